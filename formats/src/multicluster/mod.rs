@@ -1,0 +1,1 @@
+//! The gossip channel's record and the silos' views.

@@ -1,0 +1,1 @@
+//! Schedules, scripts and reports.

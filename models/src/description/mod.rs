@@ -1,0 +1,100 @@
+//! A cluster and its services in the user's own names: what a problem file holds.
+
+mod cluster;
+mod service;
+mod values;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use cluster::{Configuration, Metric, MultiCluster, Node, NodeState, NodeType, Weight};
+pub use service::{
+    Affinity, Application, ApplicationMetric, Kind, Package, Partition, Policy, PolicyKind, Replica, Service,
+};
+pub use values::{Amounts, Map, MoveCost, Name, Partitions, Text};
+
+/// A placement problem as it is written down.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Description {
+    /// The format's version: 1.
+    pub version: u32,
+    /// Cluster-wide settings.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: Settings,
+    /// Metrics that need a buffer, overbooking, weight or threshold. Others need no entry.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metrics: Vec<Metric>,
+    /// Properties and capacities that nodes share.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub node_types: Vec<NodeType>,
+    /// The nodes.
+    pub nodes: Vec<Node>,
+    /// Which clusters are joined, where nodes name their cluster.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub multi_cluster: MultiCluster,
+    /// Application groups.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub applications: Vec<Application>,
+    /// Service packages whose shared process is charged once on each node.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub packages: Vec<Package>,
+    /// The services.
+    pub services: Vec<Service>,
+}
+
+impl Default for Description {
+    fn default() -> Self {
+        Self {
+            version: crate::limits::VERSION,
+            settings: Settings::default(),
+            metrics: Vec::new(),
+            node_types: Vec::new(),
+            nodes: Vec::new(),
+            multi_cluster: MultiCluster::default(),
+            applications: Vec::new(),
+            packages: Vec::new(),
+            services: Vec::new(),
+        }
+    }
+}
+
+/// Cluster-wide settings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Settings {
+    /// The rule for both domain trees. Default: adaptive.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub domain_rule: Option<DomainRule>,
+    /// Replaces `domainRule` for fault domains.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fault_domain_rule: Option<DomainRule>,
+    /// Replaces `domainRule` for upgrade domains.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upgrade_domain_rule: Option<DomainRule>,
+    /// The cost of taking the role from a running primary. Default: 0.1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub swap_cost: Option<f64>,
+    /// What a move between two clusters costs on top of its `moveCost`. Default: 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cluster_move_cost: Option<f64>,
+}
+
+/// How a partition's replicas spread over fault and upgrade domains.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum DomainRule {
+    /// Quorum safe on a small, regular grid; otherwise max difference.
+    #[default]
+    Adaptive,
+    /// The counts in sibling domains differ by at most 1.
+    MaxDifference,
+    /// No domain holds more than the partition can lose.
+    QuorumSafe,
+    /// No rule.
+    None,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,196 @@
+//! Services, their replicas and their groups as they are written down.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Amounts, DomainRule, MoveCost, Name, Partitions, Text, is_default};
+
+/// One service.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Service {
+    /// Its name.
+    pub name: Name,
+    /// Stateful or stateless.
+    pub kind: Kind,
+    /// Replicas in each partition, or -1 for one instance on each eligible node.
+    pub target: i64,
+    /// MinReplicaSetSize: a partition with any replica has at least this many.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub minimum: Option<u32>,
+    /// A placement expression.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub constraint: String,
+    /// Replaces the settings' domain rules.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub domain_rule: Option<DomainRule>,
+    /// The cost of moving one replica. Default: low.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub move_cost: Option<MoveCost>,
+    /// The load of one replica, by metric.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub load: Option<Amounts>,
+    /// The load of a primary, where it differs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub primary_load: Option<Amounts>,
+    /// The service whose replicas this one follows.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub affinity: Option<Affinity>,
+    /// Placement policies.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub policies: Vec<Policy>,
+    /// Nodes that the service may not use.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub blocked_nodes: Vec<Name>,
+    /// Tags that a node needs to take a replica.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tags_required_to_place: Vec<Name>,
+    /// Tags that a node needs to take or keep a replica.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tags_required_to_run: Vec<Name>,
+    /// Its application group.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub application: Option<Name>,
+    /// The package whose process it shares.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub package: Option<Name>,
+    /// Whether it has an auto-scaling policy, which selects the quorum safe rule.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub auto_scaling: bool,
+    /// Whether each partition has one activation over all joined clusters.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub single_instance: bool,
+    /// A list, or a count of new partitions. Default: 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub partitions: Partitions,
+}
+
+/// Whether replicas have roles.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// One replica of each partition is its primary.
+    Stateful,
+    /// Instances are alike.
+    #[default]
+    Stateless,
+}
+
+/// One partition and its replicas today.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Partition {
+    /// Its id, unique within the service.
+    pub id: Text,
+    /// Replaces the service's `load`, whole.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub load: Option<Amounts>,
+    /// Replaces the service's `primaryLoad`, whole.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub primary_load: Option<Amounts>,
+    /// Replaces the service's `moveCost`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub move_cost: Option<MoveCost>,
+    /// Where it runs today.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replicas: Vec<Replica>,
+}
+
+/// One replica today.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Replica {
+    /// Its node.
+    pub node: Name,
+    /// Whether it is the primary.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub primary: bool,
+    /// Replaces its partition's `load`, whole, and travels with it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub load: Option<Amounts>,
+}
+
+/// A child service's tie to its parent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Affinity {
+    /// The parent service, which has one partition and no parent of its own.
+    pub parent: Name,
+    /// Whether the primaries share a node too. Default: true.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub aligned: Option<bool>,
+}
+
+/// A placement policy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Policy {
+    /// What it asks.
+    pub kind: PolicyKind,
+    /// The fault domain, for the three kinds that name one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub domain: Option<Text>,
+}
+
+/// The kinds of placement policy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum PolicyKind {
+    /// No replica is in the domain.
+    #[default]
+    InvalidDomain,
+    /// Every replica is in one of the required domains.
+    RequiredDomain,
+    /// The primary is in one of the preferred domains, while any of them has an up node.
+    PreferredPrimaryDomain,
+    /// Each top-level fault domain holds at most one replica.
+    NonPacking,
+    /// A new partition gets all of its replicas or none.
+    AllOrNothing,
+    /// A node may hold several instances of a partition.
+    MultiplePerNode,
+}
+
+/// An application group.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Application {
+    /// Its name.
+    pub name: Name,
+    /// The most nodes that it may use; 0 is no limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub maximum_nodes: u32,
+    /// The number of nodes' reservations that admission holds back for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub minimum_nodes: u32,
+    /// Its capacities and reservations.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metrics: Vec<ApplicationMetric>,
+}
+
+/// An application's limits on one metric.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ApplicationMetric {
+    /// The metric.
+    pub name: Name,
+    /// The least that each node which hosts the application is charged.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reservation: u64,
+    /// The most load that it may put on one node.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub node_capacity: Option<u64>,
+    /// The most load, over all nodes, at which it may still get new replicas.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub total_capacity: Option<u64>,
+}
+
+/// A service package with a shared, governed process.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Package {
+    /// Its name.
+    pub name: Name,
+    /// What each node that hosts any of its replicas is charged, once.
+    pub load: Amounts,
+}

@@ -1,0 +1,154 @@
+//! Fault and upgrade domain trees, and the rules that spread a partition over them.
+
+use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
+
+use crate::{DomainId, Name};
+
+/// One of the two domain trees. It indexes any `[T; 2]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Tree {
+    /// Fault domains, to any depth.
+    Fault,
+    /// Upgrade domains, one level deep.
+    Upgrade,
+}
+
+impl Tree {
+    /// Both trees, in index order.
+    pub const BOTH: [Self; 2] = [Self::Fault, Self::Upgrade];
+}
+
+impl<T> std::ops::Index<Tree> for [T; 2] {
+    type Output = T;
+
+    fn index(&self, tree: Tree) -> &T {
+        &self[tree as usize]
+    }
+}
+
+impl<T> std::ops::IndexMut<Tree> for [T; 2] {
+    fn index_mut(&mut self, tree: Tree) -> &mut T {
+        &mut self[tree as usize]
+    }
+}
+
+/// One domain.
+#[derive(Clone, Debug)]
+pub struct Domain {
+    /// Its name for people, such as `fd:/dc1/rack0`.
+    pub name: Name,
+    /// The domain above it; the root is its own parent.
+    pub parent: DomainId,
+    /// Its level; the root's is 0.
+    pub depth: u32,
+    /// The indices of the domains just below it.
+    pub children: Range<usize>,
+}
+
+/// Domains in breadth-first order, so parents come first and siblings are adjacent. Leaves share one depth.
+#[derive(Clone, Debug)]
+pub struct DomainTree {
+    /// Every domain, the root first.
+    pub domains: Vec<Domain>,
+}
+
+impl DomainTree {
+    /// The domain that holds every node.
+    pub const ROOT: DomainId = DomainId(0);
+
+    /// `domain` and its ancestors, upwards, without the root.
+    pub fn path(&self, domain: DomainId) -> impl Iterator<Item = DomainId> + Clone + '_ {
+        std::iter::successors(Some(domain), |&at| Some(self.domains[at].parent)).take_while(|&at| at != Self::ROOT)
+    }
+
+    /// How many children of `parent` are in `live`.
+    pub fn live_children(&self, parent: DomainId, live: &FixedBitSet) -> u32 {
+        live.count_ones(self.domains[parent].children.clone()) as u32
+    }
+
+    /// The highest domain with two or more children in `live`, and how many it has.
+    pub fn first_branch(&self, live: &FixedBitSet) -> Option<(DomainId, u32)> {
+        let mut parent = Self::ROOT;
+        loop {
+            match self.live_children(parent, live) {
+                0 => return None,
+                1 => parent = DomainId::new(self.domains[parent].children.clone().find(|&child| live[child])?),
+                count => return Some((parent, count)),
+            }
+        }
+    }
+
+    /// The counts that `spread` allows in each domain when `count` replicas are placed in all.
+    ///
+    /// `pinned` has the leaf of each replica that cannot move. No other replica may be outside the
+    /// `live` domains; given that, a layout keeps `spread` exactly if it keeps these limits.
+    pub fn limits(&self, spread: Spread, live: &FixedBitSet, count: u32, pinned: &[DomainId]) -> Vec<CountRange> {
+        let mut limits = vec![CountRange { low: 0, high: count }; self.domains.len()];
+        limits[Self::ROOT].low = count;
+        match spread {
+            Spread::Free => {}
+            Spread::AtMost { parent, limit } => {
+                limits[self.domains[parent].children.clone()]
+                    .iter_mut()
+                    .for_each(|range| range.high = limit.min(count));
+            }
+            Spread::Even => {
+                let mut in_dead_children = vec![0; self.domains.len()];
+                for domain in pinned.iter().flat_map(|&leaf| self.path(leaf)).filter(|domain| !live[domain.index()]) {
+                    in_dead_children[self.domains[domain].parent] += 1;
+                }
+                for parent in live.ones().map(DomainId::new).filter(|&id| !self.domains[id].children.is_empty()) {
+                    let (range, dead) = (limits[parent], in_dead_children[parent]);
+                    let children = self.live_children(parent, live);
+                    let share = CountRange {
+                        low: range.low.saturating_sub(dead) / children,
+                        high: range.high.saturating_sub(dead).div_ceil(children),
+                    };
+                    self.domains[parent]
+                        .children
+                        .clone()
+                        .filter(|&child| live[child])
+                        .for_each(|child| limits[child] = share);
+                }
+            }
+        }
+        limits
+    }
+}
+
+/// A service's rule for one tree, with the adaptive choice already made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Spread {
+    /// No rule.
+    Free,
+    /// Max difference: the counts in the live children of each live domain differ by at most 1.
+    Even,
+    /// Quorum safe or non-packing.
+    AtMost {
+        /// The domain whose children, live or not, are limited.
+        parent: DomainId,
+        /// The most replicas in each.
+        limit: u32,
+    },
+}
+
+impl Spread {
+    /// The quorum safe rule for `target` replicas over the `live` domains of `tree`.
+    pub fn quorum_safe(tree: &DomainTree, live: &FixedBitSet, target: u32) -> Self {
+        tree.first_branch(live).map_or(Self::Free, |(parent, domains)| {
+            let limit = (target.saturating_sub(1) / 2).max(1);
+            Self::AtMost { parent, limit: limit + u32::from(domains.saturating_mul(limit) < target) }
+        })
+    }
+}
+
+/// The fewest and the most replicas allowed somewhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CountRange {
+    /// The fewest.
+    pub low: u32,
+    /// The most.
+    pub high: u32,
+}

@@ -1,0 +1,30 @@
+//! Placement problems, layouts, rules, objectives and their checker, in whole numbers.
+//!
+//! A [`Description`] is a cluster in the user's names. [`Problem::new`] validates it once and turns
+//! it into dense ids and node sets. [`check`] judges any [`Layout`] of a problem.
+
+mod build;
+mod check;
+pub mod description;
+mod domains;
+mod finding;
+mod ids;
+mod layout;
+pub mod limits;
+mod loads;
+mod objective;
+mod problem;
+mod rules;
+
+pub use check::{Report, Rule, Violation, check, check_affinity, check_partition};
+pub use description::{Description, Name, NodeState};
+pub use domains::{CountRange, Domain, DomainTree, Spread, Tree};
+pub use finding::{Finding, Place, Step, closest};
+pub use ids::{DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
+pub use layout::{Layout, Placement, Replica};
+pub use loads::NodeLoads;
+pub use objective::{BalanceTerm, Cost, Objective, Values};
+pub use problem::{
+    Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,
+    Service, Target,
+};

@@ -1,0 +1,24 @@
+//! Size limits. They keep every sum within 64 bits and refuse absurd input before it is expanded.
+
+/// The newest version of the problem and plan files.
+pub const VERSION: u32 = 1;
+/// The most nodes.
+pub const MAX_NODES: usize = 100_000;
+/// The most partitions, over all services.
+pub const MAX_PARTITIONS: u64 = 4_000_000;
+/// The most replicas, running or wanted, over all partitions.
+pub const MAX_REPLICAS: u64 = 16_000_000;
+/// The highest `target`.
+pub const MAX_TARGET: u32 = 100_000;
+/// The most metrics.
+pub const MAX_METRICS: usize = 1_000;
+/// The most distinct loads, or nodes, times the number of metrics.
+pub const MAX_CELLS: usize = 1 << 26;
+/// The most levels in a fault domain path.
+pub const MAX_DOMAIN_DEPTH: usize = 32;
+/// The highest load or capacity, as in Service Fabric.
+pub const MAX_AMOUNT: u64 = u32::MAX as u64;
+/// The highest cost of one move or swap.
+pub const MAX_COST: f64 = 1e9;
+/// The highest overbooking and balancing threshold.
+pub const MAX_FACTOR: f64 = 1e6;

@@ -1,0 +1,277 @@
+//! A validated problem: dense ids, node sets and whole numbers.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use smallvec::SmallVec;
+
+use crate::description::Text;
+use crate::{
+    BalanceTerm, Cost, Description, DomainId, DomainTree, Finding, GroupId, LoadId, MetricId, Name, NodeId, NodeState,
+    PartitionId, PoolId, ServiceId, Spread,
+};
+
+/// A set of nodes, by index.
+pub type NodeSet = FixedBitSet;
+
+/// Everything that decides which layouts are legal and what they are worth.
+///
+/// Make one with [`Problem::new`]. The fields are open so that solvers can derive relaxed or
+/// restricted problems; such a copy keeps the original's `description`.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    /// What the problem was made from.
+    pub description: Arc<Description>,
+    /// What is doubtful in the description, though not wrong.
+    pub warnings: Vec<Finding>,
+    /// Every metric that has a load, a capacity or a setting.
+    pub metrics: Vec<Metric>,
+    /// The nodes.
+    pub nodes: Vec<Node>,
+    /// The fault and upgrade domain trees.
+    pub trees: [DomainTree; 2],
+    /// The distinct node sets of the services.
+    pub pools: Vec<Pool>,
+    /// The services.
+    pub services: Vec<Service>,
+    /// The partitions of all services.
+    pub partitions: Vec<Partition>,
+    /// Application groups that limit or reserve anything, and shared packages.
+    pub groups: Vec<Group>,
+    /// The terms of the `imbalance` objective.
+    pub balance: Vec<BalanceTerm>,
+    /// The cost of taking the role from a running primary.
+    pub swap_cost: Cost,
+    /// The extra cost of a move between clusters.
+    pub cluster_move_cost: Cost,
+    /// One row of `metrics.len()` amounts for each [`LoadId`].
+    pub(crate) loads: Vec<u32>,
+}
+
+/// One metric.
+#[derive(Clone, Debug)]
+pub struct Metric {
+    /// Its name.
+    pub name: Name,
+}
+
+/// One node.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// Its name.
+    pub name: Name,
+    /// Whether it runs and takes replicas.
+    pub state: NodeState,
+    /// Its leaf in each tree.
+    pub domains: [DomainId; 2],
+    /// Its limits by metric; `None` is unlimited.
+    pub capacities: Vec<Option<Capacity>>,
+    /// The top-level fault domain that stands for its cluster, or the root if it names none.
+    pub cluster: DomainId,
+    /// False if it names a cluster that the multi-cluster configuration leaves out.
+    pub joined: bool,
+}
+
+/// A node's limits on one metric.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Capacity {
+    /// The declared capacity.
+    pub declared: u64,
+    /// Load above this counts as `reserve`.
+    pub normal: u64,
+    /// Load above this is illegal; `None` with unlimited overbooking.
+    pub total: Option<u64>,
+}
+
+/// Where a service's replicas may be.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pool {
+    /// Up, joined nodes that satisfy the constraint and are not blocked. They decide which domains are live.
+    pub eligible: NodeSet,
+    /// Nodes where a running replica may remain: eligible ones with the tags to run, and paused ones.
+    pub stay: NodeSet,
+    /// Nodes that may take a replica: eligible ones with the tags to run and to place.
+    pub arrive: NodeSet,
+    /// Nodes where a preferred primary domain lets the primary be; all, if there is none.
+    pub primary: NodeSet,
+    /// In each tree, the domains that hold an eligible node.
+    pub live: [FixedBitSet; 2],
+}
+
+/// How many replicas each partition of a service should have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    /// This many.
+    Count(u32),
+    /// One on each eligible node.
+    EveryNode,
+}
+
+/// The rules that the partitions of one service share.
+#[derive(Clone, Debug)]
+pub struct Service {
+    /// Its name.
+    pub name: Name,
+    /// Whether each partition has a primary.
+    pub stateful: bool,
+    /// Replicas in each partition.
+    pub target: Target,
+    /// A partition with any replica has at least this many.
+    pub minimum: u32,
+    /// Where its replicas may be.
+    pub pool: PoolId,
+    /// Its rule in each tree.
+    pub spread: [Spread; 2],
+    /// Whether a new partition gets all of its replicas or none.
+    pub all_or_nothing: bool,
+    /// Whether the `one-per-node` and `arrival` rules are lifted.
+    pub multiple_per_node: bool,
+    /// Whether a second replica is a duplicate activation.
+    pub single_instance: bool,
+    /// The partition that each of its partitions follows.
+    pub affinity: Option<Affinity>,
+    /// Its application group and its package.
+    pub groups: SmallVec<[GroupId; 2]>,
+    /// The indices of its partitions.
+    pub partitions: Range<usize>,
+}
+
+/// Rule `affinity`. It binds only while both partitions have replicas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Affinity {
+    /// The parent service's only partition.
+    pub parent: PartitionId,
+    /// Whether the two primaries share a node. False if either service is stateless.
+    pub aligned: bool,
+    /// If false, the child's nodes are among the parent's. If true, as the child's target is the
+    /// higher, it is also enough that the parent's nodes are among the child's.
+    pub child_may_exceed: bool,
+}
+
+/// One partition.
+#[derive(Clone, Debug)]
+pub struct Partition {
+    /// Its service.
+    pub service: ServiceId,
+    /// Its id within the service.
+    pub id: Text,
+    /// How many replicas it should have, and the most that it may. This is its target, but never
+    /// fewer than paused nodes hold; for `target: -1`, its usable nodes, but at least 1.
+    pub wanted: u32,
+    /// How many of its running replicas survive.
+    pub kept: u32,
+    /// The cost of moving one replica within a cluster.
+    pub move_cost: Cost,
+    /// Whether its moves count in `very-high-moves`.
+    pub very_high: bool,
+    /// The load of a new replica.
+    pub fresh: RoleLoads,
+    /// Its replicas on nodes that are not down, in the order of the description.
+    pub running: SmallVec<[Running; 3]>,
+    /// The index in `running` of today's primary.
+    pub primary: Option<u32>,
+}
+
+/// A replica on a node that is not down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Running {
+    /// Where it is today.
+    pub node: NodeId,
+    /// The load that travels with it.
+    pub loads: RoleLoads,
+}
+
+/// A replica's load in each role.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RoleLoads {
+    /// As a secondary or an instance.
+    pub secondary: LoadId,
+    /// As the primary.
+    pub primary: LoadId,
+}
+
+impl RoleLoads {
+    /// The load in the given role.
+    pub fn of(self, primary: bool) -> LoadId {
+        if primary { self.primary } else { self.secondary }
+    }
+}
+
+/// Services that are limited or charged together: an application group or a shared package.
+#[derive(Clone, Debug)]
+pub struct Group {
+    /// Its name.
+    pub name: Name,
+    /// The most nodes that may host it.
+    pub maximum_nodes: Option<u32>,
+    /// Its limits and charges.
+    pub metrics: Vec<GroupMetric>,
+}
+
+/// A group's limits and charges on one metric.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GroupMetric {
+    /// The metric.
+    pub metric: MetricId,
+    /// A package's process: charged once on each hosting node, on top of the replicas' loads.
+    pub shared: u64,
+    /// Each hosting node is charged for at least this much load from the group's replicas.
+    pub reservation: u64,
+    /// The most load from the group's replicas on one node.
+    pub node_capacity: Option<u64>,
+    /// The most load from the group's replicas in all. It binds only if a new replica has some of this load.
+    pub total_capacity: Option<u64>,
+}
+
+impl GroupMetric {
+    /// What a hosting node is charged beyond the `load` of the group's replicas there.
+    pub fn surcharge(&self, load: u64) -> u64 {
+        self.shared + self.reservation.saturating_sub(load)
+    }
+}
+
+impl Problem {
+    /// The amounts of `load`, by metric.
+    pub fn load(&self, load: LoadId) -> &[u32] {
+        &self.loads[load.index() * self.metrics.len()..][..self.metrics.len()]
+    }
+
+    /// How many distinct loads there are.
+    pub fn load_count(&self) -> usize {
+        self.loads.len().checked_div(self.metrics.len()).unwrap_or(1)
+    }
+
+    /// The service of `partition`.
+    pub fn service_of(&self, partition: PartitionId) -> &Service {
+        &self.services[self.partitions[partition].service]
+    }
+
+    /// The pool of `partition`.
+    pub fn pool_of(&self, partition: PartitionId) -> &Pool {
+        &self.pools[self.service_of(partition).pool]
+    }
+
+    /// Every node's id.
+    pub fn node_ids(&self) -> impl ExactSizeIterator<Item = NodeId> + Clone + use<> {
+        (0..self.nodes.len()).map(NodeId::new)
+    }
+
+    /// Every metric's id.
+    pub fn metric_ids(&self) -> impl ExactSizeIterator<Item = MetricId> + Clone + use<> {
+        (0..self.metrics.len()).map(MetricId::new)
+    }
+
+    /// Every partition's id.
+    pub fn partition_ids(&self) -> impl ExactSizeIterator<Item = PartitionId> + Clone + use<> {
+        (0..self.partitions.len()).map(PartitionId::new)
+    }
+
+    /// `partition` in the user's words: its service, and its id if the service has several.
+    pub fn partition_name(&self, partition: PartitionId) -> String {
+        match self.service_of(partition) {
+            service if service.partitions.len() == 1 => service.name.to_string(),
+            service => format!("{} partition {}", service.name, self.partitions[partition].id),
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The best layout and the best bounds, shared by everything that works on one problem.
+//!
+//! A layout gets on the board only through the checker. A bound is stored with the ceilings on
+//! earlier objectives that its proof assumed, and counts only for layouts within them.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use quorate_models::{Layout, Objective, Problem, Report, Values, check};
+
+use crate::{Measured, Options, Outcome, Progress, SolveError, Status};
+
+/// A legal layout.
+pub(crate) struct Incumbent {
+    pub(crate) layout: Layout,
+    pub(crate) report: Report,
+    /// Its objectives in order, then its moves and its swaps, which break ties.
+    rank: Vec<u64>,
+}
+
+/// The first objective whose bound has not met its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stage {
+    pub(crate) objective: Objective,
+    /// The proved optima of the earlier objectives, and the budget; `u64::MAX` for the rest.
+    pub(crate) ceilings: Values,
+    /// The incumbent's value, if there is an incumbent.
+    pub(crate) value: Option<u64>,
+    pub(crate) bound: u64,
+}
+
+struct Proof {
+    objective: Objective,
+    ceilings: Values,
+    bound: u64,
+}
+
+#[derive(Default)]
+struct State {
+    best: Option<Arc<Incumbent>>,
+    proofs: Vec<Proof>,
+    history: Vec<Progress>,
+}
+
+pub(crate) struct Board<'a> {
+    pub(crate) problem: &'a Problem,
+    pub(crate) options: &'a Options,
+    /// The objectives, in the order in which they are minimised.
+    pub(crate) order: Vec<Objective>,
+    started: Instant,
+    state: Mutex<State>,
+    settled: AtomicBool,
+    revision: AtomicU64,
+}
+
+impl<'a> Board<'a> {
+    /// The bound that says no layout exists within the ceilings.
+    pub(crate) const IMPOSSIBLE: u64 = u64::MAX;
+
+    pub(crate) fn new(problem: &'a Problem, options: &'a Options) -> Self {
+        Self {
+            problem,
+            options,
+            order: Objective::order(problem, &options.minimize),
+            started: Instant::now(),
+            state: Mutex::default(),
+            settled: AtomicBool::new(false),
+            revision: AtomicU64::new(0),
+        }
+    }
+
+    /// Whether to stop: all is proved, time is up, or the user said so.
+    pub(crate) fn is_over(&self) -> bool {
+        self.settled.load(Relaxed) || self.is_interrupted()
+    }
+
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.options.stop.load(Relaxed) || self.time_left().is_zero()
+    }
+
+    pub(crate) fn time_left(&self) -> Duration {
+        self.options.time_limit.saturating_sub(self.started.elapsed())
+    }
+
+    /// Changes whenever the incumbent or a bound does; cheap enough to poll.
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision.load(Relaxed)
+    }
+
+    pub(crate) fn best(&self) -> Option<Arc<Incumbent>> {
+        self.state().best.clone()
+    }
+
+    /// Takes `layout` if it is legal and no worse than the incumbent. Returns whether it is legal.
+    pub(crate) fn offer(&self, layout: Layout) -> bool {
+        let report = check(self.problem, &layout).within(self.options.max_move_cost);
+        if !report.violations.is_empty() {
+            return false;
+        }
+        let (mut moves, mut swaps) = (0, 0);
+        for (partition, placement) in self.problem.partitions.iter().zip(&layout.placements) {
+            for &replica in placement {
+                moves += u64::from(partition.moves(replica));
+                swaps += u64::from(partition.swaps(replica));
+            }
+        }
+        let mut rank = report.values.ranked(&self.order);
+        rank.extend([moves, swaps]);
+        let mut state = self.state();
+        if state.best.as_ref().is_none_or(|best| rank <= best.rank) {
+            state.best = Some(Arc::new(Incumbent { layout, report, rank }));
+            self.announce(state);
+        }
+        true
+    }
+
+    /// Records that every legal layout within `ceilings` has at least `bound` of `objective`.
+    pub(crate) fn prove(&self, objective: Objective, ceilings: &Values, bound: u64) {
+        let mut state = self.state();
+        if bound > state.bound(objective, ceilings) {
+            state.proofs.retain(|proof| proof.objective != objective || proof.ceilings != *ceilings);
+            state.proofs.push(Proof { objective, ceilings: *ceilings, bound });
+            self.announce(state);
+        }
+    }
+
+    /// Records that no legal layout exists.
+    pub(crate) fn prove_infeasible(&self) {
+        self.prove(Objective::Unplaced, &self.open_ceilings(), Self::IMPOSSIBLE);
+    }
+
+    /// The best proved bound on `objective` among the legal layouts within `ceilings`.
+    pub(crate) fn bound(&self, objective: Objective, ceilings: &Values) -> u64 {
+        self.state().bound(objective, ceilings)
+    }
+
+    /// The ceilings that every legal layout is within: only the budget.
+    pub(crate) fn open_ceilings(&self) -> Values {
+        let mut ceilings = Values::default();
+        Objective::ALL.into_iter().for_each(|objective| ceilings[objective] = u64::MAX);
+        ceilings[Objective::MoveCost] = self.options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
+        ceilings
+    }
+
+    /// What to work on; `None` once the incumbent is proved optimal or the problem infeasible.
+    pub(crate) fn stage(&self) -> Option<Stage> {
+        self.stages(&self.state()).into_iter().find(Stage::is_open)
+    }
+
+    /// Each objective under the incumbent's values of those before it; only the first, with no incumbent.
+    fn stages(&self, state: &State) -> Vec<Stage> {
+        let values = state.best.as_ref().map(|best| best.report.values);
+        let mut ceilings = self.open_ceilings();
+        let mut stages = Vec::new();
+        for &objective in &self.order {
+            let value = values.map(|values| values[objective]);
+            stages.push(Stage { objective, ceilings, value, bound: state.bound(objective, &ceilings) });
+            let Some(value) = value else { break };
+            ceilings[objective] = value;
+        }
+        stages
+    }
+
+    pub(crate) fn finish(self) -> Result<Outcome, SolveError> {
+        let stages = self.stages(&self.state());
+        let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let objectives: Vec<Measured> = (stages.iter())
+            .filter_map(|stage| Some(Measured { objective: stage.objective, value: stage.value?, bound: stage.bound }))
+            .collect();
+        if let Some(wrong) = objectives.iter().find(|measured| measured.bound > measured.value) {
+            return Err(SolveError::Internal(format!("a bound is above a checked layout: {wrong:?}")));
+        }
+        let status = match (&state.best, stages.iter().any(Stage::is_open)) {
+            (Some(_), false) => Status::Optimal,
+            (Some(_), true) => Status::Feasible,
+            (None, false) => Status::Infeasible,
+            (None, true) => Status::Unknown,
+        };
+        let best = state.best.and_then(Arc::into_inner);
+        let (layout, report) = best.map(|best| (best.layout, best.report)).unzip();
+        Ok(Outcome { status, layout, report, objectives, history: state.history })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn announce(&self, mut state: MutexGuard<State>) {
+        self.revision.fetch_add(1, Relaxed);
+        let stages = self.stages(&state);
+        let open = stages.iter().find(|stage| stage.is_open());
+        self.settled.store(open.is_none(), Relaxed);
+        let Some(stage) = open.or(stages.last()).filter(|stage| stage.bound != Self::IMPOSSIBLE) else { return };
+        let Stage { objective, value, bound, .. } = *stage;
+        if state
+            .history
+            .last()
+            .is_some_and(|last| (last.objective, last.value, last.bound) == (objective, value, bound))
+        {
+            return;
+        }
+        let progress = Progress { elapsed: self.started.elapsed(), objective, value, bound };
+        state.history.push(progress);
+        drop(state);
+        if let Some(hook) = &self.options.on_progress {
+            hook(&progress);
+        }
+    }
+}
+
+impl Stage {
+    fn is_open(&self) -> bool {
+        self.bound < self.value.unwrap_or(Board::IMPOSSIBLE)
+    }
+}
+
+impl State {
+    fn bound(&self, objective: Objective, ceilings: &Values) -> u64 {
+        let applies = |proof: &&Proof| {
+            proof.objective == objective
+                && Objective::ALL.into_iter().all(|other| ceilings[other] <= proof.ceilings[other])
+        };
+        self.proofs.iter().filter(applies).map(|proof| proof.bound).max().unwrap_or(0)
+    }
+}

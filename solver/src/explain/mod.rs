@@ -1,0 +1,1 @@
+//! Why a problem cannot be placed, and what would help.

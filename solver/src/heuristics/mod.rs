@@ -1,0 +1,1 @@
+//! Plain schedulers to measure against the optimum.

@@ -1,0 +1,33 @@
+//! Exact solvers, bounds and search for replica placement. Nothing here does I/O or prints.
+
+mod auto;
+mod board;
+pub mod exact;
+pub mod explain;
+pub mod heuristics;
+pub mod multicluster;
+pub mod operate;
+mod options;
+mod outcome;
+
+use quorate_models::{Layout, Problem};
+
+use board::Board;
+pub use options::{Backend, Options, ProgressHook};
+pub use outcome::{Measured, Outcome, Progress, SolveError, Status};
+
+/// Finds the best legal layout of `problem` that the time allows, with a proved bound on each objective.
+pub fn solve(problem: &Problem, options: &Options) -> Result<Outcome, SolveError> {
+    let board = Board::new(problem, options);
+    board.offer(Layout::today(problem));
+    if let Some(layout) = &options.warm_start {
+        board.offer(layout.clone());
+    }
+    match options.backend {
+        Backend::Auto => auto::solve(&board),
+        Backend::Ilp => exact::solve_ilp(&board)?,
+        Backend::Sat => exact::solve_sat(&board)?,
+    }
+    auto::tidy(&board);
+    board.finish()
+}

@@ -1,0 +1,1 @@
+//! Changing which clusters are joined.

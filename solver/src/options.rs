@@ -1,0 +1,64 @@
+//! What to minimise, and with what means.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use quorate_models::{Cost, Layout, Objective};
+
+use crate::Progress;
+
+/// Which solver takes the problem.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Backend {
+    /// Search and decomposed bounds side by side, with HiGHS on what is left.
+    #[default]
+    Auto,
+    /// The whole problem through HiGHS.
+    Ilp,
+    /// The whole problem through varisat.
+    Sat,
+}
+
+/// Called from the solver's threads whenever the value or the bound improves.
+pub type ProgressHook = Arc<dyn Fn(&Progress) + Send + Sync>;
+
+/// How to solve. Start from [`Options::default`].
+#[derive(Clone)]
+pub struct Options {
+    /// The objectives after `unplaced` and `reserve`, in strict order. Empty means `move-cost`.
+    pub minimize: Vec<Objective>,
+    /// The most that the moves may cost.
+    pub max_move_cost: Option<Cost>,
+    /// How long the call may take.
+    pub time_limit: Duration,
+    /// How many threads to use; `None` is one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// With one thread, a run that finishes gives the same plan for the same seed.
+    pub seed: u64,
+    /// Which solver takes the problem.
+    pub backend: Backend,
+    /// A layout of this problem to begin from. It need not be legal.
+    pub warm_start: Option<Layout>,
+    /// Set this from any thread to end the run with the best layout so far.
+    pub stop: Arc<AtomicBool>,
+    /// Receives each improvement.
+    pub on_progress: Option<ProgressHook>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            minimize: Vec::new(),
+            max_move_cost: None,
+            time_limit: Duration::from_secs(60),
+            threads: None,
+            seed: 0,
+            backend: Backend::Auto,
+            warm_start: None,
+            stop: Arc::default(),
+            on_progress: None,
+        }
+    }
+}

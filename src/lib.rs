@@ -1,0 +1,5 @@
+//! Provably optimal replica layouts.
+
+pub mod capture;
+pub mod operate;
+pub mod research;

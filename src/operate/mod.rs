@@ -1,0 +1,1 @@
+//! Schedules, resilience and reports.

@@ -1,0 +1,1 @@
+//! Scoring schedulers, and replanning in batch.
