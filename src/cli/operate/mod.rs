@@ -1,5 +1,8 @@
 //! Commands.
 
+use quorate_formats::operate::WhatIf;
+use quorate_models::Problem;
+
 use super::Answer;
 
 #[derive(clap::Subcommand)]
@@ -13,11 +16,27 @@ impl Command {
 
 /// `solve`'s flags that change the cluster before it is planned.
 #[derive(clap::Args)]
-pub(super) struct WhatIfFlags {}
+#[command(next_help_heading = "What if")]
+pub(super) struct WhatIfFlags {
+    /// Suppose that a node, fault domain, upgrade domain, node type or cluster is down: its replicas are lost
+    #[arg(long, value_name = "NAME")]
+    down: Vec<String>,
+    /// Suppose that a node, fault domain, upgrade domain, node type or cluster drains: its replicas must move
+    #[arg(long, value_name = "NAME")]
+    drain: Vec<String>,
+    /// Suppose that nodes are added, spread over the domains: `3`, `Back=3` or `Back=3@fd:/dc2`
+    #[arg(long, value_name = "[TYPE=]COUNT[@DOMAIN]")]
+    add_nodes: Vec<String>,
+}
 
 impl WhatIfFlags {
-    pub(super) fn apply(&self, problem: quorate_models::Problem) -> anyhow::Result<quorate_models::Problem> {
-        Ok(problem)
+    /// The changes, as a plan records them.
+    pub(super) fn changes(&self, problem: &Problem) -> anyhow::Result<WhatIf> {
+        Ok(WhatIf::new(&problem.description, &self.down, &self.drain, &self.add_nodes)?)
+    }
+
+    pub(super) fn apply(&self, problem: Problem) -> anyhow::Result<Problem> {
+        Ok(self.changes(&problem)?.apply(problem)?)
     }
 }
 
