@@ -1,5 +1,32 @@
-//! Provably optimal replica layouts.
+//! Provably optimal replica layouts for clusters as Azure Service Fabric describes them.
+//!
+//! ```
+//! let problem = quorate::load(["datasets/examples/shop.json"])?.problem;
+//! let plan = quorate::solve(&problem, &quorate::Options::default())?;
+//! assert_eq!(plan.status, quorate::Status::Optimal);
+//! assert!(quorate::check_plan(&problem, &plan)?.is_legal());
+//! println!("{}", plan.to_json(&problem));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod capture;
+mod fingerprint;
+mod load;
 pub mod operate;
+mod output;
+mod plan;
+mod quorum;
 pub mod research;
+mod verdict;
+mod what_if;
+
+pub use load::{Loaded, load, load_sources, load_text};
+pub use output::OutputFile;
+pub use plan::{Plan, layout_from_json, layout_to_json, read_plan, solve};
+pub use quorate_formats::layout::Fit;
+pub use quorate_formats::{Diagnostic, FileKind, Source, printable};
+pub use quorate_models::{Cost, Description, Layout, Objective, Problem, Report, Rule, Violation};
+pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Status};
+pub use quorum::quorum_risks;
+pub use verdict::{Verdict, check, check_plan};
+pub use {quorate_formats as formats, quorate_models as models, quorate_solver as solver};

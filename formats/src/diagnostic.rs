@@ -1,8 +1,11 @@
 //! Errors and warnings about input, with file, place and cause.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+
+use quorate_models::Finding;
 
 use crate::Source;
 
@@ -44,6 +47,21 @@ impl Diagnostic {
         diagnostic
     }
 
+    /// Takes the message and the help from `finding`.
+    pub fn about(mut self, finding: &Finding) -> Self {
+        const LONGEST_PLACE: usize = 12;
+        let shows_place = (1..=LONGEST_PLACE).contains(&finding.place.0.len());
+        self.0.message = if shows_place { finding.to_string() } else { finding.message.clone() };
+        self.0.help.clone_from(&finding.help);
+        self
+    }
+
+    /// Puts `context` in front of the message.
+    pub fn context(mut self, context: &str) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
     /// Adds the likely fix.
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
@@ -66,9 +84,10 @@ impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const CONTEXT: usize = 60;
         let Details { file, line_and_column, message, underlined, help } = &*self.0;
-        match (file, line_and_column) {
-            (Some(file), Some((line, column))) => write!(f, "{}:{line}:{column}: {message}", file.display())?,
-            (Some(file), None) => write!(f, "{}: {message}", file.display())?,
+        let (file, message) = (file.as_ref().map(|file| file.to_string_lossy()), printable(message));
+        match (file.as_deref().map(printable), line_and_column) {
+            (Some(file), Some((line, column))) => write!(f, "{file}:{line}:{column}: {message}")?,
+            (Some(file), None) => write!(f, "{file}: {message}")?,
             (None, _) => write!(f, "{message}")?,
         }
         if let Some((text, span)) = underlined {
@@ -76,11 +95,24 @@ impl fmt::Display for Diagnostic {
             let (start, length) = (width(0..span.start), width(span.clone()).clamp(1, CONTEXT));
             let skipped = start.saturating_sub(CONTEXT);
             let shown = text.chars().skip(skipped).take(start - skipped + length + CONTEXT);
-            let shown: String = shown.map(|c| if c.is_control() { ' ' } else { c }).collect();
+            let shown: String = shown.map(|c| if steers_terminal(c) { ' ' } else { c }).collect();
             write!(f, "\n    {shown}\n    {}{}", " ".repeat(start - skipped), "^".repeat(length))?;
         }
-        help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
+        help.iter().try_for_each(|help| write!(f, "\n  help: {}", printable(help)))
     }
 }
 
 impl std::error::Error for Diagnostic {}
+
+/// `text` with its control characters escaped, so that a terminal shows it and does not obey it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(steers_terminal) {
+        return text.into();
+    }
+    text.chars().map(|c| if steers_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Control characters, and those that reverse the direction of the text after them.
+fn steers_terminal(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}

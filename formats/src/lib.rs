@@ -2,10 +2,16 @@
 
 mod diagnostic;
 pub mod fabric;
+pub mod json;
+mod kind;
+pub mod layout;
 pub mod multicluster;
 pub mod operate;
+pub mod plan_file;
+pub mod problem_file;
 mod source;
 pub mod vbp;
 
-pub use diagnostic::Diagnostic;
+pub use diagnostic::{Diagnostic, printable};
+pub use kind::FileKind;
 pub use source::{MAX_FILE_BYTES, Source};

@@ -26,16 +26,24 @@ impl Source {
 
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let failed = |error: std::io::Error| Diagnostic::in_file(path, format!("cannot read the file: {error}"));
-        let too_large = || Diagnostic::in_file(path, format!("the file is larger than {MAX_FILE_BYTES} bytes"));
-        let file = File::open(path).map_err(failed)?;
-        let size = file.metadata().map_err(failed)?.len();
+        let file = File::open(path).map_err(|error| unreadable(path, error))?;
+        let size = file.metadata().map_or(0, |metadata| metadata.len());
         if size > MAX_FILE_BYTES {
-            return Err(too_large());
+            return Err(too_large(path));
         }
-        let mut bytes = Vec::with_capacity(size as usize);
-        if file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(failed)? as u64 > MAX_FILE_BYTES {
-            return Err(too_large());
+        Self::read_sized(path, file, size as usize)
+    }
+
+    /// Reads `input` to its end; `path` is its name in messages.
+    pub fn read_from(path: &Path, input: impl Read) -> Result<Self, Diagnostic> {
+        Self::read_sized(path, input, 0)
+    }
+
+    fn read_sized(path: &Path, input: impl Read, expected: usize) -> Result<Self, Diagnostic> {
+        let mut bytes = Vec::with_capacity(expected);
+        let size = input.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
+        if size as u64 > MAX_FILE_BYTES {
+            return Err(too_large(path));
         }
         Self::decode(path, &bytes)
     }
@@ -51,4 +59,12 @@ impl Source {
         }
         Ok(source)
     }
+}
+
+fn unreadable(path: &Path, error: std::io::Error) -> Diagnostic {
+    Diagnostic::in_file(path, format!("cannot read the file: {error}"))
+}
+
+fn too_large(path: &Path) -> Diagnostic {
+    Diagnostic::in_file(path, format!("the file is larger than {MAX_FILE_BYTES} bytes"))
 }

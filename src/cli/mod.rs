@@ -1,24 +1,45 @@
 //! Arguments, dispatch and exit status.
 
 mod capture;
+mod check;
+mod flags;
+mod import;
+mod input;
 mod multicluster;
 mod operate;
+mod output;
 mod research;
+mod solve;
+mod stop;
 
 use std::process::ExitCode;
+use std::time::Instant;
 
 use clap::{Parser, Subcommand};
 
 /// Provably optimal replica layouts for Service Fabric clusters.
 #[derive(Parser)]
-#[command(name = "quorate", version)]
+#[command(name = "quorate", version, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
+const AFTER_HELP: &str = "\
+Example:
+  quorate solve cluster.json -o plan.json
+
+Exit status:
+  0  all is well
+  1  the answer is no: infeasible, replicas unplaced, or rules broken
+  2  bad input or usage
+  3  no answer in time";
+
 #[derive(Subcommand)]
 enum Command {
+    Solve(solve::Solve),
+    Check(check::Check),
+    Import(import::Import),
     #[command(flatten)]
     Capture(capture::Command),
     #[command(flatten)]
@@ -37,8 +58,22 @@ enum Answer {
     OutOfTime = 3,
 }
 
+impl Answer {
+    fn of_plan(plan: &quorate::Plan) -> Self {
+        match plan.status {
+            quorate::Status::Unknown => Self::OutOfTime,
+            _ if plan.value(quorate::Objective::Unplaced) == Some(0) && plan.layout.is_some() => Self::Yes,
+            _ => Self::No,
+        }
+    }
+}
+
 pub(crate) fn main() -> ExitCode {
+    let started = Instant::now();
     let answer = match Cli::parse().command {
+        Command::Solve(command) => command.run(started),
+        Command::Check(command) => command.run(),
+        Command::Import(command) => command.run(),
         Command::Capture(command) => command.run(),
         Command::Operate(command) => command.run(),
         Command::Research(command) => command.run(),
@@ -46,9 +81,14 @@ pub(crate) fn main() -> ExitCode {
     };
     answer.map_or_else(
         |error| {
-            eprintln!("error: {error:#}");
+            output::report_error(&error);
             ExitCode::from(2)
         },
         |answer| ExitCode::from(answer as u8),
     )
+}
+
+/// Leaves `value` to the end of the process: freeing a million replicas one by one takes a while.
+fn abandon<T>(value: T) {
+    std::mem::forget(value);
 }

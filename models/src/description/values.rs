@@ -52,14 +52,22 @@ macro_rules! string_like {
 }
 string_like!(Name, Text);
 
+impl Text {
+    /// Its newtype name in serde. A reader that knows it hands over a number as it was spelt.
+    pub const SERDE_NAME: &str = "quorate::Text";
+}
+
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Scalar;
-        impl Visitor<'_> for Scalar {
+        impl<'de> Visitor<'de> for Scalar {
             type Value = CompactString;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.write_str("text, a number or a Boolean")
+            }
+            fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<CompactString, D::Error> {
+                inner.deserialize_any(self)
             }
             fn visit_str<E>(self, value: &str) -> Result<CompactString, E> {
                 Ok(value.into())
@@ -77,7 +85,7 @@ impl<'de> Deserialize<'de> for Text {
                 Ok(value.to_compact_string())
             }
         }
-        deserializer.deserialize_any(Scalar).map(Self)
+        deserializer.deserialize_newtype_struct(Self::SERDE_NAME, Scalar).map(Self)
     }
 }
 
@@ -214,6 +222,10 @@ impl<'de> Deserialize<'de> for Partitions {
             }
             fn visit_u64<E>(self, count: u64) -> Result<Partitions, E> {
                 Ok(Partitions::Count(count))
+            }
+            fn visit_f64<E: de::Error>(self, count: f64) -> Result<Partitions, E> {
+                let whole = (count >= 0.0 && count.fract() == 0.0).then_some(Partitions::Count(count as u64));
+                whole.ok_or_else(|| E::invalid_type(de::Unexpected::Float(count), &self))
             }
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Partitions, E> {
                 text.trim()

@@ -1,0 +1,169 @@
+//! JSON's punctuation, over jsonc-parser's scanner.
+
+use std::borrow::Cow;
+
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{Scanner, ScannerOptions};
+use quorate_models::Step;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{Error, MAX_DEPTH, same_name};
+
+type Result<T> = std::result::Result<T, Error>;
+
+pub(super) struct Tokens<'a> {
+    scanner: Scanner<'a>,
+    peeked: Option<Token<'a>>,
+    depth: usize,
+}
+
+impl<'a> Tokens<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        let options = ScannerOptions {
+            allow_hexadecimal_numbers: false,
+            allow_non_finite_numbers: false,
+            ..ScannerOptions::default()
+        };
+        Self { scanner: Scanner::new(text, &options), peeked: None, depth: 0 }
+    }
+
+    /// Where the token last taken or peeked at begins.
+    pub(super) fn offset(&self) -> usize {
+        self.scanner.token_start()
+    }
+
+    #[inline]
+    fn scan(&mut self) -> Result<Option<Token<'a>>> {
+        loop {
+            match self.scanner.scan() {
+                Ok(Some(Token::CommentLine(_) | Token::CommentBlock(_))) => {}
+                Ok(token) => return Ok(token),
+                Err(error) => {
+                    return Err(Error::new(format!("this is not valid JSON: {}", error.kind())).at(error.range().start));
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn take(&mut self) -> Result<Token<'a>> {
+        match self.peeked.take() {
+            Some(token) => Ok(token),
+            None => self.scan()?.ok_or_else(|| self.error("the file ends too early")),
+        }
+    }
+
+    #[inline]
+    pub(super) fn peek(&mut self) -> Result<&Token<'a>> {
+        let token = self.take()?;
+        Ok(self.peeked.insert(token))
+    }
+
+    #[cold]
+    pub(super) fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(message).at(self.offset())
+    }
+
+    #[cold]
+    pub(super) fn unexpected(&self, expected: &str, found: &Token) -> Error {
+        let kind = match found {
+            Token::OpenBrace => "an object".into(),
+            Token::OpenBracket => "a list".into(),
+            Token::String(_) => "text".into(),
+            Token::Word(_) => return self.error(format!("expected {expected}")).help("put text in double quotes"),
+            Token::Number(_) => "a number".into(),
+            other => format!("`{}`", other.as_str()),
+        };
+        self.error(format!("expected {expected}, found {kind}"))
+    }
+
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.scan()?.map_or(Ok(()), |token| Err(self.unexpected("the end of the file", &token)))
+    }
+
+    pub(super) fn open_object(&mut self) -> Result<()> {
+        match self.take()? {
+            Token::OpenBrace => self.descend(),
+            other => Err(self.unexpected("an object", &other)),
+        }
+    }
+
+    pub(super) fn open_list(&mut self) -> Result<()> {
+        match self.take()? {
+            Token::OpenBracket => self.descend(),
+            other => Err(self.unexpected("a list", &other)),
+        }
+    }
+
+    fn descend(&mut self) -> Result<()> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(self.error(format!("lists and objects nest more than {MAX_DEPTH} deep")));
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_at_top(&self) -> bool {
+        self.depth == 1
+    }
+
+    /// Passes the comma before an item and takes the item's first token, or passes `close`.
+    #[inline]
+    fn next_part(&mut self, first: bool, close: Token) -> Result<Option<Token<'a>>> {
+        let mut token = self.take()?;
+        if !first && token != close {
+            if token != Token::Comma {
+                return Err(self.unexpected(&format!("`,` or `{}`", close.as_str()), &token));
+            }
+            token = self.take()?;
+        }
+        if token == close {
+            self.depth -= 1;
+            return Ok(None);
+        }
+        Ok(Some(token))
+    }
+
+    /// Moves to a list's next item, or past the list's end.
+    pub(super) fn next_item(&mut self, first: bool) -> Result<bool> {
+        self.peeked = self.next_part(first, Token::CloseBracket)?;
+        Ok(self.peeked.is_some())
+    }
+
+    /// Moves to an object's next value and returns its key with the key's offset, or moves past the object's end.
+    pub(super) fn next_key(&mut self, first: bool) -> Result<Option<(Cow<'a, str>, usize)>> {
+        let key = match self.next_part(first, Token::CloseBrace)? {
+            None => return Ok(None),
+            Some(Token::String(key)) => key,
+            Some(Token::Word(key)) => key.into(),
+            Some(other) => return Err(self.unexpected("a key", &other)),
+        };
+        let offset = self.offset();
+        match self.take()? {
+            Token::Colon => Ok(Some((key, offset))),
+            other => Err(self.unexpected("`:`", &other)),
+        }
+    }
+
+    pub(super) fn skip_value(&mut self) -> Result<()> {
+        IgnoredAny::deserialize(self).map(drop)
+    }
+
+    /// Moves to the value one `step` inside the next value, and tells whether there is one.
+    pub(super) fn enter(&mut self, step: &Step) -> Result<bool> {
+        if matches!(step, Step::Key(_)) { self.open_object() } else { self.open_list() }?;
+        let mut position = 0;
+        loop {
+            let found = match step {
+                Step::Index(index) => self.next_item(position == 0)?.then_some(position == *index),
+                Step::Key(name) => self.next_key(position == 0)?.map(|(key, _)| same_name(&key, name)),
+            };
+            if found != Some(false) {
+                return Ok(found.is_some());
+            }
+            self.skip_value()?;
+            position += 1;
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The plan file, in the user's names. Unknown keys are passed over, since other tools write plans too.
+
+use quorate_models::description::{Map, Node, Text};
+use quorate_models::{Name, NodeState, Objective};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+
+/// A layout with what is claimed for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PlanFile {
+    /// The format's version: 1.
+    #[schemars(extend("default" = 1))]
+    pub version: u32,
+    /// How far the run got.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("enum" = ["optimal", "feasible", "infeasible", "unknown"]))]
+    pub status: Option<String>,
+    /// The objectives, in the order in which they were minimised.
+    pub objectives: Vec<Claim>,
+    /// The budget that the moves were held to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_move_cost: Option<Number>,
+    /// How the cluster was taken to differ from the problem file.
+    #[serde(skip_serializing_if = "Assumptions::is_empty")]
+    pub assumed: Assumptions,
+    /// Services whose domain rule lets one domain take a partition's quorum with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quorum_risks: Vec<QuorumRisk>,
+    /// Every partition's replicas. Absent if no legal layout was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<Vec<Entry>>,
+    /// How value and bound moved during the run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Moment>,
+    /// Identifies the problem that the plan was made for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Fingerprint>,
+}
+
+/// One objective's value and bound.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Claim {
+    /// The objective.
+    pub name: String,
+    /// The layout's value.
+    pub value: Number,
+    /// No legal layout that is as good on the earlier objectives has a lower value.
+    pub bound: Option<Number>,
+}
+
+/// The replicas of one partition.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Entry {
+    /// The service's name.
+    pub service: Name,
+    /// The partition's id.
+    pub partition: Text,
+    /// Its replicas.
+    #[serde(default)]
+    pub replicas: Vec<PlannedReplica>,
+}
+
+/// One replica of a layout.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PlannedReplica {
+    /// Its node in the layout.
+    pub node: Name,
+    /// Where it runs today. A new replica has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Name>,
+    /// Where several of the partition's replicas run on `from`: which of them it is, counting from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instance: Option<u32>,
+    /// Whether it is the primary.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub primary: bool,
+}
+
+/// The first open objective at one moment of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Moment {
+    /// The time since the run began.
+    pub seconds: f64,
+    /// The objective.
+    pub objective: String,
+    /// The best legal layout's value, once there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<Number>,
+    /// The proved bound.
+    pub bound: Number,
+}
+
+/// The changes that `--down`, `--drain` and `--add-nodes` made before planning.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Assumptions {
+    /// The nodes that were given another state.
+    #[serde(skip_serializing_if = "no_entries")]
+    pub states: Map<NodeState>,
+    /// The nodes that were added.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub added_nodes: Vec<Node>,
+}
+
+impl Assumptions {
+    /// Whether the problem was planned as it is written.
+    pub fn is_empty(&self) -> bool {
+        self.states.0.is_empty() && self.added_nodes.is_empty()
+    }
+}
+
+fn no_entries<T>(map: &Map<T>) -> bool {
+    map.0.is_empty()
+}
+
+/// A service with partitions that would lose their quorum with one domain.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct QuorumRisk {
+    /// The service's name.
+    pub service: Name,
+    /// `fault-domain` or `upgrade-domain`.
+    pub rule: String,
+    /// How many of its partitions are at risk.
+    pub partitions: u64,
+    /// The first of them.
+    pub partition: Text,
+    /// The domain that would take that partition's quorum with it.
+    pub domain: Name,
+    /// That partition's replicas in the domain.
+    pub held: u32,
+    /// That partition's replicas in all.
+    pub replicas: u32,
+}
+
+/// Short digests of a problem's parts, so that a difference can be named.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Fingerprint {
+    /// The digest of each of the file's other sections.
+    pub sections: Map<Name>,
+    /// The digest of each node.
+    pub nodes: Map<Name>,
+    /// The digest of each service, with its replicas.
+    pub services: Map<Name>,
+}
+
+/// An objective's whole-number `value` as files show it.
+pub fn to_number(objective: Objective, value: u64) -> Number {
+    let scale = objective.scale();
+    let fraction = Number::from_f64(value as f64 / scale as f64).filter(|_| !value.is_multiple_of(scale));
+    fraction.unwrap_or_else(|| (value / scale).into())
+}
+
+/// The whole-number value nearest to `number`; 0 for a negative one.
+pub fn from_number(objective: Objective, number: &Number) -> u64 {
+    let rounded = || (number.as_f64().unwrap_or(0.0) * objective.scale() as f64).round() as u64;
+    number.as_u64().map_or_else(rounded, |whole| whole.saturating_mul(objective.scale()))
+}
+
+/// The file's JSON Schema.
+pub fn schema() -> serde_json::Value {
+    let mut schema = schemars::schema_for!(PlanFile).to_value();
+    schema["title"] = "Quorate plan".into();
+    schema
+}

@@ -1,0 +1,58 @@
+//! The problem file.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use quorate_models::{Description, Finding, Problem, Step};
+
+use crate::{Diagnostic, Source, json};
+
+/// Nodes, services and partitions get a line each.
+const RECORD_DEPTH: usize = 3;
+
+/// Reads and validates a problem file, and returns its warnings too.
+pub fn read(source: &Source) -> Result<(Problem, Vec<Diagnostic>), Diagnostic> {
+    let description: Arc<Description> = Arc::new(json::read_versioned(source)?);
+    let located = |finding: &Finding| underline(json::locate(source, finding), finding, &description);
+    let problem = Problem::new(Arc::clone(&description)).map_err(|finding| located(&finding))?;
+    // Each line number takes a pass over the text, so in a large file only the first warnings get one.
+    let affordable = ((1 << 24) / source.text.len().max(1)).max(1);
+    let (first, rest) = problem.warnings.split_at(affordable.min(problem.warnings.len()));
+    let rest = rest.iter().map(|finding| Diagnostic::in_file(&source.path, "").about(finding));
+    let warnings = first.iter().map(located).chain(rest).collect();
+    Ok((problem, warnings))
+}
+
+/// Validates a description that has no file of its own.
+pub fn validate(description: Description) -> Result<Problem, Diagnostic> {
+    let description = Arc::new(description);
+    Problem::new(Arc::clone(&description))
+        .map_err(|finding| underline(Diagnostic::new("").about(&finding), &finding, &description))
+}
+
+fn underline(diagnostic: Diagnostic, finding: &Finding, description: &Description) -> Diagnostic {
+    match (&finding.span, finding.place.0.as_slice()) {
+        (Some(span), [_, Step::Index(service), ..]) => {
+            diagnostic.underline(&description.services[*service].constraint, span.clone())
+        }
+        _ => diagnostic,
+    }
+}
+
+/// Writes a problem file.
+pub fn write(out: &mut dyn Write, description: &Description) -> io::Result<()> {
+    json::write(out, description, RECORD_DEPTH)
+}
+
+/// The text of a problem file.
+pub fn to_string(description: &Description) -> String {
+    json::to_string(description, RECORD_DEPTH)
+}
+
+/// The file's JSON Schema.
+pub fn schema() -> serde_json::Value {
+    let mut schema = schemars::schema_for!(Description).to_value();
+    schema["title"] = "Quorate problem".into();
+    schema["properties"]["$schema"] = serde_json::json!({"type": "string"});
+    schema
+}

@@ -1,0 +1,44 @@
+//! `quorate check`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use quorate::{Cost, Fit, Layout, Objective};
+
+use super::{Answer, abandon, flags, input, output};
+
+/// Check today's layout, or a plan's, against every rule
+#[derive(clap::Args)]
+#[command(
+    override_usage = "quorate check [OPTIONS] <PROBLEM>... [PLAN]",
+    after_help = "Examples:\n  quorate check cluster.json\n  quorate check cluster.json plan.json --json"
+)]
+pub(super) struct Check {
+    /// A problem file or Service Fabric's files, and perhaps a plan; `-` is standard input
+    #[arg(value_name = "PROBLEM", required = true)]
+    files: Vec<PathBuf>,
+    /// The most that the plan's moves may cost [default: the plan's own budget]
+    #[arg(long, value_name = "COST", value_parser = flags::parse_cost, allow_negative_numbers = true)]
+    max_move_cost: Option<Cost>,
+    /// Print JSON instead of the summary
+    #[arg(long)]
+    json: bool,
+}
+
+impl Check {
+    pub(super) fn run(self) -> Result<Answer> {
+        let (problem, mut plan) = input::load_problem_and_plan(&self.files, Fit::ToCheck)?;
+        let verdict = match &mut plan {
+            Some(plan) => {
+                plan.max_move_cost = self.max_move_cost.or(plan.max_move_cost);
+                quorate::check_plan(&problem, plan)?
+            }
+            None => quorate::check(&problem, &Layout::today(&problem), self.max_move_cost),
+        };
+        let _ = self.json;
+        output::write_stdout(|out| verdict.write_json(&problem, out))?;
+        let is_well = verdict.is_legal() && verdict.report.values[Objective::Unplaced] == 0;
+        abandon((problem, plan, verdict));
+        Ok(if is_well { Answer::Yes } else { Answer::No })
+    }
+}

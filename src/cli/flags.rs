@@ -1,0 +1,85 @@
+//! Flags that several commands share.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use quorate::{Backend, Cost, Objective, Options};
+
+/// What to minimise.
+#[derive(clap::Args, Clone, Debug)]
+pub(super) struct GoalFlags {
+    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, peak, nodes, imbalance
+    #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "move-cost")]
+    pub(super) minimize: Vec<Objective>,
+    /// The most that the moves may cost
+    #[arg(long, value_name = "COST", value_parser = parse_cost, allow_negative_numbers = true)]
+    pub(super) max_move_cost: Option<Cost>,
+}
+
+/// What to minimise, and with what means.
+#[derive(clap::Args, Clone, Debug)]
+pub(super) struct SolverFlags {
+    #[command(flatten)]
+    pub(super) goal: GoalFlags,
+    /// Seconds to spend on a problem, after which the best plan so far is the answer
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "60", allow_negative_numbers = true)]
+    pub(super) time_limit: Duration,
+    /// Threads to use [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = parse_threads)]
+    pub(super) threads: Option<NonZeroUsize>,
+    /// With one thread, a run that finishes gives the same layout for the same seed
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub(super) seed: u64,
+    /// The solver
+    #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
+    backend: BackendName,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug)]
+enum BackendName {
+    /// Search and decomposed bounds side by side, with HiGHS on what is left
+    Auto,
+    /// The whole problem through HiGHS
+    Ilp,
+    /// The whole problem through varisat
+    Sat,
+}
+
+impl SolverFlags {
+    /// The library's options. From here on, Ctrl-C and SIGTERM set their `stop` flag.
+    pub(super) fn options(&self) -> Options {
+        Options {
+            minimize: self.goal.minimize.clone(),
+            max_move_cost: self.goal.max_move_cost,
+            time_limit: self.time_limit,
+            threads: self.threads,
+            seed: self.seed,
+            backend: match self.backend {
+                BackendName::Auto => Backend::Auto,
+                BackendName::Ilp => Backend::Ilp,
+                BackendName::Sat => Backend::Sat,
+            },
+            stop: super::stop::flag(),
+            ..Options::default()
+        }
+    }
+}
+
+pub(super) fn parse_cost(text: &str) -> Result<Cost, &'static str> {
+    let cost = text.trim().parse().ok().and_then(Cost::from_decimal);
+    cost.ok_or("a cost is a number from 0 up, with at most one decimal")
+}
+
+pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    // A deadline much further off would overflow the clock.
+    const TEN_YEARS: f64 = 3.2e8;
+    let seconds = text.trim().parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
+    seconds
+        .map(|seconds| Duration::from_secs_f64(seconds.min(TEN_YEARS)))
+        .ok_or("expected a number of seconds from 0 up")
+}
+
+fn parse_threads(text: &str) -> Result<NonZeroUsize, &'static str> {
+    let threads = text.trim().parse().ok().filter(|threads: &NonZeroUsize| threads.get() <= 1024);
+    threads.ok_or("expected a whole number from 1 to 1024")
+}

@@ -1,0 +1,36 @@
+//! `quorate import`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use quorate::formats::problem_file;
+
+use super::output::{self, Output};
+use super::{Answer, abandon, input};
+
+/// Turn Service Fabric's files, or a .vbp file, into one problem file
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  quorate import ClusterManifest.xml ApplicationManifest.xml Cloud.xml -o problem.json"
+)]
+pub(super) struct Import {
+    /// The files, in any order; they are told apart by their content
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Write the problem here [default: standard output]
+    #[arg(short, long, value_name = "PROBLEM")]
+    output: Option<PathBuf>,
+}
+
+impl Import {
+    pub(super) fn run(self) -> Result<Answer> {
+        let output = Output::new(self.output.as_deref(), &self.files)?;
+        let problem = input::load_problem(&self.files)?;
+        output.write(|out| problem_file::write(out, &problem.description))?;
+        if let Output::File(_) = output {
+            output::print(format_args!("{} nodes\n", problem.nodes.len()))?;
+        }
+        abandon(problem);
+        Ok(Answer::Yes)
+    }
+}

@@ -1,0 +1,44 @@
+//! Reading the files that a command names.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use quorate::{Diagnostic, FileKind, Fit, Plan, Problem, Source};
+
+use super::output::{warn, warn_all};
+
+/// Reads a file, or standard input for `-`.
+pub(super) fn read(path: &Path) -> Result<Source, Diagnostic> {
+    if path == Path::new("-") {
+        return Source::read_from(Path::new("<stdin>"), std::io::stdin().lock());
+    }
+    Source::read(path)
+}
+
+/// Reads one problem from `paths`, and prints its warnings.
+pub(super) fn load_problem(paths: &[impl AsRef<Path>]) -> Result<Problem> {
+    load(paths.iter().map(|path| read(path.as_ref())).collect::<Result<_, _>>()?)
+}
+
+/// Reads `PROBLEM… [PLAN]`, where the plan is known by its content. The problem comes back as the plan assumed it.
+pub(super) fn load_problem_and_plan(paths: &[PathBuf], fit: Fit) -> Result<(Problem, Option<Plan>)> {
+    let mut sources = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+    let plan = sources.iter().rposition(|source| sources.len() > 1 && FileKind::of(source) == FileKind::Plan);
+    let plan = plan.map(|position| sources.remove(position));
+    let problem = load(sources)?;
+    let Some(source) = plan else { return Ok((problem, None)) };
+    let (problem, plan) = quorate::read_plan(problem, &source, fit)?;
+    if !plan.assumed.is_empty() {
+        let (changed, added) = (plan.assumed.states.0.len(), plan.assumed.added_nodes.len());
+        let message =
+            format!("taking the cluster as the plan assumed it (nodes in another state: {changed}, added: {added})");
+        warn(Diagnostic::in_file(&source.path, message));
+    }
+    Ok((problem, Some(plan)))
+}
+
+fn load(sources: Vec<Source>) -> Result<Problem> {
+    let loaded = quorate::load_sources(sources)?;
+    warn_all(&loaded.warnings);
+    Ok(loaded.problem)
+}

@@ -1,0 +1,82 @@
+//! Standard output, standard error and `-o`. A reader that has gone away is no error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::builder::styling::{AnsiColor, Style};
+use quorate::{OutputFile, printable};
+
+/// Where a command's product goes.
+pub(super) enum Output {
+    Stdout,
+    File(OutputFile),
+}
+
+impl Output {
+    /// The file that `-o` names, or standard output without one or for `-`.
+    ///
+    /// It fails at once if the file cannot be written or is one of `inputs`, so call it before the long work.
+    pub(super) fn new(path: Option<&Path>, inputs: &[impl AsRef<Path>]) -> Result<Self> {
+        match path.filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(path)) {
+            Some(path) => Ok(Self::File(OutputFile::new(path, inputs)?)),
+            None => Ok(Self::Stdout),
+        }
+    }
+
+    pub(super) fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        match self {
+            Self::Stdout => write_stdout(content),
+            Self::File(file) => Ok(file.write(content)?),
+        }
+    }
+}
+
+pub(super) fn write_stdout(content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match content(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Writes `text` to standard output as it is. Pass the user's names through [`printable`] first.
+pub(super) fn print(text: impl Display) -> Result<()> {
+    write_stdout(|out| write!(out, "{text}"))
+}
+
+/// Writes `text` and a newline to standard error, with control characters escaped.
+pub(super) fn note(text: impl Display) {
+    write_stderr("", Style::new(), &text.to_string());
+}
+
+pub(super) fn warn(warning: impl Display) {
+    write_stderr("warning: ", AnsiColor::Yellow.on_default().bold(), &warning.to_string());
+}
+
+pub(super) fn warn_all(warnings: &[impl Display]) {
+    const MOST_SHOWN: usize = 200;
+    warnings.iter().take(MOST_SHOWN).for_each(warn);
+    if warnings.len() > MOST_SHOWN {
+        note(format_args!("and {} more warnings", warnings.len() - MOST_SHOWN));
+    }
+}
+
+pub(super) fn report_error(error: &anyhow::Error) {
+    write_stderr("error: ", AnsiColor::Red.on_default().bold(), &format!("{error:#}"));
+}
+
+fn write_stderr(label: &str, style: Style, text: &str) {
+    let style = if label.is_empty() || !shows_colour(&io::stderr()) { Style::new() } else { style };
+    let lines: Vec<_> = text.lines().map(printable).collect();
+    // If standard error is closed, nobody is left to tell.
+    let _ = io::stderr().write_all(format!("{style}{label}{style:#}{}\n", lines.join("\n")).as_bytes());
+}
+
+/// Follows <https://no-color.org>. Of Windows' consoles, only those that say so are taken to know colour codes.
+pub(super) fn shows_colour(stream: &impl IsTerminal) -> bool {
+    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    let is_capable = set("TERM").map_or_else(|| set("WT_SESSION").is_some(), |term| term != "dumb");
+    stream.is_terminal() && is_capable && set("NO_COLOR").is_none()
+}

@@ -1,0 +1,94 @@
+//! `quorate solve`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use quorate::{Fit, Problem};
+
+use super::flags::SolverFlags;
+use super::operate::{ReportFlag, WhatIfFlags};
+use super::output::{self, Output};
+use super::{Answer, abandon, input};
+
+const EXAMPLES: &str = "\
+Examples:
+  quorate solve cluster.json -o plan.json
+  quorate solve cluster.json --minimize peak,move-cost --max-move-cost 200 --time-limit 10
+  quorate solve ClusterManifest.xml ApplicationManifest.xml
+
+Ctrl-C ends the run early with the best plan so far.";
+
+/// Find the best legal layout, and prove how good it is
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Solve {
+    /// A problem file, or Service Fabric's files; `-` is standard input
+    #[arg(value_name = "PROBLEM", required = true)]
+    files: Vec<PathBuf>,
+    /// Write the plan here
+    #[arg(short, long, value_name = "PLAN")]
+    output: Option<PathBuf>,
+    /// Print the plan's JSON instead of the summary
+    #[arg(long)]
+    json: bool,
+    /// Begin from an earlier plan, which may be for a somewhat different problem
+    #[arg(long, value_name = "PLAN")]
+    warm_start: Option<PathBuf>,
+    #[command(flatten)]
+    solver: SolverFlags,
+    #[command(flatten)]
+    what_if: WhatIfFlags,
+    #[command(flatten)]
+    report: ReportFlag,
+}
+
+impl Solve {
+    pub(super) fn run(self, started: Instant) -> Result<Answer> {
+        let output = self.check_outputs()?;
+        let mut options = self.solver.options();
+        let problem = input::load_problem(&self.files)?;
+        let written = Arc::clone(&problem.description);
+        let problem = self.what_if.apply(problem)?;
+        if let Some(path) = &self.warm_start {
+            options.warm_start = quorate::Plan::from_json(&problem, &input::read(path)?, Fit::Loose)?.layout;
+        }
+        options.time_limit = options.time_limit.saturating_sub(started.elapsed() + time_to_write(&problem));
+        let mut plan = quorate::solve(&problem, &options)?;
+        plan.assume(&written, &problem.description);
+
+        if let Output::File(file) = &output {
+            file.write(|out| plan.write_json(&problem, out))?;
+        }
+        if self.json || (self.output.is_some() && matches!(output, Output::Stdout)) {
+            output::write_stdout(|out| plan.write_json(&problem, out))?;
+        } else {
+            output::print(format_args!("{}\n", plan.status.name()))?;
+        }
+        self.report.write(&problem, &plan)?;
+        let answer = Answer::of_plan(&plan);
+        abandon((written, problem, plan, options));
+        Ok(answer)
+    }
+
+    /// The plan may replace the warm start, which it supersedes. The report may replace nothing.
+    fn check_outputs(&self) -> Result<Output> {
+        if let Some(report) = self.report.path() {
+            let others: Vec<_> = self.files.iter().chain(&self.warm_start).collect();
+            let absolute = |path: &std::path::Path| std::path::absolute(path).ok();
+            anyhow::ensure!(
+                self.output.as_deref().and_then(absolute) != absolute(report),
+                "-o and --report name the same file"
+            );
+            Output::new(Some(report), &others)?;
+        }
+        Output::new(self.output.as_deref(), &self.files)
+    }
+}
+
+/// An estimate, on the safe side, of the time that the plan and the summary take.
+fn time_to_write(problem: &Problem) -> Duration {
+    let replicas: u64 = problem.partitions.iter().map(|partition| u64::from(partition.wanted)).sum();
+    Duration::from_millis(10) + Duration::from_nanos(1200 * replicas)
+}

@@ -1,0 +1,50 @@
+//! From any mix of input files to one problem.
+
+use std::path::Path;
+
+use quorate_formats::{Diagnostic, FileKind, Source, fabric, problem_file, vbp};
+use quorate_models::Problem;
+
+/// A problem, with what was doubtful in its files.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// The problem.
+    pub problem: Problem,
+    /// What was assumed, left out or found flawed. Show these to the user.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Reads a problem file, a `.vbp` file or Service Fabric's files, which may come with one problem file to build on.
+pub fn load(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Loaded, Diagnostic> {
+    load_sources(paths.into_iter().map(|path| Source::read(path.as_ref())).collect::<Result<_, _>>()?)
+}
+
+/// Like [`load`], for the text of one file.
+pub fn load_text(text: &str) -> Result<Loaded, Diagnostic> {
+    load_sources(vec![Source::decode(Path::new("<text>"), text.as_bytes())?])
+}
+
+/// Like [`load`], for files that are already in memory.
+pub fn load_sources(sources: Vec<Source>) -> Result<Loaded, Diagnostic> {
+    let (mut base, mut others) = (None, Vec::new());
+    for source in sources {
+        let refuse = |message: &str| Err(Diagnostic::in_file(&source.path, message));
+        match FileKind::of(&source) {
+            _ if source.text.trim_start().is_empty() => return refuse("the file is empty"),
+            FileKind::Other => others.push(source),
+            FileKind::Plan => return refuse("this is a plan, and a problem is needed here"),
+            _ if base.is_some() => return refuse("this is a second problem, and only one can be read at a time"),
+            FileKind::Problem => base = Some(problem_file::read(&source)?),
+            FileKind::VectorPacking => base = Some((problem_file::validate(vbp::read(&source)?)?, Vec::new())),
+        }
+    }
+    if others.is_empty() {
+        let (problem, warnings) = base.ok_or_else(|| Diagnostic::new("no input file was given"))?;
+        return Ok(Loaded { problem, warnings });
+    }
+    let base = base.map(|(problem, _)| std::sync::Arc::unwrap_or_clone(problem.description));
+    let fabric::Imported { description, mut warnings } = fabric::import(base, &others)?;
+    let problem = problem_file::validate(description)?;
+    warnings.extend(problem.warnings.iter().map(|finding| Diagnostic::new("").about(finding)));
+    Ok(Loaded { problem, warnings })
+}

@@ -1,0 +1,79 @@
+//! Writing a file so that nothing is lost.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+use quorate_formats::Diagnostic;
+
+/// A place to write to that is none of the inputs. A file there is replaced whole or not at all.
+#[derive(Clone, Debug)]
+pub struct OutputFile {
+    path: PathBuf,
+}
+
+impl OutputFile {
+    /// Refuses a `path` that is one of `inputs` or cannot be written. Call it before the long work.
+    pub fn new(path: impl Into<PathBuf>, inputs: &[impl AsRef<Path>]) -> Result<Self, Diagnostic> {
+        let output = Self { path: path.into() };
+        if output.is_stream() {
+            return Ok(output);
+        }
+        let target = output.target();
+        if inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
+            let error = Diagnostic::in_file(&output.path, "the output would overwrite this input");
+            return Err(error.help("choose another name for the output"));
+        }
+        output.open().and_then(AtomicWriteFile::discard).map_err(|error| output.failed(&error))?;
+        Ok(output)
+    }
+
+    /// The path as it was given.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Writes what `content` produces. If that fails, an existing file stays as it was.
+    pub fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
+        let fill = |file: &mut dyn Write| {
+            let mut out = BufWriter::new(file);
+            content(&mut out).and_then(|()| out.flush())
+        };
+        let written = if self.is_stream() {
+            File::options().append(true).open(&self.path).and_then(|mut stream| fill(&mut stream))
+        } else {
+            self.open().and_then(|mut file| fill(&mut file).and_then(|()| file.commit()))
+        };
+        match written {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(self.failed(&error)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Devices and pipes cannot be replaced, nor can a file that is reached as an open descriptor.
+    fn is_stream(&self) -> bool {
+        let is_descriptor =
+            ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| self.path.starts_with(start));
+        is_descriptor
+            || (cfg!(windows) && self.path.as_os_str().eq_ignore_ascii_case("NUL"))
+            || fs::metadata(&self.path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+    }
+
+    /// The file to replace: the one that a symbolic link points to, not the link.
+    fn target(&self) -> PathBuf {
+        fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone())
+    }
+
+    fn open(&self) -> io::Result<AtomicWriteFile> {
+        match fs::metadata(&self.path) {
+            Ok(found) if found.is_dir() => Err(io::Error::other("it is a folder")),
+            Ok(found) if found.permissions().readonly() => Err(io::Error::other("it is read-only")),
+            _ => AtomicWriteFile::open(self.target()),
+        }
+    }
+
+    fn failed(&self, error: &io::Error) -> Diagnostic {
+        Diagnostic::in_file(&self.path, format!("cannot write the file: {error}"))
+    }
+}
