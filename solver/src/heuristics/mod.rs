@@ -1,1 +1,87 @@
-//! Plain schedulers to measure against the optimum.
+//! Baseline schedulers to score against the optimum. They prove nothing, and may end on an illegal layout.
+
+mod anneal;
+mod energy;
+mod greedy;
+mod groups;
+mod place;
+mod quota;
+mod state;
+mod steps;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use quorate_models::{Layout, Objective, Problem};
+
+use crate::Options;
+use place::{Placer, Preference};
+
+/// A built-in heuristic scheduler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Heuristic {
+    /// The largest partitions first, each replica on the first node that takes it.
+    FirstFitDecreasing,
+    /// The largest partitions first, each replica on the emptiest node that takes it.
+    LeastLoaded,
+    /// Random placement and repair, then simulated annealing, in the manner of Service Fabric.
+    Annealing,
+}
+
+impl Heuristic {
+    /// Every heuristic.
+    pub const ALL: [Self; 3] = [Self::FirstFitDecreasing, Self::LeastLoaded, Self::Annealing];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::FirstFitDecreasing => "first-fit",
+            Self::LeastLoaded => "least-loaded",
+            Self::Annealing => "annealing",
+        }
+    }
+
+    /// Its layout for `problem`, on one thread. Only the checker can say whether that is legal.
+    ///
+    /// It follows the objectives, the budget, the time limit, the seed and the stop flag of `options`.
+    pub fn schedule(self, problem: &Problem, options: &Options) -> Layout {
+        let task = Task { options, order: Objective::order(problem, &options.minimize), started: Instant::now() };
+        let preference = match self {
+            Self::FirstFitDecreasing => Preference::First,
+            Self::LeastLoaded => Preference::Emptiest,
+            Self::Annealing => Preference::Random,
+        };
+        let mut placer = Placer::new(problem, preference, options.seed);
+        greedy::run(&mut placer, &task);
+        if self == Self::Annealing { anneal::run(placer, &task) } else { placer.state.layout }
+    }
+}
+
+/// What a heuristic is asked for.
+struct Task<'a> {
+    options: &'a Options,
+    order: Vec<Objective>,
+    started: Instant,
+}
+
+impl Task<'_> {
+    /// Whether to hand in the layout. The last tenth of the time is left for the step in hand.
+    fn is_over(&self) -> bool {
+        self.options.stop.load(Relaxed) || self.started.elapsed() >= self.options.time_limit.mul_f64(0.9)
+    }
+
+    /// The first objective that the user chose.
+    fn goal(&self) -> Objective {
+        let implied = [Objective::Unplaced, Objective::Reserve, Objective::VeryHighMoves];
+        self.order.iter().copied().find(|objective| !implied.contains(objective)).unwrap_or(Objective::MoveCost)
+    }
+
+    /// Whether staying within the normal limits ranks above the goal.
+    fn spares_reserve(&self) -> bool {
+        self.order.iter().take_while(|&&objective| objective != self.goal()).any(|&first| first == Objective::Reserve)
+    }
+
+    fn budget(&self) -> u64 {
+        self.options.max_move_cost.map_or(u64::MAX, |budget| budget.0)
+    }
+}

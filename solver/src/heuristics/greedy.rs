@@ -1,0 +1,188 @@
+//! One greedy pass: mend broken partitions, relieve full nodes, add what is missing, then serve the goal.
+
+use quorate_models::{NodeId, Objective, PartitionId, Replica};
+
+use super::Task;
+use super::place::{Placer, Request};
+use super::state::{Room, State};
+
+pub(super) fn run(placer: &mut Placer, task: &Task) {
+    let mut pass = Pass { placer, task };
+    let rooms: &[Room] = if task.spares_reserve() { &[Room::Normal, Room::Total] } else { &[Room::Total] };
+    let largest_first = sort_largest_first(&pass.placer.state);
+    for &id in &largest_first {
+        if !pass.placer.state.is_sound(id) {
+            // An overload can still be relieved; a broken partition is lost.
+            pass.place_in_first(id, rooms.iter().chain([&Room::Any]), 0);
+        }
+    }
+    pass.mend_groups();
+    rooms.iter().for_each(|&room| pass.relieve_all(Room::Total, room));
+    for &id in &largest_first {
+        if pass.placer.state.shortfall(id) > 0 {
+            pass.place_in_first(id, rooms, pass.placer.state.layout.placements[id].len() + 1);
+        }
+    }
+    if task.spares_reserve() {
+        pass.relieve_all(Room::Normal, Room::Normal);
+    }
+    match task.goal() {
+        Objective::Nodes => pass.consolidate(rooms[0]),
+        Objective::Peak | Objective::Imbalance => pass.level(),
+        _ => {}
+    }
+}
+
+/// Parents come before their children. Size weighs each metric by its demand on the whole cluster.
+fn sort_largest_first(state: &State) -> Vec<PartitionId> {
+    let problem = state.problem;
+    let mut weights = vec![0.0; problem.metrics.len()];
+    for node in problem.node_ids() {
+        let scales = state.shares(node, std::iter::repeat(1));
+        weights.iter_mut().zip(scales).for_each(|(sum, scale)| *sum += scale.recip());
+    }
+    let mut ids: Vec<_> = problem.partition_ids().collect();
+    ids.sort_by_cached_key(|&id| {
+        let load = problem.load(problem.partitions[id].loads(Some(0)).primary);
+        let size: f64 = load.iter().zip(&weights).map(|(&amount, supply)| f64::from(amount) / supply).sum();
+        (problem.service_of(id).affinity.is_some(), std::cmp::Reverse(size.to_bits()))
+    });
+    ids
+}
+
+struct Pass<'a, 'p> {
+    placer: &'a mut Placer<'p>,
+    task: &'a Task<'a>,
+}
+
+impl Pass<'_, '_> {
+    /// Keeps what `change` does if it succeeds within the budget.
+    fn attempt(&mut self, change: impl FnOnce(&mut Placer) -> bool) -> bool {
+        let allowed = self.task.budget().max(self.placer.state.values[Objective::MoveCost]);
+        let done =
+            !self.task.is_over() && change(self.placer) && self.placer.state.values[Objective::MoveCost] <= allowed;
+        if !done {
+            self.placer.state.roll_back(0);
+        }
+        self.placer.state.commit();
+        done
+    }
+
+    /// Places `id` in full in the first of `rooms` that allows it, or else with at least `least` replicas.
+    fn place_in_first<'r>(&mut self, id: PartitionId, rooms: impl IntoIterator<Item = &'r Room>, least: usize) {
+        let wanted = self.placer.state.problem.partitions[id].wanted as usize;
+        let packs = self.task.goal() == Objective::Nodes;
+        for &room in rooms {
+            let least = if room == Room::Normal { wanted } else { least };
+            let request = Request { least, ..Request::within(room) };
+            let packed = Request { least: wanted, occupied_only: true, attempts: 2, ..request };
+            if self.attempt(|placer| (packs && placer.place(id, packed)) || placer.place(id, request)) {
+                return;
+            }
+        }
+    }
+
+    /// Brings each node within `limit`, filling others only up to `room`.
+    fn relieve_all(&mut self, limit: Room, room: Room) {
+        for node in self.placer.state.problem.node_ids() {
+            while self.placer.state.exceeds(node, limit) && self.relieve(node, limit, room) {}
+        }
+    }
+
+    /// Makes the demotion or move that takes the most excess off `node` for its cost, of those that work.
+    fn relieve(&mut self, node: NodeId, limit: Room, room: Room) -> bool {
+        let before: u64 = self.placer.state.excess(node, limit).sum();
+        let helped = |placer: &Placer| placer.state.excess(node, limit).sum::<u64>() < before;
+        let reliefs = rank_reliefs(&self.placer.state, node, limit);
+        // Moving one replica alone is far cheaper than moving its siblings too, so that is tried for all first.
+        [1, 12].into_iter().any(|attempts| {
+            reliefs.iter().any(|&(_, id, demote)| {
+                let least = self.placer.state.layout.placements[id].len();
+                let request = Request { leave: Some(node), least, attempts, ..Request::within(room) };
+                match demote {
+                    true => {
+                        (0..least).any(|heir| self.attempt(|placer| placer.promote(id, heir, room) && helped(placer)))
+                    }
+                    false => self.attempt(|placer| placer.place(id, request) && helped(placer)),
+                }
+            })
+        })
+    }
+
+    /// Takes applications that are over a limit off one node after another.
+    fn mend_groups(&mut self) {
+        let problem = self.placer.state.problem;
+        for node in problem.node_ids() {
+            if self.placer.state.groups.excess == 0 {
+                return;
+            }
+            let residents = self.placer.state.residents[node].clone();
+            for &group in residents.iter().flat_map(|&id| &problem.service_of(id).groups) {
+                let before = self.placer.state.groups.excess;
+                let is_member = |id| problem.service_of(id).groups.contains(&group);
+                if self.placer.state.groups.measure_excess(problem, group, node) > 0 {
+                    let request = Request::within(Room::Total);
+                    self.attempt(|placer| {
+                        evacuate(placer, node, request, is_member) && placer.state.groups.excess < before
+                    });
+                }
+            }
+        }
+    }
+
+    /// Empties what nodes it can, the emptiest first.
+    fn consolidate(&mut self, room: Room) {
+        let mut nodes: Vec<_> = self.placer.state.problem.node_ids().collect();
+        nodes.sort_by_cached_key(|&node| self.placer.state.fullness(node).to_bits());
+        for node in nodes {
+            let request = Request { occupied_only: true, attempts: 12, ..Request::within(room) };
+            self.attempt(|placer| evacuate(placer, node, request, |_| true));
+        }
+    }
+
+    /// Lowers a ceiling on utilisation in ever smaller steps, for as long as every node can be brought under it.
+    fn level(&mut self) {
+        let mut step = 64;
+        while step > 0 && !self.task.is_over() {
+            let peak = self.placer.state.peak();
+            let ceiling = Room::Peak { thousandths: peak.saturating_sub(step), normal: self.task.spares_reserve() };
+            self.relieve_all(ceiling, ceiling);
+            if self.placer.state.peak() >= peak {
+                step /= 2;
+            }
+        }
+    }
+}
+
+fn evacuate(placer: &mut Placer, node: NodeId, request: Request, leaves: impl Fn(PartitionId) -> bool) -> bool {
+    placer.state.residents[node].clone().into_iter().filter(|&id| leaves(id)).all(|id| {
+        let placement = &placer.state.layout.placements[id];
+        let request = Request { leave: Some(node), least: placement.len(), ..request };
+        placement.iter().all(|replica| replica.node != node) || placer.place(id, request)
+    })
+}
+
+/// The partitions on `node` whose demotion (true) or departure (false) would help, the best value first.
+fn rank_reliefs(state: &State, node: NodeId, limit: Room) -> Vec<(f64, PartitionId, bool)> {
+    let problem = state.problem;
+    let mut reliefs = Vec::new();
+    for &id in &state.residents[node] {
+        let partition = &problem.partitions[id];
+        let Some(&replica) = state.layout.placements[id].iter().find(|replica| replica.node == node) else { continue };
+        let load = problem.load(partition.load_of(replica));
+        let demoted = problem.load(partition.load_of(Replica { primary: false, ..replica }));
+        let is_paid = partition.home_of(replica) != Some(node);
+        let move_cost = if is_paid { 0 } else { partition.move_cost.0 * if partition.very_high { 1000 } else { 1 } };
+        for (demote, cost) in [(false, move_cost), (true, problem.swap_cost.0)] {
+            let freed = load.iter().zip(demoted).map(|(all, rest)| all.saturating_sub(rest * u32::from(demote)));
+            let useful = freed.zip(state.excess(node, limit)).map(|(freed, excess)| excess.min(freed.into()));
+            let shared = !demote && !problem.service_of(id).groups.is_empty();
+            let gain = state.shares(node, useful).sum::<f64>() + if shared { f64::EPSILON } else { 0.0 };
+            if gain > 0.0 {
+                reliefs.push((gain / (cost as f64 + 0.5), id, demote));
+            }
+        }
+    }
+    reliefs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    reliefs
+}

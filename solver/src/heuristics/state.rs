@@ -1,0 +1,231 @@
+//! A layout under change, with running totals and a journal for taking changes back.
+
+use std::cmp::Ordering;
+
+use quorate_models::{
+    Capacity, Layout, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values, Violation, check_affinity,
+    check_partition,
+};
+
+use super::groups::{Change, Groups};
+
+/// How full a node may get.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Room {
+    Normal,
+    Total,
+    /// The tighter of a utilisation in thousandths, and the normal or else the total limit.
+    Peak {
+        thousandths: u64,
+        normal: bool,
+    },
+    Any,
+}
+
+impl Room {
+    pub(super) fn limit(self, capacity: Option<Capacity>) -> u64 {
+        match (self, capacity) {
+            (Self::Any, _) | (_, None) => u64::MAX,
+            (Self::Normal, Some(capacity)) => capacity.normal,
+            (Self::Total, Some(capacity)) => capacity.total.unwrap_or(u64::MAX),
+            (Self::Peak { thousandths, normal }, Some(own)) => {
+                own.load_at(thousandths).min(if normal { Self::Normal } else { Self::Total }.limit(capacity))
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct State<'a> {
+    pub(super) problem: &'a Problem,
+    pub(super) layout: Layout,
+    /// The partition of each replica on each node.
+    pub(super) residents: Vec<Vec<PartitionId>>,
+    pub(super) groups: Groups,
+    /// `unplaced`, `very-high-moves`, `move-cost` and `nodes`. The others are left at 0.
+    pub(super) values: Values,
+    /// The placements that were replaced since the last commit, oldest first.
+    pub(super) journal: Vec<(PartitionId, Placement)>,
+    /// The nodes whose load changed since this was last emptied.
+    pub(super) touched: Vec<NodeId>,
+    loads: Vec<u64>,
+    /// For each node and metric, one over the load that counts as full.
+    scales: Vec<f64>,
+    violations: Vec<Violation>,
+}
+
+impl<'a> State<'a> {
+    /// Today's layout.
+    pub(super) fn new(problem: &'a Problem) -> Self {
+        let mut state = Self {
+            problem,
+            layout: Layout { placements: vec![Placement::new(); problem.partitions.len()] },
+            residents: vec![Vec::new(); problem.nodes.len()],
+            groups: Groups::new(problem),
+            values: Values::default(),
+            journal: Vec::new(),
+            touched: Vec::new(),
+            loads: vec![0; problem.nodes.len() * problem.metrics.len()],
+            scales: measure_scales(problem),
+            violations: Vec::new(),
+        };
+        for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
+            state.values[Objective::Unplaced] += u64::from(partition.wanted);
+            state.set(id, partition.today());
+        }
+        state
+    }
+
+    pub(super) fn loads(&self, node: NodeId) -> &[u64] {
+        &self.loads[self.row(node)]
+    }
+
+    /// `amounts` by metric, as shares of what counts as full on `node`.
+    pub(super) fn shares(&self, node: NodeId, amounts: impl Iterator<Item = u64>) -> impl Iterator<Item = f64> {
+        amounts.zip(&self.scales[self.row(node)]).map(|(amount, scale)| amount as f64 * scale)
+    }
+
+    /// The highest share of any metric on `node`.
+    pub(super) fn fullness(&self, node: NodeId) -> f64 {
+        self.shares(node, self.loads(node).iter().copied()).fold(0.0, f64::max)
+    }
+
+    /// The load on `node` beyond `room`, by metric.
+    pub(super) fn excess(&self, node: NodeId, room: Room) -> impl Iterator<Item = u64> {
+        let capacities = &self.problem.nodes[node].capacities;
+        self.loads(node).iter().zip(capacities).map(move |(load, &capacity)| load.saturating_sub(room.limit(capacity)))
+    }
+
+    pub(super) fn exceeds(&self, node: NodeId, room: Room) -> bool {
+        self.excess(node, room).any(|excess| excess > 0)
+    }
+
+    pub(super) fn peak(&self) -> u64 {
+        let on = |node: NodeId| {
+            let pairs = self.problem.nodes[node].capacities.iter().zip(self.loads(node));
+            pairs.filter_map(|(capacity, &load)| Some(capacity.as_ref()?.utilisation(load)))
+        };
+        self.problem.node_ids().flat_map(on).max().unwrap_or(0)
+    }
+
+    /// Whether adding `replica` would take no metric further past `room`, and no group further past a limit.
+    pub(super) fn fits(&mut self, id: PartitionId, replica: Replica, room: Room) -> bool {
+        let (problem, node) = (self.problem, replica.node);
+        let capacities = &problem.nodes[node].capacities;
+        if problem.service_of(id).groups.is_empty() {
+            let load = problem.load(problem.partitions[id].load_of(replica));
+            return (load.iter().zip(self.loads(node)).zip(capacities))
+                .all(|((&added, load), &capacity)| added == 0 || load + u64::from(added) <= room.limit(capacity));
+        }
+        let (before, group_excess): (Vec<u64>, _) = (self.excess(node, room).collect(), self.groups.excess);
+        self.count(id, replica, 1);
+        let fits = self.groups.excess <= group_excess && self.excess(node, room).zip(before).all(|(a, b)| a <= b);
+        self.count(id, replica, -1);
+        fits
+    }
+
+    /// Whether partition `id` keeps the rules that concern it alone, and follows its parent.
+    pub(super) fn is_sound(&mut self, id: PartitionId) -> bool {
+        let placements = &self.layout.placements;
+        self.violations.clear();
+        check_partition(self.problem, id, &placements[id], &mut self.violations);
+        let strays = |affinity: quorate_models::Affinity| {
+            check_affinity(affinity, id, &placements[id], &placements[affinity.parent]).is_some()
+        };
+        self.violations.is_empty() && !self.problem.service_of(id).affinity.is_some_and(strays)
+    }
+
+    pub(super) fn replace(&mut self, id: PartitionId, placement: Placement) {
+        let old = self.set(id, placement);
+        self.journal.push((id, old));
+    }
+
+    /// Adds a replica to a placement that was replaced since the last commit.
+    pub(super) fn push(&mut self, id: PartitionId, replica: Replica) {
+        self.values[Objective::Unplaced] -= self.shortfall(id).min(1);
+        self.layout.placements[id].push(replica);
+        self.count(id, replica, 1);
+    }
+
+    /// Takes back every change since the journal had `length` entries.
+    pub(super) fn roll_back(&mut self, length: usize) {
+        while self.journal.len() > length
+            && let Some((id, old)) = self.journal.pop()
+        {
+            self.set(id, old);
+        }
+    }
+
+    pub(super) fn commit(&mut self) {
+        self.journal.clear();
+        self.touched.clear();
+    }
+
+    pub(super) fn shortfall(&self, id: PartitionId) -> u64 {
+        u64::from(self.problem.partitions[id].wanted).saturating_sub(self.layout.placements[id].len() as u64)
+    }
+
+    /// Sets a placement, counting only the replicas that differ, and returns the old one.
+    fn set(&mut self, id: PartitionId, mut new: Placement) -> Placement {
+        self.values[Objective::Unplaced] -= self.shortfall(id);
+        let mut old = std::mem::take(&mut self.layout.placements[id]);
+        old.sort_unstable();
+        new.sort_unstable();
+        let (mut gone, mut come) = (0, 0);
+        while gone < old.len() || come < new.len() {
+            let order = old.get(gone).map_or(Ordering::Greater, |a| new.get(come).map_or(Ordering::Less, |b| a.cmp(b)));
+            match order {
+                Ordering::Less => self.count(id, old[gone], -1),
+                Ordering::Greater => self.count(id, new[come], 1),
+                Ordering::Equal => {}
+            }
+            gone += usize::from(order.is_le());
+            come += usize::from(order.is_ge());
+        }
+        self.layout.placements[id] = new;
+        self.values[Objective::Unplaced] += self.shortfall(id);
+        old
+    }
+
+    fn count(&mut self, id: PartitionId, replica: Replica, sign: i64) {
+        let (problem, node, row) = (self.problem, replica.node, self.row(replica.node));
+        let partition = &problem.partitions[id];
+        let load = problem.load(partition.load_of(replica));
+        let change = Change { node, load, is_new: replica.origin.is_none(), sign };
+        self.loads[row.clone()].iter_mut().zip(load).for_each(|(sum, &amount)| change.apply(sum, amount));
+        for &group in &problem.service_of(id).groups {
+            self.groups.apply(problem, group, change, &mut self.loads[row.clone()]);
+        }
+        let residents = &mut self.residents[node];
+        let was_empty = residents.is_empty();
+        if sign > 0 {
+            residents.push(id);
+        } else if let Some(at) = residents.iter().rposition(|&resident| resident == id) {
+            residents.swap_remove(at);
+        }
+        change.apply(&mut self.values[Objective::Nodes], was_empty != residents.is_empty());
+        change.apply(&mut self.values[Objective::MoveCost], problem.replica_cost(id, replica).0);
+        change.apply(&mut self.values[Objective::VeryHighMoves], partition.very_high && partition.moves(replica));
+        self.touched.push(node);
+    }
+
+    fn row(&self, node: NodeId) -> std::ops::Range<usize> {
+        let metrics = self.problem.metrics.len();
+        node.index() * metrics..(node.index() + 1) * metrics
+    }
+}
+
+/// A node is full at its capacity or, where it has none, at twice the mean load.
+fn measure_scales(problem: &Problem) -> Vec<f64> {
+    let mut demand = vec![0.0; problem.metrics.len()];
+    for partition in &problem.partitions {
+        let loads = (0..partition.wanted).map(|index| partition.loads(Some(index)).of(index == 0));
+        for load in loads {
+            demand.iter_mut().zip(problem.load(load)).for_each(|(sum, &amount)| *sum += f64::from(amount));
+        }
+    }
+    let scale = |(capacity, demand): (&Option<Capacity>, &f64)| {
+        capacity.map_or(2.0 * demand / problem.nodes.len() as f64, |capacity| capacity.declared as f64).max(1.0).recip()
+    };
+    problem.nodes.iter().flat_map(|node| node.capacities.iter().zip(&demand).map(scale)).collect()
+}
