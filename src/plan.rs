@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use quorate_formats::layout::{Fit, from_entries, to_entries};
-use quorate_formats::plan_file::{Assumptions, Claim, Moment, PlanFile, from_number, to_number};
+use quorate_formats::operate::WhatIf;
+use quorate_formats::plan_file::{Claim, Moment, PlanFile, from_number, to_number};
 use quorate_formats::{Diagnostic, Source, json};
-use quorate_models::{Cost, Description, Finding, Layout, Objective, Problem, limits};
+use quorate_models::{Cost, Finding, Layout, Objective, Problem, limits};
 use quorate_solver::{Measured, Options, Outcome, Progress, SolveError, Status};
 
-use crate::{fingerprint, quorum_risks, what_if};
+use crate::{fingerprint, quorum_risks};
 
 /// Objectives, partitions and moments get a line each.
 const RECORD_DEPTH: usize = 1;
@@ -29,7 +30,7 @@ pub struct Plan {
     /// How value and bound moved during the run.
     pub history: Vec<Progress>,
     /// How the cluster was taken to differ from its files.
-    pub assumed: Assumptions,
+    pub what_if: WhatIf,
 }
 
 /// Finds the best legal layout that the time allows, with a proved bound on each objective.
@@ -41,17 +42,12 @@ impl Plan {
     /// The plan of a solver's run under the budget `max_move_cost`.
     pub fn new(outcome: Outcome, max_move_cost: Option<Cost>) -> Self {
         let Outcome { status, layout, objectives, history, .. } = outcome;
-        Self { status, layout, objectives, max_move_cost, history, assumed: Assumptions::default() }
+        Self { status, layout, objectives, max_move_cost, history, what_if: WhatIf::default() }
     }
 
     /// The layout's value of `objective`, if that was minimised.
     pub fn value(&self, objective: Objective) -> Option<u64> {
         self.objectives.iter().find(|measured| measured.objective == objective).map(|measured| measured.value)
-    }
-
-    /// Records that the plan is for `planned`, which is `written` with nodes added or in other states.
-    pub fn assume(&mut self, written: &Description, planned: &Description) {
-        self.assumed = what_if::compare(written, planned);
     }
 
     /// Writes the plan file.
@@ -86,7 +82,7 @@ impl Plan {
             status: Some(self.status.name().into()),
             objectives: self.objectives.iter().map(claim).collect(),
             max_move_cost: self.max_move_cost.map(|budget| to_number(Objective::MoveCost, budget.0)),
-            assumed: self.assumed.clone(),
+            what_if: self.what_if.clone(),
             quorum_risks: self.layout.as_ref().map_or_else(Vec::new, |layout| quorum_risks(problem, layout)),
             layout: self.layout.as_ref().map(|layout| to_entries(problem, layout)),
             history: self.history.iter().map(moment).collect(),
@@ -106,7 +102,7 @@ impl Plan {
             objectives: file.objectives.iter().filter_map(measured).collect(),
             max_move_cost: file.max_move_cost.map(|budget| Cost(from_number(Objective::MoveCost, &budget))),
             history: file.history.iter().filter_map(progress).collect(),
-            assumed: file.assumed,
+            what_if: file.what_if,
         })
     }
 }
@@ -143,7 +139,7 @@ fn progress(moment: &Moment) -> Option<Progress> {
 pub fn read_plan(problem: Problem, source: &Source, fit: Fit) -> Result<(Problem, Plan), Diagnostic> {
     let file: PlanFile = json::read_versioned(source)?;
     let misfit = |error: Diagnostic| Diagnostic::in_file(&source.path, error.message()).context(MISFIT);
-    let problem = what_if::apply(&file.assumed, problem).map_err(misfit)?;
+    let problem = file.what_if.apply(problem).map_err(misfit)?;
     Plan::from_file(&problem, file, source, fit).map(|plan| (problem, plan))
 }
 

@@ -1,10 +1,12 @@
 //! The plan file, in the user's names. Unknown keys are passed over, since other tools write plans too.
 
-use quorate_models::description::{Map, Node, Text};
-use quorate_models::{Name, NodeState, Objective};
+use quorate_models::description::{Map, Text};
+use quorate_models::{Name, Objective};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
+
+use crate::operate::WhatIf;
 
 /// A layout with what is claimed for it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -23,8 +25,8 @@ pub struct PlanFile {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_move_cost: Option<Number>,
     /// How the cluster was taken to differ from the problem file.
-    #[serde(skip_serializing_if = "Assumptions::is_empty")]
-    pub assumed: Assumptions,
+    #[serde(skip_serializing_if = "WhatIf::is_empty")]
+    pub what_if: WhatIf,
     /// Services whose domain rule lets one domain take a partition's quorum with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub quorum_risks: Vec<QuorumRisk>,
@@ -90,29 +92,6 @@ pub struct Moment {
     pub value: Option<Number>,
     /// The proved bound.
     pub bound: Number,
-}
-
-/// The changes that `--down`, `--drain` and `--add-nodes` made before planning.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Assumptions {
-    /// The nodes that were given another state.
-    #[serde(skip_serializing_if = "no_entries")]
-    pub states: Map<NodeState>,
-    /// The nodes that were added.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub added_nodes: Vec<Node>,
-}
-
-impl Assumptions {
-    /// Whether the problem was planned as it is written.
-    pub fn is_empty(&self) -> bool {
-        self.states.0.is_empty() && self.added_nodes.is_empty()
-    }
-}
-
-fn no_entries<T>(map: &Map<T>) -> bool {
-    map.0.is_empty()
 }
 
 /// A service with partitions that would lose their quorum with one domain.

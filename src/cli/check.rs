@@ -35,8 +35,12 @@ impl Check {
             }
             None => quorate::check(&problem, &Layout::today(&problem), self.max_move_cost),
         };
-        let _ = self.json;
-        output::write_stdout(|out| verdict.write_json(&problem, out))?;
+        if self.json {
+            output::write_stdout(|out| verdict.write_json(&problem, out))?;
+        } else {
+            let layout = plan.as_ref().and_then(|plan| plan.layout.as_ref());
+            output::print(quorate::summarize_verdict(&problem, layout, &verdict))?;
+        }
         let is_well = verdict.is_legal() && verdict.report.values[Objective::Unplaced] == 0;
         abandon((problem, plan, verdict));
         Ok(if is_well { Answer::Yes } else { Answer::No })

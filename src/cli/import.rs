@@ -28,7 +28,7 @@ impl Import {
         let problem = input::load_problem(&self.files)?;
         output.write(|out| problem_file::write(out, &problem.description))?;
         if let Output::File(_) = output {
-            output::print(format_args!("{} nodes\n", problem.nodes.len()))?;
+            output::print(quorate::summarize_problem(&problem))?;
         }
         abandon(problem);
         Ok(Answer::Yes)

@@ -28,11 +28,10 @@ pub(super) fn load_problem_and_plan(paths: &[PathBuf], fit: Fit) -> Result<(Prob
     let problem = load(sources)?;
     let Some(source) = plan else { return Ok((problem, None)) };
     let (problem, plan) = quorate::read_plan(problem, &source, fit)?;
-    if !plan.assumed.is_empty() {
-        let (changed, added) = (plan.assumed.states.0.len(), plan.assumed.added_nodes.len());
-        let message =
-            format!("taking the cluster as the plan assumed it (nodes in another state: {changed}, added: {added})");
-        warn(Diagnostic::in_file(&source.path, message));
+    if !plan.what_if.is_empty() {
+        let (down, draining, added) = (plan.what_if.down.len(), plan.what_if.drain.len(), plan.what_if.add_nodes.len());
+        let changes = format!("nodes down: {down}, draining: {draining}, added: {added}");
+        warn(Diagnostic::in_file(&source.path, format!("taking the cluster as the plan supposes it ({changes})")));
     }
     Ok((problem, Some(plan)))
 }

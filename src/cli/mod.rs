@@ -2,12 +2,15 @@
 
 mod capture;
 mod check;
+mod describe;
 mod flags;
+mod generate;
 mod import;
 mod input;
 mod multicluster;
 mod operate;
 mod output;
+mod progress;
 mod research;
 mod solve;
 mod stop;
@@ -48,6 +51,9 @@ enum Command {
     Research(research::Command),
     #[command(flatten)]
     MultiCluster(multicluster::Command),
+    Generate(generate::Generate),
+    #[command(flatten)]
+    Describe(describe::Command),
 }
 
 /// How a command that ran to its end answers. Any error is exit status 2.
@@ -78,6 +84,8 @@ pub(crate) fn main() -> ExitCode {
         Command::Operate(command) => command.run(),
         Command::Research(command) => command.run(),
         Command::MultiCluster(command) => command.run(),
+        Command::Generate(command) => command.run(),
+        Command::Describe(command) => command.run(),
     };
     answer.map_or_else(
         |error| {

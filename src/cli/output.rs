@@ -25,6 +25,11 @@ impl Output {
         }
     }
 
+    /// Like [`Output::new`], for a command that reads no file.
+    pub(super) fn without_inputs(path: Option<&Path>) -> Result<Self> {
+        Self::new(path, &[] as &[&Path])
+    }
+
     pub(super) fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         match self {
             Self::Stdout => write_stdout(content),
@@ -75,7 +80,7 @@ fn write_stderr(label: &str, style: Style, text: &str) {
 }
 
 /// Follows <https://no-color.org>. Of Windows' consoles, only those that say so are taken to know colour codes.
-pub(super) fn shows_colour(stream: &impl IsTerminal) -> bool {
+fn shows_colour(stream: &impl IsTerminal) -> bool {
     let set = |name| std::env::var_os(name).filter(|value| !value.is_empty());
     let is_capable = set("TERM").map_or_else(|| set("WT_SESSION").is_some(), |term| term != "dumb");
     stream.is_terminal() && is_capable && set("NO_COLOR").is_none()

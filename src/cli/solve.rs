@@ -1,15 +1,15 @@
 //! `quorate solve`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use quorate::{Fit, Problem};
+use quorate::{Fit, Plan, Problem};
 
 use super::flags::SolverFlags;
 use super::operate::{ReportFlag, WhatIfFlags};
 use super::output::{self, Output};
+use super::progress::ProgressLine;
 use super::{Answer, abandon, input};
 
 const EXAMPLES: &str = "\
@@ -49,14 +49,15 @@ impl Solve {
         let output = self.check_outputs()?;
         let mut options = self.solver.options();
         let problem = input::load_problem(&self.files)?;
-        let written = Arc::clone(&problem.description);
-        let problem = self.what_if.apply(problem)?;
+        let what_if = self.what_if.changes(&problem)?;
+        let problem = what_if.apply(problem)?;
         if let Some(path) = &self.warm_start {
-            options.warm_start = quorate::Plan::from_json(&problem, &input::read(path)?, Fit::Loose)?.layout;
+            options.warm_start = Plan::from_json(&problem, &input::read(path)?, Fit::Loose)?.layout;
         }
         options.time_limit = options.time_limit.saturating_sub(started.elapsed() + time_to_write(&problem));
-        let mut plan = quorate::solve(&problem, &options)?;
-        plan.assume(&written, &problem.description);
+        let progress = ProgressLine::show(&mut options);
+        let plan = Plan { what_if, ..quorate::solve(&problem, &options)? };
+        drop(progress);
 
         if let Output::File(file) = &output {
             file.write(|out| plan.write_json(&problem, out))?;
@@ -64,11 +65,11 @@ impl Solve {
         if self.json || (self.output.is_some() && matches!(output, Output::Stdout)) {
             output::write_stdout(|out| plan.write_json(&problem, out))?;
         } else {
-            output::print(format_args!("{}\n", plan.status.name()))?;
+            output::print(quorate::summarize_plan(&problem, &plan))?;
         }
         self.report.write(&problem, &plan)?;
         let answer = Answer::of_plan(&plan);
-        abandon((written, problem, plan, options));
+        abandon((problem, plan, options));
         Ok(answer)
     }
 

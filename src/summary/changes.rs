@@ -1,0 +1,95 @@
+//! What a layout changes.
+
+use quorate_models::{Cost, Layout, NodeId, PartitionId, Problem, Replica};
+
+use super::page::{Page, counted};
+
+const MOST_NODES_NAMED: usize = 9;
+
+/// In the order in which they are shown.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Move,
+    /// Another running replica becomes the primary.
+    Swap,
+    /// A running replica becomes the primary of a partition that has none.
+    Promotion,
+    Drop,
+    Addition,
+}
+
+/// The replicas of one partition to which one kind of thing happens.
+struct Change {
+    kind: Kind,
+    partition: PartitionId,
+    /// For a move or a new primary, that one replica. Drops and additions are shown together.
+    replica: Option<Replica>,
+    count: usize,
+}
+
+pub(super) fn describe(page: &mut Page, problem: &Problem, layout: &Layout) {
+    let mut changes = collect(problem, layout);
+    if changes.is_empty() {
+        return page.heading("No changes");
+    }
+    changes.sort_by_key(|change| change.kind);
+    let totals = changes.chunk_by(|a, b| a.kind == b.kind).map(|run| {
+        let noun = ["move", "swap", "promotion", "drop", "new replica"][run[0].kind as usize];
+        counted(run.iter().map(|change| change.count).sum(), noun)
+    });
+    page.heading(&format!("Changes: {}", totals.collect::<Vec<_>>().join(", ")));
+    page.table(changes.iter().map(|change| row(problem, layout, change)), changes.len());
+}
+
+fn collect(problem: &Problem, layout: &Layout) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for (partition, placement) in problem.partition_ids().zip(&layout.placements) {
+        let own = &problem.partitions[partition];
+        let mut add =
+            |kind, replica, count| changes.extend((count > 0).then_some(Change { kind, partition, replica, count }));
+        for &replica in placement {
+            add(Kind::Move, Some(replica), own.moves(replica).into());
+            if replica.primary && replica.origin.is_some() && replica.origin != own.primary {
+                add(if own.swaps(replica) { Kind::Swap } else { Kind::Promotion }, Some(replica), 1);
+            }
+        }
+        let new = placement.iter().filter(|replica| replica.origin.is_none()).count();
+        add(Kind::Drop, None, own.running.len().saturating_sub(placement.len() - new));
+        add(Kind::Addition, None, new);
+    }
+    changes
+}
+
+fn row(problem: &Problem, layout: &Layout, change: &Change) -> [String; 4] {
+    let (own, placement) = (&problem.partitions[change.partition], &layout.placements[change.partition]);
+    let name = |node: NodeId| problem.nodes[node].name.to_string();
+    let with_role = |replica: &Replica| name(replica.node) + if replica.primary { " (primary)" } else { "" };
+    let home = |origin: Option<u32>| origin.and_then(|index| own.running.get(index as usize)).map(|home| home.node);
+    let (verb, nodes, cost) = match (change.kind, change.replica) {
+        (Kind::Move, Some(replica)) => {
+            let from = home(replica.origin).unwrap_or(replica.node);
+            let cost = problem.move_cost(change.partition, from, replica.node);
+            ("move", format!("{} -> {}", name(from), with_role(&replica)), Some(cost))
+        }
+        (_, Some(replica)) => match home(own.primary) {
+            Some(from) => ("swap", format!("{} -> {}", name(from), with_role(&replica)), Some(problem.swap_cost)),
+            None => ("promote", with_role(&replica), None),
+        },
+        (Kind::Drop, None) => {
+            let is_dropped = |origin: &u32| placement.iter().all(|replica| replica.origin != Some(*origin));
+            let dropped = (0..own.running.len() as u32).filter(is_dropped).filter_map(|origin| home(Some(origin)));
+            ("drop", list(dropped.map(name), change.count), None)
+        }
+        (_, None) => {
+            let new = placement.iter().filter(|replica| replica.origin.is_none());
+            ("add", list(new.map(with_role), change.count), None)
+        }
+    };
+    let cost = cost.map_or_else(String::new, |cost: Cost| format!("cost {cost}"));
+    [verb.into(), problem.partition_name(change.partition), nodes, cost]
+}
+
+fn list(nodes: impl Iterator<Item = String>, total: usize) -> String {
+    let shown = nodes.take(MOST_NODES_NAMED).collect::<Vec<_>>().join(", ");
+    if total > MOST_NODES_NAMED { format!("{shown} and {} more", total - MOST_NODES_NAMED) } else { shown }
+}

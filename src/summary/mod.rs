@@ -1,0 +1,142 @@
+//! Problems, plans and verdicts in words for a person. However large the cluster, each fits a screen or two.
+
+mod changes;
+mod page;
+mod utilisation;
+
+use std::collections::BTreeMap;
+
+use quorate_formats::plan_file::QuorumRisk;
+use quorate_models::{Layout, NodeState, Objective, Problem, Violation};
+use quorate_solver::{Measured, Status};
+
+use crate::{Plan, Verdict, quorum_risks};
+use page::{MOST_ROWS, Page, counted};
+
+/// One line with the problem's size.
+pub fn summarize_problem(problem: &Problem) -> String {
+    let states = [(NodeState::Down, "down"), (NodeState::Draining, "draining"), (NodeState::Paused, "paused")];
+    let unusual = states.into_iter().filter_map(|(state, name)| {
+        let count = problem.nodes.iter().filter(|node| node.state == state).count();
+        (count > 0).then(|| format!("{count} {name}"))
+    });
+    let unusual = unusual.collect::<Vec<_>>().join(", ");
+    format!(
+        "{}{}, {}, {}, {} running\n",
+        counted(problem.nodes.len(), "node"),
+        if unusual.is_empty() { unusual } else { format!(" ({unusual})") },
+        counted(problem.services.len(), "service"),
+        counted(problem.partitions.len(), "partition"),
+        counted(problem.partitions.iter().map(|partition| partition.running.len()).sum(), "replica"),
+    )
+}
+
+/// The status, the objectives, what is broken today, the changes, and utilisation before and after.
+pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
+    let mut page = Page(summarize_problem(problem));
+    page.heading(&format!("Status: {} ({})", plan.status.name(), meaning(plan)));
+    if !plan.objectives.is_empty() {
+        let row = |&Measured { objective, value, bound }: &Measured| {
+            [objective.name().into(), objective.format(value), objective.format(bound), format_gap(value, bound)]
+        };
+        let titles = ["objective", "value", "bound", "gap"].map(String::from);
+        page.table([titles].into_iter().chain(plan.objectives.iter().map(row)), 0);
+    }
+    let today = quorate_models::check(problem, &Layout::today(problem));
+    describe_violations(&mut page, "Broken today", problem, &today.violations);
+    if let Some(layout) = &plan.layout {
+        changes::describe(&mut page, problem, layout);
+        describe_unplaced(&mut page, problem, layout);
+        utilisation::describe(&mut page, problem, Some(&today.loads), &quorate_models::NodeLoads::new(problem, layout));
+        describe_risks(&mut page, &quorum_risks(problem, layout));
+    } else {
+        utilisation::describe(&mut page, problem, None, &today.loads);
+    }
+    page.0
+}
+
+/// What `verdict` says of a plan's `layout`, or of today's if there is none.
+pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &Verdict) -> String {
+    let mut page = Page(summarize_problem(problem));
+    let subject = if layout.is_some() { "The plan" } else { "Today's layout" };
+    let values = &verdict.report.values;
+    page.heading(&match (verdict.report.violations.is_empty(), verdict.is_legal(), values[Objective::Unplaced]) {
+        (false, ..) => format!("{subject} is not legal"),
+        (_, false, _) => format!("{subject} breaks no rule, but makes false claims"),
+        (.., 0) => format!("{subject} is legal"),
+        (.., short) => format!("{subject} is legal, with {} unplaced", counted(short as usize, "replica")),
+    });
+    let shown = Objective::ALL.into_iter().filter(|&one| one != Objective::VeryHighMoves || values[one] > 0);
+    page.table(shown.map(|objective| [objective.name().into(), objective.format(values[objective])]), 0);
+    describe_violations(&mut page, "Broken", problem, &verdict.report.violations);
+    if !verdict.false_claims.is_empty() {
+        page.heading("False claims");
+        page.table(verdict.false_claims.iter().map(|claim| [claim.clone()]), verdict.false_claims.len());
+    }
+    match layout {
+        Some(layout) => describe_unplaced(&mut page, problem, layout),
+        None if values[Objective::Unplaced] > 0 => describe_unplaced(&mut page, problem, &Layout::today(problem)),
+        None => {}
+    }
+    utilisation::describe(&mut page, problem, None, &verdict.report.loads);
+    describe_risks(&mut page, &verdict.quorum_risks);
+    page.0
+}
+
+/// How far `value` may be above the optimum, as a share of it. It is rounded up, so only a proof shows as `0%`.
+pub fn format_gap(value: u64, bound: u64) -> String {
+    if bound >= value {
+        return "0%".into();
+    }
+    let hundredths = (10_000 * u128::from(value - bound)).div_ceil(value.into());
+    format!("{}.{:02}%", hundredths / 100, hundredths % 100)
+}
+
+fn meaning(plan: &Plan) -> String {
+    let budget = plan.max_move_cost.map_or_else(String::new, |cost| format!(" within a move cost of {cost}"));
+    match plan.status {
+        Status::Optimal => format!("proved: no legal layout{budget} is better"),
+        Status::Feasible => "legal; more time may find a better layout or prove this one best".into(),
+        Status::Infeasible => format!("proved: there is no legal layout{budget}"),
+        Status::Unknown => "the run ended with neither a legal layout nor a proof that there is none".into(),
+    }
+}
+
+fn describe_violations(page: &mut Page, title: &str, problem: &Problem, violations: &[Violation]) {
+    let mut by_rule: BTreeMap<_, Vec<&Violation>> = BTreeMap::new();
+    violations.iter().for_each(|violation| by_rule.entry(violation.rule).or_default().push(violation));
+    if by_rule.is_empty() {
+        return;
+    }
+    let counts: Vec<_> = by_rule.iter().map(|(rule, found)| format!("{} {rule}", found.len())).collect();
+    page.heading(&format!("{title}: {}", counts.join(", ")));
+    // A flood of one rule must not hide the others.
+    let share = if violations.len() <= MOST_ROWS { MOST_ROWS } else { (MOST_ROWS / by_rule.len()).max(1) };
+    let shown = by_rule.values().flat_map(|found| found.iter().take(share));
+    page.table(shown.map(|violation| [violation.rule.name().into(), violation.describe(problem)]), violations.len());
+}
+
+fn describe_unplaced(page: &mut Page, problem: &Problem, layout: &Layout) {
+    let counts =
+        problem.partition_ids().map(|id| (id, layout.placements[id].len(), problem.partitions[id].wanted as usize));
+    let short = counts.filter(|(_, placed, wanted)| placed < wanted);
+    let missing: usize = short.clone().map(|(_, placed, wanted)| wanted - placed).sum();
+    if missing > 0 {
+        page.heading(&format!("Unplaced: {}", counted(missing, "replica")));
+        let row = |(id, placed, wanted)| [problem.partition_name(id), format!("has {placed} of {wanted}")];
+        page.table(short.clone().map(row), short.count());
+    }
+}
+
+fn describe_risks(page: &mut Page, risks: &[QuorumRisk]) {
+    let row = |risk: &QuorumRisk| {
+        let QuorumRisk { service, rule, partitions, partition, domain, held, replicas } = risk;
+        let alike = if *partitions > 1 { format!(" (and {} more alike)", partitions - 1) } else { String::new() };
+        let kind = rule.replace('-', " ");
+        [format!("{service} partition {partition} has {held} of {replicas} replicas in {kind} {domain}{alike}")]
+    };
+    if !risks.is_empty() {
+        page.heading("Quorum at risk: the loss of one domain would take the majority with it");
+        page.table(risks.iter().map(row), risks.len());
+    }
+}
