@@ -1,11 +1,73 @@
 //! The whole problem as one linear model, for HiGHS, varisat and other solvers.
 
+mod callback;
+mod cnf;
+mod count;
+mod digits;
+mod encode;
+mod export;
+mod ilp;
+mod linear;
+mod sat;
+mod size;
+mod worker;
+
+use std::sync::Arc;
+
+use quorate_models::{Objective, Values};
+
+pub use export::{Format, export};
+pub(crate) use ilp::{solve_ilp, solve_stage};
+pub(crate) use sat::solve_sat;
+pub(crate) use size::model_size;
+
+use crate::board::Incumbent;
 use crate::{Board, SolveError};
 
-pub(crate) fn solve_ilp(_: &Board) -> Result<(), SolveError> {
-    Ok(())
+/// Why work ended without its answer.
+#[derive(Debug)]
+enum Halt {
+    /// The board is over, or the effort that was allowed is spent.
+    Stopped,
+    TooLarge(String),
+    Failed(String),
 }
 
-pub(crate) fn solve_sat(_: &Board) -> Result<(), SolveError> {
-    Ok(())
+impl Halt {
+    /// A stop is no error: the board holds what there is.
+    fn settle(result: Result<(), Self>) -> Result<(), SolveError> {
+        match result {
+            Ok(()) | Err(Self::Stopped) => Ok(()),
+            Err(Self::TooLarge(size)) => Err(SolveError::TooLarge(size)),
+            Err(Self::Failed(failure)) => Err(SolveError::Internal(failure)),
+        }
+    }
+}
+
+/// The incumbent, if it is within `ceilings`.
+fn best_within(board: &Board, ceilings: &Values) -> Option<Arc<Incumbent>> {
+    board.best().filter(|best| Objective::ALL.into_iter().all(|each| best.report.values[each] <= ceilings[each]))
+}
+
+/// Later stages as they would be if `unplaced`, and `reserve` where it comes next, met their bounds.
+/// The boldest hope is first.
+fn hopeful_ceilings(board: &Board) -> Vec<(Objective, Values)> {
+    let mut ceilings = board.open_ceilings();
+    let hoped = |pair: &&[Objective]| matches!(pair[0], Objective::Unplaced | Objective::Reserve);
+    let stages = board.order.windows(2).take_while(hoped).map(|pair| {
+        ceilings[pair[0]] = board.bound(pair[0], &ceilings);
+        (pair[1], ceilings)
+    });
+    let mut stages: Vec<_> = stages.collect();
+    stages.reverse();
+    stages
+}
+
+/// Records that no layout is within the hopeful `ceilings` of `objective`, as a bound on the objective before it.
+fn refute_hope(board: &Board, objective: Objective, ceilings: &Values) {
+    if let Some(&[hoped, _]) = board.order.windows(2).find(|pair| pair[1] == objective) {
+        let mut wider = *ceilings;
+        wider[hoped] = u64::MAX;
+        board.prove(hoped, &wider, ceilings[hoped] + 1);
+    }
 }

@@ -1,0 +1,146 @@
+//! A linear model as clauses, through rustsat's encodings.
+
+use rustsat::OutOfMemory;
+use rustsat::encodings::am1::{self, Encode as _};
+use rustsat::encodings::card::{self, BoundUpper as _};
+use rustsat::encodings::pb::{self, BoundUpper};
+use rustsat::encodings::{CollectClauses, ConstraintEncodingError};
+use rustsat::instances::{BasicVarManager, ManageVars};
+use rustsat::types::{Clause, Lit};
+use varisat::{CnfFormula, ExtendFormula};
+
+use super::Halt;
+use super::linear::{Int, Model, Var};
+
+/// The most clauses with which varisat stays within about 1 GiB.
+const MOST_CLAUSES: usize = 6_000_000;
+
+pub(super) struct Cnf {
+    pub(super) formula: CnfFormula,
+    /// The binary digits of each variable of the model, lowest first.
+    bits: Vec<Vec<Lit>>,
+}
+
+impl Cnf {
+    pub(super) fn new(mut model: Model, is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
+        // This keeps every weighted sum within the 64 bits that rustsat has.
+        model.narrow();
+        let mut writer = Writer::default();
+        let mut new_bits =
+            |upper: Int| (0..Int::BITS - upper.leading_zeros()).map(|_| writer.names.new_lit()).collect();
+        let bits: Vec<Vec<Lit>> = model.uppers.iter().map(|&upper| new_bits(upper)).collect();
+        let expand = |terms: &[(Var, Int)], sign: Int| {
+            let digits = |&(var, weight): &(Var, Int)| {
+                bits[var.0].iter().enumerate().map(move |(place, &bit)| (bit, (sign * weight) << place))
+            };
+            terms.iter().flat_map(digits).collect()
+        };
+        for (index, &upper) in model.uppers.iter().enumerate().filter(|&(_, &upper)| upper > 1) {
+            writer.at_most(expand(&[(Var(index), 1)], 1), upper)?;
+        }
+        for row in &model.rows {
+            if is_over() {
+                return Err(Halt::Stopped);
+            }
+            row.high.map(|high| writer.at_most(expand(&row.terms, 1), high)).transpose()?;
+            row.low.map(|low| writer.at_most(expand(&row.terms, -1), -low)).transpose()?;
+        }
+        let mut formula = writer.clauses.0;
+        formula.set_var_count(writer.names.n_used() as usize);
+        Ok(Self { formula, bits })
+    }
+
+    /// The variables of the formula that spell `var` in binary, lowest digit first.
+    pub(super) fn bits(&self, var: Var) -> impl Iterator<Item = varisat::Var> {
+        self.bits[var.0].iter().map(|&bit| convert(bit).var())
+    }
+}
+
+fn convert(literal: Lit) -> varisat::Lit {
+    varisat::Lit::from_index(literal.vidx(), literal.is_pos())
+}
+
+#[derive(Default)]
+struct Clauses(CnfFormula);
+
+impl CollectClauses for Clauses {
+    fn n_clauses(&self) -> usize {
+        self.0.len()
+    }
+
+    fn extend_clauses<T: IntoIterator<Item = Clause>>(&mut self, clauses: T) -> Result<(), OutOfMemory> {
+        for clause in clauses {
+            if self.0.len() >= MOST_CLAUSES {
+                return Err(OutOfMemory::ExternalApi);
+            }
+            self.0.add_clause(&clause.into_iter().map(convert).collect::<smallvec::SmallVec<[_; 4]>>());
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Writer {
+    clauses: Clauses,
+    names: BasicVarManager,
+}
+
+impl Writer {
+    fn at_most(&mut self, terms: Vec<(Lit, Int)>, high: Int) -> Result<(), Halt> {
+        let written = match self.write_at_most(terms, high) {
+            Err(ConstraintEncodingError::Unsat) => self.clauses.add_clause(Clause::new()).is_ok(),
+            result => result.is_ok(),
+        };
+        if written { Ok(()) } else { Err(Halt::TooLarge(format!("its formula has more than {MOST_CLAUSES} clauses"))) }
+    }
+
+    /// Picks the encoding that propagates best among those that stay small.
+    fn write_at_most(&mut self, terms: Vec<(Lit, Int)>, high: Int) -> Result<(), ConstraintEncodingError> {
+        let high = high - terms.iter().map(|&(_, weight)| weight.min(0)).sum::<Int>();
+        let high = usize::try_from(high).map_err(|_| ConstraintEncodingError::Unsat)?;
+        let positive = |(literal, weight): (Lit, Int)| {
+            (if weight < 0 { !literal } else { literal }, weight.unsigned_abs() as usize)
+        };
+        let (terms, heavy): (Vec<_>, Vec<_>) = terms.into_iter().map(positive).partition(|&(_, weight)| weight <= high);
+        let (clauses, names) = (&mut self.clauses, &mut self.names);
+        clauses.extend_clauses(heavy.into_iter().map(|(literal, _)| Clause::from([!literal])))?;
+        let weights = terms.iter().map(|&(_, weight)| weight);
+        let (total, lightest, heaviest) = (weights.clone().sum::<usize>(), weights.clone().min(), weights.max());
+        let Some(lightest) = lightest.filter(|_| total > high) else { return Ok(()) };
+        let literals = terms.iter().map(|&(literal, _)| literal);
+        let is_plain = heaviest == Some(lightest);
+        if total - lightest <= high {
+            clauses.add_clause(literals.map(|literal| !literal).collect())?;
+        } else if 2 * lightest > high && terms.len() <= 6 {
+            am1::Pairwise::from_iter(literals).encode(clauses, names)?;
+        } else if 2 * lightest > high {
+            am1::Ladder::from_iter(literals).encode(clauses, names)?;
+        } else if is_plain && high.min(total - high) / lightest <= 64 {
+            let mut counter = card::Totalizer::from_iter(literals);
+            let most = high / lightest;
+            counter.encode_ub(most..=most, clauses, names)?;
+            enforce(counter.enforce_ub(most).ok(), clauses)?;
+        } else if high <= 32 {
+            write_weighted::<pb::GeneralizedTotalizer>(terms, high, clauses, names)?;
+        } else {
+            write_weighted::<pb::BinaryAdder>(terms, high, clauses, names)?;
+        }
+        Ok(())
+    }
+}
+
+fn write_weighted<E: BoundUpper + FromIterator<(Lit, usize)>>(
+    terms: Vec<(Lit, usize)>,
+    high: usize,
+    clauses: &mut Clauses,
+    names: &mut BasicVarManager,
+) -> Result<(), OutOfMemory> {
+    let mut encoding = E::from_iter(terms);
+    encoding.encode_ub(high..=high, clauses, names)?;
+    enforce(encoding.enforce_ub(high).ok(), clauses)
+}
+
+fn enforce(units: Option<Vec<Lit>>, clauses: &mut Clauses) -> Result<(), OutOfMemory> {
+    let units = units.expect("the bound has just been encoded");
+    clauses.extend_clauses(units.into_iter().map(|unit| Clause::from([unit])))
+}

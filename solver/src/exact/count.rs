@@ -1,0 +1,113 @@
+//! What plain counting says, before any solver is asked.
+
+use quorate_models::{
+    Capacity, CountRange, DomainId, DomainTree, MetricId, NodeId, NodeState, Objective, PartitionId, Problem, Rule,
+    Spread, Tree, Values, Violation,
+};
+
+use super::Halt;
+use super::linear::Origin;
+
+/// For each partition, a number of replicas that no legal layout exceeds.
+pub(super) struct Counts {
+    highest: Vec<u32>,
+    /// A lower bound on `unplaced`.
+    pub(super) unplaced: u64,
+}
+
+impl Counts {
+    pub(super) fn new(problem: &Problem, is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
+        let highest = problem.partition_ids().map(|id| highest_count(problem, id, is_over));
+        let highest: Vec<u32> = highest.collect::<Result<_, _>>()?;
+        let short = problem.partitions.iter().zip(&highest).map(|(own, &highest)| u64::from(own.wanted - highest));
+        Ok(Self { unplaced: short.sum(), highest })
+    }
+
+    /// The fewest and the most replicas that partition `id` has in a legal layout within `ceilings`.
+    pub(super) fn range(&self, problem: &Problem, id: PartitionId, ceilings: &Values) -> CountRange {
+        let slack = u32::try_from(ceilings[Objective::Unplaced].saturating_sub(self.unplaced)).unwrap_or(u32::MAX);
+        let high = self.highest[id];
+        let low = high.saturating_sub(slack).max(problem.partitions[id].kept);
+        CountRange { low: if low > 0 { low.max(problem.least_count(id)) } else { 0 }, high }
+    }
+
+    /// Whether the replicas that `ceilings` ask for outweigh the nodes that they allow.
+    pub(super) fn rule_out(&self, problem: &Problem, ceilings: &Values) -> bool {
+        let most_nodes = usize::try_from(ceilings[Objective::Nodes]).unwrap_or(usize::MAX);
+        let fewest = |id| self.range(problem, id, ceilings).low;
+        let lacks_nodes = |id| {
+            let nodes = if problem.service_of(id).multiple_per_node { fewest(id).min(1) } else { fewest(id) };
+            nodes as usize > most_nodes
+        };
+        let lacks_room = |metric: MetricId| {
+            let usable = problem.nodes.iter().filter(|node| matches!(node.state, NodeState::Up | NodeState::Paused));
+            let limits = usable.map(|node| node.capacities[metric].and_then(|capacity| load_limit(capacity, ceilings)));
+            let mut limits: Vec<u64> = limits.map(|limit| limit.map_or(u64::MAX, |(most, _)| most)).collect();
+            limits.sort_unstable();
+            let room = limits.into_iter().rev().take(most_nodes).fold(0, u64::saturating_add);
+            problem.partition_ids().map(|id| least_load(problem, id, metric, fewest(id))).sum::<u64>() > room
+        };
+        self.unplaced > ceilings[Objective::Unplaced]
+            || problem.partition_ids().any(lacks_nodes)
+            || problem.metric_ids().any(lacks_room)
+    }
+}
+
+/// The most load that `capacity` takes within `ceilings`, and what sets that limit.
+pub(super) fn load_limit(capacity: Capacity, ceilings: &Values) -> Option<(u64, Origin)> {
+    let under = |objective: Objective, base: u64| {
+        let ceiling = Some(ceilings[objective]).filter(|&ceiling| ceiling < u64::MAX)?;
+        Some((base.saturating_add(capacity.load_at(ceiling)), objective.into()))
+    };
+    let total = capacity.total.map(|total| (total, Violation::new(Rule::Capacity).into()));
+    let limits = [total, under(Objective::Reserve, capacity.normal), under(Objective::Peak, 0)];
+    limits.into_iter().flatten().min_by_key(|&(limit, _)| limit)
+}
+
+/// A lower bound on the load of `count` replicas of partition `id`.
+fn least_load(problem: &Problem, id: PartitionId, metric: MetricId, count: u32) -> u64 {
+    let own = &problem.partitions[id];
+    let new = std::iter::repeat_n(own.fresh, (own.wanted - own.kept) as usize);
+    let loads = own.running.iter().map(|running| running.loads).chain(new);
+    let amounts = loads.map(|loads| [loads.secondary, loads.primary].map(|load| i64::from(problem.load(load)[metric])));
+    let (mut secondaries, promotions): (Vec<i64>, Vec<i64>) =
+        amounts.map(|[plain, lead]| (plain, lead - plain)).unzip();
+    secondaries.sort_unstable();
+    let promotion = promotions.into_iter().min().filter(|_| count > 0).unwrap_or(0);
+    u64::try_from(secondaries.iter().take(count as usize).sum::<i64>() + promotion).unwrap_or(0)
+}
+
+/// The highest count that each tree, taken alone, has room for. If there is none, the rows will say why.
+fn highest_count(problem: &Problem, id: PartitionId, is_over: &dyn Fn() -> bool) -> Result<u32, Halt> {
+    let own = &problem.partitions[id];
+    let arrivals = problem.pool_of(id).arrive.ones().map(NodeId::new).filter(|&node| problem.may_arrive(id, node));
+    let each = if problem.service_of(id).multiple_per_node { own.wanted } else { 1 };
+    let homes = own.running.iter().map(|running| running.node).filter(|&node| problem.may_stay(id, node));
+    let places: Vec<(NodeId, u32)> = arrivals.map(|node| (node, each)).chain(homes.map(|node| (node, 1))).collect();
+    let room = places.iter().fold(0u32, |sum, &(_, room)| sum.saturating_add(room));
+    for count in problem.counts(id).filter(|&count| count <= room) {
+        if is_over() {
+            return Err(Halt::Stopped);
+        }
+        if Tree::BOTH.into_iter().all(|tree| tree_holds(problem, id, tree, &places, count)) {
+            return Ok(count);
+        }
+    }
+    Ok(own.wanted)
+}
+
+fn tree_holds(problem: &Problem, id: PartitionId, tree: Tree, places: &[(NodeId, u32)], count: u32) -> bool {
+    if problem.service_of(id).spread[tree] == Spread::Free {
+        return true;
+    }
+    let (domains, limits) = (&problem.trees[tree].domains, problem.domain_limits(id, tree, count));
+    let mut room = vec![0u64; domains.len()];
+    places.iter().for_each(|&(node, each)| room[problem.nodes[node].domains[tree]] += u64::from(each));
+    (0..domains.len()).rev().map(DomainId::new).all(|domain| {
+        let usable = room[domain].min(limits[domain].high.into());
+        if domain != DomainTree::ROOT {
+            room[domains[domain].parent] += usable;
+        }
+        usable >= limits[domain].low.into()
+    })
+}

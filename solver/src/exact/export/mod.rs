@@ -1,0 +1,180 @@
+//! The model in the file formats of other solvers.
+
+mod lp;
+mod mps;
+
+use std::fmt::{self, Write};
+
+use quorate_models::{NodeId, Objective, Problem};
+
+use super::cnf::Cnf;
+use super::count::Counts;
+use super::encode::{Goal, Key, Source, encode};
+use super::linear::{Int, Model, Origin, Sum, Var};
+use super::{Halt, size};
+use crate::{Board, Options, SolveError, Status};
+
+/// A file format for [`export`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    /// Free-form MPS.
+    Mps,
+    /// CPLEX LP.
+    Lp,
+    /// DIMACS CNF.
+    Cnf,
+}
+
+/// Writes `problem` for another solver.
+///
+/// A file holds one objective, so this first minimises all but the last, within the options' time limit,
+/// and writes their values as ceilings. An MPS or LP file then minimises the last objective, in the units
+/// of a plan; a CNF file is satisfied by the legal layouts within the ceilings and the budget.
+/// Comments give the ceilings, say whether they are proved, and map variables to replicas.
+pub fn export(problem: &Problem, options: &Options, format: Format, out: &mut impl Write) -> Result<(), SolveError> {
+    Halt::settle(if format == Format::Cnf {
+        size::check_for_varisat(problem)
+    } else {
+        size::check_for_export(problem)
+    })?;
+    let (goal, notes) = last_stage(problem, options, format)?;
+    Halt::settle(write(problem, goal, notes, format, out))
+}
+
+/// The goal of the file, and the comments that explain it.
+fn last_stage(problem: &Problem, options: &Options, format: Format) -> Result<(Goal, Vec<String>), SolveError> {
+    let board = Board::new(problem, options);
+    let (earlier, last) = (&board.order[..board.order.len() - 1], board.order[board.order.len() - 1]);
+    // Left out of `minimize`, these two would move to the front.
+    let needed = if matches!(last, Objective::Reserve | Objective::VeryHighMoves) { &board.order } else { earlier };
+    let outcome = crate::solve(problem, &Options { minimize: needed[1..].to_vec(), ..options.clone() })?;
+    let mut goal = Goal { ceilings: board.open_ceilings(), minimise: Some(last).filter(|_| format != Format::Cnf) };
+    let mut notes =
+        vec!["A placement model from Quorate. Its solutions are the legal layouts within these ceilings:".into()];
+    notes.extend(options.max_move_cost.map(|budget| format!("  move-cost <= {budget} (the budget)")));
+    for measured in outcome.objectives.iter().take(earlier.len()) {
+        goal.ceilings[measured.objective] = measured.value;
+        let standing =
+            if measured.bound == measured.value { "proved least" } else { "the best found, NOT proved least" };
+        notes.push(format!("  {} <= {} ({standing})", measured.objective, measured.objective.format(measured.value)));
+    }
+    if outcome.layout.is_none() {
+        let why =
+            if outcome.status == Status::Infeasible { "there is no layout" } else { "no layout was found in time" };
+        notes.push(format!("  none on the objectives, as {why}"));
+        goal.minimise = goal.minimise.and(Some(Objective::Unplaced));
+    }
+    notes.extend(goal.minimise.map(|objective| format!("It minimises {objective}.")));
+    Ok((goal, notes))
+}
+
+fn write(problem: &Problem, goal: Goal, notes: Vec<String>, format: Format, out: &mut impl Write) -> Result<(), Halt> {
+    let (mut model, key) = encode(problem, &Counts::new(problem, &|| false)?, goal, &|| false)?;
+    let written = if format == Format::Cnf {
+        let cnf = Cnf::new(model, &|| false)?;
+        let name = |var: Var| cnf.bits(var).map(|bit| bit.to_dimacs().to_string()).collect::<Vec<_>>().join(",");
+        write_comments(out, "c", notes.into_iter().chain(legend(problem, &key, name)))
+            .and_then(|()| write_dimacs(&cnf, out))
+    } else {
+        model.narrow();
+        let comments = notes.into_iter().chain(legend(problem, &key, |var| format!("x{}", var.0)));
+        let table = Table::new(model, goal.minimise.unwrap_or(Objective::Unplaced));
+        match format {
+            Format::Mps => write_comments(out, "*", comments).and_then(|()| mps::write(&table, out)),
+            _ => write_comments(out, "\\", comments).and_then(|()| lp::write(&table, out)),
+        }
+    };
+    written.map_err(|_| Halt::Failed("the model could not be written".into()))
+}
+
+/// One line for each placement variable.
+fn legend(problem: &Problem, key: &Key, name: impl Fn(Var) -> String) -> impl Iterator<Item = String> {
+    let choices = key.0.iter().flat_map(|own| own.list.iter().map(move |choice| (own, choice)));
+    choices.map(move |(own, choice)| {
+        let partition = &problem.partitions[own.id];
+        let node = |id: NodeId| quote(&problem.nodes[id].name);
+        let source = match choice.source {
+            Source::Stay(_) => "stays".into(),
+            Source::New => "new".into(),
+            Source::Move(class) => {
+                let homes = own.classes[class].iter().map(|&index| node(partition.running[index as usize].node));
+                format!("from {}", homes.collect::<Vec<_>>().join(" or "))
+            }
+        };
+        let role = if choice.replica.primary { "primary" } else { "replica" };
+        let (service, id) = (quote(&problem.service_of(own.id).name), quote(&partition.id));
+        format!("{} = {role} of {service} {id} on {} {source}", name(choice.var), node(choice.replica.node))
+    })
+}
+
+/// A user's name in printable ASCII, so that it cannot end a comment.
+fn quote(name: &str) -> String {
+    format!("\"{}\"", name.escape_default())
+}
+
+/// Folds long comments, as some readers take only 255 characters a line.
+fn write_comments(out: &mut impl Write, mark: &str, comments: impl Iterator<Item = String>) -> fmt::Result {
+    for comment in comments {
+        for (index, part) in comment.as_bytes().chunks(240).enumerate() {
+            writeln!(out, "{mark} {}{}", if index > 0 { "..." } else { "" }, String::from_utf8_lossy(part))?;
+        }
+    }
+    Ok(())
+}
+
+fn write_dimacs(cnf: &Cnf, out: &mut impl Write) -> fmt::Result {
+    writeln!(out, "p cnf {} {}", cnf.formula.var_count(), cnf.formula.len())?;
+    cnf.formula.iter().try_for_each(|clause| {
+        clause.iter().try_for_each(|literal| write!(out, "{} ", literal.to_dimacs()))?;
+        writeln!(out, "0")
+    })
+}
+
+/// A model in the subset that every reader takes: one relation a row, no empty row, no constant in the objective.
+struct Table {
+    uppers: Vec<Int>,
+    /// The objective's weight for each variable, in the units of a plan.
+    costs: Vec<String>,
+    lines: Vec<Line>,
+}
+
+struct Line {
+    name: String,
+    terms: Vec<(Var, Int)>,
+    relation: std::cmp::Ordering,
+    limit: Int,
+}
+
+impl Table {
+    fn new(mut model: Model, objective: Objective) -> Self {
+        use std::cmp::Ordering::{Equal, Greater, Less};
+        let one = model.variable(1);
+        model.between(Origin::Definition, 1, Sum::from(one), 1);
+        let mut weights = vec![0; model.uppers.len()];
+        model.objective.terms.iter().for_each(|&(var, weight)| weights[var.0] += weight);
+        weights[one.0] = model.objective.constant;
+        let cost = |weight: Int| match objective.scale() {
+            1 => weight.to_string(),
+            scale => (weight as f64 / scale as f64).to_string(),
+        };
+        let mut lines = Vec::new();
+        for row in model.rows {
+            let stem = match row.origin {
+                Origin::Rule(violation) => violation.rule.name().replace('-', "_"),
+                Origin::Objective(objective) => objective.name().replace('-', "_"),
+                Origin::Definition => "helper".into(),
+            };
+            let sides =
+                if row.low == row.high { vec![(Equal, row.low)] } else { vec![(Greater, row.low), (Less, row.high)] };
+            for (relation, limit) in sides.into_iter().filter_map(|(relation, limit)| Some((relation, limit?))) {
+                // An LP reader may take a name that begins with `e` for an exponent.
+                let name = format!("r{}_{stem}", lines.len());
+                lines.push(match row.terms.as_slice() {
+                    [] => Line { name, terms: vec![(one, 1)], relation, limit: limit + 1 },
+                    terms => Line { name, terms: terms.to_vec(), relation, limit },
+                });
+            }
+        }
+        Self { uppers: model.uppers, costs: weights.into_iter().map(cost).collect(), lines }
+    }
+}

@@ -1,0 +1,192 @@
+//! The `ilp` back end: each stage in turn through HiGHS.
+
+use std::time::Duration;
+
+use quorate_models::{Objective, Values};
+
+use super::count::Counts;
+use super::encode::{Goal, Key, encode};
+use super::linear::{Int, Model, Sum};
+use super::worker::{Event, Job, Worker};
+use super::{Halt, best_within, hopeful_ceilings, size};
+use crate::board::Stage;
+use crate::{Board, SolveError};
+
+/// How many steps one round tells apart in an objective that is too wide for floating point.
+const STEPS: Int = 1 << 10;
+
+/// Solves the board's problem, or goes on until the board is over.
+pub(crate) fn solve_ilp(board: &Board) -> Result<(), SolveError> {
+    Halt::settle(solve_all(board))
+}
+
+/// Works on `stage.objective` within `stage.ceilings`, which may be any, and posts all that it finds.
+///
+/// With no `stage.value` it stops at the first layout, or posts [`Board::IMPOSSIBLE`]. Returns whether it
+/// got its answer, and was not stopped by the board, the node limit or the size of the model.
+pub(crate) fn solve_stage(board: &Board, stage: &Stage, node_limit: Option<u32>) -> bool {
+    let run = || {
+        size::check_for_highs(board.problem)?;
+        let counts = Counts::new(board.problem, &|| board.is_over())?;
+        let search = Search { node_limit, ..Search::new(board, &counts, stage.objective, stage.ceilings) };
+        Search { takes_any_layout: stage.value.is_none(), ..search }.run()
+    };
+    run().is_ok()
+}
+
+fn solve_all(board: &Board) -> Result<(), Halt> {
+    if board.stage().is_none() {
+        return Ok(());
+    }
+    size::check_for_highs(board.problem)?;
+    let counts = Counts::new(board.problem, &|| board.is_over())?;
+    board.prove(Objective::Unplaced, &board.open_ceilings(), counts.unplaced);
+    // Most problems place all that counting allows and keep out of the reserve. Assuming so gives a
+    // tighter model, and any layout of it settles those stages at once.
+    for (objective, ceilings) in hopeful_ceilings(board) {
+        let give_up_at = board.time_left() / 2;
+        match (Search { give_up_at, ..Search::new(board, &counts, objective, ceilings) }).run() {
+            Ok(()) if best_within(board, &ceilings).is_none() => super::refute_hope(board, objective, &ceilings),
+            Ok(()) | Err(Halt::Stopped) => break,
+            Err(halt) => return Err(halt),
+        }
+    }
+    while let Some(stage) = board.stage() {
+        Search::new(board, &counts, stage.objective, stage.ceilings).run()?;
+    }
+    Ok(())
+}
+
+/// The search for the least `objective` within `ceilings`.
+struct Search<'a> {
+    board: &'a Board<'a>,
+    counts: &'a Counts,
+    objective: Objective,
+    ceilings: Values,
+    node_limit: Option<u32>,
+    takes_any_layout: bool,
+    /// The search ends if it has no layout when only this much time is left.
+    give_up_at: Duration,
+}
+
+/// A layout's value is at least `base + unit · x` if the model's objective is at least `x`.
+#[derive(Clone, Copy)]
+struct Scale {
+    base: Int,
+    unit: Int,
+}
+
+impl<'a> Search<'a> {
+    fn new(board: &'a Board<'a>, counts: &'a Counts, objective: Objective, ceilings: Values) -> Self {
+        Self {
+            board,
+            counts,
+            objective,
+            ceilings,
+            node_limit: None,
+            takes_any_layout: false,
+            give_up_at: Duration::ZERO,
+        }
+    }
+
+    /// Returns `Ok` only with the answer on the board.
+    fn run(&self) -> Result<(), Halt> {
+        let mut presolve = true;
+        while !self.is_answered() {
+            let before = (self.value(), self.bound());
+            let failure = match self.run_round(presolve) {
+                Ok(()) if before != (self.value(), self.bound()) => continue,
+                Ok(()) => "its optimum does not hold in whole numbers".into(),
+                Err(Halt::Failed(failure)) => failure,
+                Err(halt) => return Err(halt),
+            };
+            if !std::mem::take(&mut presolve) {
+                return Err(Halt::Failed(format!("HiGHS failed on `{}`: {failure}", self.objective)));
+            }
+        }
+        Ok(())
+    }
+
+    fn value(&self) -> Option<u64> {
+        best_within(self.board, &self.ceilings).map(|best| best.report.values[self.objective])
+    }
+
+    fn bound(&self) -> u64 {
+        self.board.bound(self.objective, &self.ceilings)
+    }
+
+    fn is_answered(&self) -> bool {
+        match self.value() {
+            Some(value) => self.takes_any_layout || self.bound() >= value,
+            None => self.bound() == Board::IMPOSSIBLE,
+        }
+    }
+
+    fn run_round(&self, presolve: bool) -> Result<(), Halt> {
+        let (board, problem) = (self.board, self.board.problem);
+        let best = best_within(board, &self.ceilings);
+        let value = best.as_ref().map(|best| best.report.values[self.objective]);
+        let mut goal = Goal { ceilings: self.ceilings, minimise: Some(self.objective) };
+        // The incumbent's value tightens limits and counts, but for `move-cost` would only add a dense row.
+        if let Some(value) = value.filter(|_| self.objective != Objective::MoveCost) {
+            goal.ceilings[self.objective] = value;
+        }
+        let (mut model, key) = encode(problem, self.counts, goal, &|| board.is_over())?;
+        if model.is_contradictory {
+            return self.prove(Board::IMPOSSIBLE);
+        }
+        let scale = self.scale_objective(&mut model, value);
+        // HiGHS does not solve a model with no variables.
+        model.variable(0);
+        let start = best.map_or_else(Vec::new, |best| key.assign(problem, &best.layout));
+        let job = Job { model, start, node_limit: self.node_limit, seed: board.options.seed, presolve };
+        self.follow(&Worker::start(job), &key, scale)
+    }
+
+    /// Leaves the model a narrow objective. A wide one is replaced by its step between bound and
+    /// value, so that each round shrinks the gap by a factor of [`STEPS`].
+    fn scale_objective(&self, model: &mut Model, value: Option<u64>) -> Scale {
+        let whole = model.objective.clone();
+        let unit = model.objective.reduce();
+        if model.is_narrow(&model.objective.terms) {
+            return Scale { base: whole.constant, unit };
+        }
+        let base = Int::from(self.bound());
+        let gap = (value.map_or(model.range(&whole).1, Int::from) - base).max(0);
+        let unit = gap / STEPS + 1;
+        let step = model.variable(gap / unit);
+        model.at_most(self.objective, whole, Sum::from(step) * unit + (base + unit - 1));
+        model.objective = step.into();
+        Scale { base, unit }
+    }
+
+    fn follow(&self, worker: &Worker, key: &Key, scale: Scale) -> Result<(), Halt> {
+        let board = self.board;
+        let unscaled = |bound: Int| (scale.base + scale.unit * bound).clamp(0, Int::from(Board::IMPOSSIBLE - 1)) as u64;
+        while !self.is_answered() {
+            if board.is_over() || (board.time_left() < self.give_up_at && self.value().is_none()) {
+                return Err(Halt::Stopped);
+            }
+            match worker.next() {
+                None => {}
+                Some(Event::Solution(values)) => {
+                    board.offer(key.decode(board.problem, |var| values[var.0].round() as u32));
+                }
+                Some(Event::Bound(bound)) => self.prove(unscaled(bound))?,
+                Some(Event::Optimal(optimum)) => return self.prove(unscaled(optimum)),
+                Some(Event::Infeasible) => return self.prove(Board::IMPOSSIBLE),
+                Some(Event::NodeLimit) => return Err(Halt::Stopped),
+                Some(Event::Failed(failure)) => return Err(Halt::Failed(failure)),
+            }
+        }
+        Ok(())
+    }
+
+    fn prove(&self, bound: u64) -> Result<(), Halt> {
+        if self.value().is_some_and(|value| bound > value) {
+            return Err(Halt::Failed("its bound is above a checked layout".into()));
+        }
+        self.board.prove(self.objective, &self.ceilings, bound);
+        Ok(())
+    }
+}

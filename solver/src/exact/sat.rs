@@ -1,0 +1,140 @@
+//! The `sat` back end: varisat is asked for a layout under ever tighter ceilings.
+//!
+//! Each question gets a formula of its own, since a ceiling also fixes counts and lowers limits.
+//! Counting answers first where it can, because resolution cannot count.
+
+use std::io;
+
+use quorate_models::{Objective, Values};
+use varisat::{ExtendFormula, ProofFormat, Solver};
+
+use super::cnf::Cnf;
+use super::count::Counts;
+use super::encode::{Goal, encode};
+use super::{Halt, best_within, hopeful_ceilings, refute_hope, size};
+use crate::board::Stage;
+use crate::{Board, SolveError};
+
+/// The effort for a question that is only a short cut, in bytes of proof. Unlike time, that is reproducible.
+const SHORT_CUT: usize = 1 << 20;
+
+/// Solves the board's problem, or goes on until the board is over.
+pub(crate) fn solve_sat(board: &Board) -> Result<(), SolveError> {
+    Halt::settle(solve_all(board))
+}
+
+fn solve_all(board: &Board) -> Result<(), Halt> {
+    if board.stage().is_none() {
+        return Ok(());
+    }
+    size::check_for_varisat(board.problem)?;
+    let asker = Asker { board, counts: Counts::new(board.problem, &|| board.is_over())? };
+    board.prove(Objective::Unplaced, &board.open_ceilings(), asker.counts.unplaced);
+    for (objective, ceilings) in hopeful_ceilings(board) {
+        match asker.ask(&ceilings, SHORT_CUT)? {
+            Answer::Found => break,
+            Answer::Impossible => refute_hope(board, objective, &ceilings),
+            Answer::Undecided => {}
+        }
+    }
+    while let Some(stage) = board.stage() {
+        match stage.value {
+            Some(value) => asker.tighten(&stage, value)?,
+            None if asker.ask(&stage.ceilings, usize::MAX)? == Answer::Impossible => board.prove_infeasible(),
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+#[derive(PartialEq)]
+enum Answer {
+    /// The board now has a layout within the ceilings.
+    Found,
+    Impossible,
+    Undecided,
+}
+
+struct Asker<'a> {
+    board: &'a Board<'a>,
+    counts: Counts,
+}
+
+impl Asker<'_> {
+    /// Bisects between the bound and `value`. A hard question is left for a looser one; the loosest has no limit.
+    fn tighten(&self, stage: &Stage, mut value: u64) -> Result<(), Halt> {
+        let under = |ceiling| {
+            let mut ceilings = stage.ceilings;
+            ceilings[stage.objective] = ceiling;
+            ceilings
+        };
+        let mut low = stage.bound;
+        while low < value {
+            let middle = low.midpoint(value - 1);
+            match self.ask(&under(middle), if middle == value - 1 { usize::MAX } else { SHORT_CUT })? {
+                Answer::Found => value = self.board.best().map_or(middle, |best| best.report.values[stage.objective]),
+                Answer::Impossible => {
+                    low = middle + 1;
+                    self.board.prove(stage.objective, &stage.ceilings, low);
+                }
+                Answer::Undecided => low = middle + 1,
+            }
+        }
+        Ok(())
+    }
+
+    fn ask(&self, ceilings: &Values, effort: usize) -> Result<Answer, Halt> {
+        let (board, problem) = (self.board, self.board.problem);
+        if best_within(board, ceilings).is_some() {
+            return Ok(Answer::Found);
+        }
+        if self.counts.rule_out(problem, ceilings) {
+            return Ok(Answer::Impossible);
+        }
+        let is_over = || board.is_over();
+        let (model, key) = encode(problem, &self.counts, Goal { ceilings: *ceilings, minimise: None }, &is_over)?;
+        if model.is_contradictory {
+            return Ok(Answer::Impossible);
+        }
+        let cnf = Cnf::new(model, &is_over)?;
+        let mut solver = Solver::new();
+        solver.write_proof(Brake { board, effort }, ProofFormat::BinaryDrat);
+        for (index, clause) in cnf.formula.iter().enumerate() {
+            if index % 1024 == 0 && is_over() {
+                return Err(Halt::Stopped);
+            }
+            solver.add_clause(clause);
+        }
+        match solver.solve() {
+            Ok(true) => {}
+            Ok(false) => return Ok(Answer::Impossible),
+            Err(_) if is_over() => return Err(Halt::Stopped),
+            Err(_) => return Ok(Answer::Undecided),
+        }
+        let mut is_true = vec![false; cnf.formula.var_count()];
+        solver.model().into_iter().flatten().for_each(|literal| is_true[literal.index()] = literal.is_positive());
+        let value = |var| cnf.bits(var).enumerate().map(|(place, bit)| u32::from(is_true[bit.index()]) << place).sum();
+        board.offer(key.decode(problem, value));
+        match best_within(board, ceilings) {
+            Some(_) => Ok(Answer::Found),
+            None => Err(Halt::Failed("the checker refuses a layout from varisat".into())),
+        }
+    }
+}
+
+/// varisat has no interrupt, but it stops when its proof cannot be written.
+struct Brake<'a> {
+    board: &'a Board<'a>,
+    effort: usize,
+}
+
+impl io::Write for Brake<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.effort = self.effort.saturating_sub(bytes.len());
+        if self.effort == 0 || self.board.is_over() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(bytes.len()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
