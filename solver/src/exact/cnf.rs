@@ -1,19 +1,20 @@
 //! A linear model as clauses, through rustsat's encodings.
 
 use rustsat::OutOfMemory;
+use rustsat::encodings::CollectClauses;
 use rustsat::encodings::am1::{self, Encode as _};
-use rustsat::encodings::card::{self, BoundUpper as _};
-use rustsat::encodings::pb::{self, BoundUpper};
-use rustsat::encodings::{CollectClauses, ConstraintEncodingError};
+use rustsat::encodings::card::{BoundUpper, Totalizer};
 use rustsat::instances::{BasicVarManager, ManageVars};
 use rustsat::types::{Clause, Lit};
 use varisat::{CnfFormula, ExtendFormula};
 
-use super::Halt;
 use super::linear::{Int, Model, Var};
+use super::{Halt, adder};
 
 /// The most clauses with which varisat stays within about 1 GiB.
 const MOST_CLAUSES: usize = 6_000_000;
+/// The highest count that is written in unary.
+const MOST_IN_UNARY: u128 = 64;
 
 pub(super) struct Cnf {
     pub(super) formula: CnfFormula,
@@ -22,9 +23,7 @@ pub(super) struct Cnf {
 }
 
 impl Cnf {
-    pub(super) fn new(mut model: Model, is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
-        // This keeps every weighted sum within the 64 bits that rustsat has.
-        model.narrow();
+    pub(super) fn new(model: &Model, is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
         let mut writer = Writer::default();
         let mut new_bits =
             |upper: Int| (0..Int::BITS - upper.leading_zeros()).map(|_| writer.names.new_lit()).collect();
@@ -87,60 +86,39 @@ struct Writer {
 
 impl Writer {
     fn at_most(&mut self, terms: Vec<(Lit, Int)>, high: Int) -> Result<(), Halt> {
-        let written = match self.write_at_most(terms, high) {
-            Err(ConstraintEncodingError::Unsat) => self.clauses.add_clause(Clause::new()).is_ok(),
-            result => result.is_ok(),
-        };
-        if written { Ok(()) } else { Err(Halt::TooLarge(format!("its formula has more than {MOST_CLAUSES} clauses"))) }
+        let too_large = |_| Halt::TooLarge(format!("its formula has more than {MOST_CLAUSES} clauses"));
+        self.write_at_most(terms, high).map_err(too_large)
     }
 
     /// Picks the encoding that propagates best among those that stay small.
-    fn write_at_most(&mut self, terms: Vec<(Lit, Int)>, high: Int) -> Result<(), ConstraintEncodingError> {
-        let high = high - terms.iter().map(|&(_, weight)| weight.min(0)).sum::<Int>();
-        let high = usize::try_from(high).map_err(|_| ConstraintEncodingError::Unsat)?;
-        let positive = |(literal, weight): (Lit, Int)| {
-            (if weight < 0 { !literal } else { literal }, weight.unsigned_abs() as usize)
-        };
-        let (terms, heavy): (Vec<_>, Vec<_>) = terms.into_iter().map(positive).partition(|&(_, weight)| weight <= high);
+    fn write_at_most(&mut self, terms: Vec<(Lit, Int)>, high: Int) -> Result<(), OutOfMemory> {
         let (clauses, names) = (&mut self.clauses, &mut self.names);
+        let Ok(high) = u128::try_from(high - terms.iter().map(|&(_, weight)| weight.min(0)).sum::<Int>()) else {
+            return clauses.add_clause(Clause::new());
+        };
+        let positive =
+            |(literal, weight): (Lit, Int)| (if weight < 0 { !literal } else { literal }, weight.unsigned_abs());
+        let (terms, heavy): (Vec<_>, Vec<_>) = terms.into_iter().map(positive).partition(|&(_, weight)| weight <= high);
         clauses.extend_clauses(heavy.into_iter().map(|(literal, _)| Clause::from([!literal])))?;
         let weights = terms.iter().map(|&(_, weight)| weight);
-        let (total, lightest, heaviest) = (weights.clone().sum::<usize>(), weights.clone().min(), weights.max());
-        let Some(lightest) = lightest.filter(|_| total > high) else { return Ok(()) };
+        let total: u128 = weights.clone().sum();
+        let Some(lightest) = weights.clone().min().filter(|_| total > high) else { return Ok(()) };
         let literals = terms.iter().map(|&(literal, _)| literal);
-        let is_plain = heaviest == Some(lightest);
+        let unit = if weights.clone().all(|weight| weight % lightest == 0) { lightest } else { 1 };
         if total - lightest <= high {
-            clauses.add_clause(literals.map(|literal| !literal).collect())?;
+            clauses.add_clause(literals.map(|literal| !literal).collect())
         } else if 2 * lightest > high && terms.len() <= 6 {
-            am1::Pairwise::from_iter(literals).encode(clauses, names)?;
+            am1::Pairwise::from_iter(literals).encode(clauses, names)
         } else if 2 * lightest > high {
-            am1::Ladder::from_iter(literals).encode(clauses, names)?;
-        } else if is_plain && high.min(total - high) / lightest <= 64 {
-            let mut counter = card::Totalizer::from_iter(literals);
-            let most = high / lightest;
+            am1::Ladder::from_iter(literals).encode(clauses, names)
+        } else if high.min(total - high) / unit <= MOST_IN_UNARY && total / unit <= 8 * terms.len() as u128 {
+            let repeated = |&(literal, weight): &(Lit, u128)| std::iter::repeat_n(literal, (weight / unit) as usize);
+            let (mut counter, most) = (Totalizer::from_iter(terms.iter().flat_map(repeated)), (high / unit) as usize);
             counter.encode_ub(most..=most, clauses, names)?;
-            enforce(counter.enforce_ub(most).ok(), clauses)?;
-        } else if high <= 32 {
-            write_weighted::<pb::GeneralizedTotalizer>(terms, high, clauses, names)?;
+            let units = counter.enforce_ub(most).expect("the bound has just been encoded");
+            clauses.extend_clauses(units.into_iter().map(|literal| Clause::from([literal])))
         } else {
-            write_weighted::<pb::BinaryAdder>(terms, high, clauses, names)?;
+            adder::write_at_most(&terms, high, clauses, names)
         }
-        Ok(())
     }
-}
-
-fn write_weighted<E: BoundUpper + FromIterator<(Lit, usize)>>(
-    terms: Vec<(Lit, usize)>,
-    high: usize,
-    clauses: &mut Clauses,
-    names: &mut BasicVarManager,
-) -> Result<(), OutOfMemory> {
-    let mut encoding = E::from_iter(terms);
-    encoding.encode_ub(high..=high, clauses, names)?;
-    enforce(encoding.enforce_ub(high).ok(), clauses)
-}
-
-fn enforce(units: Option<Vec<Lit>>, clauses: &mut Clauses) -> Result<(), OutOfMemory> {
-    let units = units.expect("the bound has just been encoded");
-    clauses.extend_clauses(units.into_iter().map(|unit| Clause::from([unit])))
 }

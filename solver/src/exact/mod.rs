@@ -1,5 +1,6 @@
 //! The whole problem as one linear model, for HiGHS, varisat and other solvers.
 
+mod adder;
 mod callback;
 mod cnf;
 mod count;

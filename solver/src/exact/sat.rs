@@ -96,7 +96,7 @@ impl Asker<'_> {
         if model.is_contradictory {
             return Ok(Answer::Impossible);
         }
-        let cnf = Cnf::new(model, &is_over)?;
+        let cnf = Cnf::new(&model, &is_over)?;
         let mut solver = Solver::new();
         solver.write_proof(Brake { board, effort }, ProofFormat::BinaryDrat);
         for (index, clause) in cnf.formula.iter().enumerate() {

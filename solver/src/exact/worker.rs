@@ -155,6 +155,8 @@ fn load(job: &Job, fixed: &[(Var, u32)]) -> Result<highs::Model, String> {
     let mut highs = problem.try_into_inner().map_err(|error| error.to_string())?;
     let settings = [
         highs.try_set_option("threads", 1),
+        // This heuristic spends a fixed effort, which is most of the run on a small model.
+        highs.try_set_option("mip_heuristic_run_feasibility_jump", columns.len() > 1_000),
         highs.try_set_option("mip_rel_gap", 0.0),
         highs.try_set_option("random_seed", (job.seed % i32::MAX as u64) as i32),
         highs.try_set_option("presolve", if job.presolve { "on" } else { "off" }),
