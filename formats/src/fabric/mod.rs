@@ -1,8 +1,33 @@
 //! Service Fabric's own files, told apart by their content.
+//!
+//! Each file becomes a tree of located values. The readers pick from it only what bears on placement,
+//! which is what keeps passwords and thumbprints out of the problem and out of messages.
+
+mod application;
+mod arm;
+mod azure;
+mod cluster;
+mod draft;
+mod governance;
+mod inputs;
+mod item;
+mod packages;
+mod parse;
+mod rest;
+mod service;
+mod settings;
+mod system;
+mod warnings;
 
 use quorate_models::Description;
 
 use crate::{Diagnostic, Source};
+use draft::Draft;
+use inputs::Inputs;
+pub use parse::MAX_DOCUMENT_BYTES;
+pub use rest::{Call, Reply};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// A problem put together from Service Fabric's files.
 #[derive(Clone, Debug)]
@@ -14,6 +39,41 @@ pub struct Imported {
 }
 
 /// Turns `sources` into one problem, on top of `base` if a problem file was given beside them.
-pub fn import(_base: Option<Description>, _sources: &[Source]) -> Result<Imported, Diagnostic> {
-    Err(Diagnostic::new("not a problem file"))
+///
+/// Service manifests that are not among the sources are looked for on disk, near their application manifest.
+pub fn import(base: Option<Description>, sources: &[Source]) -> Result<Imported> {
+    let mut draft = Draft::new(base.unwrap_or_default());
+    let inputs = Inputs::from_files(sources, &mut draft.warnings)?;
+    assemble(draft, inputs)
+}
+
+/// Turns a live cluster's replies into one problem.
+pub fn import_replies(replies: Vec<Reply>) -> Result<Imported> {
+    assemble(Draft::new(Description::default()), Inputs::from_replies(replies)?)
+}
+
+fn assemble(mut draft: Draft, inputs: Inputs) -> Result<Imported> {
+    let deployment = arm::deploy(&inputs.templates, &inputs.template_parameters, &mut draft.warnings)?;
+    let mut cluster = cluster::choose(&inputs.clusters, &deployment, &mut draft.warnings)?;
+    rest::read_nodes(&inputs.replies, &mut cluster, &mut draft.warnings)?;
+    if let Some(cluster) = &cluster {
+        draft.add_cluster(cluster)?;
+        cluster.settings.apply(&mut draft)?;
+    } else if draft.description.nodes.is_empty() {
+        return Err(inputs.lack_of_cluster());
+    }
+    rest::read_loads(&inputs.replies, &mut draft)?;
+    let applications = application::instantiate(&inputs, &mut draft.warnings)?;
+    rest::read_services(&inputs, &applications, cluster.as_ref(), &mut draft)?;
+    if let Some(cluster) = &cluster {
+        system::add_services(cluster, &mut draft)?;
+    }
+    deployment.add_services(&mut draft)?;
+    for application in &applications {
+        application.add_services(&mut draft)?;
+    }
+    if let Some(cluster) = &cluster {
+        cluster.settings.apply_to_services(&mut draft)?;
+    }
+    draft.finish()
 }

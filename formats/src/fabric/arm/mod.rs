@@ -1,0 +1,199 @@
+//! Azure Resource Manager templates: from their resources to the ones that a deployment would create.
+
+mod cluster;
+mod expression;
+mod functions;
+mod scope;
+
+use quorate_models::Name;
+use rustc_hash::FxHashMap;
+
+use super::draft::Draft;
+use super::item::{Data, Item};
+use super::packages::shared_folders;
+use super::warnings::Warnings;
+use super::{Result, service};
+use scope::{Budget, Loops, Scope};
+
+/// The evaluated resources that bear on placement.
+#[derive(Default)]
+pub(super) struct Deployment {
+    clusters: Vec<Item>,
+    managed_types: Vec<Item>,
+    scale_sets: Vec<Item>,
+    applications: Vec<Item>,
+    services: Vec<Item>,
+    /// For a service that is written inside its application, the positions of both.
+    parents: FxHashMap<usize, usize>,
+}
+
+pub(super) fn deploy(templates: &[Item], parameter_files: &[Item], warnings: &mut Warnings) -> Result<Deployment> {
+    let mut given = vec![Vec::new(); templates.len()];
+    for file in parameter_files {
+        let entries = file.pairs("parameters")?;
+        let declares = |template: &Item, entry: &Item| template.descend(&["parameters", &entry.key]).is_some();
+        let fit = |template| {
+            (entries.iter().filter(|entry| declares(template, entry)).count(), shared_folders(file, template))
+        };
+        let Some(owner) = (0..templates.len()).max_by_key(|&index| fit(&templates[index])) else {
+            return Err(file.error("a parameter file needs its ARM template beside it"));
+        };
+        for entry in &entries {
+            if !declares(&templates[owner], entry) {
+                warnings.at(entry, format!("the template declares no parameter `{}`, so it is ignored", entry.key));
+            } else if entry.any(&["value", "reference"]).is_none()
+                && !entry.members().iter().any(|field| field.is("value"))
+            {
+                return Err(entry.mismatch("an object with a `value`"));
+            }
+        }
+        given[owner].extend(entries);
+    }
+    let mut deployment = Deployment::default();
+    for (template, given) in templates.iter().zip(given) {
+        let (budget, before) = (Budget::default(), deployment.len());
+        let result =
+            deployment.add_resources(template, "", &Scope::new(template, given, &budget), &Loops::new(), warnings);
+        if budget.is_spent() {
+            return Err(template.error("the template's expressions and loops take too many steps to evaluate"));
+        }
+        result?;
+        if deployment.len() == before {
+            return Err(template.error("this template deploys no Service Fabric cluster, node type or service"));
+        }
+    }
+    Ok(deployment)
+}
+
+impl Deployment {
+    fn len(&self) -> usize {
+        [&self.clusters, &self.managed_types, &self.scale_sets, &self.applications, &self.services]
+            .map(Vec::len)
+            .iter()
+            .sum()
+    }
+
+    pub(super) fn clusters(&self) -> &[Item] {
+        &self.clusters
+    }
+
+    fn add_resources(
+        &mut self,
+        owner: &Item,
+        parent: &str,
+        scope: &Scope,
+        outer: &Loops,
+        warnings: &mut Warnings,
+    ) -> Result<()> {
+        let resources = match owner.get("resources") {
+            Some(Item { data: Data::Object(named), .. }) => named,
+            _ => owner.list("resources")?,
+        };
+        for resource in resources {
+            let kind = scope.evaluate(resource.need("type")?, outer).read::<&str>()?.to_ascii_lowercase();
+            let kind = if kind.contains('.') { kind } else { format!("{parent}/{kind}") };
+            let matters = kind.starts_with("microsoft.servicefabric/")
+                || matches!(
+                    kind.as_str(),
+                    "microsoft.compute/virtualmachinescalesets" | "microsoft.resources/deployments"
+                );
+            if !matters || resource.or_default("existing")? {
+                continue;
+            }
+            let turns = match resource.get("copy") {
+                Some(copy) => {
+                    scope.turns(copy, outer, true).map_err(|why| copy.error(format!("this loop cannot run: {why}")))?
+                }
+                None => vec![outer.clone()],
+            };
+            for loops in turns.iter().take_while(|_| !scope.budget.is_spent()) {
+                if resource.get("condition").map_or(Ok(true), |condition| scope.evaluate(condition, loops).read())? {
+                    self.add_resource(resource, &kind, scope, loops, warnings)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_resource(
+        &mut self,
+        resource: &Item,
+        kind: &str,
+        scope: &Scope,
+        loops: &Loops,
+        warnings: &mut Warnings,
+    ) -> Result<()> {
+        let list = match kind.rsplit('/').next().unwrap_or_default() {
+            "clusters" | "managedclusters" => &mut self.clusters,
+            "nodetypes" => &mut self.managed_types,
+            "virtualmachinescalesets" => &mut self.scale_sets,
+            "applications" => &mut self.applications,
+            "services" => &mut self.services,
+            "deployments" => return self.add_nested(resource, scope, loops, warnings),
+            _ => return Ok(()),
+        };
+        let fields = ["type", "name", "sku", "zones", "properties"].into_iter().filter_map(|key| resource.get(key));
+        let position = list.len();
+        list.push(resource.with(Data::Object(fields.map(|field| scope.evaluate(field, loops)).collect())));
+        let first_child = self.services.len();
+        self.add_resources(resource, kind, scope, loops, warnings)?;
+        if kind.ends_with("/applications") {
+            self.parents.extend((first_child..self.services.len()).map(|child| (child, position)));
+        }
+        Ok(())
+    }
+
+    /// Bicep turns each module into a deployment with its template inline.
+    fn add_nested(&mut self, resource: &Item, scope: &Scope, loops: &Loops, warnings: &mut Warnings) -> Result<()> {
+        let properties = resource.need("properties")?;
+        let Some(template) = properties.get("template").filter(|template| template.has("resources")) else {
+            warnings
+                .at(resource, "a linked template is not fetched; if it holds part of the cluster, give it as a file");
+            return Ok(());
+        };
+        let reach = properties.descend(&["expressionEvaluationOptions", "scope"]).and_then(Item::spelling);
+        if !reach.is_some_and(|reach| reach.eq_ignore_ascii_case("inner")) {
+            return self.add_resources(template, "", scope, loops, warnings);
+        }
+        let given =
+            properties.get("parameters").map_or(Ok(Vec::new()), |given| scope.evaluate(given, loops).as_pairs())?;
+        self.add_resources(template, "", &Scope::new(template, given, scope.budget), &Loops::new(), warnings)
+    }
+
+    pub(super) fn add_services(&self, draft: &mut Draft) -> Result<()> {
+        for application in &self.applications {
+            if let Some(properties) = application.get("properties") {
+                service::read_group(application_name(application)?, properties, draft)?;
+            }
+        }
+        for (index, resource) in self.services.iter().enumerate() {
+            let mut parts = resource.required::<&str>("name")?.rsplit('/');
+            let own = parts.next().unwrap_or_default();
+            let application = match (parts.next(), self.parents.get(&index)) {
+                (Some(application), _) => format!("fabric:/{application}").into(),
+                (None, Some(&parent)) => application_name(&self.applications[parent])?,
+                (None, None) => return Err(resource.need("name")?.mismatch("of the form cluster/application/service")),
+            };
+            // A classic cluster's service is named `application~service`.
+            let own = own.strip_prefix(&format!("{}~", &application["fabric:/".len()..])).unwrap_or(own);
+            let name: Name = format!("{application}/{}", own.replace('~', "/")).into();
+            if !draft.live.contains(&name) {
+                let properties = resource.need("properties")?;
+                let mut service = service::read(name, properties, None, draft)?;
+                service::check_constraint(&service, properties, None)?;
+                service.application = Some(application);
+                draft.add_service(service, properties);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The last part of a child resource's name, which starts with its parents'.
+fn own_name(resource: &Item) -> Result<&str> {
+    Ok(resource.required::<&str>("name")?.rsplit('/').next().unwrap_or_default())
+}
+
+fn application_name(resource: &Item) -> Result<Name> {
+    Ok(format!("fabric:/{}", own_name(resource)?).into())
+}

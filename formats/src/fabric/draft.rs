@@ -1,0 +1,205 @@
+//! The problem while it is put together, with the place that each part came from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use quorate_grammar::{Constraint, Operator};
+use quorate_models::description::{Application, Metric, Service, Weight};
+use quorate_models::{Description, Finding, Name, Problem, Step, closest};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cluster::Cluster;
+use super::item::Item;
+use super::warnings::Warnings;
+use super::{Imported, Result, governance};
+use crate::Diagnostic;
+
+const WEIGHTS: [(Weight, f64); 4] =
+    [(Weight::Zero, 0.0), (Weight::Low, 0.1), (Weight::Medium, 0.3), (Weight::High, 1.0)];
+
+pub(super) struct Draft {
+    pub(super) description: Description,
+    pub(super) warnings: Warnings,
+    /// By list and position in the description. What came from a problem file has no entry.
+    origins: FxHashMap<(&'static str, usize), Item>,
+    /// The services that were read from a running cluster.
+    pub(super) live: FxHashSet<Name>,
+    /// The weights that services give each metric.
+    pub(super) weights: BTreeMap<Name, Vec<Weight>>,
+    /// The names of the shared packages.
+    pub(super) packages: FxHashSet<Name>,
+    /// The governed metrics that some service reserves, and the first that does.
+    pub(super) governed: BTreeMap<Name, Item>,
+    /// The services before this one came from a problem file.
+    pub(super) first_service: usize,
+    metrics: FxHashMap<Name, usize>,
+}
+
+impl Draft {
+    pub(super) fn new(base: Description) -> Self {
+        Self {
+            first_service: base.services.len(),
+            metrics: base.metrics.iter().enumerate().map(|(index, metric)| (metric.name.clone(), index)).collect(),
+            packages: base.packages.iter().map(|package| package.name.clone()).collect(),
+            governed: BTreeMap::new(),
+            description: base,
+            warnings: Warnings::default(),
+            origins: FxHashMap::default(),
+            live: FxHashSet::default(),
+            weights: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn add_cluster(&mut self, cluster: &Cluster) -> Result<()> {
+        if !self.description.nodes.is_empty() {
+            let error = cluster.origin.error("this describes a cluster, and so does the problem file");
+            return Err(error.help("give only one of them"));
+        }
+        if cluster.nodes.is_empty() {
+            let error = cluster.origin.error("this lists no nodes");
+            return Err(error.help("for a cluster in Azure, add the output of `sfctl node list`"));
+        }
+        for (node_type, origin) in &cluster.node_types {
+            self.origins.insert(("nodeTypes", self.description.node_types.len()), origin.clone());
+            self.description.node_types.push(node_type.clone());
+        }
+        for (node, origin) in &cluster.nodes {
+            self.origins.insert(("nodes", self.description.nodes.len()), origin.clone());
+            self.description.nodes.push(node.clone());
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_service(&mut self, service: Service, origin: &Item) {
+        self.origins.insert(("services", self.description.services.len()), origin.clone());
+        self.description.services.push(service);
+    }
+
+    /// The settings of the metric `name`, which `origin` is about to change.
+    pub(super) fn metric(&mut self, name: &str, origin: Option<&Item>) -> &mut Metric {
+        let metrics = &mut self.description.metrics;
+        let index = *self.metrics.entry(name.into()).or_insert_with(|| {
+            metrics.push(Metric { name: name.into(), ..Metric::default() });
+            metrics.len() - 1
+        });
+        self.origins.extend(origin.map(|origin| (("metrics", index), origin.clone())));
+        &mut metrics[index]
+    }
+
+    pub(super) fn finish(mut self) -> Result<Imported> {
+        self.drop_orphaned_affinities();
+        self.list_applications();
+        self.average_weights();
+        governance::warn_of_missing_capacities(&mut self);
+        let tested = self.check_properties();
+        self.drop_secret_properties(&tested);
+        let description = Arc::new(std::mem::take(&mut self.description));
+        Problem::new(description.clone()).map_err(|finding| self.locate(&finding, &description))?;
+        Ok(Imported { description: Arc::unwrap_or_clone(description), warnings: self.warnings.into_list() })
+    }
+
+    fn drop_orphaned_affinities(&mut self) {
+        let names: FxHashSet<Name> = self.description.services.iter().map(|service| service.name.clone()).collect();
+        for (index, service) in self.description.services.iter_mut().enumerate().skip(self.first_service) {
+            if let Some(affinity) = service.affinity.take_if(|affinity| !names.contains(&affinity.parent)) {
+                let message = format!(
+                    "the affinity of `{}` is left out, since its parent `{}` is in none of the files",
+                    service.name, affinity.parent
+                );
+                self.warnings.at(&self.origins[&("services", index)], message);
+            }
+        }
+    }
+
+    /// Once one application is listed as a group, every application that a service names must be.
+    fn list_applications(&mut self) {
+        let Description { applications, services, .. } = &mut self.description;
+        let mut listed: FxHashSet<Name> = applications.iter().map(|group| group.name.clone()).collect();
+        if !listed.is_empty() {
+            let named = services.iter().filter_map(|service| service.application.clone());
+            let missing = named.filter(|name| listed.insert(name.clone()));
+            applications.extend(missing.map(|name| Application { name, ..Application::default() }));
+        }
+    }
+
+    /// Service Fabric takes the mean over the services, unless the cluster sets a weight.
+    fn average_weights(&mut self) {
+        let value = |weight: &Weight| WEIGHTS.iter().find(|(level, _)| level == weight).map_or(0.0, |level| level.1);
+        for (name, weights) in std::mem::take(&mut self.weights) {
+            if self.metric(&name, None).weight.is_none() {
+                self.set_weight(&name, weights.iter().map(value).sum::<f64>() / weights.len() as f64);
+            }
+        }
+    }
+
+    pub(super) fn set_weight(&mut self, metric: &str, weight: f64) {
+        let distance = |level: &&(Weight, f64)| (level.1 - weight).abs();
+        let counted = WEIGHTS[1..].iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).filter(|_| weight > 0.0);
+        let (level, value) = *counted.unwrap_or(&WEIGHTS[0]);
+        if (value - weight).abs() > 1e-9 {
+            self.warnings
+                .general(format!("the weight {weight:.2} of `{metric}` is taken as the nearest level, {value}"));
+        }
+        self.metric(metric, None).weight = Some(level);
+    }
+
+    /// Warns of constraints on a property that no node has. Returns every property that a constraint tests.
+    fn check_properties(&mut self) -> FxHashSet<String> {
+        let known: FxHashSet<&str> = self.description.node_properties().flat_map(BTreeMap::into_keys).collect();
+        let (mut expressions, mut tested) = (FxHashSet::default(), FxHashSet::default());
+        for (index, service) in self.description.services.iter().enumerate() {
+            let is_new = expressions.insert(&service.constraint);
+            let Some(Ok(constraint)) = is_new.then(|| Constraint::parse(&service.constraint)) else { continue };
+            for comparison in constraint.comparisons().iter().filter(|found| found.operator != Operator::Directive) {
+                let property = comparison.property.as_str();
+                let origin = self.origins.get(&("services", index));
+                if let (true, false, Some(origin)) = (tested.insert(property.into()), known.contains(property), origin)
+                {
+                    let message = format!("no node has the property `{property}`, so none can take `{}`", service.name);
+                    self.warnings.add(message, |message| match closest(property, known.iter().copied()) {
+                        Some(near) => origin.error(message).help(format!("did you mean `{near}`?")),
+                        None => origin.error(message),
+                    });
+                }
+            }
+        }
+        tested
+    }
+
+    fn drop_secret_properties(&mut self, tested: &FxHashSet<String>) {
+        const SECRET_WORDS: [&str; 4] = ["password", "secret", "thumbprint", "connectionstring"];
+        for (index, node_type) in self.description.node_types.iter_mut().enumerate() {
+            let Some(origin) = self.origins.get(&("nodeTypes", index)) else { continue };
+            node_type.properties.0.retain(|(name, value)| {
+                let is_secret = SECRET_WORDS.iter().any(|word| name.to_lowercase().contains(word))
+                    && value.to_lowercase().parse::<bool>().is_err()
+                    && !tested.contains(name.as_str());
+                if is_secret {
+                    let message =
+                        format!("the property `{name}` is left out: it may be secret, and no service tests it");
+                    self.warnings.at(origin, message);
+                }
+                !is_secret
+            });
+        }
+    }
+
+    /// Gives a fault in the assembled problem the place of the part that it concerns.
+    fn locate(&self, finding: &Finding, description: &Description) -> Diagnostic {
+        let part = match finding.place.0.as_slice() {
+            [Step::Key(list), Step::Index(index), ..] => Some((list.as_str(), *index)),
+            _ => None,
+        };
+        let origin = self.origins.iter().find(|(key, _)| Some(**key) == part).map(|(_, origin)| origin);
+        let service = part.filter(|(list, _)| *list == "services").map(|(_, index)| &description.services[index]);
+        let mut error = match (origin, service) {
+            (Some(origin), Some(service)) => origin.error(format!("`{}`: {}", service.name, finding.message)),
+            (Some(origin), None) => origin.error(&finding.message),
+            (None, _) => Diagnostic::new(finding.to_string()),
+        };
+        if let (Some(service), Some(span)) = (service, &finding.span) {
+            error = error.underline(&service.expression(), span.clone());
+        }
+        finding.help.iter().fold(error, Diagnostic::help)
+    }
+}

@@ -1,0 +1,99 @@
+//! Resource governance: the cores and memory that a service package reserves.
+
+use quorate_models::description::{Amounts, Package, Service};
+use quorate_models::{Name, limits};
+
+use super::Result;
+use super::draft::Draft;
+use super::item::Item;
+
+/// Counted in millionths of a core, as inside Service Fabric.
+pub(super) const CORES: &str = "servicefabric:/_CpuCores";
+const MEMORY: &str = "servicefabric:/_MemoryInMB";
+pub(super) const METRICS: [&str; 2] = [CORES, MEMORY];
+
+/// Microsoft's documentation has spelt the two governed metrics in several cases.
+pub(super) fn metric_name(written: &str) -> &str {
+    METRICS.into_iter().find(|name| name.eq_ignore_ascii_case(written)).unwrap_or(written)
+}
+
+/// A load or capacity in the problem's unit for `metric`.
+pub(super) fn amount(metric: &str, written: &Item) -> Result<u64> {
+    if metric != CORES {
+        return written.read::<u32>().map(u64::from);
+    }
+    millionths(written.read()?).ok_or_else(|| written.mismatch("a number of cores from 0 to 4294"))
+}
+
+pub(super) fn millionths(cores: f64) -> Option<u64> {
+    Some((cores * 1e6).ceil())
+        .filter(|amount| (0.0..=limits::MAX_AMOUNT as f64).contains(amount))
+        .map(|amount| amount as u64)
+}
+
+/// What the policies of a `ServiceManifestImport` reserve for one process.
+pub(super) fn reserved(import: &Item) -> Result<Amounts> {
+    let Some(policies) = import.get("Policies") else { return Ok(Amounts::default()) };
+    let read = |policy: &Item, key: &str, metric| {
+        let written = policy.get(key).filter(|written| written.spelling() != Some(""));
+        written.map_or(Ok(0), |written| amount(metric, written))
+    };
+    let mut load = Amounts::default();
+    for (metric, key) in [(CORES, "CpuCores"), (MEMORY, "MemoryInMB")] {
+        // Where only a limit is set, Service Fabric requests that much.
+        let request = |policy: &Item| match read(policy, key, metric)? {
+            0 => read(policy, &format!("{key}Limit"), metric),
+            requested => Ok(requested),
+        };
+        let whole = policies.get("ServicePackageResourceGovernancePolicy").map_or(Ok(0), request)?;
+        let parts = || policies.all("ResourceGovernancePolicy").map(request).sum::<Result<u64>>();
+        let total = if whole > 0 { whole } else { parts()? };
+        load.0.extend((total > 0).then(|| (metric.into(), total)));
+    }
+    Ok(load)
+}
+
+/// Charges `load` to each replica of an exclusive process, or once on each node to a shared `package`.
+pub(super) fn charge(
+    service: &mut Service,
+    load: &Amounts,
+    package: Name,
+    owner: &Item,
+    draft: &mut Draft,
+) -> Result<()> {
+    if load.0.is_empty() {
+        return Ok(());
+    }
+    let modes = [("SharedProcess", false), ("ExclusiveProcess", true)];
+    if owner.get("ServicePackageActivationMode").map_or(Ok(false), |mode| mode.choose(&modes))? {
+        for own in [Some(service.load.get_or_insert_default()), service.primary_load.as_mut()].into_iter().flatten() {
+            load.0.iter().for_each(|(metric, amount)| own.insert(metric, *amount));
+        }
+    } else {
+        if draft.packages.insert(package.clone()) {
+            draft.description.packages.push(Package { name: package.clone(), load: load.clone() });
+        }
+        service.package = Some(package);
+    }
+    for (metric, _) in &load.0 {
+        draft.governed.entry(metric.clone()).or_insert_with(|| owner.clone());
+    }
+    Ok(())
+}
+
+/// A node finds its own cores and memory when it starts, so they are seldom in a file.
+pub(super) fn warn_of_missing_capacities(draft: &mut Draft) {
+    let description = &draft.description;
+    let capacities = || {
+        let of_types = description.node_types.iter().map(|node_type| &node_type.capacities);
+        of_types.chain(description.nodes.iter().map(|node| &node.capacities))
+    };
+    for (metric, origin) in &draft.governed {
+        if capacities().all(|capacities| capacities.get(metric).is_none()) {
+            let message = format!("no node has a capacity for `{metric}`, so it is unlimited here");
+            let help =
+                "real nodes offer 80% of their machine; give the node types that capacity, or use `quorate capture`";
+            draft.warnings.add(message, |message| origin.error(message).help(help));
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The running nodes, their capacities, and the metrics' settings.
+
+use quorate_models::description::NodeType;
+use quorate_models::{Name, NodeState};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Call, Replies};
+use crate::fabric::cluster::{self, Cluster};
+use crate::fabric::draft::Draft;
+use crate::fabric::item::Item;
+use crate::fabric::settings::Settings;
+use crate::fabric::warnings::Warnings;
+use crate::fabric::{Result, governance};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Up,
+    Deactivated,
+    Down,
+    Removed,
+}
+
+fn status(listed: &Item) -> Result<Status> {
+    listed.need("NodeStatus")?.choose(&[
+        ("Up", Status::Up),
+        ("Enabling", Status::Up),
+        ("Disabling", Status::Deactivated),
+        ("Disabled", Status::Deactivated),
+        ("Down", Status::Down),
+        ("Unknown", Status::Down),
+        ("Invalid", Status::Down),
+        ("Removed", Status::Removed),
+    ])
+}
+
+pub(super) fn is_running(listed: &Item) -> Result<bool> {
+    Ok(matches!(status(listed)?, Status::Up | Status::Deactivated))
+}
+
+fn state(listed: &Item) -> Result<Option<NodeState>> {
+    let intent = listed.descend(&["NodeDeactivationInfo", "NodeDeactivationIntent"]).and_then(Item::spelling);
+    Ok(match status(listed)? {
+        Status::Up => Some(NodeState::Up),
+        Status::Deactivated if matches!(intent, Some("RemoveData" | "RemoveNode")) => Some(NodeState::Draining),
+        Status::Deactivated => Some(NodeState::Paused),
+        Status::Down => Some(NodeState::Down),
+        Status::Removed => None,
+    })
+}
+
+/// Puts the listed nodes in place of those that a manifest or a template names or assumes.
+pub(in crate::fabric) fn read_nodes(
+    replies: &Replies,
+    cluster: &mut Option<Cluster>,
+    warnings: &mut Warnings,
+) -> Result<()> {
+    let (Some(list), Some(page)) = (replies.listed(&Call::Nodes)?, replies.single(&Call::Nodes)) else {
+        for (message, origin) in cluster.iter().flat_map(|cluster| &cluster.assumptions) {
+            warnings.at(origin, message);
+        }
+        return Ok(());
+    };
+    let cluster = cluster.get_or_insert_with(|| Cluster::new(page, Settings::default()));
+    let mut types: FxHashSet<Name> = cluster.node_types.iter().map(|(node_type, _)| node_type.name.clone()).collect();
+    cluster.origin = page.clone();
+    cluster.nodes.clear();
+    for listed in list {
+        let Some(state) = state(listed)? else { continue };
+        // A node that never came up has no type or domains yet.
+        if state == NodeState::Down && listed.or_default::<&str>("Type")?.is_empty() {
+            continue;
+        }
+        let mut node = cluster::read_node(listed, ["Name", "Type"])?;
+        node.state = state;
+        node.tags = listed.list("NodeTags")?.iter().map(Item::read).collect::<Result<_>>()?;
+        if let Some(name) = node.node_type.clone().filter(|name| types.insert(name.clone())) {
+            let message =
+                format!("no cluster manifest describes the node type `{name}`, so its properties are missing");
+            warnings.at(listed, message);
+            let mut node_type = NodeType { name, ..NodeType::default() };
+            cluster::name_in_properties(&mut node_type);
+            cluster.node_types.push((node_type, listed.clone()));
+        }
+        cluster.nodes.push((node, listed.clone()));
+    }
+    cluster
+        .nodes
+        .sort_by(|(a, _), (b, _)| (&a.node_type, a.name.len(), &a.name).cmp(&(&b.node_type, b.name.len(), &b.name)));
+    Ok(())
+}
+
+pub(in crate::fabric) fn read_loads(replies: &Replies, draft: &mut Draft) -> Result<()> {
+    read_capacities(replies, draft)?;
+    let Some(report) = replies.single(&Call::ClusterLoad) else { return Ok(()) };
+    for metric in report.list("LoadMetricInformation")? {
+        let name = governance::metric_name(metric.required("Name")?);
+        let buffer = metric.optional::<f64>("NodeBufferPercentage")?.filter(|&buffer| buffer > 0.0);
+        let threshold = metric.optional::<f64>("BalancingThreshold")?.filter(|&threshold| threshold != 1.0);
+        let activity = metric.get("ActivityThreshold").map(|written| governance::amount(name, written)).transpose()?;
+        let activity = activity.filter(|&activity| activity > 0);
+        if buffer.is_some() || threshold.is_some() || activity.is_some() {
+            let settings = draft.metric(name, Some(metric));
+            settings.buffer = settings.buffer.or(buffer);
+            settings.balancing_threshold = settings.balancing_threshold.or(threshold);
+            settings.activity_threshold = settings.activity_threshold.or(activity);
+        }
+    }
+    Ok(())
+}
+
+/// Adds the capacities that a node's type does not state, such as the cores and memory that the node detected.
+fn read_capacities(replies: &Replies, draft: &mut Draft) -> Result<()> {
+    let description = &mut draft.description;
+    let types: FxHashMap<_, _> = description.node_types.iter().map(|kind| (&kind.name, &kind.capacities)).collect();
+    let positions: FxHashMap<_, _> =
+        description.nodes.iter().enumerate().map(|(index, node)| (node.name.clone(), index)).collect();
+    for (call, pages) in &replies.0 {
+        let (Call::NodeLoad(name), Some(report)) = (call, pages.last()) else { continue };
+        let position = positions.get(name).ok_or_else(|| report.error(format!("there is no node named `{name}`")))?;
+        let node = &mut description.nodes[*position];
+        let declared = node.node_type.as_ref().and_then(|name| types.get(name));
+        for metric in report.required::<&[Item]>("NodeLoadMetricInformation")? {
+            let name = governance::metric_name(metric.required("Name")?);
+            let own = declared.and_then(|capacities| capacities.get(name)).copied();
+            if metric.required::<f64>("NodeCapacity")? < 0.0 || (own.is_some() && !governance::METRICS.contains(&name))
+            {
+                continue;
+            }
+            let capacity = governance::amount(name, metric.need("NodeCapacity")?)?;
+            let capacity = if name == governance::CORES { refine_cores(capacity, metric)? } else { capacity };
+            if own != Some(capacity) {
+                node.capacities.insert(name, capacity);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `NodeCapacity` is in whole cores. The load and what remains keep the fraction.
+fn refine_cores(capacity: u64, metric: &Item) -> Result<u64> {
+    let (load, free): (f64, f64) = (metric.or_default("CurrentNodeLoad")?, metric.or_default("NodeCapacityRemaining")?);
+    let sum = ((load + free) * 1e6).round() as u64;
+    Ok(if free > 0.0 && sum.abs_diff(capacity) < 1_000_000 { sum } else { capacity })
+}

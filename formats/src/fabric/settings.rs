@@ -1,0 +1,245 @@
+//! Fabric settings. Only the sections named here are ever read, since others hold secrets.
+
+use quorate_models::description::{DomainRule, MoveCost};
+use quorate_models::{Name, NodeState};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::draft::Draft;
+use super::item::{Item, Value};
+use super::{Result, governance};
+
+const BALANCER: &str = "PlacementAndLoadBalancing";
+const BUFFERS: &str = "NodeBufferPercentage";
+const OVERBOOKING: &str = "NodeOverbookingPercentage";
+const THRESHOLDS: &str = "MetricBalancingThresholds";
+const ACTIVITY: &str = "MetricActivityThresholds";
+const WEIGHTS: &str = "GlobalMetricWeights";
+
+/// Sections that bear on placement and are left out, with what happens instead.
+const UNMODELLED_SECTIONS: [(&str, &str); 8] = [
+    ("DefragmentationMetrics", "use `--minimize nodes` to pack"),
+    ("PlacementStrategy", "use `--minimize nodes` to pack"),
+    ("ReservedLoadPerNode", "no room is kept free for it"),
+    ("MetricBalancingThresholdsPerNodeType", "the cluster's thresholds apply"),
+    ("MetricActivityThresholdsPerNodeType", "the cluster's thresholds apply"),
+    ("MetricLoadStickinessForSwap", "a primary's load follows its role"),
+    ("NodeCapacities", "capacities are read from the node types"),
+    ("NodeProperties", "properties are read from the node types"),
+];
+
+/// Switches that are left out, with the value that Quorate behaves as.
+const FIXED_SWITCHES: [(&str, bool); 8] = [
+    ("LoadBalancingEnabled", true),
+    ("ConstraintCheckEnabled", true),
+    ("PartiallyPlaceServices", true),
+    ("PlaceChildWithoutParent", true),
+    ("AllowHigherChildTargetReplicaCountForAffinity", true),
+    ("IgnoreCostInScoring", false),
+    ("InBuildThrottlingEnabled", false),
+    ("SwapPrimaryThrottlingEnabled", false),
+];
+
+const HARD_CONSTRAINTS: [&str; 5] = ["Placement", "Capacity", "Affinity", "ScaleoutCount", "ApplicationCapacity"];
+
+pub(super) struct Section {
+    pub(super) name: Name,
+    pub(super) origin: Item,
+    parameters: Vec<Item>,
+}
+
+impl Section {
+    pub(super) fn get(&self, name: &str) -> Option<&Item> {
+        self.parameters.iter().find(|parameter| parameter.is(name))
+    }
+
+    pub(super) fn value<'a, T: Value<'a>>(&'a self, name: &str) -> Result<Option<T>> {
+        self.get(name).map(Item::read).transpose()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Settings {
+    pub(super) sections: Vec<Section>,
+    /// Whether a file held the settings, so that what is absent has its default.
+    pub(super) known: bool,
+}
+
+impl Settings {
+    /// Reads the `FabricSettings` of `owner`.
+    pub(super) fn read(owner: &Item) -> Result<Self> {
+        let (mut sections, mut positions) = (Vec::new(), FxHashMap::default());
+        for written in owner.list("FabricSettings")? {
+            let name: Name = written.required("Name")?;
+            let parameters = if written.is("Section") { written.as_pairs()? } else { written.pairs("Parameters")? };
+            let index = *positions.entry(name.to_lowercase()).or_insert_with(|| {
+                sections.push(Section { name, origin: written.clone(), parameters: Vec::new() });
+                sections.len() - 1
+            });
+            sections[index].parameters.extend(parameters);
+        }
+        Ok(Self { sections, known: true })
+    }
+
+    pub(super) fn section(&self, name: &str) -> Option<&Section> {
+        self.sections.iter().find(|section| section.name.eq_ignore_ascii_case(name))
+    }
+
+    pub(super) fn get(&self, section: &str, name: &str) -> Option<&Item> {
+        self.section(section)?.get(name)
+    }
+
+    fn balancer<'a, T: Value<'a>>(&'a self, name: &str) -> Result<Option<T>> {
+        self.get(BALANCER, name).map(Item::read).transpose()
+    }
+
+    pub(super) fn uses_move_costs(&self) -> Result<bool> {
+        Ok(self.balancer("UseMoveCostReports")?.unwrap_or(false))
+    }
+
+    /// Applies what concerns the nodes, the metrics and the rules.
+    pub(super) fn apply(&self, draft: &mut Draft) -> Result<()> {
+        self.apply_metrics(draft)?;
+        self.apply_domain_rules(draft)?;
+        self.drain_removed_nodes(draft)?;
+        if let Some(written) = self.get(BALANCER, "SwapCost") {
+            draft.description.settings.swap_cost = Some(read_cost(written, draft)?);
+        }
+        self.warn_of_unmodelled(draft)
+    }
+
+    fn apply_metrics(&self, draft: &mut Draft) -> Result<()> {
+        for name in [BUFFERS, OVERBOOKING, THRESHOLDS, ACTIVITY, WEIGHTS] {
+            let mut seen = FxHashSet::default();
+            for written in self.section(name).iter().flat_map(|section| &section.parameters) {
+                let metric = governance::metric_name(&written.key);
+                if !seen.insert(metric) {
+                    return Err(written.error(format!("`{metric}` is given twice in `{name}`")));
+                }
+                let settings = draft.metric(metric, Some(written));
+                match name {
+                    BUFFERS => settings.buffer = Some(written.read()?),
+                    OVERBOOKING => settings.overbooking = Some(written.read()?),
+                    THRESHOLDS => settings.balancing_threshold = Some(written.read()?),
+                    ACTIVITY => settings.activity_threshold = Some(governance::amount(metric, written)?),
+                    _ => draft.set_weight(metric, written.read()?),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_domain_rules(&self, draft: &mut Draft) -> Result<()> {
+        let adapts = self.balancer("QuorumBasedLogicAutoSwitch")?.unwrap_or(true);
+        let mut rule = |tree: &str| {
+            let priority = format!("{tree}DomainConstraintPriority");
+            if self.balancer(&format!("{tree}DomainEnabled"))? == Some(false)
+                || self.balancer::<i64>(&priority)?.is_some_and(|priority| priority < 0)
+            {
+                return Ok(Some(DomainRule::None));
+            }
+            self.warn_of_priority(&priority, draft)?;
+            Ok(match self.balancer(&format!("QuorumBasedReplicaDistributionPer{tree}Domains"))? {
+                Some(true) => Some(DomainRule::QuorumSafe),
+                _ => (!adapts).then_some(DomainRule::MaxDifference),
+            })
+        };
+        let (fault, upgrade) = (rule("Fault")?, rule("Upgrade")?);
+        let settings = &mut draft.description.settings;
+        if fault == upgrade {
+            settings.domain_rule = settings.domain_rule.or(fault);
+        } else {
+            settings.fault_domain_rule = settings.fault_domain_rule.or(fault);
+            settings.upgrade_domain_rule = settings.upgrade_domain_rule.or(upgrade);
+        }
+        Ok(())
+    }
+
+    fn drain_removed_nodes(&self, draft: &mut Draft) -> Result<()> {
+        let Some(written) = self.get("Setup", "NodesToBeRemoved") else { return Ok(()) };
+        let names = written.read::<&str>()?.split(',').map(str::trim);
+        let mut leaving: std::collections::BTreeSet<&str> = names.filter(|name| !name.is_empty()).collect();
+        for node in &mut draft.description.nodes {
+            if leaving.remove(node.name.as_str()) && node.state != NodeState::Down {
+                node.state = NodeState::Draining;
+            }
+        }
+        for name in leaving {
+            draft.warnings.at(written, format!("`{name}` is to be removed, and is not among the nodes"));
+        }
+        Ok(())
+    }
+
+    fn warn_of_priority(&self, name: &str, draft: &mut Draft) -> Result<()> {
+        let Some(written) = self.get(BALANCER, name) else { return Ok(()) };
+        let state = match written.read::<i64>()? {
+            0 => return Ok(()),
+            1.. => "soft",
+            _ => "void",
+        };
+        draft.warnings.at(written, format!("`{name}` makes this rule {state} in the cluster; plans always keep it"));
+        Ok(())
+    }
+
+    fn warn_of_unmodelled(&self, draft: &mut Draft) -> Result<()> {
+        for constraint in HARD_CONSTRAINTS {
+            self.warn_of_priority(&format!("{constraint}ConstraintPriority"), draft)?;
+        }
+        for (name, instead) in UNMODELLED_SECTIONS {
+            if let Some(section) = self.section(name).filter(|section| !section.parameters.is_empty()) {
+                draft.warnings.at(&section.origin, format!("the section `{name}` is not modelled; {instead}"));
+            }
+        }
+        for (name, assumed) in FIXED_SWITCHES {
+            if let (Some(written), true) = (self.get(BALANCER, name), self.balancer(name)? == Some(!assumed)) {
+                draft.warnings.at(written, format!("`{name}` is not modelled; plans are made as if it were {assumed}"));
+            }
+        }
+        let read = [BALANCER, BUFFERS, OVERBOOKING, THRESHOLDS, ACTIVITY, WEIGHTS];
+        for section in &self.sections {
+            draft.warnings.check_name(&section.name, &section.origin, &read);
+        }
+        Ok(())
+    }
+
+    /// Applies what changes the meaning of a service's own fields.
+    pub(super) fn apply_to_services(&self, draft: &mut Draft) -> Result<()> {
+        let mut prices = Vec::new();
+        for (name, level) in
+            [("Zero", MoveCost::Zero), ("Low", MoveCost::Low), ("Medium", MoveCost::Medium), ("High", MoveCost::High)]
+        {
+            if let Some(written) = self.get(BALANCER, &format!("MoveCost{name}Value")) {
+                prices.push((level, MoveCost::Number(read_cost(written, draft)?)));
+            }
+        }
+        let ignores_costs = self.known && !self.uses_move_costs()?;
+        let ignores_tags = self.known && self.balancer("NodeTaggingEnabled")? != Some(true);
+        for service in &mut draft.description.services[draft.first_service..] {
+            let level = service.move_cost.unwrap_or(MoveCost::Low);
+            if ignores_costs && level != MoveCost::Low {
+                draft.warnings.general(
+                    "plans use the services' move costs, though `UseMoveCostReports` is off and the cluster's own \
+                     balancer counts all moves alike",
+                );
+            }
+            service.move_cost = prices.iter().find(|price| price.0 == level).map(|price| price.1).or(service.move_cost);
+            if ignores_tags && service.tags_required_to_place.len() + service.tags_required_to_run.len() > 0 {
+                draft.warnings.general("required node tags are left out, since `NodeTaggingEnabled` is off");
+                service.tags_required_to_place.clear();
+                service.tags_required_to_run.clear();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_cost(written: &Item, draft: &mut Draft) -> Result<f64> {
+    let cost: f64 = written.read()?;
+    if !(0.0..=quorate_models::limits::MAX_COST).contains(&cost) {
+        return Err(written.mismatch(&format!("a cost from 0 to {}", quorate_models::limits::MAX_COST)));
+    }
+    let rounded = (cost * 10.0).round() / 10.0;
+    if rounded != cost {
+        draft.warnings.at(written, format!("`{}` is rounded to {rounded}", written.key));
+    }
+    Ok(rounded)
+}

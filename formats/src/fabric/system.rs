@@ -1,0 +1,167 @@
+//! The system services, which take places on nodes like any other.
+
+use std::collections::BTreeSet;
+
+use quorate_grammar::{Constraint, Pass};
+use quorate_models::description::{Kind, Partitions, Service};
+use quorate_models::{Name, NodeState};
+
+use super::Result;
+use super::cluster::Cluster;
+use super::draft::Draft;
+use super::item::Item;
+use super::settings::{Section, Settings};
+
+pub(super) const PREFIX: &str = "fabric:/System/";
+pub(super) const STANDALONE_UPGRADES: &str = "UpgradeOrchestrationService";
+pub(super) const AZURE_UPGRADES: &str = "UpgradeService";
+const ALWAYS: [&str; 3] = ["ClusterManager", "FailoverManager", "NamingService"];
+const STATELESS: [&str; 2] = ["DnsService", "ResourceMonitorService"];
+
+/// A target and a minimum replica set size.
+type Sizes = (u32, u32);
+
+const DEFAULT_SIZES: Sizes = (7, 3);
+const RELIABILITY: [(&str, Sizes); 5] =
+    [("None", (1, 1)), ("Bronze", (3, 3)), ("Silver", (5, 3)), ("Gold", (7, 5)), ("Platinum", (9, 5))];
+
+/// What a configuration or a template says of the manifest that will be generated from it.
+pub(super) struct Generated {
+    pub(super) primary_types: Vec<Name>,
+    pub(super) sizes: Option<Sizes>,
+    sections: Vec<Name>,
+}
+
+impl Generated {
+    pub(super) fn read(properties: &Item, upgrade_service: &str) -> Result<Self> {
+        let mut sections: Vec<Name> =
+            ["ImageStoreService", "FaultAnalysisService", upgrade_service].map(Name::from).into();
+        for feature in properties.list("addOnFeatures")? {
+            sections.push(feature.read()?);
+        }
+        let sizes = properties.get("reliabilityLevel").map(|level| level.choose(&RELIABILITY)).transpose()?;
+        Ok(Self { primary_types: Vec::new(), sizes, sections })
+    }
+
+    fn constraint(&self) -> String {
+        self.primary_types.iter().map(|name| format!("NodeType == {name}")).collect::<Vec<_>>().join(" || ")
+    }
+}
+
+/// Adds the system services that the settings imply, unless the running ones were read.
+pub(super) fn add_services(cluster: &Cluster, draft: &mut Draft) -> Result<()> {
+    if !cluster.settings.known || draft.description.services.iter().any(|service| service.name.starts_with(PREFIX)) {
+        return Ok(());
+    }
+    if !draft.live.is_empty() {
+        draft.warnings.general("the system services are left out, since no reply says where they run");
+        return Ok(());
+    }
+    for name in sections(cluster)? {
+        let section = cluster.settings.section(name);
+        let mut service = Service {
+            name: service_name(name),
+            constraint: constraint(section, cluster, draft)?,
+            ..Service::default()
+        };
+        if STATELESS.contains(&name) {
+            service.target = section.map_or(Ok(None), |section| section.value("InstanceCount"))?.unwrap_or(-1);
+        } else {
+            size_stateful(&mut service, name, cluster, draft)?;
+        }
+        if service.target != 0 {
+            draft.add_service(service, section.map_or(&cluster.origin, |section| &section.origin));
+        }
+    }
+    Ok(())
+}
+
+/// The settings sections whose service runs.
+fn sections(cluster: &Cluster) -> Result<BTreeSet<&str>> {
+    let mut names = BTreeSet::from(ALWAYS);
+    names.extend(cluster.generated.iter().flat_map(|generated| &generated.sections).map(Name::as_str));
+    let store = cluster.settings.get("Management", "ImageStoreConnectionString").and_then(Item::spelling);
+    let is_native_store = store.is_some_and(|store| store.eq_ignore_ascii_case("fabric:ImageStore"));
+    names.extend(is_native_store.then_some("ImageStoreService"));
+    for section in &cluster.settings.sections {
+        let runs = match STATELESS.contains(&section.name.as_str()) {
+            true => section.value("IsEnabled")?.unwrap_or(false),
+            false => section.get("TargetReplicaSetSize").is_some(),
+        };
+        if runs && !names.iter().any(|name| name.eq_ignore_ascii_case(&section.name)) {
+            names.insert(&section.name);
+        }
+    }
+    if store.is_some() && !is_native_store {
+        names.remove("ImageStoreService");
+    }
+    Ok(names)
+}
+
+fn service_name(section: &str) -> Name {
+    format!("{PREFIX}{section}{}", if section.ends_with("Manager") { "Service" } else { "" }).into()
+}
+
+/// The settings section of the system service `name`.
+pub(super) fn section_of<'a>(name: &str, settings: &'a Settings) -> Option<&'a Section> {
+    settings.sections.iter().find(|section| service_name(&section.name).as_str() == name)
+}
+
+pub(super) fn constraint(section: Option<&Section>, cluster: &Cluster, draft: &mut Draft) -> Result<String> {
+    let Some((section, written)) = section.and_then(|section| Some((section, section.get("PlacementConstraints")?)))
+    else {
+        return Ok(cluster.generated.as_ref().map(Generated::constraint).unwrap_or_default());
+    };
+    let text: &str = written.read()?;
+    Ok(match Constraint::parse(text) {
+        Ok(_) => text.into(),
+        Err(_) => {
+            let message = format!("the constraint of `{}` is not a valid expression, and is left out", section.name);
+            draft.warnings.at(written, message);
+            String::new()
+        }
+    })
+}
+
+fn size_stateful(service: &mut Service, name: &str, cluster: &Cluster, draft: &mut Draft) -> Result<()> {
+    let written = |key| cluster.settings.get(name, key).map(Item::read::<u32>).transpose();
+    let (target, minimum) = match (written("TargetReplicaSetSize")?, cluster.generated.as_ref()) {
+        (Some(target), _) => (target, DEFAULT_SIZES.1),
+        (None, Some(Generated { sizes: Some(sizes), .. })) => *sizes,
+        (None, generated) => default_sizes(&service.constraint, generated.is_some(), cluster, draft),
+    };
+    let asked = written("MinReplicaSetSize")?;
+    if let (Some(section), true) = (cluster.settings.section(name), target > 0 && asked > Some(target)) {
+        draft.warnings.at(&section.origin, format!("the minimum size of `{name}` is lowered to its target"));
+    }
+    service.kind = Kind::Stateful;
+    service.target = target.into();
+    service.minimum = Some(asked.unwrap_or(minimum).min(target));
+    if name == "NamingService" {
+        service.partitions = Partitions::Count(written("PartitionCount")?.unwrap_or(3).into());
+    }
+    Ok(())
+}
+
+fn default_sizes(constraint: &str, is_generated: bool, cluster: &Cluster, draft: &mut Draft) -> Sizes {
+    let constraint = Constraint::parse(constraint).ok();
+    let nodes = draft.description.node_properties().zip(&draft.description.nodes);
+    let eligible = nodes.filter(|(properties, node)| {
+        let matches =
+            |constraint: &Constraint| constraint.matches(Pass::Ordinary, |name| properties.get(name).copied());
+        node.state == NodeState::Up && constraint.as_ref().is_none_or(matches)
+    });
+    let room = eligible.count().max(1) as u32;
+    if is_generated {
+        return RELIABILITY.iter().map(|level| level.1).rfind(|sizes| sizes.0 <= room).unwrap_or(RELIABILITY[0].1);
+    }
+    let (target, minimum) = DEFAULT_SIZES;
+    if room < target {
+        let message = format!(
+            "system services without a `TargetReplicaSetSize` ask for {target} replicas; \
+             they are planned with {room}, one for each node"
+        );
+        draft.warnings.at(&cluster.origin, message);
+    }
+    (target.min(room), minimum)
+}
