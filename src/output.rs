@@ -17,15 +17,14 @@ impl OutputFile {
     /// Refuses a `path` that is one of `inputs` or cannot be written. Call it before the long work.
     pub fn new(path: impl Into<PathBuf>, inputs: &[impl AsRef<Path>]) -> Result<Self, Diagnostic> {
         let output = Self { path: path.into() };
-        if output.is_stream() {
-            return Ok(output);
-        }
         let target = output.target();
-        if inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
+        if target.is_file() && inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
             let error = Diagnostic::in_file(&output.path, "the output would overwrite this input");
             return Err(error.help("choose another name for the output"));
         }
-        output.open().and_then(AtomicWriteFile::discard).map_err(|error| output.failed(&error))?;
+        if !output.is_stream() {
+            output.open().and_then(AtomicWriteFile::discard).map_err(|error| output.failed(&error))?;
+        }
         Ok(output)
     }
 

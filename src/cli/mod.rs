@@ -3,6 +3,7 @@
 mod capture;
 mod check;
 mod describe;
+mod export;
 mod flags;
 mod generate;
 mod import;
@@ -43,6 +44,7 @@ enum Command {
     Solve(solve::Solve),
     Check(check::Check),
     Import(import::Import),
+    Export(export::Export),
     #[command(flatten)]
     Capture(capture::Command),
     #[command(flatten)]
@@ -80,6 +82,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Solve(command) => command.run(started),
         Command::Check(command) => command.run(),
         Command::Import(command) => command.run(),
+        Command::Export(command) => command.run(),
         Command::Capture(command) => command.run(),
         Command::Operate(command) => command.run(),
         Command::Research(command) => command.run(),

@@ -137,6 +137,6 @@ fn describe_risks(page: &mut Page, risks: &[QuorumRisk]) {
     };
     if !risks.is_empty() {
         page.heading("Quorum at risk: the loss of one domain would take the majority with it");
-        page.table(risks.iter().map(row), risks.len());
+        page.table(risks.iter().take(MOST_ROWS / 4).map(row), risks.len());
     }
 }

@@ -1,0 +1,10 @@
+//! The command line and the library's front door, end to end.
+
+mod bad_input;
+mod check;
+mod library;
+mod nothing_lost;
+mod solve;
+#[path = "../support/mod.rs"]
+mod support;
+mod tools;
