@@ -1,0 +1,99 @@
+//! The losses to try, and the quorums that each costs.
+
+use quorate_models::{DomainId, DomainTree, Layout, NodeId, NodeState, PartitionId, Problem, Target, Tree};
+use rayon::prelude::*;
+
+use super::{Loss, Resilience, Room, Scenario, Seeds};
+
+/// The most faults during an upgrade that are tried.
+const MOST_PAIRS: usize = 2_500;
+
+pub(super) fn survey(problem: &Problem, layout: &Layout) -> Resilience {
+    let running = problem.nodes_where(|node| node.state != NodeState::Down);
+    let mut residents = vec![Vec::new(); problem.nodes.len()];
+    for (id, placement) in problem.partition_ids().zip(&layout.placements) {
+        placement.iter().for_each(|replica| residents[replica.node].push(id));
+    }
+    let members = Tree::BOTH.map(|tree| named_domains(problem, tree));
+    let branch = problem.trees[Tree::Fault].first_branch(&problem.domains_holding(&running)[Tree::Fault]);
+    let top = branch.map_or(DomainTree::ROOT, |(parent, _)| parent);
+    let faults = members[Tree::Fault].iter().filter(|(id, _)| problem.trees[Tree::Fault].domains[*id].parent == top);
+    let pair_count = faults.clone().count() * members[Tree::Upgrade].len();
+    let pairs = faults.flat_map(|fault| members[Tree::Upgrade].iter().map(move |upgrade| (fault, upgrade)));
+
+    let mut losses: Vec<_> = running.ones().map(NodeId::new).map(|node| (Loss::Node(node), vec![node])).collect();
+    for tree in Tree::BOTH {
+        losses.extend(members[tree].iter().map(|(id, nodes)| (Loss::Domain(tree, *id), nodes.clone())));
+    }
+    losses.extend(pairs.take(MOST_PAIRS).map(|((fault, in_fault), (upgrade, in_upgrade))| {
+        let mut nodes = [&in_fault[..], in_upgrade].concat();
+        nodes.sort_unstable();
+        nodes.dedup();
+        (Loss::FaultDuringUpgrade { fault: *fault, upgrade: *upgrade }, nodes)
+    }));
+
+    let is_seed = |node: &NodeId| problem.description.nodes[*node].seed;
+    let total = problem.node_ids().filter(is_seed).count();
+    let up = running.ones().map(NodeId::new).filter(is_seed).count();
+    let scenario = |(loss, nodes): (Loss, Vec<NodeId>)| {
+        let (lose_quorum, below_minimum) = casualties(problem, layout, nodes.iter().map(|&node| &residents[node]));
+        Scenario {
+            loss,
+            is_whole_cluster: problem.trees[Tree::Fault].path(top).any(|id| loss == Loss::Domain(Tree::Fault, id)),
+            lose_quorum,
+            below_minimum,
+            seeds: (total > 0).then(|| Seeds { left: up - nodes.iter().copied().filter(is_seed).count(), total }),
+            room: Room::Unknown,
+            nodes,
+        }
+    };
+    let scenarios = losses.into_par_iter().map(scenario).collect();
+    Resilience { scenarios, pairs_left_out: pair_count.saturating_sub(MOST_PAIRS) }
+}
+
+/// The domains that the user named, with their running nodes. Padding and a node's own domain are left out.
+fn named_domains(problem: &Problem, tree: Tree) -> Vec<(DomainId, Vec<NodeId>)> {
+    let domains = &problem.trees[tree];
+    let mut members = vec![Vec::new(); domains.domains.len()];
+    for (id, written) in problem.node_ids().zip(&problem.description.nodes) {
+        let is_named =
+            [&written.fault_domain, &written.upgrade_domain][tree].as_deref().is_some_and(|name| !name.is_empty());
+        let node = &problem.nodes[id];
+        for domain in domains.path(node.domains[tree]).filter(|_| node.state != NodeState::Down) {
+            let own = &domains.domains[domain];
+            let is_cluster = tree == Tree::Fault && domain == node.cluster;
+            if is_cluster || (is_named && own.name != domains.domains[own.parent].name) {
+                members[domain].push(id);
+            }
+        }
+    }
+    (0..).map(DomainId).zip(members).filter(|(_, nodes)| !nodes.is_empty()).collect()
+}
+
+/// The partitions that lose their quorum, and those that fall below their minimum.
+fn casualties<'a>(
+    problem: &Problem,
+    layout: &Layout,
+    lost: impl Iterator<Item = &'a Vec<PartitionId>>,
+) -> (Vec<PartitionId>, Vec<PartitionId>) {
+    let mut hit: Vec<PartitionId> = lost.flatten().copied().collect();
+    hit.sort_unstable();
+    let (mut lose_quorum, mut below_minimum) = (Vec::new(), Vec::new());
+    for run in hit.chunk_by(PartitionId::eq) {
+        let (id, service) = (run[0], problem.service_of(run[0]));
+        let (had, minimum) = (layout.placements[id].len(), service.minimum as usize);
+        // A replica set shrinks to its minimum and no further. With none given, it is taken not to shrink.
+        let floor = match service.target {
+            Target::Count(target) if minimum == 0 => target as usize,
+            _ => minimum,
+        };
+        let left = had - run.len();
+        if service.stateful && 2 * left <= had.max(floor) {
+            lose_quorum.push(id);
+        }
+        if left < minimum.max(1) {
+            below_minimum.push(id);
+        }
+    }
+    (lose_quorum, below_minimum)
+}

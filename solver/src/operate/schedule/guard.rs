@@ -1,0 +1,100 @@
+//! How far a partition on its way stands from its domain rules and from quorum safety.
+
+use quorate_models::{DomainId, NodeId, PartitionId, Problem, Spread, Target, Tree};
+use smallvec::SmallVec;
+
+/// The verdict on one set of nodes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Standing {
+    /// In each tree, the replicas above what the service's rule allows.
+    excess: [u32; 2],
+    pub(super) exposed: bool,
+}
+
+/// What one partition's steps are held to.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Guard {
+    partition: PartitionId,
+    today: Standing,
+    /// Quorum safety in each tree, loosened to what today's layout has.
+    safe: [Spread; 2],
+}
+
+impl Guard {
+    pub(super) fn new(problem: &Problem, partition: PartitionId) -> Self {
+        let (service, live) = (problem.service_of(partition), &problem.pool_of(partition).live);
+        let today = problem.partitions[partition].running.iter().map(|running| running.node);
+        let safe = Tree::BOTH.map(|tree| {
+            let Target::Count(target) = service.target else { return Spread::Free };
+            match Spread::quorum_safe(&problem.trees[tree], &live[tree], target) {
+                Spread::AtMost { parent, limit } if service.stateful || service.spread[tree] != Spread::Free => {
+                    let fullest = counts_under(problem, tree, parent, &tally(problem, tree, today.clone())).max();
+                    Spread::AtMost { parent, limit: limit.max(fullest.unwrap_or(0)) }
+                }
+                _ => Spread::Free,
+            }
+        });
+        let guard = Self { partition, today: Standing::default(), safe };
+        Self { today: guard.judge(problem, today), ..guard }
+    }
+
+    pub(super) fn judge(&self, problem: &Problem, nodes: impl Iterator<Item = NodeId> + Clone) -> Standing {
+        let mut standing = Standing::default();
+        for tree in Tree::BOTH {
+            let spread = problem.service_of(self.partition).spread[tree];
+            if (spread, self.safe[tree]) != (Spread::Free, Spread::Free) {
+                let counts = tally(problem, tree, nodes.clone());
+                standing.excess[tree] = self.excess(problem, tree, spread, &counts);
+                standing.exposed |= self.excess(problem, tree, self.safe[tree], &counts) > 0;
+            }
+        }
+        standing
+    }
+
+    /// Whether a step breaks the rule in `tree`. A breach that is there today may remain, but not grow.
+    pub(super) fn breaks(&self, tree: Tree, before: Standing, after: Standing) -> bool {
+        after.excess[tree] > before.excess[tree].min(self.today.excess[tree])
+    }
+
+    fn excess(&self, problem: &Problem, tree: Tree, spread: Spread, counts: &[(DomainId, u32)]) -> u32 {
+        let (domains, live) = (&problem.trees[tree], &problem.pool_of(self.partition).live[tree]);
+        match spread {
+            Spread::Free => 0,
+            Spread::AtMost { parent, limit } => {
+                counts_under(problem, tree, parent, counts).map(|count| count.saturating_sub(limit)).sum()
+            }
+            Spread::Even => {
+                let parent_of = |domain: DomainId| domains.domains[domain].parent;
+                let uneven = |siblings: &[(DomainId, u32)]| {
+                    let held = siblings.iter().filter(|(domain, _)| live[domain.index()]).map(|&(_, count)| count);
+                    if held.clone().all(|count| count == 1) {
+                        return 0;
+                    }
+                    let fills_all =
+                        held.clone().count() as u32 == domains.live_children(parent_of(siblings[0].0), live);
+                    let lowest = held.clone().min().filter(|_| fills_all).unwrap_or(0);
+                    held.map(|count| count.saturating_sub(lowest + 1)).sum()
+                };
+                counts.chunk_by(|a, b| parent_of(a.0) == parent_of(b.0)).map(uneven).sum()
+            }
+        }
+    }
+}
+
+/// The domains that hold any of `nodes`, in order, and how many each holds.
+fn tally(problem: &Problem, tree: Tree, nodes: impl Iterator<Item = NodeId>) -> SmallVec<[(DomainId, u32); 16]> {
+    let mut domains: SmallVec<[DomainId; 32]> =
+        nodes.flat_map(|node| problem.trees[tree].path(problem.nodes[node].domains[tree])).collect();
+    domains.sort_unstable();
+    domains.chunk_by(DomainId::eq).map(|run| (run[0], run.len() as u32)).collect()
+}
+
+fn counts_under(
+    problem: &Problem,
+    tree: Tree,
+    parent: DomainId,
+    counts: &[(DomainId, u32)],
+) -> impl Iterator<Item = u32> {
+    let children = &problem.trees[tree].domains[parent].children;
+    counts.iter().filter(|(domain, _)| children.contains(&domain.index())).map(|&(_, count)| count)
+}

@@ -1,0 +1,191 @@
+//! Orders the changes between today's layout and a planned one into waves that are safe to run.
+//!
+//! Each partition's own steps are ordered by search ([`route`]). Waves are filled greedily, as room
+//! allows ([`waves`]), and a deadlock is broken by parking a replica on a spare node ([`rescue`]).
+//! The result then passes a [`replay`] that shares none of this code.
+
+mod guard;
+mod intent;
+mod replay;
+mod rescue;
+mod route;
+#[cfg(test)]
+mod tests;
+mod waves;
+
+use std::num::NonZeroUsize;
+
+use quorate_models::{Cost, Layout, MetricId, NodeId, Objective, PartitionId, Problem, Rule, Violation, check};
+
+pub use replay::{ReplayError, replay};
+use waves::Scheduler;
+
+/// The limits on a schedule.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ScheduleOptions {
+    /// The most steps in one wave that may start or end on one node.
+    pub max_per_node: Option<NonZeroUsize>,
+    /// The most steps in one wave.
+    pub max_per_wave: Option<NonZeroUsize>,
+    /// Whether a step may leave a partition more exposed to one domain's loss than quorum safety and
+    /// today's layout both allow.
+    pub allow_exposure: bool,
+}
+
+/// What a step does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// A replica goes to another node, with its role.
+    Move,
+    /// The primary role goes to another replica.
+    Swap,
+    /// A new replica is built.
+    Add,
+    /// A replica is removed.
+    Drop,
+}
+
+impl Action {
+    /// Its name in files and messages.
+    pub fn name(self) -> &'static str {
+        ["move", "swap", "add", "drop"][self as usize]
+    }
+}
+
+/// One action on one partition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// What it does.
+    pub action: Action,
+    /// The partition.
+    pub partition: PartitionId,
+    /// The node that gives up the replica or the role; none for an add, or for a swap where the primary is lost.
+    pub from: Option<NodeId>,
+    /// The node that gets the replica or the role; none for a drop.
+    pub to: Option<NodeId>,
+    /// The running replica that it moves, drops or promotes.
+    pub origin: Option<u32>,
+    /// Whether that replica is the primary afterwards.
+    pub primary: bool,
+    /// The rules that the step breaks for a while. If there are any, it needs constraints ignored.
+    pub breaks: Vec<Rule>,
+    /// Whether it leaves the partition exposed to one domain's loss.
+    pub exposed: bool,
+    /// Whether it parks the replica on a spare node, which a later step leaves.
+    pub detour: bool,
+}
+
+impl Step {
+    /// What it adds to `move-cost`.
+    pub fn cost(&self, problem: &Problem) -> Cost {
+        match (self.action, self.from.zip(self.to)) {
+            (Action::Move, Some((from, to))) => problem.move_cost(self.partition, from, to),
+            (Action::Swap, Some(_)) => problem.swap_cost,
+            _ => Cost(0),
+        }
+    }
+
+    /// A phrase for a person.
+    pub fn describe(&self, problem: &Problem) -> String {
+        let partition = problem.partition_name(self.partition);
+        let [from, to] = [self.from, self.to].map(|node| node.map_or("", |id| &problem.nodes[id].name));
+        match self.action {
+            Action::Move => format!("move {partition} from {from} to {to}"),
+            Action::Swap if self.from.is_none() => format!("make {to} the primary of {partition}"),
+            Action::Swap => format!("swap the primary of {partition} from {from} to {to}"),
+            Action::Add => format!("add a replica of {partition} on {to}"),
+            Action::Drop => format!("drop the replica of {partition} on {from}"),
+        }
+    }
+}
+
+/// Waves of steps. The steps of a wave may run at once; a wave starts when the one before it has ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Schedule {
+    /// The waves, in order.
+    pub waves: Vec<Vec<Step>>,
+    /// What the detours cost on top of the plan's `move-cost`.
+    pub extra_cost: Cost,
+}
+
+impl Schedule {
+    /// Every step, in order.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> + Clone {
+        self.waves.iter().flatten()
+    }
+
+    /// What counts against it, the gravest first.
+    fn flaws(&self) -> (usize, usize, Cost) {
+        let count = |test: fn(&&Step) -> bool| self.steps().filter(test).count();
+        (count(|step| step.exposed), count(|step| !step.breaks.is_empty()), self.extra_cost)
+    }
+}
+
+/// A step for which no room could be made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Blocked {
+    /// The step.
+    pub step: Step,
+    /// The node that lacks room.
+    pub node: NodeId,
+    /// The metric that it lacks most.
+    pub metric: MetricId,
+    /// How much of it is missing.
+    pub missing: u64,
+    /// The other blocked steps, by position, whose partitions are to take load off that node.
+    pub waits_for: Vec<usize>,
+}
+
+/// Why there is no schedule.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The planned layout breaks these rules.
+    #[error("the planned layout is not legal")]
+    Illegal(Vec<Violation>),
+    /// No order was found that does not expose these partitions, and exposure is not allowed.
+    #[error("every order found leaves {} partitions exposed to one domain's loss", .0.len())]
+    Exposure(Vec<PartitionId>),
+    /// These steps wait for each other, and no spare node helps. Those on a cycle come first.
+    #[error("no safe order was found: {} steps block each other", .0.len())]
+    Deadlock(Vec<Blocked>),
+    /// The schedule failed its replay.
+    #[error("internal error, please report it: {0}")]
+    Internal(#[from] ReplayError),
+}
+
+/// Orders the changes that take `problem` from today's layout to `goal`.
+pub fn schedule(problem: &Problem, goal: &Layout, options: &ScheduleOptions) -> Result<Schedule, Refusal> {
+    /// Further attempts, in shuffled order, may handle about this many partitions in all.
+    const RETRY_WORK: usize = 10_000;
+    const MOST_RETRIES: usize = 16;
+    let report = check(problem, goal);
+    if !report.violations.is_empty() {
+        return Err(Refusal::Illegal(report.violations));
+    }
+    let start = Scheduler::new(problem, goal, *options);
+    let attempt = |seed| {
+        let (waves, was_stuck) = start.clone().run(seed)?;
+        let spent: u64 = waves.iter().flatten().map(|step| step.cost(problem).0).sum();
+        let extra_cost = Cost(spent.saturating_sub(report.values[Objective::MoveCost]));
+        Ok((Schedule { waves, extra_cost }, was_stuck))
+    };
+    let mut best: Result<(Schedule, bool), Vec<Blocked>> = attempt(None);
+    let rank = |result: &Result<(Schedule, bool), _>| {
+        result.as_ref().map(|(schedule, stuck)| (schedule.flaws(), *stuck, schedule.waves.len())).map_err(|_| ())
+    };
+    for seed in 0..(RETRY_WORK / problem.partitions.len().max(1)).min(MOST_RETRIES) {
+        if matches!(best, Ok((_, false))) {
+            break;
+        }
+        best = std::cmp::min_by_key(best, attempt(Some(seed as u64)), rank);
+    }
+    let (schedule, _) = best.map_err(Refusal::Deadlock)?;
+    let mut exposed: Vec<_> = schedule.steps().filter(|step| step.exposed).map(|step| step.partition).collect();
+    if !options.allow_exposure && !exposed.is_empty() {
+        exposed.sort_unstable();
+        exposed.dedup();
+        return Err(Refusal::Exposure(exposed));
+    }
+    replay(problem, goal, &schedule, options)?;
+    Ok(schedule)
+}
