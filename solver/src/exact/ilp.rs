@@ -26,7 +26,7 @@ pub(crate) fn solve_ilp(board: &Board) -> Result<(), SolveError> {
 /// got its answer, and was not stopped by the board, the node limit or the size of the model.
 pub(crate) fn solve_stage(board: &Board, stage: &Stage, node_limit: Option<u32>) -> bool {
     let run = || {
-        size::check_for_highs(board.problem)?;
+        size::check(board, size::MOST_FOR_HIGHS)?;
         let counts = Counts::new(board.problem, &|| board.is_over())?;
         let search = Search { node_limit, ..Search::new(board, &counts, stage.objective, stage.ceilings) };
         Search { takes_any_layout: stage.value.is_none(), ..search }.run()
@@ -38,7 +38,7 @@ fn solve_all(board: &Board) -> Result<(), Halt> {
     if board.stage().is_none() {
         return Ok(());
     }
-    size::check_for_highs(board.problem)?;
+    size::check(board, size::MOST_FOR_HIGHS)?;
     let counts = Counts::new(board.problem, &|| board.is_over())?;
     board.prove(Objective::Unplaced, &board.open_ceilings(), counts.unplaced);
     // Most problems place all that counting allows and keep out of the reserve. Assuming so gives a

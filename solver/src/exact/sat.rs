@@ -27,7 +27,7 @@ fn solve_all(board: &Board) -> Result<(), Halt> {
     if board.stage().is_none() {
         return Ok(());
     }
-    size::check_for_varisat(board.problem)?;
+    size::check(board, size::MOST_FOR_VARISAT)?;
     let asker = Asker { board, counts: Counts::new(board.problem, &|| board.is_over())? };
     board.prove(Objective::Unplaced, &board.open_ceilings(), asker.counts.unplaced);
     for (objective, ceilings) in hopeful_ceilings(board) {
@@ -47,7 +47,7 @@ fn solve_all(board: &Board) -> Result<(), Halt> {
     Ok(())
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Answer {
     /// The board now has a layout within the ceilings.
     Found,
@@ -61,24 +61,28 @@ struct Asker<'a> {
 }
 
 impl Asker<'_> {
-    /// Bisects between the bound and `value`. A hard question is left for a looser one; the loosest has no limit.
+    /// Asks in turn for any better layout, which may end the stage at once, and for one that halves the gap.
+    /// A halving question that proves hard is left for a looser one.
     fn tighten(&self, stage: &Stage, mut value: u64) -> Result<(), Halt> {
         let under = |ceiling| {
             let mut ceilings = stage.ceilings;
             ceilings[stage.objective] = ceiling;
             ceilings
         };
-        let mut low = stage.bound;
+        let (mut low, mut halves) = (stage.bound, false);
         while low < value {
-            let middle = low.midpoint(value - 1);
-            match self.ask(&under(middle), if middle == value - 1 { usize::MAX } else { SHORT_CUT })? {
-                Answer::Found => value = self.board.best().map_or(middle, |best| best.report.values[stage.objective]),
+            let ceiling = if halves { low.midpoint(value - 1) } else { value - 1 };
+            let answer = self.ask(&under(ceiling), if low == value - 1 { usize::MAX } else { SHORT_CUT })?;
+            match answer {
+                Answer::Found => value = self.board.best().map_or(ceiling, |best| best.report.values[stage.objective]),
                 Answer::Impossible => {
-                    low = middle + 1;
+                    low = ceiling + 1;
                     self.board.prove(stage.objective, &stage.ceilings, low);
                 }
-                Answer::Undecided => low = middle + 1,
+                Answer::Undecided if halves => low = ceiling + 1,
+                Answer::Undecided => {}
             }
+            halves = !halves || answer != Answer::Found;
         }
         Ok(())
     }

@@ -1,42 +1,45 @@
-//! Estimates that refuse a model before it takes the memory.
+//! Estimates that refuse a model before it takes the memory. They take time linear in the replicas.
 
-use quorate_models::Problem;
+use quorate_models::{Objective, PartitionId, Problem};
 
 use super::Halt;
 use super::encode::variable_count;
+use crate::Board;
 
 /// The most terms with which HiGHS stays within about 1 GiB.
-const MOST_FOR_HIGHS: usize = 2_500_000;
+pub(super) const MOST_FOR_HIGHS: usize = 2_000_000;
 /// The most terms whose clauses varisat may hold within about 1 GiB.
-const MOST_FOR_VARISAT: usize = 500_000;
+pub(super) const MOST_FOR_VARISAT: usize = 500_000;
 /// The most terms that can be written out within about 1 GiB.
-const MOST_FOR_EXPORT: usize = 5_000_000;
+pub(super) const MOST_FOR_EXPORT: usize = 5_000_000;
 
-/// About how many variables the linear model of `problem` has. It takes time linear in the replicas.
+/// About how many variables the linear model of `problem` has.
 pub(crate) fn model_size(problem: &Problem) -> usize {
-    variable_count(problem)
+    variables(problem).map(|(_, count)| count).fold(0, usize::saturating_add)
 }
 
-pub(super) fn check_for_highs(problem: &Problem) -> Result<(), Halt> {
-    check(problem, MOST_FOR_HIGHS)
-}
-
-pub(super) fn check_for_varisat(problem: &Problem) -> Result<(), Halt> {
-    check(problem, MOST_FOR_VARISAT)
-}
-
-pub(super) fn check_for_export(problem: &Problem) -> Result<(), Halt> {
-    check(problem, MOST_FOR_EXPORT)
-}
-
-fn check(problem: &Problem, most: usize) -> Result<(), Halt> {
-    let levels: usize =
-        problem.trees.iter().filter_map(|tree| tree.domains.last()).map(|leaf| leaf.depth as usize).sum();
-    // A variable is in a row for each level and metric, and in those of its class, role and node.
-    let rows = levels + problem.metrics.len() + 3;
-    let terms = model_size(problem).saturating_mul(rows);
+/// Refuses the board's problem if its rows would have more than about `most` terms.
+pub(super) fn check(board: &Board, most: usize) -> Result<(), Halt> {
+    let problem = board.problem;
+    let levels: usize = problem.trees.iter().flat_map(|tree| tree.domains.last()).map(|leaf| leaf.depth as usize).sum();
+    let wants = |objective| usize::from(board.order.contains(&objective));
+    let rows_of_a_load = 1 + wants(Objective::Peak) + 2 * wants(Objective::Imbalance);
+    let terms = variables(problem).map(|(id, count)| {
+        let (own, groups) = (&problem.partitions[id], problem.service_of(id).groups.len());
+        let loads = own.running.iter().map(|running| running.loads).chain([own.fresh]);
+        let amounts = loads.flat_map(|loads| [loads.primary, loads.secondary]).map(|load| problem.load(load));
+        let metrics = amounts.map(|amounts| amounts.iter().filter(|&&amount| amount > 0).count()).max().unwrap_or(0);
+        // A variable is also in the rows of its class, its role and its node.
+        count.saturating_mul(3 + levels + 2 * groups + metrics * (rows_of_a_load + groups))
+    });
+    let terms = terms.fold(problem.nodes.len() * problem.metrics.len(), usize::saturating_add);
     if terms > most {
         return Err(Halt::TooLarge(format!("its model has about {terms} terms, and the limit is {most}")));
     }
     Ok(())
+}
+
+fn variables(problem: &Problem) -> impl Iterator<Item = (PartitionId, usize)> {
+    let pool_sizes: Vec<usize> = problem.pools.iter().map(|pool| pool.arrive.count_ones(..)).collect();
+    problem.partition_ids().map(move |id| (id, variable_count(problem, id, pool_sizes[problem.service_of(id).pool])))
 }

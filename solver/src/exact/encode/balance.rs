@@ -22,8 +22,10 @@ impl Encoder<'_> {
                 self.model.at_most(Imbalance, &lowest, &load.sum);
                 self.model.at_most(Imbalance, &load.sum, &highest);
             }
-            let excess = highest - self.tolerated(term, lowest, most);
-            let value = self.model.integer(term.value(0, most).min(self.goal.ceilings[Imbalance]));
+            let worst = term.value(0, most).min(self.goal.ceilings[Imbalance]);
+            let (excess, value) = (self.model.integer(term.excess_at(worst).min(most)), self.model.integer(worst));
+            let tolerated = self.tolerated(term, lowest, most);
+            self.model.at_most(Imbalance, highest, tolerated + &excess);
             self.model.at_most(Imbalance, excess * term.weight, value.clone() * term.scale);
             imbalance += value;
         }

@@ -146,14 +146,11 @@ fn classes(problem: &Problem, id: PartitionId) -> Vec<Vec<u32>> {
     classes.into_values().collect()
 }
 
-/// About how many placement variables the model has, without making any.
-pub(crate) fn variable_count(problem: &Problem) -> usize {
-    let pool_sizes: Vec<usize> = problem.pools.iter().map(|pool| pool.arrive.count_ones(..)).collect();
-    let size = |id: PartitionId| {
-        let (own, service) = (&problem.partitions[id], problem.service_of(id));
-        let roles = 1 + usize::from(service.stateful);
-        let new = if own.running.is_empty() { roles } else { usize::from(own.wanted > own.kept) };
-        (classes(problem, id).len() * roles + new) * pool_sizes[service.pool] + own.running.len() + 1
-    };
-    problem.partition_ids().map(size).fold(0, usize::saturating_add)
+/// About how many variables partition `id` gets, without making any.
+pub(crate) fn variable_count(problem: &Problem, id: PartitionId, pool_size: usize) -> usize {
+    let own = &problem.partitions[id];
+    let roles = 1 + usize::from(problem.service_of(id).stateful);
+    let new = if own.running.is_empty() { roles } else { usize::from(own.wanted > own.kept) };
+    let may_move = |members: &&Vec<u32>| problem.may_move(id, own.running[members[0] as usize].node);
+    (classes(problem, id).iter().filter(may_move).count() * roles + new) * pool_size + own.running.len() + 1
 }

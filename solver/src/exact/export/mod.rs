@@ -32,18 +32,16 @@ pub enum Format {
 /// of a plan; a CNF file is satisfied by the legal layouts within the ceilings and the budget.
 /// Comments give the ceilings, say whether they are proved, and map variables to replicas.
 pub fn export(problem: &Problem, options: &Options, format: Format, out: &mut impl Write) -> Result<(), SolveError> {
-    Halt::settle(if format == Format::Cnf {
-        size::check_for_varisat(problem)
-    } else {
-        size::check_for_export(problem)
-    })?;
-    let (goal, notes) = last_stage(problem, options, format)?;
+    let board = Board::new(problem, options);
+    let most = if format == Format::Cnf { size::MOST_FOR_VARISAT } else { size::MOST_FOR_EXPORT };
+    Halt::settle(size::check(&board, most))?;
+    let (goal, notes) = last_stage(&board, format)?;
     Halt::settle(write(problem, goal, notes, format, out))
 }
 
 /// The goal of the file, and the comments that explain it.
-fn last_stage(problem: &Problem, options: &Options, format: Format) -> Result<(Goal, Vec<String>), SolveError> {
-    let board = Board::new(problem, options);
+fn last_stage(board: &Board, format: Format) -> Result<(Goal, Vec<String>), SolveError> {
+    let (problem, options) = (board.problem, board.options);
     let (earlier, last) = (&board.order[..board.order.len() - 1], board.order[board.order.len() - 1]);
     // Left out of `minimize`, these two would move to the front.
     let needed = if matches!(last, Objective::Reserve | Objective::VeryHighMoves) { &board.order } else { earlier };
