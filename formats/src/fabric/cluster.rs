@@ -94,7 +94,7 @@ impl Cluster {
         }
         let seeds = infrastructure.list("Votes")?.iter().map(|vote| vote.required("NodeName"));
         let seeds: rustc_hash::FxHashSet<Name> = seeds.collect::<Result<_>>()?;
-        self.nodes.iter_mut().for_each(|(node, _)| node.seed = seeds.contains(&node.name));
+        self.nodes.iter_mut().for_each(|(node, _)| node.seed |= seeds.contains(&node.name));
         Ok(())
     }
 }

@@ -86,7 +86,13 @@ pub(super) fn check_constraint(service: &Service, definition: &Item, service_typ
     let Err(error) = Constraint::parse(&service.constraint) else { return Ok(()) };
     let written =
         [Some(definition), service_type].into_iter().flatten().find_map(|item| item.get("PlacementConstraints"));
-    let located = written.unwrap_or(definition).error(format!("`{}`: {}", service.name, error.message));
+    let written = written.unwrap_or(definition);
+    // A single word may be any parameter that was put here by mistake, such as a password.
+    if !service.constraint.contains([' ', '(']) {
+        let error = written.error(format!("the constraint of `{}` is malformed", service.name));
+        return Err(error.help("write it as `Property == Value`"));
+    }
+    let located = written.error(format!("`{}`: {}", service.name, error.message));
     Err(located.underline(&service.constraint, error.span).help(error.help))
 }
 

@@ -84,8 +84,12 @@ impl Call {
 
     /// Whether a healthy cluster may have nothing to say to this request.
     pub fn may_go_unanswered(&self) -> bool {
+        matches!(self, Self::ApplicationLoad(_)) || self.may_be_refused()
+    }
+
+    /// Whether the request is about a system service, of which other replies tell enough.
+    pub fn may_be_refused(&self) -> bool {
         match self {
-            Self::ApplicationLoad(_) => true,
             Self::Description(name) => name.starts_with(system::PREFIX),
             // The core system services' partitions have fixed ids.
             Self::PartitionLoad(partition) => partition.starts_with("00000000-0000-0000-0000-"),
