@@ -1,7 +1,7 @@
 //! Problems, plans and verdicts in words for a person. However large the cluster, each fits a screen or two.
 
 mod changes;
-mod page;
+pub(crate) mod page;
 mod utilisation;
 
 use std::collections::BTreeMap;

@@ -3,26 +3,26 @@
 use quorate_formats::printable;
 
 /// The most rows in one section. The JSON has them all.
-pub(super) const MOST_ROWS: usize = 20;
+pub(crate) const MOST_ROWS: usize = 20;
 /// A longer cell is not cut, but the other rows are not padded to it.
 const WIDEST_COLUMN: usize = 60;
 
 #[derive(Default)]
-pub(super) struct Page(pub(super) String);
+pub(crate) struct Page(pub(crate) String);
 
 impl Page {
-    pub(super) fn line(&mut self, text: &str) {
+    pub(crate) fn line(&mut self, text: &str) {
         self.0.push_str(printable(text).trim_end());
         self.0.push('\n');
     }
 
-    pub(super) fn heading(&mut self, text: &str) {
+    pub(crate) fn heading(&mut self, text: &str) {
         self.0.push('\n');
         self.line(text);
     }
 
     /// Shows the first of `total` rows in aligned columns; `rows` is not read further.
-    pub(super) fn table<const N: usize>(&mut self, rows: impl IntoIterator<Item = [String; N]>, total: usize) {
+    pub(crate) fn table<const N: usize>(&mut self, rows: impl IntoIterator<Item = [String; N]>, total: usize) {
         let rows: Vec<_> = rows.into_iter().take(MOST_ROWS).collect();
         let width = |column: usize| rows.iter().map(|row| printable(&row[column]).chars().count()).max().unwrap_or(0);
         let widths: [usize; N] = std::array::from_fn(|column| width(column).min(WIDEST_COLUMN));
@@ -37,6 +37,6 @@ impl Page {
 }
 
 /// `1 node`, `2 nodes`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
