@@ -153,8 +153,7 @@ impl Values {
             }
         }
         for term in &problem.balance {
-            let amounts = term.nodes.iter().map(|&node| loads.on(node)[term.metric]);
-            let (lowest, highest) = (amounts.clone().min().unwrap_or(0), amounts.max().unwrap_or(0));
+            let (lowest, highest) = term.extremes(|node| loads.on(node)[term.metric]);
             values[Imbalance] = values[Imbalance].saturating_add(term.value(lowest, highest));
         }
         values
@@ -213,6 +212,14 @@ pub struct BalanceTerm {
 }
 
 impl BalanceTerm {
+    /// The lowest and the highest `load` among its nodes.
+    pub fn extremes(&self, load: impl Fn(NodeId) -> u64) -> (u64, u64) {
+        self.nodes
+            .iter()
+            .map(|&node| load(node))
+            .fold((u64::MAX, 0), |(low, high), load| (low.min(load), high.max(load)))
+    }
+
     /// The highest load that counts as balanced beside `lowest`.
     pub fn tolerated(&self, lowest: u64) -> u64 {
         (lowest + 1).max(self.activity).max(scaled_down(lowest, self.threshold, 1000))

@@ -11,6 +11,9 @@ use quorate_models::{Layout, Objective, Problem, Report, Values, check};
 
 use crate::{Measured, Options, Outcome, Progress, SolveError, Status};
 
+/// For each partition.
+const FINISHING_TIME: Duration = Duration::from_micros(4);
+
 /// A legal layout.
 pub(crate) struct Incumbent {
     pub(crate) layout: Layout,
@@ -49,6 +52,8 @@ pub(crate) struct Board<'a> {
     /// The objectives, in the order in which they are minimised.
     pub(crate) order: Vec<Objective>,
     started: Instant,
+    /// The time limit, less what it takes to tidy and check the last layout.
+    working_time: Duration,
     state: Mutex<State>,
     settled: AtomicBool,
     revision: AtomicU64,
@@ -64,6 +69,8 @@ impl<'a> Board<'a> {
             options,
             order: Objective::order(problem, &options.minimize),
             started: Instant::now(),
+            working_time: options.time_limit
+                - (FINISHING_TIME * problem.partitions.len() as u32).min(options.time_limit / 2),
             state: Mutex::default(),
             settled: AtomicBool::new(false),
             revision: AtomicU64::new(0),
@@ -80,7 +87,7 @@ impl<'a> Board<'a> {
     }
 
     pub(crate) fn time_left(&self) -> Duration {
-        self.options.time_limit.saturating_sub(self.started.elapsed())
+        self.working_time.saturating_sub(self.started.elapsed())
     }
 
     /// Changes whenever the incumbent or a bound does; cheap enough to poll.
@@ -94,9 +101,14 @@ impl<'a> Board<'a> {
 
     /// Takes `layout` if it is legal and no worse than the incumbent. Returns whether it is legal.
     pub(crate) fn offer(&self, layout: Layout) -> bool {
+        self.submit(layout).is_some()
+    }
+
+    /// Like [`Board::offer`], but returns the checked layout, whether or not it is now the incumbent.
+    pub(crate) fn submit(&self, layout: Layout) -> Option<Arc<Incumbent>> {
         let report = check(self.problem, &layout).within(self.options.max_move_cost);
         if !report.violations.is_empty() {
-            return false;
+            return None;
         }
         let (mut moves, mut swaps) = (0, 0);
         for (partition, placement) in self.problem.partitions.iter().zip(&layout.placements) {
@@ -107,12 +119,13 @@ impl<'a> Board<'a> {
         }
         let mut rank = report.values.ranked(&self.order);
         rank.extend([moves, swaps]);
+        let checked = Arc::new(Incumbent { layout, report, rank });
         let mut state = self.state();
-        if state.best.as_ref().is_none_or(|best| rank <= best.rank) {
-            state.best = Some(Arc::new(Incumbent { layout, report, rank }));
+        if state.best.as_ref().is_none_or(|best| checked.rank <= best.rank) {
+            state.best = Some(Arc::clone(&checked));
             self.announce(state);
         }
-        true
+        Some(checked)
     }
 
     /// Records that every legal layout within `ceilings` has at least `bound` of `objective`.
@@ -128,6 +141,19 @@ impl<'a> Board<'a> {
     /// Records that no legal layout exists.
     pub(crate) fn prove_infeasible(&self) {
         self.prove(Objective::Unplaced, &self.open_ceilings(), Self::IMPOSSIBLE);
+    }
+
+    /// Records that no legal layout is within `ceilings`, as a bound on the last objective that has one.
+    pub(crate) fn refute(&self, ceilings: &Values) {
+        let open = self.open_ceilings();
+        match self.order.iter().rfind(|&&objective| ceilings[objective] < open[objective]) {
+            None => self.prove_infeasible(),
+            Some(&last) => {
+                let mut earlier = *ceilings;
+                earlier[last] = open[last];
+                self.prove(last, &earlier, ceilings[last] + 1);
+            }
+        }
     }
 
     /// The best proved bound on `objective` among the legal layouts within `ceilings`.
@@ -146,6 +172,11 @@ impl<'a> Board<'a> {
     /// What to work on; `None` once the incumbent is proved optimal or the problem infeasible.
     pub(crate) fn stage(&self) -> Option<Stage> {
         self.stages(&self.state()).into_iter().find(Stage::is_open)
+    }
+
+    /// Every objective that has a gap, under the incumbent's values of those before it.
+    pub(crate) fn open_stages(&self) -> Vec<Stage> {
+        self.stages(&self.state()).into_iter().filter(Stage::is_open).collect()
     }
 
     /// Each objective under the incumbent's values of those before it; only the first, with no incumbent.

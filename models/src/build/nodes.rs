@@ -108,7 +108,7 @@ fn grow(tree: Tree, paths: &[Vec<Segment>]) -> (DomainTree, Vec<DomainId>) {
     let mut reached = vec![DomainTree::ROOT; paths.len()];
     let mut order: Vec<usize> = (0..paths.len()).collect();
     order.sort_by_key(|&node| &paths[node]);
-    for level in 0..paths.first().map_or(0, Vec::len) {
+    for (level, _) in paths.first().into_iter().flatten().enumerate() {
         let mut previous = None;
         for &node in &order {
             let (parent, segment) = (reached[node], paths[node][level]);

@@ -1,0 +1,195 @@
+//! Bounds that need only counting: demands against capacity, and moves that no layout avoids.
+
+use highs::{RowProblem, Sense};
+use quorate_models::{Capacity, MetricId, NodeSet, Objective, Problem, Values};
+
+use super::demand::{Cover, Demands};
+use super::limits::implied_limit;
+use super::{Context, least};
+use crate::Board;
+
+/// Proves what it can about any stage, and remembers the demands between calls.
+pub(super) struct Counter<'a> {
+    context: &'a Context<'a>,
+    demands: Option<(u64, Demands)>,
+}
+
+impl<'a> Counter<'a> {
+    pub(super) fn new(context: &'a Context<'a>) -> Self {
+        Self { context, demands: None }
+    }
+
+    pub(super) fn bound(&mut self, objective: Objective, ceilings: &Values) {
+        let (context, problem) = (self.context, self.context.frame.problem);
+        let slack = if objective == Objective::Unplaced { 0 } else { context.slack(ceilings) };
+        let bound = match objective {
+            Objective::MoveCost | Objective::VeryHighMoves => forced_moves(context, objective, slack),
+            Objective::Unplaced if context.frame.dimensions.is_empty() => context.least_unplaced,
+            Objective::Unplaced => self.unplaced(ceilings),
+            Objective::Reserve if !has_reserve(problem) => 0,
+            Objective::Reserve => reserve(problem, self.demands(slack)),
+            Objective::Peak => peak(problem, self.demands(slack), ceilings).max(largest_replica(context, slack)),
+            Objective::Nodes => nodes(&self.demands(slack).cover(problem, ceilings)),
+            Objective::Imbalance => 0,
+        };
+        context.post(objective, ceilings, bound);
+    }
+
+    fn demands(&mut self, slack: u64) -> &Demands {
+        self.demands.take_if(|(known, _)| *known != slack);
+        &self.demands.get_or_insert_with(|| (slack, Demands::new(self.context, slack))).1
+    }
+
+    fn unplaced(&mut self, ceilings: &Values) -> u64 {
+        let (context, problem) = (self.context, self.context.frame.problem);
+        let shortfalls = |demands: &Demands| -> Vec<(usize, MetricId, u64)> {
+            let pairs = (0..demands.sets.len()).flat_map(|set| problem.metric_ids().map(move |metric| (set, metric)));
+            let shortfall = |(set, metric): (usize, MetricId)| {
+                let supply =
+                    supply(problem, &demands.sets[set].nodes, metric, |capacity| implied_limit(capacity, ceilings));
+                (set, metric, demands.sets[set].loads[metric].saturating_sub(supply))
+            };
+            pairs.map(shortfall).filter(|&(.., missing)| missing > 0).collect()
+        };
+        if shortfalls(self.demands(0)).is_empty() {
+            return context.least_unplaced;
+        }
+        if context.survey.alone.iter().zip(&problem.partitions).all(|(alone, partition)| alone.count == partition.kept)
+        {
+            return Board::IMPOSSIBLE;
+        }
+        // These demands already spare the largest new replica of each set.
+        let demands = self.demands(1);
+        let mut left_out = 1;
+        for (set, metric, missing) in shortfalls(demands) {
+            let spared = demands.optional_loads(problem, set, metric).into_iter().skip(1).scan(0, |sum, load| {
+                *sum += load;
+                Some(*sum)
+            });
+            let Some(more) = spared.into_iter().position(|sum| sum >= missing) else { return Board::IMPOSSIBLE };
+            left_out = left_out.max(more as u64 + 2);
+        }
+        context.least_unplaced + left_out
+    }
+}
+
+fn has_reserve(problem: &Problem) -> bool {
+    problem
+        .nodes
+        .iter()
+        .flat_map(|node| node.capacities.iter().flatten())
+        .any(|capacity| capacity.total != Some(capacity.normal))
+}
+
+fn supply(problem: &Problem, nodes: &NodeSet, metric: MetricId, limit: impl Fn(&Capacity) -> u64) -> u64 {
+    nodes
+        .ones()
+        .map(|node| problem.nodes[node].capacities[metric].as_ref().map_or(u64::MAX, &limit))
+        .fold(0, u64::saturating_add)
+}
+
+fn forced_moves(context: &Context, objective: Objective, slack: u64) -> u64 {
+    let problem = context.frame.problem;
+    let cost = |id: quorate_models::PartitionId| {
+        let partition = &problem.partitions[id];
+        let moves = match context.survey.alone[id].moves {
+            moves if moves == 0 || slack == 0 => moves,
+            _ => partition.kept.saturating_sub(
+                partition.running.iter().filter(|running| problem.may_stay(id, running.node)).count() as u32,
+            ),
+        };
+        u64::from(moves)
+            * if objective == Objective::MoveCost { partition.move_cost.0 } else { partition.very_high.into() }
+    };
+    problem.partition_ids().map(cost).sum()
+}
+
+/// Load above the normal limits counts least on the largest node.
+fn reserve(problem: &Problem, demands: &Demands) -> u64 {
+    let of_metric = |metric: MetricId| {
+        let bounds = demands.sets.iter().filter_map(|demand| {
+            let above =
+                demand.loads[metric].checked_sub(supply(problem, &demand.nodes, metric, |capacity| capacity.normal))?;
+            let largest = demand
+                .nodes
+                .ones()
+                .filter_map(|node| problem.nodes[node].capacities[metric])
+                .max_by_key(|capacity| capacity.declared)?;
+            Some(largest.utilisation(above))
+        });
+        bounds.max().unwrap_or(0)
+    };
+    problem.metric_ids().map(of_metric).fold(0, u64::saturating_add)
+}
+
+fn peak(problem: &Problem, demands: &Demands, ceilings: &Values) -> u64 {
+    let mut bound = 0;
+    for (demand, metric) in
+        demands.sets.iter().flat_map(|demand| problem.metric_ids().map(move |metric| (demand, metric)))
+    {
+        let fits = |peak| {
+            supply(problem, &demand.nodes, metric, |capacity| {
+                implied_limit(capacity, ceilings).min(capacity.load_at(peak))
+            }) >= demand.loads[metric]
+        };
+        if !fits(bound) {
+            bound = least(bound, 1 << 50, fits);
+        }
+    }
+    bound
+}
+
+/// Each replica that is certainly placed fills some node of its pool at least as much as it fills the largest.
+fn largest_replica(context: &Context, slack: u64) -> u64 {
+    let problem = context.frame.problem;
+    let largest = |pool: &quorate_models::Pool, metric: MetricId| {
+        let capacities = pool.stay.union(&pool.arrive).map(|node| problem.nodes[node].capacities[metric]);
+        capacities.max_by_key(|capacity| capacity.map_or(u64::MAX, |capacity| capacity.declared)).flatten()
+    };
+    let mut bound = 0;
+    for metric in context.frame.dimensions.iter().map(|dimension| dimension.metric) {
+        let mut heaviest = vec![0; problem.pools.len()];
+        for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
+            let has_new = slack == 0 && context.survey.alone[id].count > partition.kept;
+            let survivors = partition.running.iter().filter(|_| partition.kept as usize == partition.running.len());
+            let amount = |load| problem.load(load)[metric];
+            let certain = survivors.map(|running| running.loads).chain(has_new.then_some(partition.fresh));
+            let lighter_role = certain.clone().map(|loads| amount(loads.primary).min(amount(loads.secondary))).max();
+            let lightest_primary = certain
+                .map(|loads| amount(loads.primary))
+                .min()
+                .filter(|_| partition.kept as usize == partition.running.len());
+            let slot = &mut heaviest[problem.service_of(id).pool];
+            *slot = (*slot).max(lighter_role.max(lightest_primary).unwrap_or(0));
+        }
+        for (pool, load) in problem.pools.iter().zip(heaviest).filter(|&(_, load)| load > 0) {
+            bound = bound.max(largest(pool, metric).map_or(0, |capacity| capacity.utilisation(load.into())));
+        }
+    }
+    bound
+}
+
+/// Any weighted sum of the needs is a need too, and the nodes with the largest shares cover it soonest.
+/// HiGHS only suggests the weights, so its tolerances cannot make the bound wrong.
+fn nodes(cover: &Cover) -> u64 {
+    let mut program = RowProblem::default();
+    let mut rows = vec![Vec::new(); cover.needs];
+    for kind in &cover.kinds {
+        let column = program.add_column(1.0, 0.0..=kind.nodes.len() as f64);
+        kind.shares.iter().for_each(|&(need, share)| rows[need].push((column, share)));
+    }
+    rows.iter().for_each(|row| program.add_row(1.0.., row));
+    let Ok(mut model) = program.try_optimise(Sense::Minimise) else { return 0 };
+    model.set_option("threads", 1);
+    model.set_option("simplex_iteration_limit", 20_000);
+    let Ok(solved) = model.try_solve() else { return 0 };
+    let weights: Vec<f64> = solved.get_solution().dual_rows().iter().map(|dual| dual.max(0.0)).collect();
+    let worth =
+        |kind: &super::demand::Kind| kind.shares.iter().map(|&(need, share)| weights[need] * share).sum::<f64>();
+    let mut worths: Vec<f64> =
+        cover.kinds.iter().flat_map(|kind| std::iter::repeat_n(worth(kind), kind.nodes.len())).collect();
+    worths.sort_by(|a, b| b.total_cmp(a));
+    let need = weights.iter().sum::<f64>() * (1.0 - 1e-9);
+    let covered_before = worths.iter().scan(0.0, |sum, worth| Some(std::mem::replace(sum, *sum + worth)));
+    covered_before.take_while(|&covered| covered < need).count() as u64
+}

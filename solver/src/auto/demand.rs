@@ -1,0 +1,261 @@
+//! Load that must land on a set of nodes, whatever the layout.
+//!
+//! A partition whose pool lies within a set puts all its load there. One that reaches beyond it
+//! still puts there each replica that its domain limits do not let it place outside. Comparing such
+//! demands with capacity bounds every objective that is about room.
+
+use quorate_models::{DomainId, DomainTree, MetricId, NodeId, NodeSet, NodeState, PartitionId, Problem, Tree, Values};
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use super::limits::implied_limit;
+use super::shape::{Shape, Shapes};
+
+/// Sets are tried until this many node and domain visits are spent.
+const EFFORT: usize = 30_000_000;
+const MOST_POOLS: usize = 32;
+
+pub(super) struct Demand {
+    pub(super) nodes: NodeSet,
+    /// By metric.
+    pub(super) loads: Vec<u64>,
+    /// The fewest of its nodes that hold a replica.
+    pub(super) hosts: u32,
+}
+
+pub(super) struct Demands {
+    pub(super) sets: Vec<Demand>,
+    classes: Vec<Class>,
+}
+
+/// Partitions with the same pool, domain rules and count.
+struct Class {
+    members: Vec<PartitionId>,
+    usable: NodeSet,
+    count: u32,
+    /// By metric: the load of all replicas, and that of the lightest replica of each partition.
+    whole: Vec<u64>,
+    lightest: Vec<u64>,
+}
+
+impl Demands {
+    /// The demands of layouts that place all but `slack` of the replicas that the domain rules allow.
+    pub(super) fn new(context: &Context, slack: u64) -> Self {
+        let (frame, problem) = (context.frame, context.frame.problem);
+        let classes = classes(context);
+        let mut shapes = Shapes::default();
+        // Replicas on paused nodes may lie outside the live domains, where the limits say nothing.
+        let uses_domains = slack == 0 && problem.nodes.iter().all(|node| node.state != NodeState::Paused);
+        let most_sets = EFFORT / (1 + classes.len() * (problem.nodes.len() + problem.trees[Tree::Fault].domains.len()));
+        let mut sets = Vec::new();
+        for nodes in node_sets(problem, &classes, uses_domains, most_sets.max(1)) {
+            let mut demand = Demand { nodes, loads: vec![0; problem.metrics.len()], hosts: 0 };
+            for class in classes.iter().filter(|class| class.count > 0) {
+                let first = class.members[0];
+                let inside = match class.usable.is_subset(&demand.nodes) {
+                    true => class.count,
+                    false if uses_domains && most_sets > 1 => forced_inside(
+                        problem,
+                        first,
+                        &shapes.get(frame, first, class.count),
+                        &class.usable,
+                        &demand.nodes,
+                    ),
+                    false => 0,
+                };
+                for (metric, load) in demand.loads.iter_mut().enumerate() {
+                    *load += if inside == class.count {
+                        class.whole[metric]
+                    } else {
+                        u64::from(inside) * class.lightest[metric]
+                    };
+                }
+                if slack == 0 {
+                    demand.hosts = demand.hosts.max(if problem.service_of(first).multiple_per_node {
+                        inside.min(1)
+                    } else {
+                        inside
+                    });
+                }
+            }
+            sets.push(demand);
+        }
+        let mut demands = Self { sets, classes };
+        for index in (0..demands.sets.len()).filter(|_| slack > 0) {
+            for metric in problem.metric_ids() {
+                let spared: u64 = demands.optional_loads(problem, index, metric).iter().take(slack as usize).sum();
+                let load = &mut demands.sets[index].loads[metric];
+                *load = load.saturating_sub(spared);
+            }
+        }
+        demands
+    }
+
+    /// The loads of the new replicas that must land within set `index` if they are placed, largest first.
+    pub(super) fn optional_loads(&self, problem: &Problem, index: usize, metric: MetricId) -> Vec<u64> {
+        let mut loads = Vec::new();
+        for class in self.classes.iter().filter(|class| class.usable.is_subset(&self.sets[index].nodes)) {
+            for partition in class.members.iter().map(|&id| &problem.partitions[id]) {
+                let amount = |primary| u64::from(problem.load(partition.fresh.of(primary))[metric]);
+                let leader = if partition.running.is_empty() { amount(true).max(amount(false)) } else { amount(false) };
+                loads.extend(
+                    std::iter::once(leader)
+                        .chain(std::iter::repeat(amount(false)))
+                        .take((class.count - partition.kept) as usize),
+                );
+            }
+        }
+        loads.sort_unstable_by(|a, b| b.cmp(a));
+        loads
+    }
+
+    /// The demands as needs that open nodes cover.
+    pub(super) fn cover(&self, problem: &Problem, ceilings: &Values) -> Cover {
+        let mut shares = vec![Vec::new(); problem.nodes.len()];
+        let mut needs = 0;
+        for demand in &self.sets {
+            let supply = |node: usize, metric: MetricId| {
+                problem.nodes[node].capacities[metric].map_or(u64::MAX, |capacity| implied_limit(&capacity, ceilings))
+            };
+            let metrics = problem.metric_ids().map(|metric| (Some(metric), demand.loads[metric]));
+            for (metric, need) in metrics.chain([(None, demand.hosts.into())]).filter(|&(_, need)| need > 0) {
+                for node in demand.nodes.ones() {
+                    let share = metric.map_or(1, |metric| supply(node, metric)).min(need) as f64 / need as f64;
+                    shares[node].push((needs, share.to_bits()));
+                }
+                needs += 1;
+            }
+        }
+        let mut positions = FxHashMap::default();
+        let mut kinds: Vec<Kind> = Vec::new();
+        for (node, shares) in problem.node_ids().zip(&shares) {
+            let position = *positions.entry(shares).or_insert(kinds.len());
+            if position == kinds.len() {
+                kinds.push(Kind {
+                    nodes: Vec::new(),
+                    shares: shares.iter().map(|&(need, bits)| (need, f64::from_bits(bits))).collect(),
+                });
+            }
+            kinds[position].nodes.push(node);
+        }
+        Cover { needs, kinds }
+    }
+}
+
+/// In any layout, the shares of the nodes in use add up to at least 1 for each need.
+pub(super) struct Cover {
+    pub(super) needs: usize,
+    pub(super) kinds: Vec<Kind>,
+}
+
+/// Nodes that cover the same needs equally.
+pub(super) struct Kind {
+    pub(super) nodes: Vec<NodeId>,
+    pub(super) shares: Vec<(usize, f64)>,
+}
+
+fn classes(context: &Context) -> Vec<Class> {
+    let problem = context.frame.problem;
+    let mut positions = FxHashMap::default();
+    let mut classes: Vec<Class> = Vec::new();
+    for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
+        let (service, count) = (problem.service_of(id), context.survey.alone[id].count);
+        let position =
+            *positions.entry((service.pool, service.spread, service.multiple_per_node, count)).or_insert(classes.len());
+        if position == classes.len() {
+            let (pool, zeros) = (problem.pool_of(id), vec![0; problem.metrics.len()]);
+            classes.push(Class {
+                members: Vec::new(),
+                usable: &pool.stay | &pool.arrive,
+                count,
+                whole: zeros.clone(),
+                lightest: zeros,
+            });
+        }
+        let class = &mut classes[position];
+        class.members.push(id);
+        for metric in context
+            .frame
+            .dimensions
+            .iter()
+            .filter(|dimension| dimension.sign > 0.0 && count > 0)
+            .map(|dimension| dimension.metric)
+        {
+            let amount = |load| i64::from(problem.load(load)[metric]);
+            let running = partition.running.iter().map(|running| running.loads);
+            let leaders = running.clone().chain(partition.running.is_empty().then_some(partition.fresh));
+            let promotion = leaders.map(|loads| amount(loads.primary) - amount(loads.secondary)).min().unwrap_or(0);
+            let secondaries = running.clone().map(|loads| amount(loads.secondary));
+            let kept = if secondaries.len() == partition.kept as usize {
+                secondaries.sum()
+            } else {
+                secondaries.min().unwrap_or(0) * i64::from(partition.kept)
+            };
+            let whole = kept + i64::from(count - partition.kept) * amount(partition.fresh.secondary) + promotion;
+            let all = running.chain((count > partition.kept).then_some(partition.fresh));
+            class.whole[metric] += whole.max(0) as u64;
+            class.lightest[metric] +=
+                all.map(|loads| amount(loads.primary).min(amount(loads.secondary))).min().unwrap_or(0) as u64;
+        }
+    }
+    classes
+}
+
+/// All usable nodes and the busiest pools; then each of those within and without each domain.
+fn node_sets(problem: &Problem, classes: &[Class], uses_domains: bool, most: usize) -> Vec<NodeSet> {
+    let mut by_size: Vec<&Class> = classes.iter().collect();
+    by_size
+        .sort_by_key(|class| std::cmp::Reverse(class.whole.iter().fold(0, |sum: u64, &load| sum.saturating_add(load))));
+    let mut sets =
+        vec![classes.iter().fold(NodeSet::with_capacity(problem.nodes.len()), |all, class| &all | &class.usable)];
+    let mut seen = rustc_hash::FxHashSet::from_iter(sets.clone());
+    sets.extend(
+        by_size
+            .iter()
+            .filter(|class| seen.insert(class.usable.clone()))
+            .take(MOST_POOLS)
+            .map(|class| class.usable.clone()),
+    );
+    let pools = sets.len();
+    for tree in Tree::BOTH.into_iter().filter(|_| uses_domains) {
+        let domains = &problem.trees[tree];
+        let is_coarse = |domain: &DomainId| domains.domains[domains.domains[*domain].parent].children.len() <= 16;
+        for domain in (1..domains.domains.len().min(64)).map(DomainId::new).filter(is_coarse) {
+            let members = problem.nodes_where(|node| domains.path(node.domains[tree]).any(|above| above == domain));
+            for pool in 0..pools {
+                let inside = &sets[pool] & &members;
+                let outside = &sets[pool] ^ &inside;
+                sets.extend([inside, outside].into_iter().filter(|set| !set.is_clear() && seen.insert(set.clone())));
+            }
+        }
+    }
+    sets.truncate(most);
+    sets
+}
+
+/// The fewest replicas that `partition` puts within `nodes`.
+fn forced_inside(problem: &Problem, partition: PartitionId, shape: &Shape, usable: &NodeSet, nodes: &NodeSet) -> u32 {
+    let room = if problem.service_of(partition).multiple_per_node { shape.count } else { 1 };
+    let in_tree = |tree: Tree| {
+        let domains = &problem.trees[tree].domains;
+        // For each domain: the most replicas outside the set, and the fewest inside.
+        let mut counts = vec![(0u32, 0u32); domains.len()];
+        for node in usable.difference(nodes) {
+            let outside = &mut counts[problem.nodes[node].domains[tree]].0;
+            *outside = outside.saturating_add(room);
+        }
+        for domain in problem.pool_of(partition).live[tree]
+            .ones()
+            .rev()
+            .map(DomainId::new)
+            .filter(|&domain| domain != DomainTree::ROOT)
+        {
+            let (range, (outside, inside)) = (shape.range(problem, tree, domain), counts[domain]);
+            let inside = inside.max(range.low.saturating_sub(outside));
+            let parent = &mut counts[domains[domain].parent];
+            *parent = (parent.0 + outside.min(range.high.saturating_sub(inside)), parent.1 + inside);
+        }
+        counts[0].1.max(shape.count.saturating_sub(counts[0].0))
+    };
+    in_tree(Tree::Fault).max(in_tree(Tree::Upgrade)).min(shape.count)
+}

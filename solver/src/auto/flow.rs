@@ -1,0 +1,133 @@
+//! One partition alone is a min-cost flow.
+//!
+//! With its count fixed, each domain rule is a pair of limits on each domain. Replicas flow down
+//! the fault tree, through a node, and up the upgrade tree. The least count in a domain is an arc
+//! so cheap that every optimal flow fills it if any flow can. So if the flow found breaks a limit,
+//! no choice among the offered seats keeps them all.
+
+use std::collections::VecDeque;
+
+use quorate_models::{CountRange, DomainId, DomainTree, NodeId, PartitionId, Problem, Tree};
+use rustc_hash::FxHashMap;
+
+use super::shape::Shape;
+
+/// A place for up to `room` replicas.
+#[derive(Clone, Copy)]
+pub(super) struct Seat {
+    pub(super) node: NodeId,
+    /// The running replica that would stay here; `None` for arrivals.
+    pub(super) origin: Option<u32>,
+    pub(super) room: u32,
+    pub(super) required: bool,
+    /// Clamped to [`MAX_PRICE`] either way.
+    pub(super) price: i64,
+}
+
+pub(super) const MAX_PRICE: i64 = 1 << 36;
+/// Outweighs the prices along any augmenting path.
+const REQUIRED: i128 = 1 << 80;
+
+/// The cheapest `shape.count` seats that keep the domain limits, if any do; a seat recurs for each replica on it.
+pub(super) fn choose(problem: &Problem, partition: PartitionId, shape: &Shape, seats: &[Seat]) -> Option<Vec<Seat>> {
+    let mut network = Network { first: vec![None; 2], ..Network::default() };
+    let mut seat_arcs = Vec::with_capacity(seats.len());
+    for seat in seats {
+        let [from, to] = Tree::BOTH
+            .map(|tree| network.vertex(problem, partition, shape, tree, problem.nodes[seat.node].domains[tree]));
+        let price = i128::from(seat.price.clamp(-MAX_PRICE, MAX_PRICE));
+        seat_arcs.push(network.connect(from, to, seat.room, if seat.required { -REQUIRED } else { price }));
+    }
+    let mut missing = shape.count;
+    while missing > 0 {
+        missing -= network.augment(missing)?;
+    }
+    let taken = |(seat, &arc): (&Seat, &usize)| std::iter::repeat_n(*seat, network.arcs[arc ^ 1].room as usize);
+    let filled = network.arcs.iter().all(|arc| arc.price != -REQUIRED || arc.room == 0);
+    filled.then(|| seats.iter().zip(&seat_arcs).flat_map(taken).collect())
+}
+
+struct Arc {
+    to: usize,
+    room: u32,
+    price: i128,
+    next: Option<usize>,
+}
+
+/// Vertex 0 is the fault tree's root and vertex 1 the upgrade tree's. Arc `a ^ 1` is the reverse of `a`.
+#[derive(Default)]
+struct Network {
+    arcs: Vec<Arc>,
+    first: Vec<Option<usize>>,
+    vertices: FxHashMap<(Tree, DomainId), usize>,
+}
+
+impl Network {
+    fn vertex(
+        &mut self,
+        problem: &Problem,
+        partition: PartitionId,
+        shape: &Shape,
+        tree: Tree,
+        domain: DomainId,
+    ) -> usize {
+        if domain == DomainTree::ROOT {
+            return tree as usize;
+        }
+        if let Some(&known) = self.vertices.get(&(tree, domain)) {
+            return known;
+        }
+        let parent = self.vertex(problem, partition, shape, tree, problem.trees[tree].domains[domain].parent);
+        let vertex = self.first.len();
+        self.first.push(None);
+        self.vertices.insert((tree, domain), vertex);
+        let is_live = problem.pool_of(partition).live[tree][domain.index()];
+        let range = if is_live { shape.range(problem, tree, domain) } else { CountRange { low: 0, high: shape.count } };
+        let (from, to) = if tree == Tree::Fault { (parent, vertex) } else { (vertex, parent) };
+        for (room, price) in [(range.low, -REQUIRED), (range.high - range.low, 0)] {
+            if room > 0 {
+                self.connect(from, to, room, price);
+            }
+        }
+        vertex
+    }
+
+    fn connect(&mut self, from: usize, to: usize, room: u32, price: i128) -> usize {
+        for (from, to, room, price) in [(from, to, room, price), (to, from, 0, -price)] {
+            let next = self.first[from].replace(self.arcs.len());
+            self.arcs.push(Arc { to, room, price, next });
+        }
+        self.arcs.len() - 2
+    }
+
+    /// Sends up to `most` replicas along a cheapest path, and returns how many.
+    fn augment(&mut self, most: u32) -> Option<u32> {
+        let mut distance = vec![i128::MAX; self.first.len()];
+        let mut reached_by = vec![usize::MAX; self.first.len()];
+        let mut queued = vec![false; self.first.len()];
+        let mut queue = VecDeque::from([0]);
+        distance[0] = 0;
+        while let Some(vertex) = queue.pop_front() {
+            queued[vertex] = false;
+            for index in std::iter::successors(self.first[vertex], |&arc| self.arcs[arc].next) {
+                let arc = &self.arcs[index];
+                if arc.room > 0 && distance[vertex] + arc.price < distance[arc.to] {
+                    (distance[arc.to], reached_by[arc.to]) = (distance[vertex] + arc.price, index);
+                    if !std::mem::replace(&mut queued[arc.to], true) {
+                        queue.push_back(arc.to);
+                    }
+                }
+            }
+        }
+        let last = (distance[1] < i128::MAX).then_some(reached_by[1])?;
+        let previous =
+            |&arc: &usize| Some(self.arcs[arc ^ 1].to).filter(|&from| from != 0).map(|from| reached_by[from]);
+        let path: Vec<usize> = std::iter::successors(Some(last), previous).collect();
+        let sent = path.iter().map(|&arc| self.arcs[arc].room).fold(most, u32::min);
+        for arc in path {
+            self.arcs[arc].room -= sent;
+            self.arcs[arc ^ 1].room += sent;
+        }
+        Some(sent)
+    }
+}

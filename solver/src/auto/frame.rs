@@ -1,0 +1,123 @@
+//! The problem as flat arrays, for the inner loops of the search and the bounds.
+
+use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Problem, Tree};
+use rustc_hash::FxHashMap;
+
+/// Four dimensions at a time. Whole numbers below 2^53 are exact in a double, and doubles vectorise.
+pub(super) type Lanes = [f64; 4];
+
+/// A metric that is limited from above or, with its sign turned, from below.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Dimension {
+    pub(super) metric: MetricId,
+    pub(super) sign: f64,
+}
+
+pub(super) struct Frame<'a> {
+    pub(super) problem: &'a Problem,
+    /// Upper limits first.
+    pub(super) dimensions: Vec<Dimension>,
+    /// How many [`Lanes`] hold one load.
+    pub(super) width: usize,
+    /// The mean size of a load in each dimension.
+    pub(super) units: Vec<Lanes>,
+    /// Stands for no replica.
+    pub(super) no_load: LoadId,
+    loads: Vec<Lanes>,
+    /// The tree of each level: the fault tree's from its leaves up, then the upgrade tree's.
+    pub(super) levels: Vec<Tree>,
+    paths: Vec<DomainId>,
+    /// Nodes that share all their domains.
+    pub(super) cells: Vec<Vec<NodeId>>,
+    pub(super) cell_of: Vec<u32>,
+    /// For each pool that is too sparse to sample among all nodes, its nodes.
+    sparse_pools: Vec<Option<Vec<NodeId>>>,
+}
+
+impl<'a> Frame<'a> {
+    pub(super) fn new(problem: &'a Problem, order: &[Objective]) -> Self {
+        let dimensions = dimensions(problem, order.contains(&Objective::Imbalance));
+        let width = dimensions.len().div_ceil(4).max(1);
+        let mut loads = vec![[0.0; 4]; (problem.load_count() + 1) * width];
+        let (mut sums, mut counts) = (vec![0.0; width * 4], vec![0.0f64; width * 4]);
+        for (id, row) in loads.chunks_mut(width).take(problem.load_count()).enumerate() {
+            for (index, dimension) in dimensions.iter().enumerate() {
+                let amount = f64::from(problem.load(LoadId::new(id))[dimension.metric]);
+                row.as_flattened_mut()[index] = dimension.sign * amount;
+                sums[index] += amount;
+                counts[index] += amount.min(1.0);
+            }
+        }
+        let unit = |index: usize| (sums[index] / counts[index].max(1.0)).max(1.0);
+        let path = |node: usize, tree: Tree| problem.trees[tree].path(problem.nodes[node].domains[tree]);
+        let mut cell_ids = FxHashMap::default();
+        let (mut cells, mut cell_of) = (Vec::<Vec<NodeId>>::new(), Vec::new());
+        for node in problem.node_ids() {
+            let cell = *cell_ids.entry(problem.nodes[node].domains).or_insert(cells.len());
+            cells.resize_with(cell_ids.len(), Vec::new);
+            cells[cell].push(node);
+            cell_of.push(cell as u32);
+        }
+        let nodes = 0..problem.nodes.len();
+        Self {
+            problem,
+            width,
+            units: (0..width).map(|chunk| std::array::from_fn(|lane| unit(chunk * 4 + lane))).collect(),
+            no_load: LoadId::new(problem.load_count()),
+            loads,
+            dimensions,
+            levels: nodes
+                .clone()
+                .take(1)
+                .flat_map(|node| Tree::BOTH.into_iter().flat_map(move |tree| path(node, tree).map(move |_| tree)))
+                .collect(),
+            paths: nodes.flat_map(|node| Tree::BOTH.into_iter().flat_map(move |tree| path(node, tree))).collect(),
+            cells,
+            cell_of,
+            sparse_pools: (problem.pools.iter())
+                .map(|pool| {
+                    let is_sparse = pool.arrive.count_ones(..) * 4 < problem.nodes.len();
+                    is_sparse.then(|| pool.arrive.ones().map(NodeId::new).collect())
+                })
+                .collect(),
+        }
+    }
+
+    pub(super) fn load(&self, load: LoadId) -> &[Lanes] {
+        &self.loads[load.index() * self.width..][..self.width]
+    }
+
+    /// How many typical loads `load` amounts to.
+    pub(super) fn size(&self, load: LoadId) -> f64 {
+        self.load(load)
+            .as_flattened()
+            .iter()
+            .zip(self.units.as_flattened())
+            .map(|(amount, unit)| amount.abs() / unit)
+            .sum()
+    }
+
+    /// The domain of `node` at each of the `levels`.
+    pub(super) fn path(&self, node: NodeId) -> &[DomainId] {
+        &self.paths[node.index() * self.levels.len()..][..self.levels.len()]
+    }
+
+    /// A random node with a fair chance of being in the pool of `partition`.
+    pub(super) fn sample_node(&self, partition: PartitionId, rng: &mut fastrand::Rng) -> NodeId {
+        match &self.sparse_pools[self.problem.service_of(partition).pool] {
+            Some(nodes) if !nodes.is_empty() => nodes[rng.usize(..nodes.len())],
+            _ => NodeId::new(rng.usize(..self.problem.nodes.len())),
+        }
+    }
+}
+
+fn dimensions(problem: &Problem, balancing: bool) -> Vec<Dimension> {
+    let is_balanced = |metric: &MetricId| balancing && problem.balance.iter().any(|term| term.metric == *metric);
+    let is_limited = |metric: &MetricId| problem.nodes.iter().any(|node| node.capacities[*metric].is_some());
+    let upper = problem.metric_ids().filter(|metric| is_limited(metric) || is_balanced(metric));
+    let lower = problem.metric_ids().filter(is_balanced);
+    upper
+        .map(|metric| Dimension { metric, sign: 1.0 })
+        .chain(lower.map(|metric| Dimension { metric, sign: -1.0 }))
+        .collect()
+}

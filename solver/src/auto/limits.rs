@@ -1,0 +1,86 @@
+//! Ceilings on objectives, turned into a limit for each node and dimension.
+
+use quorate_models::{BalanceTerm, Capacity, MetricId, NodeId, NodeLoads, Objective, Values};
+
+use super::frame::{Dimension, Frame, Lanes};
+
+/// No limit. It is small enough that adding a load to it stays exact.
+pub(super) const UNLIMITED: f64 = (1u64 << 52) as f64;
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Limits {
+    width: usize,
+    lanes: Vec<Lanes>,
+}
+
+impl Limits {
+    pub(super) fn none(frame: &Frame) -> Self {
+        Self { width: frame.width, lanes: vec![[UNLIMITED; 4]; frame.width * frame.problem.nodes.len()] }
+    }
+
+    /// Limits that every legal layout within `ceilings` keeps.
+    pub(super) fn implied(frame: &Frame, ceilings: &Values) -> Self {
+        let mut limits = Self::none(frame);
+        limits.cap_each(frame, |_, _, capacity| implied_limit(capacity, ceilings));
+        limits
+    }
+
+    /// Limits that a layout with `loads` keeps, and within which any layout is as good on `reserve`
+    /// and `imbalance` where those have a ceiling. They may exclude good layouts, so they suit only the search.
+    pub(super) fn frozen(frame: &Frame, ceilings: &Values, loads: &NodeLoads) -> Self {
+        let mut limits = Self::implied(frame, ceilings);
+        if ceilings[Objective::Reserve] != u64::MAX {
+            limits.cap_each(frame, |node, metric, capacity| {
+                capacity.normal.saturating_add(capacity.load_at(capacity.reserve(loads.on(node)[metric])))
+            });
+        }
+        if ceilings[Objective::Imbalance] != u64::MAX {
+            for term in &frame.problem.balance {
+                let (lowest, highest) = term.extremes(|node| loads.on(node)[term.metric]);
+                limits.confine(frame, term, lowest, term.value(lowest, highest));
+            }
+        }
+        limits
+    }
+
+    pub(super) fn of(&self, node: NodeId) -> &[Lanes] {
+        &self.lanes[node.index() * self.width..][..self.width]
+    }
+
+    /// Lowers the limit of each capacity to `limit`.
+    pub(super) fn cap_each(&mut self, frame: &Frame, mut limit: impl FnMut(NodeId, MetricId, &Capacity) -> u64) {
+        for node in frame.problem.node_ids() {
+            for (index, dimension) in frame.dimensions.iter().enumerate().filter(|(_, dimension)| dimension.sign > 0.0)
+            {
+                if let Some(capacity) = &frame.problem.nodes[node].capacities[dimension.metric] {
+                    self.lower(node, index, limit(node, dimension.metric, capacity) as f64);
+                }
+            }
+        }
+    }
+
+    /// Keeps the nodes of `term` at or above `lowest`, and the term at or below `value`.
+    pub(super) fn confine(&mut self, frame: &Frame, term: &BalanceTerm, lowest: u64, value: u64) {
+        let highest = term.tolerated(lowest).saturating_add(term.excess_at(value));
+        for (index, &Dimension { metric, sign }) in frame.dimensions.iter().enumerate() {
+            for &node in term.nodes.iter().filter(|_| metric == term.metric) {
+                self.lower(node, index, if sign > 0.0 { highest as f64 } else { -(lowest as f64) });
+            }
+        }
+    }
+
+    pub(super) fn lower(&mut self, node: NodeId, dimension: usize, limit: f64) {
+        let slot = &mut self.lanes.as_flattened_mut()[node.index() * self.width * 4 + dimension];
+        *slot = slot.min(limit);
+    }
+}
+
+/// The most load that one node can carry within `ceilings`.
+pub(super) fn implied_limit(capacity: &Capacity, ceilings: &Values) -> u64 {
+    let at = |objective| match ceilings[objective] {
+        u64::MAX => u64::MAX,
+        ceiling => capacity.load_at(ceiling),
+    };
+    let reserve = capacity.normal.saturating_add(at(Objective::Reserve));
+    capacity.total.unwrap_or(u64::MAX).min(reserve).min(at(Objective::Peak))
+}

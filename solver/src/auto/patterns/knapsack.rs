@@ -1,0 +1,504 @@
+//! The pricing kernel: pick one option from each group, within several capacities, at least cost.
+//!
+//! It is branch and bound on a dual simplex whose basis has one row for each dimension. Each group
+//! has a *key* option, and the other options are stored as differences from it.
+//!
+//! The simplex only steers. Every pruning evaluates the Lagrangian at the current multipliers
+//! afresh, less a margin for rounding, and that is a lower bound for any multipliers at all.
+
+/// The most dimensions. Any more are ignored, which only relaxes the problem.
+const MOST_DIMENSIONS: usize = 32;
+const FEASIBLE: f64 = 1e-9;
+
+#[derive(Default)]
+pub(super) struct Knapsack {
+    room: Vec<f64>,
+    costs: Vec<f64>,
+    weights: Vec<f64>,
+    /// Where each group's options start, and where the last ends.
+    starts: Vec<usize>,
+}
+
+/// What is asked of a search.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    /// Only a selection that costs less than this is of interest.
+    pub(super) below: f64,
+    /// A branch that can gain no more than this is left.
+    pub(super) tolerance: f64,
+    pub(super) effort: u64,
+}
+
+pub(super) struct Answer {
+    /// No selection costs less.
+    pub(super) bound: f64,
+    /// The chosen option of each group, if a selection below the goal was found.
+    pub(super) selection: Option<Vec<usize>>,
+    pub(super) work: u64,
+}
+
+impl Knapsack {
+    pub(super) fn reset(&mut self, room: &[f64]) {
+        self.room.clear();
+        self.room.extend(room);
+        self.costs.clear();
+        self.weights.clear();
+        self.starts.clear();
+        self.starts.push(0);
+    }
+
+    /// Adds an option to the open group. Weights are whole numbers.
+    pub(super) fn add_option(&mut self, cost: f64, weight: &[f64]) {
+        self.costs.push(cost);
+        self.weights.extend(&weight[..self.room.len()]);
+    }
+
+    pub(super) fn close_group(&mut self) {
+        self.starts.push(self.costs.len());
+    }
+
+    fn groups(&self) -> impl Iterator<Item = std::ops::Range<usize>> + '_ {
+        self.starts.windows(2).map(|pair| pair[0]..pair[1])
+    }
+
+    fn weight(&self, option: usize, dimension: usize) -> f64 {
+        self.weights[option * self.room.len() + dimension]
+    }
+
+    pub(super) fn solve(&self, goal: Goal) -> Answer {
+        if self.groups().any(|group| group.is_empty()) {
+            return Answer { bound: f64::INFINITY, selection: None, work: 1 };
+        }
+        let heaviest = |group: std::ops::Range<usize>, dimension| {
+            group.map(|option| self.weight(option, dimension)).fold(0.0, f64::max)
+        };
+        let mut binding: Vec<(usize, f64)> = (0..self.room.len())
+            .map(|dimension| {
+                (dimension, self.groups().map(|group| heaviest(group, dimension)).sum::<f64>() - self.room[dimension])
+            })
+            .filter(|&(_, excess)| excess > 0.0)
+            .collect();
+        binding.truncate(MOST_DIMENSIONS);
+        match binding.len() {
+            0..=2 => Search::<2>::run(self, &binding, goal),
+            3..=4 => Search::<4>::run(self, &binding, goal),
+            5..=8 => Search::<8>::run(self, &binding, goal),
+            9..=12 => Search::<12>::run(self, &binding, goal),
+            _ => Search::<MOST_DIMENSIONS>::run(self, &binding, goal),
+        }
+    }
+}
+
+/// An option, less the key of its group.
+#[derive(Clone, Copy)]
+struct Item<const M: usize> {
+    weight: [f64; M],
+    cost: f64,
+    reduced: f64,
+    option: u32,
+    key: u32,
+    group: u32,
+    /// Out of the problem, but kept while it is basic.
+    banned: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Variable {
+    Slack(usize),
+    Item(usize),
+}
+
+/// A subproblem. Its items are the top of the search's stack, from `first` on.
+#[derive(Clone, Copy)]
+struct Branch<const M: usize> {
+    first: usize,
+    /// The cost of the keys, and the room that they leave.
+    cost: f64,
+    room: [f64; M],
+    multipliers: [f64; M],
+    basis: [Variable; M],
+    inverse: [[f64; M]; M],
+    bound: f64,
+}
+
+struct Search<const M: usize> {
+    items: Vec<Item<M>>,
+    /// Each group's first key, then each change of key on the way to the current branch.
+    keys: Vec<(u32, u32)>,
+    best_keys: Option<Vec<(u32, u32)>>,
+    best: f64,
+    /// The least bound of any branch that was left.
+    floor: f64,
+    goal: Goal,
+    /// Bounds the rounding error of one multiplier's terms, and that of the costs.
+    error: (f64, f64),
+    work: u64,
+}
+
+fn dot<const M: usize>(a: &[f64; M], b: &[f64; M]) -> f64 {
+    let mut sums = [0.0; 2];
+    for (a, b) in a.as_chunks::<2>().0.iter().zip(b.as_chunks::<2>().0) {
+        sums = [sums[0] + a[0] * b[0], sums[1] + a[1] * b[1]];
+    }
+    sums[0] + sums[1]
+}
+
+impl<const M: usize> Search<M> {
+    /// `binding` has each dimension that can overflow, with the most by which it can.
+    fn run(knapsack: &Knapsack, binding: &[(usize, f64)], goal: Goal) -> Answer {
+        let mut root = Branch {
+            first: 0,
+            cost: 0.0,
+            room: [0.0; M],
+            multipliers: [0.0; M],
+            basis: std::array::from_fn(Variable::Slack),
+            inverse: std::array::from_fn(|row| std::array::from_fn(|column| f64::from(row == column))),
+            bound: f64::NEG_INFINITY,
+        };
+        let (mut items, mut keys, mut total_cost) = (Vec::with_capacity(4 * knapsack.costs.len()), Vec::new(), 0.0);
+        for (group, options) in (0..).zip(knapsack.groups()) {
+            let key = options
+                .clone()
+                .min_by(|&a, &b| knapsack.costs[a].total_cmp(&knapsack.costs[b]))
+                .expect("no group is empty");
+            // Relief from the heaviest option counts only up to the excess; this tightens the relaxation.
+            let heaviest: [f64; M] = std::array::from_fn(|lane| {
+                binding.get(lane).map_or(0.0, |&(dimension, _)| {
+                    options.clone().map(|option| knapsack.weight(option, dimension)).fold(0.0, f64::max)
+                })
+            });
+            let weight = |option: usize| -> [f64; M] {
+                std::array::from_fn(|lane| {
+                    binding.get(lane).map_or(0.0, |&(dimension, excess)| {
+                        (knapsack.weight(option, dimension) - heaviest[lane]).max(-excess)
+                    })
+                })
+            };
+            let own = weight(key);
+            root.cost += knapsack.costs[key];
+            (0..M).for_each(|lane| root.room[lane] -= own[lane]);
+            keys.push((group, key as u32));
+            for option in options.clone().filter(|&option| option != key) {
+                let (cost, weight) = (knapsack.costs[option] - knapsack.costs[key], weight(option));
+                let weight = std::array::from_fn(|lane| weight[lane] - own[lane]);
+                if weight.iter().any(|&amount| amount < 0.0) {
+                    total_cost += cost;
+                    items.push(Item {
+                        weight,
+                        cost,
+                        reduced: cost,
+                        option: option as u32,
+                        key: key as u32,
+                        group,
+                        banned: false,
+                    });
+                }
+            }
+        }
+        for (lane, &(_, excess)) in binding.iter().enumerate() {
+            // A power of two scales exactly.
+            let largest = items.iter().map(|item| item.weight[lane].abs()).fold(1.0, f64::max);
+            let scale = 1.0 / (largest as u64).next_power_of_two() as f64;
+            root.room[lane] = (root.room[lane] - excess) * scale;
+            items.iter_mut().for_each(|item| item.weight[lane] *= scale);
+        }
+        let terms = (items.len() + M) as f64;
+        let error = (1e-15 * terms * terms, 1e-15 * terms * (total_cost + root.cost.abs()));
+        let work = knapsack.weights.len() as u64 / 2;
+        let mut search =
+            Self { items, keys, best_keys: None, best: goal.below, floor: f64::INFINITY, goal, error, work };
+        search.explore(root);
+        let selection = search.best_keys.map(|keys| {
+            let mut selection = vec![0; knapsack.starts.len() - 1];
+            keys.into_iter().for_each(|(group, option)| selection[group as usize] = option as usize);
+            selection
+        });
+        Answer { bound: search.best.min(search.floor), selection, work: search.work }
+    }
+
+    /// Whether nothing with this bound is worth finding. If so, the bound is noted.
+    fn leaves(&mut self, bound: f64) -> bool {
+        let is_left = bound >= self.best - self.goal.tolerance;
+        if is_left {
+            self.floor = self.floor.min(bound);
+        }
+        is_left
+    }
+
+    fn explore(&mut self, mut branch: Branch<M>) {
+        let (first, keys) = (branch.first, self.keys.len());
+        while let Some(values) = self.relax(&mut branch) {
+            self.round(&branch);
+            if self.leaves(branch.bound) {
+                break;
+            }
+            if self.work > self.goal.effort {
+                self.floor = self.floor.min(branch.bound);
+                break;
+            }
+            let Some((chosen, value)) = self.prune_items(&mut branch, &values) else { break };
+            let mut child = self.copy(&branch);
+            let twin = chosen - branch.first + child.first;
+            let keys = self.keys.len();
+            if value >= tune!("KV", 0.3) {
+                self.take(&mut child, twin);
+                self.explore(child);
+                self.keys.truncate(keys);
+                self.items[chosen].banned = true;
+            } else {
+                self.items[twin].banned = true;
+                self.explore(child);
+                self.take(&mut branch, chosen);
+            }
+        }
+        self.items.truncate(first);
+        self.keys.truncate(keys);
+    }
+
+    fn copy(&mut self, branch: &Branch<M>) -> Branch<M> {
+        let first = self.items.len();
+        self.items.extend_from_within(branch.first..);
+        let shifted = |variable| {
+            if let Variable::Item(index) = variable { Variable::Item(index - branch.first + first) } else { variable }
+        };
+        Branch { first, basis: branch.basis.map(shifted), ..*branch }
+    }
+
+    /// Fixes the item at `index` as its group's choice.
+    fn take(&mut self, branch: &mut Branch<M>, index: usize) {
+        let group = self.rekey(branch, index);
+        self.items[group].iter_mut().for_each(|item| item.banned = true);
+    }
+
+    /// Makes the item at `index` its group's key, and the old key an item in its place. Returns the group's items.
+    fn rekey(&mut self, branch: &mut Branch<M>, index: usize) -> std::ops::Range<usize> {
+        let new = self.items[index];
+        let is_sibling = |item: &&Item<M>| item.group == new.group;
+        let start = index - self.items[branch.first..index].iter().rev().take_while(is_sibling).count();
+        let group = start..index + self.items[index..].iter().take_while(is_sibling).count();
+        if let Some(position) = branch.basis.iter().position(|&variable| variable == Variable::Item(index)) {
+            let mut row = [0.0; M];
+            for (variable, other) in branch.basis.iter().zip(&branch.inverse) {
+                if matches!(variable, Variable::Item(basic) if group.contains(basic)) {
+                    (0..M).for_each(|lane| row[lane] -= other[lane]);
+                }
+            }
+            branch.inverse[position] = row;
+        }
+        self.items[index] = Item { weight: [0.0; M], cost: 0.0, option: new.key, ..new };
+        for item in &mut self.items[group.clone()] {
+            (0..M).for_each(|lane| item.weight[lane] -= new.weight[lane]);
+            (item.cost, item.key) = (item.cost - new.cost, new.option);
+        }
+        (0..M).for_each(|lane| branch.room[lane] -= new.weight[lane]);
+        branch.cost += new.cost;
+        self.keys.push((new.group, new.option));
+        group
+    }
+
+    /// Runs the dual simplex. Returns the basic variables' values, or `None` if the branch can be left.
+    fn relax(&mut self, branch: &mut Branch<M>) -> Option<[f64; M]> {
+        let mut pivots = 2 * (self.items.len() - branch.first) + 4 * M;
+        loop {
+            let values = branch.inverse.map(|row| dot(&row, &branch.room));
+            let leaving = self.most_infeasible(branch, &values).filter(|_| pivots > 0);
+            if let Some((position, None)) = leaving {
+                let Variable::Item(index) = branch.basis[position] else { unreachable!("only a group overflows") };
+                self.rekey(branch, index);
+                pivots -= 1;
+                continue;
+            }
+            let direction = leaving
+                .map_or([0.0; M], |(position, sign)| branch.inverse[position].map(|entry| entry * sign.unwrap_or(1.0)));
+            let (bound, entering) = self.scan(branch, &direction);
+            branch.bound = bound;
+            if self.leaves(bound) {
+                return None;
+            }
+            match (leaving, entering) {
+                (Some((position, _)), Some((variable, step))) => {
+                    self.pivot(branch, position, variable, &direction, step)
+                }
+                (Some(_), None) if self.is_overfull(branch, &direction) => return None,
+                _ => return Some(values),
+            }
+            pivots -= 1;
+        }
+    }
+
+    /// The basic variable to drive out, with the sign of its row; no sign if its group holds more than 1.
+    fn most_infeasible(&self, branch: &Branch<M>, values: &[f64; M]) -> Option<(usize, Option<f64>)> {
+        let (mut worst, mut leaving) = (FEASIBLE, None);
+        for (position, (&variable, &value)) in branch.basis.iter().zip(values).enumerate() {
+            let mut weigh = |amount: f64, sign| {
+                if amount > worst {
+                    (worst, leaving) = (amount, Some((position, sign)));
+                }
+            };
+            weigh(-value, Some(1.0));
+            let Variable::Item(index) = variable else { continue };
+            if self.items[index].banned {
+                weigh(value, Some(-1.0));
+            } else {
+                let is_sibling = |other: &Variable| matches!(*other, Variable::Item(other) if self.items[other].group == self.items[index].group);
+                weigh(
+                    branch
+                        .basis
+                        .iter()
+                        .zip(values)
+                        .filter(|(other, _)| is_sibling(other))
+                        .map(|(_, value)| value)
+                        .sum::<f64>()
+                        - 1.0,
+                    None,
+                );
+            }
+        }
+        leaving
+    }
+
+    /// Evaluates the Lagrangian, and finds the variable whose reduced cost first reaches zero along `direction`.
+    fn scan(&mut self, branch: &Branch<M>, direction: &[f64; M]) -> (f64, Option<(Variable, f64)>) {
+        let mut bound = branch.cost - dot(&branch.multipliers, &branch.room);
+        // The least ratio, as a fraction.
+        let (mut entering, mut gap, mut speed) = (None, 1.0, 0.0);
+        for (index, item) in self.items.iter_mut().enumerate().skip(branch.first).filter(|(_, item)| !item.banned) {
+            item.reduced = item.cost + dot(&branch.multipliers, &item.weight);
+            bound += item.reduced.min(0.0);
+            let (own_gap, own_speed) = (item.reduced.max(0.0) + 1e-11, -dot(direction, &item.weight));
+            if own_gap * speed < gap * own_speed && own_speed > FEASIBLE {
+                (entering, gap, speed) = (Some(Variable::Item(index)), own_gap, own_speed);
+            }
+        }
+        for (lane, (&multiplier, &slope)) in branch.multipliers.iter().zip(direction).enumerate() {
+            if -slope > FEASIBLE && multiplier * speed < gap * -slope {
+                (entering, gap, speed) = (Some(Variable::Slack(lane)), multiplier, -slope);
+            }
+        }
+        self.work += ((self.items.len() - branch.first) * (M + 4) / 24 + M * M / 4 + 4) as u64;
+        let margin = self.error.0 * branch.multipliers.iter().sum::<f64>() + self.error.1;
+        (bound - margin, entering.map(|variable| (variable, gap / speed)))
+    }
+
+    /// Whether the dimensions, weighted by `direction`, overflow however the items are chosen.
+    fn is_overfull(&self, branch: &Branch<M>, direction: &[f64; M]) -> bool {
+        let ray = direction.map(|entry| entry.max(0.0));
+        let relief: f64 = self.items[branch.first..]
+            .iter()
+            .filter(|item| !item.banned)
+            .map(|item| dot(&ray, &item.weight).min(0.0))
+            .sum();
+        relief - dot(&ray, &branch.room) > self.error.0 * ray.iter().sum::<f64>()
+    }
+
+    fn pivot(&self, branch: &mut Branch<M>, position: usize, entering: Variable, direction: &[f64; M], step: f64) {
+        (0..M).for_each(|lane| branch.multipliers[lane] = (branch.multipliers[lane] + step * direction[lane]).max(0.0));
+        let column = branch.inverse.map(|row| match entering {
+            Variable::Slack(lane) => row[lane],
+            Variable::Item(index) => dot(&row, &self.items[index].weight),
+        });
+        let pivot_row = branch.inverse[position].map(|entry| entry / column[position]);
+        for (row, factor) in branch.inverse.iter_mut().zip(column) {
+            (0..M).for_each(|lane| row[lane] -= factor * pivot_row[lane]);
+        }
+        (branch.inverse[position], branch.basis[position]) = (pivot_row, entering);
+    }
+
+    /// Tries the keys alone, and the keys with any one item.
+    fn round(&mut self, branch: &Branch<M>) {
+        let fits = |weight: &[f64; M]| weight.iter().zip(&branch.room).all(|(amount, room)| amount <= room);
+        let mut found = (branch.cost < self.best && fits(&[0.0; M])).then_some((branch.cost, None));
+        for item in self.items[branch.first..].iter().filter(|item| !item.banned) {
+            if branch.cost + item.cost < found.map_or(self.best, |(cost, _)| cost) && fits(&item.weight) {
+                found = Some((branch.cost + item.cost, Some((item.group, item.option))));
+            }
+        }
+        if let Some((cost, extra)) = found {
+            (self.best, self.best_keys) = (cost, Some(self.keys.iter().copied().chain(extra).collect()));
+        }
+    }
+
+    /// Drops the items that cannot be part of a better selection, and picks one to branch on, with its value.
+    fn prune_items(&mut self, branch: &mut Branch<M>, values: &[f64; M]) -> Option<(usize, f64)> {
+        let (mut kept, mut chosen, mut best_score) = (branch.first, None, f64::NEG_INFINITY);
+        let mut basis = branch.basis;
+        let mut basics: [(usize, usize); M] = std::array::from_fn(|position| match branch.basis[position] {
+            Variable::Item(index) => (index, position),
+            Variable::Slack(_) => (usize::MAX, position),
+        });
+        basics.sort_unstable();
+        let mut basics = basics.iter().peekable();
+        for index in branch.first..self.items.len() {
+            let item = self.items[index];
+            let position = basics.next_if(|&&(basic, _)| basic == index).map(|&(_, position)| position);
+            if position.is_none() && (item.banned || self.leaves(branch.bound + item.reduced)) {
+                continue;
+            }
+            let value = position.map_or(0.0, |position| values[position]);
+            let score = position
+                .map_or(-1.0, |_| (item.cost.abs() + 1e-3) * (value.min(1.0 - value) + tune!("KF", 0.2)).max(0.0));
+            if !item.banned && score > best_score {
+                (chosen, best_score) = (Some((kept, value)), score);
+            }
+            position.into_iter().for_each(|position| basis[position] = Variable::Item(kept));
+            self.items[kept] = item;
+            kept += 1;
+        }
+        self.work += (self.items.len() - branch.first) as u64 / 2;
+        self.items.truncate(kept);
+        branch.basis = basis;
+        chosen
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_enumeration() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        for _ in 0..3000 {
+            let (dimensions, spread) = (rng.usize(1..=13), [4, 30, 1 << 32][rng.usize(..3)]);
+            let option = |rng: &mut fastrand::Rng| {
+                (
+                    f64::from(rng.i32(-4..12)) / 4.0,
+                    (0..dimensions).map(|_| rng.u64(..spread) as f64).collect::<Vec<_>>(),
+                )
+            };
+            let groups: Vec<Vec<_>> =
+                (0..rng.usize(1..8)).map(|_| (0..rng.usize(1..=3)).map(|_| option(&mut rng)).collect()).collect();
+            let room: Vec<f64> = (0..dimensions)
+                .map(|_| (spread as f64 * groups.len() as f64 * (0.35 + 0.4 * rng.f64())).floor())
+                .collect();
+            let mut knapsack = Knapsack::default();
+            knapsack.reset(&room);
+            let mut selections = vec![(0.0, room.clone())];
+            for group in &groups {
+                group.iter().for_each(|(cost, weight)| knapsack.add_option(*cost, weight));
+                knapsack.close_group();
+                let extend = |(total, left): &(f64, Vec<f64>)| -> Vec<(f64, Vec<f64>)> {
+                    group
+                        .iter()
+                        .map(|(cost, weight)| (total + cost, left.iter().zip(weight).map(|(a, b)| a - b).collect()))
+                        .collect()
+                };
+                selections = selections
+                    .iter()
+                    .flat_map(extend)
+                    .filter(|(_, left)| left.iter().all(|&left| left >= 0.0))
+                    .collect();
+            }
+            let optimum = selections.iter().map(|(cost, _)| *cost).fold(f64::INFINITY, f64::min);
+            let answer = knapsack.solve(Goal { below: f64::INFINITY, tolerance: 0.0, effort: u64::MAX });
+            assert_eq!(answer.bound, optimum);
+            assert_eq!(
+                answer
+                    .selection
+                    .map_or(f64::INFINITY, |chosen| chosen.iter().map(|&option| knapsack.costs[option]).sum()),
+                optimum
+            );
+            assert!(knapsack.solve(Goal { below: f64::INFINITY, tolerance: 0.3, effort: 20 }).bound <= optimum);
+        }
+    }
+}

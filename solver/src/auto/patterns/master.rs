@@ -1,0 +1,259 @@
+//! Finds good prices for the rows, by the method of multipliers over the patterns seen so far.
+//!
+//! Each block holds a mix of its patterns. A row that the mix overruns raises its price in
+//! proportion, and blocks shift weight from their dearest pattern to their cheapest, one at a time.
+//! The mix tends to the optimum of the linear relaxation and the prices to its duals. No bound
+//! depends on that: bounds come only from pricing.
+
+use super::decision::Decision;
+use super::relaxation::{Change, Measure, Relaxation};
+
+pub(super) struct Pattern {
+    pub(super) changes: Vec<Change>,
+    pub(super) weight: f64,
+    cost: f64,
+    /// Its coefficient in each row that it touches.
+    entries: Vec<(u32, f32)>,
+    /// Rounds since it last had weight.
+    idle: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Gauge {
+    /// The price before it is cut off at zero.
+    level: f64,
+    /// The level when the row is exactly full.
+    centre: f64,
+    /// The rise in level for each unit of overrun.
+    stiffness: f64,
+    last_overrun: f64,
+}
+
+#[derive(Default)]
+pub(super) struct Master {
+    /// By block, the patterns that the current decisions admit, and those that they do not.
+    pub(super) pools: Vec<Vec<Pattern>>,
+    shelves: Vec<Vec<Pattern>>,
+    gauges: Vec<Gauge>,
+    scratch: Vec<f32>,
+    pub(super) work: u64,
+}
+
+impl Master {
+    pub(super) fn new(relaxation: &Relaxation) -> Self {
+        let empty = || relaxation.blocks.iter().map(|_| Vec::new()).collect();
+        let mut master = Self { pools: empty(), shelves: empty(), ..Self::default() };
+        master.add_new_rows(relaxation);
+        master
+    }
+
+    fn add_new_rows(&mut self, relaxation: &Relaxation) {
+        for row in &relaxation.rows[self.gauges.len()..] {
+            let stiffness = base_stiffness(relaxation, row.measure);
+            self.gauges.push(Gauge { level: -stiffness * row.room, centre: 0.0, stiffness, last_overrun: 0.0 });
+        }
+        self.scratch.resize(self.gauges.len(), 0.0);
+    }
+
+    pub(super) fn add(&mut self, relaxation: &mut Relaxation, block: usize, changes: Vec<Change>) {
+        changes.iter().for_each(|change| relaxation.touch(change.partition));
+        self.add_new_rows(relaxation);
+        let cost = changes.iter().map(|change| relaxation.cost(change)).sum();
+        let pattern = Pattern { entries: entries(relaxation, &changes), changes, weight: 0.0, cost, idle: 0 };
+        self.pools[block].push(pattern);
+        if self.pools[block].len() == 1 {
+            self.reweigh(block, 0, 1.0);
+        }
+    }
+
+    /// Takes in the rows of newly routed partitions.
+    pub(super) fn reroute(&mut self, relaxation: &Relaxation) {
+        self.add_new_rows(relaxation);
+        for pattern in self.pools.iter_mut().chain(&mut self.shelves).flatten() {
+            pattern.entries = entries(relaxation, &pattern.changes);
+            self.work += 4 * pattern.entries.len() as u64;
+        }
+        self.relevel(relaxation);
+    }
+
+    /// Keeps to the patterns that `decisions` admit, and starts from the prices in `centres`.
+    pub(super) fn restrict(&mut self, relaxation: &Relaxation, decisions: &[Vec<Decision>], centres: Option<&[f32]>) {
+        for ((pool, shelf), decisions) in self.pools.iter_mut().zip(&mut self.shelves).zip(decisions) {
+            let is_admitted = |pattern: &Pattern| {
+                decisions
+                    .iter()
+                    .all(|decision| decision.question.answer(relaxation, &pattern.changes) == decision.answer)
+            };
+            self.work += ((pool.len() + shelf.len()) * decisions.len()) as u64;
+            pool.append(shelf);
+            shelf.extend(pool.extract_if(.., |pattern| !is_admitted(pattern)));
+            shelf.iter_mut().for_each(|pattern| pattern.weight = 0.0);
+            let total: f64 = pool.iter().map(|pattern| pattern.weight).sum();
+            let even = 1.0 / pool.len() as f64;
+            pool.iter_mut()
+                .for_each(|pattern| pattern.weight = if total > 1e-9 { pattern.weight / total } else { even });
+        }
+        if let Some(centres) = centres {
+            let centres = centres.iter().map(|&centre| f64::from(centre)).chain(std::iter::repeat(0.0));
+            for ((gauge, centre), row) in self.gauges.iter_mut().zip(centres).zip(&relaxation.rows) {
+                (gauge.centre, gauge.stiffness) = (centre, base_stiffness(relaxation, row.measure));
+            }
+        }
+        self.relevel(relaxation);
+    }
+
+    pub(super) fn centres(&self) -> Vec<f32> {
+        self.gauges.iter().map(|gauge| gauge.centre as f32).collect()
+    }
+
+    fn relevel(&mut self, relaxation: &Relaxation) {
+        for (gauge, row) in self.gauges.iter_mut().zip(&relaxation.rows) {
+            gauge.level = gauge.centre - gauge.stiffness * row.room;
+        }
+        for pattern in self.pools.iter().flatten().filter(|pattern| pattern.weight > 0.0) {
+            shift(&mut self.gauges, &pattern.entries, pattern.weight);
+        }
+    }
+
+    fn reweigh(&mut self, block: usize, index: usize, by: f64) {
+        let pattern = &mut self.pools[block][index];
+        pattern.weight += by;
+        shift(&mut self.gauges, &pattern.entries, by);
+    }
+
+    pub(super) fn prices(&self) -> impl Iterator<Item = f64> + '_ {
+        self.gauges.iter().map(|gauge| gauge.level.max(0.0))
+    }
+
+    /// The least priced cost among the known patterns of `block`.
+    pub(super) fn cheapest(&self, block: usize, prices: &[f64]) -> f64 {
+        let value = |pattern: &Pattern| {
+            pattern.cost
+                + pattern.entries.iter().map(|&(row, factor)| prices[row as usize] * f64::from(factor)).sum::<f64>()
+        };
+        self.pools[block].iter().map(value).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Lets every block shift weight once. Returns how much all of them could gain at the prices that they met.
+    pub(super) fn sweep(&mut self) -> f64 {
+        let mut regret = 0.0;
+        for block in 0..self.pools.len() {
+            let pool = &self.pools[block];
+            if pool.len() < 2 {
+                continue;
+            }
+            let (mut cheapest, mut dearest, mut mean) = ((f64::INFINITY, 0), (f64::NEG_INFINITY, 0), 0.0);
+            for (index, pattern) in pool.iter().enumerate() {
+                let priced = pattern
+                    .entries
+                    .iter()
+                    .map(|&(row, factor)| self.gauges[row as usize].level.max(0.0) * f64::from(factor));
+                let value = pattern.cost + priced.sum::<f64>();
+                mean += pattern.weight * value;
+                if value < cheapest.0 {
+                    cheapest = (value, index);
+                }
+                if pattern.weight > 0.0 && value > dearest.0 {
+                    dearest = (value, index);
+                }
+                self.work += 1 + pattern.entries.len() as u64 / 8;
+            }
+            regret += mean - cheapest.0;
+            if dearest.0 - cheapest.0 > 1e-9 {
+                let step = self.step_size(block, dearest.1, cheapest.1, dearest.0 - cheapest.0);
+                self.reweigh(block, cheapest.1, step);
+                self.reweigh(block, dearest.1, -step);
+            }
+        }
+        regret
+    }
+
+    /// How much weight to shift between two patterns whose priced costs differ by `gain`.
+    fn step_size(&mut self, block: usize, from: usize, to: usize, gain: f64) -> f64 {
+        let (from, to) = (&self.pools[block][from], &self.pools[block][to]);
+        to.entries.iter().for_each(|&(row, factor)| self.scratch[row as usize] += factor);
+        from.entries.iter().for_each(|&(row, factor)| self.scratch[row as usize] -= factor);
+        let mut curvature = 0.0;
+        for &(row, _) in to.entries.iter().chain(&from.entries) {
+            let (difference, gauge) =
+                (f64::from(std::mem::take(&mut self.scratch[row as usize])), &self.gauges[row as usize]);
+            if gauge.level > 0.0 || gauge.level + gauge.stiffness * difference * from.weight > 0.0 {
+                curvature += gauge.stiffness * difference * difference;
+            }
+        }
+        self.work += (to.entries.len() + from.entries.len()) as u64;
+        (gain / curvature).min(from.weight)
+    }
+
+    /// Moves each centre to its price. A row that stays overrun, or slack, grows stiffer so that its price gets there sooner.
+    pub(super) fn recentre(&mut self, relaxation: &Relaxation) {
+        for (gauge, row) in self.gauges.iter_mut().zip(&relaxation.rows) {
+            let overrun = (gauge.level - gauge.centre) / gauge.stiffness;
+            let moved = (gauge.level.max(0.0) - gauge.centre) / gauge.stiffness;
+            let is_steady = moved * gauge.last_overrun > tune!("ST", 0.01);
+            let base = base_stiffness(relaxation, row.measure);
+            gauge.stiffness = if is_steady {
+                gauge.stiffness * tune!("SU", 1.3)
+            } else {
+                (gauge.stiffness * tune!("SD", 0.7)).max(base)
+            };
+            (gauge.centre, gauge.last_overrun) = (gauge.level.max(0.0), moved);
+            gauge.level = gauge.centre + gauge.stiffness * overrun;
+        }
+        self.work += self.gauges.len() as u64;
+    }
+
+    /// The cost of the mix with its overruns charged at their prices, and the largest overrun.
+    pub(super) fn estimate(&self) -> (f64, f64) {
+        let mut cost: f64 = self.pools.iter().flatten().map(|pattern| pattern.weight * pattern.cost).sum();
+        let mut worst = 0.0f64;
+        for gauge in &self.gauges {
+            let overrun = ((gauge.level - gauge.centre) / gauge.stiffness).max(0.0);
+            cost += overrun * gauge.level.max(0.0);
+            worst = worst.max(overrun);
+        }
+        (cost, worst)
+    }
+
+    /// Forgets patterns that have long had no weight.
+    pub(super) fn forget(&mut self) {
+        for (patterns, patience) in self
+            .pools
+            .iter_mut()
+            .map(|pool| (pool, tune!("PAT", 20.0) as u32))
+            .chain(self.shelves.iter_mut().map(|shelf| (shelf, tune!("SHE", 100.0) as u32)))
+        {
+            patterns
+                .iter_mut()
+                .for_each(|pattern| pattern.idle = if pattern.weight > 0.0 { 0 } else { pattern.idle + 1 });
+            patterns.retain(|pattern| pattern.idle <= patience);
+        }
+    }
+}
+
+fn base_stiffness(relaxation: &Relaxation, measure: Measure) -> f64 {
+    let prices = relaxation.context.prices;
+    match measure {
+        _ if relaxation.objective == quorate_models::Objective::VeryHighMoves => 0.2,
+        Measure::Primaries => tune!("RHP", 0.3) * (prices.least * prices.cheap_move).sqrt(),
+        _ => tune!("RHO", 0.3) * (prices.least * prices.cheap_move).sqrt(),
+    }
+}
+
+fn shift(gauges: &mut [Gauge], entries: &[(u32, f32)], weight: f64) {
+    for &(row, factor) in entries {
+        let gauge = &mut gauges[row as usize];
+        gauge.level += gauge.stiffness * f64::from(factor) * weight;
+    }
+}
+
+fn entries(relaxation: &Relaxation, changes: &[Change]) -> Vec<(u32, f32)> {
+    let of_change = |change| {
+        let Change { partition, .. } = change;
+        relaxation.joints[partition]
+            .rows
+            .iter()
+            .map(move |&row| (row, relaxation.coefficient(&relaxation.rows[row as usize], &change) as f32))
+    };
+    changes.iter().copied().flat_map(of_change).filter(|&(_, factor)| factor != 0.0).collect()
+}

@@ -1,0 +1,148 @@
+//! Finds each block's cheapest pattern at given prices for the rows.
+//!
+//! For any prices of at least zero, the blocks' least priced costs, less the priced room of the
+//! rows, add up to a lower bound: in a legal layout no row is over, so pricing the rows adds nothing.
+
+use quorate_models::PartitionId;
+use smallvec::SmallVec;
+
+use super::decision::Decision;
+use super::knapsack::{Goal, Knapsack};
+use super::relaxation::{Change, Class, Fate, Measure, Relaxation};
+
+/// Prices for the rows, arranged for pricing.
+pub(super) struct Tariff {
+    pub(super) prices: Vec<f64>,
+    is_priced: Vec<bool>,
+    /// The partitions that pay for an arrival, each with the classes that it pays for.
+    bids: Vec<(PartitionId, SmallVec<[Class; 2]>)>,
+}
+
+impl Tariff {
+    pub(super) fn new(relaxation: &Relaxation, prices: Vec<f64>) -> Self {
+        let mut is_priced = vec![false; relaxation.joints.len()];
+        let mut bids: Vec<(PartitionId, SmallVec<[Class; 2]>)> = Vec::new();
+        for (row, _) in relaxation.rows.iter().zip(&prices).filter(|&(_, &price)| price > 0.0) {
+            is_priced[row.partition] = true;
+            let Measure::Newcomers(class) = row.measure else { continue };
+            match bids.last_mut() {
+                Some((partition, classes)) if *partition == row.partition => classes.push(class),
+                _ => bids.push((row.partition, smallvec::smallvec![class])),
+            }
+        }
+        Self { prices, is_priced, bids }
+    }
+
+    fn value(&self, relaxation: &Relaxation, change: &Change) -> f64 {
+        let mut value = relaxation.cost(change);
+        if self.is_priced[change.partition] {
+            for &row in &relaxation.joints[change.partition].rows {
+                let price = self.prices[row as usize];
+                if price > 0.0 {
+                    value += price * relaxation.coefficient(&relaxation.rows[row as usize], change);
+                }
+            }
+        }
+        value
+    }
+}
+
+pub(super) struct Quote {
+    /// No pattern of the block has a lower priced cost.
+    pub(super) bound: f64,
+    /// A pattern below the goal.
+    pub(super) pattern: Option<Vec<Change>>,
+    pub(super) work: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Pricer {
+    knapsack: Knapsack,
+    /// What each option of the knapsack changes.
+    changes: Vec<Option<Change>>,
+    is_whole: bool,
+}
+
+impl Pricer {
+    pub(super) fn quote(
+        &mut self,
+        relaxation: &Relaxation,
+        tariff: &Tariff,
+        block: usize,
+        decisions: &[Decision],
+        mut goal: Goal,
+    ) -> Quote {
+        let (frame, own) = (relaxation.context.frame, &relaxation.blocks[block]);
+        let dimensions = frame.dimensions.iter().filter(|dimension| own.is_node && dimension.sign > 0.0).count();
+        self.knapsack.reset(&relaxation.limits.of(own.node).as_flattened()[..dimensions]);
+        self.changes.clear();
+        self.is_whole = true;
+        for &(partition, origin) in &own.residents {
+            let today = relaxation.today(partition, origin);
+            let changes = relaxation.fates(partition, origin).map(|fate| Change {
+                partition,
+                node: own.node,
+                origin: Some(origin),
+                fate,
+            });
+            for change in changes.filter(|change| decisions.iter().all(|decision| decision.admits(change))) {
+                self.add(
+                    relaxation,
+                    Some(change).filter(|_| change.fate != today),
+                    tariff.value(relaxation, &change),
+                    relaxation.load(&change),
+                );
+            }
+            self.knapsack.close_group();
+        }
+        if own.is_node {
+            self.add_arrivals(relaxation, tariff, block, decisions);
+        }
+        let grain = relaxation.context.grain(relaxation.objective);
+        let is_whole = self.is_whole && (goal.below.is_infinite() || goal.below % grain == 0.0);
+        if is_whole {
+            goal.tolerance = grain * 0.999;
+        }
+        let answer = self.knapsack.solve(goal);
+        Quote {
+            bound: if is_whole { (answer.bound / grain).ceil() * grain } else { answer.bound },
+            pattern: answer
+                .selection
+                .map(|options| options.into_iter().filter_map(|option| self.changes[option]).collect()),
+            work: answer.work + (2 * self.changes.len() + tariff.bids.len()) as u64,
+        }
+    }
+
+    /// An arrival that earns nothing only takes room, so it is offered only where a decision demands it.
+    fn add_arrivals(&mut self, relaxation: &Relaxation, tariff: &Tariff, block: usize, decisions: &[Decision]) {
+        let node = relaxation.blocks[block].node;
+        let demanded: SmallVec<[Change; 4]> = decisions.iter().filter_map(Decision::demanded_arrival).collect();
+        for change in &demanded {
+            self.add(relaxation, Some(*change), tariff.value(relaxation, change), relaxation.load(change));
+            self.knapsack.close_group();
+        }
+        for (partition, classes) in
+            tariff.bids.iter().filter(|(partition, _)| demanded.iter().all(|change| change.partition != *partition))
+        {
+            let before = self.changes.len();
+            for &class in classes.iter().filter(|&&class| relaxation.may_arrive(*partition, class, node)) {
+                let change = Change { partition: *partition, node, origin: None, fate: Fate::Arrive(class) };
+                let value = tariff.value(relaxation, &change);
+                if value < 0.0 && decisions.iter().all(|decision| decision.admits(&change)) {
+                    self.add(relaxation, Some(change), value, class.load);
+                }
+            }
+            if self.changes.len() > before {
+                self.add(relaxation, None, 0.0, relaxation.context.frame.no_load);
+                self.knapsack.close_group();
+            }
+        }
+    }
+
+    fn add(&mut self, relaxation: &Relaxation, change: Option<Change>, value: f64, load: quorate_models::LoadId) {
+        self.is_whole =
+            self.is_whole && (value == 0.0 || value % relaxation.context.grain(relaxation.objective) == 0.0);
+        self.knapsack.add_option(value, relaxation.context.frame.load(load).as_flattened());
+        self.changes.push(change);
+    }
+}

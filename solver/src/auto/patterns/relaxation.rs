@@ -1,0 +1,360 @@
+//! The problem, decomposed by node.
+//!
+//! Each *block* picks a *pattern*: what becomes of each of its replicas, and which arrive, within its
+//! node's limits. *Rows* join the blocks: a partition needs a primary, a replica that leaves must
+//! arrive, a domain holds only so many. Every legal layout within the ceilings is a choice of
+//! patterns that keeps every row. Rows may be missing, which only relaxes the problem, so a
+//! partition gets its rows when a pattern first touches it, and rows for arrivals only once its
+//! replicas have proved hard to place. Until then they go "anywhere".
+
+use quorate_models::{DomainId, LoadId, NodeId, Objective, PartitionId, Replica, Target, Values};
+use smallvec::SmallVec;
+
+use crate::auto::Context;
+use crate::auto::limits::Limits;
+use crate::auto::shape::Shapes;
+
+/// What becomes of a running replica, or which kind of replica arrives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::auto) enum Fate {
+    Stay { primary: bool },
+    Leave { primary: bool },
+    Drop,
+    Arrive(Class),
+}
+
+/// Replicas of one partition that are interchangeable once they are on their way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::auto) struct Class {
+    pub(in crate::auto) load: LoadId,
+    pub(in crate::auto) primary: bool,
+    /// Where they come from, if leaving a cluster costs extra.
+    cluster: Option<DomainId>,
+}
+
+/// One way in which a pattern differs from today.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::auto) struct Change {
+    pub(in crate::auto) partition: PartitionId,
+    pub(in crate::auto) node: NodeId,
+    /// The running replica; `None` for an arrival.
+    pub(in crate::auto) origin: Option<u32>,
+    pub(in crate::auto) fate: Fate,
+}
+
+/// What a row counts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Measure {
+    Primaries,
+    Moves,
+    Drops,
+    /// Arrivals of a class, less its departures.
+    Newcomers(Class),
+    /// Replicas in a domain at one of the frame's levels.
+    Inside(usize, DomainId),
+    Outside(usize, DomainId),
+}
+
+/// `sign` times the measure is at most its value today plus `room`.
+pub(super) struct Row {
+    pub(super) partition: PartitionId,
+    pub(super) measure: Measure,
+    sign: f64,
+    pub(super) room: f64,
+}
+
+pub(super) struct Block {
+    pub(super) node: NodeId,
+    /// False for a replica that must leave, which is a block of its own.
+    pub(super) is_node: bool,
+    pub(super) residents: Vec<(PartitionId, u32)>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Joints {
+    pub(super) rows: SmallVec<[u32; 2]>,
+    is_touched: bool,
+    pub(super) is_routed: bool,
+    /// Whether some choice of primary is better than another.
+    has_roles: bool,
+}
+
+pub(super) struct Relaxation<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) objective: Objective,
+    /// Whether each partition has exactly its best count.
+    has_fixed_counts: bool,
+    /// Whether each very high partition makes exactly its fewest moves.
+    has_fixed_very_high: bool,
+    pub(super) limits: Limits,
+    pub(super) blocks: Vec<Block>,
+    pub(super) rows: Vec<Row>,
+    pub(super) joints: Vec<Joints>,
+    /// The partitions that cannot stay as they are.
+    pub(super) unsettled: Vec<PartitionId>,
+    shapes: Shapes,
+}
+
+impl<'a> Relaxation<'a> {
+    pub(super) fn new(context: &'a Context<'a>, objective: Objective, ceilings: &Values) -> Self {
+        let (frame, problem) = (context.frame, context.frame.problem);
+        let has_fixed_counts = context.slack(ceilings) == 0;
+        let very_high = problem.partition_ids().filter(|&id| problem.partitions[id].very_high);
+        let fewest_very_high: u64 = very_high.map(|id| u64::from(context.survey.alone[id].moves)).sum();
+        let mut relaxation = Self {
+            context,
+            objective,
+            has_fixed_counts,
+            has_fixed_very_high: has_fixed_counts && ceilings[Objective::VeryHighMoves] == fewest_very_high,
+            limits: Limits::implied(frame, ceilings),
+            blocks: problem.node_ids().map(|node| Block { node, is_node: true, residents: Vec::new() }).collect(),
+            rows: Vec::new(),
+            joints: vec![Joints::default(); problem.partitions.len()],
+            unsettled: context.survey.unsettled.clone(),
+            shapes: Shapes::default(),
+        };
+        for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
+            let loads = partition.running.iter().map(|running| running.loads).chain([partition.fresh]);
+            relaxation.joints[id].has_roles = problem.service_of(id).stateful
+                && (loads.into_iter().any(|loads| loads.primary != loads.secondary)
+                    || !problem.pool_of(id).primary.is_full()
+                    || partition.running.len() > partition.kept as usize);
+            for (origin, running) in (0..).zip(&partition.running) {
+                match problem.may_stay(id, running.node) {
+                    true => relaxation.blocks[running.node].residents.push((id, origin)),
+                    false => relaxation.blocks.push(Block {
+                        node: running.node,
+                        is_node: false,
+                        residents: vec![(id, origin)],
+                    }),
+                }
+            }
+        }
+        for &id in &context.survey.unsettled {
+            relaxation.touch(id);
+            if has_fixed_counts && problem.service_of(id).target == Target::EveryNode {
+                relaxation.make_room_on_every_node(id);
+            }
+        }
+        relaxation
+    }
+
+    fn make_room_on_every_node(&mut self, id: PartitionId) {
+        let (frame, partition) = (self.context.frame, &self.context.frame.problem.partitions[id]);
+        let mut empty = frame.problem.pool_of(id).arrive.clone();
+        partition.running.iter().for_each(|running| empty.remove(running.node.index()));
+        for node in empty.ones().map(NodeId::new) {
+            for (dimension, amount) in frame.load(partition.fresh.secondary).as_flattened().iter().enumerate() {
+                self.limits.lower(node, dimension, self.limits.of(node).as_flattened()[dimension] - amount.max(0.0));
+            }
+        }
+    }
+
+    /// A running replica's fate if nothing changes.
+    pub(super) fn today(&self, id: PartitionId, origin: u32) -> Fate {
+        Fate::Stay { primary: self.context.frame.problem.partitions[id].primary == Some(origin) }
+    }
+
+    /// Every fate that a running replica may have.
+    pub(super) fn fates(&self, id: PartitionId, origin: u32) -> impl Iterator<Item = Fate> + use<> {
+        let (problem, partition) = (self.context.frame.problem, &self.context.frame.problem.partitions[id]);
+        let (node, leads) = (partition.running[origin as usize].node, partition.primary == Some(origin));
+        let has_roles = self.joints[id].has_roles;
+        let stay = |primary| {
+            let may_take_role = primary == leads && !has_roles
+                || has_roles && problem.may_take_role(id, Replica { node, origin: Some(origin), primary });
+            (may_take_role && problem.may_stay(id, node)).then_some(Fate::Stay { primary })
+        };
+        let leave = |primary| {
+            (problem.may_move(id, node) && (has_roles || primary == leads)).then_some(Fate::Leave { primary })
+        };
+        let may_drop = partition.running.len() > partition.kept as usize && !problem.must_stay(id, node);
+        [stay(leads), stay(!leads), leave(leads), leave(!leads), may_drop.then_some(Fate::Drop)].into_iter().flatten()
+    }
+
+    /// What `change` adds to the objective.
+    pub(super) fn cost(&self, change: &Change) -> f64 {
+        let (problem, partition) =
+            (self.context.frame.problem, &self.context.frame.problem.partitions[change.partition]);
+        let moves = matches!(change.fate, Fate::Leave { .. });
+        if self.objective == Objective::VeryHighMoves {
+            return f64::from(moves && partition.very_high);
+        }
+        let cost = match change.fate {
+            Fate::Arrive(class)
+                if class.cluster.is_some_and(|cluster| cluster != problem.nodes[change.node].cluster) =>
+            {
+                problem.cluster_move_cost.0
+            }
+            Fate::Arrive(_) => 0,
+            fate => {
+                u64::from(moves) * partition.move_cost.0
+                    + u64::from(change.origin == partition.primary && !fate.leads()) * problem.swap_cost.0
+            }
+        };
+        cost as f64
+    }
+
+    /// The load that `change` leaves on its node.
+    pub(super) fn load(&self, change: &Change) -> LoadId {
+        match change.fate {
+            Fate::Stay { primary } => {
+                self.context.frame.problem.partitions[change.partition].loads(change.origin).of(primary)
+            }
+            Fate::Arrive(class) => class.load,
+            Fate::Leave { .. } | Fate::Drop => self.context.frame.no_load,
+        }
+    }
+
+    fn class(&self, id: PartitionId, origin: Option<u32>, primary: bool) -> Class {
+        let (problem, partition) = (self.context.frame.problem, &self.context.frame.problem.partitions[id]);
+        let cluster = origin
+            .filter(|_| problem.cluster_move_cost.0 > 0)
+            .map(|origin| problem.nodes[partition.running[origin as usize].node].cluster);
+        Class { load: partition.loads(origin).of(primary), primary: primary && self.joints[id].has_roles, cluster }
+    }
+
+    /// What `change` adds to the left side of `row`, which is one of its partition's.
+    pub(super) fn coefficient(&self, row: &Row, change: &Change) -> f64 {
+        let today = change.origin.map_or(0, |origin| {
+            self.measure(row.measure, &Change { fate: self.today(change.partition, origin), ..*change })
+        });
+        row.sign * f64::from(self.measure(row.measure, change) - today)
+    }
+
+    fn measure(&self, measure: Measure, change: &Change) -> i8 {
+        let is_within = |level: usize, domain| self.context.frame.path(change.node)[level] == domain;
+        match (measure, change.fate) {
+            (Measure::Primaries, fate) => fate.leads().into(),
+            (Measure::Moves, Fate::Leave { .. }) | (Measure::Drops, Fate::Drop) => 1,
+            (Measure::Newcomers(class), Fate::Arrive(arriving)) => (class == arriving).into(),
+            (Measure::Newcomers(class), Fate::Leave { primary }) => {
+                -i8::from(class == self.class(change.partition, change.origin, primary))
+            }
+            (Measure::Inside(level, domain), Fate::Stay { .. } | Fate::Arrive(_)) => is_within(level, domain).into(),
+            (Measure::Outside(level, domain), Fate::Stay { .. } | Fate::Arrive(_)) => {
+                (!is_within(level, domain)).into()
+            }
+            _ => 0,
+        }
+    }
+
+    /// Adds the row `sign · measure ≤ sign · limit`.
+    fn add_row(&mut self, partition: PartitionId, measure: Measure, sign: f64, limit: u32) {
+        let running = (0..).zip(&self.context.frame.problem.partitions[partition].running);
+        let today = running.map(|(origin, running)| Change {
+            partition,
+            node: running.node,
+            origin: Some(origin),
+            fate: self.today(partition, origin),
+        });
+        let today: f64 = today.map(|change| f64::from(self.measure(measure, &change))).sum();
+        self.joints[partition].rows.push(self.rows.len() as u32);
+        self.rows.push(Row { partition, measure, sign, room: sign * (f64::from(limit) - today) });
+    }
+
+    /// Gives a partition the rows that do not speak of arrivals.
+    pub(super) fn touch(&mut self, id: PartitionId) {
+        let (problem, partition) = (self.context.frame.problem, &self.context.frame.problem.partitions[id]);
+        if std::mem::replace(&mut self.joints[id].is_touched, true) || partition.running.is_empty() {
+            return;
+        }
+        if self.joints[id].has_roles {
+            self.add_row(id, Measure::Primaries, AT_LEAST, 1);
+            let is_lighter = |loads: quorate_models::RoleLoads| {
+                problem
+                    .load(loads.primary)
+                    .iter()
+                    .zip(problem.load(loads.secondary))
+                    .any(|(primary, secondary)| primary < secondary)
+            };
+            if partition.running.iter().any(|running| is_lighter(running.loads)) {
+                self.add_row(id, Measure::Primaries, AT_MOST, 1);
+            }
+        }
+        let surplus = partition.running.len() as u32 - partition.kept;
+        if surplus > 0 {
+            self.add_row(id, Measure::Drops, AT_LEAST, surplus);
+            self.add_row(id, Measure::Drops, AT_MOST, surplus);
+        }
+        let (moves, evicted) = (
+            self.context.survey.alone[id].moves,
+            partition.running.iter().filter(|running| !problem.may_stay(id, running.node)).count(),
+        );
+        if self.has_fixed_counts && moves + surplus > evicted as u32 && moves > 0 {
+            self.add_row(id, Measure::Moves, AT_LEAST, moves);
+        }
+        if self.has_fixed_very_high && partition.very_high {
+            self.add_row(id, Measure::Moves, AT_MOST, moves);
+        }
+    }
+
+    /// Makes a partition's replicas arrive on real nodes, within its domain limits. Returns whether that is news.
+    pub(super) fn route(&mut self, id: PartitionId) -> bool {
+        let (frame, problem) = (self.context.frame, self.context.frame.problem);
+        let (partition, service) = (&problem.partitions[id], problem.service_of(id));
+        if service.multiple_per_node
+            || service.target == Target::EveryNode
+            || std::mem::replace(&mut self.joints[id].is_routed, true)
+        {
+            return false;
+        }
+        self.touch(id);
+        let count = self.context.survey.alone[id].count;
+        let new = if self.has_fixed_counts { count - partition.kept } else { 0 };
+        let new_primaries = u32::from(new > 0 && partition.running.is_empty() && self.joints[id].has_roles);
+        let mut classes =
+            vec![(self.class(id, None, false), new - new_primaries), (self.class(id, None, true), new_primaries)];
+        classes.retain(|&(_, needed)| needed > 0);
+        for origin in 0..partition.running.len() as u32 {
+            for fate in self.fates(id, origin) {
+                let Fate::Leave { primary } = fate else { continue };
+                let class = self.class(id, Some(origin), primary);
+                if classes.iter().all(|&(known, _)| known != class) {
+                    classes.push((class, 0));
+                }
+            }
+        }
+        classes.into_iter().for_each(|(class, needed)| self.add_row(id, Measure::Newcomers(class), AT_LEAST, needed));
+        let shape = self.shapes.get(frame, id, count);
+        for &level in &shape.levels {
+            let (tree, live) = (frame.levels[level], &problem.pool_of(id).live[frame.levels[level]]);
+            let mut domains: Vec<DomainId> =
+                problem.pool_of(id).eligible.ones().map(|node| frame.path(NodeId::new(node))[level]).collect();
+            domains.sort_unstable();
+            for members in domains.chunk_by(DomainId::eq) {
+                let (domain, range) = (members[0], shape.range(problem, tree, members[0]));
+                if range.high < count && (range.high as usize) < members.len() {
+                    self.add_row(id, Measure::Inside(level, domain), AT_MOST, range.high);
+                }
+                let parent = problem.trees[tree].domains[domain].parent;
+                let in_parent = if parent == quorate_models::DomainTree::ROOT {
+                    count
+                } else {
+                    shape.range(problem, tree, parent).low
+                };
+                let implied = in_parent
+                    .saturating_sub((problem.trees[tree].live_children(parent, live) - 1).saturating_mul(range.high));
+                if self.has_fixed_counts && range.low > implied {
+                    self.add_row(id, Measure::Outside(level, domain), AT_MOST, count - range.low);
+                }
+            }
+        }
+        true
+    }
+
+    pub(super) fn may_arrive(&self, id: PartitionId, class: Class, node: NodeId) -> bool {
+        let problem = self.context.frame.problem;
+        problem.may_arrive(id, node) && (!class.primary || problem.pool_of(id).primary[node.index()])
+    }
+}
+
+const AT_MOST: f64 = 1.0;
+const AT_LEAST: f64 = -1.0;
+
+impl Fate {
+    /// Whether a running replica ends as the primary.
+    pub(in crate::auto) fn leads(self) -> bool {
+        matches!(self, Self::Stay { primary: true } | Self::Leave { primary: true })
+    }
+}

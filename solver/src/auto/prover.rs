@@ -1,0 +1,116 @@
+//! Chooses what to prove next, and by which means.
+
+use quorate_models::{Objective, Values};
+
+use super::Context;
+use super::counting::Counter;
+use super::patterns::Tree;
+use crate::board::Stage;
+use crate::exact;
+
+/// HiGHS gets a model of `n` variables once `n²` times this much other work has failed to close the gap.
+const PATIENCE: u64 = 5;
+const LARGEST_MODEL: usize = 200_000;
+
+pub(super) struct Prover<'a> {
+    context: &'a Context<'a>,
+    counter: Counter<'a>,
+    counted: Vec<(Objective, Values)>,
+    tree: Option<Tree<'a>>,
+    /// The work of earlier trees, and what HiGHS is reckoned to have done.
+    past_work: u64,
+    model_size: usize,
+    exact_runs: u32,
+    exact_work: u64,
+}
+
+impl<'a> Prover<'a> {
+    pub(super) fn new(context: &'a Context<'a>) -> Self {
+        let model_size = exact::model_size(context.frame.problem);
+        Self {
+            context,
+            counter: Counter::new(context),
+            counted: Vec::new(),
+            tree: None,
+            past_work: 0,
+            model_size,
+            exact_runs: 0,
+            exact_work: 0,
+        }
+    }
+
+    pub(super) fn work(&self) -> u64 {
+        self.past_work + self.exact_work + self.tree.as_ref().map_or(0, Tree::work)
+    }
+
+    /// Does a slice of work, or returns false if none is worth doing now. `searched` is the work of the search beside it.
+    pub(super) fn step(&mut self, searched: u64) -> bool {
+        let board = self.context.board;
+        let stages = match board.best() {
+            Some(_) => board.open_stages(),
+            None => self.hopeful_stages(),
+        };
+        if let Some(stage) = stages.iter().find(|stage| !self.counted.contains(&(stage.objective, stage.ceilings))) {
+            self.counter.bound(stage.objective, &stage.ceilings);
+            self.counted.push((stage.objective, stage.ceilings));
+            self.past_work += 20 * self.context.start.slots.len() as u64;
+            return true;
+        }
+        let Some(first) = board.stage() else { return false };
+        let costs =
+            stages.iter().find(|stage| matches!(stage.objective, Objective::MoveCost | Objective::VeryHighMoves));
+        if let Some(stage) = costs.filter(|stage| {
+            self.tree.as_ref().is_none_or(|tree| (tree.objective(), tree.ceilings) != (stage.objective, stage.ceilings))
+        }) {
+            self.past_work += self.tree.take().map_or(0, |tree| tree.work());
+            if first.value.is_none() || first.objective == stage.objective || self.past_work < searched / 2 {
+                self.tree = Some(Tree::new(self.context, stage.objective, &stage.ceilings));
+            }
+        }
+        let tree = self.tree.as_mut().filter(|tree| costs.is_some() && !tree.is_finished());
+        let is_decisive = tree
+            .as_ref()
+            .is_some_and(|tree| tree.objective() == first.objective && self.context.is_decomposable(&tree.ceilings));
+        let other_work = searched + tree.as_ref().map_or(0, |tree| tree.work());
+        let is_due = self.model_size <= LARGEST_MODEL
+            && other_work >= PATIENCE * (self.model_size as u64).pow(2) + self.exact_work;
+        match tree {
+            _ if (is_due && !is_decisive)
+                || (tree.is_none() && !self.context.survey.is_placed && self.model_size <= LARGEST_MODEL) =>
+            {
+                self.run_exact(&first)
+            }
+            Some(tree) if first.value.is_none() || first.objective == tree.objective() || tree.work() < searched => {
+                tree.step()
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// With no layout yet: each objective as if those before it will meet their bounds, then the cost with no such hope.
+    fn hopeful_stages(&self) -> Vec<Stage> {
+        let board = self.context.board;
+        let stage = |objective, ceilings| Stage { objective, ceilings, value: None, bound: 0 };
+        let early =
+            board.order.iter().take_while(|objective| matches!(objective, Objective::Unplaced | Objective::Reserve));
+        let mut stages: Vec<Stage> =
+            early.map(|&objective| stage(objective, self.context.hopeful_ceilings(objective))).collect();
+        let hopeful = self.context.hopeful_ceilings(Objective::MoveCost);
+        let was_refuted = hopeful[Objective::Unplaced] > self.context.least_unplaced || hopeful[Objective::Reserve] > 0;
+        if board.order.get(stages.len()) == Some(&Objective::MoveCost) || board.options.max_move_cost.is_some() {
+            stages.push(stage(Objective::MoveCost, if was_refuted { board.open_ceilings() } else { hopeful }));
+        }
+        stages
+    }
+
+    fn run_exact(&mut self, stage: &Stage) {
+        let nodes = 200u32.saturating_mul(4u32.saturating_pow(self.exact_runs));
+        let is_proved = exact::solve_stage(self.context.board, stage, Some(nodes));
+        let has_advanced = self.context.board.stage().is_none_or(|now| now.objective != stage.objective);
+        if !(is_proved && has_advanced) {
+            self.exact_runs += 1;
+            self.exact_work += 20 * u64::from(nodes) * self.model_size as u64;
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Each partition taken alone, with no regard to capacity: a first layout, and the first bounds.
+//!
+//! No layout gives a partition more replicas than its domain rules allow on its own nodes, nor moves
+//! fewer of them at that count than the flow that keeps most in place. The flow ignores roles, so it
+//! is a relaxation; a count that it rules out is impossible.
+
+use quorate_models::{NodeId, PartitionId, Target};
+
+use super::state::{NOWHERE, SlotId, State};
+use crate::Board;
+use crate::auto::flow::Seat;
+
+/// What one partition can do at best.
+#[derive(Clone, Copy, Default)]
+pub(in crate::auto) struct Alone {
+    /// The most replicas that it can have.
+    pub(in crate::auto) count: u32,
+    /// The fewest moves at that count.
+    pub(in crate::auto) moves: u32,
+}
+
+pub(in crate::auto) struct Survey {
+    pub(in crate::auto) alone: Vec<Alone>,
+    /// The partitions that cannot stay as they are.
+    pub(in crate::auto) unsettled: Vec<PartitionId>,
+    /// Whether the state now has a legal placement for each partition, to search from.
+    pub(in crate::auto) is_placed: bool,
+}
+
+impl State<'_> {
+    /// Places every partition of an empty state. Returns `None` if time runs out or some partition has no placement.
+    pub(in crate::auto) fn survey(&mut self, board: &Board) -> Option<Survey> {
+        let problem = self.frame.problem;
+        let mut survey =
+            Survey { alone: vec![Alone::default(); problem.partitions.len()], unsettled: Vec::new(), is_placed: true };
+        let mut unsettled = Vec::new();
+        for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
+            let mut today = partition.today();
+            survey.alone[id].count = partition.wanted;
+            if today.len() != partition.wanted as usize || !self.is_legal(id, &today) {
+                today.retain(|replica| problem.may_stay(id, replica.node));
+                unsettled.push((self.frame.size(partition.fresh.primary), id));
+            }
+            self.assign(id, &today);
+            self.commit();
+        }
+        unsettled.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (_, id) in unsettled {
+            if board.is_over() {
+                return None;
+            }
+            let Some((alone, is_placed)) = self.settle(id) else {
+                board.prove_infeasible();
+                return None;
+            };
+            survey.alone[id] = alone;
+            survey.unsettled.push(id);
+            survey.is_placed &= is_placed;
+            self.commit();
+        }
+        Some(survey)
+    }
+
+    /// Places a partition whose replicas that may stay are in place.
+    fn settle(&mut self, id: PartitionId) -> Option<(Alone, bool)> {
+        let problem = self.frame.problem;
+        let partition = &problem.partitions[id];
+        if problem.service_of(id).target == Target::EveryNode {
+            return Some((self.settle_on_every_node(id), true));
+        }
+        let most = self.slots_of(id).len().min(partition.wanted as usize) as u32;
+        let forced = partition.kept.saturating_sub(self.counts[id]);
+        if most == partition.wanted && partition.running.len() <= most as usize && self.fill(id, most, &[]) {
+            return Some((Alone { count: most, moves: forced }, true));
+        }
+        self.assign(id, &[]);
+        let mut best = None;
+        let mut counts = problem.counts(id).filter(|&count| count <= most).peekable();
+        let usable =
+            self.seats(id, most, &problem.node_ids().collect::<Vec<_>>()).iter().map(|seat| u64::from(seat.room)).sum();
+        while counts.next_if(|&count| u64::from(count) > usable).is_some() {}
+        for count in counts {
+            let nodes = self.spread_of_nodes(id, count, usize::MAX);
+            let mut seats = self.seats(id, count, &nodes);
+            // Any replica that stays outweighs all else: keeping the primary, then finding room.
+            for seat in &mut seats {
+                let is_full = self.strain(seat.node, partition.fresh.secondary, self.frame.no_load) > 0.0;
+                let stays = seat
+                    .origin
+                    .map_or(0, |origin| 4 * i64::from(count) + 2 * i64::from(Some(origin) == partition.primary));
+                seat.price = i64::from(is_full) - stays;
+            }
+            let Some(chosen) = self.seat(id, count, &seats).filter(|chosen| self.keeps_domain_rules(id, chosen)) else {
+                continue;
+            };
+            let stays = chosen.iter().filter(|seat| seat.origin.is_some()).count() as u32;
+            let alone = *best.get_or_insert(Alone { count, moves: partition.kept - stays });
+            if let Some(replicas) =
+                self.cast(id, &chosen).or_else(|| self.cast_with_preferred_primary(id, count, &seats))
+            {
+                self.assign(id, &replicas);
+                return Some((alone, true));
+            }
+        }
+        best.map(|alone| (alone, false))
+    }
+
+    /// Completes a partition to `count` replicas without touching those that are placed.
+    pub(super) fn fill(&mut self, id: PartitionId, count: u32, dropped: &[SlotId]) -> bool {
+        let missing = count.saturating_sub(self.counts[id]) as usize;
+        let pending: Vec<SlotId> = self
+            .slots_of(id)
+            .filter(|&slot| self.slots[slot].node == NOWHERE && !dropped.contains(&slot))
+            .take(missing)
+            .collect();
+        let slots = self.slots_of(id);
+        if self.slots[slots.start].stateful && !slots.clone().any(|slot| self.slots[slot].primary) {
+            let today = self.frame.problem.partitions[id].primary.map(|origin| slots.start + origin as usize);
+            let strain = |slot: SlotId| {
+                let slot = &self.slots[slot];
+                if slot.node == NOWHERE {
+                    f64::MAX
+                } else {
+                    self.strain(slot.node, slot.loads.primary, slot.loads.secondary)
+                }
+            };
+            let roomiest = slots
+                .clone()
+                .filter(|&slot| self.slots[slot].home != NOWHERE)
+                .min_by(|&a, &b| strain(a).total_cmp(&strain(b)));
+            let leader = today.or(roomiest).unwrap_or(slots.start);
+            self.put(leader, self.slots[leader].node, true);
+        }
+        self.complete(id, count, &pending)
+    }
+
+    fn settle_on_every_node(&mut self, id: PartitionId) -> Alone {
+        let mut free = self.frame.problem.pool_of(id).arrive.clone();
+        let mut replicas = self.placement(id);
+        replicas.iter().for_each(|replica| free.remove(replica.node.index()));
+        replicas.extend(free.ones().map(|node| quorate_models::Replica {
+            node: NodeId::new(node),
+            origin: None,
+            primary: false,
+        }));
+        self.assign(id, &replicas);
+        Alone { count: replicas.len() as u32, moves: 0 }
+    }
+
+    /// Forces a seat in a preferred domain, and if need be frees a running replica to take it.
+    fn cast_with_preferred_primary(
+        &mut self,
+        id: PartitionId,
+        count: u32,
+        seats: &[Seat],
+    ) -> Option<quorate_models::Placement> {
+        const ATTEMPTS: usize = 64;
+        let problem = self.frame.problem;
+        let leads = |seat: &Seat| problem.pool_of(id).primary[seat.node.index()];
+        let everywhere = self.seats(id, count, &problem.node_ids().collect::<Vec<_>>());
+        let leavers = seats.iter().filter(|seat| seat.origin.is_some() && !seat.required).map(|seat| seat.origin);
+        for leaver in std::iter::once(None).chain(leavers) {
+            for leader in everywhere.iter().filter(|seat| leads(seat)).take(ATTEMPTS) {
+                let others =
+                    seats.iter().filter(|seat| seat.node != leader.node && (leaver.is_none() || seat.origin != leaver));
+                let forced: Vec<Seat> = others.copied().chain([Seat { required: true, ..*leader }]).collect();
+                if let Some(replicas) = self.seat(id, count, &forced).and_then(|chosen| self.cast(id, &chosen)) {
+                    return Some(replicas);
+                }
+            }
+        }
+        None
+    }
+}

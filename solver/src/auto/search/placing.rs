@@ -1,0 +1,237 @@
+//! Places the replicas of one partition: greedily where that works, and by flow where it does not.
+
+use quorate_models::{DomainId, LoadId, NodeId, PartitionId, Placement, Replica, Rule, check_partition};
+use rustc_hash::FxHashMap;
+
+use super::state::{NOWHERE, SlotId, State};
+use crate::auto::flow::{self, Seat};
+
+/// Flow prices are whole numbers; this many make one unit of energy.
+const PRICE_SCALE: f64 = 256.0;
+/// The greedy placer takes the emptiest of this many nodes with room.
+const CHOICES: usize = 4;
+/// Beyond this many cells, a flow for the search looks at a sample of them.
+const SAMPLED_CELLS: usize = 48;
+
+impl State<'_> {
+    pub(super) fn is_legal(&mut self, partition: PartitionId, replicas: &[Replica]) -> bool {
+        let mut violations = Vec::new();
+        check_partition(self.frame.problem, partition, replicas, &mut violations);
+        self.work += 10 * replicas.len() as u64;
+        violations.is_empty()
+    }
+
+    /// Finds a node for each of the `pending` replicas of `partition`, which are nowhere and have their roles.
+    /// Returns whether the partition is then legal with `count` replicas.
+    pub(super) fn complete(&mut self, partition: PartitionId, count: u32, pending: &[SlotId]) -> bool {
+        let frame = self.frame;
+        let shape = self.shape_at(partition, count).clone();
+        let mut filled: FxHashMap<(usize, DomainId), u32> = FxHashMap::default();
+        let fill = |filled: &mut FxHashMap<_, u32>, node: NodeId| {
+            shape.levels.iter().for_each(|&level| *filled.entry((level, frame.path(node)[level])).or_default() += 1);
+        };
+        self.placed(partition).for_each(|id| fill(&mut filled, self.slots[id].node));
+        for &id in pending {
+            // Lower is better: a domain that still lacks its least count comes first.
+            let rank = |node: NodeId| {
+                shape.levels.iter().try_fold(0.0, |rank, &level| {
+                    let domain = frame.path(node)[level];
+                    let held = filled.get(&(level, domain)).copied().unwrap_or(0);
+                    let range = shape.range(frame.problem, frame.levels[level], domain);
+                    (held < range.high).then_some(rank + f64::from(u8::from(range.low > 0 && held >= range.low)))
+                })
+            };
+            let Some(node) = self.roomy_node(id, rank) else { return false };
+            self.put(id, node, self.slots[id].primary);
+            fill(&mut filled, node);
+        }
+        self.counts[partition] == count && self.is_legal(partition, &self.placement(partition))
+    }
+
+    /// A node for a replica that is nowhere: one with room if any is found, and of a low `rank`.
+    fn roomy_node(&mut self, id: SlotId, rank: impl Fn(NodeId) -> Option<f64>) -> Option<NodeId> {
+        let (frame, slot) = (self.frame, self.slots[id]);
+        let nodes = frame.problem.nodes.len();
+        let (start, stride) = (self.rng.usize(..nodes.max(1)), coprime_stride(nodes, &mut self.rng));
+        let (mut best, mut with_room, mut allowed) = (None, 0, 0);
+        let mut node = start;
+        for _ in 0..nodes {
+            node = if node + stride >= nodes { node + stride - nodes } else { node + stride };
+            let node = NodeId::new(node);
+            self.work += 1;
+            let Some(rank) = (node != slot.home && self.may_hold(id, node)).then(|| rank(node)).flatten() else {
+                continue;
+            };
+            let strain = self.strain(node, slot.load(), frame.no_load)
+                + self.thrift * (self.move_price(&slot, node) - slot.move_price);
+            let score = (strain, rank, self.crowding(node, slot.load()));
+            if best.is_none_or(|(least, _)| score < least) {
+                best = Some((score, node));
+            }
+            self.work += 3;
+            with_room += usize::from(strain <= 0.0);
+            allowed += 1;
+            // A cluster that is full everywhere is not worth a whole scan for each replica.
+            if with_room == CHOICES || (allowed >= 16 && self.overloaded.members().len() * 2 > self.open.count_ones(..))
+            {
+                break;
+            }
+        }
+        best.map(|(_, node)| node)
+    }
+
+    /// Orders nodes by how little room they would have left, then by how many replicas they hold.
+    fn crowding(&self, node: NodeId, load: LoadId) -> (f64, usize) {
+        let dimensions = self.excess[self.lanes(node)].as_flattened().iter().zip(self.frame.load(load).as_flattened());
+        let left =
+            dimensions.zip(self.frame.units.as_flattened()).map(|((excess, amount), unit)| (excess + amount) / unit);
+        (left.fold(-1e6, f64::max), self.residents[node].len())
+    }
+
+    /// Places `partition` again with `count` replicas, at the least energy that a sample of nodes offers,
+    /// favouring `company`. Returns the change in energy, or `None` with nothing changed.
+    pub(super) fn replace(&mut self, partition: PartitionId, count: u32, company: Option<&[NodeId]>) -> Option<f64> {
+        let mark = self.mark();
+        let former: Vec<NodeId> = self.placed(partition).map(|id| self.slots[id].node).collect();
+        let change = self.assign(partition, &[]);
+        let mut nodes = self.spread_of_nodes(partition, count, SAMPLED_CELLS + 4 * count as usize);
+        nodes.extend(former.iter().chain(company.unwrap_or_default()));
+        nodes.sort_unstable();
+        nodes.dedup();
+        let mut seats = self.seats(partition, count, &nodes);
+        seats.retain(|seat| seat.required || self.open[seat.node.index()]);
+        let (own, first) = (&self.frame.problem.partitions[partition], self.slots_of(partition).start);
+        let keeping = self.thrift * self.slots[first].move_price + 0.01;
+        for seat in &mut seats {
+            let load = own.loads(seat.origin).of(seat.origin.is_some() && seat.origin == own.primary);
+            let strain = self.strain(seat.node, load, self.frame.no_load) * (0.5 + self.rng.f64());
+            let stranger = company.is_some_and(|company| !company.contains(&seat.node));
+            let price = strain - if seat.origin.is_some() { keeping } else { 0.0 }
+                + if stranger { 1e6 + 4.0 * keeping } else { 0.0 };
+            seat.price = (price * PRICE_SCALE) as i64 + self.rng.i64(0..2);
+        }
+        match self.seat(partition, count, &seats).and_then(|chosen| self.cast(partition, &chosen)) {
+            Some(replicas) => Some(change + self.assign(partition, &replicas)),
+            None => {
+                self.undo(mark);
+                None
+            }
+        }
+    }
+
+    /// From each of up to `cells` cells, as many open nodes as a placement could use there, roomy ones first.
+    pub(super) fn spread_of_nodes(&mut self, partition: PartitionId, count: u32, cells: usize) -> Vec<NodeId> {
+        let frame = self.frame;
+        let shape = self.shape_at(partition, count).clone();
+        let load = frame.problem.partitions[partition].fresh.secondary;
+        let (first, stride) =
+            (self.rng.usize(..frame.cells.len().max(1)), coprime_stride(frame.cells.len(), &mut self.rng));
+        let mut nodes = Vec::new();
+        for cell in
+            (0..frame.cells.len().min(cells)).map(|step| &frame.cells[(first + step * stride) % frame.cells.len()])
+        {
+            let high =
+                |&level: &usize| shape.range(frame.problem, frame.levels[level], frame.path(cell[0])[level]).high;
+            let most = shape.levels.iter().map(high).fold(count, u32::min) as usize;
+            let (before, after) = cell.split_at(self.rng.usize(..cell.len()));
+            let usable = after
+                .iter()
+                .chain(before)
+                .filter(|node| self.open[node.index()] && frame.problem.may_arrive(partition, **node));
+            let start = nodes.len();
+            nodes.extend(usable.take(most + 2));
+            nodes[start..]
+                .sort_by(|&a, &b| self.strain(a, load, frame.no_load).total_cmp(&self.strain(b, load, frame.no_load)));
+            nodes.truncate(start + most);
+            self.work += 8;
+        }
+        nodes
+    }
+
+    /// A seat, at no price, for each replica that may stay and on each of `nodes` that may take one.
+    pub(super) fn seats(&self, partition: PartitionId, count: u32, nodes: &[NodeId]) -> Vec<Seat> {
+        let problem = self.frame.problem;
+        let room = if problem.service_of(partition).multiple_per_node { count } else { 1 };
+        let homes = (0..)
+            .zip(&problem.partitions[partition].running)
+            .filter(|(_, running)| problem.may_stay(partition, running.node));
+        let stays = homes.map(|(origin, running)| Seat {
+            node: running.node,
+            origin: Some(origin),
+            room: 1,
+            required: problem.must_stay(partition, running.node),
+            price: 0,
+        });
+        let arrivals = nodes.iter().filter(|&&node| problem.may_arrive(partition, node));
+        stays.chain(arrivals.map(|&node| Seat { node, origin: None, room, required: false, price: 0 })).collect()
+    }
+
+    pub(super) fn seat(&mut self, partition: PartitionId, count: u32, seats: &[Seat]) -> Option<Vec<Seat>> {
+        self.work += (seats.len() * (8 + 2 * count as usize)) as u64;
+        flow::choose(self.frame.problem, partition, self.shape_at(partition, count).clone().as_ref(), seats)
+    }
+
+    /// Decides which replica takes each of the `chosen` seats, and which is the primary.
+    pub(super) fn cast(&mut self, partition: PartitionId, chosen: &[Seat]) -> Option<Placement> {
+        let (problem, frame) = (self.frame.problem, self.frame);
+        let own = &problem.partitions[partition];
+        let mut replicas: Placement =
+            chosen.iter().map(|seat| Replica { node: seat.node, origin: seat.origin, primary: false }).collect();
+        let mut movers: Vec<u32> = (0..own.running.len() as u32).collect();
+        chosen.iter().filter_map(|seat| seat.origin).for_each(|origin| movers[origin as usize] = u32::MAX);
+        movers.retain(|&origin| origin != u32::MAX && problem.may_move(partition, own.running[origin as usize].node));
+        self.rng.shuffle(&mut movers);
+        movers.sort_by_key(|&origin| Some(origin) != own.primary);
+        for origin in movers {
+            let (home, leads) = (own.running[origin as usize].node, Some(origin) == own.primary);
+            let price = |node: NodeId| {
+                let strain = self.strain(node, own.loads(Some(origin)).of(leads), frame.no_load);
+                (!problem.pool_of(partition).primary[node.index()], problem.move_cost(partition, home, node), strain)
+            };
+            let free = replicas.iter_mut().filter(|replica| replica.origin.is_none());
+            let Some(cheapest) =
+                free.min_by(|a, b| price(a.node).partial_cmp(&price(b.node)).expect("strains are numbers"))
+            else {
+                break;
+            };
+            cheapest.origin = Some(origin);
+        }
+        if problem.service_of(partition).stateful && !replicas.is_empty() {
+            let price = |replica: &Replica| {
+                let (loads, swaps) = (own.loads(replica.origin), own.swaps(Replica { primary: true, ..*replica }));
+                let strain = self.penalty_with(replica.node, loads.primary, frame.no_load)
+                    - self.penalty_with(replica.node, loads.secondary, frame.no_load);
+                let is_bound = !problem.may_take_role(partition, *replica);
+                (!is_bound, strain + if swaps { self.thrift * problem.swap_cost.0 as f64 + 1e-9 } else { 0.0 })
+            };
+            let able = replicas
+                .iter_mut()
+                .filter(|replica| problem.may_take_role(partition, Replica { primary: true, ..**replica }));
+            able.min_by(|a, b| price(a).partial_cmp(&price(b)).expect("strains are numbers"))?.primary = true;
+        }
+        self.is_legal(partition, &replicas).then_some(replicas)
+    }
+
+    /// Whether replicas on the `chosen` seats keep the domain rules. A flow cannot see a domain without seats.
+    pub(super) fn keeps_domain_rules(&self, partition: PartitionId, chosen: &[Seat]) -> bool {
+        let replicas: Placement =
+            chosen.iter().map(|seat| Replica { node: seat.node, origin: seat.origin, primary: false }).collect();
+        let mut violations = Vec::new();
+        check_partition(self.frame.problem, partition, &replicas, &mut violations);
+        violations.iter().all(|violation| !matches!(violation.rule, Rule::FaultDomain | Rule::UpgradeDomain))
+    }
+
+    /// Takes a replica off its node and keeps its role, ready for [`State::complete`].
+    pub(super) fn lift(&mut self, id: SlotId) {
+        self.put(id, NOWHERE, self.slots[id].primary);
+    }
+}
+
+/// A random step that visits each of `length` positions once.
+fn coprime_stride(length: usize, rng: &mut fastrand::Rng) -> usize {
+    let strides = std::iter::repeat_with(|| rng.usize(1..length.max(2)));
+    strides
+        .into_iter()
+        .find(|&stride| crate::auto::gcd(stride as u64, length as u64) == 1 || length == 0)
+        .expect("1 is coprime")
+}

@@ -1,0 +1,162 @@
+//! Finds the move that does most for one overloaded node.
+//!
+//! Energy is cheaper to estimate than legality is to check, so a candidate is checked only once it
+//! beats the best so far. Estimates ignore ties; a tied candidate is rehearsed.
+
+use quorate_models::NodeId;
+use smallvec::SmallVec;
+
+use super::moves::Move;
+use super::state::{NOWHERE, SlotId, State};
+
+/// How widely to look.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    /// Replicas of the node that are considered at all.
+    pub(super) residents: usize,
+    /// The most promising of those, for which destinations are sought.
+    pub(super) leavers: usize,
+    pub(super) destinations: usize,
+    /// Replicas of each destination that may come back in exchange.
+    pub(super) partners: usize,
+}
+
+pub(super) struct Best {
+    pub(super) step: Option<Move>,
+    pub(super) change: f64,
+}
+
+impl State<'_> {
+    /// The best move found that takes load off `node` and changes the energy by less than `below`.
+    /// The replica `spared` stays as it is.
+    pub(super) fn best_relief(&mut self, node: NodeId, reach: Reach, below: f64, spared: Option<SlotId>) -> Best {
+        let mut best = Best { step: None, change: below };
+        let mut leavers: SmallVec<[(f64, SlotId); 64]> = SmallVec::new();
+        let count = self.residents[node].len();
+        let offset = self.rng.usize(..count.max(1));
+        for index in (offset..count).chain(0..offset).take(reach.residents) {
+            let id = self.residents[node][index] as usize;
+            if Some(id) == spared {
+                continue;
+            }
+            self.weigh_roles(id, &mut best);
+            let slot = self.slots[id];
+            let relief = self.strain(node, self.frame.no_load, slot.load());
+            let gain = relief + if slot.home == node { self.thrift * slot.move_price } else { 0.0 };
+            if slot.home != node && slot.home != NOWHERE {
+                let change = relief + self.strain(slot.home, slot.load(), self.frame.no_load)
+                    - self.thrift * self.move_price(&slot, node);
+                self.consider(Move::Shift(id, slot.home), change, slot.tied, &mut best);
+            }
+            if slot.movable && (gain < best.change || slot.tied || reach.partners > 0) {
+                leavers.push((gain * (1.0 + 0.5 * self.rng.f64()), id));
+            }
+        }
+        self.work += 2 * count.min(reach.residents) as u64;
+        if leavers.len() > reach.leavers {
+            leavers.select_nth_unstable_by(reach.leavers, |a, b| a.0.total_cmp(&b.0));
+            leavers.truncate(reach.leavers);
+        }
+        leavers.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, id) in leavers {
+            self.weigh_destinations(id, reach, &mut best);
+        }
+        best
+    }
+
+    /// Considers each change of role that involves the replica.
+    fn weigh_roles(&mut self, id: SlotId, best: &mut Best) {
+        let slot = self.slots[id];
+        if slot.loads.primary == slot.loads.secondary {
+            return;
+        }
+        let relief = self.strain(slot.node, slot.loads.of(!slot.primary), slot.load());
+        if relief >= 0.0 {
+            return;
+        }
+        for other_id in self.slots_of(slot.partition) {
+            let other = self.slots[other_id];
+            if other.node != NOWHERE && other.primary != slot.primary {
+                let (promoted, new, old) = if slot.primary { (other_id, &other, &slot) } else { (id, &slot, &other) };
+                let cost = self.thrift * (self.role_price(new) - self.role_price(old));
+                let change = relief + cost + self.strain(other.node, other.loads.of(slot.primary), other.load());
+                self.consider(Move::Promote(promoted), change, slot.tied, best);
+                self.work += 2;
+            }
+        }
+    }
+
+    pub(super) fn weigh_destinations(&mut self, id: SlotId, reach: Reach, best: &mut Best) {
+        let (frame, slot) = (self.frame, self.slots[id]);
+        let relief = self.strain(slot.node, frame.no_load, slot.load());
+        let paid = self.move_price(&slot, slot.node);
+        let floor = relief + self.thrift * (slot.move_price - paid);
+        let cell = &frame.cells[frame.cell_of[slot.node] as usize];
+        for attempt in 0..reach.destinations {
+            if floor >= best.change && !slot.tied && reach.partners == 0 {
+                return;
+            }
+            // Under tight domain rules, a replica can move only within its own cell.
+            let node = if attempt % 4 == 1 && cell.len() > 1 {
+                cell[self.rng.usize(..cell.len())]
+            } else {
+                frame.sample_node(slot.partition, &mut self.rng)
+            };
+            self.work += 1;
+            if node == slot.node || !self.open[node.index()] {
+                continue;
+            }
+            let cost = self.thrift * (self.move_price(&slot, node) - paid);
+            let strain = self.strain(node, slot.load(), frame.no_load);
+            self.consider(Move::Shift(id, node), relief + cost + strain, slot.tied, best);
+            if reach.partners > 0 && self.may_shift(id, node) {
+                self.weigh_partners(id, node, cost, reach.partners, best);
+            }
+        }
+    }
+
+    fn weigh_partners(&mut self, id: SlotId, node: NodeId, cost: f64, most: usize, best: &mut Best) {
+        let (slot, count) = (self.slots[id], self.residents[node].len());
+        let offset = self.rng.usize(..count.max(1));
+        self.work += count.min(most) as u64;
+        for index in (offset..count).chain(0..offset).take(most) {
+            // A rehearsal reorders the residents, but keeps their number.
+            let partner_id = self.residents[node][index] as usize;
+            let partner = self.slots[partner_id];
+            let change = cost
+                + self.thrift * (self.move_price(&partner, slot.node) - self.move_price(&partner, node))
+                + self.strain(slot.node, partner.load(), slot.load());
+            if change - self.penalties[node] < best.change {
+                let change = change + self.strain(node, slot.load(), partner.load());
+                if change < best.change {
+                    self.consider(Move::Exchange(id, partner_id), change, slot.tied || partner.tied, best);
+                }
+            }
+        }
+    }
+
+    /// Considers bringing load to a `node` that is below a lower limit.
+    pub(super) fn weigh_arrivals(&mut self, node: NodeId, attempts: usize, best: &mut Best) {
+        for _ in 0..attempts {
+            let id = self.rng.usize(..self.slots.len());
+            let slot = self.slots[id];
+            if slot.node != NOWHERE && slot.node != node {
+                let cost = self.thrift * (self.move_price(&slot, node) - self.move_price(&slot, slot.node));
+                let strain = self.strain(slot.node, self.frame.no_load, slot.load())
+                    + self.strain(node, slot.load(), self.frame.no_load);
+                self.consider(Move::Shift(id, node), cost + strain, slot.tied, best);
+            }
+        }
+        self.work += 4 * attempts as u64;
+    }
+
+    #[inline]
+    pub(super) fn consider(&mut self, step: Move, estimate: f64, tied: bool, best: &mut Best) {
+        if (estimate < best.change || tied) && self.allows(step) {
+            let change = if tied { self.rehearse(step) } else { estimate };
+            if change < best.change {
+                *best = Best { step: Some(step), change };
+            }
+        }
+    }
+}

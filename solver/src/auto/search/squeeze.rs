@@ -1,0 +1,106 @@
+//! Removes every breach by breakout search.
+//!
+//! Each step makes the best move found for one breach. Where none lowers the energy, that breach
+//! gains weight, until moving it elsewhere pays. Breaches thus wander until they find room.
+
+use quorate_models::NodeId;
+
+use super::index_set::pick;
+use super::moves::Move;
+use super::relief::{Best, Reach};
+use super::state::State;
+use crate::Board;
+
+const NARROW: Reach = Reach { residents: 256, leavers: 4, destinations: 24, partners: 0 };
+const IMPROVES: f64 = -1e-9;
+
+impl State<'_> {
+    /// Sets every weight so that an overload of one typical load counts as `price`.
+    pub(in crate::auto) fn reset_weights(&mut self, price: f64) {
+        for node in self.frame.problem.node_ids() {
+            self.set_weights(node, price);
+        }
+        self.ties.weights.fill(4.0 * price);
+    }
+
+    pub(super) fn set_weights(&mut self, node: NodeId, price: f64) {
+        let lanes = self.lanes(node);
+        for (weight, unit) in self.weights[lanes].as_flattened_mut().iter_mut().zip(self.frame.units.as_flattened()) {
+            *weight = price / unit;
+        }
+        self.refresh(node);
+    }
+
+    /// Makes each overload of `node` weigh `factor` times as much, and `price` for each typical load more.
+    pub(super) fn raise_weights(&mut self, node: NodeId, factor: f64, price: f64) {
+        let lanes = self.lanes(node);
+        let dimensions = self.excess[lanes.clone()].as_flattened().iter().zip(self.frame.units.as_flattened());
+        for (weight, (&excess, unit)) in self.weights[lanes].as_flattened_mut().iter_mut().zip(dimensions) {
+            if excess > 0.0 {
+                *weight = (*weight * factor + price / unit).min(1e30);
+            }
+        }
+        self.refresh(node);
+    }
+
+    /// Searches for at most `effort`, and returns whether no breach is left.
+    pub(in crate::auto) fn squeeze(&mut self, effort: u64, board: &Board) -> bool {
+        let end = self.work.saturating_add(effort);
+        for step in 1u64.. {
+            if self.is_feasible() || self.work > end || (step % 64 == 0 && board.is_over()) {
+                break;
+            }
+            self.begin();
+            self.work += 10;
+            let (overloads, ties) = (self.overloaded.members(), self.ties.broken.members());
+            match self.rng.usize(..overloads.len() + ties.len()) {
+                index if index < overloads.len() => self.unload(NodeId(overloads[index])),
+                index => self.mend(ties[index - overloads.len()] as usize),
+            }
+        }
+        self.is_feasible()
+    }
+
+    fn unload(&mut self, node: NodeId) {
+        let residents = self.residents[node].len();
+        let mut best = Best { step: None, change: IMPROVES };
+        if residents > 8 || self.thrift > 0.0 {
+            best = self.best_relief(node, NARROW, IMPROVES, None);
+        }
+        if self.frame.dimensions.last().is_some_and(|dimension| dimension.sign < 0.0) {
+            self.weigh_arrivals(node, 64, &mut best);
+        }
+        if best.step.is_none() && (self.thrift == 0.0 || self.rng.u8(..4) == 0) {
+            let destinations = (tune!("SQD", 400.0) as usize / residents.max(1)).clamp(8, 2 * self.residents.len());
+            best =
+                self.best_relief(node, Reach { residents: 8, leavers: 8, destinations, partners: 32 }, IMPROVES, None);
+        }
+        if let Some(step) = best.step {
+            self.perform(step);
+            return;
+        }
+        if let Some(id) =
+            pick(&self.residents[node], &mut self.rng).filter(|&id| self.counts[self.slots[id].partition] > 1)
+        {
+            if self.rng.u8(..4) == 0 && self.perform(Move::Replace(self.slots[id].partition)) > 0.0 {
+                self.undo(0);
+            }
+        }
+        if self.thrift > 0.0 {
+            self.raise_weights(node, 1.3, 0.0);
+        } else {
+            self.raise_weights(node, tune!("SQF", 1.0), tune!("SQP", 0.1));
+        }
+    }
+
+    fn mend(&mut self, tie: usize) {
+        for _ in 0..16 {
+            let Some(step) = self.propose_mending(tie) else { continue };
+            if self.perform(step) < IMPROVES {
+                return;
+            }
+            self.undo(0);
+        }
+        self.ties.weights[tie] = (self.ties.weights[tie] * 1.3).min(1e30);
+    }
+}

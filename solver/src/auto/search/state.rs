@@ -1,0 +1,395 @@
+//! A layout under change, with its overloads and its cost kept up to date.
+//!
+//! The search keeps each partition legal on its own. Capacities and the ties between partitions
+//! are soft: each breach has a weight, and the *energy* is the cost plus the weighted breaches.
+
+use std::sync::Arc;
+
+use quorate_models::{
+    Layout, LoadId, NodeId, NodeSet, NodeState, Objective, PartitionId, Placement, Replica, RoleLoads, Target,
+};
+
+use super::index_set::IndexSet;
+use super::ties::Ties;
+use crate::auto::frame::{Frame, Lanes};
+use crate::auto::limits::{Limits, UNLIMITED};
+use crate::auto::shape::{Shape, Shapes};
+
+/// The node of a replica that is dropped or unplaced, and the home of a new one.
+pub(in crate::auto) const NOWHERE: NodeId = NodeId(u32::MAX);
+/// Even the least overload counts as this share of a typical load, so that it is worth removing.
+const OVERLOAD_STEP: f64 = 0.1;
+
+/// Added to each move, so that of two equal layouts the one with fewer moves is the cheaper.
+const TIE_BREAK: f64 = 1.0 / (1 << 20) as f64;
+
+pub(in crate::auto) type SlotId = usize;
+
+/// One replica: each running one of a partition, then each new one.
+#[derive(Clone, Copy)]
+pub(in crate::auto) struct Slot {
+    pub(in crate::auto) partition: PartitionId,
+    pub(in crate::auto) node: NodeId,
+    pub(in crate::auto) home: NodeId,
+    pub(in crate::auto) primary: bool,
+    pub(super) loads: RoleLoads,
+    /// What it costs away from home, within its cluster.
+    pub(super) move_price: f64,
+    /// Whether making it the primary is a swap.
+    pub(super) swaps: bool,
+    pub(super) movable: bool,
+    pub(super) stateful: bool,
+    /// Whether affinity or a group ties it to other partitions.
+    pub(super) tied: bool,
+    saved: bool,
+    position: u32,
+}
+
+impl Slot {
+    pub(in crate::auto) fn load(&self) -> LoadId {
+        self.loads.of(self.primary)
+    }
+
+    /// Whether it is placed, and not as it is today.
+    fn deviates(&self) -> bool {
+        self.node != NOWHERE && (self.node != self.home || (self.primary && self.swaps))
+    }
+}
+
+type Record = (SlotId, NodeId, bool);
+
+#[derive(Clone)]
+pub(in crate::auto) struct State<'a> {
+    pub(in crate::auto) frame: &'a Frame<'a>,
+    pub(in crate::auto) slots: Vec<Slot>,
+    starts: Vec<u32>,
+    pub(super) counts: Vec<u32>,
+    shapes: Shapes,
+    shape_of: Vec<Option<Arc<Shape>>>,
+    pub(super) residents: Vec<Vec<u32>>,
+    /// For each node, the deviating replicas that are on it, left it, or took the role from it.
+    pub(super) deviants: Vec<Vec<u32>>,
+    /// The nodes that may hold replicas.
+    pub(super) open: NodeSet,
+    limits: Limits,
+    /// Load less limit.
+    pub(super) excess: Vec<Lanes>,
+    pub(super) weights: Vec<Lanes>,
+    pub(super) penalties: Vec<f64>,
+    pub(super) overloaded: IndexSet,
+    pub(super) ties: Ties,
+    /// Move cost in tenths, with a surcharge for very high moves.
+    pub(in crate::auto) cost: f64,
+    /// How much the cost counts in the energy.
+    pub(super) thrift: f64,
+    pub(super) very_high_price: f64,
+    /// Each replica's place at the last commit, if it has changed since.
+    saved: Vec<Record>,
+    trail: Vec<Record>,
+    pub(in crate::auto) rng: fastrand::Rng,
+    /// Effort so far, in units of about ten nanoseconds. Budgets count this, so runs repeat.
+    pub(in crate::auto) work: u64,
+}
+
+impl<'a> State<'a> {
+    /// A state with nothing placed and no limits.
+    pub(in crate::auto) fn new(frame: &'a Frame<'a>, order: &[Objective], seed: u64) -> Self {
+        let problem = frame.problem;
+        let ties = Ties::new(problem);
+        let rank = |objective| order.iter().position(|&other| other == objective).unwrap_or(usize::MAX);
+        let dearest = problem.partitions.iter().map(|partition| partition.move_cost.0).max().unwrap_or(0);
+        let very_high_price =
+            if rank(Objective::VeryHighMoves) < rank(Objective::MoveCost) { 64.0 * dearest as f64 } else { 0.0 };
+        let (mut slots, mut starts) = (Vec::new(), vec![0]);
+        for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
+            let service = problem.service_of(id);
+            let room = if service.multiple_per_node { usize::MAX } else { problem.nodes.len() };
+            for index in 0..partition.running.len().max(room.min(partition.wanted as usize)) as u32 {
+                let home = partition.running.get(index as usize).map_or(NOWHERE, |running| running.node);
+                let surcharge = if partition.very_high { very_high_price } else { 0.0 };
+                slots.push(Slot {
+                    partition: id,
+                    node: NOWHERE,
+                    home,
+                    primary: false,
+                    loads: partition.loads(Some(index)),
+                    move_price: if home == NOWHERE {
+                        0.0
+                    } else {
+                        partition.move_cost.0 as f64 + surcharge + TIE_BREAK
+                    },
+                    swaps: partition.primary.is_some_and(|primary| primary != index),
+                    movable: service.target != Target::EveryNode && (home == NOWHERE || problem.may_move(id, home)),
+                    stateful: service.stateful,
+                    tied: ties.binds(problem, id),
+                    saved: false,
+                    position: 0,
+                });
+            }
+            starts.push(slots.len() as u32);
+        }
+        let nodes = problem.nodes.len();
+        Self {
+            frame,
+            slots,
+            starts,
+            counts: vec![0; problem.partitions.len()],
+            shapes: Shapes::default(),
+            shape_of: vec![None; problem.partitions.len()],
+            residents: vec![Vec::new(); nodes],
+            deviants: vec![Vec::new(); nodes],
+            open: problem.nodes_where(|node| node.state != NodeState::Down),
+            limits: Limits::none(frame),
+            excess: vec![[-UNLIMITED; 4]; nodes * frame.width],
+            weights: vec![[1.0; 4]; nodes * frame.width],
+            penalties: vec![0.0; nodes],
+            overloaded: IndexSet::new(nodes),
+            ties,
+            cost: 0.0,
+            thrift: 1.0,
+            very_high_price,
+            saved: Vec::new(),
+            trail: Vec::new(),
+            rng: fastrand::Rng::with_seed(seed),
+            work: 0,
+        }
+    }
+
+    pub(in crate::auto) fn slots_of(&self, partition: PartitionId) -> std::ops::Range<SlotId> {
+        self.starts[partition] as usize..self.starts[partition.index() + 1] as usize
+    }
+
+    pub(super) fn replica(&self, id: SlotId) -> Replica {
+        let slot = &self.slots[id];
+        let origin = (slot.home != NOWHERE).then(|| id as u32 - self.starts[slot.partition]);
+        Replica { node: slot.node, origin, primary: slot.primary }
+    }
+
+    pub(super) fn placement(&self, partition: PartitionId) -> Placement {
+        self.slots_of(partition).filter(|&id| self.slots[id].node != NOWHERE).map(|id| self.replica(id)).collect()
+    }
+
+    pub(in crate::auto) fn layout(&self) -> Layout {
+        Layout { placements: self.frame.problem.partition_ids().map(|partition| self.placement(partition)).collect() }
+    }
+
+    pub(in crate::auto) fn is_feasible(&self) -> bool {
+        self.overloaded.is_empty() && self.ties.broken.is_empty()
+    }
+
+    /// The domain limits of `partition` when it has `count` replicas.
+    pub(in crate::auto) fn shape_at(&mut self, partition: PartitionId, count: u32) -> &Arc<Shape> {
+        let cached = &mut self.shape_of[partition];
+        if cached.as_ref().is_some_and(|shape| shape.count != count) {
+            *cached = None;
+        }
+        cached.get_or_insert_with(|| self.shapes.get(self.frame, partition, count))
+    }
+
+    pub(super) fn cached_shape(&self, partition: PartitionId) -> &Shape {
+        self.shape_of[partition].as_ref().expect("`shape_at` comes first")
+    }
+
+    /// The load on `node` in one dimension.
+    pub(super) fn load_on(&self, node: NodeId, dimension: usize) -> f64 {
+        self.excess[self.lanes(node)].as_flattened()[dimension] + self.limits.of(node).as_flattened()[dimension]
+    }
+
+    pub(super) fn lanes(&self, node: NodeId) -> std::ops::Range<usize> {
+        node.index() * self.frame.width..(node.index() + 1) * self.frame.width
+    }
+
+    pub(in crate::auto) fn set_limits(&mut self, limits: &Limits) {
+        for node in self.frame.problem.node_ids() {
+            let lanes = self.lanes(node);
+            let changes = self.limits.of(node).as_flattened().iter().zip(limits.of(node).as_flattened());
+            for (excess, (old, new)) in self.excess[lanes].as_flattened_mut().iter_mut().zip(changes) {
+                *excess += old - new;
+            }
+            self.refresh(node);
+        }
+        self.limits.clone_from(limits);
+        self.work += self.excess.len() as u64;
+    }
+
+    /// The penalty of `node` if it gained one load and lost another.
+    #[inline]
+    pub(super) fn penalty_with(&self, node: NodeId, gained: LoadId, lost: LoadId) -> f64 {
+        let lanes = self.lanes(node);
+        let own = self.excess[lanes.clone()].iter().zip(&self.weights[lanes]);
+        let loads = self.frame.load(gained).iter().zip(self.frame.load(lost));
+        let mut sums = [0.0; 4];
+        for (((excess, weight), (gained, lost)), unit) in own.zip(loads).zip(&self.frame.units) {
+            for lane in 0..4 {
+                let over = excess[lane] + gained[lane] - lost[lane];
+                sums[lane] += weight[lane] * if over > 0.0 { over + OVERLOAD_STEP * unit[lane] } else { 0.0 };
+            }
+        }
+        (sums[0] + sums[2]) + (sums[1] + sums[3])
+    }
+
+    /// How the penalty of `node` changes if it gains one load and loses another.
+    #[inline]
+    pub(super) fn strain(&self, node: NodeId, gained: LoadId, lost: LoadId) -> f64 {
+        self.penalty_with(node, gained, lost) - self.penalties[node]
+    }
+
+    /// Recomputes the penalty of `node`, and returns its change.
+    pub(super) fn refresh(&mut self, node: NodeId) -> f64 {
+        let penalty = self.penalty_with(node, self.frame.no_load, self.frame.no_load);
+        self.overloaded.set(node.index(), penalty > 0.0);
+        penalty - std::mem::replace(&mut self.penalties[node], penalty)
+    }
+
+    /// What `slot` costs on `node`, its role aside.
+    #[inline]
+    pub(super) fn move_price(&self, slot: &Slot, node: NodeId) -> f64 {
+        let problem = self.frame.problem;
+        if node == slot.home || node == NOWHERE {
+            return 0.0;
+        }
+        let may_cross = problem.cluster_move_cost.0 > 0 && slot.home != NOWHERE;
+        let crosses = may_cross && problem.nodes[slot.home].cluster != problem.nodes[node].cluster;
+        slot.move_price + if crosses { problem.cluster_move_cost.0 as f64 } else { 0.0 }
+    }
+
+    /// What `slot` costs as the primary.
+    pub(super) fn role_price(&self, slot: &Slot) -> f64 {
+        if slot.swaps { self.frame.problem.swap_cost.0 as f64 } else { 0.0 }
+    }
+
+    /// Puts a replica on `node` in a role, and returns the change in energy.
+    pub(in crate::auto) fn put(&mut self, id: SlotId, node: NodeId, primary: bool) -> f64 {
+        let old = self.slots[id];
+        if (old.node, old.primary) == (node, primary) {
+            return 0.0;
+        }
+        self.trail.push((id, old.node, old.primary));
+        if !std::mem::replace(&mut self.slots[id].saved, true) {
+            self.saved.push((id, old.node, old.primary));
+        }
+        self.relocate(id, node, primary)
+    }
+
+    fn relocate(&mut self, id: SlotId, node: NodeId, primary: bool) -> f64 {
+        self.work += 8;
+        let cost = self.cost;
+        let mut change = self.account(id, false);
+        (self.slots[id].node, self.slots[id].primary) = (node, primary);
+        change += self.account(id, true);
+        if self.slots[id].tied {
+            change += self.reassess_ties(self.slots[id].partition);
+        }
+        change + self.thrift * (self.cost - cost)
+    }
+
+    /// Enters a replica in the books of its node, or takes it out. Returns the change in penalty.
+    fn account(&mut self, id: SlotId, enters: bool) -> f64 {
+        let slot = self.slots[id];
+        if slot.node == NOWHERE {
+            return 0.0;
+        }
+        let sign = if enters { 1.0 } else { -1.0 };
+        self.cost +=
+            sign * (self.move_price(&slot, slot.node) + if slot.primary { self.role_price(&slot) } else { 0.0 });
+        let residents = &mut self.residents[slot.node];
+        if enters {
+            self.slots[id].position = residents.len() as u32;
+            residents.push(id as u32);
+            self.counts[slot.partition] += 1;
+        } else {
+            residents.swap_remove(slot.position as usize);
+            if let Some(&other) = residents.get(slot.position as usize) {
+                self.slots[other as usize].position = slot.position;
+            }
+            self.counts[slot.partition] -= 1;
+        }
+        if slot.deviates() {
+            self.list_deviant(id, enters);
+        }
+        let lanes = self.lanes(slot.node);
+        for (excess, amount) in
+            self.excess[lanes].as_flattened_mut().iter_mut().zip(self.frame.load(slot.load()).as_flattened())
+        {
+            *excess += sign * amount;
+        }
+        if slot.tied {
+            self.account_groups(&slot, enters);
+        }
+        self.refresh(slot.node)
+    }
+
+    fn list_deviant(&mut self, id: SlotId, enters: bool) {
+        let slot = self.slots[id];
+        let partition = &self.frame.problem.partitions[slot.partition];
+        let relieved = match partition.primary {
+            Some(primary) if slot.node == slot.home => partition.running[primary as usize].node,
+            _ => slot.home,
+        };
+        for node in [slot.node, relieved].into_iter().filter(|&node| node != NOWHERE) {
+            let list = &mut self.deviants[node];
+            if enters {
+                list.push(id as u32);
+            } else if let Some(position) = list.iter().rposition(|&other| other as usize == id) {
+                list.swap_remove(position);
+            }
+        }
+    }
+
+    /// Gives `partition` exactly `replicas`, and returns the change in energy.
+    pub(super) fn assign(&mut self, partition: PartitionId, replicas: &[Replica]) -> f64 {
+        let slots = self.slots_of(partition);
+        let mut places: smallvec::SmallVec<[_; 8]> = smallvec::smallvec![(NOWHERE, false); slots.len()];
+        let mut fresh = self.frame.problem.partitions[partition].running.len()..;
+        for replica in replicas {
+            let index = replica.origin.map(|origin| origin as usize).or_else(|| fresh.next());
+            places[index.expect("the range has no end")] = (replica.node, replica.primary);
+        }
+        slots.zip(places).map(|(id, (node, primary))| self.put(id, node, primary)).sum()
+    }
+
+    /// Takes over a legal `layout`, and commits.
+    pub(in crate::auto) fn adopt(&mut self, layout: &Layout) {
+        for (partition, replicas) in self.frame.problem.partition_ids().zip(&layout.placements) {
+            self.assign(partition, replicas);
+        }
+        self.work += self.slots.len() as u64;
+        self.commit();
+    }
+
+    /// Starts a trial, which [`State::undo`] takes back. Trials do not nest.
+    pub(super) fn begin(&mut self) {
+        self.trail.clear();
+    }
+
+    /// A point within a trial.
+    pub(super) fn mark(&self) -> usize {
+        self.trail.len()
+    }
+
+    pub(super) fn undo(&mut self, mark: usize) {
+        while self.trail.len() > mark {
+            let (id, node, primary) = self.trail.pop().expect("the trail is longer than the mark");
+            self.relocate(id, node, primary);
+        }
+    }
+
+    /// The replicas that the trial has changed since `mark`.
+    pub(super) fn changed_since(&self, mark: usize) -> impl DoubleEndedIterator<Item = SlotId> + '_ {
+        self.trail[mark..].iter().map(|&(id, ..)| id)
+    }
+
+    /// Makes this the layout that [`State::roll_back`] returns to.
+    pub(in crate::auto) fn commit(&mut self) {
+        self.saved.drain(..).for_each(|(id, ..)| self.slots[id].saved = false);
+        self.trail.clear();
+    }
+
+    pub(in crate::auto) fn roll_back(&mut self) {
+        for index in 0..self.saved.len() {
+            let (id, node, primary) = self.saved[index];
+            self.relocate(id, node, primary);
+        }
+        self.commit();
+    }
+}

@@ -1,0 +1,141 @@
+//! Takes back every move and swap that a finished layout can do without.
+
+use quorate_models::{NodeId, Objective, PartitionId, Replica};
+use smallvec::SmallVec;
+
+use super::state::{NOWHERE, SlotId, State};
+use crate::Board;
+use crate::auto::frame::Frame;
+use crate::auto::limits::Limits;
+
+pub(crate) fn tidy(board: &Board) {
+    let Some(best) = board.best() else { return };
+    let problem = board.problem;
+    let is_changed = |id: &PartitionId| {
+        let partition = &problem.partitions[*id];
+        best.layout.placements[*id].iter().any(|&replica| partition.moves(replica) || partition.swaps(replica))
+    };
+    let changed: Vec<PartitionId> = problem.partition_ids().filter(is_changed).collect();
+    if changed.is_empty() {
+        return;
+    }
+    let frame = Frame::new(problem, &board.order);
+    let mut state = State::new(&frame, &board.order, 0);
+    state.adopt(&best.layout);
+    state.set_limits(&Limits::implied(&frame, &board.open_ceilings()));
+    let budget = board.options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
+    let mut tidier = Tidier {
+        state,
+        order: &board.order,
+        peak: best.report.values[Objective::Peak],
+        spare: budget - best.report.values[Objective::MoveCost],
+    };
+    let mut passes = 0;
+    while changed.iter().filter(|&&partition| tidier.simplify(partition)).count() > 0 {
+        passes += 1;
+    }
+    if passes > 0 {
+        board.offer(tidier.state.layout());
+    }
+}
+
+struct Tidier<'a> {
+    state: State<'a>,
+    order: &'a [Objective],
+    peak: u64,
+    /// What is left of the budget.
+    spare: u64,
+}
+
+impl Tidier<'_> {
+    /// Takes back one change of `partition`, if any can be.
+    fn simplify(&mut self, partition: PartitionId) -> bool {
+        let slots = self.state.slots_of(partition);
+        let today = self.state.frame.problem.partitions[partition].primary.map(|origin| slots.start + origin as usize);
+        let swapped = today.filter(|&id| !self.state.slots[id].primary && self.state.slots[id].node != NOWHERE);
+        let mut simplified = swapped.is_some_and(|primary| self.try_change(partition, None, Some(primary)));
+        for id in slots {
+            let slot = self.state.slots[id];
+            if ![slot.home, NOWHERE].contains(&slot.node) && slot.home != NOWHERE && self.state.may_hold(id, slot.home)
+            {
+                simplified |= self.try_change(partition, Some(id), None);
+            }
+        }
+        simplified
+    }
+
+    /// Sends a replica home or gives one the role, and keeps that if it is legal and no objective is the worse.
+    fn try_change(&mut self, partition: PartitionId, homeward: Option<SlotId>, leader: Option<SlotId>) -> bool {
+        let state = &mut self.state;
+        let place = |id: SlotId| {
+            let slot = &state.slots[id];
+            (
+                id,
+                if Some(id) == homeward { slot.home } else { slot.node },
+                leader.map_or(slot.primary, |leader| leader == id),
+            )
+        };
+        let places: SmallVec<[_; 8]> = state
+            .placed(partition)
+            .map(place)
+            .filter(|&(id, node, primary)| (node, primary) != (state.slots[id].node, state.slots[id].primary))
+            .collect();
+        let mut nodes: SmallVec<[NodeId; 4]> =
+            places.iter().flat_map(|&(id, node, _)| [node, state.slots[id].node]).collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        let apply = |state: &mut State| {
+            state.begin();
+            places.iter().for_each(|&(id, node, primary)| _ = state.put(id, node, primary));
+        };
+        apply(state);
+        let is_legal = state.is_feasible() && state.is_legal(partition, &state.placement(partition));
+        let after = is_legal.then(|| self.measure(partition, &nodes));
+        self.state.undo(0);
+        let is_kept = after.is_some_and(|(after, cost)| {
+            let (before, old_cost) = self.measure(partition, &nodes);
+            after <= before && cost <= old_cost.saturating_add(self.spare)
+        });
+        if is_kept {
+            apply(&mut self.state);
+        }
+        is_kept
+    }
+
+    /// The part of each objective that `partition` and `nodes` decide, in order, and that of the move cost.
+    fn measure(&self, partition: PartitionId, nodes: &[NodeId]) -> (SmallVec<[u64; 8]>, u64) {
+        let (state, problem) = (&self.state, self.state.frame.problem);
+        let own = &problem.partitions[partition];
+        let upper = || state.frame.dimensions.iter().enumerate().filter(|(_, dimension)| dimension.sign > 0.0);
+        let loads = || {
+            nodes.iter().flat_map(|&node| {
+                upper().filter_map(move |(index, dimension)| {
+                    Some((problem.nodes[node].capacities[dimension.metric]?, state.load_on(node, index) as u64))
+                })
+            })
+        };
+        let replicas = state.placement(partition);
+        let cost = replicas.iter().map(|&replica| problem.replica_cost(partition, replica).0).sum();
+        let part = |objective: &Objective| match objective {
+            Objective::Unplaced => 0,
+            Objective::Reserve => loads().map(|(capacity, load)| capacity.reserve(load)).sum(),
+            Objective::VeryHighMoves => {
+                replicas.iter().filter(|&&replica: &&Replica| own.very_high && own.moves(replica)).count() as u64
+            }
+            Objective::MoveCost => cost,
+            Objective::Peak => loads().map(|(capacity, load)| capacity.utilisation(load)).fold(self.peak, u64::max),
+            Objective::Nodes => nodes.iter().filter(|&&node| !state.residents[node].is_empty()).count() as u64,
+            Objective::Imbalance => (problem.balance.iter())
+                .filter(|term| nodes.iter().any(|node| term.nodes.binary_search(node).is_ok()))
+                .map(|term| {
+                    let (index, _) = upper()
+                        .find(|(_, dimension)| dimension.metric == term.metric)
+                        .expect("balanced metrics are dimensions");
+                    let (lowest, highest) = term.extremes(|node| state.load_on(node, index) as u64);
+                    term.value(lowest, highest)
+                })
+                .sum(),
+        };
+        (self.order.iter().map(part).collect(), cost)
+    }
+}

@@ -1,0 +1,209 @@
+//! Rules that tie partitions together: affinity, application groups and shared packages.
+//!
+//! Each tie has a breach, which is zero exactly when its rule holds and otherwise says roughly how
+//! many replicas must change, so that the search has a slope to follow.
+
+use std::ops::Range;
+
+use quorate_models::{Affinity, GroupId, NodeId, PartitionId, Problem};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::index_set::{IndexSet, pick};
+use super::moves::Move;
+use super::state::{NOWHERE, Slot, SlotId, State};
+
+#[derive(Clone)]
+struct Host {
+    replicas: u32,
+    loads: SmallVec<[u64; 2]>,
+}
+
+#[derive(Clone, Default)]
+struct Usage {
+    hosts: FxHashMap<NodeId, Host>,
+    /// For each of the group's metrics: its total load, and its new replicas with some of it.
+    totals: Vec<(u64, u32)>,
+}
+
+/// The ties are numbered: each group, then each child partition.
+#[derive(Clone)]
+pub(super) struct Ties {
+    groups: Vec<Usage>,
+    /// Sorted by parent.
+    children: Vec<(PartitionId, Affinity)>,
+    /// For a parent, its range of `children`; for a child, its own entry.
+    entries: FxHashMap<PartitionId, Range<usize>>,
+    breaches: Vec<f64>,
+    pub(super) weights: Vec<f64>,
+    pub(super) broken: IndexSet,
+}
+
+impl Ties {
+    pub(super) fn new(problem: &Problem) -> Self {
+        let mut children: Vec<_> =
+            problem.partition_ids().filter_map(|id| Some((id, problem.service_of(id).affinity?))).collect();
+        children.sort_by_key(|(_, affinity)| affinity.parent);
+        let mut entries = FxHashMap::default();
+        for (index, (child, affinity)) in children.iter().enumerate() {
+            entries.insert(*child, index..index + 1);
+            entries.entry(affinity.parent).or_insert(index..index).end = index + 1;
+        }
+        let count = problem.groups.len() + children.len();
+        let usage = |metrics: usize| Usage { hosts: FxHashMap::default(), totals: vec![(0, 0); metrics] };
+        Self {
+            groups: problem.groups.iter().map(|group| usage(group.metrics.len())).collect(),
+            children,
+            entries,
+            breaches: vec![0.0; count],
+            weights: vec![1.0; count],
+            broken: IndexSet::new(count),
+        }
+    }
+
+    pub(super) fn binds(&self, problem: &Problem, partition: PartitionId) -> bool {
+        self.entries.contains_key(&partition) || !problem.service_of(partition).groups.is_empty()
+    }
+}
+
+impl State<'_> {
+    /// Books a replica with its groups, and their surcharges with its node.
+    pub(super) fn account_groups(&mut self, slot: &Slot, enters: bool) {
+        let problem = self.frame.problem;
+        let adjust = |sum: u64, amount: u64| if enters { sum + amount } else { sum - amount };
+        let lanes = self.lanes(slot.node);
+        for &group in &problem.service_of(slot.partition).groups {
+            let (limits, Usage { hosts, totals }) = (&problem.groups[group].metrics, &mut self.ties.groups[group]);
+            let host = hosts
+                .entry(slot.node)
+                .or_insert_with(|| Host { replicas: 0, loads: smallvec::smallvec![0; limits.len()] });
+            let before = host.replicas;
+            host.replicas = adjust(before.into(), 1) as u32;
+            for ((limit, load), total) in limits.iter().zip(&mut host.loads).zip(totals) {
+                let charge = |replicas: u32, load: u64| if replicas > 0 { limit.surcharge(load) as f64 } else { 0.0 };
+                let amount = u64::from(problem.load(slot.load())[limit.metric]);
+                let change = charge(host.replicas, adjust(*load, amount)) - charge(before, *load);
+                *load = adjust(*load, amount);
+                *total = (
+                    adjust(total.0, amount),
+                    adjust(total.1.into(), u64::from(slot.home == NOWHERE && amount > 0)) as u32,
+                );
+                for (excess, dimension) in
+                    self.excess[lanes.clone()].as_flattened_mut().iter_mut().zip(&self.frame.dimensions)
+                {
+                    *excess += if dimension.metric == limit.metric { dimension.sign * change } else { 0.0 };
+                }
+            }
+            if host.replicas == 0 {
+                hosts.remove(&slot.node);
+            }
+        }
+    }
+
+    /// Measures again each tie of `partition`, and returns the change in energy.
+    pub(super) fn reassess_ties(&mut self, partition: PartitionId) -> f64 {
+        let groups = self.frame.problem.service_of(partition).groups.iter().map(|group| group.index());
+        let first_child = self.ties.groups.len();
+        let children = self.ties.entries.get(&partition).cloned().unwrap_or(0..0);
+        let mut change = 0.0;
+        for tie in groups.chain(children.map(|index| first_child + index)) {
+            let breach = match tie.checked_sub(first_child) {
+                None => self.group_breach(GroupId::new(tie)),
+                Some(index) => self.affinity_breach(self.ties.children[index]),
+            };
+            change += self.ties.weights[tie] * (breach - std::mem::replace(&mut self.ties.breaches[tie], breach));
+            self.ties.broken.set(tie, breach > 0.0);
+            self.work += 10;
+        }
+        change
+    }
+
+    fn group_breach(&self, id: GroupId) -> f64 {
+        let (group, usage) = (&self.frame.problem.groups[id], &self.ties.groups[id]);
+        let over = |load: u64, most: Option<u64>| match most {
+            Some(most) if load > most => 1.0 + (load - most) as f64 / load as f64 * 4.0,
+            _ => 0.0,
+        };
+        let mut breach = 0.0;
+        let spare = group.maximum_nodes.map_or(0, |most| usage.hosts.len().saturating_sub(most as usize));
+        if spare > 0 {
+            let mut sizes: SmallVec<[u32; 32]> = usage.hosts.values().map(|host| host.replicas).collect();
+            sizes.select_nth_unstable(spare - 1);
+            breach += f64::from(sizes[..spare].iter().sum::<u32>());
+        }
+        for (index, (limit, &(total, newcomers))) in group.metrics.iter().zip(&usage.totals).enumerate() {
+            if limit.node_capacity.is_some() {
+                breach += usage.hosts.values().map(|host| over(host.loads[index], limit.node_capacity)).sum::<f64>();
+            }
+            breach += over(total, limit.total_capacity.filter(|_| newcomers > 0));
+        }
+        breach
+    }
+
+    fn affinity_breach(&self, (child, affinity): (PartitionId, Affinity)) -> f64 {
+        if self.counts[child] == 0 || self.counts[affinity.parent] == 0 {
+            return 0.0;
+        }
+        let strays =
+            |inner, outer| self.placed(inner).filter(|&id| self.slot_on(outer, self.slots[id].node).is_none()).count();
+        let mut breach = strays(child, affinity.parent);
+        if affinity.child_may_exceed {
+            breach = breach.min(strays(affinity.parent, child));
+        }
+        let leader = |partition| self.primary_of(partition).map(|id| self.slots[id].node);
+        (breach + usize::from(affinity.aligned && leader(child) != leader(affinity.parent))) as f64
+    }
+
+    /// The parent and all children of the family that `partition` is in, each with whether its role is aligned.
+    pub(super) fn family(&self, partition: PartitionId) -> SmallVec<[(PartitionId, bool); 8]> {
+        let Some(own) = self.ties.entries.get(&partition) else { return SmallVec::new() };
+        let parent = self.ties.children[own.start].1.parent;
+        let children = self.ties.children[self.ties.entries[&parent].clone()].iter();
+        std::iter::once((parent, true)).chain(children.map(|(child, affinity)| (*child, affinity.aligned))).collect()
+    }
+
+    /// A replica that takes part in the breach of `tie`, more likely than not.
+    pub(super) fn culprit(&mut self, tie: usize) -> Option<SlotId> {
+        let Some(index) = tie.checked_sub(self.ties.groups.len()) else {
+            let id = GroupId::new(tie);
+            let limits = &self.frame.problem.groups[id].metrics;
+            let hosts = &self.ties.groups[id].hosts;
+            let is_over = |host: &Host| {
+                limits.iter().zip(&host.loads).any(|(limit, &load)| limit.node_capacity.is_some_and(|most| load > most))
+            };
+            let (&node, _) =
+                hosts.iter().min_by_key(|(_, host)| (!is_over(host), host.replicas * self.rng.u32(16..64)))?;
+            let is_member =
+                |&slot: &u32| self.frame.problem.service_of(self.slots[slot as usize].partition).groups.contains(&id);
+            let members: SmallVec<[u32; 16]> = self.residents[node].iter().copied().filter(is_member).collect();
+            return pick(&members, &mut self.rng);
+        };
+        let (child, affinity) = self.ties.children[index];
+        let partition = if self.rng.u8(..3) == 0 { affinity.parent } else { child };
+        let slots = self.slots_of(partition);
+        Some(self.rng.usize(slots)).filter(|&id| self.slots[id].node != NOWHERE)
+    }
+
+    /// The nodes where a replica of `partition` would join the others of `tie`.
+    pub(super) fn company(&self, tie: usize, partition: PartitionId) -> SmallVec<[NodeId; 16]> {
+        let Some(index) = tie.checked_sub(self.ties.groups.len()) else {
+            return self.ties.groups[tie].hosts.keys().copied().collect();
+        };
+        let (child, affinity) = self.ties.children[index];
+        self.placed(if partition == child { affinity.parent } else { child }).map(|id| self.slots[id].node).collect()
+    }
+
+    /// A random move that may mend `tie`.
+    pub(super) fn propose_mending(&mut self, tie: usize) -> Option<Move> {
+        let id = self.culprit(tie)?;
+        let slot = self.slots[id];
+        let company = self.company(tie, slot.partition);
+        let candidate = match self.rng.u8(..8) {
+            0 | 1 => Move::Promote(id),
+            2 => Move::Shift(id, self.frame.sample_node(slot.partition, &mut self.rng)),
+            3 => Move::Gather(slot.partition, tie),
+            _ => Move::Shift(id, *self.rng.choice(&company)?),
+        };
+        self.allows(candidate).then_some(candidate)
+    }
+}
