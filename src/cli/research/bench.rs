@@ -1,0 +1,162 @@
+//! `quorate bench`.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use quorate::research::bench::{self, Results, Scheduler, Scores, Suite};
+use quorate::research::{Input, find_inputs, read_list};
+use quorate::{Diagnostic, Objective, OutputFile, Source};
+
+use crate::cli::Answer;
+use crate::cli::flags::{SolverFlags, parse_seconds};
+use crate::cli::output::{self, Output};
+
+const EXAMPLES: &str = "\
+Examples:
+  quorate bench problems/ --time-limit 5 --html scores.html
+  quorate bench --suite datasets/suite/core.json --time-limit 2
+  quorate bench problems/ --scheduler annealing --scheduler 'mine=python3 examples/scheduler.py' --csv scores.csv";
+
+/// Score schedulers against proved optima and bounds
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(in crate::cli) struct Bench {
+    /// Problem files, and folders to search for .json and .vbp files
+    #[arg(value_name = "PROBLEM", required_unless_present_any = ["list", "suite"])]
+    problems: Vec<PathBuf>,
+    /// A file with one problem a line; tabs part the Service Fabric files of one cluster
+    #[arg(long, value_name = "FILE")]
+    list: Option<PathBuf>,
+    /// A file of generated problems with their optima, each scored on its family's objective
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["minimize", "max_move_cost"])]
+    suite: Option<PathBuf>,
+    /// Prove the suite's optima and bounds anew, and write them into its file
+    #[arg(long, requires = "suite")]
+    update_suite: bool,
+    /// first-fit, least-loaded, annealing, auto, ilp, sat, or a command that reads a problem and writes a
+    /// plan; give it once for each [default: the first three]
+    #[arg(long = "scheduler", value_name = "[LABEL=]NAME|COMMAND")]
+    schedulers: Vec<Scheduler>,
+    /// Seconds to spend on proving each optimum [default: the time limit]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
+    optimum_time_limit: Option<Duration>,
+    /// Keep optima and bounds here [default: quorate/optima in the user's cache folder]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Neither read nor write the cache
+    #[arg(long, conflicts_with = "cache")]
+    no_cache: bool,
+    /// Write the scores here as JSON
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write one row for each run here
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Write a page with performance profiles here
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Print JSON instead of the table
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    solver: SolverFlags,
+}
+
+type Writer = fn(&Results, &mut dyn std::io::Write) -> std::io::Result<()>;
+
+impl Bench {
+    pub(super) fn run(self) -> Result<Answer> {
+        let mut inputs = find_inputs(&self.problems, self.cache.as_deref())?;
+        if let Some(list) = &self.list {
+            inputs.extend(read_list(&Source::read(list)?));
+        }
+        let outputs = self.open_outputs(&inputs)?;
+        let mut suite = self.suite.as_deref().map(|path| Suite::read(&Source::read(path)?)).transpose()?;
+        let update = self.suite.as_ref().filter(|_| self.update_suite);
+        let update = update.map(|path| OutputFile::new(path, &self.problems)).transpose()?;
+        let shows_table = !outputs.iter().any(|(output, _)| matches!(output, Output::Stdout));
+        let bench = self.set_up();
+        let is_stopped = || bench.options.stop.load(Relaxed);
+
+        let generated = suite.iter_mut().flat_map(|suite| &mut suite.problems).map(|problem| {
+            if self.update_suite {
+                problem.forget();
+            }
+            problem.score(&bench)
+        });
+        let mut results = Results::default();
+        // The runs that an interrupt cut short would be scored unfairly, so their problem is left out.
+        for scores in inputs.iter().map(|input| score(&bench, input)).chain(generated).take_while(|_| !is_stopped()) {
+            let scores = scores?;
+            scores.warning.iter().chain(scores.error.iter().filter(|_| !shows_table)).for_each(output::warn);
+            if shows_table {
+                output::print(format_args!("{scores}\n"))?;
+            }
+            results.problems.push(scores);
+        }
+
+        outputs.iter().try_for_each(|(output, write)| output.write(|out| write(&results, out)))?;
+        if shows_table {
+            output::print(&results)?;
+        }
+        let failed = results.problems.iter().filter(|scores| scores.error.is_some()).count();
+        ensure!(failed == 0, "{failed} of {} problems could not be scored", results.problems.len());
+        if is_stopped() {
+            return Ok(Answer::OutOfTime);
+        }
+        update.zip(suite).map(|(file, suite)| file.write(|out| suite.write_json(out))).transpose()?;
+        Ok(Answer::Yes)
+    }
+
+    fn open_outputs(&self, inputs: &[Input]) -> Result<Vec<(Output, Writer)>> {
+        let files: Vec<_> = inputs.iter().flat_map(|input| &input.files).chain(&self.list).chain(&self.suite).collect();
+        let asked: [(Option<&Path>, Writer); 4] = [
+            (self.output.as_deref(), Results::write_json),
+            (self.csv.as_deref(), Results::write_csv),
+            (self.html.as_deref(), Results::write_html),
+            (self.json.then_some(Path::new("-")), Results::write_json),
+        ];
+        let (mut outputs, mut taken) = (Vec::new(), Vec::new());
+        for (path, write) in asked.into_iter().filter_map(|(path, write)| Some((path?, write))) {
+            let place = std::path::absolute(path)?;
+            ensure!(!taken.contains(&place), "two outputs go to {}", path.display());
+            taken.push(place);
+            outputs.push((Output::new(Some(path), &files)?, write));
+        }
+        Ok(outputs)
+    }
+
+    fn set_up(&self) -> bench::Bench {
+        let options = self.solver.options();
+        bench::Bench {
+            schedulers: if self.schedulers.is_empty() { Scheduler::heuristics() } else { self.schedulers.clone() },
+            optimum_time_limit: self.optimum_time_limit.unwrap_or(options.time_limit),
+            cache: self.cache.clone().or_else(find_default_cache).filter(|_| !self.no_cache && !self.update_suite),
+            options,
+        }
+    }
+}
+
+fn score(bench: &bench::Bench, input: &Input) -> Result<Scores, Diagnostic> {
+    let loaded = match quorate::load(&input.files) {
+        Ok(loaded) => loaded,
+        Err(error) => return Ok(Scores::failed(&input.name, &error)),
+    };
+    output::warn_all(&loaded.warnings);
+    let mut bench = bench.clone();
+    // Nothing runs in a packing instance, so every layout has the same move cost.
+    let is_packing = input.files[0].extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vbp"));
+    if is_packing && bench.options.minimize == [Objective::MoveCost] {
+        bench.options.minimize = vec![Objective::Nodes];
+    }
+    bench.score(&input.name, &loaded.problem, None)
+}
+
+fn find_default_cache() -> Option<PathBuf> {
+    let named = ["XDG_CACHE_HOME", "LOCALAPPDATA"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+    let home =
+        std::env::home_dir().map(|home| home.join(if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" }));
+    named.chain(home).find(|folder| folder.is_absolute()).map(|folder| folder.join("quorate").join("optima"))
+}

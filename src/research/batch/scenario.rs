@@ -1,0 +1,75 @@
+//! The file of scenarios: named changes to a cluster, and to what is asked of it.
+
+use quorate_formats::json;
+use quorate_formats::operate::WhatIf;
+use quorate_models::Finding;
+use quorate_models::description::Text;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::research::Settings;
+use crate::{Diagnostic, Options, Problem, Source};
+
+/// Each field but `name` is the flag of `solve` with that name.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Scenario {
+    pub(super) name: String,
+    #[serde(default, deserialize_with = "read_one_or_more")]
+    down: Vec<String>,
+    #[serde(default, deserialize_with = "read_one_or_more")]
+    drain: Vec<String>,
+    #[serde(default, deserialize_with = "read_one_or_more")]
+    add_nodes: Vec<String>,
+    #[serde(default, deserialize_with = "read_one_or_more")]
+    minimize: Vec<String>,
+    max_move_cost: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    scenarios: Vec<Scenario>,
+}
+
+pub(super) fn read(source: &Source) -> Result<Vec<Scenario>, Diagnostic> {
+    let File { scenarios, .. } = json::read_versioned(source)?;
+    if scenarios.is_empty() {
+        return Err(Diagnostic::in_file(&source.path, "the file has no scenarios"));
+    }
+    let mut names = FxHashSet::default();
+    for (index, scenario) in scenarios.iter().enumerate() {
+        let wrong = |message: &str| json::locate(source, &Finding::new(message).in_item("scenarios", index));
+        if !names.insert(&scenario.name) {
+            return Err(wrong(&format!("an earlier scenario is named `{}` too", scenario.name)));
+        }
+        scenario.adjust(Options::default()).map_err(|error| wrong(error.message()))?;
+    }
+    Ok(scenarios)
+}
+
+impl Scenario {
+    pub(super) fn adjust(&self, options: Options) -> Result<Options, Diagnostic> {
+        Settings { minimize: self.minimize.clone(), max_move_cost: self.max_move_cost, ..Settings::default() }
+            .apply(options)
+    }
+
+    pub(super) fn resolve(&self, problem: &Problem) -> Result<WhatIf, Diagnostic> {
+        WhatIf::new(&problem.description, &self.down, &self.drain, &self.add_nodes)
+    }
+}
+
+fn read_one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected text, or a list of texts")]
+    enum Written {
+        One(Text),
+        More(Vec<Text>),
+    }
+    Ok(match Written::deserialize(deserializer)? {
+        Written::One(text) => vec![text.to_string()],
+        Written::More(texts) => texts.iter().map(Text::to_string).collect(),
+    })
+}

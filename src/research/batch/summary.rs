@@ -1,0 +1,128 @@
+//! What became of each job, as CSV and JSON.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use quorate_formats::plan_file::{Claim, to_number};
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use crate::research::sheet::{self, cell};
+use crate::research::to_seconds;
+use crate::{Measured, Objective, Plan, Problem};
+
+/// What became of one job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JobResult {
+    /// The job's name. Its plan is `plans/NAME.json`.
+    pub name: String,
+    /// Its first file.
+    pub input: String,
+    /// Its scenario.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
+    /// Its plan's status, [`JobResult::FAILED`] or [`JobResult::PENDING`].
+    pub status: String,
+    /// Its plan's objectives.
+    pub objectives: Vec<Claim>,
+    /// How many replicas its plan moves.
+    pub moves: Option<usize>,
+    /// How long it took when it was planned.
+    pub seconds: Option<f64>,
+    /// Whether an earlier run had finished it.
+    pub reused: bool,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// What was doubtful in its input.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl JobResult {
+    /// The status of a job whose input is bad, or whose solver gave an error.
+    pub const FAILED: &str = "failed";
+    /// The status of a job that was not finished when the run was interrupted.
+    pub const PENDING: &str = "pending";
+
+    pub(super) fn pending(job: &Job) -> Self {
+        let scenario = job.scenario.as_ref().map(|scenario| scenario.name.clone());
+        Self {
+            name: job.name.clone(),
+            input: job.describe_input(),
+            scenario,
+            status: Self::PENDING.into(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn failed(job: &Job, message: String) -> Self {
+        Self { status: Self::FAILED.into(), error: Some(message), ..Self::pending(job) }
+    }
+
+    pub(super) fn solved(job: &Job, problem: &Problem, plan: &Plan, time: Duration) -> Self {
+        let claim = |&Measured { objective, value, bound }: &Measured| Claim {
+            name: objective.name().into(),
+            value: to_number(objective, value),
+            bound: Some(to_number(objective, bound)),
+        };
+        let moves = plan.layout.as_ref().map(|layout| {
+            let partitions = problem.partitions.iter().zip(&layout.placements);
+            partitions.map(|(partition, placement)| placement.iter().filter(|&&one| partition.moves(one)).count()).sum()
+        });
+        let (status, objectives) = (plan.status.name().into(), plan.objectives.iter().map(claim).collect());
+        Self { status, objectives, moves, seconds: Some(to_seconds(time)), ..Self::pending(job) }
+    }
+
+    /// Whether its plan has a layout with no replica unplaced.
+    pub fn places_all(&self) -> bool {
+        self.find(Objective::Unplaced).is_some_and(|claim| claim.value.as_u64() == Some(0))
+    }
+
+    fn find(&self, objective: Objective) -> Option<&Claim> {
+        self.objectives.iter().find(|claim| claim.name == objective.name())
+    }
+}
+
+/// What became of all jobs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    version: u32,
+    /// How many jobs have each status.
+    pub counts: BTreeMap<String, usize>,
+    /// The jobs, in the order of the inputs.
+    pub jobs: Vec<JobResult>,
+}
+
+impl Summary {
+    pub(super) fn new(jobs: Vec<JobResult>) -> Self {
+        let mut counts = BTreeMap::new();
+        jobs.iter().for_each(|job| *counts.entry(job.status.clone()).or_default() += 1);
+        Self { version: 1, counts, jobs }
+    }
+
+    /// Writes `{"version": 1, "counts": {…}, "jobs": […]}`.
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        quorate_formats::json::write(out, self, 1)
+    }
+
+    /// Writes one row for each job, with a value and a bound for each objective.
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut headings: Vec<_> = ["name", "input", "scenario", "status"].map(String::from).into();
+        headings
+            .extend(Objective::ALL.iter().flat_map(|objective| [objective.to_string(), format!("{objective}_bound")]));
+        headings.extend(["moves", "seconds", "reused", "error", "warnings"].map(String::from));
+        let list_cells = |job: &JobResult| {
+            let mut row = vec![job.name.clone(), job.input.clone(), cell(job.scenario.as_ref()), job.status.clone()];
+            for claim in Objective::ALL.map(|objective| job.find(objective)) {
+                row.extend([cell(claim.map(|claim| &claim.value)), cell(claim.and_then(|claim| claim.bound.as_ref()))]);
+            }
+            row.extend([cell(job.moves), cell(job.seconds), job.reused.to_string()]);
+            row.extend([cell(job.error.as_ref()), job.warnings.join("; ")]);
+            row
+        };
+        sheet::write(out, [headings].into_iter().chain(self.jobs.iter().map(list_cells)))
+    }
+}

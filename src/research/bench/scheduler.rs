@@ -1,0 +1,128 @@
+//! The schedulers that can be scored: built-in heuristics, the exact back ends, and outside programs.
+
+use std::path::Path;
+use std::process::Command;
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use quorate_formats::problem_file;
+use quorate_models::closest;
+use quorate_solver::heuristics::Heuristic;
+
+use super::process::{self, Limits};
+use super::run::{Failure, Grade, Submission};
+use crate::research::contain;
+use crate::research::settings::BACKENDS;
+use crate::{Backend, Diagnostic, Fit, Objective, Options, Plan, Problem, Source, Status};
+
+/// What a program may take beyond the time limit, to start and to write.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// Something that answers a problem with a layout. Parse it from `NAME`, `COMMAND` or `LABEL=COMMAND`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scheduler {
+    name: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Kind {
+    Heuristic(Heuristic),
+    Exact(Backend),
+    Program(String, Vec<String>),
+}
+
+impl FromStr for Scheduler {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_label =
+            |label: &str| !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        let text = text.trim();
+        let (name, command) = text.split_once('=').filter(|(label, _)| is_label(label)).unwrap_or((text, text));
+        if let Some((_, kind)) = list_built_in().find(|(known, _)| known.eq_ignore_ascii_case(command)) {
+            return Ok(Self { name: name.into(), kind });
+        }
+        // On Windows a backslash parts folders and escapes nothing.
+        let command = if cfg!(windows) { command.replace('\\', "/") } else { command.into() };
+        let words = shlex::split(&command).ok_or("the command has a quote that is not closed")?;
+        let (program, arguments) = words.split_first().ok_or("the command is empty")?;
+        Ok(Self { name: name.into(), kind: Kind::Program(program.clone(), arguments.into()) })
+    }
+}
+
+fn list_built_in() -> impl Iterator<Item = (&'static str, Kind)> {
+    let heuristics = Heuristic::ALL.map(|heuristic| (heuristic.name(), Kind::Heuristic(heuristic)));
+    heuristics.into_iter().chain(BACKENDS.map(|(name, backend)| (name, Kind::Exact(backend))))
+}
+
+impl Scheduler {
+    /// The built-in heuristics.
+    pub fn heuristics() -> Vec<Self> {
+        Heuristic::ALL.map(|heuristic| Self { name: heuristic.name().into(), kind: Kind::Heuristic(heuristic) }).into()
+    }
+
+    /// Its label, or else the text that it was parsed from.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn submit(&self, problem: &Problem, options: &Options) -> Result<Submission, Diagnostic> {
+        let timed = |work: &dyn Fn() -> Result<Plan, String>| {
+            let started = Instant::now();
+            (contain(work).map_err(|message| (Grade::Crashed, message)), started.elapsed())
+        };
+        let (answer, time) = match &self.kind {
+            Kind::Heuristic(heuristic) => timed(&|| Ok(wrap(heuristic.schedule(problem, options)))),
+            &Kind::Exact(backend) => timed(&|| {
+                crate::solve(problem, &Options { backend, ..options.clone() }).map_err(|error| error.to_string())
+            }),
+            Kind::Program(program, arguments) => {
+                ask(Command::new(program).args(arguments), problem, options).map_err(|error| refuse(program, &error))?
+            }
+        };
+        Ok(Submission::check(&self.name, problem, options, answer, time))
+    }
+}
+
+fn wrap(layout: crate::Layout) -> Plan {
+    let (objectives, history) = (Vec::new(), Vec::new());
+    let outcome =
+        quorate_solver::Outcome { status: Status::Feasible, layout: Some(layout), report: None, objectives, history };
+    Plan::new(outcome, None)
+}
+
+fn refuse(program: &str, error: &std::io::Error) -> Diagnostic {
+    let names: Vec<_> = list_built_in().map(|(name, _)| name).collect();
+    let help = match closest(program, names.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("a scheduler is a command, or one of {}", names.join(", ")),
+    };
+    Diagnostic::new(format!("cannot start the scheduler `{program}`: {error}")).help(help)
+}
+
+/// Gives a program the problem on standard input and the terms in its environment.
+fn ask(
+    command: &mut Command,
+    problem: &Problem,
+    options: &Options,
+) -> std::io::Result<(Result<Plan, Failure>, Duration)> {
+    let order: Vec<_> = Objective::order(problem, &options.minimize).into_iter().map(Objective::name).collect();
+    command.env("QUORATE_MINIMIZE", order.join(",")).env("QUORATE_SEED", options.seed.to_string());
+    command.env("QUORATE_TIME_LIMIT", options.time_limit.as_secs_f64().to_string());
+    match options.max_move_cost {
+        Some(budget) => command.env("QUORATE_MAX_MOVE_COST", budget.to_string()),
+        None => command.env_remove("QUORATE_MAX_MOVE_COST"),
+    };
+    let input = problem_file::to_string(&problem.description);
+    let replicas: usize = problem.partitions.iter().map(|partition| partition.wanted as usize).sum();
+    let limits =
+        Limits { time: options.time_limit + GRACE, output_bytes: (16 << 20) + 4 * input.len() + 1024 * replicas };
+    let (output, time) = process::run(command, input.into_bytes(), limits, &options.stop)?;
+    let read = |bytes: Vec<u8>| {
+        let plan =
+            Source::decode(Path::new("output"), &bytes).and_then(|text| Plan::from_json(problem, &text, Fit::ToCheck));
+        plan.map_err(|error| (Grade::Malformed, error.to_string().lines().next().unwrap_or_default().into()))
+    };
+    Ok((output.and_then(read), time))
+}

@@ -1,0 +1,57 @@
+//! The solver's options as plain data, for other processes and languages.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Backend, Cost, Diagnostic, Objective, Options};
+
+/// The back ends by name.
+pub(super) const BACKENDS: [(&str, Backend); 3] =
+    [("auto", Backend::Auto), ("ilp", Backend::Ilp), ("sat", Backend::Sat)];
+
+/// The command line's solver flags. What is left out takes its default.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct Settings {
+    /// Objectives by name. An entry may hold several, with commas between them.
+    pub minimize: Vec<String>,
+    /// The most that the moves may cost.
+    pub max_move_cost: Option<f64>,
+    /// Seconds for each problem.
+    pub time_limit: Option<f64>,
+    /// How many threads to use.
+    pub threads: Option<NonZeroUsize>,
+    /// The seed.
+    pub seed: Option<u64>,
+    /// `auto`, `ilp` or `sat`.
+    pub backend: Option<String>,
+}
+
+impl Settings {
+    /// `options` with each setting that is given here replaced.
+    pub fn apply(&self, mut options: Options) -> Result<Options, Diagnostic> {
+        // A deadline much further off would overflow the clock.
+        const TEN_YEARS: f64 = 3.2e8;
+        if !self.minimize.is_empty() {
+            let names = self.minimize.iter().flat_map(|names| names.split(','));
+            options.minimize = names.map(str::parse::<Objective>).collect::<Result<_, _>>().map_err(Diagnostic::new)?;
+        }
+        if let Some(cost) = self.max_move_cost {
+            let wrong = || Diagnostic::new("a budget is a number from 0 up, with at most one decimal");
+            options.max_move_cost = Some(Cost::from_decimal(cost).ok_or_else(wrong)?);
+        }
+        if let Some(seconds) = self.time_limit {
+            let wrong = |_| Diagnostic::new("a time limit is a number of seconds from 0 up");
+            options.time_limit = Duration::try_from_secs_f64(seconds.clamp(f64::MIN, TEN_YEARS)).map_err(wrong)?;
+        }
+        if let Some(name) = &self.backend {
+            let wrong = || Diagnostic::new(format!("there is no back end named `{name}`; choose from auto, ilp, sat"));
+            options.backend = BACKENDS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).ok_or_else(wrong)?.1;
+        }
+        options.threads = self.threads.or(options.threads);
+        options.seed = self.seed.unwrap_or(options.seed);
+        Ok(options)
+    }
+}
