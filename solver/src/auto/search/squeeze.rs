@@ -71,7 +71,7 @@ impl State<'_> {
             self.weigh_arrivals(node, 64, &mut best);
         }
         if best.step.is_none() && (self.thrift == 0.0 || self.rng.u8(..4) == 0) {
-            let destinations = (tune!("SQD", 400.0) as usize / residents.max(1)).clamp(8, 2 * self.residents.len());
+            let destinations = (tune!("SQD", 400.0) as usize / residents.max(1)).min(2 * self.residents.len()).max(8);
             best =
                 self.best_relief(node, Reach { residents: 8, leavers: 8, destinations, partners: 32 }, IMPROVES, None);
         }
