@@ -1,1 +1,24 @@
-//! Schedules, resilience and reports.
+//! From a plan to a change that an operator can run and see.
+//!
+//! ```
+//! use quorate::operate::{self, ScheduleFormat, ScheduleOptions, WhatIf};
+//!
+//! let problem = quorate::load(["datasets/multi-cluster/three-regions.json"])?.problem;
+//! let problem = WhatIf::new(&problem.description, &[], &["west-0".into()], &[])?.apply(problem)?;
+//! let plan = quorate::solve(&problem, &quorate::Options::default())?;
+//! let waves = operate::schedule(&problem, plan.layout.as_ref().unwrap(), &ScheduleOptions::default())?;
+//! let script = operate::render_schedule(&problem, &waves, ScheduleFormat::Sfctl)?;
+//! assert!(script.contains("west-0"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod multicluster;
+mod report;
+mod resilience;
+mod schedule;
+
+pub use quorate_formats::operate::WhatIf;
+pub use quorate_solver::operate::*;
+pub use report::render_report;
+pub use resilience::{resilience_to_json, summarize_resilience};
+pub use schedule::{ScheduleFormat, explain_refusal, render_schedule, summarize_schedule};

@@ -7,6 +7,7 @@ mod settle;
 #[cfg(test)]
 pub(crate) mod testing;
 
+pub(crate) use resilience::lack::prove_lack;
 pub use resilience::{Lack, Loss, Resilience, ResilienceOptions, Room, Scenario, Seeds, resilience};
 pub use schedule::{Action, Blocked, Refusal, ReplayError, Schedule, ScheduleOptions, Step, replay, schedule};
 pub use settle::settle;

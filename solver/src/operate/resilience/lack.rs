@@ -8,7 +8,7 @@ use super::Lack;
 const MOST_POOLS: usize = 64;
 
 /// A reason why every legal layout leaves more than `tolerated` replicas unplaced, if counting shows one.
-pub(super) fn prove(problem: &Problem, tolerated: u64) -> Option<Lack> {
+pub(crate) fn prove_lack(problem: &Problem, tolerated: u64) -> Option<Lack> {
     too_few_nodes(problem, tolerated).or_else(|| too_little_capacity(problem).filter(|_| tolerated == 0))
 }
 

@@ -1,6 +1,6 @@
 //! What a layout survives: the loss of each node and each domain, and a fault during an upgrade.
 
-mod lack;
+pub(super) mod lack;
 mod quorum;
 mod refit;
 mod room;

@@ -108,7 +108,7 @@ impl Assessor<'_> {
 
     /// What counting and a quick refit show.
     fn glance(&self, problem: &Problem) -> Room {
-        if let Some(lack) = lack::prove(problem, self.tolerated) {
+        if let Some(lack) = lack::prove_lack(problem, self.tolerated) {
             return Room::No(lack);
         }
         let report = check(problem, &refit(problem));

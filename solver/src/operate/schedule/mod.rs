@@ -143,10 +143,10 @@ pub enum Refusal {
     #[error("the planned layout is not legal")]
     Illegal(Vec<Violation>),
     /// No order was found that does not expose these partitions, and exposure is not allowed.
-    #[error("every order found leaves {} partitions exposed to one domain's loss", .0.len())]
+    #[error("every order found leaves these partitions more exposed to one domain's loss than quorum safety allows")]
     Exposure(Vec<PartitionId>),
     /// These steps wait for each other, and no spare node helps. Those on a cycle come first.
-    #[error("no safe order was found: {} steps block each other", .0.len())]
+    #[error("no safe order was found, as these steps block each other")]
     Deadlock(Vec<Blocked>),
     /// The schedule failed its replay.
     #[error("internal error, please report it: {0}")]

@@ -1,0 +1,117 @@
+//! `quorate multicluster plan`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use quorate::formats::problem_file;
+use quorate::operate::multicluster::{self, ChangeError, ChangeOptions, GossipOptions};
+use quorate::operate::{Refusal, explain_refusal};
+
+use super::{Inputs, split_ids};
+use crate::cli::flags::{self, SolverFlags};
+use crate::cli::operate::ThrottleFlags;
+use crate::cli::output::{self, Output};
+use crate::cli::{Answer, abandon};
+
+const EXAMPLES: &str = "\
+Examples:
+  quorate multicluster plan regions.json --to west,east,south
+  quorate multicluster plan regions.json --to west,east --write-problem final.json --write-plan plan.json";
+
+/// Plan the injections and the moves that lead to another set of joined clusters
+#[derive(clap::Args)]
+#[command(
+    after_help = EXAMPLES,
+    mut_arg("problem", |problem| problem.required(true)),
+    mut_arg("time_limit", |limit| limit.default_value("25"))
+)]
+pub(crate) struct Plan {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// The ids of the clusters that are to be joined in the end
+    #[arg(long, value_name = "A,B,C")]
+    to: String,
+    /// Write the runbook's JSON here
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Print JSON instead of the runbook's text
+    #[arg(long)]
+    json: bool,
+    /// Write the problem with the final clusters joined, for `schedule`, `report` and `check`
+    #[arg(long, value_name = "FILE")]
+    write_problem: Option<PathBuf>,
+    /// Write the plan for that problem
+    #[arg(long, value_name = "FILE")]
+    write_plan: Option<PathBuf>,
+    /// Seconds between one silo's rounds of gossip
+    #[arg(long, value_name = "SECONDS", value_parser = flags::parse_seconds, default_value = "30")]
+    gossip_interval: Duration,
+    #[command(flatten)]
+    throttles: ThrottleFlags,
+    /// Accept steps that leave a partition exposed to one domain's loss, where no order avoids it
+    #[arg(long)]
+    allow_exposure: bool,
+    #[command(flatten)]
+    solver: SolverFlags,
+}
+
+impl Plan {
+    pub(super) fn run(self) -> Result<Answer> {
+        let started = Instant::now();
+        let [runbook_file, problem_out, plan_out] = self.outputs()?;
+        let mut solver = self.solver.options();
+        let (problem, _, network) = self.inputs.read()?;
+        let today = problem.context("a problem is required")?;
+        solver.time_limit = solver.time_limit.saturating_sub(started.elapsed());
+        let options = ChangeOptions {
+            gossip: GossipOptions { interval: self.gossip_interval, seed: solver.seed },
+            solver,
+            schedule: self.throttles.options(self.allow_exposure),
+            now: jiff::Timestamp::now(),
+        };
+        let runbook = match multicluster::plan_change(&today, &network, &split_ids(&self.to), &options) {
+            Ok(runbook) => runbook,
+            Err(error) => return refuse(error),
+        };
+        let plan = quorate::Plan::new(runbook.outcome.clone(), options.solver.max_move_cost);
+        let json = || multicluster::runbook_to_json(&runbook);
+        if let Some(output) = &runbook_file {
+            output.write(|out| out.write_all(json().as_bytes()))?;
+        }
+        if let Some(output) = &problem_out {
+            output.write(|out| problem_file::write(out, &runbook.problem.description))?;
+        }
+        if let Some(output) = &plan_out {
+            output.write(|out| plan.write_json(&runbook.problem, out))?;
+        }
+        if [runbook_file, problem_out, plan_out].iter().all(|output| !matches!(output, Some(Output::Stdout))) {
+            output::print(if self.json { json() } else { multicluster::summarize_runbook(&runbook) })?;
+        }
+        let answer = Answer::of_plan(&plan);
+        abandon((today, runbook, plan));
+        Ok(answer)
+    }
+
+    fn outputs(&self) -> Result<[Option<Output>; 3]> {
+        let paths = [&self.output, &self.write_problem, &self.write_plan];
+        let named: Vec<_> = paths.iter().copied().flatten().map(std::path::absolute).collect::<Result<_, _>>()?;
+        ensure!((1..named.len()).all(|at| !named[..at].contains(&named[at])), "two outputs name the same file");
+        let open = |path: &Option<PathBuf>| {
+            path.as_deref().map(|path| Output::new(Some(path), &self.inputs.paths())).transpose()
+        };
+        Ok([open(paths[0])?, open(paths[1])?, open(paths[2])?])
+    }
+}
+
+fn refuse(error: ChangeError) -> Result<Answer> {
+    match &error {
+        ChangeError::InvalidId(_)
+        | ChangeError::Invalid(_)
+        | ChangeError::Solver(_)
+        | ChangeError::Unsafe(_, Refusal::Internal(_)) => return Err(error.into()),
+        ChangeError::Unsafe(problem, refusal) => output::note(explain_refusal(problem, refusal).join("\n")),
+        _ => output::note(&error),
+    }
+    Ok(if matches!(error, ChangeError::OutOfTime) { Answer::OutOfTime } else { Answer::No })
+}
