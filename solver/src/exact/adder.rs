@@ -24,7 +24,9 @@ pub(super) fn write_at_most(
         column.extend(terms.iter().filter(|&&(_, weight)| is_set(weight, place)).map(|&(literal, _)| literal));
         while column.len() > 1 {
             let inputs: Vec<Lit> = column.drain(..column.len().min(3)).collect();
-            let (sum, carry) = (names.new_lit(), names.new_lit());
+            // The outputs get the signs with which setting every variable to false, as varisat first does, adds up.
+            let ones = inputs.iter().filter(|input| input.is_neg()).count();
+            let [sum, carry] = [ones % 2 == 1, ones > 1].map(|is_one| names.new_var().lit(is_one));
             write_adder(&inputs, sum, carry, clauses)?;
             column.push_back(sum);
             carries.push_back(carry);

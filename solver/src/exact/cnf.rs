@@ -23,11 +23,16 @@ pub(super) struct Cnf {
 }
 
 impl Cnf {
-    pub(super) fn new(model: &Model, is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
+    /// varisat tries `false` first, so the digits that are 1 in `start` are negated: it then begins its search there.
+    pub(super) fn new(model: &Model, start: &[(Var, u32)], is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
         let mut writer = Writer::default();
         let mut new_bits =
             |upper: Int| (0..Int::BITS - upper.leading_zeros()).map(|_| writer.names.new_lit()).collect();
-        let bits: Vec<Vec<Lit>> = model.uppers.iter().map(|&upper| new_bits(upper)).collect();
+        let mut bits: Vec<Vec<Lit>> = model.uppers.iter().map(|&upper| new_bits(upper)).collect();
+        for &(var, value) in start {
+            let ones = bits[var.0].iter_mut().enumerate().filter(|(place, _)| value >> place & 1 == 1);
+            ones.for_each(|(_, bit)| *bit = !*bit);
+        }
         let expand = |terms: &[(Var, Int)], sign: Int| {
             let digits = |&(var, weight): &(Var, Int)| {
                 bits[var.0].iter().enumerate().map(move |(place, &bit)| (bit, (sign * weight) << place))
@@ -49,9 +54,15 @@ impl Cnf {
         Ok(Self { formula, bits })
     }
 
-    /// The variables of the formula that spell `var` in binary, lowest digit first.
-    pub(super) fn bits(&self, var: Var) -> impl Iterator<Item = varisat::Var> {
-        self.bits[var.0].iter().map(|&bit| convert(bit).var())
+    /// The literals that spell `var` in binary, lowest digit first.
+    pub(super) fn bits(&self, var: Var) -> impl DoubleEndedIterator<Item = varisat::Lit> {
+        self.bits[var.0].iter().map(|&bit| convert(bit))
+    }
+
+    /// The value of each variable of the model, given that of each variable of the formula.
+    pub(super) fn values(&self, is_true: &[bool]) -> Vec<Int> {
+        let digit = |bit: varisat::Lit| Int::from(is_true[bit.index()] == bit.is_positive());
+        (0..self.bits.len()).map(|var| self.bits(Var(var)).rfold(0, |value, bit| 2 * value + digit(bit))).collect()
     }
 }
 

@@ -6,9 +6,10 @@ use quorate_models::{Objective, Values};
 
 use super::count::Counts;
 use super::encode::{Goal, Key, encode};
+use super::highs::{Event, Job};
 use super::linear::{Int, Model, Sum};
-use super::worker::{Event, Job, Worker};
-use super::{Halt, best_within, hopeful_ceilings, size};
+use super::worker::Worker;
+use super::{Halt, best_within, hopeful_ceilings, refute_hope, size};
 use crate::board::Stage;
 use crate::{Board, SolveError};
 
@@ -46,7 +47,7 @@ fn solve_all(board: &Board) -> Result<(), Halt> {
     for (objective, ceilings) in hopeful_ceilings(board) {
         let give_up_at = board.time_left() / 2;
         match (Search { give_up_at, ..Search::new(board, &counts, objective, ceilings) }).run() {
-            Ok(()) if best_within(board, &ceilings).is_none() => super::refute_hope(board, objective, &ceilings),
+            Ok(()) if best_within(board, &ceilings).is_none() => refute_hope(board, objective, &ceilings),
             Ok(()) | Err(Halt::Stopped) => break,
             Err(halt) => return Err(halt),
         }
@@ -140,7 +141,7 @@ impl<'a> Search<'a> {
         model.variable(0);
         let start = best.map_or_else(Vec::new, |best| key.assign(problem, &best.layout));
         let job = Job { model, start, node_limit: self.node_limit, seed: board.options.seed, presolve };
-        self.follow(&Worker::start(job), &key, scale)
+        self.follow(&Worker::start(|link| job.run(link))?, &key, scale)
     }
 
     /// Leaves the model a narrow objective. A wide one is replaced by its step between bound and
@@ -160,14 +161,14 @@ impl<'a> Search<'a> {
         Scale { base, unit }
     }
 
-    fn follow(&self, worker: &Worker, key: &Key, scale: Scale) -> Result<(), Halt> {
+    fn follow(&self, worker: &Worker<Event>, key: &Key, scale: Scale) -> Result<(), Halt> {
         let board = self.board;
         let unscaled = |bound: Int| (scale.base + scale.unit * bound).clamp(0, Int::from(Board::IMPOSSIBLE - 1)) as u64;
         while !self.is_answered() {
             if board.is_over() || (board.time_left() < self.give_up_at && self.value().is_none()) {
                 return Err(Halt::Stopped);
             }
-            match worker.next() {
+            match worker.poll()? {
                 None => {}
                 Some(Event::Solution(values)) => {
                     board.offer(key.decode(board.problem, |var| values[var.0].round() as u32));

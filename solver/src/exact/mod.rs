@@ -7,6 +7,7 @@ mod count;
 mod digits;
 mod encode;
 mod export;
+mod highs;
 mod ilp;
 mod linear;
 mod sat;

@@ -5,18 +5,21 @@
 
 use std::io;
 
-use quorate_models::{Objective, Values};
-use varisat::{ExtendFormula, ProofFormat, Solver};
+use quorate_models::{Layout, Objective, Values};
+use rustc_hash::FxHashSet;
+use varisat::{Lit, ProofFormat, Solver};
 
 use super::cnf::Cnf;
 use super::count::Counts;
 use super::encode::{Goal, encode};
+use super::linear::{Int, Model, Var};
+use super::worker::{Link, Worker};
 use super::{Halt, best_within, hopeful_ceilings, refute_hope, size};
 use crate::board::Stage;
 use crate::{Board, SolveError};
 
 /// The effort for a question that is only a short cut, in bytes of proof. Unlike time, that is reproducible.
-const SHORT_CUT: usize = 1 << 20;
+const SHORT_CUT: usize = 1 << 25;
 
 /// Solves the board's problem, or goes on until the board is over.
 pub(crate) fn solve_sat(board: &Board) -> Result<(), SolveError> {
@@ -100,25 +103,22 @@ impl Asker<'_> {
         if model.is_contradictory {
             return Ok(Answer::Impossible);
         }
-        let cnf = Cnf::new(&model, &is_over)?;
-        let mut solver = Solver::new();
-        solver.write_proof(Brake { board, effort }, ProofFormat::BinaryDrat);
-        for (index, clause) in cnf.formula.iter().enumerate() {
-            if index % 1024 == 0 && is_over() {
-                return Err(Halt::Stopped);
+        let start = board.best().map_or_else(|| Layout::today(problem), |best| best.layout.clone());
+        let start = key.assign(problem, &start);
+        let worker = Worker::start(move |link| decide(model, &start, effort, link))?;
+        let verdict = loop {
+            match worker.poll()? {
+                Some(verdict) => break verdict,
+                None if is_over() => return Err(Halt::Stopped),
+                None => {}
             }
-            solver.add_clause(clause);
-        }
-        match solver.solve() {
-            Ok(true) => {}
-            Ok(false) => return Ok(Answer::Impossible),
-            Err(_) if is_over() => return Err(Halt::Stopped),
-            Err(_) => return Ok(Answer::Undecided),
-        }
-        let mut is_true = vec![false; cnf.formula.var_count()];
-        solver.model().into_iter().flatten().for_each(|literal| is_true[literal.index()] = literal.is_positive());
-        let value = |var| cnf.bits(var).enumerate().map(|(place, bit)| u32::from(is_true[bit.index()]) << place).sum();
-        board.offer(key.decode(problem, value));
+        };
+        match verdict {
+            Ok(Some(values)) => board.offer(key.decode(problem, |var| values[var.0] as u32)),
+            Ok(None) => return Ok(Answer::Impossible),
+            Err(Halt::Stopped) => return Ok(Answer::Undecided),
+            Err(halt) => return Err(halt),
+        };
         match best_within(board, ceilings) {
             Some(_) => Ok(Answer::Found),
             None => Err(Halt::Failed("the checker refuses a layout from varisat".into())),
@@ -126,16 +126,52 @@ impl Asker<'_> {
     }
 }
 
+/// The value of each variable, or `None` if there is no solution.
+type Verdict = Result<Option<Vec<Int>>, Halt>;
+
+fn decide(model: Model, start: &[(Var, u32)], effort: usize, link: &Link<Verdict>) -> Verdict {
+    let mut cnf = Cnf::new(&model, start, &|| link.is_abandoned())?;
+    drop(model);
+    let mut solver = Solver::new();
+    // Only varisat's own format takes assumptions. It begins with the formula, which should cost no effort.
+    solver.write_proof(Brake { link, effort: effort.saturating_add(16 * cnf.formula.len()) }, ProofFormat::Varisat);
+    let mut is_true = vec![false; cnf.formula.var_count()];
+    solver.add_formula(&std::mem::take(&mut cnf.formula));
+    let placed = start.iter().filter(|&&(_, value)| value == 1);
+    if !solve_near(&mut solver, placed.filter_map(|&(var, _)| cnf.bits(var).next()).collect())? {
+        return Ok(None);
+    }
+    solver.model().into_iter().flatten().for_each(|literal| is_true[literal.index()] = literal.is_positive());
+    Ok(Some(cnf.values(&is_true)))
+}
+
+/// Assumes that the `kept` replicas are as they were, and frees those that each failure blames.
+/// A no is only given once nothing is assumed.
+fn solve_near(solver: &mut Solver, mut kept: Vec<Lit>) -> Result<bool, Halt> {
+    loop {
+        solver.assume(&kept);
+        let is_satisfied = solver.solve().map_err(|_| Halt::Stopped)?;
+        if is_satisfied || kept.is_empty() {
+            return Ok(is_satisfied);
+        }
+        let (blamed, before) = (FxHashSet::from_iter(solver.failed_core().unwrap_or_default()), kept.len());
+        kept.retain(|literal| !blamed.contains(literal));
+        if kept.len() == before {
+            kept.clear();
+        }
+    }
+}
+
 /// varisat has no interrupt, but it stops when its proof cannot be written.
 struct Brake<'a> {
-    board: &'a Board<'a>,
+    link: &'a Link<Verdict>,
     effort: usize,
 }
 
 impl io::Write for Brake<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.effort = self.effort.saturating_sub(bytes.len());
-        if self.effort == 0 || self.board.is_over() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(bytes.len()) }
+        if self.effort == 0 || self.link.is_abandoned() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(bytes.len()) }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -9,7 +9,7 @@ use crate::Board;
 /// The most terms with which HiGHS stays within about 1 GiB.
 pub(super) const MOST_FOR_HIGHS: usize = 2_000_000;
 /// The most terms whose clauses varisat may hold within about 1 GiB.
-pub(super) const MOST_FOR_VARISAT: usize = 500_000;
+pub(super) const MOST_FOR_VARISAT: usize = 300_000;
 /// The most terms that can be written out within about 1 GiB.
 pub(super) const MOST_FOR_EXPORT: usize = 5_000_000;
 

@@ -1,170 +1,64 @@
-//! One run of HiGHS, on a thread of its own.
+//! A thread that nobody waits for.
 //!
-//! HiGHS may go for seconds without looking at the clock. So the thread owns all that it uses and
-//! nobody joins it: the caller listens for as long as it likes, and the run ends at its next callback.
+//! HiGHS and varisat may go for seconds without a chance to stop. So their thread owns all that it
+//! uses and is never joined: the caller listens for as long as it likes, and the run ends when it next can.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
-use good_lp::{Expression, ProblemVariables, SolverModel, variable};
-use highs::HighsModelStatus;
+use super::Halt;
 
-use super::callback::{Observer, solve_observed};
-use super::linear::{Int, Model, Var};
+/// Both solvers recurse, and deeply on large models.
+const STACK_SIZE: usize = 64 << 20;
 
-/// What to run. The objective's constant is ignored, here and in the events.
-pub(super) struct Job {
-    pub(super) model: Model,
-    /// The placement variables of a solution to begin from; or none.
-    pub(super) start: Vec<(Var, u32)>,
-    pub(super) node_limit: Option<u32>,
-    pub(super) seed: u64,
-    pub(super) presolve: bool,
-}
-
-pub(super) enum Event {
-    Solution(Vec<f64>),
-    /// No solution has a lower objective.
-    Bound(Int),
-    /// The run is over, and this is the optimum.
-    Optimal(Int),
-    Infeasible,
-    NodeLimit,
-    Failed(String),
-}
-
-/// A running job. Dropping it ends the run.
-pub(super) struct Worker {
-    events: Receiver<Event>,
+/// The caller's end. Dropping it abandons the work.
+pub(super) struct Worker<T> {
+    events: Receiver<T>,
     is_abandoned: Arc<AtomicBool>,
 }
 
-impl Worker {
-    pub(super) fn start(job: Job) -> Self {
+/// The thread's end.
+pub(super) struct Link<T> {
+    events: Sender<T>,
+    is_abandoned: Arc<AtomicBool>,
+}
+
+impl<T: Send + 'static> Worker<T> {
+    /// Starts `work`, whose result is the last event.
+    pub(super) fn start(work: impl FnOnce(&Link<T>) -> T + Send + 'static) -> Result<Self, Halt> {
         let (sender, events) = channel();
         let is_abandoned = Arc::new(AtomicBool::new(false));
-        let mut reporter = Reporter { sender, is_abandoned: Arc::clone(&is_abandoned), bound: Int::MIN };
-        // If no thread can be had, the channel closes and `next` says so. HiGHS recurses deeply on large models.
-        let _ = std::thread::Builder::new().name("highs".into()).stack_size(64 << 20).spawn(move || {
-            let last = run(job, &mut reporter).unwrap_or_else(Event::Failed);
-            reporter.send(last);
-        });
-        Self { events, is_abandoned }
+        let link = Link { events: sender, is_abandoned: Arc::clone(&is_abandoned) };
+        let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || link.send(work(&link)));
+        thread.map_err(|error| Halt::Failed(format!("no thread could be started: {error}")))?;
+        Ok(Self { events, is_abandoned })
     }
 
     /// The next event, if one comes within two milliseconds.
-    pub(super) fn next(&self) -> Option<Event> {
+    pub(super) fn poll(&self) -> Result<Option<T>, Halt> {
         match self.events.recv_timeout(Duration::from_millis(2)) {
-            Ok(event) => Some(event),
-            Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => Some(Event::Failed("its thread ended without an answer".into())),
+            Ok(event) => Ok(Some(event)),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => Err(Halt::Failed("a solver ended without an answer".into())),
         }
     }
 }
 
-impl Drop for Worker {
+impl<T> Drop for Worker<T> {
     fn drop(&mut self) {
         self.is_abandoned.store(true, Relaxed);
     }
 }
 
-struct Reporter {
-    sender: Sender<Event>,
-    is_abandoned: Arc<AtomicBool>,
-    bound: Int,
-}
-
-impl Reporter {
-    fn send(&self, event: Event) {
+impl<T> Link<T> {
+    pub(super) fn send(&self, event: T) {
         // An error only means that nobody listens any more.
-        let _ = self.sender.send(event);
-    }
-}
-
-impl Observer for Reporter {
-    fn improve(&mut self, values: &[f64]) {
-        self.send(Event::Solution(values.to_vec()));
+        let _ = self.events.send(event);
     }
 
-    fn poll(&mut self, bound: f64) -> bool {
-        // Objectives are whole, so a bound rounds up, once all that tolerances may have added is taken off.
-        let safe = (bound - 0.01 - 1e-6 * bound.abs()).ceil();
-        if safe.is_finite() && safe as Int > self.bound {
-            self.bound = safe as Int;
-            self.send(Event::Bound(self.bound));
-        }
+    pub(super) fn is_abandoned(&self) -> bool {
         self.is_abandoned.load(Relaxed)
     }
-}
-
-fn run(mut job: Job, reporter: &mut Reporter) -> Result<Event, String> {
-    job.model.narrow();
-    let start = if job.start.is_empty() { None } else { complete_start(&job) };
-    let mut highs = load(&job, &[])?;
-    drop(job);
-    if let Some(start) = start {
-        highs.try_set_solution(Some(&start), None, None, None).map_err(|status| format!("{status:?}"))?;
-    }
-    let solved = solve_observed(highs, reporter).map_err(|status| format!("{status:?}"))?;
-    match solved.status() {
-        HighsModelStatus::Optimal => {
-            reporter.improve(solved.get_solution().columns());
-            Ok(Event::Optimal(solved.objective_value().round() as Int))
-        }
-        // Every variable is bounded.
-        HighsModelStatus::Infeasible | HighsModelStatus::UnboundedOrInfeasible => Ok(Event::Infeasible),
-        HighsModelStatus::ReachedSolutionLimit => Ok(Event::NodeLimit),
-        status => Err(format!("{status:?}")),
-    }
-}
-
-/// Finds the helper variables of the start. This is a run of its own, as its bounds hold for nothing else.
-fn complete_start(job: &Job) -> Option<Vec<f64>> {
-    let mut highs = load(job, &job.start).ok()?;
-    highs.try_set_option("mip_max_nodes", 100).ok()?;
-    let solved = highs.try_solve().ok().filter(|solved| solved.status() == HighsModelStatus::Optimal)?;
-    Some(solved.get_solution().columns().iter().map(|value| value.round()).collect())
-}
-
-fn load(job: &Job, fixed: &[(Var, u32)]) -> Result<highs::Model, String> {
-    let mut bounds: Vec<(f64, f64)> = job.model.uppers.iter().map(|&upper| (0.0, upper as f64)).collect();
-    fixed.iter().for_each(|&(var, value)| bounds[var.0] = (value.into(), value.into()));
-    let mut variables = ProblemVariables::new();
-    let columns: Vec<_> =
-        bounds.into_iter().map(|(low, high)| variables.add(variable().integer().min(low).max(high))).collect();
-    let expression = |terms: &[(Var, Int)]| {
-        let mut sum = Expression::with_capacity(terms.len());
-        terms.iter().for_each(|&(var, weight)| sum.add_mul(weight as f64, columns[var.0]));
-        sum
-    };
-    let mut problem = variables.minimise(expression(&job.model.objective.terms)).using(good_lp::highs);
-    for row in &job.model.rows {
-        let sum = || expression(&row.terms);
-        if let Some(value) = row.low.filter(|_| row.low == row.high) {
-            problem.add_constraint(sum().eq(value as f64));
-            continue;
-        }
-        let sides = [row.low.map(|low| sum().geq(low as f64)), row.high.map(|high| sum().leq(high as f64))];
-        for side in sides.into_iter().flatten() {
-            problem.add_constraint(side);
-        }
-    }
-    // Options are set afterwards, because `try_into_inner` drops good_lp's.
-    let mut highs = problem.try_into_inner().map_err(|error| error.to_string())?;
-    let settings = [
-        highs.try_set_option("threads", 1),
-        // This heuristic spends a fixed effort, which is most of the run on a small model.
-        highs.try_set_option("mip_heuristic_run_feasibility_jump", columns.len() > 1_000),
-        highs.try_set_option("mip_rel_gap", 0.0),
-        highs.try_set_option("random_seed", (job.seed % i32::MAX as u64) as i32),
-        highs.try_set_option("presolve", if job.presolve { "on" } else { "off" }),
-        highs.try_set_option(
-            "mip_max_nodes",
-            job.node_limit.and_then(|limit| limit.try_into().ok()).unwrap_or(i32::MAX),
-        ),
-    ];
-    settings.into_iter().try_for_each(|setting| setting.map_err(|error| format!("{error:?}")))?;
-    Ok(highs)
 }
