@@ -1,0 +1,40 @@
+//! Holds the three back ends and the exported models to exhaustive search.
+//!
+//! `QUORATE_CASES` sets how many problems each test draws, and `QUORATE_SEED` the first seed.
+
+#[path = "../support/exhaustive.rs"]
+mod exhaustive;
+mod export;
+mod limits;
+mod optimum;
+mod relations;
+#[path = "../support/tiny.rs"]
+mod tiny;
+
+use std::num::NonZeroUsize;
+
+use quorate_models::{Objective, Problem};
+use quorate_solver::{Backend, Options, Outcome};
+use tiny::Case;
+
+const BACKENDS: [Backend; 3] = [Backend::Auto, Backend::Ilp, Backend::Sat];
+
+impl Case {
+    fn problem(&self) -> Problem {
+        Problem::new(self.description.clone()).unwrap_or_else(|finding| panic!("{finding:?}\n{self}"))
+    }
+
+    fn options(&self, backend: Backend) -> Options {
+        let (minimize, threads) = (self.minimize.clone(), Some(NonZeroUsize::MIN));
+        Options { minimize, max_move_cost: self.budget, threads, seed: self.seed, backend, ..Options::default() }
+    }
+
+    fn order(&self, problem: &Problem) -> Vec<Objective> {
+        Objective::order(problem, &self.minimize)
+    }
+
+    fn solve(&self, problem: &Problem, backend: Backend) -> Outcome {
+        let outcome = quorate_solver::solve(problem, &self.options(backend));
+        outcome.unwrap_or_else(|error| panic!("{backend:?}: {error}\n{self}"))
+    }
+}

@@ -1,0 +1,44 @@
+//! Status, values and bounds are those of exhaustive search.
+
+use std::collections::BTreeSet;
+
+use quorate_models::{Objective, Problem, check};
+use quorate_solver::{Backend, Status};
+
+use crate::BACKENDS;
+use crate::exhaustive::{legal_layouts, optimum};
+use crate::tiny::Case;
+
+#[test]
+fn every_back_end_agrees_with_exhaustive_search() {
+    let (mut drawn, mut feasible, mut infeasible, mut positive) = (0, 0, 0, BTreeSet::new());
+    for case in Case::many(500) {
+        drawn += 1;
+        let problem = case.problem();
+        let Some(layouts) = legal_layouts(&problem, case.budget) else { continue };
+        let order = case.order(&problem);
+        let best = optimum(&layouts, &order);
+        BACKENDS.into_iter().for_each(|backend| assert_finds(&case, &problem, backend, best.as_deref()));
+        *if best.is_some() { &mut feasible } else { &mut infeasible } += 1;
+        positive.extend(order.into_iter().zip(best.into_iter().flatten()).filter(|pair| pair.1 > 0).map(|pair| pair.0));
+    }
+    // Guards against a generator that drifts into cases which prove nothing.
+    if drawn >= 500 {
+        assert!(feasible > drawn / 3 && infeasible > drawn / 10, "{feasible} feasible, {infeasible} infeasible");
+        assert_eq!(Vec::from_iter(positive), Objective::ALL);
+    }
+}
+
+fn assert_finds(case: &Case, problem: &Problem, backend: Backend, best: Option<&[u64]>) {
+    let (order, outcome) = (case.order(problem), case.solve(problem, backend));
+    let Some(best) = best else {
+        return assert_eq!((outcome.status, outcome.layout), (Status::Infeasible, None), "{backend:?}: {case}");
+    };
+    assert_eq!(outcome.status, Status::Optimal, "{backend:?}: {case}");
+    let report = check(problem, &outcome.layout.expect("an optimal layout")).within(case.budget);
+    assert_eq!(report.violations, [], "{backend:?}: {case}");
+    assert_eq!(report.values.ranked(&order), best, "{backend:?}: {case}");
+    let claimed: Vec<_> = outcome.objectives.iter().map(|each| (each.objective, each.value, each.bound)).collect();
+    let expected: Vec<_> = order.into_iter().zip(best).map(|(objective, &value)| (objective, value, value)).collect();
+    assert_eq!(claimed, expected, "{backend:?}: {case}");
+}

@@ -1,0 +1,92 @@
+//! What holds between runs, and of every plan.
+
+use quorate_models::description::{self, Partitions};
+use quorate_models::{Description, Layout, Objective, Problem, check};
+
+use crate::BACKENDS;
+use crate::tiny::Case;
+
+#[test]
+fn a_rerun_with_one_thread_and_a_seed_agrees() {
+    for case in Case::many(60) {
+        let problem = case.problem();
+        for backend in BACKENDS {
+            assert_eq!(
+                case.solve(&problem, backend).layout,
+                case.solve(&problem, backend).layout,
+                "{backend:?}: {case}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_result_of_an_optimal_plan_needs_no_moves() {
+    for case in Case::many(120).map(|case| Case { budget: None, ..case }) {
+        let problem = case.problem();
+        for backend in BACKENDS {
+            let Some(layout) = case.solve(&problem, backend).layout else { continue };
+            let next = Problem::new(carried_out(&problem, &layout)).expect("a valid problem");
+            let again = case.solve(&next, backend).layout.expect("today's layout is legal");
+            let today = Layout::today(&next);
+            let values = [&again, &today].map(|layout| check(&next, layout).values.ranked(&case.order(&next)));
+            // A plan can open ways that were closed: a new replica may now lead, and a vacated node takes arrivals.
+            if values[0] == values[1] {
+                assert_eq!(sorted(again), sorted(today), "{backend:?}: {case}");
+            }
+        }
+    }
+}
+
+#[test]
+fn no_move_can_be_left_out() {
+    for case in Case::many(200) {
+        let (problem, mut violations) = (case.problem(), Vec::new());
+        let order: Vec<Objective> = case.order(&problem);
+        for backend in BACKENDS {
+            let Some(layout) = case.solve(&problem, backend).layout else { continue };
+            let values = check(&problem, &layout).values.ranked(&order);
+            for (id, partition) in problem.partitions.iter().enumerate() {
+                for (index, &replica) in layout.placements[id].iter().enumerate() {
+                    let Some(home) = partition.home_of(replica).filter(|&home| home != replica.node) else { continue };
+                    let mut without = layout.clone();
+                    without.placements[id][index].node = home;
+                    let report = check(&problem, &without).within(case.budget);
+                    if report.violations.is_empty() && report.values.ranked(&order) <= values {
+                        violations.push((backend, id, replica));
+                    }
+                }
+            }
+        }
+        assert_eq!(violations, [], "{case}");
+    }
+}
+
+fn sorted(mut layout: Layout) -> Layout {
+    layout.placements.iter_mut().for_each(|placement| placement.sort_unstable());
+    layout
+}
+
+/// The description of `problem` once `layout` is in place.
+fn carried_out(problem: &Problem, layout: &Layout) -> Description {
+    let mut description = Description::clone(&problem.description);
+    let listed = description.services.iter_mut().flat_map(|service| match &mut service.partitions {
+        Partitions::List(list) => list,
+        Partitions::Count(_) => unreachable!("the generator lists its partitions"),
+    });
+    for ((written, partition), placement) in listed.zip(&problem.partitions).zip(&layout.placements) {
+        let load_on = |home: usize| {
+            let mut here =
+                written.replicas.iter().filter(|old| old.node == problem.nodes[partition.running[home].node].name);
+            let earlier = partition.running[..home].iter().filter(|old| old.node == partition.running[home].node);
+            here.nth(earlier.count()).and_then(|old| old.load.clone())
+        };
+        let replicas = placement.iter().map(|replica| description::Replica {
+            node: problem.nodes[replica.node].name.clone(),
+            primary: replica.primary,
+            load: replica.origin.and_then(|origin| load_on(origin as usize)),
+        });
+        written.replicas = replicas.collect();
+    }
+    description
+}
