@@ -33,3 +33,7 @@ pub use quorum::quorum_risks;
 pub use summary::{format_gap, summarize_plan, summarize_problem, summarize_verdict};
 pub use verdict::{Verdict, check, check_plan};
 pub use {quorate_formats as formats, quorate_models as models, quorate_solver as solver};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryManual;

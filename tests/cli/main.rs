@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod library;
+mod manual;
 mod nothing_lost;
 mod solve;
 #[path = "../support/mod.rs"]

@@ -146,7 +146,7 @@ impl<'a> Deserializer<'a> for &mut Tokens<'a> {
     }
 
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        if *self.peek()? != Token::Null {
+        if !matches!(self.peek()?, Token::Null) {
             return visitor.visit_some(self);
         }
         self.take()?;
@@ -235,7 +235,7 @@ impl<'a> MapAccess<'a> for Entries<'_, 'a> {
                 && self.fields.is_some_and(|fields| !fields.contains(&"$schema"));
             let key = respell(written, self.fields.unwrap_or_default());
             self.key = Some((key.clone(), offset));
-            if is_for_editors || (!self.keeps_null && *self.tokens.peek()? == Token::Null) {
+            if is_for_editors || (!self.keeps_null && matches!(self.tokens.peek()?, Token::Null)) {
                 self.tokens.skip_value()?;
                 continue;
             }

@@ -1,6 +1,7 @@
 //! JSON's punctuation, over jsonc-parser's scanner.
 
 use std::borrow::Cow;
+use std::mem::discriminant;
 
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
@@ -110,15 +111,16 @@ impl<'a> Tokens<'a> {
 
     /// Passes the comma before an item and takes the item's first token, or passes `close`.
     #[inline]
-    fn next_part(&mut self, first: bool, close: Token) -> Result<Option<Token<'a>>> {
+    fn next_part(&mut self, first: bool, close: &Token) -> Result<Option<Token<'a>>> {
         let mut token = self.take()?;
-        if !first && token != close {
-            if token != Token::Comma {
+        let closes = |token: &Token| discriminant(token) == discriminant(close);
+        if !first && !closes(&token) {
+            if !matches!(token, Token::Comma) {
                 return Err(self.unexpected(&format!("`,` or `{}`", close.as_str()), &token));
             }
             token = self.take()?;
         }
-        if token == close {
+        if closes(&token) {
             self.depth -= 1;
             return Ok(None);
         }
@@ -127,13 +129,13 @@ impl<'a> Tokens<'a> {
 
     /// Moves to a list's next item, or past the list's end.
     pub(super) fn next_item(&mut self, first: bool) -> Result<bool> {
-        self.peeked = self.next_part(first, Token::CloseBracket)?;
+        self.peeked = self.next_part(first, &Token::CloseBracket)?;
         Ok(self.peeked.is_some())
     }
 
     /// Moves to an object's next value and returns its key with the key's offset, or moves past the object's end.
     pub(super) fn next_key(&mut self, first: bool) -> Result<Option<(Cow<'a, str>, usize)>> {
-        let key = match self.next_part(first, Token::CloseBrace)? {
+        let key = match self.next_part(first, &Token::CloseBrace)? {
             None => return Ok(None),
             Some(Token::String(key)) => key,
             Some(Token::Word(key)) => key.into(),
