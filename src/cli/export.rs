@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::ValueEnum;
+use quorate::SolveError;
 use quorate::solver::exact::{self, Format};
 
 use super::flags::SolverFlags;
@@ -57,7 +58,11 @@ impl Export {
             // Failing the write keeps the old file; the solver's own words are then the better message.
             exported.map_err(|error| io::Error::other(refusal.insert(error).clone()))
         });
-        refusal.map_or(written, |error| Err(error.into())).map(|()| Answer::Yes)
+        match refusal {
+            None => written.map(|()| Answer::Yes),
+            Some(SolveError::TooLarge(size)) => bail!("the problem is too large to export: {size}"),
+            Some(error) => Err(error.into()),
+        }
     }
 
     fn format(&self) -> Format {

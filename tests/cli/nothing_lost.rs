@@ -113,3 +113,12 @@ mod unix {
         }
     }
 }
+
+#[test]
+fn a_refused_export_keeps_the_old_model() {
+    let folder = Folder::new();
+    folder.run("generate --nodes 1000 --partitions 2000 -o large.json", 0);
+    folder.write("model.mps", "old");
+    folder.refuse("export large.json -o model.mps", "too large to export");
+    assert_eq!(folder.read("model.mps"), "old");
+}
