@@ -5,8 +5,6 @@ mod gateway;
 #[path = "../tests/fabric/server.rs"]
 mod server;
 
-use std::time::Duration;
-
 use criterion::{Criterion, SamplingMode};
 
 const PARTITIONS: usize = 10_000;
@@ -15,15 +13,10 @@ fn main() {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
     let mut group = criterion.benchmark_group("capture");
     group.sampling_mode(SamplingMode::Flat);
-    for delay in [0, 5] {
-        group.bench_function(format!("{PARTITIONS} partitions, {delay} ms a reply"), |bencher| {
-            let server = server::Server::start("cluster.invalid", gateway::replies(PARTITIONS), 500, move |_, _| {
-                std::thread::sleep(Duration::from_millis(delay));
-                None
-            });
-            bencher.iter(|| quorate::capture::capture(&server.options(), &|_| {}).expect("the capture succeeds"));
-        });
-    }
+    group.bench_function(format!("{PARTITIONS} partitions"), |bencher| {
+        let server = server::Server::start("cluster.invalid", gateway::replies(PARTITIONS), 500, |_, _| None);
+        bencher.iter(|| quorate::capture::capture(&server.options(), &|_| {}).expect("the capture succeeds"));
+    });
     group.finish();
     criterion.final_summary();
 }

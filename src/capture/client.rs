@@ -1,5 +1,6 @@
 //! One request with its pages and repeats. No message quotes a reply, since the manifest holds secrets.
 
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,13 +9,14 @@ use quorate_formats::{Diagnostic, Source};
 use rustc_hash::FxHashSet;
 use ureq::Agent;
 use ureq::http::{Response, Uri};
+use ureq::unversioned::resolver::DefaultResolver;
 
-use super::{Options, tls};
+use super::Options;
+use super::tls::{Handshake, TlsConnector};
 
+const GIVE_CERTIFICATE: &str = "give a client certificate that the cluster accepts with --cert";
 const MAX_PAGES: usize = 100_000;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
-const LATE_CERTIFICATE: &str = "check that the cluster lists this client certificate; a Windows cluster also needs \
-    `enableHttpGatewayExclusiveAuthMode`, or else a tunnel (see docs/capture.md)";
 
 pub(super) struct Client<'a> {
     agent: Agent,
@@ -45,7 +47,8 @@ impl<'a> Client<'a> {
             .max_idle_connections_per_host(options.concurrency)
             .user_agent(concat!("quorate/", env!("CARGO_PKG_VERSION")))
             .accept("application/json");
-        Ok(Self { agent: tls::agent(settings, options)?, base, options })
+        let agent = Agent::with_parts(settings.build(), TlsConnector::new(options)?, DefaultResolver::default());
+        Ok(Self { agent, base, options })
     }
 
     /// Every page of the reply; none if the cluster has nothing to say and `call` allows that.
@@ -109,8 +112,7 @@ impl<'a> Client<'a> {
         let error = Diagnostic::in_file(place, format!("the cluster answered {status}{code}"));
         let error = match status.as_u16() {
             300..=399 => error.help("redirects are not followed; give the cluster's own HTTP gateway as the endpoint"),
-            401 | 403 if self.options.certificate.is_none() => error.help("give a client certificate with --cert"),
-            401 | 403 => error.help(LATE_CERTIFICATE),
+            401 | 403 => error.help(GIVE_CERTIFICATE),
             404 => error.help("check the endpoint; if something was deleted during the capture, run it again"),
             _ => error,
         };
@@ -120,22 +122,27 @@ impl<'a> Client<'a> {
     }
 
     fn explain(&self, place: &Path, error: &ureq::Error) -> Failure {
-        use std::io::ErrorKind::{ConnectionAborted, ConnectionReset, UnexpectedEof};
         let here = |message: String| Diagnostic::in_file(place, message);
-        if let Some((message, help)) = tls::explain(error) {
-            return Failure { error: here(message).help(help), retry_after: None };
-        }
         let (error, may_pass) = match error {
             ureq::Error::Timeout(_) => {
                 let message = format!("no reply from {} within {} s", self.base, self.options.timeout.as_secs_f64());
                 (here(message).help("raise --timeout, or lower --concurrency"), true)
             }
             ureq::Error::BodyExceedsLimit(limit) => (here(format!("the reply is larger than {limit} bytes")), false),
-            ureq::Error::Io(cause) if matches!(cause.kind(), ConnectionAborted | ConnectionReset | UnexpectedEof) => {
-                let error = here(format!("{} closed the connection before the reply was complete", self.base));
-                (if self.options.certificate.is_some() { error.help(LATE_CERTIFICATE) } else { error }, true)
+            ureq::Error::Other(cause) => match cause.downcast_ref() {
+                Some(Handshake::Untrusted(_)) => (
+                    here(cause.to_string()).help("give the cluster's own certificate, or its issuer's, with --ca"),
+                    false,
+                ),
+                _ => (here(cause.to_string()).help(format!("check the port, and {GIVE_CERTIFICATE}")), true),
+            },
+            ureq::Error::Io(cause) if cause.kind() == ErrorKind::ConnectionRefused => {
+                (here(format!("cannot reach {}: {cause}", self.base)), true)
             }
-            ureq::Error::Io(cause) => (here(format!("cannot reach {}: {cause}", self.base)), true),
+            ureq::Error::Io(cause) => {
+                let error = here(format!("the connection to {} failed: {cause}", self.base));
+                (error.help(format!("check the endpoint, and {GIVE_CERTIFICATE}")), true)
+            }
             ureq::Error::Protocol(_) => (here(format!("{} does not answer in HTTP", self.base)), true),
             other => (here(format!("cannot reach {}: {other}", self.base)), false),
         };

@@ -11,9 +11,9 @@
 //! # Ok::<(), quorate::Diagnostic>(())
 //! ```
 
+mod certificates;
 mod client;
 mod tls;
-mod transport;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -35,11 +35,13 @@ pub const MAX_CONCURRENCY: usize = 64;
 pub struct Options {
     /// The HTTP gateway, such as `https://cluster.example:19080`.
     pub endpoint: String,
-    /// A PEM file with the client certificate, and with its key unless `key` is set.
+    /// The client certificate: a PFX file, or a PEM file that also holds the key unless `key` is set.
     pub certificate: Option<PathBuf>,
     /// A PEM file with the client certificate's key.
     pub key: Option<PathBuf>,
-    /// A PEM file that replaces the public authorities: with the cluster's issuer, or with the cluster's own
+    /// The password of a PFX file.
+    pub password: Password,
+    /// A PEM file that replaces the system's authorities: with the cluster's issuer, or with the cluster's own
     /// certificate, which is then accepted under any host name.
     pub trusted: Option<PathBuf>,
     /// How many requests may be open at once.
@@ -59,12 +61,23 @@ impl Options {
             endpoint: endpoint.into(),
             certificate: None,
             key: None,
+            password: Password::default(),
             trusted: None,
             concurrency: 8,
             timeout: Duration::from_secs(30),
             retries: 4,
             backoff: Duration::from_millis(250),
         }
+    }
+}
+
+/// Text that debug output does not show.
+#[derive(Clone, Default)]
+pub struct Password(pub String);
+
+impl std::fmt::Debug for Password {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Password(..)")
     }
 }
 

@@ -1,182 +1,159 @@
-//! The client's identity, and whom it trusts. Verification cannot be turned off.
+//! Connections for ureq, through the system's TLS library. No request is ever sent to an unverified server.
 //!
+//! The system's library is used because a Windows cluster asks for the client certificate by renegotiation.
 //! A cluster's certificate is usually self-signed and names no host. Trusting exactly that certificate is safe,
-//! since the server must still prove that it holds the key.
+//! since the server must still prove that it holds the key; ureq has no setting for it, hence this connector.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::error::Error;
+use std::io::{self, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use quorate_formats::{Diagnostic, Source};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, CryptoProvider};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use ureq::Agent;
-use ureq::config::ConfigBuilder;
-use ureq::tls::{Certificate, ClientCert, PrivateKey, TlsConfig};
-use ureq::typestate::AgentScope;
-use ureq::unversioned::resolver::DefaultResolver;
-use ureq::unversioned::transport::{Connector, TcpConnector};
+use native_tls::{HandshakeError, TlsStream};
+use quorate_formats::Diagnostic;
+use ureq::unversioned::transport::{
+    Buffers, ConnectionDetails, Connector, LazyBuffers, NextTimeout, TcpConnector, Transport, TransportAdapter,
+};
 
-use super::Options;
-use super::transport::TlsConnector;
+use super::{Options, certificates};
 
-const CONVERT: &str = "convert a .pfx file with `openssl pkcs12 -in client.pfx -out client.pem -nodes`";
+type Stream = TlsStream<TransportAdapter>;
 
-pub(super) fn agent(settings: ConfigBuilder<AgentScope>, options: &Options) -> Result<Agent, Diagnostic> {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere with only a C compiler")]
-    let provider = Arc::new(crypto::ring::default_provider());
-    let identity = options.certificate.as_deref().map(|path| Identity::read(path, options.key.as_deref(), &provider));
-    let identity = identity.transpose()?;
-    let Some(trusted) = &options.trusted else {
-        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
-        return Ok(settings.tls_config(tls.client_cert(identity.map(|own| own.for_ureq)).build()).build().new_agent());
-    };
-    let verifier = Trusted::new(read_certificates(trusted)?, Arc::clone(&provider));
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let builder = builder.map_err(|error| Diagnostic::new(format!("cannot set up TLS: {error}")))?;
-    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-    let config = match identity {
-        Some(own) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own.for_rustls))),
-        None => builder.with_no_client_auth(),
-    };
-    let connector = TcpConnector::default().chain(TlsConnector(Arc::new(config)));
-    Ok(Agent::with_parts(settings.build(), connector, DefaultResolver::default()))
+/// Why there is no connection, in the library's words.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Handshake {
+    #[error("the cluster's certificate is not trusted: {0}")]
+    Untrusted(String),
+    #[error("the TLS handshake failed: {0}")]
+    Failed(String),
 }
 
-/// The message and the likely fix, if `error` is one of TLS that no repeat will mend.
-pub(super) fn explain(error: &ureq::Error) -> Option<(String, &'static str)> {
-    const TRUST: &str = "give the cluster's own certificate, or its issuer's, with --ca";
-    let cause = match error {
-        ureq::Error::Rustls(cause) => cause,
-        ureq::Error::Io(cause) => cause.get_ref()?.downcast_ref()?,
-        _ => return None,
-    };
-    Some(match cause {
-        rustls::Error::InvalidCertificate(flaw) => {
-            use CertificateError::*;
-            let flaw = match flaw {
-                NotValidForName | NotValidForNameContext { .. } => "is for another host name",
-                Expired | ExpiredContext { .. } => "has expired",
-                _ => "is not trusted",
-            };
-            (format!("the cluster's certificate {flaw}"), TRUST)
-        }
-        rustls::Error::AlertReceived(alert) => (
-            format!("the cluster refused the connection ({alert:?})"),
-            "give a client certificate that it accepts with --cert",
-        ),
-        other => (format!("TLS failed: {other}"), "check the port; a cluster without security is reached by http://"),
-    })
-}
-
-struct Identity {
-    for_rustls: CertifiedKey,
-    for_ureq: ClientCert,
-}
-
-impl Identity {
-    fn read(certificate: &Path, key: Option<&Path>, provider: &CryptoProvider) -> Result<Self, Diagnostic> {
-        let (mut chain, key_path) = (read_certificates(certificate)?, key.unwrap_or(certificate));
-        let text = read_pem(key_path)?;
-        let (Ok(key), Ok(same_key)) =
-            (PrivateKeyDer::from_pem_slice(text.as_bytes()), PrivateKey::from_pem(text.as_bytes()))
-        else {
-            let error = Diagnostic::in_file(key_path, "the file holds no unencrypted private key");
-            return Err(error.help(format!("give one with --key, or {CONVERT}")));
-        };
-        // Exports from Windows and Key Vault may put the issuers first.
-        for _ in 0..chain.len() {
-            if let Ok(for_rustls) = CertifiedKey::from_der(chain.clone(), key.clone_key(), provider) {
-                let chain: Vec<_> = chain.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
-                return Ok(Self { for_rustls, for_ureq: ClientCert::new_with_certs(&chain, same_key) });
-            }
-            chain.rotate_left(1);
-        }
-        Err(Diagnostic::in_file(
-            key_path,
-            "the key does not belong to the client certificate, or is of an unsupported kind",
-        ))
+impl From<Handshake> for ureq::Error {
+    fn from(failure: Handshake) -> Self {
+        Self::Other(Box::new(failure))
     }
 }
 
-fn read_pem(path: &Path) -> Result<String, Diagnostic> {
-    let help = |error: Diagnostic| if path.is_file() { error.help(format!("PEM is needed; {CONVERT}")) } else { error };
-    Source::read(path).map(|source| source.text).map_err(help)
-}
-
-fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Diagnostic> {
-    let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes()).collect();
-    let missing = || Diagnostic::in_file(path, "the file holds no valid PEM certificate").help(CONVERT);
-    certificates.ok().filter(|list| !list.is_empty()).ok_or_else(missing)
-}
-
-/// Accepts one of its certificates under any name, and what they issued under the right name.
 #[derive(Debug)]
-struct Trusted {
-    certificates: Vec<CertificateDer<'static>>,
-    roots: RootCertStore,
-    provider: Arc<CryptoProvider>,
+pub(super) struct TlsConnector {
+    /// Checks the issuer, the dates and the host name.
+    by_issuer: native_tls::TlsConnector,
+    /// Leaves the check to [`TlsConnector::connect_pinned`].
+    by_pin: native_tls::TlsConnector,
+    pinned: Vec<Vec<u8>>,
+    /// Set once the server has shown a pinned certificate, which saves later connections the first attempt.
+    is_pinned: AtomicBool,
 }
 
-impl Trusted {
-    fn new(certificates: Vec<CertificateDer<'static>>, provider: Arc<CryptoProvider>) -> Self {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates.iter().cloned());
-        Self { certificates, roots, provider }
-    }
-}
-
-impl ServerCertVerifier for Trusted {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer,
-        issuers: &[CertificateDer],
-        name: &ServerName,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if !self.certificates.contains(own) {
-            let (parsed, algorithms) =
-                (ParsedCertificate::try_from(own)?, self.provider.signature_verification_algorithms.all);
-            rustls::client::verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, issuers, now, algorithms)?;
-            rustls::client::verify_server_name(&parsed, name)?;
+impl TlsConnector {
+    pub(super) fn new(options: &Options) -> Result<Self, Diagnostic> {
+        let failed = |error| Diagnostic::new(format!("cannot set up TLS: {error}"));
+        let mut builder = native_tls::TlsConnector::builder();
+        builder.min_protocol_version(Some(native_tls::Protocol::Tlsv12));
+        if let Some(path) = &options.certificate {
+            builder.identity(certificates::read_identity(path, options)?);
         }
-        Ok(ServerCertVerified::assertion())
+        let mut pinned = Vec::new();
+        for certificate in options.trusted.as_deref().map_or(Ok(Vec::new()), certificates::read_trusted)? {
+            pinned.push(certificate.to_der().map_err(failed)?);
+            builder.disable_built_in_roots(true).add_root_certificate(certificate);
+        }
+        let by_issuer = builder.build().map_err(failed)?;
+        let by_pin = builder.danger_accept_invalid_certs(true).danger_accept_invalid_hostnames(true).build();
+        Ok(Self { by_issuer, by_pin: by_pin.map_err(failed)?, pinned, is_pinned: AtomicBool::new(false) })
     }
 
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(
-            message,
-            certificate,
-            signature,
-            &self.provider.signature_verification_algorithms,
-        )
+    fn connect_verified(&self, details: &ConnectionDetails) -> Result<Stream, ureq::Error> {
+        if self.is_pinned.load(Ordering::Relaxed) {
+            return self.connect_pinned(details, "it changed during the capture".into());
+        }
+        match shake_hands(&self.by_issuer, details)? {
+            Ok(stream) => Ok(stream),
+            Err(cause) if !self.pinned.is_empty() => self.connect_pinned(details, cause),
+            // The libraries tell a failed verification from other failures only in words.
+            Err(cause) if cause.contains("certificate") && !cause.contains("alert") => {
+                Err(Handshake::Untrusted(cause).into())
+            }
+            Err(cause) => Err(Handshake::Failed(cause).into()),
+        }
     }
 
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(
-            message,
-            certificate,
-            signature,
-            &self.provider.signature_verification_algorithms,
-        )
+    fn connect_pinned(&self, details: &ConnectionDetails, otherwise: String) -> Result<Stream, ureq::Error> {
+        let stream = shake_hands(&self.by_pin, details)?.map_err(Handshake::Failed)?;
+        let shown = stream.peer_certificate().ok().flatten().and_then(|certificate| certificate.to_der().ok());
+        let is_pinned = shown.is_some_and(|shown| self.pinned.contains(&shown));
+        self.is_pinned.store(is_pinned, Ordering::Relaxed);
+        if is_pinned { Ok(stream) } else { Err(Handshake::Untrusted(otherwise).into()) }
+    }
+}
+
+fn open_socket(details: &ConnectionDetails) -> Result<Box<dyn Transport>, ureq::Error> {
+    let socket = Connector::<()>::connect(&TcpConnector::default(), details, None)?;
+    Ok(Box::new(socket.ok_or(ureq::Error::ConnectionFailed)?))
+}
+
+/// The outer error is the network's, and the inner one is that of TLS.
+fn shake_hands(
+    tls: &native_tls::TlsConnector,
+    details: &ConnectionDetails,
+) -> Result<Result<Stream, String>, ureq::Error> {
+    let mut socket = TransportAdapter::new(open_socket(details)?, details.current_time.clone());
+    socket.set_timeout(details.timeout);
+    match tls.connect(details.uri.host().unwrap_or_default().trim_matches(['[', ']']), socket) {
+        Ok(stream) => Ok(Ok(stream)),
+        Err(HandshakeError::WouldBlock(_)) => Err(ureq::Error::Timeout(details.timeout.reason)),
+        Err(HandshakeError::Failure(error)) => match error.source().and_then(|cause| cause.downcast_ref::<io::Error>())
+        {
+            Some(cause) => Err(io::Error::new(cause.kind(), cause.to_string()).into()),
+            None => Ok(Err(error.to_string())),
+        },
+    }
+}
+
+impl Connector for TlsConnector {
+    type Out = Box<dyn Transport>;
+
+    fn connect(&self, details: &ConnectionDetails, _: Option<()>) -> Result<Option<Self::Out>, ureq::Error> {
+        if !details.needs_tls() {
+            return open_socket(details).map(Some);
+        }
+        let buffers = LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
+        Ok(Some(Box::new(TlsTransport { buffers, stream: self.connect_verified(details)? })))
+    }
+}
+
+struct TlsTransport {
+    buffers: LazyBuffers,
+    stream: Stream,
+}
+
+impl std::fmt::Debug for TlsTransport {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("TlsTransport").finish_non_exhaustive()
+    }
+}
+
+impl Transport for TlsTransport {
+    fn buffers(&mut self) -> &mut dyn Buffers {
+        &mut self.buffers
     }
 
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.provider.signature_verification_algorithms.supported_schemes()
+    fn transmit_output(&mut self, amount: usize, timeout: NextTimeout) -> Result<(), ureq::Error> {
+        self.stream.get_mut().set_timeout(timeout);
+        Ok(self.stream.write_all(&self.buffers.output()[..amount])?)
+    }
+
+    fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, ureq::Error> {
+        self.stream.get_mut().set_timeout(timeout);
+        let received = self.stream.read(self.buffers.input_append_buf())?;
+        self.buffers.input_appended(received);
+        Ok(received > 0)
+    }
+
+    fn is_open(&mut self) -> bool {
+        self.stream.get_mut().get_mut().is_open()
+    }
+
+    fn is_tls(&self) -> bool {
+        true
     }
 }

@@ -25,13 +25,13 @@ pub(super) struct Capture {
     /// The cluster's HTTP gateway, usually on port 19080
     #[arg(long, value_name = "URL")]
     endpoint: String,
-    /// The client certificate, with its key unless --key is given; a read-only client is enough
-    #[arg(long, value_name = "PEM", visible_alias = "pem")]
+    /// The client certificate, as PEM or PFX; a PFX file's password is read from QUORATE_CERT_PASSWORD
+    #[arg(long, value_name = "FILE", visible_alias = "pem")]
     cert: Option<PathBuf>,
-    /// The client certificate's private key
+    /// The private key, if the PEM certificate does not hold it
     #[arg(long, value_name = "PEM", requires = "cert")]
     key: Option<PathBuf>,
-    /// Trust this issuer, or exactly this cluster certificate under any host name [default: public authorities]
+    /// Trust this issuer, or exactly this cluster certificate under any host name [default: the system's]
     #[arg(long, value_name = "PEM")]
     ca: Option<PathBuf>,
     /// The most requests that are open at once [default: 8]
@@ -75,6 +75,7 @@ impl Capture {
     fn options(self) -> Options {
         let mut options = Options::new(self.endpoint);
         (options.certificate, options.key, options.trusted) = (self.cert, self.key, self.ca);
+        options.password.0 = std::env::var("QUORATE_CERT_PASSWORD").unwrap_or_default();
         options.concurrency = self.concurrency.unwrap_or(options.concurrency);
         options.timeout = self.timeout.unwrap_or(options.timeout);
         options.retries = self.retries.unwrap_or(options.retries);

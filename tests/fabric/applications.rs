@@ -31,6 +31,15 @@ fn a_shared_process_is_a_package_and_an_exclusive_one_a_load() {
 }
 
 #[test]
+fn a_limit_alone_reserves_nothing() {
+    let description = import(&[file(MANIFEST), edited(APPLICATION, "CpuCores=", "CpuCoresLimit=")]).description;
+    assert_eq!(
+        part(&description, "packages", "fabric:/Shop/WebPkg")["load"],
+        json!({"servicefabric:/_MemoryInMB": 640})
+    );
+}
+
+#[test]
 fn an_empty_constraint_still_replaces_the_types() {
     let description = import(&[file(MANIFEST), edited(APPLICATION, "NodeType == Front", "")]).description;
     assert_eq!(part(&description, "services", "fabric:/Shop/Web").get("constraint"), None);

@@ -79,6 +79,18 @@ fn a_needed_value_that_cannot_be_had_is_refused_with_its_cause() {
 }
 
 #[test]
+fn a_managed_node_type_needs_no_cluster_name_and_may_span_lines() {
+    let template = r#"{"resources": [
+        {"type": "Microsoft.ServiceFabric/managedClusters", "properties": {}},
+        {"type": "Microsoft.ServiceFabric/managedClusters/nodeTypes", "condition": "[empty(deployment().name)]",
+         "name": "[concat(uniqueString(resourceGroup().id),
+                          '/Main')]", "properties": {"isPrimary": true, "vmInstanceCount": 7}}]}"#;
+    let imported = import(&[Source::new("t.json", template)]);
+    assert_eq!(part(&imported.description, "nodes", "_Main_6")["faultDomain"], "fd:/1");
+    assert_warns(&imported, "this condition is assumed to hold");
+}
+
+#[test]
 fn a_template_that_doubles_without_end_is_refused() {
     let mut variables = json!({"v0": "x".repeat(1000)});
     for level in 1..30 {

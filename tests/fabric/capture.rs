@@ -133,7 +133,10 @@ fn only_a_trusted_server_is_asked_anything() {
     };
     assert_fails(&trusting(&server, None), "the cluster's certificate is not trusted");
     assert_fails(&trusting(&server, stranger.options().trusted), "the cluster's certificate is not trusted");
-    assert_fails(&trusting(&server, Some(server.folder.path().join("issuer.pem"))), "is for another host name");
+    assert_fails(
+        &trusting(&server, Some(server.folder.path().join("issuer.pem"))),
+        "the cluster's certificate is not trusted",
+    );
     assert!(server.state.requests.lock().unwrap().is_empty());
     assert_eq!(run(&trusting(&stranger, Some(stranger.folder.path().join("issuer.pem")))).description.nodes.len(), 9);
 }
@@ -149,7 +152,7 @@ fn a_missing_or_unusable_identity_is_explained() {
     assert_fails(&changed(&|options| options.certificate = None), "--cert");
     assert_fails(&changed(&|options| options.certificate = options.trusted.clone()), "no unencrypted private key");
     assert_fails(&changed(&|options| options.key = other.options().certificate), "does not belong");
-    assert_fails(&changed(&|options| options.certificate = Some(path(CONFIG))), "no valid PEM certificate");
+    assert_fails(&changed(&|options| options.certificate = Some(path(CONFIG))), "is neither PEM nor");
     assert_fails(&changed(&|options| options.endpoint = options.endpoint.replace("https", "http")), "need an https://");
     assert_fails(
         &changed(&|options| options.endpoint = options.endpoint.replace("//", "//me:NEVERSHOWN@")),
@@ -163,6 +166,7 @@ fn a_redirect_is_not_followed() {
     let location = format!("Location: {}/Nodes?api-version=6.3\r\n", elsewhere.options().endpoint);
     let server = Server::start(OTHER_HOST, replies(1), 100, move |_, _| Some(response(307, &location, "")));
     assert_fails(&server.options(), "redirects are not followed");
+    assert!(elsewhere.state.requests.lock().unwrap().is_empty());
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn issue_certificates(host: &str, folder: &TempDir) -> Arc<ServerConfig> {
     for (name, text) in [("issuer.pem", issuer.pem()), ("cluster.pem", own.pem()), ("client.pem", identity)] {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
-    #[allow(deprecated, reason = "the same provider as the client's")]
+    #[allow(deprecated, reason = "a test server needs no post-quantum key exchange")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut roots = RootCertStore::empty();
     roots.add(issuer.der().clone()).unwrap();

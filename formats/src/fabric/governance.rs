@@ -25,7 +25,7 @@ pub(super) fn amount(metric: &str, written: &Item) -> Result<u64> {
     millionths(written.read()?).ok_or_else(|| written.mismatch("a number of cores from 0 to 4294"))
 }
 
-pub(super) fn millionths(cores: f64) -> Option<u64> {
+fn millionths(cores: f64) -> Option<u64> {
     Some((cores * 1e6).ceil())
         .filter(|amount| (0.0..=limits::MAX_AMOUNT as f64).contains(amount))
         .map(|amount| amount as u64)
@@ -34,16 +34,12 @@ pub(super) fn millionths(cores: f64) -> Option<u64> {
 /// What the policies of a `ServiceManifestImport` reserve for one process.
 pub(super) fn reserved(import: &Item) -> Result<Amounts> {
     let Some(policies) = import.get("Policies") else { return Ok(Amounts::default()) };
-    let read = |policy: &Item, key: &str, metric| {
-        let written = policy.get(key).filter(|written| written.spelling() != Some(""));
-        written.map_or(Ok(0), |written| amount(metric, written))
-    };
     let mut load = Amounts::default();
+    // `CpuCoresLimit` and `MemoryInMBLimit` cap a process and reserve nothing.
     for (metric, key) in [(CORES, "CpuCores"), (MEMORY, "MemoryInMB")] {
-        // Where only a limit is set, Service Fabric requests that much.
-        let request = |policy: &Item| match read(policy, key, metric)? {
-            0 => read(policy, &format!("{key}Limit"), metric),
-            requested => Ok(requested),
+        let request = |policy: &Item| {
+            let written = policy.get(key).filter(|written| written.spelling() != Some(""));
+            written.map_or(Ok(0), |written| amount(metric, written))
         };
         let whole = policies.get("ServicePackageResourceGovernancePolicy").map_or(Ok(0), request)?;
         let parts = || policies.all("ResourceGovernancePolicy").map(request).sum::<Result<u64>>();

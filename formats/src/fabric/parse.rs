@@ -1,5 +1,6 @@
 //! XML or JSON text to an [`Item`]. The parsers' own messages quote the input, so they are not passed on.
 
+use std::cell::OnceCell;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
@@ -108,17 +109,24 @@ impl Reader {
 
     fn json(&self) -> Result<Item> {
         let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
-        let parsed =
-            jsonc_parser::parse_to_ast(self.text(), &CollectOptions::default(), &options).map_err(|error| {
-                let cause = match error.kind() {
-                    ParseErrorKind::String(ParseStringErrorKind::InvalidUnicodeEscapeSequence(_)) => {
-                        "invalid escape".into()
-                    }
-                    ParseErrorKind::NestingDepthExceeded => format!("the nesting is deeper than {MAX_DEPTH} levels"),
-                    kind => kind.to_string().to_lowercase(),
-                };
-                self.error(error.range().start, format!("not valid JSON: {cause}"))
-            })?;
+        let parse = |text| jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options);
+        let joined = OnceCell::new();
+        let parsed = parse(self.text()).or_else(|error| match error.kind() {
+            ParseErrorKind::String(ParseStringErrorKind::UnexpectedControlCharacter) => {
+                parse(joined.get_or_init(|| join_lines_in_strings(self.text()))).map_err(|_| error)
+            }
+            _ => Err(error),
+        });
+        let parsed = parsed.map_err(|error| {
+            let cause = match error.kind() {
+                ParseErrorKind::String(ParseStringErrorKind::InvalidUnicodeEscapeSequence(_)) => {
+                    "invalid escape".into()
+                }
+                ParseErrorKind::NestingDepthExceeded => format!("the nesting is deeper than {MAX_DEPTH} levels"),
+                kind => kind.to_string().to_lowercase(),
+            };
+            self.error(error.range().start, format!("not valid JSON: {cause}"))
+        })?;
         self.value("the file", &parsed.value.ok_or_else(|| self.error(0, "the file holds only comments"))?, 1)
     }
 
@@ -157,4 +165,27 @@ impl Reader {
         }
         Ok(fields)
     }
+}
+
+/// An ARM template's strings may span lines. Their breaks become spaces, so every offset stays as it was.
+fn join_lines_in_strings(mut rest: &str) -> String {
+    let mut joined = String::with_capacity(rest.len());
+    while let Some(start) = rest.find(['"', '/']) {
+        let (before, token) = rest.split_at(start);
+        let mut is_escaped = false;
+        let closes = |c: char| {
+            let is_end = c == '"' && !is_escaped;
+            is_escaped = c == '\\' && !is_escaped;
+            is_end
+        };
+        let end = match token.as_bytes() {
+            [b'"', ..] => token[1..].find(closes).map(|last| last + 2),
+            [_, b'/', ..] => token.find('\n'),
+            _ => token.find("*/").map(|last| last + 2),
+        };
+        let (token, after) = token.split_at(end.unwrap_or(token.len()));
+        joined.extend([before, &token.replace(['\r', '\n', '\t'], " ")]);
+        rest = after;
+    }
+    joined + rest
 }

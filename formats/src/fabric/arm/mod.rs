@@ -107,7 +107,7 @@ impl Deployment {
                 None => vec![outer.clone()],
             };
             for loops in turns.iter().take_while(|_| !scope.budget.is_spent()) {
-                if resource.get("condition").map_or(Ok(true), |condition| scope.evaluate(condition, loops).read())? {
+                if is_deployed(resource, scope, loops, warnings)? {
                     self.add_resource(resource, &kind, scope, loops, warnings)?;
                 }
             }
@@ -132,9 +132,10 @@ impl Deployment {
             "deployments" => return self.add_nested(resource, scope, loops, warnings),
             _ => return Ok(()),
         };
-        let fields = ["type", "name", "sku", "zones", "properties"].into_iter().filter_map(|key| resource.get(key));
+        let fields = ["type", "sku", "zones", "properties"].into_iter().filter_map(|key| resource.get(key));
+        let name = resource.get("name").map(|name| scope.evaluate_name(name, loops));
         let position = list.len();
-        list.push(resource.with(Data::Object(fields.map(|field| scope.evaluate(field, loops)).collect())));
+        list.push(resource.with(Data::Object(fields.map(|field| scope.evaluate(field, loops)).chain(name).collect())));
         let first_child = self.services.len();
         self.add_resources(resource, kind, scope, loops, warnings)?;
         if kind.ends_with("/applications") {
@@ -186,6 +187,17 @@ impl Deployment {
             }
         }
         Ok(())
+    }
+}
+
+fn is_deployed(resource: &Item, scope: &Scope, loops: &Loops, warnings: &mut Warnings) -> Result<bool> {
+    let Some(condition) = resource.get("condition") else { return Ok(true) };
+    match scope.evaluate(condition, loops) {
+        Item { data: Data::Unknown(reason), .. } => {
+            warnings.at(condition, format!("this condition is assumed to hold: {reason}"));
+            Ok(true)
+        }
+        value => value.read(),
     }
 }
 

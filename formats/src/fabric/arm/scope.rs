@@ -85,6 +85,21 @@ impl<'a> Scope<'a> {
         self.budget.nested(|| self.try_evaluate(item, loops)).unwrap_or_else(|reason| item.with(Data::Unknown(reason)))
     }
 
+    /// A child resource's name starts with its cluster's, which is often made up at deployment and is not needed.
+    pub(super) fn evaluate_name(&self, name: &Item, loops: &Loops) -> Item {
+        const GAP: &str = "?";
+        let without_cluster = || {
+            let parsed = expression::parse(name.spelling()?.strip_prefix('[')?.strip_suffix(']')?)?;
+            let Expression::Call(function @ ("concat" | "format"), arguments) = parsed else { return None };
+            let part = |part| self.compute(part, name, loops).unwrap_or_else(|_| name.with(Data::Text(GAP.into())));
+            let parts: Vec<_> = arguments.iter().map(part).collect();
+            parts.iter().try_for_each(|part| self.budget.weigh(part, 0)).ok()?;
+            let joined = name.with(functions::apply(function, &parts, name, self.budget).ok()??);
+            (!joined.spelling()?.split_once('/')?.1.contains(GAP)).then_some(joined)
+        };
+        without_cluster().unwrap_or_else(|| self.evaluate(name, loops))
+    }
+
     fn try_evaluate(&self, item: &Item, loops: &Loops) -> Evaluated {
         Ok(match &item.data {
             Data::Text(text) if text.starts_with("[[") && text.ends_with(']') => {

@@ -68,6 +68,11 @@ pub(in crate::fabric) fn read_services(
         // A cluster reports Zero for a service that never chose, and by default counts every move as 1.
         service.move_cost = service.move_cost.filter(|&cost| uses_move_costs || cost != MoveCost::Zero);
         let application = service.application.as_ref().and_then(|name| applications.get(name));
+        if application.is_none() && service.application.is_some() {
+            draft
+                .warnings
+                .general("without its application manifest, a service may lack the cores and memory it reserves");
+        }
         let (package, load) =
             match application.map(|application| application.package_of(definition)).transpose()?.flatten() {
                 Some((package, load)) => (package, load.clone()),
