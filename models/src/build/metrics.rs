@@ -56,6 +56,18 @@ impl<'a> MetricTable<'a> {
         self.names.iter().map(|&name| Metric { name: Name::from(name) }).collect()
     }
 
+    /// A load on `memory` beside a capacity on `Memory` would be unlimited without a word.
+    pub(super) fn near_duplicates(&self) -> Vec<Finding> {
+        let mut seen = FxHashMap::default();
+        let twins = self.names.iter().filter_map(|&name| Some((seen.insert(name.to_lowercase(), name)?, name)));
+        let warn = |(first, second)| {
+            Finding::new(format!("`{first}` and `{second}` are two metrics, as letter case matters"))
+                .help("spell them alike if they are one")
+                .under("metrics")
+        };
+        twins.map(warn).collect()
+    }
+
     pub(super) fn count(&self) -> usize {
         self.names.len()
     }

@@ -27,7 +27,7 @@ impl Problem {
         let setting = |value, key: &str| cost(value).map_err(|finding| finding.under(key).under("settings"));
         let mut metrics = metrics::MetricTable::new(description)?;
         let node_names = Names::new("nodes", "node", description.nodes.iter().map(|node| &node.name))?;
-        let mut warnings = Vec::new();
+        let mut warnings = metrics.near_duplicates();
         let (nodes, trees) = nodes::build(description, &metrics, &mut warnings)?;
         let (groups, memberships) = groups::build(description, &metrics)?;
         let mut problem = Self {

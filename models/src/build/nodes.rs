@@ -3,7 +3,7 @@
 use super::metrics::MetricTable;
 use super::{Names, Result};
 use crate::description::{self, Amounts, Map, Text};
-use crate::{Capacity, Description, Domain, DomainId, DomainTree, Finding, Node, Tree, limits};
+use crate::{Capacity, Description, Domain, DomainId, DomainTree, Finding, Node, NodeState, Tree, limits};
 
 /// One level of a node's place in a tree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,13 +40,15 @@ pub(super) fn build(
     let node = |index: usize, written: &description::Node| {
         let kind = types.find_if_listed(written.node_type.as_ref()).map_err(|finding| finding.under("type"))?;
         let base = kind.map_or(&unlimited, |kind| &inherited[kind]).clone();
+        let is_joined = written.cluster.as_ref().is_none_or(|cluster| joined.contains(cluster));
         Ok(Node {
             name: written.name.clone(),
-            state: written.state,
+            // A cluster that is not joined must be emptied, so pausing a node there keeps nothing.
+            state: if written.state == NodeState::Paused && !is_joined { NodeState::Draining } else { written.state },
             domains: [fault_leaves[index], upgrade_leaves[index]],
             capacities: overlay(base, &written.capacities, &written.properties, metrics)?,
             cluster: fault.path(fault_leaves[index]).last().filter(|_| clustered).unwrap_or(DomainTree::ROOT),
-            joined: written.cluster.as_ref().is_none_or(|cluster| joined.contains(cluster)),
+            joined: is_joined,
         })
     };
     let nodes = (description.nodes.iter().enumerate())

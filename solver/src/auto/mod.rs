@@ -42,6 +42,8 @@ struct Context<'a> {
     prices: Prices,
     /// Every move cost is a multiple of this.
     cost_grain: u64,
+    zones: patterns::Zones,
+    threads: usize,
 }
 
 pub(crate) fn solve(board: &Board) {
@@ -50,18 +52,19 @@ pub(crate) fn solve(board: &Board) {
     }
     let frame = Frame::new(board.problem, &board.order);
     let Some(context) = Context::new(board, &frame) else { return };
-    let threads =
-        board.options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let helpers =
-        (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads - 1).build().ok()).flatten();
-    let Some(helpers) = helpers else { return context.prove_and_search(true) };
-    helpers.in_place_scope(|scope| {
-        let context = &context;
-        for helper in 1..threads as u64 {
-            scope.spawn(move |_| context.search(helper));
+    let pool = (context.threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(context.threads).build().ok());
+    match pool.flatten() {
+        None => context.prove_and_search(true),
+        Some(pool) => {
+            pool.broadcast(|thread| {
+                if thread.index() == 0 {
+                    context.prove_and_search(false)
+                } else {
+                    context.search(thread.index() as u64)
+                }
+            });
         }
-        context.prove_and_search(false);
-    });
+    }
 }
 
 impl<'a> Context<'a> {
@@ -86,14 +89,34 @@ impl<'a> Context<'a> {
         let costs = problem.partitions.iter().map(|partition| partition.move_cost.0);
         let cost_grain =
             costs.chain([problem.cluster_move_cost.0, u64::from(swaps) * problem.swap_cost.0]).fold(0, gcd).max(1);
-        Some(Self { board, frame, survey, start, least_unplaced, prices, cost_grain })
+        let threads =
+            board.options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        Some(Self {
+            board,
+            frame,
+            survey,
+            start,
+            least_unplaced,
+            prices,
+            cost_grain,
+            zones: patterns::Zones::new(problem),
+            threads,
+        })
     }
 
     fn search(&self, helper: u64) {
-        if self.survey.is_placed {
+        if self.survey.is_placed && tune!("NOS", 0.0) == 0.0 {
             let mut searcher = Searcher::new(self, self.board.options.seed.wrapping_add(helper));
+            let (born, mut lent) = (std::time::Instant::now(), std::time::Duration::ZERO);
             while !self.board.is_over() {
                 searcher.step();
+                // Lends the thread to the prover's pricing, for a share of the time.
+                let started = std::time::Instant::now();
+                if lent < born.elapsed().mul_f64(tune!("LEND", 0.5))
+                    && rayon::yield_now() == Some(rayon::Yield::Executed)
+                {
+                    lent += started.elapsed();
+                }
             }
             searcher.publish();
         }

@@ -57,6 +57,9 @@ impl<'a> Prover<'a> {
             return true;
         }
         let Some(first) = board.stage() else { return false };
+        if tune!("NOP", 0.0) > 0.0 {
+            return false;
+        }
         let costs =
             stages.iter().find(|stage| matches!(stage.objective, Objective::MoveCost | Objective::VeryHighMoves));
         if let Some(stage) = costs.filter(|stage| {

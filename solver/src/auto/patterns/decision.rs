@@ -59,6 +59,6 @@ impl Decision {
 
     pub(super) fn demanded_arrival(&self) -> Option<Change> {
         let Question { partition, node, test: Test::Arrives(class), .. } = self.question else { return None };
-        self.answer.then_some(Change { partition, node, origin: None, fate: Fate::Arrive(class) })
+        self.answer.then_some(Change { partition, node, origin: None, fate: Fate::Arrive(class), zone: None })
     }
 }

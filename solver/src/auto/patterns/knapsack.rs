@@ -30,6 +30,7 @@ pub(super) struct Goal {
 }
 
 pub(super) struct Answer {
+    pub(super) best: f64,
     /// No selection costs less.
     pub(super) bound: f64,
     /// The chosen option of each group, if a selection below the goal was found.
@@ -67,7 +68,7 @@ impl Knapsack {
 
     pub(super) fn solve(&self, goal: Goal) -> Answer {
         if self.groups().any(|group| group.is_empty()) {
-            return Answer { bound: f64::INFINITY, selection: None, work: 1 };
+            return Answer { best: f64::INFINITY, bound: f64::INFINITY, selection: None, work: 1 };
         }
         let heaviest = |group: std::ops::Range<usize>, dimension| {
             group.map(|option| self.weight(option, dimension)).fold(0.0, f64::max)
@@ -123,6 +124,7 @@ struct Branch<const M: usize> {
 
 struct Search<const M: usize> {
     items: Vec<Item<M>>,
+    is_resident: Vec<bool>,
     /// Each group's first key, then each change of key on the way to the current branch.
     keys: Vec<(u32, u32)>,
     best_keys: Option<Vec<(u32, u32)>>,
@@ -205,15 +207,30 @@ impl<const M: usize> Search<M> {
         let terms = (items.len() + M) as f64;
         let error = (1e-15 * terms * terms, 1e-15 * terms * (total_cost + root.cost.abs()));
         let work = knapsack.weights.len() as u64 / 2;
-        let mut search =
-            Self { items, keys, best_keys: None, best: goal.below, floor: f64::INFINITY, goal, error, work };
+        let mut search = Self {
+            is_resident: knapsack
+                .groups()
+                .map(|g| {
+                    knapsack.weights[g.start * knapsack.room.len()..][..knapsack.room.len()].iter().any(|&w| w > 0.0)
+                        && knapsack.costs[g.start] >= 0.0
+                })
+                .collect(),
+            items,
+            keys,
+            best_keys: None,
+            best: goal.below,
+            floor: f64::INFINITY,
+            goal,
+            error,
+            work,
+        };
         search.explore(root);
         let selection = search.best_keys.map(|keys| {
             let mut selection = vec![0; knapsack.starts.len() - 1];
             keys.into_iter().for_each(|(group, option)| selection[group as usize] = option as usize);
             selection
         });
-        Answer { bound: search.best.min(search.floor), selection, work: search.work }
+        Answer { best: search.best, bound: search.best.min(search.floor), selection, work: search.work }
     }
 
     /// Whether nothing with this bound is worth finding. If so, the bound is noted.
@@ -428,15 +445,30 @@ impl<const M: usize> Search<M> {
         });
         basics.sort_unstable();
         let mut basics = basics.iter().peekable();
+        let mut most_room = branch.room;
+        for item in
+            self.items[branch.first..].iter().filter(|item| !item.banned && branch.bound + item.reduced < self.best)
+        {
+            (0..M).for_each(|lane| most_room[lane] -= item.weight[lane].min(0.0));
+        }
+        let is_too_large = |item: &Item<M>| item.weight.iter().zip(&most_room).any(|(amount, room)| amount > room);
         for index in branch.first..self.items.len() {
             let item = self.items[index];
             let position = basics.next_if(|&&(basic, _)| basic == index).map(|&(_, position)| position);
-            if position.is_none() && (item.banned || self.leaves(branch.bound + item.reduced)) {
+            if position.is_none() && (item.banned || self.leaves(branch.bound + item.reduced) || is_too_large(&item)) {
                 continue;
             }
             let value = position.map_or(0.0, |position| values[position]);
-            let score = position
-                .map_or(-1.0, |_| (item.cost.abs() + 1e-3) * (value.min(1.0 - value) + tune!("KF", 0.2)).max(0.0));
+            let size: f64 = item.weight.iter().map(|amount| amount.abs()).sum();
+            let stake = match tune!("KB", 3.0) as u8 {
+                0 => item.cost.abs() + 1e-3,
+                1 => size,
+                2 => dot(&branch.multipliers, &item.weight.map(f64::abs)) + 1e-3,
+                3 => size * if self.is_resident[item.group as usize] { 100.0 } else { 1.0 },
+                4 => size * if self.is_resident[item.group as usize] { 0.01 } else { 1.0 },
+                _ => size * size,
+            };
+            let score = position.map_or(-1.0, |_| stake * (value.min(1.0 - value) + tune!("KF", 0.2)).max(0.0));
             if !item.banned && score > best_score {
                 (chosen, best_score) = (Some((kept, value)), score);
             }

@@ -66,6 +66,44 @@ impl Master {
         }
     }
 
+    /// Forgets every pattern.
+    pub(super) fn clear(&mut self) {
+        self.pools.iter_mut().chain(&mut self.shelves).for_each(Vec::clear);
+    }
+
+    /// One pattern for each block. Blocks commit in turns, the surest first, and the rest adapt in between.
+    pub(super) fn round(&mut self, rng: &mut fastrand::Rng) -> Vec<Change> {
+        let (gauges, weights) =
+            (self.gauges.clone(), self.pools.iter().flatten().map(|pattern| pattern.weight).collect::<Vec<_>>());
+        let mut free: Vec<usize> = (0..self.pools.len()).collect();
+        let mut changes = Vec::new();
+        while !free.is_empty() {
+            let mut heaviest = |&block: &usize| {
+                let weights = self.pools[block].iter().map(|pattern| {
+                    pattern.weight * if pattern.weight > 0.999 { 2.0 } else { 1.0 - tune!("FN", 0.3) * rng.f64() }
+                });
+                let (weight, index) = weights.zip(0..).max_by(|a, b| a.0.total_cmp(&b.0)).expect("no pool is empty");
+                (weight, block, index)
+            };
+            let mut ranked: Vec<(f64, usize, usize)> = free.iter().map(&mut heaviest).collect();
+            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let turn = ranked.len().div_ceil(tune!("RT", 5.0) as usize).max(self.pools.len() / 64).min(ranked.len());
+            for (_, block, chosen) in ranked.drain(ranked.len() - turn..) {
+                for index in 0..self.pools[block].len() {
+                    self.reweigh(block, index, f64::from(index == chosen) - self.pools[block][index].weight);
+                }
+                changes.extend(&self.pools[block][chosen].changes);
+            }
+            free = ranked.into_iter().map(|(_, block, _)| block).collect();
+            for _ in 0..tune!("RS", 4.0) as usize {
+                free.iter().for_each(|&block| _ = self.improve(block));
+            }
+        }
+        self.gauges = gauges;
+        self.pools.iter_mut().flatten().zip(weights).for_each(|(pattern, weight)| pattern.weight = weight);
+        changes
+    }
+
     /// Takes in the rows of newly routed partitions.
     pub(super) fn reroute(&mut self, relaxation: &Relaxation) {
         self.add_new_rows(relaxation);
@@ -136,36 +174,36 @@ impl Master {
 
     /// Lets every block shift weight once. Returns how much all of them could gain at the prices that they met.
     pub(super) fn sweep(&mut self) -> f64 {
-        let mut regret = 0.0;
-        for block in 0..self.pools.len() {
-            let pool = &self.pools[block];
-            if pool.len() < 2 {
-                continue;
-            }
-            let (mut cheapest, mut dearest, mut mean) = ((f64::INFINITY, 0), (f64::NEG_INFINITY, 0), 0.0);
-            for (index, pattern) in pool.iter().enumerate() {
-                let priced = pattern
-                    .entries
-                    .iter()
-                    .map(|&(row, factor)| self.gauges[row as usize].level.max(0.0) * f64::from(factor));
-                let value = pattern.cost + priced.sum::<f64>();
-                mean += pattern.weight * value;
-                if value < cheapest.0 {
-                    cheapest = (value, index);
-                }
-                if pattern.weight > 0.0 && value > dearest.0 {
-                    dearest = (value, index);
-                }
-                self.work += 1 + pattern.entries.len() as u64 / 8;
-            }
-            regret += mean - cheapest.0;
-            if dearest.0 - cheapest.0 > 1e-9 {
-                let step = self.step_size(block, dearest.1, cheapest.1, dearest.0 - cheapest.0);
-                self.reweigh(block, cheapest.1, step);
-                self.reweigh(block, dearest.1, -step);
-            }
+        (0..self.pools.len()).map(|block| self.improve(block)).sum()
+    }
+
+    pub(super) fn improve(&mut self, block: usize) -> f64 {
+        let pool = &self.pools[block];
+        if pool.len() < 2 {
+            return 0.0;
         }
-        regret
+        let (mut cheapest, mut dearest, mut mean) = ((f64::INFINITY, 0), (f64::NEG_INFINITY, 0), 0.0);
+        for (index, pattern) in pool.iter().enumerate() {
+            let priced = pattern
+                .entries
+                .iter()
+                .map(|&(row, factor)| self.gauges[row as usize].level.max(0.0) * f64::from(factor));
+            let value = pattern.cost + priced.sum::<f64>();
+            mean += pattern.weight * value;
+            if value < cheapest.0 {
+                cheapest = (value, index);
+            }
+            if pattern.weight > 0.0 && value > dearest.0 {
+                dearest = (value, index);
+            }
+            self.work += 1 + pattern.entries.len() as u64 / 8;
+        }
+        if dearest.0 - cheapest.0 > 1e-9 {
+            let step = self.step_size(block, dearest.1, cheapest.1, dearest.0 - cheapest.0);
+            self.reweigh(block, cheapest.1, step);
+            self.reweigh(block, dearest.1, -step);
+        }
+        mean - cheapest.0
     }
 
     /// How much weight to shift between two patterns whose priced costs differ by `gain`.
@@ -235,6 +273,10 @@ fn base_stiffness(relaxation: &Relaxation, measure: Measure) -> f64 {
     let prices = relaxation.context.prices;
     match measure {
         _ if relaxation.objective == quorate_models::Objective::VeryHighMoves => 0.2,
+        Measure::Load(..) => {
+            tune!("RHZ", 0.1) * prices.cheap_move * relaxation.context.zones.count as f64
+                / relaxation.context.frame.problem.nodes.len() as f64
+        }
         Measure::Primaries => tune!("RHP", 0.3) * (prices.least * prices.cheap_move).sqrt(),
         _ => tune!("RHO", 0.3) * (prices.least * prices.cheap_move).sqrt(),
     }
@@ -248,12 +290,23 @@ fn shift(gauges: &mut [Gauge], entries: &[(u32, f32)], weight: f64) {
 }
 
 fn entries(relaxation: &Relaxation, changes: &[Change]) -> Vec<(u32, f32)> {
-    let of_change = |change| {
-        let Change { partition, .. } = change;
-        relaxation.joints[partition]
-            .rows
-            .iter()
-            .map(move |&row| (row, relaxation.coefficient(&relaxation.rows[row as usize], &change) as f32))
-    };
-    changes.iter().copied().flat_map(of_change).filter(|&(_, factor)| factor != 0.0).collect()
+    let mut entries = Vec::new();
+    for change in changes {
+        let coefficient = |&row: &u32| (row, relaxation.coefficient(&relaxation.rows[row as usize], change) as f32);
+        entries.extend(relaxation.joints[change.partition].rows.iter().map(coefficient));
+    }
+    if let Some(first) = relaxation.zone_rows {
+        let (frame, units) = (relaxation.context.frame, relaxation.context.frame.units.as_flattened());
+        let mut sums = vec![0.0; relaxation.context.zones.count * units.len()];
+        for (zone, load, sign) in changes.iter().flat_map(|change| relaxation.zone_loads(change)) {
+            sums[usize::from(zone) * units.len()..]
+                .iter_mut()
+                .zip(frame.load(load).as_flattened())
+                .for_each(|(sum, amount)| *sum += sign * amount);
+        }
+        entries
+            .extend((first as u32..).zip(sums.iter().zip(units.iter().cycle()).map(|(sum, unit)| (sum / unit) as f32)));
+    }
+    entries.retain(|&(_, factor)| factor != 0.0);
+    entries
 }

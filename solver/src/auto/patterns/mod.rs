@@ -8,6 +8,7 @@ mod knapsack;
 mod master;
 mod pricing;
 mod relaxation;
+mod zones;
 
 use std::collections::BinaryHeap;
 use std::sync::Arc;
@@ -19,8 +20,10 @@ use decision::{Decision, Question, Test};
 use knapsack::Goal;
 use master::Master;
 use pricing::{Pricer, Tariff};
+use rayon::prelude::*;
 use relaxation::Relaxation;
 pub(super) use relaxation::{Change, Fate};
+pub(super) use zones::Zones;
 
 use super::Context;
 use super::search::Searcher;
@@ -53,7 +56,7 @@ pub(super) struct Tree<'a> {
     pub(super) ceilings: Values,
     relaxation: Relaxation<'a>,
     master: Master,
-    pricer: Pricer,
+
     follower: Searcher<'a>,
     current: Option<Branch>,
     /// The current branch's decisions, by block.
@@ -69,6 +72,9 @@ pub(super) struct Tree<'a> {
     nodes: u64,
     total_rounds: u64,
     plunge: u32,
+    best_prices: Vec<f64>,
+    best_bound: f64,
+    routes_left: usize,
 }
 
 impl<'a> Tree<'a> {
@@ -82,7 +88,7 @@ impl<'a> Tree<'a> {
         Self {
             ceilings: *ceilings,
             master: Master::new(&relaxation),
-            pricer: Pricer::default(),
+
             follower: Searcher::new(context, context.board.options.seed ^ 0x5eed),
             current: Some(Branch::default()),
             decisions: vec![Vec::new(); relaxation.blocks.len()],
@@ -95,6 +101,9 @@ impl<'a> Tree<'a> {
             nodes: 0,
             total_rounds: 0,
             plunge: 0,
+            best_prices: Vec::new(),
+            best_bound: f64::NEG_INFINITY,
+            routes_left: (tune!("RL", 20000.0) as usize / problem.nodes.len().max(1)).max(8),
             relaxation,
         }
     }
@@ -130,7 +139,14 @@ impl<'a> Tree<'a> {
         let Some(mut branch) = self.current.take() else { return };
         let cutoff = self.cutoff();
         let is_root = branch.decisions.is_empty();
-        let bound = self.price(is_root, cutoff - branch.bound);
+        let explores =
+            self.rounds % tune!("GP", 1.0) as u32 != 0 && self.master.pools.iter().all(|pool| !pool.is_empty());
+        let bound = if explores {
+            self.explore();
+            0.0
+        } else {
+            self.price((cutoff - branch.bound).min(0.1 * branch.bound))
+        };
         branch.bound = branch.bound.max(bound);
         self.rounds += 1;
         self.total_rounds += 1;
@@ -182,10 +198,15 @@ impl<'a> Tree<'a> {
             );
         }
         let question = is_settled.then(|| self.most_doubtful()).flatten();
+        if is_settled {
+            self.routes_left = self.routes_left.max(8);
+        }
         let is_leaf = is_settled && question.is_none();
         let may_follow =
             (self.follower.work() as f64) < tune!("FS", 0.3) * (self.pricing_work + self.master.work) as f64;
-        let has_grown = (is_leaf || (is_root && (is_settled || self.rounds % 4 == 1)) || (is_settled && may_follow))
+        let has_grown = (is_leaf
+            || (is_root && (is_settled || self.rounds % 4 == 1 && (may_follow || self.routes_left > 0)))
+            || (is_settled && may_follow))
             && self.follow(is_leaf || may_follow, is_leaf);
         match question {
             _ if has_grown && (is_root || is_leaf) => {
@@ -202,48 +223,93 @@ impl<'a> Tree<'a> {
         self.report();
     }
 
-    /// Prices every block at the master's prices, keeps the new patterns, and returns the bound.
-    fn price(&mut self, is_root: bool, gap: f64) -> f64 {
-        const RESOLUTION: f64 = (1 << 16) as f64;
-        let prices = self.master.prices().map(|price| (price * RESOLUTION).round() / RESOLUTION).collect();
-        let tariff = Tariff::new(&self.relaxation, prices);
-        let priced_room = self.relaxation.rows.iter().zip(&tariff.prices).map(|(row, price)| -price * row.room);
-        let (mut bound, mut magnitude) =
-            priced_room.fold((0.0, 0.0), |(sum, size), term: f64| (sum + term, size + term.abs()));
-        let mut patterns = Vec::new();
-        let nodes = self.relaxation.context.frame.problem.nodes.len() as f64;
-        let grain = self.relaxation.context.grain(self.objective());
-        let tolerance = (tune!("TOL", 0.02) * gap.min(grain * nodes) / nodes).max(1e-4);
-        let _ = is_root;
-        for (block, decisions) in self.decisions.iter().enumerate() {
-            if block % 16 == 0 && self.relaxation.context.board.is_over() {
-                return 0.0;
+    /// Prices the blocks in turns, with little effort, and lets the prices react after each turn.
+    fn explore(&mut self) {
+        let turns = tune!("GT", 4.0) as usize;
+        for turn in 0..turns {
+            let tariff = Tariff::new(&self.relaxation, self.master.prices().collect());
+            let blocks: Vec<usize> = (turn..self.decisions.len()).step_by(turns).collect();
+            self.quote(&tariff, &blocks, tune!("GTOL", 0.05), tune!("GE", 3000.0) as u64);
+            for _ in 0..tune!("GS", 2.0) as usize {
+                blocks.iter().for_each(|&block| _ = self.master.improve(block));
             }
-            let below = self.master.cheapest(block, &tariff.prices);
-            let effort =
-                (tune!("KE", 5000.0) as u64 * u64::from(4 + self.rounds)) << (4 * u32::from(below.is_infinite()));
-            let quote =
-                self.pricer.quote(&self.relaxation, &tariff, block, decisions, Goal { below, tolerance, effort });
-            (bound, magnitude) = (bound + quote.bound, magnitude + quote.bound.abs());
-            self.pricing_work += quote.work;
-            patterns.extend(quote.pattern.map(|changes| (block, changes)));
+            self.master.sweep();
         }
-        patterns.into_iter().for_each(|(block, changes)| self.master.add(&mut self.relaxation, block, changes));
-        if bound.is_infinite() { bound } else { bound - 1e-11 * magnitude }
     }
 
-    /// Rounds the mix to a layout. Returns whether that showed any partition to need real destinations.
-    fn follow(&mut self, finishes: bool, is_leaf: bool) -> bool {
-        let mut changes: Vec<Change> = Vec::new();
-        for pool in &self.master.pools {
-            let noise = if is_leaf { 0.0 } else { tune!("FN", 0.5) };
-            let weights = pool.iter().map(|pattern| (pattern.weight * (1.0 - noise * self.rng.f64()), pattern));
-            changes.extend(
-                weights.max_by(|a, b| a.0.total_cmp(&b.0)).into_iter().flat_map(|(_, pattern)| &pattern.changes),
+    /// Prices `blocks`, keeps their new patterns, and returns the bound of each.
+    fn quote(&mut self, tariff: &Tariff, blocks: &[usize], tolerance: f64, effort: u64) -> Vec<f64> {
+        let Self { relaxation, master, decisions, .. } = &*self;
+        let quote = |pricer: &mut Pricer, &block: &usize| {
+            let below = master.cheapest(block, &tariff.prices);
+            let effort =
+                if relaxation.context.board.is_over() { 0 } else { effort << (4 * u32::from(below.is_infinite())) };
+            pricer.quote(relaxation, tariff, block, &decisions[block], Goal { below, tolerance, effort })
+        };
+        let quotes: Vec<_> = match rayon::current_thread_index().filter(|_| relaxation.context.threads > 1) {
+            Some(_) => {
+                blocks.par_iter().with_max_len(blocks.len().div_ceil(32)).map_init(Pricer::default, quote).collect()
+            }
+            None => {
+                let mut pricer = Pricer::default();
+                blocks.iter().map(|block| quote(&mut pricer, block)).collect()
+            }
+        };
+        if tune!("LOG", 0.0) > 1.0 {
+            eprint!(
+                "[slack {:.1} items {}] ",
+                quotes.iter().map(|q| q.best - q.bound).sum::<f64>(),
+                quotes.iter().map(|q| q.items).sum::<usize>()
             );
         }
+        let keep = |(quote, &block): (pricing::Quote, &usize)| {
+            self.pricing_work += quote.work;
+            quote.pattern.into_iter().for_each(|changes| self.master.add(&mut self.relaxation, block, changes));
+            quote.bound
+        };
+        quotes.into_iter().zip(blocks).map(keep).collect()
+    }
+
+    /// Prices every block at one set of prices, and returns the bound that this proves.
+    fn price(&mut self, gap: f64) -> f64 {
+        const RESOLUTION: f64 = (1 << 16) as f64;
+        let pull = if self.rounds == 0 { 0.0 } else { tune!("SM", 0.3) };
+        let anchors = self.best_prices.iter().copied().chain(std::iter::repeat(0.0));
+        let prices = self
+            .master
+            .prices()
+            .zip(anchors)
+            .map(|(price, anchor)| ((price + pull * (anchor - price)) * RESOLUTION).round() / RESOLUTION)
+            .collect();
+        let tariff = Tariff::new(&self.relaxation, prices);
+        let mut terms: Vec<f64> =
+            self.relaxation.rows.iter().zip(&tariff.prices).map(|(row, price)| -price * row.room).collect();
+        let nodes = self.relaxation.context.frame.problem.nodes.len() as f64;
+        let tolerance = (tune!("TOL", 0.02) * gap / nodes).max(1e-4);
+        let blocks: Vec<usize> = (0..self.decisions.len()).collect();
+        terms.extend(self.quote(&tariff, &blocks, tolerance, tune!("KE", 5000.0) as u64 * u64::from(4 + self.rounds)));
+        let bound: f64 = terms.iter().sum();
+        if self.rounds == 0 || bound > self.best_bound {
+            (self.best_bound, self.best_prices) = (bound, tariff.prices);
+        }
+        if bound.is_infinite() { bound } else { bound - 1e-11 * terms.iter().map(|term| term.abs()).sum::<f64>() }
+    }
+
+    /// Rounds the mix to a layout. Returns whether that showed the relaxation to need more rows.
+    fn follow(&mut self, finishes: bool, is_leaf: bool) -> bool {
+        let mut changes = self.master.round(&mut self.rng);
         let mut troubled = self.follower.follow(&self.ceilings, &mut changes);
-        if is_leaf && self.rounds > 10 || tune!("EAGER", 0.0) > 0.0 {
+        troubled.retain(|&partition| !self.relaxation.joints[partition].is_routed);
+        if troubled.len() > self.routes_left.max(tune!("ZT", 50.0) as usize)
+            && self.nodes == 0
+            && self.relaxation.pool_zones()
+        {
+            self.master.clear();
+            self.master.reroute(&self.relaxation);
+            self.routes_left = 0;
+            return true;
+        }
+        if is_leaf && self.rounds > 10 {
             troubled.extend(
                 changes
                     .iter()
@@ -255,11 +321,13 @@ impl<'a> Tree<'a> {
         if finishes {
             self.follower.finish_following(5_000 + tune!("FE", 500.0) as u64 * changes.len() as u64);
         }
-        let has_grown = troubled.into_iter().filter(|&partition| self.relaxation.route(partition)).count() > 0;
-        if has_grown {
+        let most = if is_leaf { usize::MAX } else { self.routes_left };
+        let routed = troubled.into_iter().filter(|&partition| self.relaxation.route(partition)).take(most).count();
+        self.routes_left = self.routes_left.saturating_sub(routed);
+        if routed > 0 {
             self.master.reroute(&self.relaxation);
         }
-        has_grown
+        routed > 0
     }
 
     /// The question on which the mix is most usefully undecided, with the answer that it leans to.
@@ -269,7 +337,7 @@ impl<'a> Tree<'a> {
         for (block, pool) in self.master.pools.iter().enumerate().filter(|(_, pool)| pool.len() > 1) {
             let mut differing: FxHashMap<Question, f64> = FxHashMap::default();
             for pattern in pool.iter().filter(|pattern| pattern.weight > 0.0) {
-                for &Change { partition, node, origin, fate } in &pattern.changes {
+                for &Change { partition, node, origin, fate, .. } in &pattern.changes {
                     let today = origin.map(|origin| relaxation.today(partition, origin));
                     let arrives = if let Fate::Arrive(class) = fate { Some(Test::Arrives(class)) } else { None };
                     for test in [Test::Stays, Test::Leads, Test::Drops].into_iter().chain(arrives) {

@@ -14,6 +14,8 @@ use super::relaxation::{Change, Class, Fate, Measure, Relaxation};
 pub(super) struct Tariff {
     pub(super) prices: Vec<f64>,
     is_priced: Vec<bool>,
+    /// For each zone, the price of one unit in each lane; empty while zones are not pooled.
+    zone_prices: Vec<f64>,
     /// The partitions that pay for an arrival, each with the classes that it pays for.
     bids: Vec<(PartitionId, SmallVec<[Class; 2]>)>,
 }
@@ -30,11 +32,45 @@ impl Tariff {
                 _ => bids.push((row.partition, smallvec::smallvec![class])),
             }
         }
-        Self { prices, is_priced, bids }
+        let units = relaxation.context.frame.units.as_flattened();
+        let pooled = relaxation
+            .zone_rows
+            .map_or(&[][..], |first| &prices[first..][..relaxation.context.zones.count * units.len()]);
+        let zone_prices = pooled.iter().zip(units.iter().cycle()).map(|(price, unit)| price / unit).collect();
+        Self { prices, is_priced, zone_prices, bids }
+    }
+
+    fn zone_price(&self, relaxation: &Relaxation, zone: u8, load: quorate_models::LoadId) -> f64 {
+        let amounts = relaxation.context.frame.load(load).as_flattened();
+        self.zone_prices[usize::from(zone) * amounts.len()..]
+            .iter()
+            .zip(amounts)
+            .map(|(price, amount)| price * amount)
+            .sum()
+    }
+
+    /// The cheapest zone for a running replica with this fate, if it needs one. Ties are spread.
+    fn destination(&self, relaxation: &Relaxation, partition: PartitionId, origin: u32, fate: Fate) -> Option<u8> {
+        let Fate::Leave { primary } = fate else { return None };
+        if self.zone_prices.is_empty() {
+            return None;
+        }
+        let problem = relaxation.context.frame.problem;
+        let load = problem.partitions[partition].loads(Some(origin)).of(primary);
+        let zones = relaxation.context.zones.open_to(problem.service_of(partition).pool);
+        let (before, after) = zones.split_at((partition.index() + origin as usize).checked_rem(zones.len())?);
+        let priced = after.iter().chain(before).map(|&zone| (self.zone_price(relaxation, zone, load), zone));
+        priced.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, zone)| zone)
     }
 
     fn value(&self, relaxation: &Relaxation, change: &Change) -> f64 {
         let mut value = relaxation.cost(change);
+        if !self.zone_prices.is_empty() {
+            value += relaxation
+                .zone_loads(change)
+                .map(|(zone, load, sign)| sign * self.zone_price(relaxation, zone, load))
+                .sum::<f64>();
+        }
         if self.is_priced[change.partition] {
             for &row in &relaxation.joints[change.partition].rows {
                 let price = self.prices[row as usize];
@@ -48,6 +84,8 @@ impl Tariff {
 }
 
 pub(super) struct Quote {
+    pub(super) best: f64,
+    pub(super) items: usize,
     /// No pattern of the block has a lower priced cost.
     pub(super) bound: f64,
     /// A pattern below the goal.
@@ -84,6 +122,7 @@ impl Pricer {
                 node: own.node,
                 origin: Some(origin),
                 fate,
+                zone: tariff.destination(relaxation, partition, origin, fate),
             });
             for change in changes.filter(|change| decisions.iter().all(|decision| decision.admits(change))) {
                 self.add(
@@ -105,6 +144,8 @@ impl Pricer {
         }
         let answer = self.knapsack.solve(goal);
         Quote {
+            best: answer.best,
+            items: self.changes.len(),
             bound: if is_whole { (answer.bound / grain).ceil() * grain } else { answer.bound },
             pattern: answer
                 .selection
@@ -126,7 +167,8 @@ impl Pricer {
         {
             let before = self.changes.len();
             for &class in classes.iter().filter(|&&class| relaxation.may_arrive(*partition, class, node)) {
-                let change = Change { partition: *partition, node, origin: None, fate: Fate::Arrive(class) };
+                let change =
+                    Change { partition: *partition, node, origin: None, fate: Fate::Arrive(class), zone: None };
                 let value = tariff.value(relaxation, &change);
                 if value < 0.0 && decisions.iter().all(|decision| decision.admits(&change)) {
                     self.add(relaxation, Some(change), value, class.load);

@@ -40,6 +40,8 @@ pub(in crate::auto) struct Change {
     /// The running replica; `None` for an arrival.
     pub(in crate::auto) origin: Option<u32>,
     pub(in crate::auto) fate: Fate,
+    /// Where a leaving replica goes, while zones are pooled and its partition is not routed.
+    pub(in crate::auto) zone: Option<u8>,
 }
 
 /// What a row counts.
@@ -53,6 +55,8 @@ pub(super) enum Measure {
     /// Replicas in a domain at one of the frame's levels.
     Inside(usize, DomainId),
     Outside(usize, DomainId),
+    /// The load in a zone, in one dimension. This row belongs to no partition.
+    Load(u8, usize),
 }
 
 /// `sign` times the measure is at most its value today plus `room`.
@@ -92,6 +96,8 @@ pub(super) struct Relaxation<'a> {
     pub(super) joints: Vec<Joints>,
     /// The partitions that cannot stay as they are.
     pub(super) unsettled: Vec<PartitionId>,
+    /// The first of the zones' rows, once they are pooled. There is one for each zone and lane.
+    pub(super) zone_rows: Option<usize>,
     shapes: Shapes,
 }
 
@@ -111,6 +117,7 @@ impl<'a> Relaxation<'a> {
             rows: Vec::new(),
             joints: vec![Joints::default(); problem.partitions.len()],
             unsettled: context.survey.unsettled.clone(),
+            zone_rows: None,
             shapes: Shapes::default(),
         };
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
@@ -247,6 +254,7 @@ impl<'a> Relaxation<'a> {
             node: running.node,
             origin: Some(origin),
             fate: self.today(partition, origin),
+            zone: None,
         });
         let today: f64 = today.map(|change| f64::from(self.measure(measure, &change))).sum();
         self.joints[partition].rows.push(self.rows.len() as u32);
@@ -341,6 +349,56 @@ impl<'a> Relaxation<'a> {
             }
         }
         true
+    }
+
+    /// Gives each zone its rows. Returns whether that is news.
+    pub(super) fn pool_zones(&mut self) -> bool {
+        let (frame, zones) = (self.context.frame, &self.context.zones);
+        if zones.count < 2 || self.zone_rows.is_some() {
+            return false;
+        }
+        let lanes = 4 * frame.width;
+        let mut rooms = vec![0.0; zones.count * lanes];
+        let mut add = |node: NodeId, amounts: &[f64], sign: f64| {
+            rooms[usize::from(zones.of(node)) * lanes..]
+                .iter_mut()
+                .zip(amounts)
+                .for_each(|(room, amount)| *room += sign * amount);
+        };
+        frame.problem.node_ids().for_each(|node| add(node, self.limits.of(node).as_flattened(), 1.0));
+        for partition in &frame.problem.partitions {
+            partition
+                .today()
+                .iter()
+                .for_each(|&replica| add(replica.node, frame.load(partition.load_of(replica)).as_flattened(), -1.0));
+        }
+        self.zone_rows = Some(self.rows.len());
+        for (index, room) in rooms.into_iter().enumerate() {
+            let measure = Measure::Load((index / lanes) as u8, index % lanes);
+            self.rows.push(Row {
+                partition: PartitionId(0),
+                measure,
+                sign: AT_MOST,
+                room: room / frame.units.as_flattened()[index % lanes],
+            });
+        }
+        true
+    }
+
+    /// The zones that `change` loads or relieves, each with the load and its sign.
+    pub(super) fn zone_loads(&self, change: &Change) -> impl Iterator<Item = (u8, LoadId, f64)> + use<> {
+        let (partition, here) =
+            (&self.context.frame.problem.partitions[change.partition], self.context.zones.of(change.node));
+        let loads = partition.loads(change.origin);
+        let before = change.origin.map(|_| (here, loads.of(change.origin == partition.primary), -1.0));
+        let after = match change.fate {
+            Fate::Leave { primary } => change
+                .zone
+                .filter(|_| !self.joints[change.partition].is_routed)
+                .map(|zone| (zone, loads.of(primary), 1.0)),
+            _ => Some((here, self.load(change), 1.0)),
+        };
+        before.into_iter().chain(after)
     }
 
     pub(super) fn may_arrive(&self, id: PartitionId, class: Class, node: NodeId) -> bool {

@@ -6,6 +6,7 @@
 
 use quorate_models::{NodeId, PartitionId, Target};
 
+use super::placing::Preference;
 use super::state::{NOWHERE, SlotId, State};
 use crate::Board;
 use crate::auto::flow::Seat;
@@ -68,9 +69,12 @@ impl State<'_> {
         if problem.service_of(id).target == Target::EveryNode {
             return Some((self.settle_on_every_node(id), true));
         }
-        let most = self.slots_of(id).len().min(partition.wanted as usize) as u32;
+        let most = partition.kept + (self.slots_of(id).len() - partition.running.len()) as u32;
         let forced = partition.kept.saturating_sub(self.counts[id]);
-        if most == partition.wanted && partition.running.len() <= most as usize && self.fill(id, most, &[]) {
+        if most == partition.wanted
+            && partition.running.len() <= most as usize
+            && self.fill(id, most, &[], &|_, _| true)
+        {
             return Some((Alone { count: most, moves: forced }, true));
         }
         self.assign(id, &[]);
@@ -106,7 +110,7 @@ impl State<'_> {
     }
 
     /// Completes a partition to `count` replicas without touching those that are placed.
-    pub(super) fn fill(&mut self, id: PartitionId, count: u32, dropped: &[SlotId]) -> bool {
+    pub(super) fn fill(&mut self, id: PartitionId, count: u32, dropped: &[SlotId], prefers: Preference) -> bool {
         let missing = count.saturating_sub(self.counts[id]) as usize;
         let pending: Vec<SlotId> = self
             .slots_of(id)
@@ -131,7 +135,7 @@ impl State<'_> {
             let leader = today.or(roomiest).unwrap_or(slots.start);
             self.put(leader, self.slots[leader].node, true);
         }
-        self.complete(id, count, &pending)
+        self.complete(id, count, &pending, prefers)
     }
 
     fn settle_on_every_node(&mut self, id: PartitionId) -> Alone {

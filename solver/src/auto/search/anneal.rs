@@ -16,9 +16,10 @@ const GLANCE: Reach = Reach { residents: 1, leavers: 1, destinations: 12, partne
 impl State<'_> {
     /// One episode around `centre`. The layout must be feasible and committed, and is so again afterwards.
     pub(super) fn anneal(&mut self, centre: NodeId, prices: &Prices) {
-        let size = 1 + (self.rng.f64().powi(2) * tune!("FOC", 8.0)) as usize;
+        let scale = 1 << (self.rng.u32(..).trailing_zeros().min(tune!("SCL", 6.0) as u32));
+        let size = 1 + (self.rng.f64().powi(2) * tune!("FOC", 8.0) * f64::from(scale).sqrt()) as usize;
         let mut focus = self.neighbourhood(centre, size);
-        let steps = (tune!("STP", 300.0) * focus.len() as f64) as usize;
+        let steps = (tune!("STP", 500.0) * focus.len() as f64 * f64::from(scale).sqrt()) as usize;
         let hottest = self.typical_price(&focus).max(prices.least);
         let mut temperature = hottest * tune!("T0", 0.3) * (0.3 + self.rng.f64());
         let cooling = (prices.least.max(0.02 * hottest) * tune!("T1", 0.2) / temperature).powf(1.0 / steps as f64);
@@ -114,7 +115,7 @@ impl State<'_> {
     fn attempt(&mut self, focus: &[u32], threshold: f64) -> bool {
         let Some(step) = self.propose(focus, threshold) else { return false };
         let (mut change, mut mark) = (self.perform(step), 0);
-        for _ in 0..tune!("CH", 2.0) as usize {
+        for _ in 0..tune!("CH", 3.0) as usize {
             if change <= threshold {
                 break;
             }

@@ -43,11 +43,17 @@ impl Searcher<'_> {
             })
             .collect();
         jobs.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let zoned = changes.iter().filter_map(|change| {
+            Some((state.slots_of(change.partition).start + change.origin? as usize, change.zone?))
+        });
+        let zones: rustc_hash::FxHashMap<SlotId, u8> = zoned.collect();
         let mut troubled = Vec::new();
         for (_, id, fallback, dropped) in jobs {
             let count = fallback.len() as u32;
             state.begin();
-            let is_filled = state.fill(id, count, &dropped);
+            let is_filled = state.fill(id, count, &dropped, &|slot, node| {
+                zones.get(&slot).is_none_or(|&zone| zone == context.zones.of(node))
+            });
             if !is_filled
                 || state.changed_since(0).any(|slot| {
                     state.penalties[state.slots[slot].node] > 0.0 && state.slots[slot].node != state.slots[slot].home
@@ -65,7 +71,17 @@ impl Searcher<'_> {
     /// Repairs what [`Searcher::follow`] left, anneals it for `effort`, and offers it if it may be an improvement.
     pub(in crate::auto) fn finish_following(&mut self, effort: u64) {
         let board = self.context.board;
-        if !self.state.squeeze(effort, board) {
+        let (c0, o0, w0) = (self.state.cost, self.state.overloaded.members().len(), self.state.work);
+        self.state.reset_weights(self.context.prices.cheap_move * tune!("FW", 0.5));
+        let ok = self.state.squeeze(tune!("FQ", 30.0) as u64 * effort, board);
+        if tune!("LOG", 0.0) > 0.0 {
+            eprintln!(
+                "   from {c0:.0} over {o0} to {:.0} {ok} work {}",
+                self.state.cost,
+                (self.state.work - w0) / 100000
+            );
+        }
+        if !ok {
             return;
         }
         self.state.commit();

@@ -73,7 +73,7 @@ impl State<'_> {
             self.begin();
             pending.iter().for_each(|&id| self.lift(id));
             !board.is_over()
-                && (self.complete(partition, count, &pending)
+                && (self.complete(partition, count, &pending, &|_, _| true)
                     || (0..3).any(|_| self.replace(partition, count, None).is_some()))
         })
     }

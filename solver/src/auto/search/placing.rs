@@ -13,6 +13,9 @@ const CHOICES: usize = 4;
 /// Beyond this many cells, a flow for the search looks at a sample of them.
 const SAMPLED_CELLS: usize = 48;
 
+/// Whether a node is among those that a replica should try first.
+pub(super) type Preference<'a> = &'a dyn Fn(SlotId, NodeId) -> bool;
+
 impl State<'_> {
     pub(super) fn is_legal(&mut self, partition: PartitionId, replicas: &[Replica]) -> bool {
         let mut violations = Vec::new();
@@ -23,7 +26,13 @@ impl State<'_> {
 
     /// Finds a node for each of the `pending` replicas of `partition`, which are nowhere and have their roles.
     /// Returns whether the partition is then legal with `count` replicas.
-    pub(super) fn complete(&mut self, partition: PartitionId, count: u32, pending: &[SlotId]) -> bool {
+    pub(super) fn complete(
+        &mut self,
+        partition: PartitionId,
+        count: u32,
+        pending: &[SlotId],
+        prefers: Preference,
+    ) -> bool {
         let frame = self.frame;
         let shape = self.shape_at(partition, count).clone();
         let mut filled: FxHashMap<(usize, DomainId), u32> = FxHashMap::default();
@@ -41,7 +50,8 @@ impl State<'_> {
                     (held < range.high).then_some(rank + f64::from(u8::from(range.low > 0 && held >= range.low)))
                 })
             };
-            let Some(node) = self.roomy_node(id, rank) else { return false };
+            let preferred = self.roomy_node(id, |node| prefers(id, node).then(|| rank(node)).flatten());
+            let Some(node) = preferred.or_else(|| self.roomy_node(id, rank)) else { return false };
             self.put(id, node, self.slots[id].primary);
             fill(&mut filled, node);
         }
@@ -72,7 +82,9 @@ impl State<'_> {
             with_room += usize::from(strain <= 0.0);
             allowed += 1;
             // A cluster that is full everywhere is not worth a whole scan for each replica.
-            if with_room == CHOICES || (allowed >= 16 && self.overloaded.members().len() * 2 > self.open.count_ones(..))
+            if with_room == tune!("CHO", 4.0) as usize
+                || (allowed >= tune!("ALW", 64.0) as usize
+                    && self.overloaded.members().len() * 2 > self.open.count_ones(..))
             {
                 break;
             }

@@ -104,7 +104,8 @@ impl<'a> State<'a> {
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
             let service = problem.service_of(id);
             let room = if service.multiple_per_node { usize::MAX } else { problem.nodes.len() };
-            for index in 0..partition.running.len().max(room.min(partition.wanted as usize)) as u32 {
+            let new = room.min(partition.wanted as usize).saturating_sub(partition.kept as usize);
+            for index in 0..(partition.running.len() + new) as u32 {
                 let home = partition.running.get(index as usize).map_or(NOWHERE, |running| running.node);
                 let surcharge = if partition.very_high { very_high_price } else { 0.0 };
                 slots.push(Slot {

@@ -187,7 +187,7 @@ impl State<'_> {
     /// Gives `partition` `count` replicas, or changes nothing.
     fn resize(&mut self, partition: PartitionId, count: u32) -> bool {
         self.begin();
-        if count > self.counts[partition] && self.fill(partition, count, &[]) {
+        if count > self.counts[partition] && self.fill(partition, count, &[], &|_, _| true) {
             return true;
         }
         self.undo(0);
