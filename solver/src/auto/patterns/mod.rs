@@ -72,6 +72,8 @@ pub(super) struct Tree<'a> {
     nodes: u64,
     total_rounds: u64,
     plunge: u32,
+ follows: u32,
+ follow_share: f64,
     best_prices: Vec<f64>,
     best_bound: f64,
     routes_left: usize,
@@ -100,7 +102,7 @@ impl<'a> Tree<'a> {
             pricing_work: 0,
             nodes: 0,
             total_rounds: 0,
-            plunge: 0,
+            plunge: 0, follows: 0, follow_share: 1.0,
             best_prices: Vec::new(),
             best_bound: f64::NEG_INFINITY,
             routes_left: (tune!("RL", 20000.0) as usize / problem.nodes.len().max(1)).max(8),
@@ -203,9 +205,9 @@ impl<'a> Tree<'a> {
         }
         let is_leaf = is_settled && question.is_none();
         let may_follow =
-            (self.follower.work() as f64) < tune!("FS", 0.3) * (self.pricing_work + self.master.work) as f64;
+            (self.follower.work() as f64) < self.follow_share * (self.pricing_work + self.master.work) as f64;
         let has_grown = (is_leaf
-            || (is_root && (is_settled || self.rounds % 4 == 1 && (may_follow || self.routes_left > 0)))
+            || (is_root && (is_settled || self.rounds % 2 == 1 && (may_follow || self.routes_left > 0)))
             || (is_settled && may_follow))
             && self.follow(is_leaf || may_follow, is_leaf);
         match question {
@@ -318,8 +320,11 @@ impl<'a> Tree<'a> {
             );
             troubled.extend(&self.relaxation.unsettled);
         }
-        if finishes {
-            self.follower.finish_following(5_000 + tune!("FE", 500.0) as u64 * changes.len() as u64);
+        if finishes && self.total_rounds as f64 > tune!("FA", 0.0) {
+            self.follows += 1;
+            let patience = (self.follows.ilog2() + self.follows.min(3) - 1).min(self.rng.u32(3..7));
+            let patience = if tune!("PP", 0.0) > 0.0 { tune!("PP", 0.0) as u32 } else { patience };
+ self.follow_share = if self.follower.finish_following(5_000 + tune!("FE", 500.0) as u64 * changes.len() as u64, patience) { 2.0 } else { tune!("FS", 0.3) };
         }
         let most = if is_leaf { usize::MAX } else { self.routes_left };
         let routed = troubled.into_iter().filter(|&partition| self.relaxation.route(partition)).take(most).count();

@@ -21,9 +21,9 @@ impl State<'_> {
         let mut focus = self.neighbourhood(centre, size);
         let steps = (tune!("STP", 500.0) * focus.len() as f64 * f64::from(scale).sqrt()) as usize;
         let hottest = self.typical_price(&focus).max(prices.least);
-        let mut temperature = hottest * tune!("T0", 0.3) * (0.3 + self.rng.f64());
+        let mut temperature = hottest * tune!("T0", 0.2) * (0.3 + self.rng.f64());
         let cooling = (prices.least.max(0.02 * hottest) * tune!("T1", 0.2) / temperature).powf(1.0 / steps as f64);
-        let weight = hottest * tune!("W0", 2.0);
+        let weight = hottest * tune!("W0", 2.0) * tune!("WR", 0.2).powf(self.rng.f64());
         focus.iter().for_each(|&node| self.set_weights(NodeId(node), weight));
         let mut best = self.cost;
         let period = (tune!("PER", 10.0) as usize * focus.len()).max(1);

@@ -68,36 +68,39 @@ impl Searcher<'_> {
         troubled
     }
 
-    /// Repairs what [`Searcher::follow`] left, anneals it for `effort`, and offers it if it may be an improvement.
-    pub(in crate::auto) fn finish_following(&mut self, effort: u64) {
+    /// Repairs what [`Searcher::follow`] left, anneals it, and offers it. Returns whether it beat the incumbent.
+    ///
+    /// The more `patience`, the lower the weights start and the slower they rise, which finds cheaper repairs.
+    pub(in crate::auto) fn finish_following(&mut self, effort: u64, patience: u32) -> bool {
         let board = self.context.board;
-        let (c0, o0, w0) = (self.state.cost, self.state.overloaded.members().len(), self.state.work);
-        self.state.reset_weights(self.context.prices.cheap_move * tune!("FW", 0.5));
-        let ok = self.state.squeeze(tune!("FQ", 30.0) as u64 * effort, board);
-        if tune!("LOG", 0.0) > 0.0 {
-            eprintln!(
-                "   from {c0:.0} over {o0} to {:.0} {ok} work {}",
-                self.state.cost,
-                (self.state.work - w0) / 100000
-            );
+        let (c0, w0, o0) = (self.state.cost, self.state.work, self.state.overloaded.members().len());
+        self.state.melt(patience, self.context.prices);
+        // The patterns are at their best where they relieve today's overloads, so those should not come back lightly.
+        for &node in self.context.start.overloaded.members() {
+            let lanes = self.state.lanes(quorate_models::NodeId(node));
+            let today = self.context.start.excess[lanes.clone()].as_flattened().iter().zip(self.state.frame.units.as_flattened());
+            for (weight, (&excess, unit)) in self.state.weights[lanes].as_flattened_mut().iter_mut().zip(today) {
+                if excess > 0.0 {
+                    *weight = weight.max(tune!("FH", 0.1) * self.context.prices.cheap_move / unit);
+                }
+            }
+            self.state.refresh(quorate_models::NodeId(node));
         }
-        if !ok {
-            return;
+        let ok = self.state.squeeze(tune!("FQ", 10.0) as u64 * effort << patience, board);
+        if tune!("LOG", 0.0) > 0.0 { eprintln!("   from {c0:.0} over {o0} patience {patience} to {:.0} {ok} work {}", self.state.cost, (self.state.work - w0) / 100000); }
+        if tune!("EXIT", 0.0) > 0.0 && c0 < 30000.0 { std::process::exit(0); }
+ if !ok {
+            return false;
         }
         self.state.commit();
         let end = self.state.work + effort;
-        let to_beat =
-            board.best().map_or(u64::MAX, |best| best.report.values[quorate_models::Objective::MoveCost]) as f64;
+        let to_beat = board.best().map_or(u64::MAX, |best| best.report.values[quorate_models::Objective::MoveCost]) as f64;
         let bound = board.stage().map_or(0, |stage| stage.bound) as f64;
         while self.state.work < end && !board.is_over() && self.state.cost > bound + 0.5 {
             self.episode();
         }
-        if tune!("LOG", 0.0) > 0.0 {
-            eprintln!("   followed {:.0} vs {to_beat}", self.state.cost);
-        }
-        if self.state.cost < to_beat || self.state.very_high_price > 0.0 {
-            self.submit();
-        }
+        let is_better = self.state.cost < to_beat;
+        (is_better || self.state.very_high_price > 0.0) && self.submit() && is_better
     }
 }
 

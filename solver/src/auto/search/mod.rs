@@ -163,6 +163,7 @@ impl<'a> Searcher<'a> {
         let best = self.catch_up();
         if self.annealing.replace(stage.ceilings) != Some(stage.ceilings) {
             self.state.freeze(&stage.ceilings, &best.report.loads);
+ self.state.reset_weights(self.context.prices.cheap_move * tune!("WB", 0.5));
         }
         self.episode();
         // Checking a layout takes time in proportion to its size, so gains are published in batches.
@@ -193,6 +194,13 @@ impl State<'_> {
     fn prepare(&mut self, thrifty: bool, prices: Prices) {
         self.thrift = f64::from(u8::from(thrifty));
         self.reset_weights(if thrifty { prices.cheap_move * tune!("PW", 0.5) } else { 1.0 });
+    }
+
+    /// Starts a squeeze that heeds the cost with light weights, which rise slowly.
+    fn melt(&mut self, patience: u32, prices: Prices) {
+        let slowness = f64::from(1 << patience);
+        (self.thrift, self.ramp) = (1.0, 1.0 + tune!("FR", 0.3) / slowness.powf(0.7));
+        self.reset_weights(prices.cheap_move * (tune!("FW", 0.3) / slowness).max(tune!("FWM", 0.02)));
     }
 
     /// Sets limits within which any layout is as good as the one with `loads` on each objective that has a ceiling.

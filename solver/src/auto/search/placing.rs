@@ -120,7 +120,7 @@ impl State<'_> {
             let stranger = company.is_some_and(|company| !company.contains(&seat.node));
             let price = strain - if seat.origin.is_some() { keeping } else { 0.0 }
                 + if stranger { 1e6 + 4.0 * keeping } else { 0.0 };
-            seat.price = (price * PRICE_SCALE) as i64 + self.rng.i64(0..2);
+            seat.price = (price * PRICE_SCALE + 2.0 * self.rng.f64()) as i64;
         }
         match self.seat(partition, count, &seats).and_then(|chosen| self.cast(partition, &chosen)) {
             Some(replicas) => Some(change + self.assign(partition, &replicas)),

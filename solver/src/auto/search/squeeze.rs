@@ -70,7 +70,10 @@ impl State<'_> {
         if self.frame.dimensions.last().is_some_and(|dimension| dimension.sign < 0.0) {
             self.weigh_arrivals(node, 64, &mut best);
         }
-        if best.step.is_none() && (self.thrift == 0.0 || self.rng.u8(..4) == 0) {
+        if best.step.is_none() && self.thrift > 0.0 {
+            self.weigh_guests(node, tune!("GD", 32.0) as usize, &mut best);
+        }
+        if best.step.is_none() && (self.thrift == 0.0 || self.rng.u8(..tune!("WX", 16.0) as u8) == 0) {
             let destinations = (tune!("SQD", 400.0) as usize / residents.max(1)).min(2 * self.residents.len()).max(8);
             best =
                 self.best_relief(node, Reach { residents: 8, leavers: 8, destinations, partners: 32 }, IMPROVES, None);
@@ -87,7 +90,7 @@ impl State<'_> {
             }
         }
         if self.thrift > 0.0 {
-            self.raise_weights(node, 1.3, 0.0);
+            self.raise_weights(node, self.ramp, 0.0);
         } else {
             self.raise_weights(node, tune!("SQF", 1.0), tune!("SQP", 0.1));
         }

@@ -82,6 +82,8 @@ pub(in crate::auto) struct State<'a> {
     pub(in crate::auto) cost: f64,
     /// How much the cost counts in the energy.
     pub(super) thrift: f64,
+    /// How fast a breach that resists gains weight, in a squeeze that heeds the cost.
+    pub(super) ramp: f64,
     pub(super) very_high_price: f64,
     /// Each replica's place at the last commit, if it has changed since.
     saved: Vec<Record>,
@@ -147,7 +149,7 @@ impl<'a> State<'a> {
             overloaded: IndexSet::new(nodes),
             ties,
             cost: 0.0,
-            thrift: 1.0,
+            thrift: 1.0, ramp: 1.3,
             very_high_price,
             saved: Vec::new(),
             trail: Vec::new(),
