@@ -79,8 +79,8 @@ impl Maker {
     }
 
     fn amounts(&mut self, low: u64, high: u64) -> Amounts {
-        let metrics = [(METRICS[0], 90), (METRICS[1], 40)].into_iter();
-        metrics.filter_map(|(name, percent)| self.chance(percent).then(|| (name, self.amount(low, high)))).collect()
+        let mut draw = |name, percent| self.chance(percent).then(|| (name, self.amount(low, high)));
+        [draw(METRICS[0], 90), draw(METRICS[1], 40)].into_iter().flatten().collect()
     }
 
     fn load(&mut self, percent: u8) -> Option<Amounts> {
