@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use quorate_formats::cause::Cause;
 use quorate_formats::layout::{Fit, from_entries, to_entries};
 use quorate_formats::operate::WhatIf;
 use quorate_formats::plan_file::{Claim, Moment, PlanFile, from_number, to_number};
@@ -31,6 +32,10 @@ pub struct Plan {
     pub history: Vec<Progress>,
     /// How the cluster was taken to differ from its files.
     pub what_if: WhatIf,
+    /// Why there is no legal layout, or why replicas stay unplaced. Each is proved.
+    pub causes: Vec<Cause>,
+    /// What else a reader should know, such as what was left unproved.
+    pub notes: Vec<String>,
 }
 
 /// Finds the best legal layout that the time allows, with a proved bound on each objective.
@@ -42,7 +47,8 @@ impl Plan {
     /// The plan of a solver's run under the budget `max_move_cost`.
     pub fn new(outcome: Outcome, max_move_cost: Option<Cost>) -> Self {
         let Outcome { status, layout, objectives, history, .. } = outcome;
-        Self { status, layout, objectives, max_move_cost, history, what_if: WhatIf::default() }
+        let (what_if, causes, notes) = Default::default();
+        Self { status, layout, objectives, max_move_cost, history, what_if, causes, notes }
     }
 
     /// The layout's value of `objective`, if that was minimised.
@@ -83,6 +89,8 @@ impl Plan {
             objectives: self.objectives.iter().map(claim).collect(),
             max_move_cost: self.max_move_cost.map(|budget| to_number(Objective::MoveCost, budget.0)),
             what_if: self.what_if.clone(),
+            causes: self.causes.clone(),
+            notes: self.notes.clone(),
             quorum_risks: self.layout.as_ref().map_or_else(Vec::new, |layout| quorum_risks(problem, layout)),
             layout: self.layout.as_ref().map(|layout| to_entries(problem, layout)),
             history: self.history.iter().map(moment).collect(),
@@ -103,6 +111,8 @@ impl Plan {
             max_move_cost: file.max_move_cost.map(|budget| Cost(from_number(Objective::MoveCost, &budget))),
             history: file.history.iter().filter_map(progress).collect(),
             what_if: file.what_if,
+            causes: file.causes,
+            notes: file.notes,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Readers and writers for Quorate's and Service Fabric's files. Text in, models out.
 
+pub mod cause;
 mod diagnostic;
 pub mod fabric;
 pub mod json;

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
+use crate::cause::Cause;
 use crate::operate::WhatIf;
 
 /// A layout with what is claimed for it.
@@ -27,6 +28,12 @@ pub struct PlanFile {
     /// How the cluster was taken to differ from the problem file.
     #[serde(skip_serializing_if = "WhatIf::is_empty")]
     pub what_if: WhatIf,
+    /// Why there is no legal layout, or why replicas stay unplaced. Each is proved.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
+    /// What else a reader should know, such as what was left unproved.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// Services whose domain rule lets one domain take a partition's quorum with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub quorum_risks: Vec<QuorumRisk>,
