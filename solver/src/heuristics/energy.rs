@@ -143,7 +143,7 @@ impl Energy {
         let shares = state.shares(node, state.loads(node).iter().copied());
         match self.goal {
             Objective::Peak => shares.map(|share| (share / self.peak).min(1.5).powi(24)).sum::<f64>() * 10.0,
-            Objective::Imbalance => shares.map(|share| share * share).sum::<f64>() * 1e3,
+            Objective::Imbalance => state.crowding(node) * 1e3,
             Objective::Nodes if !state.residents[node].is_empty() => {
                 let mean = shares.sum::<f64>().max(0.0) / state.problem.metrics.len().max(1) as f64;
                 10.0 * (2.0 + 2.0 * mean.min(1.0) - mean.min(1.0).powi(2))

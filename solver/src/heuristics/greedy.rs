@@ -18,17 +18,14 @@ pub(super) fn run(placer: &mut Placer, task: &Task) {
     }
     pass.mend_groups();
     rooms.iter().for_each(|&room| pass.relieve_all(Room::Total, room));
-    for &id in &largest_first {
-        if pass.placer.state.shortfall(id) > 0 {
-            pass.place_in_first(id, rooms, pass.placer.state.layout.placements[id].len() + 1);
-        }
-    }
+    pass.grow(&largest_first, rooms);
     if task.spares_reserve() {
         pass.relieve_all(Room::Normal, Room::Normal);
     }
     match task.goal() {
         Objective::Nodes => pass.consolidate(rooms[0]),
-        Objective::Peak | Objective::Imbalance => pass.level(),
+        Objective::Peak => pass.level(),
+        Objective::Imbalance => pass.even_out(&largest_first, rooms[0]),
         _ => {}
     }
 }
@@ -74,11 +71,38 @@ impl Pass<'_, '_> {
         let packs = self.task.goal() == Objective::Nodes;
         for &room in rooms {
             let least = if room == Room::Normal { wanted } else { least };
-            let request = Request { least, ..Request::within(room) };
+            // Where room is no object, only the partition's own rules are in the way, and it is the last chance.
+            let attempts = if room == Room::Any { 512 } else { 48 };
+            let request = Request { least, attempts, ..Request::within(room) };
             let packed = Request { least: wanted, occupied_only: true, attempts: 2, ..request };
             if self.attempt(|placer| (packs && placer.place(id, packed)) || placer.place(id, request)) {
                 return;
             }
+        }
+    }
+
+    /// Adds the missing replicas. If not all fit, more may with the smallest first, so that is tried too.
+    fn grow(&mut self, largest_first: &[PartitionId], rooms: &[Room]) {
+        let state = &self.placer.state;
+        let mut short: Vec<_> = largest_first.iter().copied().filter(|&id| state.shortfall(id) > 0).collect();
+        if short.is_empty() {
+            return;
+        }
+        let mut other = self.placer.clone();
+        self.grow_in_order(&short, rooms);
+        if self.placer.state.values[Objective::Unplaced] > 0 {
+            short.reverse();
+            short.sort_by_key(|&id| other.state.problem.service_of(id).affinity.is_some());
+            Pass { placer: &mut other, task: self.task }.grow_in_order(&short, rooms);
+            if other.state.values[Objective::Unplaced] < self.placer.state.values[Objective::Unplaced] {
+                *self.placer = other;
+            }
+        }
+    }
+
+    fn grow_in_order(&mut self, short: &[PartitionId], rooms: &[Room]) {
+        for &id in short {
+            self.place_in_first(id, rooms, self.placer.state.layout.placements[id].len() + 1);
         }
     }
 
@@ -137,6 +161,30 @@ impl Pass<'_, '_> {
         for node in nodes {
             let request = Request { occupied_only: true, attempts: 12, ..Request::within(room) };
             self.attempt(|placer| evacuate(placer, node, request, |_| true));
+        }
+    }
+
+    /// Offers each replica to the preferred node a few times over, and keeps the moves that even out the load.
+    fn even_out(&mut self, largest_first: &[PartitionId], room: Room) {
+        const SWEEPS: usize = 4;
+        let mut crowding: Vec<_> =
+            self.placer.state.problem.node_ids().map(|node| self.placer.state.crowding(node)).collect();
+        for &id in std::iter::repeat_n(largest_first, SWEEPS).flatten() {
+            let placement = self.placer.state.layout.placements[id].clone();
+            for replica in &placement {
+                let request =
+                    Request { leave: Some(replica.node), least: placement.len(), attempts: 6, ..Request::within(room) };
+                let mut touched: Vec<NodeId> = Vec::new();
+                self.attempt(|placer| {
+                    let placed = placer.place(id, request);
+                    touched.extend(&placer.state.touched);
+                    touched.sort_unstable();
+                    touched.dedup();
+                    placed
+                        && touched.iter().map(|&node| placer.state.crowding(node) - crowding[node]).sum::<f64>() < 0.0
+                });
+                touched.into_iter().for_each(|node| crowding[node] = self.placer.state.crowding(node));
+            }
         }
     }
 

@@ -19,6 +19,7 @@ pub(super) enum Room {
         thousandths: u64,
         normal: bool,
     },
+    /// No limit binds, nor does one of a group.
     Any,
 }
 
@@ -90,6 +91,11 @@ impl<'a> State<'a> {
         self.shares(node, self.loads(node).iter().copied()).fold(0.0, f64::max)
     }
 
+    /// The sum of the squared shares on `node`. Over all nodes, that falls as the load evens out.
+    pub(super) fn crowding(&self, node: NodeId) -> f64 {
+        self.shares(node, self.loads(node).iter().copied()).map(|share| share * share).sum()
+    }
+
     /// The load on `node` beyond `room`, by metric.
     pub(super) fn excess(&self, node: NodeId, room: Room) -> impl Iterator<Item = u64> {
         let capacities = &self.problem.nodes[node].capacities;
@@ -112,7 +118,7 @@ impl<'a> State<'a> {
     pub(super) fn fits(&mut self, id: PartitionId, replica: Replica, room: Room) -> bool {
         let (problem, node) = (self.problem, replica.node);
         let capacities = &problem.nodes[node].capacities;
-        if problem.service_of(id).groups.is_empty() {
+        if room == Room::Any || problem.service_of(id).groups.is_empty() {
             let load = problem.load(problem.partitions[id].load_of(replica));
             return (load.iter().zip(self.loads(node)).zip(capacities))
                 .all(|((&added, load), &capacity)| added == 0 || load + u64::from(added) <= room.limit(capacity));

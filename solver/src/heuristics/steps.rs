@@ -64,7 +64,7 @@ impl Stepper {
         let placement = placer.state.layout.placements[id].clone();
         if placer.state.shortfall(id) > 0 && placer.rng.bool() {
             let request = Request { least: placement.len() + 1, attempts: 2, ..Request::within(Room::Total) };
-            return placer.place(id, request).then_some(());
+            return placer.place(id, request).then_some(()).or_else(|| push_in(placer, id, request));
         }
         let changed: Vec<_> = placement.iter().filter(|&&replica| is_changed(placer, id, replica)).collect();
         let &replica = placer.rng.choice(changed)?;
@@ -135,6 +135,24 @@ fn pick_strained(placer: &mut Placer, energy: &mut Energy) -> Option<NodeId> {
 fn pick_resident(placer: &mut Placer, node: NodeId) -> Option<(PartitionId, Replica)> {
     let &id = placer.rng.choice(&placer.state.residents[node])?;
     Some((id, *placer.state.layout.placements[id].iter().find(|replica| replica.node == node)?))
+}
+
+/// Places a partition on nodes without room, and moves others off them until it fits.
+fn push_in(placer: &mut Placer, id: PartitionId, request: Request) -> Option<()> {
+    const TRIES: usize = 8;
+    let before = placer.state.layout.placements[id].clone();
+    placer.place(id, Request { room: Room::Any, ..request }).then_some(())?;
+    for node in
+        placer.state.layout.placements[id].clone().iter().filter(|new| !before.contains(new)).map(|new| new.node)
+    {
+        let mut tries = 0..TRIES;
+        while placer.state.exceeds(node, Room::Total) {
+            let (other, _) = tries.next().and_then(|_| pick_resident(placer, node))?;
+            let least = placer.state.layout.placements[other].len();
+            placer.place(other, Request { leave: Some(node), least, ..request });
+        }
+    }
+    (placer.state.groups.excess == 0).then_some(())
 }
 
 /// Moves `replica` alone to `node`, or changes nothing.

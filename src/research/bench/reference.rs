@@ -40,7 +40,7 @@ pub struct Distance {
     pub baseline: Number,
     /// The layout's value less the baseline.
     pub absolute: Number,
-    /// That as a share of the baseline. A layout that loses on `unplaced` or `reserve` has none, nor one above 0.
+    /// That as a share of the baseline. There is none for a loss on `unplaced` or `reserve`, or over a baseline of 0.
     pub relative: Option<f64>,
 }
 
