@@ -1,1 +1,124 @@
-//! Python bindings.
+//! The native half of the Python package. Everything crosses as JSON, so the library's own types decide its form.
+
+mod batch;
+mod interrupt;
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use quorate::research::Settings;
+use quorate::research::bench::Bench;
+use quorate::{Fit, Layout, Loaded, Options, Plan, Source};
+
+use interrupt::run_interruptibly;
+
+/// A large problem is millions of small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+pyo3::create_exception!(quorate, InputError, PyValueError, "Bad input, with file, place and cause.");
+
+/// A file, or the JSON text of a dict.
+#[derive(FromPyObject)]
+enum Input {
+    Text(pyo3::pybacked::PyBackedBytes),
+    File(PathBuf),
+}
+
+/// A result's JSON, and the warnings about its input.
+type Reply = (String, Vec<String>);
+
+impl Input {
+    fn read(&self) -> PyResult<Source> {
+        match self {
+            Self::Text(bytes) => Source::decode("<dict>".as_ref(), bytes),
+            Self::File(path) => Source::read(path),
+        }
+        .map_err(refuse)
+    }
+}
+
+fn refuse(error: impl Display) -> PyErr {
+    InputError::new_err(error.to_string())
+}
+
+fn parse<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
+    serde_json::from_str(json).map_err(refuse)
+}
+
+fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
+    serde_json::to_string(value).map_err(refuse)
+}
+
+fn read_options(settings: &str) -> PyResult<Options> {
+    parse::<Settings>(settings)?.apply(Options::default()).map_err(refuse)
+}
+
+fn load(inputs: &[Input]) -> PyResult<(quorate::Problem, Vec<String>)> {
+    let sources = inputs.iter().map(Input::read).collect::<PyResult<_>>()?;
+    let Loaded { problem, warnings } = quorate::load_sources(sources).map_err(refuse)?;
+    Ok((problem, warnings.iter().map(ToString::to_string).collect()))
+}
+
+#[pyfunction]
+fn import_files(py: Python, inputs: Vec<Input>) -> PyResult<Reply> {
+    run_interruptibly(py, Options::default(), move |_| {
+        let (problem, warnings) = load(&inputs)?;
+        Ok((to_json(&*problem.description)?, warnings))
+    })
+}
+
+#[pyfunction]
+fn solve(py: Python, inputs: Vec<Input>, warm_start: Option<Input>, settings: &str) -> PyResult<Reply> {
+    let started = std::time::Instant::now();
+    run_interruptibly(py, read_options(settings)?, move |mut options| {
+        let (problem, warnings) = load(&inputs)?;
+        if let Some(plan) = warm_start {
+            options.warm_start = Plan::from_json(&problem, &plan.read()?, Fit::Loose).map_err(refuse)?.layout;
+        }
+        options.time_limit = options.time_limit.saturating_sub(started.elapsed());
+        let plan = quorate::solve(&problem, &options).map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+        Ok((plan.to_json(&problem), warnings))
+    })
+}
+
+#[pyfunction]
+fn check(py: Python, inputs: Vec<Input>, plan: Option<Input>, settings: &str) -> PyResult<Reply> {
+    run_interruptibly(py, read_options(settings)?, move |options| {
+        let (problem, warnings) = load(&inputs)?;
+        let Some(plan) = plan else {
+            let verdict = quorate::check(&problem, &Layout::today(&problem), options.max_move_cost);
+            return Ok((verdict.to_json(&problem), warnings));
+        };
+        let (problem, mut plan) = quorate::read_plan(problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
+        plan.max_move_cost = options.max_move_cost.or(plan.max_move_cost);
+        Ok((quorate::check_plan(&problem, &plan).map_err(refuse)?.to_json(&problem), warnings))
+    })
+}
+
+#[pyfunction]
+fn score(py: Python, inputs: Vec<Input>, plan: Input, cache: Option<PathBuf>, settings: &str) -> PyResult<Reply> {
+    run_interruptibly(py, read_options(settings)?, move |options| {
+        let (problem, mut warnings) = load(&inputs)?;
+        let plan = Plan::from_json(&problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
+        let mut scores = Bench { cache, ..Bench::new(Vec::new(), options) }.score_plan(&problem, plan);
+        warnings.extend(scores.warning.take());
+        match scores.error {
+            Some(error) => Err(PyRuntimeError::new_err(error)),
+            None => Ok((to_json(&scores)?, warnings)),
+        }
+    })
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::batch::{Batch, run_job};
+    #[pymodule_export]
+    use super::{InputError, check, import_files, score, solve};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

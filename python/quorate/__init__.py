@@ -1,0 +1,97 @@
+"""Provably optimal replica layouts for clusters as Azure Service Fabric describes them.
+
+A problem or a plan is a dict in the form of its file, or that file's path. Every call releases the
+GIL, and Ctrl-C ends it with `KeyboardInterrupt`. Bad input raises `InputError`.
+"""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any, cast
+
+from . import _native
+from ._convert import InputWarning, from_reply, to_input, to_inputs, to_request, to_settings
+from ._native import InputError
+from .types import Backend, Path, Plan, Score, Source, Sources, Summary, Verdict
+
+__all__ = ["InputError", "InputWarning", "batch", "check", "import_files", "score", "solve"]
+__version__ = _native.VERSION
+
+
+def import_files(files: Sources) -> dict[str, Any]:
+    """Turn Service Fabric's files, or a `.vbp` file, into one problem."""
+    return cast(dict[str, Any], from_reply(_native.import_files(to_inputs(files))))
+
+
+def solve(
+    problem: Sources,
+    *,
+    minimize: str | Sequence[str] = "move-cost",
+    max_move_cost: float | None = None,
+    time_limit: float = 60,
+    threads: int | None = None,
+    seed: int = 0,
+    backend: Backend = "auto",
+    warm_start: Source | None = None,
+) -> Plan:
+    """Find the best legal layout that `time_limit` seconds allow, with a proved bound on each objective."""
+    settings = to_settings(minimize, max_move_cost, time_limit, threads, seed, backend)
+    start = None if warm_start is None else to_input(warm_start)
+    return cast(Plan, from_reply(_native.solve(to_inputs(problem), start, settings)))
+
+
+def check(problem: Sources, plan: Source | None = None, *, max_move_cost: float | None = None) -> Verdict:
+    """Check the plan's layout, or today's, against every rule."""
+    checked = None if plan is None else to_input(plan)
+    settings = to_settings(max_move_cost=max_move_cost)
+    return cast(Verdict, from_reply(_native.check(to_inputs(problem), checked, settings)))
+
+
+def score(
+    problem: Sources,
+    plan: Source,
+    *,
+    minimize: str | Sequence[str] = "move-cost",
+    max_move_cost: float | None = None,
+    time_limit: float = 60,
+    threads: int | None = None,
+    seed: int = 0,
+    cache: Path | None = None,
+) -> Score:
+    """Grade a plan, which needs only a `layout`, and measure its distance from the optimum or the bound.
+
+    Proving the optimum may take `time_limit` seconds. A `cache` folder keeps it for later calls.
+    """
+    settings = to_settings(minimize, max_move_cost, time_limit, threads, seed)
+    folder = None if cache is None else os.fspath(cache)
+    scores = from_reply(_native.score(to_inputs(problem), to_input(plan), folder, settings))
+    (run,) = scores["runs"]
+    return Score(
+        grade=run["grade"],
+        objectives=run["objectives"],
+        distance=run["distance"],
+        detail=run.get("detail", ""),
+        reference=scores["reference"],
+    )
+
+
+def batch(
+    inputs: Path | Sequence[Path],
+    output: Path,
+    *,
+    list_file: Path | None = None,
+    scenarios: Path | None = None,
+    warm_start: Path | None = None,
+    shard: str | None = None,
+    memory: int | None = None,
+    minimize: str | Sequence[str] = "move-cost",
+    max_move_cost: float | None = None,
+    time_limit: float = 60,
+    threads: int | None = None,
+    seed: int = 0,
+    backend: Backend = "auto",
+) -> Summary:
+    """Replan files and folders into the folder `output`, as `quorate batch` does. `memory` is in bytes."""
+    request = to_request(inputs, output, list_file, scenarios, warm_start, shard, memory)
+    settings = to_settings(minimize, max_move_cost, time_limit, threads, seed, backend)
+    return cast(Summary, json.loads(_native.Batch(request, settings).run()))

@@ -1,0 +1,68 @@
+"""Between Python's values and the JSON that the native module takes and gives."""
+
+import json
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .types import Backend, Path, Source, Sources
+
+
+class InputWarning(UserWarning):
+    """Something in the input was assumed, left out or found doubtful."""
+
+
+def _to_builtin(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} has no JSON form")
+
+
+def dump(value: Any) -> str:
+    return json.dumps(value, default=_to_builtin, allow_nan=False, separators=(",", ":"))
+
+
+def to_input(source: Source) -> bytes | str:
+    return dump(source).encode() if isinstance(source, Mapping) else os.fspath(source)
+
+
+def to_inputs(sources: Sources) -> list[bytes | str]:
+    return [to_input(sources)] if isinstance(sources, str | os.PathLike | Mapping) else list(map(to_input, sources))
+
+
+def to_settings(
+    minimize: str | Sequence[str] = (),
+    max_move_cost: float | None = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+    backend: Backend = "auto",
+) -> str:
+    goal = {"minimize": [minimize] if isinstance(minimize, str) else list(minimize), "maxMoveCost": max_move_cost}
+    return dump({**goal, "timeLimit": time_limit, "threads": threads, "seed": seed, "backend": backend})
+
+
+def to_request(
+    inputs: Path | Sequence[Path],
+    output: Path,
+    list_file: Path | None,
+    scenarios: Path | None,
+    warm_start: Path | None,
+    shard: str | None,
+    memory: int | None = None,
+) -> str:
+    """Paths are made absolute, since a worker may have another working directory."""
+    paths = {"output": output, "list": list_file, "scenarios": scenarios, "warmStart": warm_start}
+    given = {key: os.path.abspath(path) for key, path in paths.items() if path is not None}
+    listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    return dump({"inputs": [os.path.abspath(path) for path in listed], "shard": shard, "memory": memory, **given})
+
+
+def from_reply(reply: tuple[str, list[str]]) -> Any:
+    text, doubts = reply
+    for doubt in doubts:
+        warnings.warn(doubt, InputWarning, stacklevel=3)
+    return json.loads(text)

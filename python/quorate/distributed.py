@@ -1,0 +1,70 @@
+"""Batches on Dask. Install with the `distributed` extra."""
+
+import json
+from collections.abc import Sequence
+from itertools import islice
+from typing import cast
+
+from distributed import Client, Future, KilledWorker, as_completed
+
+from . import _native
+from ._convert import to_request, to_settings
+from .types import Backend, Path, Summary
+
+__all__ = ["batch"]
+
+# Enough to keep a large cluster busy, while the scheduler's memory stays flat.
+_MOST_IN_FLIGHT = 4096
+
+
+def _run_job(job: str) -> str:
+    return _native.run_job(job)
+
+
+def batch(
+    inputs: Path | Sequence[Path],
+    output: Path,
+    *,
+    client: Client | None = None,
+    list_file: Path | None = None,
+    scenarios: Path | None = None,
+    warm_start: Path | None = None,
+    shard: str | None = None,
+    minimize: str | Sequence[str] = "move-cost",
+    max_move_cost: float | None = None,
+    time_limit: float = 60,
+    threads: int = 1,
+    seed: int = 0,
+    backend: Backend = "auto",
+) -> Summary:
+    """Run `quorate.batch` on the workers of `client`, or of the current client. `threads` is for each job.
+
+    The workers need this package, and must see the inputs and `output` under the same absolute paths.
+    A job whose worker dies is run again elsewhere; one that keeps killing its workers fails alone.
+    """
+    dask = client or Client.current()
+    request = to_request(inputs, output, list_file, scenarios, warm_start, shard)
+    prepared = _native.Batch(request, to_settings(minimize, max_move_cost, time_limit, threads, seed, backend))
+    waiting = enumerate(prepared.list_jobs())
+    positions: dict[Future[str], int] = {}
+    finished = as_completed(loop=dask.loop)
+    results: list[tuple[int, str]] = []
+
+    def submit(count: int) -> None:
+        for position, job in islice(waiting, count):
+            future = dask.submit(_run_job, job, pure=False)
+            positions[future] = position
+            finished.add(future)
+
+    try:
+        submit(_MOST_IN_FLIGHT)
+        for future in finished:
+            try:
+                result = future.result()
+            except KilledWorker:
+                result = prepared.fail(positions[future], "each worker that ran this job died")
+            results.append((positions.pop(future), result))
+            submit(1)
+    finally:
+        dask.cancel(list(positions))
+    return cast(Summary, json.loads(prepared.finish(results)))

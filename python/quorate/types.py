@@ -1,0 +1,88 @@
+"""The shapes of arguments and results. Results are plain dicts, with the keys of the command line's JSON."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict
+
+Path: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = Path | Mapping[str, Any]
+"""A file, or what it would hold."""
+Sources: TypeAlias = Source | Sequence[Source]
+"""A problem, or the Service Fabric files of one cluster."""
+Backend: TypeAlias = Literal["auto", "ilp", "sat"]
+Status: TypeAlias = Literal["optimal", "feasible", "infeasible", "unknown"]
+
+
+class Objective(TypedDict):
+    name: str
+    value: float
+    bound: float
+
+
+Replica = TypedDict("Replica", {"node": str, "from": str, "instance": int, "primary": bool}, total=False)
+
+
+class Placement(TypedDict):
+    service: str
+    partition: str
+    replicas: list[Replica]
+
+
+class Reference(TypedDict):
+    """What the solver found and proved."""
+
+    status: Status
+    objectives: list[Objective]
+
+
+class Plan(Reference, total=False):
+    version: int
+    layout: list[Placement]
+    maxMoveCost: float
+    quorumRisks: list[dict[str, Any]]
+    history: list[dict[str, Any]]
+    fingerprint: dict[str, Any]
+
+
+class Verdict(TypedDict):
+    violations: list[dict[str, Any]]
+    objectives: dict[str, float]
+
+
+Distance = TypedDict(
+    "Distance",
+    {
+        "objective": str,
+        "from": Literal["optimum", "bound"],
+        "baseline": float,
+        "absolute": float,
+        "relative": float | None,
+    },
+)
+
+
+class Score(TypedDict):
+    grade: Literal["legal", "illegal", "false-claim", "no-layout"]
+    objectives: dict[str, float]
+    distance: Distance | None
+    detail: str
+    reference: Reference
+
+
+class JobResult(TypedDict, total=False):
+    name: str
+    input: str
+    scenario: str
+    status: Status | Literal["failed", "pending"]
+    objectives: list[Objective]
+    moves: int | None
+    seconds: float | None
+    reused: bool
+    error: str
+    warnings: list[str]
+
+
+class Summary(TypedDict):
+    version: int
+    counts: dict[str, int]
+    jobs: list[JobResult]

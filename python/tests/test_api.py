@@ -1,0 +1,95 @@
+import _thread
+import json
+import pickle
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import quorate
+
+EXAMPLE = Path(__file__).parents[2] / "datasets" / "examples" / "shop.json"
+
+
+def make_plan(**nodes):
+    return {
+        "layout": [
+            {"service": service, "partition": "0", "replicas": [{"node": node, "from": "a"}]}
+            for service, node in nodes.items()
+        ]
+    }
+
+
+def test_an_example_is_solved_from_its_path_and_from_a_dict():
+    plan = quorate.solve(EXAMPLE, threads=1)
+    assert plan["status"] == "optimal"
+    assert quorate.check(str(EXAMPLE), plan)["violations"] == []
+    assert quorate.solve(quorate.import_files(EXAMPLE), threads=1)["layout"] == plan["layout"]
+
+
+def test_options_reach_the_solver(problem):
+    assert quorate.solve(problem)["objectives"][-1] == {"name": "move-cost", "value": 10, "bound": 10}
+    assert quorate.solve(problem, max_move_cost=9.5, backend="sat")["status"] == "infeasible"
+    plan = quorate.solve(problem, minimize=["peak", "nodes"], warm_start=make_plan(cheap="b", dear="c"))
+    assert [objective["value"] for objective in plan["objectives"]] == [0, 0, 600, 2]
+
+
+def test_check_judges_today_and_a_budget(problem):
+    assert [violation["rule"] for violation in quorate.check(problem)["violations"]] == ["capacity"]
+    verdict = quorate.check(problem, make_plan(cheap="a", dear="b"), max_move_cost=20)
+    assert [violation["rule"] for violation in verdict["violations"]] == ["budget"]
+
+
+def test_score_measures_from_the_optimum(problem, tmp_path):
+    score = quorate.score(problem, make_plan(cheap="a", dear="b"), cache=tmp_path)
+    assert (score["grade"], score["distance"]["from"], score["distance"]["relative"]) == ("legal", "optimum", 3)
+    assert len(list(tmp_path.iterdir())) == 1
+    score = quorate.score(problem, make_plan(cheap="a", dear="a"))
+    assert (score["grade"], score["distance"]) == ("illegal", None)
+
+
+def test_a_packing_file_is_imported(tmp_path):
+    (tmp_path / "items.vbp").write_text("1\n10\n1\n5 4\n")
+    plan = quorate.solve(quorate.import_files(tmp_path / "items.vbp"), minimize="nodes")
+    assert plan["objectives"][-1]["value"] == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"minimize": "peek"}, "did you mean `peak`"), ({"time_limit": -1}, "time limit"), ({"backend": "x"}, "back end")],
+)
+def test_wrong_options_are_input_errors(problem, options, message):
+    with pytest.raises(quorate.InputError, match=message):
+        quorate.solve(problem, **options)
+
+
+def test_bad_input_names_its_place_and_crosses_processes(problem):
+    problem["services"][1]["kind"] = "statefull"
+    with pytest.raises(quorate.InputError, match="stateful") as caught:
+        quorate.solve(problem)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+    with pytest.raises(quorate.InputError, match=r"missing\.json"):
+        quorate.check("missing.json")
+
+
+def test_doubtful_input_warns(problem):
+    problem["nodes"] = [{**node, "cluster": "east"} for node in problem["nodes"]]
+    with pytest.warns(quorate.InputWarning, match="no cluster is joined"):
+        quorate.check(problem)
+
+
+def test_other_threads_run_and_ctrl_c_ends_a_solve(hard_problem):
+    # The timer is Python code, so it fires only if the solve has released the GIL.
+    threading.Timer(0.3, _thread.interrupt_main).start()
+    started = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        quorate.solve(hard_problem, minimize="peak", time_limit=120)
+    assert time.monotonic() - started < 60
+
+
+def test_a_batch_writes_its_summary_and_resumes(fleet, tmp_path):
+    summary = quorate.batch(fleet, tmp_path / "out")
+    assert summary["counts"] == {"optimal": 60}
+    assert summary == json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert all(job["reused"] for job in quorate.batch([fleet], tmp_path / "out", shard="1/2")["jobs"])
