@@ -3,7 +3,7 @@
 //! A layout gets on the board only through the checker. A bound is stored with the ceilings on
 //! earlier objectives that its proof assumed, and counts only for layouts within them.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -56,7 +56,6 @@ pub(crate) struct Board<'a> {
     working_time: Duration,
     state: Mutex<State>,
     settled: AtomicBool,
-    revision: AtomicU64,
 }
 
 impl<'a> Board<'a> {
@@ -73,7 +72,6 @@ impl<'a> Board<'a> {
                 - (FINISHING_TIME * problem.partitions.len() as u32).min(options.time_limit / 2),
             state: Mutex::default(),
             settled: AtomicBool::new(false),
-            revision: AtomicU64::new(0),
         }
     }
 
@@ -88,11 +86,6 @@ impl<'a> Board<'a> {
 
     pub(crate) fn time_left(&self) -> Duration {
         self.working_time.saturating_sub(self.started.elapsed())
-    }
-
-    /// Changes whenever the incumbent or a bound does; cheap enough to poll.
-    pub(crate) fn revision(&self) -> u64 {
-        self.revision.load(Relaxed)
     }
 
     pub(crate) fn best(&self) -> Option<Arc<Incumbent>> {
@@ -218,7 +211,6 @@ impl<'a> Board<'a> {
     }
 
     fn announce(&self, mut state: MutexGuard<State>) {
-        self.revision.fetch_add(1, Relaxed);
         let stages = self.stages(&state);
         let open = stages.iter().find(|stage| stage.is_open());
         self.settled.store(open.is_none(), Relaxed);

@@ -41,6 +41,8 @@ pub struct Options {
     pub backend: Backend,
     /// A layout of this problem to begin from. It need not be legal.
     pub warm_start: Option<Layout>,
+    /// Whether to gather evidence for the bounds, for a certificate.
+    pub certify: bool,
     /// Set this from any thread to end the run with the best layout so far.
     pub stop: Arc<AtomicBool>,
     /// Receives each improvement.
@@ -57,6 +59,7 @@ impl Default for Options {
             seed: 0,
             backend: Backend::Auto,
             warm_start: None,
+            certify: false,
             stop: Arc::default(),
             on_progress: None,
         }

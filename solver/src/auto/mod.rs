@@ -19,6 +19,7 @@ mod search;
 mod shape;
 
 use std::num::NonZeroUsize;
+use std::sync::{Mutex, PoisonError};
 
 use quorate_models::{Objective, Values};
 
@@ -26,7 +27,7 @@ use frame::Frame;
 use limits::Limits;
 use prover::Prover;
 pub(crate) use search::tidy;
-use search::{Prices, Searcher, State, Survey};
+use search::{Prices, Searcher, State, Suggestion, Survey};
 
 use crate::Board;
 
@@ -44,6 +45,8 @@ struct Context<'a> {
     cost_grain: u64,
     zones: patterns::Zones,
     threads: usize,
+    /// The prover's latest word to the search.
+    suggestion: Mutex<Option<Suggestion>>,
 }
 
 pub(crate) fn solve(board: &Board) {
@@ -101,6 +104,7 @@ impl<'a> Context<'a> {
             cost_grain,
             zones: patterns::Zones::new(problem),
             threads,
+            suggestion: Mutex::default(),
         })
     }
 
@@ -138,6 +142,17 @@ impl<'a> Context<'a> {
             }
         }
         searcher.iter_mut().for_each(Searcher::publish);
+        if self.board.options.certify {
+            prover.certify();
+        }
+    }
+
+    fn suggest(&self, suggestion: Suggestion) {
+        *self.suggestion.lock().unwrap_or_else(PoisonError::into_inner) = Some(suggestion);
+    }
+
+    fn take_suggestion(&self) -> Option<Suggestion> {
+        self.suggestion.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
     /// How many replicas a layout within `ceilings` may leave out beyond what the domain rules force.

@@ -91,6 +91,10 @@ impl<'a> Prover<'a> {
         true
     }
 
+    pub(super) fn certify(&mut self) {
+        self.tree.iter_mut().for_each(Tree::certify);
+    }
+
     /// With no layout yet: each objective as if those before it will meet their bounds, then the cost with no such hope.
     fn hopeful_stages(&self) -> Vec<Stage> {
         let board = self.context.board;

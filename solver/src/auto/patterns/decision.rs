@@ -45,7 +45,7 @@ impl Question {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Decision {
     pub(super) question: Question,
     pub(super) answer: bool,

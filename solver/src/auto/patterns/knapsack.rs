@@ -17,6 +17,7 @@ pub(super) struct Knapsack {
     weights: Vec<f64>,
     /// Where each group's options start, and where the last ends.
     starts: Vec<usize>,
+    urgent: usize,
 }
 
 /// What is asked of a search.
@@ -30,7 +31,6 @@ pub(super) struct Goal {
 }
 
 pub(super) struct Answer {
-    pub(super) best: f64,
     /// No selection costs less.
     pub(super) bound: f64,
     /// The chosen option of each group, if a selection below the goal was found.
@@ -58,6 +58,11 @@ impl Knapsack {
         self.starts.push(self.costs.len());
     }
 
+    /// Has the groups so far decided first. Once it is known who leaves a node, few arrivals still fit.
+    pub(super) fn mark_urgent(&mut self) {
+        self.urgent = self.starts.len() - 1;
+    }
+
     fn groups(&self) -> impl Iterator<Item = std::ops::Range<usize>> + '_ {
         self.starts.windows(2).map(|pair| pair[0]..pair[1])
     }
@@ -68,7 +73,7 @@ impl Knapsack {
 
     pub(super) fn solve(&self, goal: Goal) -> Answer {
         if self.groups().any(|group| group.is_empty()) {
-            return Answer { best: f64::INFINITY, bound: f64::INFINITY, selection: None, work: 1 };
+            return Answer { bound: f64::INFINITY, selection: None, work: 1 };
         }
         let heaviest = |group: std::ops::Range<usize>, dimension| {
             group.map(|option| self.weight(option, dimension)).fold(0.0, f64::max)
@@ -124,7 +129,8 @@ struct Branch<const M: usize> {
 
 struct Search<const M: usize> {
     items: Vec<Item<M>>,
-    is_resident: Vec<bool>,
+    /// The groups before this one are branched on first.
+    urgent: u32,
     /// Each group's first key, then each change of key on the way to the current branch.
     keys: Vec<(u32, u32)>,
     best_keys: Option<Vec<(u32, u32)>>,
@@ -208,13 +214,7 @@ impl<const M: usize> Search<M> {
         let error = (1e-15 * terms * terms, 1e-15 * terms * (total_cost + root.cost.abs()));
         let work = knapsack.weights.len() as u64 / 2;
         let mut search = Self {
-            is_resident: knapsack
-                .groups()
-                .map(|g| {
-                    knapsack.weights[g.start * knapsack.room.len()..][..knapsack.room.len()].iter().any(|&w| w > 0.0)
-                        && knapsack.costs[g.start] >= 0.0
-                })
-                .collect(),
+            urgent: knapsack.urgent as u32,
             items,
             keys,
             best_keys: None,
@@ -230,7 +230,7 @@ impl<const M: usize> Search<M> {
             keys.into_iter().for_each(|(group, option)| selection[group as usize] = option as usize);
             selection
         });
-        Answer { best: search.best, bound: search.best.min(search.floor), selection, work: search.work }
+        Answer { bound: search.best.min(search.floor), selection, work: search.work }
     }
 
     /// Whether nothing with this bound is worth finding. If so, the bound is noted.
@@ -257,7 +257,7 @@ impl<const M: usize> Search<M> {
             let mut child = self.copy(&branch);
             let twin = chosen - branch.first + child.first;
             let keys = self.keys.len();
-            if value >= tune!("KV", 0.3) {
+            if value >= 0.3 {
                 self.take(&mut child, twin);
                 self.explore(child);
                 self.keys.truncate(keys);
@@ -460,15 +460,8 @@ impl<const M: usize> Search<M> {
             }
             let value = position.map_or(0.0, |position| values[position]);
             let size: f64 = item.weight.iter().map(|amount| amount.abs()).sum();
-            let stake = match tune!("KB", 3.0) as u8 {
-                0 => item.cost.abs() + 1e-3,
-                1 => size,
-                2 => dot(&branch.multipliers, &item.weight.map(f64::abs)) + 1e-3,
-                3 => size * if self.is_resident[item.group as usize] { 100.0 } else { 1.0 },
-                4 => size * if self.is_resident[item.group as usize] { 0.01 } else { 1.0 },
-                _ => size * size,
-            };
-            let score = position.map_or(-1.0, |_| stake * (value.min(1.0 - value) + tune!("KF", 0.2)).max(0.0));
+            let stake = if item.group < self.urgent { 100.0 * size } else { size };
+            let score = position.map_or(-1.0, |_| stake * (value.min(1.0 - value) + 0.02).max(0.0));
             if !item.banned && score > best_score {
                 (chosen, best_score) = (Some((kept, value)), score);
             }

@@ -172,6 +172,16 @@ impl Master {
         self.pools[block].iter().map(value).fold(f64::INFINITY, f64::min)
     }
 
+    /// Sweeps until the blocks have little left to gain.
+    pub(super) fn settle(&mut self) {
+        let first = self.sweep();
+        for _ in 0..tune!("SW", 15.0) as usize {
+            if self.sweep() <= first * tune!("SR", 0.1) {
+                break;
+            }
+        }
+    }
+
     /// Lets every block shift weight once. Returns how much all of them could gain at the prices that they met.
     pub(super) fn sweep(&mut self) -> f64 {
         (0..self.pools.len()).map(|block| self.improve(block)).sum()

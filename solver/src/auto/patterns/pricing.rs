@@ -84,8 +84,6 @@ impl Tariff {
 }
 
 pub(super) struct Quote {
-    pub(super) best: f64,
-    pub(super) items: usize,
     /// No pattern of the block has a lower priced cost.
     pub(super) bound: f64,
     /// A pattern below the goal.
@@ -134,6 +132,7 @@ impl Pricer {
             }
             self.knapsack.close_group();
         }
+        self.knapsack.mark_urgent();
         if own.is_node {
             self.add_arrivals(relaxation, tariff, block, decisions);
         }
@@ -144,8 +143,6 @@ impl Pricer {
         }
         let answer = self.knapsack.solve(goal);
         Quote {
-            best: answer.best,
-            items: self.changes.len(),
             bound: if is_whole { (answer.bound / grain).ceil() * grain } else { answer.bound },
             pattern: answer
                 .selection

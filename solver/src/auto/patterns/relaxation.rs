@@ -94,8 +94,7 @@ pub(super) struct Relaxation<'a> {
     pub(super) blocks: Vec<Block>,
     pub(super) rows: Vec<Row>,
     pub(super) joints: Vec<Joints>,
-    /// The partitions that cannot stay as they are.
-    pub(super) unsettled: Vec<PartitionId>,
+
     /// The first of the zones' rows, once they are pooled. There is one for each zone and lane.
     pub(super) zone_rows: Option<usize>,
     shapes: Shapes,
@@ -116,7 +115,7 @@ impl<'a> Relaxation<'a> {
             blocks: problem.node_ids().map(|node| Block { node, is_node: true, residents: Vec::new() }).collect(),
             rows: Vec::new(),
             joints: vec![Joints::default(); problem.partitions.len()],
-            unsettled: context.survey.unsettled.clone(),
+
             zone_rows: None,
             shapes: Shapes::default(),
         };

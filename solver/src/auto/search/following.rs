@@ -1,64 +1,68 @@
 //! Turns the patterns of the relaxation into a layout.
 
-use quorate_models::{PartitionId, Values};
+use quorate_models::{NodeId, Objective, PartitionId, Target, Values};
+use rustc_hash::FxHashMap;
 
 use super::Searcher;
 use super::state::{NOWHERE, SlotId, State};
 use crate::auto::limits::Limits;
 use crate::auto::patterns::{Change, Fate};
 
-impl Searcher<'_> {
-    /// Makes `changes` to today's layout and finds nodes for what leaves. Returns the partitions for which that
-    /// took an overload or further moves.
-    pub(in crate::auto) fn follow(&mut self, ceilings: &Values, changes: &mut [Change]) -> Vec<PartitionId> {
-        let (context, state) = (self.context, &mut self.state);
-        let problem = state.frame.problem;
-        (self.held, self.annealing) = (None, None);
-        state.restart(&context.start);
-        if let Some(best) = context.board.best().filter(|_| context.slack(ceilings) > 0) {
-            context.survey.unsettled.iter().for_each(|&id| _ = state.assign(id, &best.layout.placements[id]));
-        }
-        state.set_limits(&Limits::implied(state.frame, ceilings));
-        state.prepare(true, context.prices);
+/// One pattern for each node. They need not agree with each other.
+pub(in crate::auto) struct Suggestion {
+    pub(super) ceilings: Values,
+    /// Sorted by partition.
+    changes: Vec<Change>,
+}
+
+impl Suggestion {
+    pub(in crate::auto) fn new(ceilings: Values, mut changes: Vec<Change>) -> Self {
         changes.sort_by_key(|change| change.partition);
+        Self { ceilings, changes }
+    }
+
+    pub(in crate::auto) fn partitions(&self) -> impl Iterator<Item = PartitionId> {
+        self.changes.iter().map(|change| change.partition)
+    }
+
+    fn of(&self, partition: PartitionId) -> &[Change] {
+        let from = &self.changes[self.changes.partition_point(|change| change.partition < partition)..];
+        &from[..from.partition_point(|change| change.partition == partition)]
+    }
+}
+
+impl Searcher<'_> {
+    /// Makes the suggested changes to today's layout and finds nodes for what leaves, the largest first.
+    /// Returns the partitions for which that took an overload or further moves.
+    pub(in crate::auto) fn follow(&mut self, suggestion: &Suggestion) -> Vec<PartitionId> {
+        self.begin_afresh(&suggestion.ceilings);
+        let (context, state) = (self.context, &mut self.state);
         let mut touched: Vec<PartitionId> =
-            changes.iter().map(|change| change.partition).chain(context.survey.unsettled.iter().copied()).collect();
+            suggestion.partitions().chain(context.survey.unsettled.iter().copied()).collect();
         touched.sort_unstable();
         touched.dedup();
-        touched
-            .retain(|&id| problem.service_of(id).target != quorate_models::Target::EveryNode && state.counts[id] > 0);
-        let mut jobs: Vec<_> = touched
-            .into_iter()
-            .map(|id| {
-                let own = &changes[changes.partition_point(|change| change.partition < id)
-                    ..changes.partition_point(|change| change.partition <= id)];
-                let fallback = state.placement(id);
-                let dropped = state.depart(id, own, fallback.len() as u32);
-                let size = state
-                    .slots_of(id)
-                    .filter(|&slot| state.slots[slot].node == NOWHERE)
-                    .map(|slot| state.frame.size(state.slots[slot].load()))
-                    .fold(0.0, f64::max);
-                (size, id, fallback, dropped)
-            })
-            .collect();
+        touched.retain(|&id| state.frame.problem.service_of(id).target != Target::EveryNode && state.counts[id] > 0);
+        let mut jobs = Vec::new();
+        for id in touched {
+            let fallback = state.placement(id);
+            let dropped = state.depart(id, suggestion.of(id), fallback.len() as u32);
+            let pending = state.slots[state.slots_of(id)].iter().filter(|slot| slot.node == NOWHERE);
+            jobs.push((pending.map(|slot| state.frame.size(slot.load())).fold(0.0, f64::max), id, fallback, dropped));
+        }
         jobs.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let zoned = changes.iter().filter_map(|change| {
-            Some((state.slots_of(change.partition).start + change.origin? as usize, change.zone?))
-        });
-        let zones: rustc_hash::FxHashMap<SlotId, u8> = zoned.collect();
+        let zone_of =
+            |change: &Change| Some((state.slots_of(change.partition).start + change.origin? as usize, change.zone?));
+        let zones: FxHashMap<SlotId, u8> = suggestion.changes.iter().filter_map(zone_of).collect();
+        let prefers = |slot: SlotId, node: NodeId| zones.get(&slot).is_none_or(|&zone| zone == context.zones.of(node));
         let mut troubled = Vec::new();
         for (_, id, fallback, dropped) in jobs {
             let count = fallback.len() as u32;
             state.begin();
-            let is_filled = state.fill(id, count, &dropped, &|slot, node| {
-                zones.get(&slot).is_none_or(|&zone| zone == context.zones.of(node))
-            });
-            if !is_filled
-                || state.changed_since(0).any(|slot| {
-                    state.penalties[state.slots[slot].node] > 0.0 && state.slots[slot].node != state.slots[slot].home
-                })
-            {
+            let is_filled = state.fill(id, count, &dropped, &prefers);
+            let overloads = |slot: SlotId| {
+                state.slots[slot].node != state.slots[slot].home && state.penalties[state.slots[slot].node] > 0.0
+            };
+            if !is_filled || state.changed_since(0).any(overloads) {
                 troubled.push(id);
             }
             if !is_filled && state.replace(id, count, None).is_none() {
@@ -68,39 +72,66 @@ impl Searcher<'_> {
         troubled
     }
 
-    /// Repairs what [`Searcher::follow`] left, anneals it, and offers it. Returns whether it beat the incumbent.
-    ///
-    /// The more `patience`, the lower the weights start and the slower they rise, which finds cheaper repairs.
-    pub(in crate::auto) fn finish_following(&mut self, effort: u64, patience: u32) -> bool {
-        let board = self.context.board;
-        let (c0, w0, o0) = (self.state.cost, self.state.work, self.state.overloaded.members().len());
-        self.state.melt(patience, self.context.prices);
-        // The patterns are at their best where they relieve today's overloads, so those should not come back lightly.
-        for &node in self.context.start.overloaded.members() {
-            let lanes = self.state.lanes(quorate_models::NodeId(node));
-            let today = self.context.start.excess[lanes.clone()].as_flattened().iter().zip(self.state.frame.units.as_flattened());
-            for (weight, (&excess, unit)) in self.state.weights[lanes].as_flattened_mut().iter_mut().zip(today) {
-                if excess > 0.0 {
-                    *weight = weight.max(tune!("FH", 0.1) * self.context.prices.cheap_move / unit);
+    /// Goes back to the start, under the limits that `ceilings` allow.
+    pub(super) fn begin_afresh(&mut self, ceilings: &Values) {
+        let (context, state) = (self.context, &mut self.state);
+        (self.held, self.annealing) = (None, None);
+        state.restart(&context.start);
+        state.set_limits(&Limits::implied(state.frame, ceilings));
+        let is_within =
+            |values: &Values| context.board.order.iter().all(|&objective| values[objective] <= ceilings[objective]);
+        if let Some(best) = context.board.best().filter(|best| is_within(&best.report.values)) {
+            state.freeze(ceilings, &best.report.loads);
+            for id in state.frame.problem.partition_ids() {
+                let placement = &best.layout.placements[id];
+                if placement.len() != state.counts[id] as usize
+                    || state.placed(id).any(|slot| !state.open[state.slots[slot].node.index()])
+                {
+                    state.assign(id, placement);
                 }
             }
-            self.state.refresh(quorate_models::NodeId(node));
         }
-        let ok = self.state.squeeze(tune!("FQ", 10.0) as u64 * effort << patience, board);
-        if tune!("LOG", 0.0) > 0.0 { eprintln!("   from {c0:.0} over {o0} patience {patience} to {:.0} {ok} work {}", self.state.cost, (self.state.work - w0) / 100000); }
-        if tune!("EXIT", 0.0) > 0.0 && c0 < 30000.0 { std::process::exit(0); }
- if !ok {
-            return false;
+        state.prepare(true, context.prices);
+    }
+
+    /// Repairs what [`Searcher::follow`] left, anneals it, and offers it. Returns its cost, if it became feasible.
+    ///
+    /// The more `patience`, the lower the weights start and the slower they rise, which finds cheaper repairs.
+    pub(in crate::auto) fn finish_following(&mut self, suggestion: &Suggestion, patience: u32) -> Option<f64> {
+        let (board, prices) = (self.context.board, self.context.prices);
+        let (c0, w0) = (self.state.cost, self.state.work);
+        self.state.melt(patience, prices);
+        // Patterns are at their best where they relieve today's overloads, so those should not come back lightly.
+        self.state.guard_overloads_of(&self.context.start, tune!("FH", 0.4) * prices.cheap_move);
+        let effort = 5_000 + tune!("FE", 500.0) as u64 * suggestion.changes.len() as u64;
+        let is_feasible = self.state.squeeze(tune!("FQ", 5.0) as u64 * effort << patience, board) || {
+            self.state.ramp = super::squeeze::STEEP_RAMP;
+            self.state.squeeze(10 * effort, board)
+        };
+        if tune!("LOG", 0.0) > 0.0 {
+            eprintln!(
+                "   from {c0:.0} patience {patience} to {:.0} {is_feasible} work {}",
+                self.state.cost,
+                (self.state.work - w0) / 100000
+            );
+        }
+        if !is_feasible {
+            return None;
         }
         self.state.commit();
-        let end = self.state.work + effort;
-        let to_beat = board.best().map_or(u64::MAX, |best| best.report.values[quorate_models::Objective::MoveCost]) as f64;
-        let bound = board.stage().map_or(0, |stage| stage.bound) as f64;
+        let end = self.state.work + (effort << (patience / 2));
+        let bound = board.bound(Objective::MoveCost, &suggestion.ceilings) as f64;
         while self.state.work < end && !board.is_over() && self.state.cost > bound + 0.5 {
             self.episode();
         }
-        let is_better = self.state.cost < to_beat;
-        (is_better || self.state.very_high_price > 0.0) && self.submit() && is_better
+        let to_beat = board.best().map_or(u64::MAX, |best| best.report.values[Objective::MoveCost]) as f64;
+        if self.state.cost < to_beat
+            || self.state.very_high_price > 0.0
+            || board.stage().is_some_and(|stage| stage.objective != Objective::MoveCost)
+        {
+            self.submit();
+        }
+        Some(self.state.cost)
     }
 }
 
@@ -110,6 +141,23 @@ impl State<'_> {
         let (work, rng) = (self.work, self.rng.clone());
         self.clone_from(start);
         (self.work, self.rng) = (work + 2 * self.slots.len() as u64, rng);
+    }
+
+    /// Makes each overload that `other` has weigh at least `price` for a typical load.
+    fn guard_overloads_of(&mut self, other: &Self, price: f64) {
+        for node in other.overloaded.members().iter().copied().map(NodeId) {
+            let lanes = self.lanes(node);
+            let dimensions = other.excess[lanes.clone()].as_flattened().iter().zip(self.frame.units.as_flattened());
+            for (weight, (_, unit)) in self.weights[lanes]
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(dimensions)
+                .filter(|(_, (excess, _))| **excess > 0.0)
+            {
+                *weight = weight.max(price / unit);
+            }
+            self.refresh(node);
+        }
     }
 
     /// Gives the running replicas their fates, and seats those arrivals that keep the domain limits. Returns the dropped ones.

@@ -20,6 +20,7 @@ use quorate_models::{NodeId, Objective, Values};
 
 pub(super) use alone::{Alone, Survey};
 pub(super) use anneal::Prices;
+pub(super) use following::Suggestion;
 pub(super) use state::State;
 pub(crate) use tidy::tidy;
 use tighten::Campaign;
@@ -43,6 +44,8 @@ pub(super) struct Searcher<'a> {
     annealing: Option<Values>,
     campaigns: [Campaign; Objective::ALL.len()],
     attempts: u32,
+    /// How many suggestions were followed, and the work at which the next is due.
+    followed: (u32, u64),
 }
 
 impl<'a> Searcher<'a> {
@@ -57,6 +60,7 @@ impl<'a> Searcher<'a> {
             annealing: None,
             campaigns: Default::default(),
             attempts: 0,
+            followed: (0, 0),
         }
     }
 
@@ -159,11 +163,35 @@ impl<'a> Searcher<'a> {
         self.submit()
     }
 
+    /// Follows the prover's latest suggestion if one is due. The better they do, the sooner the next.
+    fn try_suggestion(&mut self, stage: &Stage) -> bool {
+        let (count, due) = self.followed;
+        let Some(suggestion) = (self.state.work >= due).then(|| self.context.take_suggestion()).flatten() else {
+            return false;
+        };
+        self.publish();
+        let started = self.state.work;
+        self.follow(&suggestion);
+        let patience = count.min(self.state.rng.u32(tune!("PL", 2.0) as u32..tune!("PH", 7.0) as u32));
+        let cost = self.finish_following(&suggestion, patience);
+        let gap = stage.value.map_or(f64::MAX, |value| (value - stage.bound) as f64);
+        let pause = if cost.is_some_and(|cost| cost - (stage.bound as f64) < tune!("FG", 1.2) * gap) {
+            tune!("FP0", 0.2)
+        } else {
+            tune!("FP1", 1.5)
+        };
+        self.followed = (count + 1, self.state.work + ((self.state.work - started) as f64 * pause) as u64);
+        true
+    }
+
     fn lower_cost(&mut self, stage: &Stage) {
+        if self.try_suggestion(stage) {
+            return;
+        }
         let best = self.catch_up();
         if self.annealing.replace(stage.ceilings) != Some(stage.ceilings) {
             self.state.freeze(&stage.ceilings, &best.report.loads);
- self.state.reset_weights(self.context.prices.cheap_move * tune!("WB", 0.5));
+            self.state.reset_weights(self.context.prices.cheap_move * tune!("WB", 0.5));
         }
         self.episode();
         // Checking a layout takes time in proportion to its size, so gains are published in batches.
@@ -192,7 +220,7 @@ impl<'a> Searcher<'a> {
 impl State<'_> {
     /// Resets the weights for a squeeze that heeds the cost, or for one that does not.
     fn prepare(&mut self, thrifty: bool, prices: Prices) {
-        self.thrift = f64::from(u8::from(thrifty));
+        (self.thrift, self.ramp) = (f64::from(u8::from(thrifty)), squeeze::STEEP_RAMP);
         self.reset_weights(if thrifty { prices.cheap_move * tune!("PW", 0.5) } else { 1.0 });
     }
 
@@ -200,7 +228,7 @@ impl State<'_> {
     fn melt(&mut self, patience: u32, prices: Prices) {
         let slowness = f64::from(1 << patience);
         (self.thrift, self.ramp) = (1.0, 1.0 + tune!("FR", 0.3) / slowness.powf(0.7));
-        self.reset_weights(prices.cheap_move * (tune!("FW", 0.3) / slowness).max(tune!("FWM", 0.02)));
+        self.reset_weights(prices.cheap_move * (tune!("FW", 0.3) / slowness).max(tune!("FWM", 0.01)));
     }
 
     /// Sets limits within which any layout is as good as the one with `loads` on each objective that has a ceiling.

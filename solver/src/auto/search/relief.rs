@@ -137,20 +137,35 @@ impl State<'_> {
 
     /// Considers trading a replica that has already moved to `node` for another that has moved, which costs nothing.
     pub(super) fn weigh_guests(&mut self, node: NodeId, destinations: usize, best: &mut Best) {
-        let is_guest = |state: &Self, id: &u32, node| state.slots[*id as usize].node == node && state.slots[*id as usize].home != node;
-        let guests: SmallVec<[u32; 16]> = self.deviants[node].iter().filter(|id| is_guest(self, id, node)).take(16).copied().collect();
+        let is_guest = |state: &Self, id: &u32, node| {
+            state.slots[*id as usize].node == node && state.slots[*id as usize].home != node
+        };
+        let guests: SmallVec<[u32; 16]> =
+            self.deviants[node].iter().filter(|id| is_guest(self, id, node)).take(16).copied().collect();
         for _ in 0..if guests.is_empty() { 0 } else { destinations } {
             let other = NodeId::new(self.rng.usize(..self.residents.len()));
-            let partners: SmallVec<[u32; 16]> = self.deviants[other].iter().filter(|id| other != node && is_guest(self, id, other)).take(16).copied().collect();
+            let partners: SmallVec<[u32; 16]> = self.deviants[other]
+                .iter()
+                .filter(|id| other != node && is_guest(self, id, other))
+                .take(16)
+                .copied()
+                .collect();
             self.work += (self.deviants[other].len() + partners.len() * guests.len()) as u64;
             for (&id, &partner_id) in guests.iter().flat_map(|id| partners.iter().map(move |partner| (id, partner))) {
                 let (slot, partner) = (self.slots[id as usize], self.slots[partner_id as usize]);
                 let change = self.strain(node, partner.load(), slot.load());
                 if change < 0.0 {
-                    let cost = self.move_price(&slot, other) - self.move_price(&slot, node) + self.move_price(&partner, node) - self.move_price(&partner, other);
+                    let cost = self.move_price(&slot, other) - self.move_price(&slot, node)
+                        + self.move_price(&partner, node)
+                        - self.move_price(&partner, other);
                     let change = change + self.strain(other, slot.load(), partner.load()) + self.thrift * cost;
                     if change < best.change {
-                        self.consider(Move::Exchange(id as usize, partner_id as usize), change, slot.tied || partner.tied, best);
+                        self.consider(
+                            Move::Exchange(id as usize, partner_id as usize),
+                            change,
+                            slot.tied || partner.tied,
+                            best,
+                        );
                     }
                 }
             }

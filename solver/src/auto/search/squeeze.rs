@@ -12,6 +12,8 @@ use super::state::State;
 use crate::Board;
 
 const NARROW: Reach = Reach { residents: 256, leavers: 4, destinations: 24, partners: 0 };
+/// The ramp of a squeeze that is in a hurry.
+pub(super) const STEEP_RAMP: f64 = 1.3;
 const IMPROVES: f64 = -1e-9;
 
 impl State<'_> {

@@ -1,0 +1,138 @@
+//! Column generation within one branch: price the blocks, let the master reprice the rows, repeat.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::decision::Decision;
+use super::knapsack::Goal;
+use super::master::Master;
+use super::pricing::{Pricer, Quote, Tariff};
+use super::relaxation::Relaxation;
+
+/// Prices are multiples of one over this, so that sums of them are exact.
+const RESOLUTION: f64 = (1 << 16) as f64;
+
+/// A bound, and the prices that prove it.
+#[derive(Clone, Default)]
+pub(super) struct Witness {
+    pub(super) bound: f64,
+    /// By row. Rows that were added later have none.
+    pub(super) prices: Arc<[f64]>,
+}
+
+pub(super) struct Generator<'a> {
+    pub(super) relaxation: Relaxation<'a>,
+    pub(super) master: Master,
+    /// The branch's decisions, by block.
+    decisions: Vec<Vec<Decision>>,
+    /// The best prices within this branch.
+    anchor: Option<Witness>,
+    pub(super) rounds: u32,
+    work: u64,
+}
+
+impl<'a> Generator<'a> {
+    pub(super) fn new(relaxation: Relaxation<'a>) -> Self {
+        let (master, decisions) = (Master::new(&relaxation), vec![Vec::new(); relaxation.blocks.len()]);
+        Self { relaxation, master, decisions, anchor: None, rounds: 0, work: 0 }
+    }
+
+    pub(super) fn work(&self) -> u64 {
+        self.work + self.master.work
+    }
+
+    /// Moves to the branch with these `decisions`, starting from the prices in `centres` or else the present ones.
+    pub(super) fn enter(&mut self, decisions: &[Decision], centres: Option<&[f32]>) {
+        self.decisions.iter_mut().for_each(Vec::clear);
+        decisions.iter().for_each(|&decision| self.decisions[decision.question.block].push(decision));
+        self.master.restrict(&self.relaxation, &self.decisions, centres);
+        self.master.settle();
+        (self.anchor, self.rounds) = (None, 0);
+    }
+
+    /// Whether every block has a pattern, so that there is a mix to speak of.
+    pub(super) fn has_mix(&self) -> bool {
+        self.master.pools.iter().all(|pool| !pool.is_empty())
+    }
+
+    /// One round. Returns the bound that it proves, if it tries for one; `gap` says how exact that needs to be.
+    pub(super) fn round(&mut self, gap: f64) -> Option<Witness> {
+        let explores = self.rounds % tune!("GP", 3.0) as u32 != 0 && self.has_mix();
+        let witness = if explores {
+            self.explore();
+            None
+        } else {
+            Some(self.prove(gap))
+        };
+        self.rounds += 1;
+        if self.has_mix() {
+            for _ in 0..tune!("INN", 2.0) as usize {
+                self.master.settle();
+                self.master.recentre(&self.relaxation);
+            }
+            self.master.forget();
+        }
+        witness
+    }
+
+    /// Prices the blocks in turns, with little effort, and lets the prices react after each turn.
+    fn explore(&mut self) {
+        let turns = tune!("GT", 4.0) as usize;
+        for turn in 0..turns {
+            let tariff = Tariff::new(&self.relaxation, self.master.prices().collect());
+            let blocks: Vec<usize> = (turn..self.decisions.len()).step_by(turns).collect();
+            self.quote(&tariff, &blocks, 0.05 * self.relaxation.context.prices.least, tune!("GE", 3000.0) as u64);
+            for _ in 0..tune!("GS", 2.0) as usize {
+                blocks.iter().for_each(|&block| _ = self.master.improve(block));
+            }
+            self.master.sweep();
+        }
+    }
+
+    /// Prices every block at one set of prices: the master's, drawn towards the best so far to calm them.
+    fn prove(&mut self, gap: f64) -> Witness {
+        let (pull, anchors) = self.anchor.as_ref().map_or((0.0, &[][..]), |anchor| (tune!("SM", 0.3), &anchor.prices));
+        let pairs = self.master.prices().zip(anchors.iter().copied().chain(std::iter::repeat(0.0)));
+        let prices = pairs.map(|(price, anchor)| ((price + pull * (anchor - price)) * RESOLUTION).round() / RESOLUTION);
+        let tariff = Tariff::new(&self.relaxation, prices.collect());
+        let mut terms: Vec<f64> =
+            self.relaxation.rows.iter().zip(&tariff.prices).map(|(row, price)| -price * row.room).collect();
+        let tolerance = (tune!("TOL", 0.02) * gap / self.relaxation.context.frame.problem.nodes.len() as f64).max(1e-4);
+        let blocks: Vec<usize> = (0..self.decisions.len()).collect();
+        terms.extend(self.quote(&tariff, &blocks, tolerance, tune!("KE", 5000.0) as u64 * u64::from(4 + self.rounds)));
+        let (sum, magnitude) =
+            terms.iter().fold((0.0, 0.0), |(sum, magnitude), term| (sum + term, magnitude + term.abs()));
+        let bound = if sum == f64::INFINITY { sum } else { sum - 1e-11 * magnitude };
+        let witness = Witness { bound, prices: tariff.prices.into() };
+        if self.anchor.as_ref().is_none_or(|anchor| bound > anchor.bound) {
+            self.anchor = Some(witness.clone());
+        }
+        witness
+    }
+
+    /// Prices `blocks`, keeps their new patterns, and returns the bound of each.
+    fn quote(&mut self, tariff: &Tariff, blocks: &[usize], tolerance: f64, effort: u64) -> Vec<f64> {
+        let Self { relaxation, master, decisions, .. } = &*self;
+        let quote = |pricer: &mut Pricer, &block: &usize| {
+            if relaxation.context.board.is_over() {
+                return Quote { bound: f64::NEG_INFINITY, pattern: None, work: 0 };
+            }
+            let below = master.cheapest(block, &tariff.prices);
+            let effort = if below.is_infinite() { 4 * effort } else { effort };
+            pricer.quote(relaxation, tariff, block, &decisions[block], Goal { below, tolerance, effort })
+        };
+        let quotes: Vec<Quote> = if relaxation.context.threads > 1 && rayon::current_thread_index().is_some() {
+            blocks.par_iter().with_max_len(blocks.len().div_ceil(32)).map_init(Pricer::default, quote).collect()
+        } else {
+            let mut pricer = Pricer::default();
+            blocks.iter().map(|block| quote(&mut pricer, block)).collect()
+        };
+        let keep = |(quote, &block): (Quote, &usize)| {
+            self.work += quote.work;
+            quote.pattern.into_iter().for_each(|changes| self.master.add(&mut self.relaxation, block, changes));
+            quote.bound
+        };
+        quotes.into_iter().zip(blocks).map(keep).collect()
+    }
+}
