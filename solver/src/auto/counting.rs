@@ -186,10 +186,13 @@ fn nodes(cover: &Cover) -> u64 {
     let weights: Vec<f64> = solved.get_solution().dual_rows().iter().map(|dual| dual.max(0.0)).collect();
     let worth =
         |kind: &super::demand::Kind| kind.shares.iter().map(|&(need, share)| weights[need] * share).sum::<f64>();
-    let mut worths: Vec<f64> =
-        cover.kinds.iter().flat_map(|kind| std::iter::repeat_n(worth(kind), kind.nodes.len())).collect();
+    fewest_to_cover(cover.kinds.iter().map(|kind| (worth(kind), kind.nodes.len())), weights.iter().sum())
+}
+
+/// The fewest nodes whose worths add up to `need`, erring low. `kinds` has each worth with its number of nodes.
+pub(super) fn fewest_to_cover(kinds: impl Iterator<Item = (f64, usize)>, need: f64) -> u64 {
+    let mut worths: Vec<f64> = kinds.flat_map(|(worth, nodes)| std::iter::repeat_n(worth, nodes)).collect();
     worths.sort_by(|a, b| b.total_cmp(a));
-    let need = weights.iter().sum::<f64>() * (1.0 - 1e-9);
     let covered_before = worths.iter().scan(0.0, |sum, worth| Some(std::mem::replace(sum, *sum + worth)));
-    covered_before.take_while(|&covered| covered < need).count() as u64
+    covered_before.take_while(|&covered| covered < need * (1.0 - 1e-9)).count() as u64
 }

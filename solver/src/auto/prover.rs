@@ -4,7 +4,7 @@ use quorate_models::{Objective, Values};
 
 use super::Context;
 use super::counting::Counter;
-use super::patterns::Tree;
+use super::patterns::{Packer, Tree};
 use crate::board::Stage;
 use crate::exact;
 
@@ -17,6 +17,7 @@ pub(super) struct Prover<'a> {
     counter: Counter<'a>,
     counted: Vec<(Objective, Values)>,
     tree: Option<Tree<'a>>,
+    packer: Option<Packer<'a>>,
     /// The work of earlier trees, and what HiGHS is reckoned to have done.
     past_work: u64,
     model_size: usize,
@@ -32,6 +33,7 @@ impl<'a> Prover<'a> {
             counter: Counter::new(context),
             counted: Vec::new(),
             tree: None,
+            packer: None,
             past_work: 0,
             model_size,
             exact_runs: 0,
@@ -40,7 +42,10 @@ impl<'a> Prover<'a> {
     }
 
     pub(super) fn work(&self) -> u64 {
-        self.past_work + self.exact_work + self.tree.as_ref().map_or(0, Tree::work)
+        self.past_work
+            + self.exact_work
+            + self.tree.as_ref().map_or(0, Tree::work)
+            + self.packer.as_ref().map_or(0, |packer| packer.work)
     }
 
     /// Does a slice of work, or returns false if none is worth doing now. `searched` is the work of the search beside it.
@@ -60,6 +65,9 @@ impl<'a> Prover<'a> {
         if tune!("NOP", 0.0) > 0.0 {
             return false;
         }
+        if self.pack(&first, searched) {
+            return true;
+        }
         let costs =
             stages.iter().find(|stage| matches!(stage.objective, Objective::MoveCost | Objective::VeryHighMoves));
         if let Some(stage) = costs.filter(|stage| {
@@ -70,13 +78,11 @@ impl<'a> Prover<'a> {
                 self.tree = Some(Tree::new(self.context, stage.objective, &stage.ceilings));
             }
         }
+        let is_due = self.is_exact_due(searched + self.tree.as_ref().map_or(0, Tree::work));
         let tree = self.tree.as_mut().filter(|tree| costs.is_some() && !tree.is_finished());
         let is_decisive = tree
             .as_ref()
             .is_some_and(|tree| tree.objective() == first.objective && self.context.is_decomposable(&tree.ceilings));
-        let other_work = searched + tree.as_ref().map_or(0, |tree| tree.work());
-        let is_due = self.model_size <= LARGEST_MODEL
-            && other_work >= PATIENCE * (self.model_size as u64).pow(2) + self.exact_work;
         match tree {
             _ if (is_due && !is_decisive)
                 || (tree.is_none() && !self.context.survey.is_placed && self.model_size <= LARGEST_MODEL) =>
@@ -109,6 +115,21 @@ impl<'a> Prover<'a> {
             stages.push(stage(Objective::MoveCost, if was_refuted { board.open_ceilings() } else { hopeful }));
         }
         stages
+    }
+
+    /// Takes a step of packing if that suits the stage, unless it has had its share and HiGHS is due.
+    fn pack(&mut self, stage: &Stage, searched: u64) -> bool {
+        let Some(value) = stage.value.filter(|_| stage.objective == Objective::Nodes) else { return false };
+        if self.packer.as_ref().is_none_or(|packer| packer.ceilings != stage.ceilings) {
+            self.packer = Packer::new(self.context, &stage.ceilings, value);
+        }
+        let is_exact_due = self.is_exact_due(searched + self.packer.as_ref().map_or(0, |packer| packer.work));
+        let packer = self.packer.as_mut().filter(|packer| packer.is_useful() && (packer.work == 0 || !is_exact_due));
+        packer.map(Packer::step).is_some()
+    }
+
+    fn is_exact_due(&self, other_work: u64) -> bool {
+        self.model_size <= LARGEST_MODEL && other_work >= PATIENCE * (self.model_size as u64).pow(2) + self.exact_work
     }
 
     fn run_exact(&mut self, stage: &Stage) {
