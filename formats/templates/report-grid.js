@@ -47,9 +47,9 @@ function describeNode(node) {
 
 function drawNode(node, side, metrics, detail) {
   const { percent, level } = usage(node, side, metrics);
-  const lightness = 95 - 61 * (Math.min(percent ?? 0, 100) / 100) ** 1.7;
+  const lightness = 94 - 54 * (Math.min(percent ?? 0, 100) / 100) ** 2.4;
   const state = node.state === "up" ? "" : node.state === "down" ? "down" : "draining";
-  const tile = make("div", `node ${level} ${state} ${lightness < 58 ? "dark" : ""}`);
+  const tile = make("div", `node ${level} ${state} ${lightness < 54 ? "dark" : ""}`);
   const shown = node.state === "down" ? "down" : percent === null ? "–" : `${percent}%`;
   if (detail === "named") tile.append(node.name, make("b", "", shown));
   if (detail === "numbered" && node.state !== "down") tile.append(shown);
@@ -65,7 +65,7 @@ function drawGrid(side, metrics) {
   data.nodes.forEach((_, at) => cells[rows.positions[at] * width + columns.positions[at]].push(at));
   const fullest = cells.reduce((most, cell) => Math.max(most, cell.length), 1);
   const [detail, fit, height] =
-    data.nodes.length <= 40 ? ["named", 6, 52] : data.nodes.length <= 250 ? ["numbered", 13, 24] : ["plain", 44, 11];
+    data.nodes.length <= 40 ? ["named", 6, 52] : data.nodes.length <= 250 ? ["numbered", 13, 24] : ["plain", 50, 12];
   const lines = Math.ceil(fullest / Math.max(1, Math.floor((fit * (3 - sides.length)) / width)));
   const across = Math.ceil(fullest / lines);
   const grid = make("div", `grid ${detail}`, make("div"));

@@ -2,12 +2,27 @@
 // Violations, waves and the solver's progress.
 const MARKS = ["ignores constraints", "exposed", "detour"];
 
+function drawCause({ message, rules, hints = [], remedies }) {
+  const line = (className, label, text) => make("p", "", make("span", `chip ${className}`, label), text);
+  return make(
+    "li",
+    "cause",
+    make("b", "", message),
+    ...rules.map((cited) => line("alert", cited.rule, cited.message)),
+    ...hints.map((hint) => line("", "hint", hint)),
+    ...remedies.map((remedy) => line("new", "remedy", remedy.message)),
+  );
+}
+
 function drawViolations() {
   const section = byId("violations");
-  if (data.causes.length) section.append(pagedList(data.causes, (text) => make("li", "", text), 5));
-  data.violations.forEach(({ count, listed }, side) => {
-    const cut = count > listed.length ? `, of which the first ${number(listed.length)} are listed` : "";
+  if (data.causes.length) section.append(pagedList(data.causes, drawCause, 4));
+  if (data.warnings.length) section.append(pagedList(data.warnings, (text) => make("li", "", text), 4));
+  data.violations.forEach(({ rules, listed }, side) => {
+    const count = Object.values(rules).reduce((sum, found) => sum + found, 0);
+    const cut = count > listed.length ? `, of which ${number(listed.length)} are listed` : "";
     section.append(make("h3", count ? "" : "fine", `${sides[side]}: ${count ? counted(count, "violation") + cut : "no violations"}`));
+    section.append(make("p", "muted", Object.entries(rules).map(([rule, found]) => `${number(found)} ${rule}`).join(" · ")));
     section.append(pagedList(listed, ([rule, text]) => make("li", "", make("span", "chip alert", rule), text), 4));
   });
 }
@@ -56,8 +71,10 @@ function drawTrace({ name, points }) {
   const [left, right, top, bottom] = [62, 570, 10, 140];
   const [start, [end, value, bound]] = [points[0][0], points.at(-1)];
   const highest = points.reduce((most, [, value, bound]) => Math.max(most, value ?? 0, bound), 0) || 1;
+  const least = points.reduce((least, [, , bound]) => Math.min(least, bound), highest);
+  const lowest = least < highest ? least : 0;
   const x = (seconds) => left + (right - left - 20) * (end > start ? (seconds - start) / (end - start) : 0);
-  const y = (amount) => bottom - ((bottom - top) * amount) / highest;
+  const y = (amount) => bottom - ((bottom - top) * (amount - lowest)) / (highest - lowest);
   const line = (column, className) => {
     const known = points.filter((point) => point[column] !== null);
     const d = known.map((point, at) => (at ? `H${x(point[0])}V` : `M${x(point[0])} `) + y(point[column])).join("");
@@ -65,7 +82,7 @@ function drawTrace({ name, points }) {
   };
   const text = (x, y, anchor, words) => shape("text", { x, y, "text-anchor": anchor }, words);
   const chart = shape("svg", { viewBox: "0 0 580 160", role: "img", "aria-label": `${name} over time` });
-  for (const amount of [0, highest / 2, highest]) {
+  for (const amount of [lowest, (lowest + highest) / 2, highest]) {
     chart.append(shape("path", { d: `M${left} ${y(amount)}H${right}` }), text(left - 6, y(amount) + 4, "end", number(amount)));
   }
   for (const seconds of new Set([start, end])) chart.append(text(x(seconds), 156, "middle", `${number(seconds)} s`));

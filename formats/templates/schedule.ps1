@@ -103,7 +103,7 @@ function Send-Move($Step, $Seen, $Role, $From) {
             Move-ServiceFabricInstance @common -CurrentInstanceNodeName $From -NewInstanceNodeName $Step.To
         }
     } catch {
-        if ("$($_.Exception.ErrorCode) $_" -match 'PLB_?Not_?Ready') { return }
+        if ("$($_.Exception.ErrorCode) $_" -match 'PLBNotReady|LOADBALANCER_NOT_READY') { return }
         throw "$(Format-Step $Step): $_"
     }
     $Step.Sent = $Seen.State

@@ -138,7 +138,7 @@ send() {
     if reply=$(sfctl partition "${command[@]}" "--partition-id=${guid[p]}" 2>&1); then
         sent[s]=$seen
         printf '  %s\n' "$(describe "$s")"
-    elif [[ $reply != *PLB_NOT_READY* && $reply != *PLBNotReady* ]]; then
+    elif [[ $reply != *LOADBALANCER_NOT_READY* && $reply != *'Resource Manager is currently busy'* ]]; then
         fail "$(describe "$s"): $reply"
     fi
 }

@@ -29,7 +29,8 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
         remarks: [summarize_problem(problem)].into_iter().chain(plan.and_then(suppositions)).collect(),
         figures,
         layouts: [(&today, &before)].into_iter().chain(goal.zip(after.as_ref())).collect(),
-        causes: causes(problem, last),
+        causes: plan.map_or(&[], |plan| &plan.causes),
+        warnings: plan.iter().flat_map(|plan| plan.notes.clone()).chain(warnings(problem, last)).collect(),
         schedule: waves.map(|waves| match waves {
             Ok(waves) => Ok(to_file(problem, &waves)),
             Err(refusal) => Err(explain_refusal(problem, &refusal)),
@@ -98,7 +99,7 @@ fn wave_figure(waves: &Result<Schedule, Refusal>) -> Figure {
             let exposed = waves.steps().filter(|step| step.exposed).count();
             let mut note = count_actions(waves.steps());
             if waves.extra_cost.0 > 0 {
-                note += &format!("; detours cost {}", waves.extra_cost);
+                note += &format!("; extra cost {}", waves.extra_cost);
             }
             if exposed > 0 {
                 note += &format!("; --allow-exposure needed for {}", counted(exposed, "step"));
@@ -109,7 +110,8 @@ fn wave_figure(waves: &Result<Schedule, Refusal>) -> Figure {
     Figure { label: "Waves".into(), before: None, value, note, is_bad }
 }
 
-fn causes(problem: &Problem, layout: &Layout) -> Vec<String> {
+fn warnings(problem: &Problem, layout: &Layout) -> Vec<String> {
+    const MOST_LISTED: usize = 1_000;
     let short = problem.partition_ids().filter_map(|id| {
         let (placed, wanted) = (layout.placements[id].len(), problem.partitions[id].wanted);
         (placed < wanted as usize).then(|| format!("{} has {placed} of {wanted} replicas", problem.partition_name(id)))
@@ -118,7 +120,7 @@ fn causes(problem: &Problem, layout: &Layout) -> Vec<String> {
         let partitions = counted(risk.partitions as usize, "partition");
         format!("One domain, such as {}, would take the quorum of {partitions} of {}", risk.domain, risk.service)
     });
-    short.take(1_000).chain(risks.take(1_000)).collect()
+    short.take(MOST_LISTED).chain(risks.take(MOST_LISTED)).collect()
 }
 
 /// The objectives that took any work, or else the last one.

@@ -8,6 +8,8 @@ use serde::Serialize;
 use crate::summarize_problem;
 use crate::summary::page::{Page, counted};
 
+/// The faults during an upgrade that a summary lists under each heading.
+const MOST_PAIRS: usize = 3;
 /// Each kind of loss, in files and in words.
 const KINDS: [(&str, &str); 4] = [
     ("node", "node"),
@@ -126,19 +128,18 @@ pub fn summarize_resilience(problem: &Problem, found: &Resilience) -> String {
     page.table([titles.map(String::from)].into_iter().chain(KINDS.map(row)), 0);
 
     let mut list = |title: &str, finding: &dyn Fn(&Scenario) -> Option<String>| {
-        let row = |scenario| Some([kind(scenario).1.into(), scenario.loss.describe(problem), finding(scenario)?]);
-        let mut scenarios: Vec<_> = tried().collect();
-        // There may be a thousand nodes, and they must not crowd out the domains.
-        scenarios.sort_by_key(|scenario| match scenario.loss {
-            Loss::Domain(..) => 0,
-            Loss::Node(_) => 1,
-            Loss::FaultDuringUpgrade { .. } => 2,
-        });
-        let rows: Vec<_> = scenarios.into_iter().filter_map(row).collect();
-        if !rows.is_empty() {
-            page.heading(title);
-            page.table(rows.iter().cloned(), rows.len());
+        let mut findings: Vec<_> = tried().filter_map(|scenario| Some((scenario, finding(scenario)?))).collect();
+        if findings.is_empty() {
+            return;
         }
+        // A thousand nodes must not crowd out the domains, nor double failures the single ones.
+        let is_pair = |scenario: &Scenario| matches!(scenario.loss, Loss::FaultDuringUpgrade { .. });
+        findings.sort_by_key(|(scenario, _)| (is_pair(scenario), matches!(scenario.loss, Loss::Node(_))));
+        let (total, shown) =
+            (findings.len(), findings.partition_point(|(scenario, _)| !is_pair(scenario)) + MOST_PAIRS);
+        let row = |(scenario, text): (&Scenario, _)| [kind(scenario).1.into(), scenario.loss.describe(problem), text];
+        page.heading(title);
+        page.table(findings.into_iter().take(shown).map(row), total);
     };
     list("Partitions that lose their quorum", &|scenario| name_some(problem, &scenario.lose_quorum));
     list("The seed nodes lose their majority", &|scenario| {

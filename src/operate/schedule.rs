@@ -82,9 +82,12 @@ pub fn summarize_schedule(problem: &Problem, schedule: &Schedule) -> String {
             page.table(steps.map(row), count);
         }
     };
-    list(&format!("Through a spare node, at an extra cost of {}", schedule.extra_cost), |step| step.detour);
+    list("Through a spare node", |step| step.detour);
     list("With constraints ignored", |step| !step.breaks.is_empty());
     list("Exposed to the loss of one domain", |step| step.exposed);
+    if schedule.extra_cost.0 > 0 {
+        page.heading(&format!("Extra cost, on top of the plan's: {}", schedule.extra_cost));
+    }
     page.0
 }
 

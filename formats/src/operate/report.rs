@@ -3,13 +3,16 @@
 //! The headline is plain HTML. The rest is drawn by the page's script from compact data, which keeps a
 //! report on a hundred thousand replicas small, and it only ever sets names as text.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
-use quorate_models::{Layout, NodeId, NodeState, Problem, Replica, Report, Tree};
+use quorate_models::{Layout, NodeId, NodeState, Problem, Replica, Report, Tree, Violation};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::ScheduleFile;
 use crate::Diagnostic;
+use crate::cause::Cause;
 
 /// The violations that are listed for each layout.
 const MOST_VIOLATIONS: usize = 1_000;
@@ -50,8 +53,10 @@ pub struct ReportContent<'a> {
     pub figures: Vec<Figure>,
     /// Today's layout and the plan's, if there is one, each with the checker's report.
     pub layouts: Vec<(&'a Layout, &'a Report)>,
-    /// Why replicas are unplaced or no layout exists, and other warnings.
-    pub causes: Vec<String>,
+    /// Why replicas are unplaced or no layout exists.
+    pub causes: &'a [Cause],
+    /// What else deserves attention.
+    pub warnings: Vec<String>,
     /// The waves, or sentences on why there are none.
     pub schedule: Option<Result<ScheduleFile<'a>, Vec<String>>>,
     /// How the solver's run went.
@@ -89,20 +94,28 @@ fn data(content: &ReportContent) -> Value {
         let partitions = service.partitions.clone().map(|index| partition(content, index));
         json!({"name": service.name, "kind": written.kind, "target": written.target, "partitions": Vec::from_iter(partitions)})
     });
-    let violations = content.layouts.iter().map(|(_, report)| {
-        let listed = report.violations.iter().take(MOST_VIOLATIONS).map(|v| (v.rule.name(), v.describe(problem)));
-        json!({"count": report.violations.len(), "listed": Vec::from_iter(listed)})
-    });
     json!({
         "metrics": Vec::from_iter(problem.metrics.iter().map(|metric| &metric.name)),
         "nodes": Vec::from_iter(problem.node_ids().map(|id| node(content, id))),
         "services": Vec::from_iter(services),
-        "violations": Vec::from_iter(violations),
+        "violations": Vec::from_iter(content.layouts.iter().map(|(_, report)| violations(problem, report))),
         "causes": content.causes,
+        "warnings": content.warnings,
         "waves": content.schedule.as_ref().and_then(|schedule| schedule.as_ref().ok()).map(waves),
         "refusal": content.schedule.as_ref().and_then(|schedule| schedule.as_ref().err()),
         "traces": content.traces,
     })
+}
+
+/// The rules take turns in the list, so that a flood of one does not hide the others.
+fn violations(problem: &Problem, report: &Report) -> Value {
+    let mut rules = BTreeMap::new();
+    let turn =
+        |violation: &Violation| *rules.entry(violation.rule.name()).and_modify(|count| *count += 1).or_insert(1u32);
+    let mut turns: Vec<_> = report.violations.iter().map(turn).zip(&report.violations).collect();
+    turns.sort_by_key(|&(turn, _)| turn);
+    let listed = turns.iter().take(MOST_VIOLATIONS).map(|(_, broken)| (broken.rule.name(), broken.describe(problem)));
+    json!({"rules": rules, "listed": Vec::from_iter(listed)})
 }
 
 fn node(content: &ReportContent, id: NodeId) -> Value {

@@ -12,7 +12,7 @@ use serde_json::Number;
 pub struct ScheduleFile<'a> {
     /// The format's version: 1.
     pub version: u32,
-    /// What the detours cost on top of the plan's `move-cost`.
+    /// What detours and further swaps cost on top of the plan's `move-cost`.
     pub extra_cost: Number,
     /// The steps of one wave may run at once.
     pub waves: Vec<Vec<StepEntry<'a>>>,

@@ -2,13 +2,15 @@
 //!
 //! Each partition's own steps are ordered by search ([`route`]). Waves are filled greedily, as room
 //! allows ([`waves`]), and a deadlock is broken by parking a replica on a spare node ([`rescue`]).
-//! The result then passes a [`replay`] that shares none of this code.
+//! A small plan that gets stuck also has its orders searched ([`search`]). The result then passes a [`replay`] that shares none of this code.
 
 mod guard;
 mod intent;
+mod pairing;
 mod replay;
 mod rescue;
 mod route;
+mod search;
 #[cfg(test)]
 mod tests;
 mod waves;
@@ -104,7 +106,7 @@ impl Step {
 pub struct Schedule {
     /// The waves, in order.
     pub waves: Vec<Vec<Step>>,
-    /// What the detours cost on top of the plan's `move-cost`.
+    /// What detours and further swaps cost on top of the plan's `move-cost`.
     pub extra_cost: Cost,
 }
 
@@ -155,31 +157,14 @@ pub enum Refusal {
 
 /// Orders the changes that take `problem` from today's layout to `goal`.
 pub fn schedule(problem: &Problem, goal: &Layout, options: &ScheduleOptions) -> Result<Schedule, Refusal> {
-    /// Further attempts, in shuffled order, may handle about this many partitions in all.
-    const RETRY_WORK: usize = 10_000;
-    const MOST_RETRIES: usize = 16;
     let report = check(problem, goal);
     if !report.violations.is_empty() {
         return Err(Refusal::Illegal(report.violations));
     }
-    let start = Scheduler::new(problem, goal, *options);
-    let attempt = |seed| {
-        let (waves, was_stuck) = start.clone().run(seed)?;
-        let spent: u64 = waves.iter().flatten().map(|step| step.cost(problem).0).sum();
-        let extra_cost = Cost(spent.saturating_sub(report.values[Objective::MoveCost]));
-        Ok((Schedule { waves, extra_cost }, was_stuck))
-    };
-    let mut best: Result<(Schedule, bool), Vec<Blocked>> = attempt(None);
-    let rank = |result: &Result<(Schedule, bool), _>| {
-        result.as_ref().map(|(schedule, stuck)| (schedule.flaws(), *stuck, schedule.waves.len())).map_err(|_| ())
-    };
-    for seed in 0..(RETRY_WORK / problem.partitions.len().max(1)).min(MOST_RETRIES) {
-        if matches!(best, Ok((_, false))) {
-            break;
-        }
-        best = std::cmp::min_by_key(best, attempt(Some(seed as u64)), rank);
-    }
-    let (schedule, _) = best.map_err(Refusal::Deadlock)?;
+    let attempt =
+        |route| best_attempt(Scheduler::new(problem, goal, *options, route), report.values[Objective::MoveCost]);
+    // A safer pairing of replicas and nodes may lack room where the plan's own has it.
+    let schedule = attempt(pairing::safest_route).or_else(|_| attempt(route::Route::new)).map_err(Refusal::Deadlock)?;
     let mut exposed: Vec<_> = schedule.steps().filter(|step| step.exposed).map(|step| step.partition).collect();
     if !options.allow_exposure && !exposed.is_empty() {
         exposed.sort_unstable();
@@ -188,4 +173,29 @@ pub fn schedule(problem: &Problem, goal: &Layout, options: &ScheduleOptions) -> 
     }
     replay(problem, goal, &schedule, options)?;
     Ok(schedule)
+}
+
+/// The greedy schedule or, if that got stuck on its way, the best of several further attempts.
+fn best_attempt(start: Scheduler, planned_cost: u64) -> Result<Schedule, Vec<Blocked>> {
+    /// The attempts in shuffled order may handle about this many partitions in all.
+    const RETRY_WORK: usize = 10_000;
+    const MOST_RETRIES: usize = 16;
+    let problem = start.problem;
+    let priced = |waves: Vec<Vec<Step>>| {
+        let spent: u64 = waves.iter().flatten().map(|step| step.cost(problem).0).sum();
+        Schedule { waves, extra_cost: Cost(spent.saturating_sub(planned_cost)) }
+    };
+    let mut attempts = Vec::new();
+    let retries = (RETRY_WORK / problem.partitions.len().max(1)).min(MOST_RETRIES) as u64;
+    for seed in [None].into_iter().chain((0..retries).map(Some)) {
+        match start.clone().run(seed) {
+            Ok((waves, false)) => return Ok(priced(waves)),
+            other => attempts.push(other.map(|(waves, _)| priced(waves))),
+        }
+    }
+    let searched = start.search().map(|order| Ok(priced(start.follow(order))));
+    let rank = |attempt: &Result<Schedule, _>| {
+        attempt.as_ref().map(|found| (found.flaws(), found.waves.len())).map_err(|_| ())
+    };
+    attempts.into_iter().chain(searched).min_by_key(rank).unwrap_or(Err(Vec::new()))
 }

@@ -36,12 +36,14 @@ pub fn replay(
             layout.placements[id] = placement;
         }
     }
-    let sorted = |placement: &Placement| {
-        let mut replicas = placement.clone();
+    // Replicas with equal loads are interchangeable.
+    let sorted = |id: PartitionId, layout: &Layout| {
+        let facts = |&replica: &Replica| (replica.node, replica.primary, problem.partitions[id].load_of(replica));
+        let mut replicas: Vec<_> = layout.placements[id].iter().map(facts).collect();
         replicas.sort_unstable();
         replicas
     };
-    match problem.partition_ids().find(|&id| sorted(&layout.placements[id]) != sorted(&goal.placements[id])) {
+    match problem.partition_ids().find(|&id| sorted(id, &layout) != sorted(id, goal)) {
         None => Ok(()),
         Some(id) => {
             let reason = format!("{} does not end as planned", problem.partition_name(id));

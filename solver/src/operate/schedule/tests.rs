@@ -1,7 +1,11 @@
-use quorate_models::Replica;
+use std::collections::HashSet;
+
+use quorate_models::{Placement, Replica};
 use serde_json::{Value, json};
 
+use super::route::Route;
 use super::*;
+use crate::operate::ledger::Ledger;
 use crate::operate::testing::{grid, problem, random_case};
 
 const EXPOSING: ScheduleOptions = ScheduleOptions { max_per_node: None, max_per_wave: None, allow_exposure: true };
@@ -74,6 +78,14 @@ fn draining_a_node_of_a_square_grid_needs_exposure_for_one_wave() {
 }
 
 #[test]
+fn replicas_that_would_cross_each_other_stay_in_their_own_domains() {
+    let problem = problem(json!({"nodes": grid(3, 5), "services": [service("a", 1, &["n00", "n11", "n22"])]}));
+    let goal = moved(&problem, &[(0, "n11", "n23"), (0, "n22", "n14")]);
+    let found = schedule(&problem, &goal, &ScheduleOptions::default()).unwrap();
+    assert_eq!(told(&problem, &found).concat(), ["move a from n11 to n14", "move a from n22 to n23"]);
+}
+
+#[test]
 fn a_free_domain_spares_the_exposure() {
     let problem = problem(json!({"nodes": grid(3, 4), "services": [service("a", 1, &["n00", "n11", "n22"])]}));
     let goal = moved(&problem, &[(0, "n00", "n01"), (0, "n11", "n10")]);
@@ -137,16 +149,44 @@ fn has_clean_order(problem: &Problem, id: PartitionId, now: &[Replica], goal: &[
         })
 }
 
+/// Whether the remaining steps fit one at a time, by trying every order.
+fn has_room_in_some_order(
+    problem: &Problem,
+    routes: &[Route],
+    ledger: &Ledger,
+    seen: &mut HashSet<Vec<Placement>>,
+) -> bool {
+    let choices = |at: usize| routes[at].choices(problem).into_iter().map(move |(change, _)| (at, change));
+    let next: Vec<_> = (0..routes.len()).flat_map(choices).collect();
+    next.is_empty()
+        || seen.insert(routes.iter().map(Route::placement).collect())
+            && next.into_iter().any(|(at, change)| {
+                let (mut ledger, mut routes) = (ledger.clone(), routes.to_vec());
+                let (gains, releases) = routes[at].charges(problem, change);
+                let fits = ledger.shortfall(&gains).is_none();
+                ledger.add(&gains);
+                ledger.remove(&releases);
+                routes[at] = routes[at].after(problem, change);
+                fits && has_room_in_some_order(problem, &routes, &ledger, seen)
+            })
+}
+
 #[test]
-fn random_plans_pass_the_replay_and_are_marked_only_where_no_order_is_clean() {
+fn random_plans_pass_the_replay_and_are_refused_or_marked_only_where_no_order_avoids_it() {
     let (mut deadlocks, mut detours, mut marked) = (0, 0, 0);
-    for seed in 0..1500 {
+    for seed in 0..2000 {
         let (mut problem, goal) = random_case(seed);
         let throttle = |every: u64| NonZeroUsize::new((seed % every) as usize);
         let options = ScheduleOptions { max_per_node: throttle(3), max_per_wave: throttle(5), allow_exposure: true };
         match schedule(&problem, &goal, &options) {
             Ok(found) => detours += found.steps().filter(|step| step.detour).count(),
-            Err(Refusal::Deadlock(blocked)) => deadlocks += usize::from(!blocked.is_empty()),
+            Err(Refusal::Deadlock(blocked)) => {
+                let routes: Vec<_> =
+                    problem.partition_ids().map(|id| Route::new(&problem, id, &goal.placements[id])).collect();
+                let ledger = Ledger::new(&problem, &Layout::today(&problem));
+                assert!(!has_room_in_some_order(&problem, &routes, &ledger, &mut HashSet::new()), "seed {seed}");
+                deadlocks += usize::from(!blocked.is_empty());
+            }
             Err(other) => panic!("seed {seed}: {other}"),
         }
         problem.nodes.iter_mut().for_each(|node| node.capacities.fill(None));

@@ -38,7 +38,12 @@ pub(super) struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    pub(super) fn new(problem: &'a Problem, goal: &Layout, options: ScheduleOptions) -> Self {
+    pub(super) fn new(
+        problem: &'a Problem,
+        goal: &Layout,
+        options: ScheduleOptions,
+        route: fn(&Problem, PartitionId, &[Replica]) -> Route,
+    ) -> Self {
         let (mut cells, mut children) = (BTreeMap::<_, Vec<_>>::new(), FxHashMap::<_, Vec<_>>::default());
         problem.node_ids().for_each(|node| cells.entry(problem.nodes[node].domains).or_default().push(node));
         let cells: Vec<_> = cells.into_values().collect();
@@ -48,7 +53,7 @@ impl<'a> Scheduler<'a> {
             }
         }
         let travellers: Vec<_> = (goal.placements.par_iter().enumerate())
-            .map(|(index, goal)| Traveller::new(problem, &cells, Route::new(problem, PartitionId::new(index), goal)))
+            .map(|(index, goal)| Traveller::new(problem, &cells, route(problem, PartitionId::new(index), goal)))
             .collect();
         let queue = problem.partition_ids().filter(|&id| !travellers[id].choices.is_empty()).collect();
         let ledger = Ledger::new(problem, &Layout::today(problem));
@@ -136,6 +141,25 @@ impl<'a> Scheduler<'a> {
             });
             self.finish(wave);
         }
+    }
+
+    /// The waves of `order`, whose changes have room one after the other.
+    pub(super) fn follow(mut self, order: Vec<(PartitionId, Change)>) -> Vec<Vec<Step>> {
+        let mut wave = Wave::default();
+        for (id, change) in order {
+            let route = &self.travellers[id].route;
+            let intent = Intent::alone(self.problem, route, change);
+            let joins = wave.started.iter().all(|(step, _)| step.partition != id)
+                && !self.is_full(&wave)
+                && is_free(self.problem, &self.options, &wave, route, &intent)
+                && self.ledger.shortfall(&intent.needs).is_none();
+            if !joins {
+                self.finish(std::mem::take(&mut wave));
+            }
+            self.start(&mut wave, id, Intent::alone(self.problem, &self.travellers[id].route, change));
+        }
+        self.finish(wave);
+        self.waves
     }
 
     fn is_full(&self, wave: &Wave) -> bool {
