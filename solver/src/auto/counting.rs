@@ -104,21 +104,27 @@ fn forced_moves(context: &Context, objective: Objective, slack: u64) -> u64 {
     problem.partition_ids().map(cost).sum()
 }
 
-/// Load above the normal limits counts least on the largest node.
+/// Load above the normal limits counts least on the largest nodes, as far as their total limits go.
 fn reserve(problem: &Problem, demands: &Demands) -> u64 {
-    let of_metric = |metric: MetricId| {
-        let bounds = demands.sets.iter().filter_map(|demand| {
-            let above =
-                demand.loads[metric].checked_sub(supply(problem, &demand.nodes, metric, |capacity| capacity.normal))?;
-            let largest = demand
-                .nodes
-                .ones()
-                .filter_map(|node| problem.nodes[node].capacities[metric])
-                .max_by_key(|capacity| capacity.declared)?;
-            Some(largest.utilisation(above))
-        });
-        bounds.max().unwrap_or(0)
+    let of_demand = |demand: &super::demand::Demand, metric: MetricId| {
+        let mut above =
+            demand.loads[metric].saturating_sub(supply(problem, &demand.nodes, metric, |capacity| capacity.normal));
+        let mut capacities: Vec<Capacity> = demand
+            .nodes
+            .ones()
+            .filter(|_| above > 0)
+            .filter_map(|node| problem.nodes[node].capacities[metric])
+            .collect();
+        capacities.sort_by_key(|capacity| std::cmp::Reverse(capacity.declared));
+        let mut thousandths = 0.0;
+        for capacity in capacities {
+            let taken = above.min(capacity.total.map_or(u64::MAX, |total| total - capacity.normal));
+            thousandths += 1000.0 * taken as f64 / capacity.declared.max(1) as f64;
+            above -= taken;
+        }
+        (thousandths * (1.0 - 1e-10)).ceil() as u64
     };
+    let of_metric = |metric| demands.sets.iter().map(|demand| of_demand(demand, metric)).max().unwrap_or(0);
     problem.metric_ids().map(of_metric).fold(0, u64::saturating_add)
 }
 

@@ -1,6 +1,6 @@
 //! The problem as flat arrays, for the inner loops of the search and the bounds.
 
-use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Problem, Tree};
+use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Tree};
 use rustc_hash::FxHashMap;
 
 /// Four dimensions at a time. Whole numbers below 2^53 are exact in a double, and doubles vectorise.
@@ -95,6 +95,20 @@ impl<'a> Frame<'a> {
             .zip(self.units.as_flattened())
             .map(|(amount, unit)| amount.abs() / unit)
             .sum()
+    }
+
+    /// Whether one of these replicas, in one of its roles, is within the total limits of `node`.
+    pub(super) fn may_fit(&self, replicas: impl IntoIterator<Item = RoleLoads>, node: NodeId) -> bool {
+        let capacities = &self.problem.nodes[node].capacities;
+        let fits = |load: LoadId| {
+            let limits = capacities.iter().map(|capacity| capacity.and_then(|capacity| capacity.total));
+            self.problem
+                .load(load)
+                .iter()
+                .zip(limits)
+                .all(|(&amount, limit)| limit.is_none_or(|limit| u64::from(amount) <= limit))
+        };
+        replicas.into_iter().any(|loads| fits(loads.secondary) || fits(loads.primary))
     }
 
     /// The domain of `node` at each of the `levels`.

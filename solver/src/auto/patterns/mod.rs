@@ -13,6 +13,7 @@ mod master;
 mod packing;
 mod pricing;
 mod relaxation;
+mod ties;
 mod zones;
 
 use std::collections::BinaryHeap;

@@ -25,11 +25,11 @@ impl Tariff {
         let mut is_priced = vec![false; relaxation.joints.len()];
         let mut bids: Vec<(PartitionId, SmallVec<[Class; 2]>)> = Vec::new();
         for (row, _) in relaxation.rows.iter().zip(&prices).filter(|&(_, &price)| price > 0.0) {
-            is_priced[row.partition] = true;
+            row.partitions.iter().for_each(|&partition| is_priced[partition] = true);
             let Measure::Newcomers(class) = row.measure else { continue };
             match bids.last_mut() {
-                Some((partition, classes)) if *partition == row.partition => classes.push(class),
-                _ => bids.push((row.partition, smallvec::smallvec![class])),
+                Some((partition, classes)) if *partition == row.partitions[0] => classes.push(class),
+                _ => bids.push((row.partitions[0], smallvec::smallvec![class])),
             }
         }
         let units = relaxation.context.frame.units.as_flattened();

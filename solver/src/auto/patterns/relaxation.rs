@@ -55,13 +55,22 @@ pub(super) enum Measure {
     /// Replicas in a domain at one of the frame's levels.
     Inside(usize, DomainId),
     Outside(usize, DomainId),
+    /// Whether the child, less whether its parent, keeps its replica on a node where both run; if `leads`, as the primary.
+    Follows {
+        child: PartitionId,
+        node: NodeId,
+        leads: bool,
+    },
+    /// The moves of all partitions of an application group.
+    GroupMoves(quorate_models::GroupId),
     /// The load in a zone, in one dimension. This row belongs to no partition.
     Load(u8, usize),
 }
 
 /// `sign` times the measure is at most its value today plus `room`.
 pub(super) struct Row {
-    pub(super) partition: PartitionId,
+    /// The partitions whose changes it counts.
+    pub(super) partitions: SmallVec<[PartitionId; 2]>,
     pub(super) measure: Measure,
     sign: f64,
     pub(super) room: f64,
@@ -106,6 +115,10 @@ impl<'a> Relaxation<'a> {
         let has_fixed_counts = context.slack(ceilings) == 0;
         let very_high = problem.partition_ids().filter(|&id| problem.partitions[id].very_high);
         let fewest_very_high: u64 = very_high.map(|id| u64::from(context.survey.alone[id].moves)).sum();
+        let families = problem
+            .partition_ids()
+            .filter_map(|id| Some((id, problem.service_of(id).affinity.filter(|affinity| affinity.aligned)?.parent)));
+        let aligned: rustc_hash::FxHashSet<PartitionId> = families.flat_map(<[_; 2]>::from).collect();
         let mut relaxation = Self {
             context,
             objective,
@@ -124,7 +137,8 @@ impl<'a> Relaxation<'a> {
             relaxation.joints[id].has_roles = problem.service_of(id).stateful
                 && (loads.into_iter().any(|loads| loads.primary != loads.secondary)
                     || !problem.pool_of(id).primary.is_full()
-                    || partition.running.len() > partition.kept as usize);
+                    || partition.running.len() > partition.kept as usize
+                    || aligned.contains(&id));
             for (origin, running) in (0..).zip(&partition.running) {
                 match problem.may_stay(id, running.node) {
                     true => relaxation.blocks[running.node].residents.push((id, origin)),
@@ -142,6 +156,8 @@ impl<'a> Relaxation<'a> {
                 relaxation.make_room_on_every_node(id);
             }
         }
+        relaxation.tie_families();
+        relaxation.tie_groups();
         relaxation
     }
 
@@ -232,7 +248,16 @@ impl<'a> Relaxation<'a> {
         let is_within = |level: usize, domain| self.context.frame.path(change.node)[level] == domain;
         match (measure, change.fate) {
             (Measure::Primaries, fate) => fate.leads().into(),
-            (Measure::Moves, Fate::Leave { .. }) | (Measure::Drops, Fate::Drop) => 1,
+            (Measure::Follows { child, node, leads }, Fate::Stay { primary })
+                if node == change.node && (primary || !leads) =>
+            {
+                if child == change.partition {
+                    1
+                } else {
+                    -1
+                }
+            }
+            (Measure::Moves | Measure::GroupMoves(_), Fate::Leave { .. }) | (Measure::Drops, Fate::Drop) => 1,
             (Measure::Newcomers(class), Fate::Arrive(arriving)) => (class == arriving).into(),
             (Measure::Newcomers(class), Fate::Leave { primary }) => {
                 -i8::from(class == self.class(change.partition, change.origin, primary))
@@ -245,19 +270,24 @@ impl<'a> Relaxation<'a> {
         }
     }
 
-    /// Adds the row `sign · measure ≤ sign · limit`.
     fn add_row(&mut self, partition: PartitionId, measure: Measure, sign: f64, limit: u32) {
-        let running = (0..).zip(&self.context.frame.problem.partitions[partition].running);
-        let today = running.map(|(origin, running)| Change {
-            partition,
-            node: running.node,
-            origin: Some(origin),
-            fate: self.today(partition, origin),
-            zone: None,
-        });
-        let today: f64 = today.map(|change| f64::from(self.measure(measure, &change))).sum();
-        self.joints[partition].rows.push(self.rows.len() as u32);
-        self.rows.push(Row { partition, measure, sign, room: sign * (f64::from(limit) - today) });
+        self.add_shared_row(&[partition], measure, sign, limit);
+    }
+
+    /// Adds the row `sign · measure ≤ sign · limit`, with the measure summed over `partitions`.
+    pub(super) fn add_shared_row(&mut self, partitions: &[PartitionId], measure: Measure, sign: f64, limit: u32) {
+        let mut today = 0.0;
+        for &partition in partitions {
+            for (origin, running) in (0..).zip(&self.context.frame.problem.partitions[partition].running) {
+                let fate = self.today(partition, origin);
+                today += f64::from(self.measure(
+                    measure,
+                    &Change { partition, node: running.node, origin: Some(origin), fate, zone: None },
+                ));
+            }
+            self.joints[partition].rows.push(self.rows.len() as u32);
+        }
+        self.rows.push(Row { partitions: partitions.into(), measure, sign, room: sign * (f64::from(limit) - today) });
     }
 
     /// Gives a partition the rows that do not speak of arrivals.
@@ -375,7 +405,7 @@ impl<'a> Relaxation<'a> {
         for (index, room) in rooms.into_iter().enumerate() {
             let measure = Measure::Load((index / lanes) as u8, index % lanes);
             self.rows.push(Row {
-                partition: PartitionId(0),
+                partitions: SmallVec::new(),
                 measure,
                 sign: AT_MOST,
                 room: room / frame.units.as_flattened()[index % lanes],
@@ -406,8 +436,8 @@ impl<'a> Relaxation<'a> {
     }
 }
 
-const AT_MOST: f64 = 1.0;
-const AT_LEAST: f64 = -1.0;
+pub(super) const AT_MOST: f64 = 1.0;
+pub(super) const AT_LEAST: f64 = -1.0;
 
 impl Fate {
     /// Whether a running replica ends as the primary.

@@ -1,4 +1,4 @@
-//! Each partition taken alone, with no regard to capacity: a first layout, and the first bounds.
+//! Each partition taken alone, as if the nodes were empty: a first layout, and the first bounds.
 //!
 //! No layout gives a partition more replicas than its domain rules allow on its own nodes, nor moves
 //! fewer of them at that count than the flow that keeps most in place. The flow ignores roles, so it
@@ -38,14 +38,17 @@ impl State<'_> {
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
             let mut today = partition.today();
             survey.alone[id].count = partition.wanted;
-            if today.len() != partition.wanted as usize || !self.is_legal(id, &today) {
+            let fits = partition.running.iter().all(|running| self.frame.may_fit([running.loads], running.node));
+            if today.len() != partition.wanted as usize || !fits || !self.is_legal(id, &today) {
                 today.retain(|replica| problem.may_stay(id, replica.node));
                 unsettled.push((self.frame.size(partition.fresh.primary), id));
             }
             self.assign(id, &today);
             self.commit();
         }
-        unsettled.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // Children come last, so that they can follow their parents.
+        let is_child = |id: PartitionId| problem.service_of(id).affinity.is_some();
+        unsettled.sort_by(|a, b| is_child(a.1).cmp(&is_child(b.1)).then(b.0.total_cmp(&a.0)));
         for (_, id) in unsettled {
             if board.is_over() {
                 return None;
@@ -74,6 +77,7 @@ impl State<'_> {
         if most == partition.wanted
             && partition.running.len() <= most as usize
             && self.fill(id, most, &[], &|_, _| true)
+            && self.placed(id).all(|slot| self.frame.may_fit([self.slots[slot].loads], self.slots[slot].node))
         {
             return Some((Alone { count: most, moves: forced }, true));
         }

@@ -104,10 +104,7 @@ impl Searcher<'_> {
         // Patterns are at their best where they relieve today's overloads, so those should not come back lightly.
         self.state.guard_overloads_of(&self.context.start, tune!("FH", 0.4) * prices.cheap_move);
         let effort = 5_000 + tune!("FE", 500.0) as u64 * suggestion.changes.len() as u64;
-        let is_feasible = self.state.squeeze(tune!("FQ", 5.0) as u64 * effort << patience, board) || {
-            self.state.ramp = super::squeeze::STEEP_RAMP;
-            self.state.squeeze(10 * effort, board)
-        };
+        let is_feasible = self.state.repair(tune!("FQ", 5.0) as u64 * effort << patience, prices, board);
         if tune!("LOG", 0.0) > 0.0 {
             eprintln!(
                 "   from {c0:.0} patience {patience} to {:.0} {is_feasible} work {}",

@@ -1,5 +1,6 @@
 //! Local search: it finds layouts and proves nothing.
 
+mod admission;
 mod alone;
 mod anneal;
 mod following;
@@ -8,6 +9,7 @@ mod moves;
 mod opening;
 mod placing;
 mod relief;
+mod reserve;
 mod squeeze;
 mod state;
 mod tidy;
@@ -21,13 +23,14 @@ use quorate_models::{NodeId, Objective, Values};
 pub(super) use alone::{Alone, Survey};
 pub(super) use anneal::Prices;
 pub(super) use following::Suggestion;
+use squeeze::Pressure;
 pub(super) use state::State;
 pub(crate) use tidy::tidy;
 use tighten::Campaign;
 
 use super::Context;
 use super::limits::Limits;
-use crate::board::{Incumbent, Stage};
+use crate::board::{Board, Incumbent, Stage};
 
 /// An objective gets this many times the effort of the open one after it.
 const PRECEDENCE: f64 = 4.0;
@@ -132,20 +135,34 @@ impl<'a> Searcher<'a> {
         let may_all_fit = hopeful[Objective::Unplaced] == self.context.least_unplaced;
         let mut ladder = vec![Limits::implied(frame, &ceilings), Limits::implied(frame, &open)];
         ladder.dedup();
-        self.state.prepare(self.attempts % 2 == 0, self.context.prices);
+        let (prices, thrifty) = (self.context.prices, self.attempts % 2 == 0);
         self.attempts += 1;
-        for limits in &ladder {
-            self.state.set_limits(limits);
-            if self.state.squeeze(if may_all_fit { effort } else { effort / 8 }, board)
-                && self.meet_budget(&open, effort)
-            {
+        let repair = |state: &mut State, limits: &Limits| {
+            state.set_limits(limits);
+            if thrifty {
+                state.melt(0, prices);
+                state.repair(effort / 2, prices, board)
+            } else {
+                state.prepare(false, prices);
+                state.persevere(effort, board)
+            }
+        };
+        for limits in ladder.iter().filter(|_| may_all_fit) {
+            if repair(&mut self.state, limits) && self.meet_budget(&open, effort) {
                 return;
             }
         }
-        self.state.shed(effort, board);
-        if !(self.state.is_feasible() && self.meet_budget(&open, effort)) && self.attempts % 4 == 0 {
-            self.state.restart(&self.context.start);
+        let whole = self.state.clone();
+        self.state.restart(&self.context.start);
+        if (self.state.leave_out_all() || !may_all_fit)
+            && repair(&mut self.state, &Limits::implied(frame, &open))
+            && self.meet_budget(&open, effort)
+        {
+            self.state.admit_what_fits(&self.context.survey.alone, board);
+            self.submit();
+            return;
         }
+        self.state.restart(if thrifty { &whole } else { &self.context.start });
     }
 
     /// Anneals a feasible state until its cost is within `ceilings`, and offers it. Returns whether it is legal.
@@ -218,17 +235,28 @@ impl<'a> Searcher<'a> {
 }
 
 impl State<'_> {
-    /// Resets the weights for a squeeze that heeds the cost, or for one that does not.
+    /// Resets the weights for a squeeze that seeks the last bit of room, heeding the cost or not.
     fn prepare(&mut self, thrifty: bool, prices: Prices) {
-        (self.thrift, self.ramp) = (f64::from(u8::from(thrifty)), squeeze::STEEP_RAMP);
-        self.reset_weights(if thrifty { prices.cheap_move * tune!("PW", 0.5) } else { 1.0 });
+        let price = if thrifty { prices.cheap_move * tune!("PW", 0.5) } else { 1.0 };
+        (self.thrift, self.pressure) =
+            (f64::from(u8::from(thrifty)), Pressure::Added(if thrifty { tune!("AP", 0.3) } else { 0.1 } * price));
+        self.reset_weights(price);
     }
 
-    /// Starts a squeeze that heeds the cost with light weights, which rise slowly.
+    /// Resets the weights for a cheap repair. The more `patience`, the lighter they start and the slower they rise.
     fn melt(&mut self, patience: u32, prices: Prices) {
         let slowness = f64::from(1 << patience);
-        (self.thrift, self.ramp) = (1.0, 1.0 + tune!("FR", 0.3) / slowness.powf(0.7));
+        (self.thrift, self.pressure) = (1.0, Pressure::Multiplied(1.0 + tune!("FR", 0.3) / slowness.powf(0.7)));
         self.reset_weights(prices.cheap_move * (tune!("FW", 0.3) / slowness).max(tune!("FWM", 0.01)));
+    }
+
+    /// Melts, and if that leaves breaches after `effort`, presses on for the last room.
+    fn repair(&mut self, effort: u64, prices: Prices, board: &Board) -> bool {
+        self.squeeze(effort, board) || {
+            self.prepare(true, prices);
+            self.reset_weights(prices.cheap_move * tune!("PR", 3.0));
+            self.persevere(tune!("PX", 2.0) as u64 * effort, board)
+        }
     }
 
     /// Sets limits within which any layout is as good as the one with `loads` on each objective that has a ceiling.

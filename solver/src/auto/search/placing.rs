@@ -50,7 +50,10 @@ impl State<'_> {
                     (held < range.high).then_some(rank + f64::from(u8::from(range.low > 0 && held >= range.low)))
                 })
             };
-            let preferred = self.roomy_node(id, |node| prefers(id, node).then(|| rank(node)).flatten());
+            let company = self.slots[id].tied.then(|| self.companions(partition)).flatten();
+            let is_preferred =
+                |node: NodeId| company.as_ref().map_or_else(|| prefers(id, node), |company| company.contains(&node));
+            let preferred = self.roomy_node(id, |node| is_preferred(node).then(|| rank(node)).flatten());
             let Some(node) = preferred.or_else(|| self.roomy_node(id, rank)) else { return false };
             self.put(id, node, self.slots[id].primary);
             fill(&mut filled, node);
@@ -69,7 +72,7 @@ impl State<'_> {
             node = if node + stride >= nodes { node + stride - nodes } else { node + stride };
             let node = NodeId::new(node);
             self.work += 1;
-            let Some(rank) = (node != slot.home && self.may_hold(id, node)).then(|| rank(node)).flatten() else {
+            let Some(rank) = rank(node).filter(|_| node != slot.home && self.may_hold(id, node)) else {
                 continue;
             };
             let strain = self.strain(node, slot.load(), frame.no_load)
@@ -146,10 +149,8 @@ impl State<'_> {
                 |&level: &usize| shape.range(frame.problem, frame.levels[level], frame.path(cell[0])[level]).high;
             let most = shape.levels.iter().map(high).fold(count, u32::min) as usize;
             let (before, after) = cell.split_at(self.rng.usize(..cell.len()));
-            let usable = after
-                .iter()
-                .chain(before)
-                .filter(|node| self.open[node.index()] && frame.problem.may_arrive(partition, **node));
+            let usable =
+                after.iter().chain(before).filter(|node| self.open[node.index()] && self.may_take(partition, **node));
             let start = nodes.len();
             nodes.extend(usable.take(most + 2));
             nodes[start..]
@@ -160,6 +161,12 @@ impl State<'_> {
         nodes
     }
 
+    /// Whether some replica of `partition` may arrive on `node`, and could fit there with nothing else.
+    pub(super) fn may_take(&self, partition: PartitionId, node: NodeId) -> bool {
+        let loads = self.slots[self.slots_of(partition)].iter().map(|slot| slot.loads);
+        self.frame.problem.may_arrive(partition, node) && self.frame.may_fit(loads, node)
+    }
+
     /// A seat, at no price, for each replica that may stay and on each of `nodes` that may take one.
     pub(super) fn seats(&self, partition: PartitionId, count: u32, nodes: &[NodeId]) -> Vec<Seat> {
         let problem = self.frame.problem;
@@ -167,6 +174,9 @@ impl State<'_> {
         let homes = (0..)
             .zip(&problem.partitions[partition].running)
             .filter(|(_, running)| problem.may_stay(partition, running.node));
+        let homes = homes.filter(|(_, running)| {
+            problem.must_stay(partition, running.node) || self.frame.may_fit([running.loads], running.node)
+        });
         let stays = homes.map(|(origin, running)| Seat {
             node: running.node,
             origin: Some(origin),
@@ -174,7 +184,7 @@ impl State<'_> {
             required: problem.must_stay(partition, running.node),
             price: 0,
         });
-        let arrivals = nodes.iter().filter(|&&node| problem.may_arrive(partition, node));
+        let arrivals = nodes.iter().filter(|&&node| self.may_take(partition, node));
         stays.chain(arrivals.map(|&node| Seat { node, origin: None, room, required: false, price: 0 })).collect()
     }
 

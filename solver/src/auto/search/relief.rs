@@ -189,7 +189,8 @@ impl State<'_> {
 
     #[inline]
     pub(super) fn consider(&mut self, step: Move, estimate: f64, tied: bool, best: &mut Best) {
-        if (estimate < best.change || tied) && self.allows(step) {
+        if (estimate < best.change || tied) && self.allows(step) && (self.barrier.is_none() || self.keeps_barrier(step))
+        {
             let change = if tied { self.rehearse(step) } else { estimate };
             if change < best.change {
                 *best = Best { step: Some(step), change };

@@ -12,9 +12,16 @@ use super::state::State;
 use crate::Board;
 
 const NARROW: Reach = Reach { residents: 256, leavers: 4, destinations: 24, partners: 0 };
-/// The ramp of a squeeze that is in a hurry.
-pub(super) const STEEP_RAMP: f64 = 1.3;
 const IMPROVES: f64 = -1e-9;
+
+/// How a breach that no move relieves gains weight.
+#[derive(Clone, Copy)]
+pub(super) enum Pressure {
+    /// By this factor. Weights follow what room is worth at each node, which keeps the cost low while there is some room.
+    Multiplied(f64),
+    /// By this price for a typical load, which itself grows. Weights stay comparable, which finds the last bit of room.
+    Added(f64),
+}
 
 impl State<'_> {
     /// Sets every weight so that an overload of one typical load counts as `price`.
@@ -22,7 +29,7 @@ impl State<'_> {
         for node in self.frame.problem.node_ids() {
             self.set_weights(node, price);
         }
-        self.ties.weights.fill(4.0 * price);
+        self.ties.reset_weights(4.0 * price, self.thrift);
     }
 
     pub(super) fn set_weights(&mut self, node: NodeId, price: f64) {
@@ -63,6 +70,17 @@ impl State<'_> {
         self.is_feasible()
     }
 
+    /// Squeezes, and goes on for as long as each further `effort` removes a fair share of the breaches.
+    pub(super) fn persevere(&mut self, effort: u64, board: &Board) -> bool {
+        let breaches = |state: &Self| state.overloaded.members().len() + state.ties.broken.members().len();
+        loop {
+            let before = breaches(self);
+            if self.squeeze(effort, board) || 10 * breaches(self) > 7 * before {
+                return self.is_feasible();
+            }
+        }
+    }
+
     fn unload(&mut self, node: NodeId) {
         let residents = self.residents[node].len();
         let mut best = Best { step: None, change: IMPROVES };
@@ -75,7 +93,8 @@ impl State<'_> {
         if best.step.is_none() && self.thrift > 0.0 {
             self.weigh_guests(node, tune!("GD", 32.0) as usize, &mut best);
         }
-        if best.step.is_none() && (self.thrift == 0.0 || self.rng.u8(..tune!("WX", 16.0) as u8) == 0) {
+        let exchange_odds = if let Pressure::Multiplied(_) = self.pressure { 16 } else { tune!("WX", 1.0) as u8 };
+        if best.step.is_none() && self.rng.u8(..exchange_odds) == 0 {
             let destinations = (tune!("SQD", 400.0) as usize / residents.max(1)).min(2 * self.residents.len()).max(8);
             best =
                 self.best_relief(node, Reach { residents: 8, leavers: 8, destinations, partners: 32 }, IMPROVES, None);
@@ -91,21 +110,34 @@ impl State<'_> {
                 self.undo(0);
             }
         }
-        if self.thrift > 0.0 {
-            self.raise_weights(node, self.ramp, 0.0);
-        } else {
-            self.raise_weights(node, tune!("SQF", 1.0), tune!("SQP", 0.1));
+        match self.pressure {
+            Pressure::Multiplied(factor) => self.raise_weights(node, factor, 0.0),
+            Pressure::Added(price) => {
+                self.raise_weights(node, 1.0, price);
+                let growth = 1.0 + self.thrift * tune!("AG", 0.01) / self.residents.len() as f64;
+                self.pressure = Pressure::Added((price * growth).min(1e20));
+            }
         }
     }
 
     fn mend(&mut self, tie: usize) {
-        for _ in 0..16 {
+        let mut best = Best { step: None, change: IMPROVES };
+        for _ in 0..8 {
             let Some(step) = self.propose_mending(tie) else { continue };
-            if self.perform(step) < IMPROVES {
+            self.consider(step, 0.0, true, &mut best);
+        }
+        if let Some(step) = best.step {
+            self.perform(step);
+            return;
+        }
+        if let Some(id) = self.culprit(tie) {
+            // A step sideways now and then gets off a plateau.
+            let tolerance = if self.rng.u8(..8) == 0 { 0.2 * self.ties.weights[tie] } else { IMPROVES };
+            if self.perform(Move::Gather(self.slots[id].partition, tie)) < tolerance {
                 return;
             }
             self.undo(0);
         }
-        self.ties.weights[tie] = (self.ties.weights[tie] * 1.3).min(1e30);
+        self.ties.weights[tie] = (self.ties.weights[tie] * 1.5).min(1e30);
     }
 }

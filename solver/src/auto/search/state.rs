@@ -10,6 +10,7 @@ use quorate_models::{
 };
 
 use super::index_set::IndexSet;
+use super::squeeze::Pressure;
 use super::ties::Ties;
 use crate::auto::frame::{Frame, Lanes};
 use crate::auto::limits::{Limits, UNLIMITED};
@@ -18,7 +19,7 @@ use crate::auto::shape::{Shape, Shapes};
 /// The node of a replica that is dropped or unplaced, and the home of a new one.
 pub(in crate::auto) const NOWHERE: NodeId = NodeId(u32::MAX);
 /// Even the least overload counts as this share of a typical load, so that it is worth removing.
-const OVERLOAD_STEP: f64 = 0.1;
+pub(super) const OVERLOAD_STEP: f64 = 0.1;
 
 /// Added to each move, so that of two equal layouts the one with fewer moves is the cheaper.
 const TIE_BREAK: f64 = 1.0 / (1 << 20) as f64;
@@ -72,9 +73,12 @@ pub(in crate::auto) struct State<'a> {
     /// The nodes that may hold replicas.
     pub(super) open: NodeSet,
     limits: Limits,
+    /// Limits that no move may pass, while the others are only goals.
+    pub(super) barrier: Option<Limits>,
     /// Load less limit.
     pub(super) excess: Vec<Lanes>,
     pub(super) weights: Vec<Lanes>,
+    pub(super) step: f64,
     pub(super) penalties: Vec<f64>,
     pub(super) overloaded: IndexSet,
     pub(super) ties: Ties,
@@ -82,8 +86,7 @@ pub(in crate::auto) struct State<'a> {
     pub(in crate::auto) cost: f64,
     /// How much the cost counts in the energy.
     pub(super) thrift: f64,
-    /// How fast a breach that resists gains weight, in a squeeze that heeds the cost.
-    pub(super) ramp: f64,
+    pub(super) pressure: Pressure,
     pub(super) very_high_price: f64,
     /// Each replica's place at the last commit, if it has changed since.
     saved: Vec<Record>,
@@ -143,14 +146,16 @@ impl<'a> State<'a> {
             deviants: vec![Vec::new(); nodes],
             open: problem.nodes_where(|node| node.state != NodeState::Down),
             limits: Limits::none(frame),
+            barrier: None,
             excess: vec![[-UNLIMITED; 4]; nodes * frame.width],
             weights: vec![[1.0; 4]; nodes * frame.width],
+            step: OVERLOAD_STEP,
             penalties: vec![0.0; nodes],
             overloaded: IndexSet::new(nodes),
             ties,
             cost: 0.0,
             thrift: 1.0,
-            ramp: super::squeeze::STEEP_RAMP,
+            pressure: Pressure::Added(1.0),
             very_high_price,
             saved: Vec::new(),
             trail: Vec::new(),
@@ -226,7 +231,7 @@ impl<'a> State<'a> {
         for (((excess, weight), (gained, lost)), unit) in own.zip(loads).zip(&self.frame.units) {
             for lane in 0..4 {
                 let over = excess[lane] + gained[lane] - lost[lane];
-                sums[lane] += weight[lane] * if over > 0.0 { over + OVERLOAD_STEP * unit[lane] } else { 0.0 };
+                sums[lane] += weight[lane] * if over > 0.0 { over + self.step * unit[lane] } else { 0.0 };
             }
         }
         (sums[0] + sums[2]) + (sums[1] + sums[3])
@@ -381,6 +386,11 @@ impl<'a> State<'a> {
     /// The replicas that the trial has changed since `mark`.
     pub(super) fn changed_since(&self, mark: usize) -> impl DoubleEndedIterator<Item = SlotId> + '_ {
         self.trail[mark..].iter().map(|&(id, ..)| id)
+    }
+
+    /// The nodes that the trial has touched since `mark`.
+    pub(super) fn nodes_since(&self, mark: usize) -> impl Iterator<Item = NodeId> + '_ {
+        self.trail[mark..].iter().flat_map(|&(id, before, _)| [before, self.slots[id].node])
     }
 
     /// Makes this the layout that [`State::roll_back`] returns to.

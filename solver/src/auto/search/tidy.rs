@@ -1,5 +1,7 @@
 //! Takes back every move and swap that a finished layout can do without.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use quorate_models::{NodeId, Objective, PartitionId, Replica};
 use smallvec::SmallVec;
 
@@ -7,6 +9,10 @@ use super::state::{NOWHERE, SlotId, State};
 use crate::Board;
 use crate::auto::frame::Frame;
 use crate::auto::limits::Limits;
+
+const LARGE_CLUSTER: usize = 200;
+/// With more partitions than this, tidying would keep an interrupted run waiting.
+const SLOW_TO_TIDY: usize = 100_000;
 
 pub(crate) fn tidy(board: &Board) {
     let Some(best) = board.best() else { return };
@@ -16,13 +22,18 @@ pub(crate) fn tidy(board: &Board) {
         best.layout.placements[*id].iter().any(|&replica| partition.moves(replica) || partition.swaps(replica))
     };
     let changed: Vec<PartitionId> = problem.partition_ids().filter(is_changed).collect();
-    if changed.is_empty() {
+    if changed.is_empty() || (problem.partitions.len() > SLOW_TO_TIDY && board.options.stop.load(Relaxed)) {
         return;
     }
     let frame = Frame::new(problem, &board.order);
     let mut state = State::new(&frame, &board.order, 0);
     state.adopt(&best.layout);
-    state.set_limits(&Limits::implied(&frame, &board.open_ceilings()));
+    // Judging a change by `imbalance` reads all nodes of a type, so on large clusters limits rule most changes out first.
+    let mut ceilings = board.open_ceilings();
+    if problem.nodes.len() > LARGE_CLUSTER && board.order.contains(&Objective::Imbalance) {
+        ceilings[Objective::Imbalance] = best.report.values[Objective::Imbalance];
+    }
+    state.set_limits(&Limits::frozen(&frame, &ceilings, &best.report.loads));
     let budget = board.options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
     let mut tidier = Tidier {
         state,

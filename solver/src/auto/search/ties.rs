@@ -34,6 +34,8 @@ pub(super) struct Ties {
     children: Vec<(PartitionId, Affinity)>,
     /// For a parent, its range of `children`; for a child, its own entry.
     entries: FxHashMap<PartitionId, Range<usize>>,
+    /// The cheapest move among each tie's partitions.
+    move_costs: Vec<f64>,
     breaches: Vec<f64>,
     pub(super) weights: Vec<f64>,
     pub(super) broken: IndexSet,
@@ -50,15 +52,29 @@ impl Ties {
             entries.entry(affinity.parent).or_insert(index..index).end = index + 1;
         }
         let count = problem.groups.len() + children.len();
+        let mut move_costs = vec![f64::MAX; problem.groups.len()];
+        for partition in &problem.partitions {
+            for &group in &problem.services[partition.service].groups {
+                move_costs[group] = move_costs[group].min(partition.move_cost.0 as f64);
+            }
+        }
+        move_costs.iter_mut().filter(|cost| **cost == f64::MAX).for_each(|cost| *cost = 0.0);
+        move_costs.extend(children.iter().map(|&(child, _)| problem.partitions[child].move_cost.0 as f64));
         let usage = |metrics: usize| Usage { hosts: FxHashMap::default(), totals: vec![(0, 0); metrics] };
         Self {
             groups: problem.groups.iter().map(|group| usage(group.metrics.len())).collect(),
             children,
             entries,
+            move_costs,
             breaches: vec![0.0; count],
             weights: vec![1.0; count],
             broken: IndexSet::new(count),
         }
+    }
+
+    /// A tie starts heavy enough to pay for moving one of its replicas.
+    pub(super) fn reset_weights(&mut self, price: f64, thrift: f64) {
+        self.weights.iter_mut().zip(&self.move_costs).for_each(|(weight, cost)| *weight = price + thrift * cost);
     }
 
     pub(super) fn binds(&self, problem: &Problem, partition: PartitionId) -> bool {
@@ -187,10 +203,40 @@ impl State<'_> {
     /// The nodes where a replica of `partition` would join the others of `tie`.
     pub(super) fn company(&self, tie: usize, partition: PartitionId) -> SmallVec<[NodeId; 16]> {
         let Some(index) = tie.checked_sub(self.ties.groups.len()) else {
-            return self.ties.groups[tie].hosts.keys().copied().collect();
+            // The hosts worth keeping: those with most replicas of the group's other partitions.
+            let own = |node: NodeId| u32::from(self.slot_on(partition, node).is_some());
+            let mut hosts: SmallVec<[(u32, NodeId); 16]> =
+                self.ties.groups[tie].hosts.iter().map(|(&node, host)| (host.replicas - own(node), node)).collect();
+            hosts.retain(|&mut (others, _)| others > 0);
+            let most = self.frame.problem.groups[tie].maximum_nodes.map_or(usize::MAX, |most| most as usize);
+            hosts.sort_unstable_by_key(|&(others, node)| {
+                (std::cmp::Reverse(others), (node.0 ^ self.work as u32).wrapping_mul(0x9e37_79b9))
+            });
+            return hosts.into_iter().take(most).map(|(_, node)| node).collect();
         };
         let (child, affinity) = self.ties.children[index];
         self.placed(if partition == child { affinity.parent } else { child }).map(|id| self.slots[id].node).collect()
+    }
+
+    /// The nodes of the parent of `partition`, or else the hosts of its group if that has a maximum.
+    pub(super) fn companions(&self, partition: PartitionId) -> Option<SmallVec<[NodeId; 16]>> {
+        let (problem, service) = (self.frame.problem, self.frame.problem.service_of(partition));
+        let parents =
+            service.affinity.map(|affinity| self.placed(affinity.parent).map(|id| self.slots[id].node).collect());
+        let capped = service.groups.iter().find(|&&group| problem.groups[group].maximum_nodes.is_some());
+        parents.or_else(|| capped.map(|&group| self.ties.groups[group].hosts.keys().copied().collect()))
+    }
+
+    /// Whether a group of `partition` has grown past its total capacity.
+    pub(super) fn outgrows_group(&self, partition: PartitionId) -> bool {
+        let problem = self.frame.problem;
+        let mut limits = problem
+            .service_of(partition)
+            .groups
+            .iter()
+            .flat_map(|&group| problem.groups[group].metrics.iter().zip(&self.ties.groups[group].totals));
+        limits
+            .any(|(limit, &(total, newcomers))| newcomers > 0 && limit.total_capacity.is_some_and(|most| total > most))
     }
 
     /// A random move that may mend `tie`.
@@ -199,9 +245,9 @@ impl State<'_> {
         let slot = self.slots[id];
         let company = self.company(tie, slot.partition);
         let candidate = match self.rng.u8(..8) {
-            0 | 1 => Move::Promote(id),
+            0 | 1 if tie >= self.ties.groups.len() => Move::Promote(id),
             2 => Move::Shift(id, self.frame.sample_node(slot.partition, &mut self.rng)),
-            3 => Move::Gather(slot.partition, tie),
+
             _ => Move::Shift(id, *self.rng.choice(&company)?),
         };
         self.allows(candidate).then_some(candidate)

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use quorate_models::{BalanceTerm, NodeId, NodeLoads, Objective, PartitionId, Target};
+use quorate_models::{BalanceTerm, NodeLoads, Objective};
 
 use super::Searcher;
-use super::state::{NOWHERE, SlotId, State};
-use crate::Board;
+use super::state::State;
 use crate::auto::demand::Demands;
 use crate::auto::limits::Limits;
 use crate::board::{Incumbent, Stage};
@@ -22,6 +21,15 @@ pub(super) struct Campaign {
     /// Whether the state is still where the last, failed attempt left it.
     resumable: Option<Arc<Incumbent>>,
     demands: Option<Demands>,
+    /// The work spent on descents, which only `reserve` has.
+    pub(super) descending: u64,
+    pub(super) descents: u32,
+}
+
+impl Campaign {
+    fn is_descent_due(&self) -> bool {
+        2 * self.descending <= self.spent
+    }
 }
 
 impl Searcher<'_> {
@@ -29,6 +37,9 @@ impl Searcher<'_> {
         let (board, index) = (self.context.board, stage.objective as usize);
         let Some(value) = stage.value else { return };
         self.publish();
+        if stage.objective == Objective::Reserve && self.campaigns[index].is_descent_due() {
+            return self.descend_reserve(stage);
+        }
         let Campaign { caution, failures, .. } = self.campaigns[index];
         let step = ((value - stage.bound) >> caution.min(63)).max(1);
         let resumed = self.campaigns[index].resumable.take().filter(|from| {
@@ -43,8 +54,8 @@ impl Searcher<'_> {
         self.state.freeze(&stage.ceilings, &best.report.loads);
         let has_budget =
             [Objective::MoveCost, Objective::VeryHighMoves].iter().any(|&cost| stage.ceilings[cost] != u64::MAX);
-        let thrifty = has_budget || (caution == 0 && failures == 0 && stage.objective != Objective::Nodes);
-        if !is_resumed || thrifty || self.state.thrift > 0.0 {
+        let thrifty = has_budget || (failures < tune!("THR", 2.0) as u32 && stage.objective != Objective::Nodes);
+        if !is_resumed || thrifty != (self.state.thrift > 0.0) {
             self.state.prepare(thrifty, self.context.prices);
         }
         let effort = match stage.objective {
@@ -53,7 +64,7 @@ impl Searcher<'_> {
             _ => self.base_effort(),
         };
         let effort = effort * luby(failures + 1);
-        let is_reached = self.aim(stage, value - step, &best) && self.state.squeeze(effort, board);
+        let is_reached = self.aim(stage, value - step, &best) && self.state.persevere(effort, board);
         let is_better = is_reached
             && self.meet_budget(&stage.ceilings, effort)
             && self
@@ -78,7 +89,7 @@ impl Searcher<'_> {
         let value = best.report.values[stage.objective];
         let mut limits = Limits::frozen(frame, &stage.ceilings, loads);
         match stage.objective {
-            Objective::Unplaced => return state.admit(value - target, &context.survey.alone),
+            Objective::Unplaced => return state.admit(value - target, &context.survey.alone, context.board),
             Objective::Nodes => {
                 let slack = stage.ceilings[Objective::Unplaced] - context.least_unplaced;
                 let campaign = &mut self.campaigns[Objective::Nodes as usize];
@@ -149,110 +160,5 @@ fn luby(index: u32) -> u64 {
     match (index + 1).next_power_of_two() {
         size if size == index + 1 => u64::from(size / 2),
         size => luby(index + 1 - size / 2),
-    }
-}
-
-impl State<'_> {
-    /// Adds at least `wanted` replicas, small ones first. Returns whether it could.
-    fn admit(&mut self, wanted: u64, alone: &[super::Alone]) -> bool {
-        let (frame, problem) = (self.frame, self.frame.problem);
-        let mut short: Vec<(f64, PartitionId)> = (problem.partition_ids())
-            .filter(|&id| self.counts[id] < alone[id].count)
-            .map(|id| (frame.size(problem.partitions[id].fresh.secondary) * (1.0 + 2.0 * self.rng.f64().powi(4)), id))
-            .collect();
-        short.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut added = 0;
-        // Making room by leaving out a large replica may let several small ones in.
-        let mut owed = wanted;
-        if self.rng.u8(..4) == 0 {
-            let id = self.rng.usize(..self.slots.len());
-            owed += self.leave_out(id);
-        }
-        for (_, id) in short {
-            let before = self.counts[id];
-            let enough = u64::from(before) + owed - added;
-            let mut counts: Vec<u32> =
-                problem.counts(id).filter(|&count| count > before && count <= alone[id].count).collect();
-            counts.sort_by_key(|&count| (u64::from(count) > enough, u64::from(count).abs_diff(enough)));
-            if counts.into_iter().take(4).any(|count| self.resize(id, count)) {
-                added += u64::from(self.counts[id] - before);
-            }
-            if added >= owed {
-                return true;
-            }
-        }
-        false
-    }
-
-    /// Gives `partition` `count` replicas, or changes nothing.
-    fn resize(&mut self, partition: PartitionId, count: u32) -> bool {
-        self.begin();
-        if count > self.counts[partition] && self.fill(partition, count, &[], &|_, _| true) {
-            return true;
-        }
-        self.undo(0);
-        self.replace(partition, count, None).is_some()
-    }
-
-    /// Leaves a new replica unplaced, with as few others as its partition's rules allow. Returns how many went.
-    fn leave_out(&mut self, id: SlotId) -> u64 {
-        let (problem, slot) = (self.frame.problem, self.slots[id]);
-        let (partition, before) = (slot.partition, self.counts[slot.partition]);
-        if slot.node == NOWHERE || before == problem.partitions[partition].kept {
-            return 0;
-        }
-        self.begin();
-        if slot.home == NOWHERE {
-            self.put(id, NOWHERE, false);
-            if self.is_legal(partition, &self.placement(partition)) {
-                return 1;
-            }
-            self.undo(0);
-        }
-        if problem.service_of(partition).target != Target::EveryNode {
-            let mut counts = problem
-                .counts(partition)
-                .filter(|&count| count < before)
-                .take(4)
-                .chain(problem.counts(partition).last());
-            counts.any(|count| count < before && self.resize(partition, count));
-        }
-        u64::from(before - self.counts[partition])
-    }
-
-    /// Leaves out new replicas, a few at a time between squeezes, until nothing is breached or none is left.
-    pub(super) fn shed(&mut self, effort: u64, board: &Board) {
-        while !self.is_feasible() && !board.is_over() {
-            let mut shed = 0;
-            for node in self.overloaded.members().to_vec().into_iter().map(NodeId) {
-                let strain = |id: SlotId| self.strain(node, self.frame.no_load, self.slots[id].load());
-                let helpful = self.residents[node]
-                    .iter()
-                    .map(|&id| id as usize)
-                    .filter(|&id| self.is_optional(id) && (strain(id) < 0.0 || self.slots[id].tied));
-                let largest = helpful.max_by(|&a, &b| {
-                    self.frame.size(self.slots[a].load()).total_cmp(&self.frame.size(self.slots[b].load()))
-                });
-                self.work += 4 * self.residents[node].len() as u64;
-                shed += largest.map_or(0, |id| self.leave_out(id));
-            }
-            for tie in self.ties.broken.members().to_vec() {
-                shed += (0..8)
-                    .find_map(|_| self.culprit(tie as usize).map(|id| self.leave_out(id)).filter(|&count| count > 0))
-                    .unwrap_or(0);
-            }
-            if shed == 0 {
-                let optional: Vec<SlotId> = (0..self.slots.len()).filter(|&id| self.is_optional(id)).collect();
-                let sample = self.rng.choose_multiple(optional.iter(), optional.len().div_ceil(2));
-                if sample.into_iter().map(|&id| self.leave_out(id)).sum::<u64>() == 0 {
-                    return;
-                }
-            }
-            self.squeeze(effort / 32, board);
-        }
-    }
-
-    fn is_optional(&self, id: SlotId) -> bool {
-        self.slots[id].home == NOWHERE && self.slots[id].node != NOWHERE
     }
 }
