@@ -10,6 +10,7 @@
 //! ```
 
 pub mod capture;
+mod explain;
 mod fingerprint;
 mod generate;
 mod load;
@@ -18,18 +19,21 @@ mod output;
 mod plan;
 mod quorum;
 pub mod research;
+mod solve;
 mod summary;
 mod verdict;
 
 pub use generate::{Family, generate};
 pub use load::{Loaded, load, load_sources, load_text};
 pub use output::OutputFile;
-pub use plan::{Plan, layout_from_json, layout_to_json, read_plan, solve};
+pub use plan::{Plan, layout_from_json, layout_to_json, read_plan};
+pub use quorate_formats::cause::Cause;
 pub use quorate_formats::layout::Fit;
 pub use quorate_formats::{Diagnostic, FileKind, Source, printable};
 pub use quorate_models::{Cost, Description, Layout, Objective, Problem, Report, Rule, Violation};
 pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Status};
 pub use quorum::quorum_risks;
+pub use solve::{Fallback, solve, solve_with};
 pub use summary::{format_gap, summarize_plan, summarize_problem, summarize_verdict};
 pub use verdict::{Verdict, check, check_plan};
 pub use {quorate_formats as formats, quorate_models as models, quorate_solver as solver};

@@ -8,22 +8,26 @@ use quorate_formats::layout::{Fit, from_entries, to_entries};
 use quorate_formats::operate::WhatIf;
 use quorate_formats::plan_file::{Claim, Moment, PlanFile, from_number, to_number};
 use quorate_formats::{Diagnostic, Source, json};
-use quorate_models::{Cost, Finding, Layout, Objective, Problem, limits};
-use quorate_solver::{Measured, Options, Outcome, Progress, SolveError, Status};
+use quorate_models::{Cost, Finding, Layout, Objective, Problem, Violation, limits};
+use quorate_solver::{Measured, Outcome, Progress, Status};
 
+use crate::verdict::name_violation;
 use crate::{fingerprint, quorum_risks};
 
 /// Objectives, partitions and moments get a line each.
 const RECORD_DEPTH: usize = 1;
+const BEST_EFFORT: &str = "best-effort";
 const MISFIT: &str = "the plan was made for a different problem";
 
 /// The answer to a problem.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// How far the run got.
+    /// How far the search for a legal layout got. A best-effort plan has a layout though this says that none was found.
     pub status: Status,
     /// The best layout, if one was found. In a plan that was read from a file, nothing has checked it yet.
     pub layout: Option<Layout>,
+    /// The rules that the layout of a best-effort plan still breaks. Every other plan has none.
+    pub broken: Vec<Violation>,
     /// The layout's objectives with their bounds, in the order in which they were minimised.
     pub objectives: Vec<Measured>,
     /// The budget that the moves were held to.
@@ -38,17 +42,23 @@ pub struct Plan {
     pub notes: Vec<String>,
 }
 
-/// Finds the best legal layout that the time allows, with a proved bound on each objective.
-pub fn solve(problem: &Problem, options: &Options) -> Result<Plan, SolveError> {
-    Ok(Plan::new(quorate_solver::solve(problem, options)?, options.max_move_cost))
-}
-
 impl Plan {
     /// The plan of a solver's run under the budget `max_move_cost`.
     pub fn new(outcome: Outcome, max_move_cost: Option<Cost>) -> Self {
-        let Outcome { status, layout, objectives, history, .. } = outcome;
+        let Outcome { status, layout, objectives, history, report } = outcome;
+        let broken = report.map_or_else(Vec::new, |report| report.violations);
         let (what_if, causes, notes) = Default::default();
-        Self { status, layout, objectives, max_move_cost, history, what_if, causes, notes }
+        Self { status, layout, broken, objectives, max_move_cost, history, what_if, causes, notes }
+    }
+
+    /// Whether the layout is only the best that could be done, and not legal.
+    pub fn is_best_effort(&self) -> bool {
+        self.layout.is_some() && matches!(self.status, Status::Infeasible | Status::Unknown)
+    }
+
+    /// The status as files and summaries say it: that of [`Status::name`], or `best-effort`.
+    pub fn status_name(&self) -> &'static str {
+        if self.is_best_effort() { BEST_EFFORT } else { self.status.name() }
     }
 
     /// The layout's value of `objective`, if that was minimised.
@@ -75,7 +85,7 @@ impl Plan {
         let claim = |&Measured { objective, value, bound }: &Measured| Claim {
             name: objective.name().into(),
             value: to_number(objective, value),
-            bound: Some(to_number(objective, bound)),
+            bound: (!self.is_best_effort()).then(|| to_number(objective, bound)),
         };
         let moment = |&Progress { elapsed, objective, value, bound }: &Progress| Moment {
             seconds: elapsed.as_millis() as f64 / 1000.0,
@@ -85,7 +95,9 @@ impl Plan {
         };
         PlanFile {
             version: limits::VERSION,
-            status: Some(self.status.name().into()),
+            status: Some(self.status_name().into()),
+            legal_layout: self.is_best_effort().then(|| self.status.name().into()),
+            broken: self.broken.iter().map(|violation| name_violation(problem, violation)).collect(),
             objectives: self.objectives.iter().map(claim).collect(),
             max_move_cost: self.max_move_cost.map(|budget| to_number(Objective::MoveCost, budget.0)),
             what_if: self.what_if.clone(),
@@ -104,22 +116,31 @@ impl Plan {
             return Err(Diagnostic::in_file(&source.path, difference).context(MISFIT).help("solve this problem again"));
         }
         let layout = file.layout.as_ref().map(|entries| from_entries(problem, entries, fit)).transpose();
-        Ok(Self {
+        let mut plan = Self {
             status: status(&file).map_err(|finding| json::locate(source, &finding))?,
             layout: layout.map_err(|finding| json::locate(source, &finding).context(MISFIT))?,
+            broken: Vec::new(),
             objectives: file.objectives.iter().filter_map(measured).collect(),
             max_move_cost: file.max_move_cost.map(|budget| Cost(from_number(Objective::MoveCost, &budget))),
             history: file.history.iter().filter_map(progress).collect(),
             what_if: file.what_if,
             causes: file.causes,
             notes: file.notes,
-        })
+        };
+        if let Some(layout) = plan.layout.as_ref().filter(|_| plan.is_best_effort()) {
+            plan.broken = quorate_models::check(problem, layout).violations;
+        }
+        Ok(plan)
     }
 }
 
 fn status(file: &PlanFile) -> Result<Status, Finding> {
     let all = [Status::Optimal, Status::Feasible, Status::Infeasible, Status::Unknown];
     match &file.status {
+        Some(name) if name.eq_ignore_ascii_case(BEST_EFFORT) => {
+            let is_proved = file.legal_layout.as_deref() == Some(Status::Infeasible.name());
+            Ok(if is_proved { Status::Infeasible } else { Status::Unknown })
+        }
         Some(name) => (all.into_iter().find(|status| status.name().eq_ignore_ascii_case(name)))
             .ok_or_else(|| Finding::unknown("status", name, all.map(Status::name)).under("status")),
         None if file.layout.is_some() => Ok(Status::Feasible),

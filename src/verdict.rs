@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use quorate_formats::plan_file::{QuorumRisk, to_number};
+use quorate_formats::plan_file::{Breach, QuorumRisk, to_number};
 use quorate_formats::{Diagnostic, json};
 use quorate_models::description::Map;
 use quorate_models::{Cost, Layout, Objective, Problem, Report, Rule, Violation};
@@ -72,8 +72,8 @@ impl Verdict {
     }
 
     fn named<'a>(&'a self, problem: &'a Problem) -> NamedVerdict<'a> {
-        let claim = |message: &String| NamedViolation { rule: "claim", message: message.clone(), ..Default::default() };
-        let broken = self.report.violations.iter().map(|violation| NamedViolation::new(problem, violation));
+        let claim = |message: &String| Breach { rule: "claim".into(), message: message.clone(), ..Default::default() };
+        let broken = self.report.violations.iter().map(|violation| name_violation(problem, violation));
         let value = |objective: Objective| (objective.name(), to_number(objective, self.report.values[objective]));
         NamedVerdict {
             violations: broken.chain(self.false_claims.iter().map(claim)).collect(),
@@ -86,46 +86,28 @@ impl Verdict {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct NamedVerdict<'a> {
-    violations: Vec<NamedViolation<'a>>,
+    violations: Vec<Breach>,
     objectives: Map<Number>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     quorum_risks: &'a [QuorumRisk],
 }
 
-#[derive(Default, Serialize)]
-struct NamedViolation<'a> {
-    rule: &'static str,
-    /// Whichever of service, partition, node, metric, group and domain it concerns.
-    #[serde(flatten)]
-    subjects: Map<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    found: Option<Number>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    limit: Option<Number>,
-    message: String,
-}
-
-impl<'a> NamedViolation<'a> {
-    fn new(problem: &'a Problem, violation: &Violation) -> Self {
-        let subjects = [
-            ("service", violation.partition.map(|id| problem.service_of(id).name.as_str())),
-            ("partition", violation.partition.map(|id| problem.partitions[id].id.as_str())),
-            ("node", violation.node.map(|id| problem.nodes[id].name.as_str())),
-            ("metric", violation.metric.map(|id| problem.metrics[id].name.as_str())),
-            ("group", violation.group.map(|id| problem.groups[id].name.as_str())),
-            ("domain", violation.domain_name(problem)),
-        ];
-        let number = |amount: u64| match violation.rule {
-            Rule::Budget => to_number(Objective::MoveCost, amount),
-            _ => amount.into(),
-        };
-        let (found, limit) = violation.amounts.unzip();
-        Self {
-            rule: violation.rule.name(),
-            subjects: subjects.into_iter().filter_map(|(key, name)| Some((key, name?))).collect(),
-            found: found.map(number),
-            limit: limit.map(number),
-            message: violation.describe(problem),
-        }
+pub(crate) fn name_violation(problem: &Problem, violation: &Violation) -> Breach {
+    let number = |amount: u64| match violation.rule {
+        Rule::Budget => to_number(Objective::MoveCost, amount),
+        _ => amount.into(),
+    };
+    let (found, limit) = violation.amounts.unzip();
+    Breach {
+        rule: violation.rule.name().into(),
+        service: violation.partition.map(|id| problem.service_of(id).name.clone()),
+        partition: violation.partition.map(|id| problem.partitions[id].id.as_str().into()),
+        node: violation.node.map(|id| problem.nodes[id].name.clone()),
+        metric: violation.metric.map(|id| problem.metrics[id].name.clone()),
+        group: violation.group.map(|id| problem.groups[id].name.clone()),
+        domain: violation.domain_name(problem).map(Into::into),
+        found: found.map(number),
+        limit: limit.map(number),
+        message: violation.describe(problem),
     }
 }

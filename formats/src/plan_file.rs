@@ -18,8 +18,15 @@ pub struct PlanFile {
     pub version: u32,
     /// How far the run got.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("enum" = ["optimal", "feasible", "infeasible", "unknown"]))]
+    #[schemars(extend("enum" = ["optimal", "feasible", "infeasible", "unknown", "best-effort"]))]
     pub status: Option<String>,
+    /// With `best-effort`, how the search for a legal layout ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("enum" = ["infeasible", "unknown"]))]
+    pub legal_layout: Option<String>,
+    /// With `best-effort`, the rules that the layout still breaks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub broken: Vec<Breach>,
     /// The objectives, in the order in which they were minimised.
     pub objectives: Vec<Claim>,
     /// The budget that the moves were held to.
@@ -37,7 +44,7 @@ pub struct PlanFile {
     /// Services whose domain rule lets one domain take a partition's quorum with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub quorum_risks: Vec<QuorumRisk>,
-    /// Every partition's replicas. Absent if no legal layout was found.
+    /// Every partition's replicas. Absent if the status is `infeasible` or `unknown`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layout: Option<Vec<Entry>>,
     /// How value and bound moved during the run.
@@ -56,7 +63,36 @@ pub struct Claim {
     /// The layout's value.
     pub value: Number,
     /// No legal layout that is as good on the earlier objectives has a lower value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bound: Option<Number>,
+}
+
+/// One breach of a rule, with whatever it concerns.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[allow(missing_docs, reason = "each optional name is that of the thing that the field is named for")]
+pub struct Breach {
+    pub rule: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partition: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub domain: Option<Name>,
+    /// What was counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub found: Option<Number>,
+    /// The limit that it breaks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Number>,
+    /// The breach in one sentence.
+    pub message: String,
 }
 
 /// The replicas of one partition.

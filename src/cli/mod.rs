@@ -69,6 +69,7 @@ enum Answer {
 impl Answer {
     fn of_plan(plan: &quorate::Plan) -> Self {
         match plan.status {
+            _ if plan.is_best_effort() => Self::No,
             quorate::Status::Unknown => Self::OutOfTime,
             _ if plan.value(quorate::Objective::Unplaced) == Some(0) && plan.layout.is_some() => Self::Yes,
             _ => Self::No,

@@ -1,10 +1,11 @@
 //! The live line that shows value, bound and gap while a terminal waits.
 
 use std::sync::Arc;
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use quorate::{Options, Progress};
+use quorate::{Cause, Options, Progress};
 
 /// Clears the line when it is dropped.
 pub(super) struct ProgressLine(ProgressBar);
@@ -25,6 +26,29 @@ impl Drop for ProgressLine {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }
+}
+
+/// Does `work`. If that takes long, the first causes go to standard error without waiting for its end.
+pub(super) fn announce_causes<T>(line: Option<&ProgressLine>, work: impl FnOnce(&(dyn Fn(&Cause) + Sync)) -> T) -> T {
+    const QUIET_TIME: Duration = Duration::from_millis(700);
+    const MOST_ANNOUNCED: usize = 5;
+    let ((sender, causes), (running, ended)) = (channel::<String>(), channel::<()>());
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            if ended.recv_timeout(QUIET_TIME) == Err(RecvTimeoutError::Timeout) {
+                for text in causes.iter().take(MOST_ANNOUNCED) {
+                    let show = || super::output::note(&text);
+                    line.map_or_else(show, |line| line.0.suspend(show));
+                }
+            }
+        });
+        let _running = running;
+        work(&move |cause| {
+            let rules: Vec<_> = cause.rules.iter().map(|rule| rule.rule.as_str()).collect();
+            // An error only means that enough were shown.
+            let _ = sender.send(format!("cause: {} (rules: {})", cause.message, rules.join(", ")));
+        })
+    })
 }
 
 fn describe(&Progress { objective, value, bound, .. }: &Progress) -> String {

@@ -4,18 +4,19 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use quorate::{Fit, Plan, Problem};
+use quorate::{Fallback, Fit, Plan, Problem};
 
 use super::flags::SolverFlags;
 use super::operate::{ReportFlag, WhatIfFlags};
 use super::output::{self, Output};
-use super::progress::ProgressLine;
+use super::progress::{ProgressLine, announce_causes};
 use super::{Answer, abandon, input};
 
 const EXAMPLES: &str = "\
 Examples:
   quorate solve cluster.json -o plan.json
   quorate solve cluster.json --minimize peak,move-cost --max-move-cost 200 --time-limit 10
+  quorate solve cluster.json --drain node3 --best-effort
   quorate solve ClusterManifest.xml ApplicationManifest.xml
 
 Ctrl-C ends the run early with the best plan so far.";
@@ -36,6 +37,9 @@ pub(super) struct Solve {
     /// Begin from an earlier plan, which may be for a somewhat different problem
     #[arg(long, value_name = "PLAN")]
     warm_start: Option<PathBuf>,
+    /// If there is no legal layout, repair what can be repaired and list what stays broken
+    #[arg(long)]
+    best_effort: bool,
     #[command(flatten)]
     solver: SolverFlags,
     #[command(flatten)]
@@ -56,7 +60,10 @@ impl Solve {
         }
         options.time_limit = options.time_limit.saturating_sub(started.elapsed() + time_to_write(&problem));
         let progress = ProgressLine::show(&mut options);
-        let plan = Plan { what_if, ..quorate::solve(&problem, &options)? };
+        let plan = announce_causes(progress.as_ref(), |on_cause| {
+            quorate::solve_with(&problem, &options, Fallback { best_effort: self.best_effort, on_cause: Some(on_cause) })
+        });
+        let plan = Plan { what_if, ..plan? };
         drop(progress);
 
         if let Output::File(file) = &output {

@@ -37,8 +37,13 @@ pub(super) fn describe(page: &mut Page, problem: &Problem, layout: &Layout) {
         let noun = ["move", "swap", "promotion", "drop", "new replica"][run[0].kind as usize];
         counted(run.iter().map(|change| change.count).sum(), noun)
     });
-    page.heading(&format!("Changes: {}", totals.collect::<Vec<_>>().join(", ")));
+    let copies = changes.iter().any(|change| matches!(change.kind, Kind::Move | Kind::Addition));
+    let remark = if copies { "" } else { " (no data is copied)" };
+    page.heading(&format!("Changes: {}{remark}", totals.collect::<Vec<_>>().join(", ")));
     page.table(changes.iter().map(|change| row(problem, layout, change)), changes.len());
+    if changes.windows(2).any(|pair| pair[1].kind == Kind::Move && pair[0].partition == pair[1].partition) {
+        page.line("  `quorate schedule` moves a partition's replicas one at a time, in an order that keeps them spread.");
+    }
 }
 
 fn collect(problem: &Problem, layout: &Layout) -> Vec<Change> {

@@ -1,5 +1,6 @@
 //! Problems, plans and verdicts in words for a person. However large the cluster, each fits a screen or two.
 
+pub(crate) mod causes;
 mod changes;
 pub(crate) mod page;
 mod utilisation;
@@ -34,8 +35,10 @@ pub fn summarize_problem(problem: &Problem) -> String {
 /// The status, the objectives, what is broken today, the changes, and utilisation before and after.
 pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     let mut page = Page(summarize_problem(problem));
-    page.heading(&format!("Status: {} ({})", plan.status.name(), meaning(plan)));
-    if !plan.objectives.is_empty() {
+    page.heading(&format!("Status: {} ({})", plan.status_name(), meaning(plan)));
+    if plan.is_best_effort() {
+        page.table(plan.objectives.iter().map(|one| [one.objective.name().into(), one.objective.format(one.value)]), 0);
+    } else if !plan.objectives.is_empty() {
         let row = |&Measured { objective, value, bound }: &Measured| {
             [objective.name().into(), objective.format(value), objective.format(bound), format_gap(value, bound)]
         };
@@ -44,6 +47,7 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     }
     let today = quorate_models::check(problem, &Layout::today(problem));
     describe_violations(&mut page, "Broken today", problem, &today.violations);
+    describe_violations(&mut page, "Still broken", problem, &plan.broken);
     if let Some(layout) = &plan.layout {
         changes::describe(&mut page, problem, layout);
         describe_unplaced(&mut page, problem, layout);
@@ -51,6 +55,11 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
         describe_risks(&mut page, &quorum_risks(problem, layout));
     } else {
         utilisation::describe(&mut page, problem, None, &today.loads);
+    }
+    causes::describe(&mut page, &plan.causes);
+    causes::describe_notes(&mut page, &plan.notes);
+    if plan.layout.is_none() {
+        page.heading("With --best-effort, solve repairs what can be repaired and lists what stays broken.");
     }
     page.0
 }
@@ -95,6 +104,8 @@ pub fn format_gap(value: u64, bound: u64) -> String {
 fn meaning(plan: &Plan) -> String {
     let budget = plan.max_move_cost.map_or_else(String::new, |cost| format!(" within a move cost of {cost}"));
     match plan.status {
+        Status::Infeasible if plan.is_best_effort() => format!("NOT legal; it is proved that no layout{budget} is"),
+        Status::Unknown if plan.is_best_effort() => "NOT legal; more time may find a legal layout".into(),
         Status::Optimal => format!("proved: no legal layout{budget} is better"),
         Status::Feasible => "legal; more time may find a better layout or prove this one best".into(),
         Status::Infeasible => format!("proved: there is no legal layout{budget}"),

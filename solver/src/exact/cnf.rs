@@ -8,13 +8,16 @@ use rustsat::instances::{BasicVarManager, ManageVars};
 use rustsat::types::{Clause, Lit};
 use varisat::{CnfFormula, ExtendFormula};
 
-use super::linear::{Int, Model, Var};
+use super::linear::{Int, Model, Origin, Var};
 use super::{Halt, adder};
 
 /// The most clauses with which varisat stays within about 1 GiB.
 const MOST_CLAUSES: usize = 6_000_000;
 /// The highest count that is written in unary.
 const MOST_IN_UNARY: u128 = 64;
+
+/// Each switch, with the index of its row.
+pub(super) type Switches = Vec<(varisat::Lit, usize)>;
 
 pub(super) struct Cnf {
     pub(super) formula: CnfFormula,
@@ -25,6 +28,20 @@ pub(super) struct Cnf {
 impl Cnf {
     /// varisat tries `false` first, so the digits that are 1 in `start` are negated: it then begins its search there.
     pub(super) fn new(model: &Model, start: &[(Var, u32)], is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
+        Self::write(model, start, false, is_over).map(|(cnf, _)| cnf)
+    }
+
+    /// A formula in which each row of a rule holds only if its switch is true.
+    pub(super) fn with_switches(model: &Model, is_over: &dyn Fn() -> bool) -> Result<(Self, Switches), Halt> {
+        Self::write(model, &[], true, is_over)
+    }
+
+    fn write(
+        model: &Model,
+        start: &[(Var, u32)],
+        has_switches: bool,
+        is_over: &dyn Fn() -> bool,
+    ) -> Result<(Self, Switches), Halt> {
         let mut writer = Writer::default();
         let mut new_bits =
             |upper: Int| (0..Int::BITS - upper.leading_zeros()).map(|_| writer.names.new_lit()).collect();
@@ -42,16 +59,20 @@ impl Cnf {
         for (index, &upper) in model.uppers.iter().enumerate().filter(|&(_, &upper)| upper > 1) {
             writer.at_most(expand(&[(Var(index), 1)], 1), upper)?;
         }
-        for row in &model.rows {
+        let mut switches = Vec::new();
+        for (index, row) in model.rows.iter().enumerate() {
             if is_over() {
                 return Err(Halt::Stopped);
             }
+            let is_switched = has_switches && matches!(row.origin, Origin::Rule(_));
+            writer.clauses.switch = is_switched.then(|| writer.names.new_lit());
+            switches.extend(writer.clauses.switch.map(|switch| (convert(switch), index)));
             row.high.map(|high| writer.at_most(expand(&row.terms, 1), high)).transpose()?;
             row.low.map(|low| writer.at_most(expand(&row.terms, -1), -low)).transpose()?;
         }
-        let mut formula = writer.clauses.0;
+        let mut formula = writer.clauses.formula;
         formula.set_var_count(writer.names.n_used() as usize);
-        Ok(Self { formula, bits })
+        Ok((Self { formula, bits }, switches))
     }
 
     /// The literals that spell `var` in binary, lowest digit first.
@@ -71,19 +92,24 @@ fn convert(literal: Lit) -> varisat::Lit {
 }
 
 #[derive(Default)]
-struct Clauses(CnfFormula);
+struct Clauses {
+    formula: CnfFormula,
+    /// While there is one, each new clause holds only if it is true.
+    switch: Option<Lit>,
+}
 
 impl CollectClauses for Clauses {
     fn n_clauses(&self) -> usize {
-        self.0.len()
+        self.formula.len()
     }
 
     fn extend_clauses<T: IntoIterator<Item = Clause>>(&mut self, clauses: T) -> Result<(), OutOfMemory> {
         for clause in clauses {
-            if self.0.len() >= MOST_CLAUSES {
+            if self.formula.len() >= MOST_CLAUSES {
                 return Err(OutOfMemory::ExternalApi);
             }
-            self.0.add_clause(&clause.into_iter().map(convert).collect::<smallvec::SmallVec<[_; 4]>>());
+            let literals = clause.into_iter().chain(self.switch.map(|switch| !switch));
+            self.formula.add_clause(&literals.map(convert).collect::<smallvec::SmallVec<[_; 4]>>());
         }
         Ok(())
     }

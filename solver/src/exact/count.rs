@@ -1,7 +1,7 @@
 //! What plain counting says, before any solver is asked.
 
 use quorate_models::{
-    Capacity, CountRange, DomainId, DomainTree, MetricId, NodeId, NodeState, Objective, PartitionId, Problem, Rule,
+    Capacity, CountRange, DomainId, DomainTree, MetricId, NodeId, NodeState, Objective, PartitionId, Pool, Problem, Rule,
     Spread, Tree, Values, Violation,
 };
 
@@ -97,7 +97,7 @@ fn highest_count(problem: &Problem, id: PartitionId, is_over: &dyn Fn() -> bool)
 }
 
 fn tree_holds(problem: &Problem, id: PartitionId, tree: Tree, places: &[(NodeId, u32)], count: u32) -> bool {
-    if problem.service_of(id).spread[tree] == Spread::Free {
+    if problem.service_of(id).spread[tree] == Spread::Free || escapes_limits(problem, id, tree) {
         return true;
     }
     let (domains, limits) = (&problem.trees[tree].domains, problem.domain_limits(id, tree, count));
@@ -110,4 +110,17 @@ fn tree_holds(problem: &Problem, id: PartitionId, tree: Tree, places: &[(NodeId,
         }
         usable >= limits[domain].low.into()
     })
+}
+
+/// Whether the fixed limits of max difference fail to describe the rule, because a replica may go outside
+/// the live domains. That happens only where an explanation has lifted `eligibility`.
+pub(crate) fn escapes_limits(problem: &Problem, id: PartitionId, tree: Tree) -> bool {
+    let pool = problem.pool_of(id);
+    problem.service_of(id).spread[tree] == Spread::Even && pool.stay.ones().any(|node| strays(problem, pool, tree, node))
+}
+
+/// Whether a replica on `node` is free to move, and outside the live domains of `tree`.
+pub(crate) fn strays(problem: &Problem, pool: &Pool, tree: Tree, node: usize) -> bool {
+    let node = &problem.nodes[node];
+    node.state != NodeState::Paused && !pool.live[tree][node.domains[tree].index()]
 }

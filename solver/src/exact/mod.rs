@@ -3,6 +3,7 @@
 mod adder;
 mod callback;
 mod cnf;
+mod core;
 mod count;
 mod digits;
 mod encode;
@@ -18,6 +19,8 @@ use std::sync::Arc;
 
 use quorate_models::{Objective, Values};
 
+pub(crate) use self::core::find_core;
+pub(crate) use count::{escapes_limits, strays};
 pub use export::{Format, export};
 pub(crate) use ilp::{solve_ilp, solve_stage};
 pub(crate) use sat::solve_sat;

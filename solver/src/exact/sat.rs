@@ -163,12 +163,12 @@ fn solve_near(solver: &mut Solver, mut kept: Vec<Lit>) -> Result<bool, Halt> {
 }
 
 /// varisat has no interrupt, but it stops when its proof cannot be written.
-struct Brake<'a> {
-    link: &'a Link<Verdict>,
-    effort: usize,
+pub(super) struct Brake<'a, T> {
+    pub(super) link: &'a Link<T>,
+    pub(super) effort: usize,
 }
 
-impl io::Write for Brake<'_> {
+impl<T> io::Write for Brake<'_, T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.effort = self.effort.saturating_sub(bytes.len());
         if self.effort == 0 || self.link.is_abandoned() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(bytes.len()) }

@@ -1,1 +1,26 @@
-//! Why a problem cannot be placed, and what would help.
+//! Why a problem cannot be placed, what would help, and what can be done meanwhile.
+//!
+//! Everything here asks questions of derived problems: some of the partitions, under some of the
+//! rules. Counting answers where it can, and the solvers answer the rest.
+
+mod alone;
+mod best_effort;
+mod change;
+mod conflict;
+mod counting;
+mod diagnosis;
+mod growth;
+mod oracle;
+mod premise;
+mod question;
+mod remedy;
+mod run;
+mod watch;
+
+pub use best_effort::solve_best_effort;
+pub use change::Change;
+pub use conflict::{Citation, Conflict, Shortfall};
+pub use premise::{Exclusion, Premise};
+pub use question::Demand;
+pub use remedy::Remedy;
+pub use run::{ConflictHook, Explanation, solve};

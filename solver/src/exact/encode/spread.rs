@@ -4,6 +4,7 @@ use quorate_models::{DomainId, Rule, Spread, Tree, Violation};
 
 use super::choices::Choices;
 use super::{Encoder, broken};
+use crate::exact::count::escapes_limits;
 use crate::exact::linear::Sum;
 
 impl Encoder<'_> {
@@ -24,17 +25,19 @@ impl Encoder<'_> {
         let origin = |domain| Violation { domain: Some(DomainId::new(domain)), ..broken(rule, own.id) };
         // The limits grow with the count. They say everything if it is fixed, or the rule is a plain limit.
         let [fewest, most] = [own.size.low, own.size.high].map(|count| problem.domain_limits(own.id, tree, count));
-        if spread == Spread::Even && own.size.low < own.size.high {
+        let has_limits = !escapes_limits(problem, own.id, tree);
+        if spread == Spread::Even && (own.size.low < own.size.high || !has_limits) {
             for parent in live.ones().filter(|&parent| domains.live_children(DomainId::new(parent), live) > 1) {
                 let children = domains.domains[parent].children.clone().filter(|&child| live[child]);
-                let highest = children.clone().map(|child| most[child].high).max().unwrap_or(0);
+                let high = |child: usize| if has_limits { most[child].high } else { own.size.high };
+                let highest = children.clone().map(high).max().unwrap_or(0);
                 if highest > 1 {
                     let floor = self.model.integer(highest - 1);
                     children.for_each(|child| self.model.between(origin(child), 0, counts[child].clone() - &floor, 1));
                 }
             }
         }
-        for (domain, count) in counts.into_iter().enumerate().skip(1) {
+        for (domain, count) in counts.into_iter().enumerate().skip(1).filter(|_| has_limits) {
             let (low, high) = (fewest[domain].low, most[domain].high);
             if low > 0 || high < own.size.high {
                 self.model.between(origin(domain), low, count, high);

@@ -1,0 +1,61 @@
+//! The rules that varisat needs in order to refute a small problem.
+
+use quorate_models::{Cost, Objective, Problem, Values, Violation};
+use varisat::{Lit, ProofFormat, Solver};
+
+use super::cnf::Cnf;
+use super::count::Counts;
+use super::encode::{Goal, encode};
+use super::linear::{Model, Origin};
+use super::sat::Brake;
+use super::size::model_size;
+use super::worker::{Link, Worker};
+
+/// On a larger model a refutation takes too long to be of use.
+const MOST_VARIABLES: usize = 1_000;
+
+/// The rule rows of a refutation, if every layout within `budget` leaves more than `spare` replicas unplaced.
+///
+/// Rules that have no rows, such as `eligibility`, are taken as given, and so are the counts that each
+/// partition's domains allow. `None` means only that no refutation was found before the work was over.
+pub(crate) fn find_core(
+    problem: &Problem,
+    spare: u64,
+    budget: Option<Cost>,
+    is_over: &dyn Fn() -> bool,
+) -> Option<Vec<Violation>> {
+    if model_size(problem) > MOST_VARIABLES {
+        return None;
+    }
+    let mut ceilings = Values::default();
+    Objective::ALL.into_iter().for_each(|objective| ceilings[objective] = u64::MAX);
+    ceilings[Objective::Unplaced] = spare;
+    ceilings[Objective::MoveCost] = budget.map_or(u64::MAX, |budget| budget.0);
+    let counts = Counts::new(problem, is_over).ok()?;
+    let (model, _) = encode(problem, &counts, Goal { ceilings, minimise: None }, is_over).ok()?;
+    let worker = Worker::start(move |link| refute(&model, link)).ok()?;
+    while !is_over() {
+        if let Some(core) = worker.poll().ok()? {
+            return core;
+        }
+    }
+    None
+}
+
+fn refute(model: &Model, link: &Link<Option<Vec<Violation>>>) -> Option<Vec<Violation>> {
+    let (cnf, switches) = Cnf::with_switches(model, &|| link.is_abandoned()).ok()?;
+    let mut solver = Solver::new();
+    solver.write_proof(Brake { link, effort: usize::MAX }, ProofFormat::Varisat);
+    solver.add_formula(&cnf.formula);
+    let mut core: Vec<Lit> = switches.iter().map(|&(switch, _)| switch).collect();
+    // Asking again under the last core, in another order, often gives a smaller one.
+    loop {
+        solver.assume(&core);
+        let failed = (!solver.solve().ok()?).then(|| solver.failed_core().unwrap_or_default().to_vec())?;
+        if failed.len() >= std::mem::replace(&mut core, failed.clone()).len() {
+            break;
+        }
+    }
+    let rows = switches.iter().filter(|(switch, _)| core.contains(switch)).map(|&(_, row)| model.rows[row].origin);
+    Some(rows.filter_map(|origin| if let Origin::Rule(rule) = origin { Some(rule) } else { None }).collect())
+}

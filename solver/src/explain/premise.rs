@@ -1,0 +1,181 @@
+//! The rules that a cause can cite, and the nodes that each keeps a service from.
+
+use std::cell::RefCell;
+
+use quorate_models::description::{self, Amounts, Configuration, MultiCluster, NodeType};
+use quorate_models::{Description, MetricId, Name, NodeSet, NodeState, Problem, Rule, ServiceId, Tree};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A rule, or a part of one, that can be lifted on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "a plain variant is the rule of its name")]
+pub enum Premise {
+    /// One of the reasons behind rule `eligibility`.
+    Excluded(Exclusion),
+    /// Rule `one-per-node`, with `arrival`, which is the same rule during a move.
+    OnePerNode,
+    /// The domain rule in one tree.
+    Spread(Tree),
+    /// Every node's limit on one metric.
+    Capacity(MetricId),
+    Budget,
+    Minimum,
+    AllOrNothing,
+    PreferredPrimary,
+    Affinity,
+    /// `target: -1`: one instance on each node that is eligible today, and none elsewhere.
+    EveryNode,
+    MaximumNodes,
+    ApplicationCapacity,
+}
+
+/// Why a node takes no replica of a service.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Exclusion {
+    /// It fails the constraint or a domain policy.
+    Constraint,
+    /// It is on the block list.
+    Blocked,
+    /// It lacks a tag that is required to run.
+    TagsToRun,
+    /// It lacks a tag that is required to place.
+    TagsToPlace,
+    /// Its cluster is not joined.
+    NotJoined,
+    /// It is draining.
+    Draining,
+    /// It is down.
+    Down,
+    /// It is paused, which also keeps its replicas as they are.
+    Paused,
+}
+
+impl Exclusion {
+    /// Every reason, the most lasting first.
+    pub const ALL: [Self; 8] = {
+        use Exclusion::*;
+        [Constraint, Blocked, TagsToRun, TagsToPlace, NotJoined, Draining, Down, Paused]
+    };
+
+    /// The state of the nodes that it excludes, if that is what it goes by.
+    pub fn state(self) -> Option<NodeState> {
+        match self {
+            Self::Draining => Some(NodeState::Draining),
+            Self::Down => Some(NodeState::Down),
+            Self::Paused => Some(NodeState::Paused),
+            _ => None,
+        }
+    }
+}
+
+impl Premise {
+    /// The rule that the checker names when it is broken.
+    pub fn rule(self) -> Rule {
+        match self {
+            Self::Excluded(Exclusion::Paused) => Rule::Paused,
+            Self::Excluded(Exclusion::NotJoined) => Rule::NotJoined,
+            Self::Excluded(_) => Rule::Eligibility,
+            Self::OnePerNode => Rule::OnePerNode,
+            Self::Spread(Tree::Fault) => Rule::FaultDomain,
+            Self::Spread(Tree::Upgrade) => Rule::UpgradeDomain,
+            Self::Capacity(_) => Rule::Capacity,
+            Self::Budget => Rule::Budget,
+            Self::Minimum => Rule::Minimum,
+            Self::AllOrNothing => Rule::AllOrNothing,
+            Self::PreferredPrimary => Rule::PreferredPrimary,
+            Self::Affinity => Rule::Affinity,
+            Self::EveryNode => Rule::EveryNode,
+            Self::MaximumNodes => Rule::MaximumNodes,
+            Self::ApplicationCapacity => Rule::ApplicationCapacity,
+        }
+    }
+}
+
+/// Takes a service's pool apart again, into the nodes that each reason excludes.
+pub(super) struct Exclusions<'a> {
+    problem: &'a Problem,
+    /// For each service, the first one with the same expression, block list and tags.
+    peers: Vec<ServiceId>,
+    failing: RefCell<FxHashMap<ServiceId, NodeSet>>,
+}
+
+impl<'a> Exclusions<'a> {
+    pub(super) fn new(problem: &'a Problem) -> Self {
+        let mut first = FxHashMap::default();
+        let peer = |(id, written): (u32, &'a description::Service)| {
+            let lists = [&written.blocked_nodes, &written.tags_required_to_run, &written.tags_required_to_place];
+            *first.entry((written.expression(), lists)).or_insert(ServiceId(id))
+        };
+        let peers = (0..).zip(&problem.description.services).map(peer).collect();
+        Self { problem, peers, failing: RefCell::default() }
+    }
+
+    /// A service that the same reasons keep from the same nodes.
+    pub(super) fn peer(&self, service: ServiceId) -> ServiceId {
+        self.peers[service]
+    }
+
+    /// The nodes that `reason` keeps `service` from, whatever other reasons do.
+    pub(super) fn nodes(&self, service: ServiceId, reason: Exclusion) -> NodeSet {
+        let (problem, written) = (self.problem, &self.problem.description.services[service]);
+        let lacking = |tags: &[Name]| {
+            let mut nodes = NodeSet::with_capacity(problem.nodes.len());
+            let lacks = |&node: &usize| tags.iter().any(|tag| !problem.description.nodes[node].tags.contains(tag));
+            nodes.extend((0..problem.nodes.len()).filter(lacks));
+            nodes
+        };
+        match reason {
+            Exclusion::Constraint => {
+                let mut failing = self.failing.borrow_mut();
+                failing.entry(self.peer(service)).or_insert_with(|| fail_constraint(problem, written)).clone()
+            }
+            Exclusion::Blocked => {
+                let blocked = FxHashSet::from_iter(&written.blocked_nodes);
+                problem.nodes_where(|node| blocked.contains(&node.name))
+            }
+            Exclusion::TagsToRun => lacking(&written.tags_required_to_run),
+            Exclusion::TagsToPlace => lacking(&written.tags_required_to_place),
+            Exclusion::NotJoined => problem.nodes_where(|node| !node.joined),
+            _ => problem.nodes_where(|node| Some(node.state) == reason.state()),
+        }
+    }
+
+    /// Each of `reasons` with the nodes that it keeps `service` from and no earlier one does.
+    pub(super) fn attribute(&self, service: ServiceId, reasons: &[Exclusion]) -> Vec<(Exclusion, NodeSet)> {
+        let mut taken = NodeSet::with_capacity(self.problem.nodes.len());
+        let own_nodes = |&reason: &Exclusion| {
+            let mut nodes = self.nodes(service, reason);
+            nodes.difference_with(&taken);
+            taken.union_with(&nodes);
+            (reason, nodes)
+        };
+        reasons.iter().map(own_nodes).collect()
+    }
+}
+
+/// The nodes that would not be eligible even if they were up, joined and not blocked.
+fn fail_constraint(problem: &Problem, written: &description::Service) -> NodeSet {
+    let (cluster, constraint) = (&problem.description, written.expression());
+    if constraint.is_empty() {
+        return NodeSet::with_capacity(problem.nodes.len());
+    }
+    let up = |node: &description::Node| description::Node {
+        state: NodeState::Up,
+        capacities: Amounts::default(),
+        ..node.clone()
+    };
+    let bare = |kind: &NodeType| NodeType { capacities: Amounts::default(), ..kind.clone() };
+    let clusters: FxHashSet<&Name> = cluster.nodes.iter().flat_map(|node| &node.cluster).collect();
+    let joined = Configuration { clusters: clusters.into_iter().cloned().collect(), ..Configuration::default() };
+    let probe = description::Service { name: written.name.clone(), target: 1, constraint, ..Default::default() };
+    let open = Problem::new(Description {
+        node_types: cluster.node_types.iter().map(bare).collect(),
+        nodes: cluster.nodes.iter().map(up).collect(),
+        multi_cluster: MultiCluster { configuration: Some(joined), default: None },
+        services: vec![probe],
+        ..Description::default()
+    });
+    let mut failing = open.expect("these parts of a valid problem are valid").pools.swap_remove(0).eligible;
+    failing.toggle_range(..);
+    failing
+}

@@ -1,0 +1,97 @@
+//! Runs of the solver that end as soon as they have told enough.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
+
+use quorate_models::{Objective, Problem};
+
+use crate::{Options, Outcome, Progress, SolveError};
+
+pub(super) const POLL: Duration = Duration::from_millis(5);
+
+/// When work must end.
+#[derive(Clone)]
+pub(super) struct Deadline {
+    at: Instant,
+    /// Any of these ends it early.
+    flags: Vec<Arc<AtomicBool>>,
+}
+
+impl Deadline {
+    /// The end of a run with `options` that starts now.
+    pub(super) fn of(options: &Options) -> Self {
+        const TEN_YEARS: Duration = Duration::from_secs(320_000_000);
+        Self { at: Instant::now() + options.time_limit.min(TEN_YEARS), flags: vec![Arc::clone(&options.stop)] }
+    }
+
+    pub(super) fn or_when(&self, flag: &Arc<AtomicBool>) -> Self {
+        Self { at: self.at, flags: self.flags.iter().chain([flag]).cloned().collect() }
+    }
+
+    pub(super) fn or_after(&self, time: Duration) -> Self {
+        Self { at: Instant::now() + time.min(self.left()), flags: self.flags.clone() }
+    }
+
+    pub(super) fn left(&self) -> Duration {
+        let is_stopped = self.flags.iter().any(|flag| flag.load(Relaxed));
+        if is_stopped { Duration::ZERO } else { self.at.saturating_duration_since(Instant::now()) }
+    }
+
+    pub(super) fn is_past(&self) -> bool {
+        self.left().is_zero()
+    }
+}
+
+/// Solves until `deadline`, or until some progress `is_enough`. The time limit and stop flag of `options` are not read.
+pub(super) fn solve_until(
+    problem: &Problem,
+    options: &Options,
+    deadline: &Deadline,
+    is_enough: impl Fn(&Progress) -> bool + Send + Sync + 'static,
+) -> Result<Outcome, SolveError> {
+    let stop = Arc::new(AtomicBool::new(false));
+    let (raised, report) = (Arc::clone(&stop), options.on_progress.clone());
+    let on_progress = move |progress: &Progress| {
+        report.iter().for_each(|report| report(progress));
+        raised.fetch_or(is_enough(progress), Relaxed);
+    };
+    let options = Options {
+        time_limit: deadline.left(),
+        stop: Arc::clone(&stop),
+        on_progress: Some(Arc::new(on_progress)),
+        ..options.clone()
+    };
+    watch(&stop, || deadline.is_past(), || crate::solve(problem, &options))
+}
+
+/// Does `work`, and meanwhile raises `stop` once it `is_over`.
+pub(super) fn watch<T>(stop: &AtomicBool, is_over: impl Fn() -> bool + Send, work: impl FnOnce() -> T) -> T {
+    let (running, ended) = channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                stop.fetch_or(is_over(), Relaxed);
+            }
+        });
+        let _running = running;
+        work()
+    })
+}
+
+/// Whether there is a layout, and it is proved to have the fewest replicas unplaced.
+pub(super) fn settles_unplaced(progress: &Progress) -> bool {
+    progress.value.is_some() && progress.objective != Objective::Unplaced
+}
+
+/// No legal layout leaves fewer replicas unplaced, whether or not one was found.
+pub(super) fn least_unplaced(outcome: &Outcome) -> u64 {
+    let announced = outcome.history.iter().map(|progress| (progress.objective, progress.bound));
+    let bounds = announced.chain(outcome.objectives.iter().map(|measured| (measured.objective, measured.bound)));
+    bounds.filter(|&(objective, _)| objective == Objective::Unplaced).map(|(_, bound)| bound).max().unwrap_or(0)
+}
+
+pub(super) fn count_replicas(problem: &Problem) -> u32 {
+    problem.partitions.iter().map(|partition| partition.wanted).fold(0, u32::saturating_add)
+}

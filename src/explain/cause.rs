@@ -1,0 +1,102 @@
+//! A conflict as the plan file and the summary say it.
+
+use quorate_formats::cause::{self, Cause, MOST_NAMES};
+use quorate_formats::plan_file::to_number;
+use quorate_models::{Cost, Objective, Problem};
+use quorate_solver::explain::{Conflict, Demand, Shortfall};
+
+use super::hints::NearMisses;
+use super::words::{agree, domain_kind, list_nodes, list_services, list_some};
+use super::{remedy, rule};
+use crate::summary::page::counted;
+
+/// Puts the conflicts of one problem into words.
+pub(crate) struct Wording<'a> {
+    problem: &'a Problem,
+    budget: Option<Cost>,
+    near_misses: NearMisses<'a>,
+}
+
+impl<'a> Wording<'a> {
+    pub(crate) fn new(problem: &'a Problem, budget: Option<Cost>) -> Self {
+        Self { problem, budget, near_misses: NearMisses::new(problem) }
+    }
+
+    pub(crate) fn cause(&self, conflict: &Conflict) -> Cause {
+        let (problem, affected, services) = (self.problem, conflict.affected(), conflict.services(self.problem));
+        let cite = |citation| rule::describe(problem, conflict, citation, self.budget);
+        Cause {
+            message: message(problem, conflict),
+            infeasible: conflict.demand == Demand::Survival,
+            services: services.iter().take(MOST_NAMES).map(|&id| problem.services[id].name.clone()).collect(),
+            partitions: affected.len() as u64,
+            partition: affected.first().map(|&id| problem.partitions[id].id.clone()).unwrap_or_default(),
+            rules: [rule::describe_demand(conflict)].into_iter().chain(conflict.citations.iter().map(cite)).collect(),
+            minimal: conflict.is_minimal,
+            shortfall: conflict.shortfall.as_ref().map(|shortfall| name_shortfall(problem, shortfall)),
+            hints: self.near_misses.find(conflict, &services),
+            remedies: conflict.remedies.iter().map(|one| remedy::describe(problem, one)).collect(),
+        }
+    }
+}
+
+fn name_shortfall(problem: &Problem, shortfall: &Shortfall) -> cause::Shortfall {
+    let (of, metric, [needed, available]) = match *shortfall {
+        Shortfall::Replicas { needed, available } => ("replicas", None, [needed, available].map(Into::into)),
+        Shortfall::Load { metric, needed, available, .. } => {
+            ("load", Some(problem.metrics[metric].name.clone()), [needed, available].map(Into::into))
+        }
+        Shortfall::Budget { needed, available } => {
+            ("move-cost", None, [needed, available].map(|cost| to_number(Objective::MoveCost, cost.0)))
+        }
+    };
+    cause::Shortfall { of: of.into(), metric, needed, available }
+}
+
+fn message(problem: &Problem, conflict: &Conflict) -> String {
+    let (affected, is_hard) = (conflict.affected(), conflict.demand == Demand::Survival);
+    let Some(&first) = affected.first() else { return "No layout keeps every rule".into() };
+    let services = list_services(problem, &conflict.services(problem));
+    let many = format!("{} of {services}", counted(affected.len(), "partition"));
+    let who = match affected.len() {
+        1 => problem.partition_name(first),
+        _ if !conflict.alike.is_empty() => format!("Each of {many}"),
+        2..=4 => list_some(affected.iter().map(|&id| problem.partition_name(id)), affected.len()),
+        _ => many,
+    };
+    let (partition, noun) = (&problem.partitions[first], if problem.service_of(first).stateful { "replica" } else { "instance" });
+    let running = counted(partition.kept as usize, &format!("running {noun}"));
+    match conflict.shortfall {
+        Some(Shortfall::Replicas { needed, available }) if is_hard => {
+            let nodes = counted(needed as usize, "node");
+            let has = if available == 0 { "none".into() } else { format!("only {available}") };
+            format!("{who} cannot keep its {running}: it needs {nodes} and may use {has}")
+        }
+        Some(Shortfall::Replicas { needed, available: 0 }) => format!("{who} can place 0 of {}", counted(needed as usize, noun)),
+        Some(Shortfall::Replicas { needed, available }) => {
+            format!("{who} can place only {available} of {}", counted(needed as usize, noun))
+        }
+        Some(Shortfall::Load { metric, ref nodes, domain, needed, available }) => {
+            let within = domain.map_or_else(String::new, |(tree, domain)| {
+                format!(" in {} {}", domain_kind(tree), problem.trees[tree].domains[domain].name)
+            });
+            let place = match nodes.count_ones(..) {
+                1 => list_nodes(problem, nodes),
+                count => counted(count, "node"),
+            };
+            let (metric, missing) = (&problem.metrics[metric].name, needed - available);
+            format!("{missing} of {metric} is lacking on {place}{within}: {who} must put at least {needed} there, and {available} fits")
+        }
+        Some(Shortfall::Budget { needed, available }) => {
+            format!("The budget of {available} is too small: the replicas of {who} that must move cost at least {needed}")
+        }
+        None if conflict.partitions.len() == 2 && !conflict.alike.is_empty() => {
+            let parent = problem.service_of(first).affinity.map_or(first, |affinity| affinity.parent);
+            let fate = if is_hard { "cannot keep running" } else { "cannot be placed in full" };
+            format!("{who} {fate} together with its affinity parent {}", problem.partition_name(parent))
+        }
+        None if is_hard && conflict.partitions.len() == 1 => format!("{who} cannot keep its {running}"),
+        None if is_hard => format!("{who} cannot all keep their running replicas"),
+        None => format!("{who} {} placed in full", agree(affected.len(), "cannot be", "cannot all be")),
+    }
+}

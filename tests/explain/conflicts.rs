@@ -1,0 +1,64 @@
+//! Holds conflicts and remedies to exhaustive search.
+
+use quorate::solver::explain::{self, Change, Conflict, Demand, Premise};
+use quorate::{Objective, Options, Problem, Status};
+
+use crate::judge::Judge;
+use crate::tiny::Case;
+
+fn explain(case: &Case, problem: &Problem) -> Vec<Conflict> {
+    let run = explain::solve(problem, &case.options(), &|_| ());
+    let (outcome, explanation) = run.unwrap_or_else(|error| panic!("{error}\n{case}"));
+    let is_hard = explanation.conflicts.iter().any(|conflict| conflict.demand == Demand::Survival);
+    assert_eq!(is_hard, outcome.status == Status::Infeasible, "{case}");
+    if let Some(unplaced) = outcome.objectives.first() {
+        assert_eq!(explanation.conflicts.is_empty(), unplaced.value == 0, "{case}");
+        assert!(explanation.least_unplaced <= unplaced.value, "{case}");
+    }
+    explanation.conflicts
+}
+
+#[test]
+fn the_cited_rules_conflict_on_their_own_and_not_without_any_one() {
+    let mut judged = 0;
+    for case in Case::many(150) {
+        let problem = case.problem();
+        for conflict in explain(&case, &problem) {
+            let cited: Vec<Premise> = conflict.citations.iter().map(|citation| citation.premise).collect();
+            let can_meet = |premises| Judge::new(&problem, premises, case.budget).can_meet(&conflict);
+            let verdict = can_meet(cited.clone());
+            assert_ne!(verdict, Some(true), "no conflict: {conflict:?}\n{case}");
+            assert!(conflict.is_minimal, "{conflict:?}\n{case}");
+            for premise in &cited {
+                let others = cited.iter().copied().filter(|other| other != premise).collect();
+                assert_ne!(can_meet(others), Some(false), "{premise:?} is not needed: {conflict:?}\n{case}");
+            }
+            for &member in conflict.alike.iter().filter(|_| conflict.partitions.len() == 1) {
+                let twin = Conflict { partitions: vec![(member, conflict.partitions[0].1)], ..conflict.clone() };
+                let verdict = Judge::new(&problem, cited.clone(), None).can_meet(&twin);
+                assert_ne!(verdict, Some(true), "{member:?} is not alike: {conflict:?}\n{case}");
+            }
+            judged += usize::from(verdict.is_some());
+        }
+    }
+    assert!(judged > 0);
+}
+
+#[test]
+fn a_remedy_that_is_said_to_place_all_does() {
+    let mut confirmed = 0;
+    for case in Case::many(100) {
+        let problem = case.problem();
+        let remedies = explain(&case, &problem).into_iter().flat_map(|conflict| conflict.remedies);
+        for change in remedies.filter(|remedy| remedy.places_all).map(|remedy| remedy.change) {
+            let mut changed = case.description.clone();
+            change.apply(&problem, &mut changed);
+            let max_move_cost = if let Change::RaiseBudget { to } = change { Some(to) } else { case.budget };
+            let options = Options { max_move_cost, minimize: Vec::new(), ..case.options() };
+            let plan = quorate::solve(&Problem::new(changed).unwrap(), &options).unwrap();
+            assert_eq!(plan.value(Objective::Unplaced), Some(0), "{change:?}\n{case}");
+            confirmed += 1;
+        }
+    }
+    assert!(confirmed > 0);
+}
