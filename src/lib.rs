@@ -9,6 +9,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod admit;
 pub mod capture;
 mod explain;
 mod fingerprint;
@@ -23,6 +24,8 @@ mod solve;
 mod summary;
 mod verdict;
 
+pub use admit::{Admission, AdmitError, MetricAdmission, Newcomers, admit, load_newcomers};
+pub use explain::{NodeReason, Otherwise, Query, Why, cluster_notes, why};
 pub use generate::{Family, generate};
 pub use load::{Loaded, load, load_sources, load_text};
 pub use output::OutputFile;

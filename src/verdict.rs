@@ -21,6 +21,8 @@ pub struct Verdict {
     pub false_claims: Vec<String>,
     /// Where one domain could take a quorum with it. That breaks no rule.
     pub quorum_risks: Vec<QuorumRisk>,
+    /// Remarks that break no rule either. [`check`] makes none; add those of [`cluster_notes`](crate::cluster_notes).
+    pub notes: Vec<String>,
 }
 
 /// Judges `layout` by every rule, and by the budget if there is one.
@@ -29,7 +31,7 @@ pub struct Verdict {
 /// If the layout belongs to another problem.
 pub fn check(problem: &Problem, layout: &Layout, max_move_cost: Option<Cost>) -> Verdict {
     let report = quorate_models::check(problem, layout).within(max_move_cost);
-    Verdict { report, false_claims: Vec::new(), quorum_risks: quorum_risks(problem, layout) }
+    Verdict { report, false_claims: Vec::new(), quorum_risks: quorum_risks(problem, layout), notes: Vec::new() }
 }
 
 /// Judges a plan's layout under the plan's budget, and holds the claimed values against it.
@@ -79,6 +81,7 @@ impl Verdict {
             violations: broken.chain(self.false_claims.iter().map(claim)).collect(),
             objectives: Objective::ALL.into_iter().map(value).collect(),
             quorum_risks: &self.quorum_risks,
+            notes: &self.notes,
         }
     }
 }
@@ -90,6 +93,8 @@ struct NamedVerdict<'a> {
     objectives: Map<Number>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     quorum_risks: &'a [QuorumRisk],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    notes: &'a [String],
 }
 
 pub(crate) fn name_violation(problem: &Problem, violation: &Violation) -> Breach {

@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use quorate_models::description::Service;
 use quorate_models::{Description, Finding, Problem, Step};
+use serde::Deserialize;
 
 use crate::{Diagnostic, Source, json};
 
@@ -21,6 +23,25 @@ pub fn read(source: &Source) -> Result<(Problem, Vec<Diagnostic>), Diagnostic> {
     let rest = rest.iter().map(|finding| Diagnostic::in_file(&source.path, "").about(finding));
     let warnings = first.iter().map(located).chain(rest).collect();
     Ok((problem, warnings))
+}
+
+/// Reads one service, a list of them, or `{"services": […]}`. `None` if the file is none of these.
+pub fn read_services(source: &Source) -> Result<Option<Vec<Service>>, Diagnostic> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Listing {
+        #[serde(default, rename = "version")]
+        _version: u32,
+        services: Vec<Service>,
+    }
+    let has = |name| json::top_keys(&source.text).is_some_and(|mut keys| keys.any(|key| json::same_name(&key, name)));
+    if has("services") {
+        json::read_versioned(source).map(|listing: Listing| Some(listing.services))
+    } else if has("kind") || has("target") {
+        json::read(source).map(|service| Some(vec![service]))
+    } else {
+        json::is_list(&source.text).then(|| json::read(source)).transpose()
+    }
 }
 
 /// Validates a description that has no file of its own.

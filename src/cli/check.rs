@@ -28,13 +28,14 @@ pub(super) struct Check {
 impl Check {
     pub(super) fn run(self) -> Result<Answer> {
         let (problem, mut plan) = input::load_problem_and_plan(&self.files, Fit::ToCheck)?;
-        let verdict = match &mut plan {
+        let mut verdict = match &mut plan {
             Some(plan) => {
                 plan.max_move_cost = self.max_move_cost.or(plan.max_move_cost);
                 quorate::check_plan(&problem, plan)?
             }
             None => quorate::check(&problem, &Layout::today(&problem), self.max_move_cost),
         };
+        verdict.notes = quorate::cluster_notes(&problem);
         if self.json {
             output::write_stdout(|out| verdict.write_json(&problem, out))?;
         } else {

@@ -1,5 +1,6 @@
 //! Arguments, dispatch and exit status.
 
+mod admit;
 mod capture;
 mod check;
 mod describe;
@@ -15,6 +16,7 @@ mod progress;
 mod research;
 mod solve;
 mod stop;
+mod why;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -43,6 +45,8 @@ Exit status:
 enum Command {
     Solve(solve::Solve),
     Check(check::Check),
+    Why(why::Why),
+    Admit(admit::Admit),
     Import(import::Import),
     Export(export::Export),
     #[command(flatten)]
@@ -82,6 +86,8 @@ pub(crate) fn main() -> ExitCode {
     let answer = match Cli::parse().command {
         Command::Solve(command) => command.run(started),
         Command::Check(command) => command.run(),
+        Command::Why(command) => command.run(started),
+        Command::Admit(command) => command.run(started),
         Command::Import(command) => command.run(),
         Command::Export(command) => command.run(),
         Command::Capture(command) => command.run(),

@@ -61,7 +61,11 @@ impl Solve {
         options.time_limit = options.time_limit.saturating_sub(started.elapsed() + time_to_write(&problem));
         let progress = ProgressLine::show(&mut options);
         let plan = announce_causes(progress.as_ref(), |on_cause| {
-            quorate::solve_with(&problem, &options, Fallback { best_effort: self.best_effort, on_cause: Some(on_cause) })
+            quorate::solve_with(
+                &problem,
+                &options,
+                Fallback { best_effort: self.best_effort, on_cause: Some(on_cause) },
+            )
         });
         let plan = Plan { what_if, ..plan? };
         drop(progress);

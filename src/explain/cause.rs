@@ -64,7 +64,8 @@ fn message(problem: &Problem, conflict: &Conflict) -> String {
         2..=4 => list_some(affected.iter().map(|&id| problem.partition_name(id)), affected.len()),
         _ => many,
     };
-    let (partition, noun) = (&problem.partitions[first], if problem.service_of(first).stateful { "replica" } else { "instance" });
+    let (partition, noun) =
+        (&problem.partitions[first], if problem.service_of(first).stateful { "replica" } else { "instance" });
     let running = counted(partition.kept as usize, &format!("running {noun}"));
     match conflict.shortfall {
         Some(Shortfall::Replicas { needed, available }) if is_hard => {
@@ -72,7 +73,9 @@ fn message(problem: &Problem, conflict: &Conflict) -> String {
             let has = if available == 0 { "none".into() } else { format!("only {available}") };
             format!("{who} cannot keep its {running}: it needs {nodes} and may use {has}")
         }
-        Some(Shortfall::Replicas { needed, available: 0 }) => format!("{who} can place 0 of {}", counted(needed as usize, noun)),
+        Some(Shortfall::Replicas { needed, available: 0 }) => {
+            format!("{who} can place 0 of {}", counted(needed as usize, noun))
+        }
         Some(Shortfall::Replicas { needed, available }) => {
             format!("{who} can place only {available} of {}", counted(needed as usize, noun))
         }
@@ -85,10 +88,14 @@ fn message(problem: &Problem, conflict: &Conflict) -> String {
                 count => counted(count, "node"),
             };
             let (metric, missing) = (&problem.metrics[metric].name, needed - available);
-            format!("{missing} of {metric} is lacking on {place}{within}: {who} must put at least {needed} there, and {available} fits")
+            format!(
+                "{missing} of {metric} is lacking on {place}{within}: {who} must put at least {needed} there, and {available} fits"
+            )
         }
         Some(Shortfall::Budget { needed, available }) => {
-            format!("The budget of {available} is too small: the replicas of {who} that must move cost at least {needed}")
+            format!(
+                "The budget of {available} is too small: the replicas of {who} that must move cost at least {needed}"
+            )
         }
         None if conflict.partitions.len() == 2 && !conflict.alike.is_empty() => {
             let parent = problem.service_of(first).affinity.map_or(first, |affinity| affinity.parent);

@@ -28,7 +28,9 @@ impl<'a> NearMisses<'a> {
 
     pub(super) fn find(&self, conflict: &Conflict, services: &[ServiceId]) -> Vec<String> {
         let mut hints = BTreeSet::new();
-        for (citation, &service) in conflict.citations.iter().flat_map(|one| services.iter().take(MOST_SERVICES).map(move |id| (one, id))) {
+        for (citation, &service) in
+            conflict.citations.iter().flat_map(|one| services.iter().take(MOST_SERVICES).map(move |id| (one, id)))
+        {
             if let Premise::Excluded(reason) = citation.premise {
                 hints.extend(self.for_exclusion(service, reason));
             }
@@ -48,7 +50,8 @@ impl<'a> NearMisses<'a> {
             }
             _ => return Vec::new(),
         };
-        let known: BTreeSet<&str> = self.problem.description.nodes.iter().flat_map(|node| &node.tags).map(|tag| tag.as_str()).collect();
+        let known: BTreeSet<&str> =
+            self.problem.description.nodes.iter().flat_map(|node| &node.tags).map(|tag| tag.as_str()).collect();
         let unknown = tags.iter().filter(|tag| !known.contains(tag.as_str())).take(MOST_HINTS);
         unknown.map(|tag| format!("no node has the tag `{tag}`{}", suggest(tag, known.iter().copied()))).collect()
     }
@@ -66,7 +69,10 @@ impl<'a> NearMisses<'a> {
     fn for_comparison(&self, comparison: &Comparison) -> Option<String> {
         let Comparison { property, operator, constant } = comparison;
         let Some(values) = self.census().get(property.as_str()) else {
-            return Some(format!("no node has the property `{property}`{}", suggest(property, self.census().keys().copied())));
+            return Some(format!(
+                "no node has the property `{property}`{}",
+                suggest(property, self.census().keys().copied())
+            ));
         };
         let have = |count| format!("{} {}", counted(count, "node"), agree(count, "has", "have"));
         let is_match = matches!(operator, Operator::Equal | Operator::Prefix);
@@ -75,19 +81,28 @@ impl<'a> NearMisses<'a> {
             is_match && comparison.test(value) == Some(false) && lowered.test(&value.to_lowercase()) == Some(true)
         };
         if let Some((value, &count)) = values.iter().find(|(value, _)| differs_in_case(value)) {
-            return Some(format!("{} `{property}` = `{value}`, which is not `{constant}`: letter case matters", have(count)));
+            return Some(format!(
+                "{} `{property}` = `{value}`, which is not `{constant}`: letter case matters",
+                have(count)
+            ));
         }
         if let Some((value, &count)) = values.iter().find(|(value, _)| comparison.test(value).is_none()) {
-            return Some(format!("{} `{property}` = `{value}`, which this operator cannot compare with `{constant}`", have(count)));
+            return Some(format!(
+                "{} `{property}` = `{value}`, which this operator cannot compare with `{constant}`",
+                have(count)
+            ));
         }
         if values.keys().all(|value| comparison.test(value) == Some(false)) {
             let known = list_some(values.keys().map(|value| format!("`{value}`")), values.len());
             let near = if is_match { suggest(constant, values.keys().copied()) } else { String::new() };
-            return Some(format!("no node passes the test of `{property}` against `{constant}`; its values are {known}{near}"));
+            return Some(format!(
+                "no node passes the test of `{property}` against `{constant}`; its values are {known}{near}"
+            ));
         }
         let without = self.problem.nodes.len() - values.values().sum::<usize>();
         let is_negative = matches!(operator, Operator::NotEqual | Operator::NotPrefix);
-        (without > 0 && is_negative).then(|| format!("{} no `{property}`, and a missing property fails even a negative test", have(without)))
+        (without > 0 && is_negative)
+            .then(|| format!("{} no `{property}`, and a missing property fails even a negative test", have(without)))
     }
 }
 

@@ -1,11 +1,16 @@
 //! Conflicts, remedies and remarks in the user's own names.
 
+mod advice;
 mod cause;
 mod hints;
 mod notes;
 mod remedy;
 mod rule;
+mod why;
 mod words;
 
+pub use advice::cluster_notes;
 pub(crate) use cause::Wording;
 pub(crate) use notes::plan_notes;
+pub use why::{NodeReason, Otherwise, Query, Why, why};
+pub(crate) use words::list_some;

@@ -14,7 +14,9 @@ use crate::summary::page::counted;
 pub(super) fn describe(problem: &Problem, remedy: &explain::Remedy) -> Remedy {
     let services = list_services(problem, remedy.change.services());
     let (change, message, amount, nodes): (_, _, _, &[NodeId]) = match &remedy.change {
-        Change::AddNodes { model, nodes } => ("add-nodes", additions(problem, *model, nodes), Some(nodes.len().into()), &[]),
+        Change::AddNodes { model, nodes } => {
+            ("add-nodes", additions(problem, *model, nodes), Some(nodes.len().into()), &[])
+        }
         Change::RaiseCapacity { metric, nodes, by } => {
             let place = match nodes.len() {
                 1 => list_node_ids(problem, nodes),
@@ -34,7 +36,9 @@ pub(super) fn describe(problem: &Problem, remedy: &explain::Remedy) -> Remedy {
         }
         Change::BringUp { nodes } => {
             let message = match (nodes.first().map(|&node| problem.nodes[node].state), list_node_ids(problem, nodes)) {
-                (Some(NodeState::Draining), names) => format!("keep {names}: {} cannot go yet", agree(nodes.len(), "it", "they")),
+                (Some(NodeState::Draining), names) => {
+                    format!("keep {names}: {} cannot go yet", agree(nodes.len(), "it", "they"))
+                }
                 (Some(NodeState::Paused), names) => format!("resume {names}"),
                 (_, names) => format!("bring {names} back up"),
             };
@@ -78,7 +82,9 @@ fn domains<'a>(kind: &str, names: impl Iterator<Item = Option<&'a Text>>) -> Str
     let mut counts = BTreeMap::new();
     names.for_each(|name| *counts.entry(name.map(|name| name.as_str())).or_insert(0) += 1);
     match counts.first_key_value() {
-        Some((None, &count)) if counts.len() == 1 => agree(count, &format!("a new {kind}"), &format!("new {kind}s")).into(),
+        Some((None, &count)) if counts.len() == 1 => {
+            agree(count, &format!("a new {kind}"), &format!("new {kind}s")).into()
+        }
         Some((Some(name), _)) if counts.len() == 1 => format!("{kind} {name}"),
         _ => {
             let share = |(name, count): (&Option<&str>, &usize)| format!("{} ({count})", name.unwrap_or("new ones"));

@@ -27,7 +27,9 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
     let mut services: Vec<ServiceId> = asked().map(|id| problem.partitions[id].service).collect();
     services.dedup();
     let message = match *premise {
-        Premise::Excluded(reason) => format!("{} {}", counted(count, "node"), exclusion(problem, &services, reason, count)),
+        Premise::Excluded(reason) => {
+            format!("{} {}", counted(count, "node"), exclusion(problem, &services, reason, count))
+        }
         Premise::OnePerNode => "a node holds at most one replica of a partition, also during a move".into(),
         Premise::Spread(tree) => lone.map_or_else(
             || format!("each partition spreads over its {}s", domain_kind(tree)),
@@ -48,7 +50,11 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
     CitedRule {
         rule: premise.rule().name().into(),
         reason: if let Premise::Excluded(reason) = premise { reason_name(*reason).map(Into::into) } else { None },
-        metric: if let Premise::Capacity(metric) = premise { Some(problem.metrics[*metric].name.clone()) } else { None },
+        metric: if let Premise::Capacity(metric) = premise {
+            Some(problem.metrics[*metric].name.clone())
+        } else {
+            None
+        },
         message: match (count, premise) {
             (0, _) => message,
             (_, Premise::Excluded(_) | Premise::Capacity(_)) => format!("{message}: {}", list_nodes(problem, nodes)),
@@ -82,13 +88,21 @@ pub(super) fn exclusion(problem: &Problem, services: &[ServiceId], reason: Exclu
     };
     let (is, lacks) = (agree(count, "is", "are"), agree(count, "lacks", "lack"));
     match reason {
-        Exclusion::Constraint => format!("{} {}", agree(count, "fails", "fail"), distinct(|own| vec![own.expression()])),
+        Exclusion::Constraint => {
+            format!("{} {}", agree(count, "fails", "fail"), distinct(|own| vec![own.expression()]))
+        }
         Exclusion::Blocked => format!("{is} on the block list"),
         Exclusion::TagsToRun => {
-            format!("{lacks} a tag of {}", distinct(|own| own.tags_required_to_run.iter().map(|tag| tag.to_string()).collect()))
+            format!(
+                "{lacks} a tag of {}",
+                distinct(|own| own.tags_required_to_run.iter().map(|tag| tag.to_string()).collect())
+            )
         }
         Exclusion::TagsToPlace => {
-            format!("{lacks} a tag of {}", distinct(|own| own.tags_required_to_place.iter().map(|tag| tag.to_string()).collect()))
+            format!(
+                "{lacks} a tag of {}",
+                distinct(|own| own.tags_required_to_place.iter().map(|tag| tag.to_string()).collect())
+            )
         }
         Exclusion::NotJoined => format!("{is} in a cluster that is not joined"),
         Exclusion::Draining => format!("{is} draining"),
@@ -101,7 +115,9 @@ pub(super) fn exclusion(problem: &Problem, services: &[ServiceId], reason: Exclu
 pub(super) fn spread(problem: &Problem, id: PartitionId, tree: Tree) -> String {
     let (domains, pool, kind) = (&problem.trees[tree], problem.pool_of(id), domain_kind(tree));
     let (rule, parent) = match problem.service_of(id).spread[tree] {
-        Spread::AtMost { parent, limit } => (format!("each {kind} holds at most {}", counted(limit as usize, "replica")), parent),
+        Spread::AtMost { parent, limit } => {
+            (format!("each {kind} holds at most {}", counted(limit as usize, "replica")), parent)
+        }
         _ => {
             let branch = domains.first_branch(&pool.live[tree]).map_or(DomainTree::ROOT, |(parent, _)| parent);
             (format!("under max difference, sibling {kind}s differ by at most 1 replica"), branch)
@@ -134,11 +150,17 @@ fn group_limits(problem: &Problem, services: &[ServiceId], premise: Premise) -> 
     let mut limits = Vec::new();
     for group in groups.into_iter().map(|&id| &problem.groups[id]) {
         if premise == Premise::MaximumNodes {
-            limits.extend(group.maximum_nodes.map(|most| format!("{} uses at most {}", group.name, counted(most as usize, "node"))));
+            limits.extend(
+                group
+                    .maximum_nodes
+                    .map(|most| format!("{} uses at most {}", group.name, counted(most as usize, "node"))),
+            );
             continue;
         }
         for limit in &group.metrics {
-            let say = |most, place| format!("{} has at most {most} of {} {place}", group.name, problem.metrics[limit.metric].name);
+            let say = |most, place| {
+                format!("{} has at most {most} of {} {place}", group.name, problem.metrics[limit.metric].name)
+            };
             limits.extend(limit.node_capacity.map(|most| say(most, "on a node")));
             limits.extend(limit.total_capacity.map(|most| say(most, "in all")));
         }

@@ -42,7 +42,9 @@ pub(super) fn describe(page: &mut Page, problem: &Problem, layout: &Layout) {
     page.heading(&format!("Changes: {}{remark}", totals.collect::<Vec<_>>().join(", ")));
     page.table(changes.iter().map(|change| row(problem, layout, change)), changes.len());
     if changes.windows(2).any(|pair| pair[1].kind == Kind::Move && pair[0].partition == pair[1].partition) {
-        page.line("  `quorate schedule` moves a partition's replicas one at a time, in an order that keeps them spread.");
+        page.line(
+            "  `quorate schedule` moves a partition's replicas one at a time, in an order that keeps them spread.",
+        );
     }
 }
 

@@ -89,6 +89,7 @@ pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &V
     }
     utilisation::describe(&mut page, problem, None, &verdict.report.loads);
     describe_risks(&mut page, &verdict.quorum_risks);
+    causes::describe_notes(&mut page, &verdict.notes);
     page.0
 }
 

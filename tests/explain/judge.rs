@@ -33,7 +33,8 @@ impl<'a> Judge<'a> {
         let options: Vec<_> = conflict.partitions.iter().map(|&(id, most)| self.placements(id, most, spare)).collect();
         let count = options.iter().map(Vec::len).fold(1, usize::saturating_mul);
         let meets = |mut serial: usize| {
-            let (mut layout, mut missing) = (Layout { placements: vec![Placement::new(); self.problem.partitions.len()] }, 0);
+            let (mut layout, mut missing) =
+                (Layout { placements: vec![Placement::new(); self.problem.partitions.len()] }, 0);
             for (&(id, wanted), placements) in conflict.partitions.iter().zip(&options) {
                 layout.placements[id] = placements[serial % placements.len()].clone();
                 missing += u64::from(wanted) - layout.placements[id].len() as u64;
@@ -93,7 +94,9 @@ impl<'a> Judge<'a> {
             (Rule::Size | Rule::SingleInstance | Rule::Survival | Rule::Primary, _) => true,
             (Rule::NotJoined, _) => false,
             (Rule::Eligibility, Some((id, node))) => {
-                let arrives = placement.iter().any(|&own| own.node == node && self.problem.partitions[id].home_of(own) != Some(node));
+                let arrives = placement
+                    .iter()
+                    .any(|&own| own.node == node && self.problem.partitions[id].home_of(own) != Some(node));
                 let excludes = |reason| is_cited(Premise::Excluded(reason)) && self.excludes(id, node, reason, arrives);
                 is_fixed || Exclusion::ALL.into_iter().any(excludes)
             }

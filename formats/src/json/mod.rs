@@ -76,6 +76,12 @@ pub(crate) fn top_keys(text: &str) -> Option<impl Iterator<Item = std::borrow::C
     }))
 }
 
+/// Whether `text` holds a list, as far as its start tells.
+pub(crate) fn is_list(text: &str) -> bool {
+    let mut tokens = Tokens::new(text);
+    tokens.peek().is_ok() && text.as_bytes().get(tokens.offset()) == Some(&b'[')
+}
+
 /// Whether two names differ at most in letter case, hyphens and underscores.
 pub(crate) fn same_name(one: &str, other: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {

@@ -1,8 +1,8 @@
 //! What plain counting says, before any solver is asked.
 
 use quorate_models::{
-    Capacity, CountRange, DomainId, DomainTree, MetricId, NodeId, NodeState, Objective, PartitionId, Pool, Problem, Rule,
-    Spread, Tree, Values, Violation,
+    Capacity, CountRange, DomainId, DomainTree, MetricId, NodeId, NodeState, Objective, PartitionId, Pool, Problem,
+    Rule, Spread, Tree, Values, Violation,
 };
 
 use super::Halt;
@@ -116,7 +116,8 @@ fn tree_holds(problem: &Problem, id: PartitionId, tree: Tree, places: &[(NodeId,
 /// the live domains. That happens only where an explanation has lifted `eligibility`.
 pub(crate) fn escapes_limits(problem: &Problem, id: PartitionId, tree: Tree) -> bool {
     let pool = problem.pool_of(id);
-    problem.service_of(id).spread[tree] == Spread::Even && pool.stay.ones().any(|node| strays(problem, pool, tree, node))
+    problem.service_of(id).spread[tree] == Spread::Even
+        && pool.stay.ones().any(|node| strays(problem, pool, tree, node))
 }
 
 /// Whether a replica on `node` is free to move, and outside the live domains of `tree`.

@@ -96,11 +96,12 @@ impl Sorter<'_> {
         // A new replica cannot lead, nor take the place of a running one that moves to where it can.
         let is_picky = partition.kept < partition.wanted && (!pool.primary.is_full() || sizes[0] != sizes[1]);
         let all_matter = differs || is_picky || service.affinity.is_some() || service.target == Target::EveryNode;
-        let homes = (0..).zip(&partition.running).filter(|(_, own)| {
-            all_matter || (pool.stay[own.node.index()] && !pool.arrive[own.node.index()])
-        });
-        let mut homes: Vec<_> =
-            homes.map(|(index, own)| (own.node, partition.primary == Some(index), differs.then_some(own.loads))).collect();
+        let homes = (0..)
+            .zip(&partition.running)
+            .filter(|(_, own)| all_matter || (pool.stay[own.node.index()] && !pool.arrive[own.node.index()]));
+        let mut homes: Vec<_> = homes
+            .map(|(index, own)| (own.node, partition.primary == Some(index), differs.then_some(own.loads)))
+            .collect();
         homes.sort_by_key(|home| home.0);
         Likeness {
             peer: self.subject.exclusions.peer(partition.service),

@@ -1,7 +1,7 @@
 //! A change to a problem file, and the trial that confirms it.
 
 use quorate_models::description::{self, DomainRule};
-use quorate_models::{Cost, Description, Layout, MetricId, NodeId, NodeState, PartitionId, Problem, ServiceId};
+use quorate_models::{Cost, Description, Layout, MetricId, NodeId, NodeState, PartitionId, Problem, ServiceId, Target};
 use rustc_hash::FxHashSet;
 
 use super::oracle::{Answer, Oracle};
@@ -45,7 +45,9 @@ impl Change {
         match self {
             Self::AddNodes { nodes, .. } => all_nodes.extend_from_slice(nodes),
             Self::RaiseCapacity { metric, nodes, by } => {
-                for (&node, capacity) in nodes.iter().filter_map(|id| Some((id, problem.nodes[*id].capacities[*metric]?))) {
+                for (&node, capacity) in
+                    nodes.iter().filter_map(|id| Some((id, problem.nodes[*id].capacities[*metric]?)))
+                {
                     all_nodes[node].capacities.insert(&problem.metrics[*metric].name, capacity.declared + by);
                 }
             }
@@ -65,7 +67,9 @@ impl Change {
                 .for_each(|owner| owner.maximum_nodes = owner.maximum_nodes.saturating_add(*by)),
             Self::RaiseApplicationCapacity { by, .. } => {
                 let limits = owners.flat_map(|owner| &mut owner.metrics);
-                limits.flat_map(|limit| limit.node_capacity.iter_mut().chain(&mut limit.total_capacity)).for_each(|most| *most += by);
+                limits
+                    .flat_map(|limit| limit.node_capacity.iter_mut().chain(&mut limit.total_capacity))
+                    .for_each(|most| *most += by);
             }
         }
     }
@@ -141,7 +145,9 @@ impl<'a> Trial<'a> {
         let budget = if let Change::RaiseBudget { to } = *change { Some(to) } else { self.subject.budget };
         let asked = self.partitions.iter().map(|&(service, offset, cap)| {
             let id = PartitionId::new(changed.services[service].partitions.start + offset);
-            (id, changed.partitions[id].wanted.min(cap.unwrap_or(u32::MAX)))
+            let partition = &changed.partitions[id];
+            let cap = cap.filter(|_| changed.services[service].target != Target::EveryNode);
+            (id, cap.map_or(partition.wanted, |cap| cap.max(changed.least_count(id)).min(partition.wanted)))
         });
         let subject = Subject::new(&changed, budget);
         match oracle.ask(&subject, &subject.question(asked.collect(), self.demand)) {

@@ -155,7 +155,8 @@ impl Refuted {
             while start < self.question.partitions.len() && !oracle.deadline.is_past() {
                 let mut narrower = self.question.clone();
                 narrower.partitions.drain(start..(start + size).min(self.question.partitions.len()));
-                if narrower.partitions.is_empty() || !matches!(self.adopt(subject, oracle, narrower), Answer::Impossible)
+                if narrower.partitions.is_empty()
+                    || !matches!(self.adopt(subject, oracle, narrower), Answer::Impossible)
                 {
                     start += size;
                 }
@@ -166,13 +167,15 @@ impl Refuted {
     /// The exclusions come first, as a person would reason.
     fn cite(&self, subject: &Subject, core: &[Violation]) -> Vec<Citation> {
         let question = &self.question;
-        let reasons: Vec<_> = Exclusion::ALL.into_iter().filter(|&one| question.holds(Premise::Excluded(one))).collect();
+        let reasons: Vec<_> =
+            Exclusion::ALL.into_iter().filter(|&one| question.holds(Premise::Excluded(one))).collect();
         let nothing = NodeSet::with_capacity(subject.problem.nodes.len());
         let cite = |premise| Citation { premise, nodes: nothing.clone() };
         let mut citations: Vec<Citation> = reasons.iter().map(|&reason| cite(Premise::Excluded(reason))).collect();
         let mut seen = FxHashSet::default();
         let peers = question.partitions.iter().map(|&(id, _)| subject.problem.partitions[id].service);
-        for service in peers.map(|service| subject.exclusions.peer(service)).filter(|&peer| seen.insert(peer)).take(64) {
+        for service in peers.map(|service| subject.exclusions.peer(service)).filter(|&peer| seen.insert(peer)).take(64)
+        {
             for (citation, (_, nodes)) in citations.iter_mut().zip(subject.exclusions.attribute(service, &reasons)) {
                 citation.nodes |= nodes;
             }
@@ -199,7 +202,8 @@ impl Refuted {
         let is_closed = |&node: &NodeId| match (premise, &self.fullest) {
             (Premise::Capacity(metric), _) => {
                 let loads = partition.running.iter().map(|running| running.loads).chain([partition.fresh]);
-                let mut amounts = loads.flat_map(|own| [own.secondary, own.primary]).map(|own| problem.load(own)[metric]);
+                let mut amounts =
+                    loads.flat_map(|own| [own.secondary, own.primary]).map(|own| problem.load(own)[metric]);
                 let limit = problem.nodes[node].capacities[metric].and_then(|capacity| capacity.total);
                 limit.is_some_and(|limit| amounts.any(|amount| u64::from(amount) > limit))
             }
@@ -213,9 +217,9 @@ impl Refuted {
             }
             _ => false,
         };
-        let usable = problem.node_ids().filter(|&node| {
-            pool.arrive[node.index()] || (pool.stay[node.index()] && partition.runs_on(node))
-        });
+        let usable = problem
+            .node_ids()
+            .filter(|&node| pool.arrive[node.index()] || (pool.stay[node.index()] && partition.runs_on(node)));
         usable.filter(is_closed).collect()
     }
 }

@@ -2,9 +2,7 @@
 
 use std::cmp::Reverse;
 
-use quorate_models::{
-    Cost, DomainId, MetricId, NodeId, NodeSet, NodeState, Partition, PartitionId, Problem, Tree,
-};
+use quorate_models::{Cost, DomainId, MetricId, NodeId, NodeSet, NodeState, Partition, PartitionId, Problem, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conflict::Shortfall;

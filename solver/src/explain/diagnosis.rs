@@ -44,7 +44,9 @@ impl<'a> Diagnosis<'a> {
         let wanted = problem.partitions[id].wanted;
         let mut question = self.unbudgeted(vec![(id, wanted)], Demand::Survival);
         let fullest = match oracle.place_most(self.subject, &question) {
-            Answer::Possible(Layout { mut placements }) => Some(placements.pop().filter(|all| all.len() < wanted as usize)?),
+            Answer::Possible(Layout { mut placements }) => {
+                Some(placements.pop().filter(|all| all.len() < wanted as usize)?)
+            }
             Answer::Impossible => None,
             Answer::Undecided => return None,
         };
@@ -57,7 +59,8 @@ impl<'a> Diagnosis<'a> {
             }
             None => {
                 let staying = problem.partitions[id].running.iter().map(|running| running.node);
-                let staying = staying.filter(|&node| problem.may_stay(id, node) && !problem.pool_of(id).arrive[node.index()]);
+                let staying =
+                    staying.filter(|&node| problem.may_stay(id, node) && !problem.pool_of(id).arrive[node.index()]);
                 let available = (problem.pool_of(id).arrive.count_ones(..) + staying.count()) as u32;
                 let needed = problem.least_count(id);
                 let is_short = available < needed && (available == 0 || !problem.service_of(id).multiple_per_node);
@@ -73,7 +76,8 @@ impl<'a> Diagnosis<'a> {
         pair.sort_unstable();
         let refute = |demand| {
             let question = self.unbudgeted(self.asked(pair, demand), demand);
-            let is_refuted = question.partitions.len() == 2 && matches!(oracle.ask(self.subject, &question), Answer::Impossible);
+            let is_refuted =
+                question.partitions.len() == 2 && matches!(oracle.ask(self.subject, &question), Answer::Impossible);
             is_refuted.then(|| Refuted { alike: class.to_vec(), ..Refuted::new(question) })
         };
         refute(Demand::Survival).or_else(|| refute(Demand::FULL))

@@ -50,7 +50,8 @@ pub(super) fn make_nodes(problem: &Problem, model: NodeId, peers: &NodeSet, siti
         let emptiest = faults.iter().min_by_key(from_the_top).filter(|_| siting == Siting::AmongPeers);
         let fault = emptiest.copied().unwrap_or(model.index());
         let leaves = |upgrade: usize| [leaf(fault, Tree::Fault), leaf(upgrade, Tree::Upgrade)];
-        let crowding = |&node: &usize| (sizes[Tree::Upgrade][leaf(node, Tree::Upgrade)], cells.get(&leaves(node)).copied());
+        let crowding =
+            |&node: &usize| (sizes[Tree::Upgrade][leaf(node, Tree::Upgrade)], cells.get(&leaves(node)).copied());
         let upgrade = upgrades.iter().copied().min_by_key(crowding).unwrap_or(model.index());
         enter(&mut sizes, &mut cells, leaves(upgrade));
         Node {

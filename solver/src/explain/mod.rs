@@ -15,7 +15,10 @@ mod premise;
 mod question;
 mod remedy;
 mod run;
+mod standing;
+mod unusable;
 mod watch;
+mod what_if;
 
 pub use best_effort::solve_best_effort;
 pub use change::Change;
@@ -24,3 +27,6 @@ pub use premise::{Exclusion, Premise};
 pub use question::Demand;
 pub use remedy::Remedy;
 pub use run::{ConflictHook, Explanation, solve};
+pub use standing::{Standing, standings};
+pub use unusable::{Unusable, unusable_nodes};
+pub use what_if::{solve_with_replica_on, solve_without_replica_on};

@@ -142,8 +142,9 @@ fn confine_to_live_domains(derived: &Problem) -> Option<Problem> {
     }
     let mut confined = None;
     for (index, pool) in derived.pools.iter().enumerate() {
-        let is_outside =
-            |&node: &usize| Tree::BOTH.into_iter().any(|tree| is_ruled[index][tree] && strays(derived, pool, tree, node));
+        let is_outside = |&node: &usize| {
+            Tree::BOTH.into_iter().any(|tree| is_ruled[index][tree] && strays(derived, pool, tree, node))
+        };
         for node in pool.stay.ones().filter(is_outside) {
             let pool = &mut confined.get_or_insert_with(|| derived.clone()).pools[index];
             [&mut pool.eligible, &mut pool.stay, &mut pool.arrive].into_iter().for_each(|set| set.remove(node));

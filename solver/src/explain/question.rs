@@ -122,9 +122,14 @@ impl<'a> Subject<'a> {
         for members in question.partitions.chunk_by(|a, b| service_of(a) == service_of(b)) {
             let (id, first) = (service_of(&members[0]), derived.partitions.len());
             let mut service = self.service(question, id);
-            let key = (self.exclusions.peer(id), service.target == Target::EveryNode);
+            let is_free = service.spread.map(|spread| spread == Spread::Free);
+            let key = (self.exclusions.peer(id), service.target == Target::EveryNode, is_free);
             service.pool = *pools.entry(key).or_insert_with(|| {
-                derived.pools.push(self.pool(question, id, key.1));
+                let mut pool = self.pool(question, id, key.1);
+                // Without a rule the live domains mean nothing, and the solver expects them to hold the pool.
+                let held = derived.domains_holding(&pool.eligible);
+                Tree::BOTH.into_iter().filter(|&tree| is_free[tree]).for_each(|tree| pool.live[tree] |= &held[tree]);
+                derived.pools.push(pool);
                 PoolId::new(derived.pools.len() - 1)
             });
             service.partitions = first..first + members.len();

@@ -159,7 +159,8 @@ impl Finder<'_> {
     fn raise_capacity(&self, metric: MetricId) -> Option<Remedy> {
         let problem = self.problem;
         let capacity = |node: NodeId| problem.nodes[node].capacities[metric];
-        let nodes: Vec<NodeId> = self.arena().ones().map(NodeId::new).filter(|&node| capacity(node).is_some()).collect();
+        let nodes: Vec<NodeId> =
+            self.arena().ones().map(NodeId::new).filter(|&node| capacity(node).is_some()).collect();
         let demand = |&(id, count)| least_loads(problem, &problem.partitions[id], metric, count).0;
         let mut sizes = Sizes::up_to(self.conflict.partitions.iter().map(demand).sum::<u64>().saturating_mul(2));
         if let Some(Shortfall::Load { needed, available, .. }) = self.conflict.shortfall {
@@ -212,8 +213,10 @@ impl Finder<'_> {
         let lasting = [Exclusion::Constraint, Exclusion::TagsToRun, Exclusion::TagsToPlace, Exclusion::NotJoined];
         let unfit = lasting.map(|reason| self.subject.exclusions.nodes(self.services[0], reason));
         let size = |node: NodeId| {
-            let cited = self.problem.metric_ids().filter(|&metric| self.conflict.cites(Premise::Capacity(metric)).is_some());
-            let total = |metric: MetricId| self.problem.nodes[node].capacities[metric].map_or(u64::MAX, |own| own.declared);
+            let cited =
+                self.problem.metric_ids().filter(|&metric| self.conflict.cites(Premise::Capacity(metric)).is_some());
+            let total =
+                |metric: MetricId| self.problem.nodes[node].capacities[metric].map_or(u64::MAX, |own| own.declared);
             cited.map(total).fold(0, u64::saturating_add)
         };
         let is_counted = matches!(self.conflict.shortfall, Some(Shortfall::Load { .. }));
@@ -235,7 +238,8 @@ impl Finder<'_> {
             Target::Count(count) => count,
             Target::EveryNode => 0,
         };
-        let surplus = |&id: &ServiceId| target(id).saturating_sub(1) as usize * self.problem.services[id].partitions.len();
+        let surplus =
+            |&id: &ServiceId| target(id).saturating_sub(1) as usize * self.problem.services[id].partitions.len();
         let largest = self.services.iter().copied().max_by_key(surplus)?;
         let services = if self.conflict.alike.is_empty() { vec![largest] } else { self.services.clone() };
         let (from, mut sizes) = (target(largest), Sizes::up_to(target(largest).saturating_sub(1).into()));
@@ -252,7 +256,8 @@ impl Finder<'_> {
         let values = values.report?.values;
         let change = Change::RaiseBudget { to: Cost(values[Objective::MoveCost]) };
         let places_all = values[Objective::Unplaced] == 0;
-        let helps = places_all || self.conflict.demand == Demand::Survival || self.own.run(self.oracle, &change).is_some();
+        let helps =
+            places_all || self.conflict.demand == Demand::Survival || self.own.run(self.oracle, &change).is_some();
         helps.then_some(Remedy { change, places_all })
     }
 }

@@ -40,7 +40,8 @@ impl Harm {
         let mut harm = Self::default();
         for &Violation { rule, partition, node, metric, group, amounts, .. } in violations {
             // The checker names only the first replica that strays from its parent.
-            let breach = Breach { rule, partition, node: node.filter(|_| rule != Rule::Affinity), metric, group, level: 0 };
+            let breach =
+                Breach { rule, partition, node: node.filter(|_| rule != Rule::Affinity), metric, group, level: 0 };
             let size = amounts.map_or(1, |(found, limit)| found.abs_diff(limit));
             *harm.sizes.entry(breach).or_default() += size;
             harm.rank[if rule == Rule::UpgradeDomain { 2 } else { 0 }] += size;

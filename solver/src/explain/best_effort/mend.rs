@@ -110,8 +110,12 @@ impl Mender<'_> {
             let (cell, may_lead) = (problem.nodes[node].domains, problem.pool_of(id).primary[node.index()]);
             let new = (now.len() < problem.least_count(id) as usize).then_some(now.len());
             for index in order.iter().copied().chain(new) {
-                let replica = now.get(index).map_or(Replica { node, origin: None, primary: false }, |&own| Replica { node, ..own });
-                if !self.has_room(node, problem.load(partition.load_of(replica))) || !(is_tied || tried.insert((cell, may_lead, index))) {
+                let replica = now
+                    .get(index)
+                    .map_or(Replica { node, origin: None, primary: false }, |&own| Replica { node, ..own });
+                if !self.has_room(node, problem.load(partition.load_of(replica)))
+                    || !(is_tied || tried.insert((cell, may_lead, index)))
+                {
                     continue;
                 }
                 let placement = with(&|all| if index < all.len() { all[index] = replica } else { all.push(replica) });
@@ -136,10 +140,16 @@ impl Mender<'_> {
             }
             let mut alone = self.subject.derive(&question);
             self.leave_room(id, &mut alone);
-            let solved = oracle.solve(&alone, Options::default(), |_| false).and_then(|outcome| outcome.layout?.placements.pop());
+            let solved = oracle
+                .solve(&alone, Options::default(), |_| false)
+                .and_then(|outcome| outcome.layout?.placements.pop());
             if let Some(placement) = solved {
                 let after = self.harm(id, &placement);
-                if after.rank < before.rank && after.is_no_worse_than(&before) && self.fits(id, &placement) && self.adopt(id, placement) {
+                if after.rank < before.rank
+                    && after.is_no_worse_than(&before)
+                    && self.fits(id, &placement)
+                    && self.adopt(id, placement)
+                {
                     return;
                 }
             }
@@ -149,7 +159,9 @@ impl Mender<'_> {
 
     /// Lowers each limit of `alone` to what the other partitions leave, but never below what `id` has now.
     fn leave_room(&self, id: PartitionId, alone: &mut Problem) {
-        for (node, metric) in self.problem.node_ids().flat_map(|node| self.problem.metric_ids().map(move |metric| (node, metric))) {
+        for (node, metric) in
+            self.problem.node_ids().flat_map(|node| self.problem.metric_ids().map(move |metric| (node, metric)))
+        {
             if let Some(capacity) = &mut alone.nodes[node].capacities[metric] {
                 let own = self.load_on(id, &self.layout.placements[id], node, metric.index());
                 let room = own + capacity.normal.saturating_sub(self.loads[node][metric]);
@@ -192,7 +204,9 @@ impl Mender<'_> {
         };
         let spent = Cost(self.spent - self.cost(id, now) + self.cost(id, placement));
         self.subject.budget.is_none_or(|budget| spent <= budget)
-            && placement.iter().all(|replica| (0..self.problem.metrics.len()).all(|metric| fits_on(replica.node, metric)))
+            && placement
+                .iter()
+                .all(|replica| (0..self.problem.metrics.len()).all(|metric| fits_on(replica.node, metric)))
     }
 
     /// Takes `placement`, unless its application's limits or its package's charges make something worse.

@@ -1,8 +1,8 @@
 //! A problem in which some of what is broken in a layout is allowed to stay so.
 
 use quorate_models::{
-    Capacity, Cost, Layout, NodeSet, Partition, PartitionId, Placement, Pool, PoolId, Problem, Replica, Report, RoleLoads,
-    Rule, Running, Service, ServiceId, Spread, Target, check_affinity,
+    Capacity, Cost, Layout, NodeSet, Partition, PartitionId, Placement, Pool, PoolId, Problem, Replica, Report,
+    RoleLoads, Rule, Running, Service, ServiceId, Spread, Target, check_affinity,
 };
 
 use crate::explain::question::blank;
@@ -101,7 +101,9 @@ impl Tolerance<'_> {
         partition.running = placement.iter().map(settled).collect();
         partition.primary = placement.iter().position(|replica| replica.primary).map(|index| index as u32);
         (partition.wanted, partition.kept) = ((placement.len() as u32).max(1), placement.len() as u32);
-        let is_kept = |tie: &quorate_models::Affinity| check_affinity(*tie, id, placement, &self.layout.placements[tie.parent]).is_none();
+        let is_kept = |tie: &quorate_models::Affinity| {
+            check_affinity(*tie, id, placement, &self.layout.placements[tie.parent]).is_none()
+        };
         *service = Service {
             stateful: partition.primary.is_some(),
             target: Target::Count(partition.wanted),

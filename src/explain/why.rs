@@ -1,0 +1,278 @@
+//! Why a partition's replicas are where they are, and what another node would cost.
+
+use std::collections::BTreeMap;
+
+use quorate_formats::cause::Cause;
+use quorate_formats::json;
+use quorate_formats::plan_file::to_number;
+use quorate_models::description::Text;
+use quorate_models::{Finding, Layout, Name, NodeId, PartitionId, Placement, Problem, Replica, Report, Rule, check};
+use quorate_solver::explain::{Standing, solve_with_replica_on, solve_without_replica_on, standings};
+use quorate_solver::{Options, Outcome, SolveError, Status};
+use serde::Serialize;
+use serde_json::Number;
+
+use super::hints::NearMisses;
+use super::rule::exclusion;
+use super::words::list_some;
+use crate::summary::causes;
+use crate::summary::page::{Page, counted};
+use crate::{Diagnostic, Plan};
+
+/// What to ask [`why`] about.
+#[derive(Clone, Copy, Debug)]
+pub struct Query {
+    /// The partition.
+    pub partition: PartitionId,
+    /// One node, whose price is then found by solving; or `None` for a line on each.
+    pub node: Option<NodeId>,
+}
+
+impl Query {
+    /// Looks up the names. Without a `partition`, the service's first is taken.
+    pub fn new(
+        problem: &Problem,
+        service: &str,
+        partition: Option<&str>,
+        node: Option<&str>,
+    ) -> Result<Self, Diagnostic> {
+        let service =
+            &problem.services[find("service", service, problem.services.iter().map(|own| own.name.as_str()))?];
+        let ids = problem.partitions[service.partitions.clone()].iter().map(|own| own.id.as_str());
+        let first =
+            ids.clone().next().ok_or_else(|| Diagnostic::new(format!("`{}` has no partitions", service.name)))?;
+        let partition =
+            PartitionId::new(service.partitions.start + find("partition", partition.unwrap_or(first), ids)?);
+        let node =
+            node.map(|name| find("node", name, problem.nodes.iter().map(|own| own.name.as_str()))).transpose()?;
+        Ok(Self { partition, node: node.map(NodeId::new) })
+    }
+}
+
+fn find<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Result<usize, Diagnostic> {
+    known
+        .clone()
+        .position(|other| other == name)
+        .ok_or_else(|| Diagnostic::new("").about(&Finding::unknown(kind, name, known)))
+}
+
+/// The answer to a [`Query`].
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Why {
+    /// The service.
+    pub service: Name,
+    /// The partition.
+    pub partition: Text,
+    /// The status of the plan that is explained. If it has no layout, today's is explained.
+    pub status: &'static str,
+    /// The node that was asked about, or all.
+    pub nodes: Vec<NodeReason>,
+    /// What it would cost for the node that was asked about to have a replica if it has none, or the reverse.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub otherwise: Option<Otherwise>,
+    /// Near misses in the service's constraint or tags.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
+    /// The plan's causes that concern the service.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
+}
+
+/// Why one node has a replica or has none.
+#[derive(Clone, Debug, Serialize)]
+pub struct NodeReason {
+    /// The node.
+    pub node: Name,
+    /// `holds`, `excluded`, `blocked` (any single change breaks a rule) or `open`.
+    pub standing: &'static str,
+    /// The rules that stand in the way.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<&'static str>,
+    /// The reason in words.
+    pub message: String,
+}
+
+/// The best layout in which a node's standing is the reverse.
+#[derive(Clone, Debug, Serialize)]
+pub struct Otherwise {
+    /// How far the search for it got.
+    pub status: &'static str,
+    /// For each objective, its name, its value in the plan and its value in that layout.
+    pub objectives: Vec<(&'static str, Number, Number)>,
+    /// The price in words.
+    pub message: String,
+}
+
+/// Explains one partition of `plan`. `options` say how long to look for the price of a node.
+pub fn why(problem: &Problem, plan: &Plan, query: Query, options: &Options) -> Result<Why, SolveError> {
+    let (id, today) = (query.partition, Layout::today(problem));
+    let layout = plan.layout.as_ref().unwrap_or(&today);
+    let asker = Asker { problem, plan, layout, id, before: check(problem, &today) };
+    let mut standings: Vec<_> = problem.node_ids().zip(standings(problem, layout, id)).collect();
+    standings.retain(|&(node, _)| query.node.is_none_or(|asked| asked == node));
+    let mut otherwise = None;
+    if let Some((node, standing)) = standings.first_mut().filter(|_| query.node.is_some()) {
+        if let Standing::Candidate { placement, violations } = standing {
+            let joint = check(problem, &asker.with(placement)).within(plan.max_move_cost).violations;
+            let is_new = |one: &_| !violations.contains(one) && !plan.broken.contains(one);
+            let joint: Vec<_> = joint.into_iter().filter(|one| one.partition.is_none() && is_new(one)).collect();
+            violations.extend(joint.into_iter().filter(|_| plan.layout.is_some()));
+        }
+        otherwise = asker.price(*node, standing, options)?;
+    }
+    let (service, near_misses) = (problem.partitions[id].service, NearMisses::new(problem));
+    let reasons =
+        standings.iter().filter_map(|(_, one)| if let Standing::Excluded(why) = one { Some(*why) } else { None });
+    let reasons = std::collections::BTreeSet::from_iter(reasons);
+    let name = &problem.services[service].name;
+    Ok(Why {
+        service: name.clone(),
+        partition: problem.partitions[id].id.clone(),
+        status: plan.status_name(),
+        nodes: standings.iter().map(|(node, standing)| asker.reason(*node, standing)).collect(),
+        otherwise,
+        hints: reasons.into_iter().flat_map(|reason| near_misses.for_exclusion(service, reason)).collect(),
+        causes: plan.causes.iter().filter(|cause| cause.services.contains(name)).cloned().collect(),
+    })
+}
+
+struct Asker<'a> {
+    problem: &'a Problem,
+    plan: &'a Plan,
+    layout: &'a Layout,
+    id: PartitionId,
+    /// Of today's layout.
+    before: Report,
+}
+
+impl Asker<'_> {
+    fn with(&self, placement: &Placement) -> Layout {
+        let mut layout = self.layout.clone();
+        layout.placements[self.id].clone_from(placement);
+        layout
+    }
+
+    fn reason(&self, node: NodeId, standing: &Standing) -> NodeReason {
+        let problem = self.problem;
+        let (standing, rules, message) = match standing {
+            Standing::Holds(replica) => ("holds", Vec::new(), self.history(*replica)),
+            Standing::Excluded(reason) => {
+                let service = [problem.partitions[self.id].service];
+                ("excluded", vec![Rule::Eligibility.name()], exclusion(problem, &service, *reason, 1))
+            }
+            Standing::Candidate { violations, .. } if violations.is_empty() => {
+                ("open", Vec::new(), "could take a replica with no other change".into())
+            }
+            Standing::Candidate { violations, .. } => {
+                let results: Vec<String> = violations.iter().map(|violation| violation.describe(problem)).collect();
+                let rules = violations.iter().map(|violation| violation.rule.name()).collect();
+                ("blocked", rules, format!("with a replica there and no other change, {}", results.join(", and ")))
+            }
+        };
+        NodeReason { node: problem.nodes[node].name.clone(), standing, rules, message }
+    }
+
+    /// How `replica` came to its node.
+    fn history(&self, replica: Replica) -> String {
+        let role = if replica.primary { "the primary" } else { "a replica" };
+        let home = match self.problem.partitions[self.id].home_of(replica) {
+            None => return format!("gets {role}, which is new"),
+            Some(home) if home == replica.node => return format!("keeps {role}, which runs there today"),
+            Some(home) => home,
+        };
+        let fault_of = |partition, node| {
+            self.before.violations.iter().find(move |one| (one.partition, one.node) == (partition, node))
+        };
+        let fault =
+            fault_of(Some(self.id), Some(home)).or(fault_of(Some(self.id), None)).or(fault_of(None, Some(home)));
+        let motive = fault.map_or("to make room or to better an objective".into(), |fault| {
+            format!("because today {}", fault.describe(self.problem))
+        });
+        format!("gets {role} from {}, {motive}", self.problem.nodes[home].name)
+    }
+
+    fn price(&self, node: NodeId, standing: &Standing, options: &Options) -> Result<Option<Otherwise>, SolveError> {
+        if self.plan.layout.is_none() || self.plan.is_best_effort() {
+            return Ok(None);
+        }
+        let mut options = Options { max_move_cost: self.plan.max_move_cost, ..options.clone() };
+        if !self.plan.objectives.is_empty() {
+            options.minimize = self.plan.objectives.iter().skip(1).map(|measured| measured.objective).collect();
+        }
+        let (outcome, phrase) = match standing {
+            Standing::Excluded(_) => return Ok(None),
+            Standing::Holds(_) => {
+                options.warm_start = Some(self.layout.clone());
+                (solve_without_replica_on(self.problem, self.id, node, &options).transpose()?, "no replica")
+            }
+            Standing::Candidate { placement, .. } => {
+                options.warm_start = Some(self.with(placement));
+                (Some(solve_with_replica_on(self.problem, self.id, node, &options)?), "a replica")
+            }
+        };
+        let condition = format!("with {phrase} on {}", self.problem.nodes[node].name);
+        let is_placing = matches!(standing, Standing::Candidate { .. });
+        Ok(outcome.map(|outcome| self.compare(&outcome, &condition, is_placing)))
+    }
+
+    fn compare(&self, outcome: &Outcome, condition: &str, is_placing: bool) -> Otherwise {
+        let values = check(self.problem, self.layout).values;
+        let mut rows: Vec<_> =
+            outcome.objectives.iter().map(|one| (one.objective, values[one.objective], one.value)).collect();
+        let changed: Vec<String> = (rows.iter().filter(|(_, before, after)| before != after))
+            .map(|&(name, before, after)| format!("{name} {} instead of {}", name.format(after), name.format(before)))
+            .collect();
+        let best =
+            if outcome.status == Status::Optimal { "the best layout" } else { "the best layout found in the time" };
+        let message = match &outcome.layout {
+            None if outcome.status == Status::Infeasible => format!("proved: there is no legal layout {condition}"),
+            None => format!("the time ran out before any layout {condition} was found"),
+            Some(layout) if is_placing && layout.placements[self.id].is_empty() => {
+                rows.clear();
+                format!("no layout {condition} was found that is better than leaving the partition unplaced")
+            }
+            Some(_) if changed.is_empty() => format!("{best} {condition} is just as good on every objective"),
+            Some(_) => format!("{best} {condition} has {}", list_some(&changed, changed.len())),
+        };
+        let number = |(name, before, after)| {
+            (quorate_models::Objective::name(name), to_number(name, before), to_number(name, after))
+        };
+        Otherwise { status: outcome.status.name(), objectives: rows.into_iter().map(number).collect(), message }
+    }
+}
+
+impl Why {
+    /// The answer as JSON.
+    pub fn to_json(&self) -> String {
+        json::to_string(self, 1)
+    }
+
+    /// The answer for a person. Nodes that stand alike share a line.
+    pub fn summarize(&self) -> String {
+        let mut page = Page::default();
+        let has_layout = !matches!(self.status, "infeasible" | "unknown");
+        let layout = if has_layout { "the plan" } else { "today's layout, as the plan has none" };
+        page.line(&format!("{} partition {}, in {layout} (status: {})", self.service, self.partition, self.status));
+        let mut groups = BTreeMap::<_, Vec<&NodeReason>>::new();
+        for reason in &self.nodes {
+            let rank = ["holds", "open", "blocked"].iter().position(|&name| name == reason.standing).unwrap_or(3);
+            let text = if reason.standing == "blocked" { "" } else { &reason.message };
+            groups.entry((rank, &reason.rules, text)).or_default().push(reason);
+        }
+        for (_, group) in groups.iter().take(2 * crate::summary::page::MOST_ROWS) {
+            let (first, names) = (group[0], list_some(group.iter().map(|reason| &reason.node), group.len()));
+            let rules = if first.rules.is_empty() { String::new() } else { format!(" by {}", first.rules.join(", ")) };
+            page.heading(&format!("{names}: {}{rules}", first.standing));
+            page.line(&format!("  {}: {}", first.node, first.message));
+        }
+        let shown: usize = groups.values().take(2 * crate::summary::page::MOST_ROWS).map(Vec::len).sum();
+        if shown < self.nodes.len() {
+            page.heading(&format!("--json has {}", counted(self.nodes.len() - shown, "more node")));
+        }
+        self.hints.iter().for_each(|hint| page.heading(&format!("Near miss: {hint}")));
+        self.otherwise.iter().for_each(|otherwise| page.heading(&format!("Otherwise: {}", otherwise.message)));
+        causes::describe(&mut page, &self.causes);
+        page.0
+    }
+}
