@@ -55,6 +55,11 @@ pub(crate) fn solve(board: &Board) {
     }
     let frame = Frame::new(board.problem, &board.order);
     let Some(context) = Context::new(board, &frame) else { return };
+    // The search begins differently if not everything can fit.
+    let mut counter = counting::Counter::new(&context);
+    [Objective::Unplaced, Objective::Reserve]
+        .iter()
+        .for_each(|&objective| counter.bound(objective, &context.hopeful_ceilings(objective)));
     let pool = (context.threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(context.threads).build().ok());
     match pool.flatten() {
         None => context.prove_and_search(true),

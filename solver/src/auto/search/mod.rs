@@ -158,6 +158,7 @@ impl<'a> Searcher<'a> {
             && repair(&mut self.state, &Limits::implied(frame, &open))
             && self.meet_budget(&open, effort)
         {
+            self.state.full_scans = 0;
             self.state.admit_what_fits(&self.context.survey.alone, board);
             self.submit();
             return;

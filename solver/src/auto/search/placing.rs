@@ -1,7 +1,6 @@
 //! Places the replicas of one partition: greedily where that works, and by flow where it does not.
 
-use quorate_models::{DomainId, LoadId, NodeId, PartitionId, Placement, Replica, Rule, check_partition};
-use rustc_hash::FxHashMap;
+use quorate_models::{LoadId, NodeId, PartitionId, Placement, Replica, Rule, check_partition};
 
 use super::state::{NOWHERE, SlotId, State};
 use crate::auto::flow::{self, Seat};
@@ -35,44 +34,54 @@ impl State<'_> {
     ) -> bool {
         let frame = self.frame;
         let shape = self.shape_at(partition, count).clone();
-        let mut filled: FxHashMap<(usize, DomainId), u32> = FxHashMap::default();
-        let fill = |filled: &mut FxHashMap<_, u32>, node: NodeId| {
-            shape.levels.iter().for_each(|&level| *filled.entry((level, frame.path(node)[level])).or_default() += 1);
+        let mut filled = std::mem::take(&mut self.tallies);
+        let tally = |filled: &mut [Vec<u32>; 2], node: NodeId, by: i32| {
+            for &level in &shape.levels {
+                let held = &mut filled[frame.levels[level]][frame.path(node)[level]];
+                *held = held.wrapping_add_signed(by);
+            }
         };
-        self.placed(partition).for_each(|id| fill(&mut filled, self.slots[id].node));
-        for &id in pending {
+        self.placed(partition).for_each(|id| tally(&mut filled, self.slots[id].node, 1));
+        let company = self.slots[self.slots_of(partition)]
+            .first()
+            .filter(|slot| slot.tied)
+            .and_then(|_| self.companions(partition));
+        let is_placed = pending.iter().all(|&id| {
             // Lower is better: a domain that still lacks its least count comes first.
             let rank = |node: NodeId| {
-                shape.levels.iter().try_fold(0.0, |rank, &level| {
-                    let domain = frame.path(node)[level];
-                    let held = filled.get(&(level, domain)).copied().unwrap_or(0);
-                    let range = shape.range(frame.problem, frame.levels[level], domain);
-                    (held < range.high).then_some(rank + f64::from(u8::from(range.low > 0 && held >= range.low)))
+                shape.levels.iter().try_fold(0, |rank, &level| {
+                    let (tree, domain) = (frame.levels[level], frame.path(node)[level]);
+                    let (held, range) = (filled[tree][domain], shape.range(frame.problem, tree, domain));
+                    (held < range.high).then_some(rank + u32::from(range.low > 0 && held >= range.low))
                 })
             };
-            let company = self.slots[id].tied.then(|| self.companions(partition)).flatten();
             let is_preferred =
                 |node: NodeId| company.as_ref().map_or_else(|| prefers(id, node), |company| company.contains(&node));
             let preferred = self.roomy_node(id, |node| is_preferred(node).then(|| rank(node)).flatten());
             let Some(node) = preferred.or_else(|| self.roomy_node(id, rank)) else { return false };
             self.put(id, node, self.slots[id].primary);
-            fill(&mut filled, node);
-        }
-        self.counts[partition] == count && self.is_legal(partition, &self.placement(partition))
+            tally(&mut filled, node, 1);
+            true
+        });
+        self.placed(partition).for_each(|id| tally(&mut filled, self.slots[id].node, -1));
+        self.tallies = filled;
+        is_placed && self.counts[partition] == count && self.is_legal(partition, &self.placement(partition))
     }
 
     /// A node for a replica that is nowhere: one with room if any is found, and of a low `rank`.
-    fn roomy_node(&mut self, id: SlotId, rank: impl Fn(NodeId) -> Option<f64>) -> Option<NodeId> {
+    fn roomy_node(&mut self, id: SlotId, rank: impl Fn(NodeId) -> Option<u32>) -> Option<NodeId> {
         let (frame, slot) = (self.frame, self.slots[id]);
         let nodes = frame.problem.nodes.len();
         let (start, stride) = (self.rng.usize(..nodes.max(1)), coprime_stride(nodes, &mut self.rng));
         let (mut best, mut with_room, mut allowed) = (None, 0, 0);
+        // A cluster that is full everywhere is not worth a whole scan for each replica.
+        let patience = if self.full_scans > 16 { 32 } else { usize::MAX };
         let mut node = start;
         for _ in 0..nodes {
             node = if node + stride >= nodes { node + stride - nodes } else { node + stride };
             let node = NodeId::new(node);
             self.work += 1;
-            let Some(rank) = rank(node).filter(|_| node != slot.home && self.may_hold(id, node)) else {
+            let Some(rank) = (node != slot.home && self.may_hold(id, node)).then(|| rank(node)).flatten() else {
                 continue;
             };
             let strain = self.strain(node, slot.load(), frame.no_load)
@@ -84,14 +93,11 @@ impl State<'_> {
             self.work += 3;
             with_room += usize::from(strain <= 0.0);
             allowed += 1;
-            // A cluster that is full everywhere is not worth a whole scan for each replica.
-            if with_room == tune!("CHO", 4.0) as usize
-                || (allowed >= tune!("ALW", 64.0) as usize
-                    && self.overloaded.members().len() * 2 > self.open.count_ones(..))
-            {
+            if with_room == CHOICES || allowed == patience {
                 break;
             }
         }
+        self.full_scans = if with_room == 0 { self.full_scans + 1 } else { self.full_scans * 3 / 4 };
         best.map(|(_, node)| node)
     }
 

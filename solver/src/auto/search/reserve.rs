@@ -20,7 +20,11 @@ impl Searcher<'_> {
     pub(super) fn descend_reserve(&mut self, stage: &Stage) {
         let (best, started) = (self.catch_up(), self.state.work);
         (self.held, self.annealing) = (None, None);
-        let (context, effort, state) = (self.context, self.base_effort() / 2, &mut self.state);
+        let (context, effort, state) = (
+            self.context,
+            self.base_effort() / 2 * u64::from(1 + self.campaigns[Objective::Reserve as usize].descents / 8),
+            &mut self.state,
+        );
         state.freeze(&stage.ceilings, &best.report.loads);
         let barrier = Limits::frozen(state.frame, &stage.ceilings, &best.report.loads);
         let mut goals = barrier.clone();
@@ -28,14 +32,19 @@ impl Searcher<'_> {
         state.set_limits(&goals);
         (state.barrier, state.thrift, state.step) = (Some(barrier), 1.0, 0.0);
         let campaign = &mut self.campaigns[Objective::Reserve as usize];
-        state.weigh_by_capacity(
-            context.prices.cheap_move * tune!("RW", 0.5) * tune!("RU", 3.0).powi(campaign.descents.min(12) as i32),
-        );
+        let price =
+            context.prices.cheap_move * tune!("RW", 0.2) * tune!("RU", 3.0).powi(campaign.descents.min(12) as i32);
+        state.weigh_by_capacity(price);
+        // Only once cheap descents are spent is it worth wandering.
+        let typical_share = 1000.0 * state.residents.len() as f64 / state.slots.len() as f64;
+        let heat = if campaign.descents > 6 { price * typical_share * tune!("RH", 0.1) * state.rng.f64() } else { 0.0 };
         while state.work < started + effort && !context.board.is_over() {
             let Some(node) = pick(state.overloaded.members(), &mut state.rng) else { break };
             state.begin();
             let reach = if state.rng.u8(..4) == 0 { EXCHANGES } else { SHIFTS };
-            let mut best = state.best_relief(NodeId::new(node), reach, -1e-9, None);
+            let cooled = 1.0 - (state.work - started) as f64 / effort as f64;
+            let threshold = -heat * cooled * cooled * state.rng.f64().ln() - 1e-9;
+            let mut best = state.best_relief(NodeId::new(node), reach, threshold, None);
             if best.step.is_none() {
                 best = Best { step: None, change: -1e-9 };
                 state.weigh_guests(NodeId::new(node), 8, &mut best);

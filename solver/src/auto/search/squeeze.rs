@@ -93,7 +93,7 @@ impl State<'_> {
         if best.step.is_none() && self.thrift > 0.0 {
             self.weigh_guests(node, tune!("GD", 32.0) as usize, &mut best);
         }
-        let exchange_odds = if let Pressure::Multiplied(_) = self.pressure { 16 } else { tune!("WX", 1.0) as u8 };
+        let exchange_odds = if let Pressure::Multiplied(_) = self.pressure { 16 } else { tune!("WX", 2.0) as u8 };
         if best.step.is_none() && self.rng.u8(..exchange_odds) == 0 {
             let destinations = (tune!("SQD", 400.0) as usize / residents.max(1)).min(2 * self.residents.len()).max(8);
             best =
@@ -114,7 +114,7 @@ impl State<'_> {
             Pressure::Multiplied(factor) => self.raise_weights(node, factor, 0.0),
             Pressure::Added(price) => {
                 self.raise_weights(node, 1.0, price);
-                let growth = 1.0 + self.thrift * tune!("AG", 0.01) / self.residents.len() as f64;
+                let growth = 1.0 + self.thrift * tune!("AG", 1.0) / self.residents.len() as f64;
                 self.pressure = Pressure::Added((price * growth).min(1e20));
             }
         }

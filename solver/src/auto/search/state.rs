@@ -88,6 +88,10 @@ pub(in crate::auto) struct State<'a> {
     pub(super) thrift: f64,
     pub(super) pressure: Pressure,
     pub(super) very_high_price: f64,
+    /// A zero for each domain, for placing to count with.
+    pub(super) tallies: [Vec<u32>; 2],
+    /// About how many replicas in a row have found no room anywhere.
+    pub(super) full_scans: u32,
     /// Each replica's place at the last commit, if it has changed since.
     saved: Vec<Record>,
     trail: Vec<Record>,
@@ -157,6 +161,8 @@ impl<'a> State<'a> {
             thrift: 1.0,
             pressure: Pressure::Added(1.0),
             very_high_price,
+            tallies: problem.trees.each_ref().map(|tree| vec![0; tree.domains.len()]),
+            full_scans: 0,
             saved: Vec::new(),
             trail: Vec::new(),
             rng: fastrand::Rng::with_seed(seed),
@@ -222,16 +228,20 @@ impl<'a> State<'a> {
     }
 
     /// The penalty of `node` if it gained one load and lost another.
-    #[inline]
+    #[inline(always)]
     pub(super) fn penalty_with(&self, node: NodeId, gained: LoadId, lost: LoadId) -> f64 {
-        let lanes = self.lanes(node);
-        let own = self.excess[lanes.clone()].iter().zip(&self.weights[lanes]);
-        let loads = self.frame.load(gained).iter().zip(self.frame.load(lost));
+        let (first, width) = (self.lanes(node).start, self.frame.width);
+        let (gained, lost) = (self.frame.load(gained), self.frame.load(lost));
         let mut sums = [0.0; 4];
-        for (((excess, weight), (gained, lost)), unit) in own.zip(loads).zip(&self.frame.units) {
+        for chunk in 0..width {
+            let (excess, weight, unit) =
+                (self.excess[first + chunk], self.weights[first + chunk], self.frame.units[chunk]);
+            let (gained, lost) = (gained[chunk], lost[chunk]);
             for lane in 0..4 {
                 let over = excess[lane] + gained[lane] - lost[lane];
-                sums[lane] += weight[lane] * if over > 0.0 { over + self.step * unit[lane] } else { 0.0 };
+                let penalty = weight[lane] * (over + self.step * unit[lane]);
+                // A mask, as a branch here is mispredicted half the time.
+                sums[lane] += f64::from_bits(penalty.to_bits() & u64::from(over > 0.0).wrapping_neg());
             }
         }
         (sums[0] + sums[2]) + (sums[1] + sums[3])

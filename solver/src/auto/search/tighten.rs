@@ -54,7 +54,7 @@ impl Searcher<'_> {
         self.state.freeze(&stage.ceilings, &best.report.loads);
         let has_budget =
             [Objective::MoveCost, Objective::VeryHighMoves].iter().any(|&cost| stage.ceilings[cost] != u64::MAX);
-        let thrifty = has_budget || (failures < tune!("THR", 2.0) as u32 && stage.objective != Objective::Nodes);
+        let thrifty = has_budget || (failures < tune!("THR", 1.0) as u32 && stage.objective != Objective::Nodes);
         if !is_resumed || thrifty != (self.state.thrift > 0.0) {
             self.state.prepare(thrifty, self.context.prices);
         }
