@@ -138,7 +138,7 @@ impl<'a> Context<'a> {
         while !self.board.is_over() {
             let searched = searcher.as_ref().map_or(0, Searcher::work);
             let may_search = self.survey.is_placed || self.board.best().is_some();
-            let is_searchers_turn = may_search && shares && searched < prover.work();
+            let is_searchers_turn = may_search && shares && (searched as f64) < tune!("SHR", 1.0) * prover.work() as f64;
             if is_searchers_turn || !prover.step(if shares { searched } else { 2 * searched + prover.work() / 2 }) {
                 if !may_search {
                     return;

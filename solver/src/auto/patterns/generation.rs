@@ -67,7 +67,7 @@ impl<'a> Generator<'a> {
         };
         self.rounds += 1;
         if self.has_mix() {
-            for _ in 0..tune!("INN", 2.0) as usize {
+            for _ in 0..tune!("INN", 3.0) as usize {
                 self.master.settle();
                 self.master.recentre(&self.relaxation);
             }

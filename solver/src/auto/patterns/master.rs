@@ -35,6 +35,7 @@ pub(super) struct Master {
     pub(super) pools: Vec<Vec<Pattern>>,
     shelves: Vec<Vec<Pattern>>,
     gauges: Vec<Gauge>,
+    scales: Scales,
     scratch: Vec<f32>,
     pub(super) work: u64,
 }
@@ -49,7 +50,7 @@ impl Master {
 
     fn add_new_rows(&mut self, relaxation: &Relaxation) {
         for row in &relaxation.rows[self.gauges.len()..] {
-            let stiffness = base_stiffness(relaxation, row.measure);
+            let stiffness = self.scales.stiffness(relaxation, row.measure);
             self.gauges.push(Gauge { level: -stiffness * row.room, centre: 0.0, stiffness, last_overrun: 0.0 });
         }
         self.scratch.resize(self.gauges.len(), 0.0);
@@ -134,7 +135,7 @@ impl Master {
         if let Some(centres) = centres {
             let centres = centres.iter().map(|&centre| f64::from(centre)).chain(std::iter::repeat(0.0));
             for ((gauge, centre), row) in self.gauges.iter_mut().zip(centres).zip(&relaxation.rows) {
-                (gauge.centre, gauge.stiffness) = (centre, base_stiffness(relaxation, row.measure));
+                (gauge.centre, gauge.stiffness) = (centre, self.scales.stiffness(relaxation, row.measure));
             }
         }
         self.relevel(relaxation);
@@ -175,7 +176,7 @@ impl Master {
     /// Sweeps until the blocks have little left to gain.
     pub(super) fn settle(&mut self) {
         let first = self.sweep();
-        for _ in 0..tune!("SW", 15.0) as usize {
+        for _ in 0..tune!("SW", 8.0) as usize {
             if self.sweep() <= first * tune!("SR", 0.1) {
                 break;
             }
@@ -235,13 +236,14 @@ impl Master {
 
     /// Moves each centre to its price. A row that stays overrun, or slack, grows stiffer so that its price gets there sooner.
     pub(super) fn recentre(&mut self, relaxation: &Relaxation) {
+ self.scales = Scales::new(relaxation, &self.gauges);
         for (gauge, row) in self.gauges.iter_mut().zip(&relaxation.rows) {
             let overrun = (gauge.level - gauge.centre) / gauge.stiffness;
             let moved = (gauge.level.max(0.0) - gauge.centre) / gauge.stiffness;
             let is_steady = moved * gauge.last_overrun > tune!("ST", 0.01);
-            let base = base_stiffness(relaxation, row.measure);
+            let base = self.scales.stiffness(relaxation, row.measure).max(tune!("KR", 0.0) * gauge.centre * f64::from(!matches!(row.measure, Measure::Load(..))));
             gauge.stiffness = if is_steady {
-                gauge.stiffness * tune!("SU", 1.3)
+                gauge.stiffness * tune!("SU", 1.4)
             } else {
                 (gauge.stiffness * tune!("SD", 0.7)).max(base)
             };
@@ -268,8 +270,8 @@ impl Master {
         for (patterns, patience) in self
             .pools
             .iter_mut()
-            .map(|pool| (pool, tune!("PAT", 20.0) as u32))
-            .chain(self.shelves.iter_mut().map(|shelf| (shelf, tune!("SHE", 100.0) as u32)))
+            .map(|pool| (pool, tune!("PAT", 30.0) as u32))
+            .chain(self.shelves.iter_mut().map(|shelf| (shelf, tune!("SHE", 300.0) as u32)))
         {
             patterns
                 .iter_mut()
@@ -279,16 +281,29 @@ impl Master {
     }
 }
 
-fn base_stiffness(relaxation: &Relaxation, measure: Measure) -> f64 {
-    let prices = relaxation.context.prices;
-    match measure {
-        _ if relaxation.objective == quorate_models::Objective::VeryHighMoves => 0.2,
-        Measure::Load(..) => {
-            tune!("RHZ", 0.1) * prices.cheap_move * relaxation.context.zones.count as f64
-                / relaxation.context.frame.problem.nodes.len() as f64
+/// The mean price of the priced rows about roles, and of the others.
+#[derive(Clone, Copy, Default)]
+struct Scales([f64; 2]);
+
+impl Scales {
+    fn new(relaxation: &Relaxation, gauges: &[Gauge]) -> Self {
+        let mut sums = [(0.0, 1.0); 2];
+        for (gauge, row) in gauges.iter().zip(&relaxation.rows).filter(|(gauge, row)| gauge.centre > 0.0 && !matches!(row.measure, Measure::Load(..))) {
+            let sum = &mut sums[usize::from(row.measure != Measure::Primaries)];
+            *sum = (sum.0 + gauge.centre, sum.1 + 1.0);
         }
-        Measure::Primaries => tune!("RHP", 0.3) * (prices.least * prices.cheap_move).sqrt(),
-        _ => tune!("RHO", 0.3) * (prices.least * prices.cheap_move).sqrt(),
+        Self(sums.map(|(sum, count)| sum / count))
+    }
+
+    /// The least stiffness of a row: a share of what its price is likely to be.
+    fn stiffness(self, relaxation: &Relaxation, measure: Measure) -> f64 {
+        let (context, prices) = (relaxation.context, relaxation.context.prices);
+        let at_first = if relaxation.objective == quorate_models::Objective::MoveCost { (prices.least * prices.cheap_move).sqrt() } else { 1.0 };
+        match measure {
+            Measure::Load(..) => tune!("RHZ", 0.1) * prices.cheap_move * context.zones.count as f64 / context.frame.problem.nodes.len() as f64,
+            Measure::Primaries => (tune!("RHP", 0.3) * at_first).max(tune!("KP", 0.4) * self.0[0]),
+            _ => (tune!("RHO", 0.3) * at_first).max(tune!("KO", 0.7) * self.0[1]),
+        }
     }
 }
 

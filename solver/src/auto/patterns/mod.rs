@@ -153,8 +153,8 @@ impl<'a> Tree<'a> {
         let (precision, patience) =
             if is_root { (tune!("RPR", 0.05), ROOT_ROUNDS) } else { (tune!("NPR", 0.3), BRANCH_ROUNDS) };
         let is_converged = estimate - bound <= precision * (cutoff - bound).min(tune!("RG", 0.2) * bound + 1.0)
-            && overrun < tune!("OVR", 0.15);
-        let is_settled = (is_converged && self.rounded(estimate) < cutoff) || rounds > patience;
+            && overrun < tune!("OVR", 0.25);
+        let is_settled = (is_converged && (self.rounded(estimate) < cutoff || rounds > tune!("NC", 1000.0) as u32 && !is_root)) || rounds > patience;
         let value = ((estimate + bound) / 2.0).min(cutoff);
         let split = is_settled
             .then(|| self.experience.choose(&self.generator.relaxation, &self.generator.master, value))
@@ -203,7 +203,7 @@ impl<'a> Tree<'a> {
             return true;
         }
         // A whole mix that still does not close its branch has left out something that matters.
-        if is_leaf && *rounds > 10 {
+        if is_leaf && *rounds > 10  {
             troubled.extend(suggestion.partitions().chain(self.context.survey.unsettled.iter().copied()));
         }
         self.context.suggest(suggestion);

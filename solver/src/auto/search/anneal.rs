@@ -14,18 +14,24 @@ use super::state::{NOWHERE, SlotId, State};
 const GLANCE: Reach = Reach { residents: 1, leavers: 1, destinations: 12, partners: 0 };
 
 impl State<'_> {
-    /// One episode around `centre`. The layout must be feasible and committed, and is so again afterwards.
-    pub(super) fn anneal(&mut self, centre: NodeId, prices: &Prices) {
-        let scale = 1 << (self.rng.u32(..).trailing_zeros().min(tune!("SCL", 6.0) as u32));
-        let size = 1 + (self.rng.f64().powi(2) * tune!("FOC", 8.0) * f64::from(scale).sqrt()) as usize;
-        let mut focus = self.neighbourhood(centre, size);
-        let steps = (tune!("STP", 500.0) * focus.len() as f64 * f64::from(scale).sqrt()) as usize;
+    /// One episode around `centre`. Most are short, and each doubling in length gets an equal share of the work.
+    pub(super) fn anneal_around(&mut self, centre: NodeId, prices: &Prices) {
+        let scale = f64::from(1 << self.rng.u32(..).trailing_zeros().min(tune!("SCL", 6.0) as u32)).sqrt();
+        let size = 1 + (self.rng.f64().powi(2) * tune!("FOC", 8.0) * scale) as usize;
+        let focus = self.neighbourhood(centre, size);
+        let steps = (tune!("STP", 500.0) * focus.len() as f64 * scale) as usize;
+        self.anneal(focus, steps, prices);
+    }
+
+    /// Ends on the cheapest feasible layout that it passes, or else on the committed one.
+    pub(super) fn anneal(&mut self, mut focus: Vec<u32>, steps: usize, prices: &Prices) {
+        let size = focus.len();
         let hottest = self.typical_price(&focus).max(prices.least);
         let mut temperature = hottest * tune!("T0", 0.2) * (0.3 + self.rng.f64());
         let cooling = (prices.least.max(0.02 * hottest) * tune!("T1", 0.2) / temperature).powf(1.0 / steps as f64);
         let weight = hottest * tune!("W0", 2.0) * tune!("WR", 0.2).powf(self.rng.f64());
         focus.iter().for_each(|&node| self.set_weights(NodeId(node), weight));
-        let mut best = self.cost;
+        let mut best = if self.is_feasible() { self.cost } else { f64::MAX };
         let period = (tune!("PER", 10.0) as usize * focus.len()).max(1);
         for step in 1..steps + steps / 4 {
             if step > steps && self.is_feasible() {

@@ -231,7 +231,7 @@ impl<'a> Searcher<'a> {
             }
         }
         state.thrift = 1.0;
-        state.anneal(NodeId::new(centre), &self.context.prices);
+        state.anneal_around(NodeId::new(centre), &self.context.prices);
     }
 }
 
