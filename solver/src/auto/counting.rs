@@ -98,8 +98,13 @@ fn forced_moves(context: &Context, objective: Objective, slack: u64) -> u64 {
                 partition.running.iter().filter(|running| problem.may_stay(id, running.node)).count() as u32,
             ),
         };
-        u64::from(moves)
-            * if objective == Objective::MoveCost { partition.move_cost.0 } else { partition.very_high.into() }
+        let tolls =
+            if slack == 0 { u64::from(context.survey.alone[id].crossings) * problem.cluster_move_cost.0 } else { 0 };
+        if objective == Objective::MoveCost {
+            u64::from(moves) * partition.move_cost.0 + tolls
+        } else {
+            u64::from(moves) * u64::from(partition.very_high)
+        }
     };
     problem.partition_ids().map(cost).sum()
 }

@@ -80,11 +80,11 @@ impl<'a> Context<'a> {
         let problem = board.problem;
         let mut ceilings = board.open_ceilings();
         ceilings[Objective::Reserve] = 0;
-        let mut start = State::new(frame, &board.order, board.options.seed);
+        let mut start = State::new(board, frame);
         let prices = Prices::new(problem);
         start.set_limits(&Limits::implied(frame, &ceilings));
         start.reset_weights(prices.cheap_move);
-        let survey = start.survey(board)?;
+        let survey = start.survey()?;
         start.work = 0;
         let least_unplaced = problem
             .partitions
@@ -138,7 +138,8 @@ impl<'a> Context<'a> {
         while !self.board.is_over() {
             let searched = searcher.as_ref().map_or(0, Searcher::work);
             let may_search = self.survey.is_placed || self.board.best().is_some();
-            let is_searchers_turn = may_search && shares && (searched as f64) < tune!("SHR", 1.0) * prover.work() as f64;
+            let is_searchers_turn =
+                may_search && shares && (searched as f64) < tune!("SHR", 1.0) * prover.work() as f64;
             if is_searchers_turn || !prover.step(if shares { searched } else { 2 * searched + prover.work() / 2 }) {
                 if !may_search {
                     return;

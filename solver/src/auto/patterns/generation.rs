@@ -98,6 +98,7 @@ impl<'a> Generator<'a> {
         let tariff = Tariff::new(&self.relaxation, prices.collect());
         let mut terms: Vec<f64> =
             self.relaxation.rows.iter().zip(&tariff.prices).map(|(row, price)| -price * row.room).collect();
+        terms.push(self.relaxation.tolls);
         let tolerance = (tune!("TOL", 0.02) * gap / self.relaxation.context.frame.problem.nodes.len() as f64).max(1e-4);
         let blocks: Vec<usize> = (0..self.decisions.len()).collect();
         terms.extend(self.quote(&tariff, &blocks, tolerance, tune!("KE", 5000.0) as u64 * u64::from(4 + self.rounds)));

@@ -236,12 +236,15 @@ impl Master {
 
     /// Moves each centre to its price. A row that stays overrun, or slack, grows stiffer so that its price gets there sooner.
     pub(super) fn recentre(&mut self, relaxation: &Relaxation) {
- self.scales = Scales::new(relaxation, &self.gauges);
+        self.scales = Scales::new(relaxation, &self.gauges);
         for (gauge, row) in self.gauges.iter_mut().zip(&relaxation.rows) {
             let overrun = (gauge.level - gauge.centre) / gauge.stiffness;
             let moved = (gauge.level.max(0.0) - gauge.centre) / gauge.stiffness;
             let is_steady = moved * gauge.last_overrun > tune!("ST", 0.01);
-            let base = self.scales.stiffness(relaxation, row.measure).max(tune!("KR", 0.0) * gauge.centre * f64::from(!matches!(row.measure, Measure::Load(..))));
+            let base = self
+                .scales
+                .stiffness(relaxation, row.measure)
+                .max(tune!("KR", 0.0) * gauge.centre * f64::from(!matches!(row.measure, Measure::Load(..))));
             gauge.stiffness = if is_steady {
                 gauge.stiffness * tune!("SU", 1.4)
             } else {
@@ -288,7 +291,11 @@ struct Scales([f64; 2]);
 impl Scales {
     fn new(relaxation: &Relaxation, gauges: &[Gauge]) -> Self {
         let mut sums = [(0.0, 1.0); 2];
-        for (gauge, row) in gauges.iter().zip(&relaxation.rows).filter(|(gauge, row)| gauge.centre > 0.0 && !matches!(row.measure, Measure::Load(..))) {
+        for (gauge, row) in gauges
+            .iter()
+            .zip(&relaxation.rows)
+            .filter(|(gauge, row)| gauge.centre > 0.0 && !matches!(row.measure, Measure::Load(..)))
+        {
             let sum = &mut sums[usize::from(row.measure != Measure::Primaries)];
             *sum = (sum.0 + gauge.centre, sum.1 + 1.0);
         }
@@ -298,9 +305,16 @@ impl Scales {
     /// The least stiffness of a row: a share of what its price is likely to be.
     fn stiffness(self, relaxation: &Relaxation, measure: Measure) -> f64 {
         let (context, prices) = (relaxation.context, relaxation.context.prices);
-        let at_first = if relaxation.objective == quorate_models::Objective::MoveCost { (prices.least * prices.cheap_move).sqrt() } else { 1.0 };
+        let at_first = if relaxation.objective == quorate_models::Objective::MoveCost {
+            (prices.least * prices.cheap_move).sqrt()
+        } else {
+            1.0
+        };
         match measure {
-            Measure::Load(..) => tune!("RHZ", 0.1) * prices.cheap_move * context.zones.count as f64 / context.frame.problem.nodes.len() as f64,
+            Measure::Load(..) => {
+                tune!("RHZ", 0.1) * prices.cheap_move * context.zones.count as f64
+                    / context.frame.problem.nodes.len() as f64
+            }
             Measure::Primaries => (tune!("RHP", 0.3) * at_first).max(tune!("KP", 0.4) * self.0[0]),
             _ => (tune!("RHO", 0.3) * at_first).max(tune!("KO", 0.7) * self.0[1]),
         }
@@ -314,7 +328,8 @@ fn shift(gauges: &mut [Gauge], entries: &[(u32, f32)], weight: f64) {
     }
 }
 
-fn entries(relaxation: &Relaxation, changes: &[Change]) -> Vec<(u32, f32)> {
+/// The coefficients of a pattern with these `changes`.
+pub(super) fn entries(relaxation: &Relaxation, changes: &[Change]) -> Vec<(u32, f32)> {
     let mut entries = Vec::new();
     for change in changes {
         let coefficient = |&row: &u32| (row, relaxation.coefficient(&relaxation.rows[row as usize], change) as f32);

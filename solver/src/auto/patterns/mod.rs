@@ -3,6 +3,8 @@
 //! The branches that are open, or that had to be given up, cover every legal layout that is
 //! cheaper than the incumbent. So the least of their bounds is a bound on the whole.
 
+#[cfg(debug_assertions)]
+mod audit;
 mod branching;
 mod certify;
 mod decision;
@@ -50,8 +52,7 @@ pub(super) struct Tree<'a> {
     experience: Experience,
     current: Option<Branch>,
     open: BinaryHeap<Branch>,
-    /// The root, once it is split, and every branch that has ended; kept only for a certificate.
-    root: Option<Branch>,
+    /// Every branch that was split, closed or given up; kept only for a certificate.
     ended: Vec<Branch>,
     /// The least bound of any branch that could be neither closed nor split.
     abandoned: f64,
@@ -80,7 +81,7 @@ impl<'a> Tree<'a> {
             experience: Experience::default(),
             current: Some(Branch::default()),
             open: BinaryHeap::new(),
-            root: None,
+
             ended: Vec::new(),
             abandoned: f64::INFINITY,
             dearest: problem.partitions.iter().map(dearest).sum::<u64>().min(ceilings[objective]) as f64,
@@ -132,12 +133,14 @@ impl<'a> Tree<'a> {
                 self.follower.work() / 100000
             );
         }
+        #[cfg(debug_assertions)]
+        audit::audit(&self.generator.relaxation, &self.ceilings, &branch.decisions, found.as_ref());
         if let Some(found) = found.filter(|found| found.bound > branch.witness.bound) {
             branch.witness = found;
         }
         if self.rounded(branch.witness.bound) >= cutoff {
             branch.split.into_iter().for_each(|split| self.experience.learn(split, cutoff));
-            self.end(branch);
+            self.end(&branch);
         } else if self.generator.has_mix() {
             self.examine(branch, cutoff);
         } else {
@@ -150,11 +153,12 @@ impl<'a> Tree<'a> {
     fn examine(&mut self, mut branch: Branch, cutoff: f64) {
         let (bound, rounds, is_root) = (branch.witness.bound, self.generator.rounds, branch.decisions.is_empty());
         let (estimate, overrun) = self.generator.master.estimate();
+        let estimate = estimate + self.generator.relaxation.tolls;
         let (precision, patience) =
             if is_root { (tune!("RPR", 0.05), ROOT_ROUNDS) } else { (tune!("NPR", 0.3), BRANCH_ROUNDS) };
         let is_converged = estimate - bound <= precision * (cutoff - bound).min(tune!("RG", 0.2) * bound + 1.0)
             && overrun < tune!("OVR", 0.25);
-        let is_settled = (is_converged && (self.rounded(estimate) < cutoff || rounds > tune!("NC", 1000.0) as u32 && !is_root)) || rounds > patience;
+        let is_settled = (is_converged && self.rounded(estimate) < cutoff) || rounds > patience;
         let value = ((estimate + bound) / 2.0).min(cutoff);
         let split = is_settled
             .then(|| self.experience.choose(&self.generator.relaxation, &self.generator.master, value))
@@ -177,7 +181,7 @@ impl<'a> Tree<'a> {
             }
             _ if is_settled && rounds > patience + 100 => {
                 self.abandoned = self.abandoned.min(bound);
-                self.end(branch);
+                self.end(&branch);
             }
             _ => self.current = Some(branch),
         }
@@ -203,7 +207,7 @@ impl<'a> Tree<'a> {
             return true;
         }
         // A whole mix that still does not close its branch has left out something that matters.
-        if is_leaf && *rounds > 10  {
+        if is_leaf && *rounds > 10 {
             troubled.extend(suggestion.partitions().chain(self.context.survey.unsettled.iter().copied()));
         }
         self.context.suggest(suggestion);
@@ -218,7 +222,7 @@ impl<'a> Tree<'a> {
 
     /// Goes on with the likelier answer while that stays promising. Now and then it goes on to a leaf regardless.
     fn split(&mut self, branch: &Branch, split: Split) {
-        self.root.get_or_insert_with(|| branch.clone());
+        self.keep_for_certificate(branch);
         let centres = self.generator.master.centres().into();
         self.open.push(branch.child(split.opposite(), &centres));
         let (child, least) = (branch.child(split, &centres), self.open.peek().map_or(0.0, |open| open.witness.bound));
@@ -233,11 +237,15 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn end(&mut self, branch: Branch) {
-        if self.context.board.options.certify {
-            self.ended.push(Branch { centres: None, ..branch });
-        }
+    fn end(&mut self, branch: &Branch) {
+        self.keep_for_certificate(branch);
         self.enter_best_branch();
+    }
+
+    fn keep_for_certificate(&mut self, branch: &Branch) {
+        if self.context.board.options.certify {
+            self.ended.push(Branch { centres: None, ..branch.clone() });
+        }
     }
 
     fn enter_best_branch(&mut self) {

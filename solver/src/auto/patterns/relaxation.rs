@@ -89,7 +89,7 @@ pub(super) struct Joints {
     is_touched: bool,
     pub(super) is_routed: bool,
     /// Whether some choice of primary is better than another.
-    has_roles: bool,
+    pub(super) has_roles: bool,
 }
 
 pub(super) struct Relaxation<'a> {
@@ -104,6 +104,8 @@ pub(super) struct Relaxation<'a> {
     pub(super) rows: Vec<Row>,
     pub(super) joints: Vec<Joints>,
 
+    /// What the partitions that are not routed must pay to cross between clusters. Routed ones pay on arrival.
+    pub(super) tolls: f64,
     /// The first of the zones' rows, once they are pooled. There is one for each zone and lane.
     pub(super) zone_rows: Option<usize>,
     shapes: Shapes,
@@ -129,6 +131,7 @@ impl<'a> Relaxation<'a> {
             rows: Vec::new(),
             joints: vec![Joints::default(); problem.partitions.len()],
 
+            tolls: 0.0,
             zone_rows: None,
             shapes: Shapes::default(),
         };
@@ -152,6 +155,7 @@ impl<'a> Relaxation<'a> {
         }
         for &id in &context.survey.unsettled {
             relaxation.touch(id);
+            relaxation.tolls += relaxation.toll(id);
             if has_fixed_counts && problem.service_of(id).target == Target::EveryNode {
                 relaxation.make_room_on_every_node(id);
             }
@@ -159,6 +163,12 @@ impl<'a> Relaxation<'a> {
         relaxation.tie_families();
         relaxation.tie_groups();
         relaxation
+    }
+
+    fn toll(&self, id: PartitionId) -> f64 {
+        let applies = self.has_fixed_counts && self.objective == Objective::MoveCost;
+        let crossings = if applies { self.context.survey.alone[id].crossings } else { 0 };
+        f64::from(crossings) * self.context.frame.problem.cluster_move_cost.0 as f64
     }
 
     fn make_room_on_every_node(&mut self, id: PartitionId) {
@@ -228,7 +238,7 @@ impl<'a> Relaxation<'a> {
         }
     }
 
-    fn class(&self, id: PartitionId, origin: Option<u32>, primary: bool) -> Class {
+    pub(super) fn class(&self, id: PartitionId, origin: Option<u32>, primary: bool) -> Class {
         let (problem, partition) = (self.context.frame.problem, &self.context.frame.problem.partitions[id]);
         let cluster = origin
             .filter(|_| problem.cluster_move_cost.0 > 0)
@@ -337,6 +347,7 @@ impl<'a> Relaxation<'a> {
             return false;
         }
         self.touch(id);
+        self.tolls -= self.toll(id);
         let count = self.context.survey.alone[id].count;
         let new = if self.has_fixed_counts { count - partition.kept } else { 0 };
         let new_primaries = u32::from(new > 0 && partition.running.is_empty() && self.joints[id].has_roles);

@@ -4,11 +4,10 @@ use quorate_models::{LoadId, PartitionId, Target};
 
 use super::Alone;
 use super::state::{NOWHERE, SlotId, State};
-use crate::Board;
 
 impl State<'_> {
     /// Adds at least `wanted` replicas, whether they fit or not. Returns whether it could.
-    pub(super) fn admit(&mut self, wanted: u64, alone: &[Alone], board: &Board) -> bool {
+    pub(super) fn admit(&mut self, wanted: u64, alone: &[Alone]) -> bool {
         let scarcity = self.scarcity();
         let mut owed = wanted;
         // Leaving out a large replica may let several small ones in.
@@ -19,7 +18,7 @@ impl State<'_> {
             let bulk = |id: SlotId| self.bulk(self.slots[id].load(), &scarcity);
             owed += sample.into_iter().max_by(|&a, &b| bulk(a).total_cmp(&bulk(b))).map_or(0, |id| self.leave_out(id));
         }
-        let noise = self.rng.f64().powi(3);
+        let (noise, board) = (self.rng.f64().powi(3), self.board);
         for id in self.waiting(alone, &scarcity, noise).into_iter().take_while(|_| !board.is_over()) {
             owed = owed.saturating_sub(self.grow(id, owed, alone[id].count).into());
             if owed == 0 {
@@ -30,10 +29,10 @@ impl State<'_> {
     }
 
     /// Adds to a feasible layout the partitions that fit as it stands, until many in a row have not.
-    pub(super) fn admit_what_fits(&mut self, alone: &[Alone], board: &Board) {
+    pub(super) fn admit_what_fits(&mut self, alone: &[Alone]) {
         let mut misses = 0;
         for id in self.waiting(alone, &self.scarcity(), 0.0) {
-            if misses > 200 || board.is_over() {
+            if misses > 200 || self.board.is_over() {
                 return;
             }
             self.grow(id, u64::MAX / 2, alone[id].count);

@@ -4,11 +4,10 @@
 //! fewer of them at that count than the flow that keeps most in place. The flow ignores roles, so it
 //! is a relaxation; a count that it rules out is impossible.
 
-use quorate_models::{NodeId, PartitionId, Target};
+use quorate_models::{DomainId, DomainTree, NodeId, PartitionId, Problem, Target, Tree};
 
 use super::placing::Preference;
 use super::state::{NOWHERE, SlotId, State};
-use crate::Board;
 use crate::auto::flow::Seat;
 
 /// What one partition can do at best.
@@ -18,6 +17,8 @@ pub(in crate::auto) struct Alone {
     pub(in crate::auto) count: u32,
     /// The fewest moves at that count.
     pub(in crate::auto) moves: u32,
+    /// The fewest of those that go to another cluster.
+    pub(in crate::auto) crossings: u32,
 }
 
 pub(in crate::auto) struct Survey {
@@ -30,7 +31,7 @@ pub(in crate::auto) struct Survey {
 
 impl State<'_> {
     /// Places every partition of an empty state. Returns `None` if time runs out or some partition has no placement.
-    pub(in crate::auto) fn survey(&mut self, board: &Board) -> Option<Survey> {
+    pub(in crate::auto) fn survey(&mut self) -> Option<Survey> {
         let problem = self.frame.problem;
         let mut survey =
             Survey { alone: vec![Alone::default(); problem.partitions.len()], unsettled: Vec::new(), is_placed: true };
@@ -50,14 +51,14 @@ impl State<'_> {
         let is_child = |id: PartitionId| problem.service_of(id).affinity.is_some();
         unsettled.sort_by(|a, b| is_child(a.1).cmp(&is_child(b.1)).then(b.0.total_cmp(&a.0)));
         for (_, id) in unsettled {
-            if board.is_over() {
+            if self.board.is_over() {
                 return None;
             }
             let Some((alone, is_placed)) = self.settle(id) else {
-                board.prove_infeasible();
+                self.board.prove_infeasible();
                 return None;
             };
-            survey.alone[id] = alone;
+            survey.alone[id] = Alone { crossings: fewest_crossings(problem, id, alone.count), ..alone };
             survey.unsettled.push(id);
             survey.is_placed &= is_placed;
             self.commit();
@@ -79,7 +80,7 @@ impl State<'_> {
             && self.fill(id, most, &[], &|_, _| true)
             && self.placed(id).all(|slot| self.frame.may_fit([self.slots[slot].loads], self.slots[slot].node))
         {
-            return Some((Alone { count: most, moves: forced }, true));
+            return Some((Alone { count: most, moves: forced, crossings: 0 }, true));
         }
         self.assign(id, &[]);
         let mut best = None;
@@ -102,7 +103,7 @@ impl State<'_> {
                 continue;
             };
             let stays = chosen.iter().filter(|seat| seat.origin.is_some()).count() as u32;
-            let alone = *best.get_or_insert(Alone { count, moves: partition.kept - stays });
+            let alone = *best.get_or_insert(Alone { count, moves: partition.kept - stays, crossings: 0 });
             if let Some(replicas) =
                 self.cast(id, &chosen).or_else(|| self.cast_with_preferred_primary(id, count, &seats))
             {
@@ -152,7 +153,7 @@ impl State<'_> {
             primary: false,
         }));
         self.assign(id, &replicas);
-        Alone { count: replicas.len() as u32, moves: 0 }
+        Alone { count: replicas.len() as u32, ..Alone::default() }
     }
 
     /// Forces a seat in a preferred domain, and if need be frees a running replica to take it.
@@ -179,4 +180,28 @@ impl State<'_> {
         }
         None
     }
+}
+
+/// Clusters are the top fault domains. What one holds above its limit must leave it, and what it lacks must come.
+fn fewest_crossings(problem: &Problem, id: PartitionId, count: u32) -> u32 {
+    let partition = &problem.partitions[id];
+    if problem.cluster_move_cost.0 == 0 || problem.nodes.iter().take(1).all(|node| node.cluster == DomainTree::ROOT) {
+        return 0;
+    }
+    let (limits, live) = (problem.domain_limits(id, Tree::Fault, count), &problem.pool_of(id).live[Tree::Fault]);
+    let (mut above, mut lacking) = (0, 0);
+    for cluster in problem.trees[Tree::Fault].domains[DomainTree::ROOT].children.clone().map(DomainId::new) {
+        let homes =
+            partition.running.iter().map(|running| running.node).filter(|&node| problem.nodes[node].cluster == cluster);
+        let held = homes.clone().count() as u32;
+        let most = if live[cluster.index()] {
+            limits[cluster].high
+        } else {
+            homes.filter(|&node| problem.may_stay(id, node)).count() as u32
+        };
+        above += held.saturating_sub(most);
+        lacking += limits[cluster].low.saturating_sub(held);
+    }
+    let (dropped, new) = (partition.running.len() as u32 - partition.kept, count - partition.kept);
+    above.saturating_sub(dropped).max(lacking.saturating_sub(new))
 }

@@ -29,12 +29,12 @@ impl State<'_> {
         let hottest = self.typical_price(&focus).max(prices.least);
         let mut temperature = hottest * tune!("T0", 0.2) * (0.3 + self.rng.f64());
         let cooling = (prices.least.max(0.02 * hottest) * tune!("T1", 0.2) / temperature).powf(1.0 / steps as f64);
-        let weight = hottest * tune!("W0", 2.0) * tune!("WR", 0.2).powf(self.rng.f64());
+        let weight = hottest * tune!("W0", 3.0) * tune!("WR", 0.2).powf(self.rng.f64());
         focus.iter().for_each(|&node| self.set_weights(NodeId(node), weight));
         let mut best = if self.is_feasible() { self.cost } else { f64::MAX };
         let period = (tune!("PER", 10.0) as usize * focus.len()).max(1);
         for step in 1..steps + steps / 4 {
-            if step > steps && self.is_feasible() {
+            if (step > steps && self.is_feasible()) || (step % 1024 == 0 && self.board.is_over()) {
                 break;
             }
             temperature *= cooling;
@@ -52,7 +52,7 @@ impl State<'_> {
                 }
             }
             if step % period == 0 {
-                self.adapt_weights(&focus, weight, if step > steps { 2.0 } else { tune!("UP", 1.15) });
+                self.adapt_weights(&focus, weight, if step > steps { 2.0 } else { tune!("UP", 1.09) });
             }
         }
         self.roll_back();
@@ -98,7 +98,7 @@ impl State<'_> {
     }
 
     fn adapt_weights(&mut self, focus: &[u32], floor: f64, growth: f64) {
-        let decay = tune!("DN", 0.95);
+        let decay = tune!("DN", 0.97);
         for &node in focus {
             let lanes = self.lanes(NodeId(node));
             let dimensions = self.excess[lanes.clone()].as_flattened().iter().zip(self.frame.units.as_flattened());
@@ -150,7 +150,7 @@ impl State<'_> {
         if let Some(tie) = pick(self.ties.broken.members(), &mut self.rng).filter(|_| roll < 30) {
             return self.propose_mending(tie);
         }
-        if let Some(node) = pick(self.overloaded.members(), &mut self.rng).filter(|_| roll < tune!("OV", 25.0) as u8) {
+        if let Some(node) = pick(self.overloaded.members(), &mut self.rng).filter(|_| roll < tune!("OV", 35.0) as u8) {
             let reach = Reach { residents: 16, leavers: 2, destinations: 12, partners: 0 };
             return self.best_relief(NodeId::new(node), reach, threshold, None).step;
         }

@@ -105,11 +105,11 @@ impl Searcher<'_> {
         self.state.guard_overloads_of(&self.context.start, tune!("FH", 0.4) * prices.cheap_move);
         let effort = 5_000 + tune!("FE", 500.0) as u64 * suggestion.changes.len() as u64;
         let nodes = self.state.residents.len();
-        if nodes <= tune!("AN", 128.0) as usize && patience > 0 && self.state.rng.f64() < tune!("AF", 0.5) {
+        if nodes <= tune!("AN", 128.0) as usize && patience > 0 && self.state.rng.f64() < tune!("AF", 0.6) {
             self.state.commit();
-            self.state.anneal((0..nodes as u32).collect(), (nodes * tune!("AS", 100.0) as usize) << patience, &prices);
+            self.state.anneal((0..nodes as u32).collect(), (nodes * tune!("AS", 200.0) as usize) << patience, &prices);
         }
-        let is_feasible = self.state.repair(tune!("FQ", 5.0) as u64 * effort << patience, prices, board);
+        let is_feasible = self.state.repair(tune!("FQ", 5.0) as u64 * effort << patience, prices);
         if tune!("LOG", 0.0) > 0.0 {
             eprintln!(
                 "   from {c0:.0} patience {patience} to {:.0} {is_feasible} work {}",

@@ -30,7 +30,7 @@ use tighten::Campaign;
 
 use super::Context;
 use super::limits::Limits;
-use crate::board::{Board, Incumbent, Stage};
+use crate::board::{Incumbent, Stage};
 
 /// An objective gets this many times the effort of the open one after it.
 const PRECEDENCE: f64 = 4.0;
@@ -141,10 +141,10 @@ impl<'a> Searcher<'a> {
             state.set_limits(limits);
             if thrifty {
                 state.melt(0, prices);
-                state.repair(effort / 2, prices, board)
+                state.repair(effort / 2, prices)
             } else {
                 state.prepare(false, prices);
-                state.persevere(effort, board)
+                state.persevere(effort)
             }
         };
         for limits in ladder.iter().filter(|_| may_all_fit) {
@@ -159,7 +159,7 @@ impl<'a> Searcher<'a> {
             && self.meet_budget(&open, effort)
         {
             self.state.full_scans = 0;
-            self.state.admit_what_fits(&self.context.survey.alone, board);
+            self.state.admit_what_fits(&self.context.survey.alone);
             self.submit();
             return;
         }
@@ -252,11 +252,11 @@ impl State<'_> {
     }
 
     /// Melts, and if that leaves breaches after `effort`, presses on for the last room.
-    fn repair(&mut self, effort: u64, prices: Prices, board: &Board) -> bool {
-        self.squeeze(effort, board) || {
+    fn repair(&mut self, effort: u64, prices: Prices) -> bool {
+        self.squeeze(effort) || {
             self.prepare(true, prices);
             self.reset_weights(prices.cheap_move * tune!("PR", 3.0));
-            self.persevere(tune!("PX", 2.0) as u64 * effort, board)
+            self.persevere(tune!("PX", 2.0) as u64 * effort)
         }
     }
 

@@ -6,21 +6,13 @@
 use quorate_models::{NodeId, NodeState, Values};
 
 use super::state::{NOWHERE, State};
-use crate::Board;
 use crate::auto::demand::{Cover, Demands};
 
 const STEEPNESS: i32 = 24;
 
 impl State<'_> {
     /// Leaves at most `target` nodes open. Returns whether every partition found a place on them.
-    pub(super) fn close_nodes(
-        &mut self,
-        demands: &Demands,
-        ceilings: &Values,
-        target: usize,
-        failures: u32,
-        board: &Board,
-    ) -> bool {
+    pub(super) fn close_nodes(&mut self, demands: &Demands, ceilings: &Values, target: usize, failures: u32) -> bool {
         let problem = self.frame.problem;
         let cover = demands.cover(problem, ceilings);
         let mut choice = Choice { cover: &cover, supplies: vec![0.0; cover.needs], open: vec![0; cover.kinds.len()] };
@@ -56,10 +48,10 @@ impl State<'_> {
             nodes.sort_by(|a, b| b.0.total_cmp(&a.0));
             self.open.extend(nodes[..count].iter().map(|(_, node)| node.index()));
         }
-        self.open.count_ones(..) <= target && self.evacuate(board)
+        self.open.count_ones(..) <= target && self.evacuate()
     }
 
-    fn evacuate(&mut self, board: &Board) -> bool {
+    fn evacuate(&mut self) -> bool {
         let is_closed =
             |state: &Self, id: usize| state.slots[id].node != NOWHERE && !state.open[state.slots[id].node.index()];
         let mut partitions: Vec<_> = (self.frame.problem.partition_ids())
@@ -72,7 +64,7 @@ impl State<'_> {
             let pending: Vec<_> = self.slots_of(partition).filter(|&id| is_closed(self, id)).collect();
             self.begin();
             pending.iter().for_each(|&id| self.lift(id));
-            !board.is_over()
+            !self.board.is_over()
                 && (self.complete(partition, count, &pending, &|_, _| true)
                     || (0..3).any(|_| self.replace(partition, count, None).is_some()))
         })

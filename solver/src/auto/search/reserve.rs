@@ -37,7 +37,8 @@ impl Searcher<'_> {
         state.weigh_by_capacity(price);
         // Only once cheap descents are spent is it worth wandering.
         let typical_share = 1000.0 * state.residents.len() as f64 / state.slots.len() as f64;
-        let heat = if campaign.descents > 6 { price * typical_share * tune!("RH", 0.03) * state.rng.f64() } else { 0.0 };
+        let heat =
+            if campaign.descents > 6 { price * typical_share * tune!("RH", 0.03) * state.rng.f64() } else { 0.0 };
         while state.work < started + effort && !context.board.is_over() {
             let Some(node) = pick(state.overloaded.members(), &mut state.rng) else { break };
             state.begin();

@@ -9,7 +9,6 @@ use super::index_set::pick;
 use super::moves::Move;
 use super::relief::{Best, Reach};
 use super::state::State;
-use crate::Board;
 
 const NARROW: Reach = Reach { residents: 256, leavers: 4, destinations: 24, partners: 0 };
 const IMPROVES: f64 = -1e-9;
@@ -53,10 +52,10 @@ impl State<'_> {
     }
 
     /// Searches for at most `effort`, and returns whether no breach is left.
-    pub(in crate::auto) fn squeeze(&mut self, effort: u64, board: &Board) -> bool {
+    pub(in crate::auto) fn squeeze(&mut self, effort: u64) -> bool {
         let end = self.work.saturating_add(effort);
         for step in 1u64.. {
-            if self.is_feasible() || self.work > end || (step % 64 == 0 && board.is_over()) {
+            if self.is_feasible() || self.work > end || (step % 64 == 0 && self.board.is_over()) {
                 break;
             }
             self.begin();
@@ -71,11 +70,11 @@ impl State<'_> {
     }
 
     /// Squeezes, and goes on for as long as each further `effort` removes a fair share of the breaches.
-    pub(super) fn persevere(&mut self, effort: u64, board: &Board) -> bool {
+    pub(super) fn persevere(&mut self, effort: u64) -> bool {
         let breaches = |state: &Self| state.overloaded.members().len() + state.ties.broken.members().len();
         loop {
             let before = breaches(self);
-            if self.squeeze(effort, board) || 10 * breaches(self) > 7 * before {
+            if self.squeeze(effort) || 10 * breaches(self) > 7 * before {
                 return self.is_feasible();
             }
         }

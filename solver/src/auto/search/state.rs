@@ -12,6 +12,7 @@ use quorate_models::{
 use super::index_set::IndexSet;
 use super::squeeze::Pressure;
 use super::ties::Ties;
+use crate::Board;
 use crate::auto::frame::{Frame, Lanes};
 use crate::auto::limits::{Limits, UNLIMITED};
 use crate::auto::shape::{Shape, Shapes};
@@ -61,6 +62,7 @@ type Record = (SlotId, NodeId, bool);
 
 #[derive(Clone)]
 pub(in crate::auto) struct State<'a> {
+    pub(super) board: &'a Board<'a>,
     pub(in crate::auto) frame: &'a Frame<'a>,
     pub(in crate::auto) slots: Vec<Slot>,
     starts: Vec<u32>,
@@ -102,8 +104,8 @@ pub(in crate::auto) struct State<'a> {
 
 impl<'a> State<'a> {
     /// A state with nothing placed and no limits.
-    pub(in crate::auto) fn new(frame: &'a Frame<'a>, order: &[Objective], seed: u64) -> Self {
-        let problem = frame.problem;
+    pub(in crate::auto) fn new(board: &'a Board<'a>, frame: &'a Frame<'a>) -> Self {
+        let (problem, order) = (frame.problem, &board.order);
         let ties = Ties::new(problem);
         let rank = |objective| order.iter().position(|&other| other == objective).unwrap_or(usize::MAX);
         let dearest = problem.partitions.iter().map(|partition| partition.move_cost.0).max().unwrap_or(0);
@@ -140,6 +142,7 @@ impl<'a> State<'a> {
         }
         let nodes = problem.nodes.len();
         Self {
+            board,
             frame,
             slots,
             starts,
@@ -165,7 +168,7 @@ impl<'a> State<'a> {
             full_scans: 0,
             saved: Vec::new(),
             trail: Vec::new(),
-            rng: fastrand::Rng::with_seed(seed),
+            rng: fastrand::Rng::with_seed(board.options.seed),
             work: 0,
         }
     }

@@ -26,7 +26,7 @@ pub(crate) fn tidy(board: &Board) {
         return;
     }
     let frame = Frame::new(problem, &board.order);
-    let mut state = State::new(&frame, &board.order, 0);
+    let mut state = State::new(board, &frame);
     state.adopt(&best.layout);
     // Judging a change by `imbalance` reads all nodes of a type, so on large clusters limits rule most changes out first.
     let mut ceilings = board.open_ceilings();

@@ -64,7 +64,7 @@ impl Searcher<'_> {
             _ => self.base_effort(),
         };
         let effort = effort * luby(failures + 1);
-        let is_reached = self.aim(stage, value - step, &best) && self.state.persevere(effort, board);
+        let is_reached = self.aim(stage, value - step, &best) && self.state.persevere(effort);
         let is_better = is_reached
             && self.meet_budget(&stage.ceilings, effort)
             && self
@@ -89,12 +89,12 @@ impl Searcher<'_> {
         let value = best.report.values[stage.objective];
         let mut limits = Limits::frozen(frame, &stage.ceilings, loads);
         match stage.objective {
-            Objective::Unplaced => return state.admit(value - target, &context.survey.alone, context.board),
+            Objective::Unplaced => return state.admit(value - target, &context.survey.alone),
             Objective::Nodes => {
                 let slack = stage.ceilings[Objective::Unplaced] - context.least_unplaced;
                 let campaign = &mut self.campaigns[Objective::Nodes as usize];
                 let demands = campaign.demands.get_or_insert_with(|| Demands::new(context, slack));
-                return state.close_nodes(demands, &stage.ceilings, target as usize, campaign.failures, context.board);
+                return state.close_nodes(demands, &stage.ceilings, target as usize, campaign.failures);
             }
             Objective::Peak => limits.cap_each(frame, |_, _, capacity| capacity.load_at(target)),
             Objective::Reserve => {
