@@ -24,7 +24,7 @@ pub(super) fn audit(relaxation: &Relaxation, ceilings: &Values, decisions: &[Dec
     let mut changes = Vec::new();
     for (id, replicas) in context.frame.problem.partition_ids().zip(&best.layout.placements) {
         let partition = &context.frame.problem.partitions[id];
-        let role = |origin, primary| {
+        let role = |origin: Option<u32>, primary| {
             if relaxation.joints[id].has_roles { primary } else { origin == partition.primary && origin.is_some() }
         };
         let change = |node, origin, fate, zone| Change { partition: id, node, origin, fate, zone };
