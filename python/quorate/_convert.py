@@ -1,5 +1,6 @@
 """Between Python's values and the JSON that the native module takes and gives."""
 
+import gc
 import json
 import os
 import warnings
@@ -65,4 +66,11 @@ def from_reply(reply: tuple[str, list[str]]) -> Any:
     text, doubts = reply
     for doubt in doubts:
         warnings.warn(doubt, InputWarning, stacklevel=3)
-    return json.loads(text)
+    # JSON has no cycles, and looking for them doubles the time that a large plan takes to load.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return json.loads(text)
+    finally:
+        if was_collecting:
+            gc.enable()

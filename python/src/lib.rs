@@ -80,7 +80,10 @@ fn solve(py: Python, inputs: Vec<Input>, warm_start: Option<Input>, settings: &s
         }
         options.time_limit = options.time_limit.saturating_sub(started.elapsed());
         let plan = quorate::solve(&problem, &options).map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
-        Ok((plan.to_json(&problem), warnings))
+        let text = plan.to_json(&problem);
+        // Freeing a large problem takes a while, and Python can load the plan meanwhile.
+        std::thread::Builder::new().spawn(move || drop((problem, plan)))?;
+        Ok((text, warnings))
     })
 }
 

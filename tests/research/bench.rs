@@ -107,3 +107,10 @@ fn a_suite_records_its_optima_and_notices_another_problem() {
     sandbox.write("suite.json", suite);
     assert!(score("", 2)["error"].as_str().unwrap().contains("no longer makes"));
 }
+
+#[test]
+fn the_generator_still_makes_the_shipped_suite() {
+    let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/datasets/suite/core.json");
+    let scores = Sandbox::new().json(&format!("bench --suite '{suite}' --no-cache {QUICK}"), 0);
+    assert!(scores["problems"].as_array().unwrap().iter().all(|problem| problem["cached"] == true));
+}

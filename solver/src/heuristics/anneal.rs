@@ -42,7 +42,7 @@ pub(super) fn run(mut placer: Placer, task: &Task) -> Layout {
             lowest: f64::INFINITY,
         };
         chain.record();
-        if index % 2 == 1 {
+        if index % 2 == 1 && chain.best.rank.is_some() {
             chain.force_missing();
         }
         chain.cool(temperature, cooling);
