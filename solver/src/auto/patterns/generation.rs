@@ -13,6 +13,9 @@ use super::relaxation::Relaxation;
 /// Prices are multiples of one over this, so that sums of them are exact.
 const RESOLUTION: f64 = (1 << 16) as f64;
 
+/// About a third of a second.
+const MOST_EFFORT: u64 = 30_000_000;
+
 /// A bound, and the prices that prove it.
 #[derive(Clone, Default)]
 pub(super) struct Witness {
@@ -29,13 +32,18 @@ pub(super) struct Generator<'a> {
     /// The best prices within this branch.
     anchor: Option<Witness>,
     pub(super) rounds: u32,
+    /// What one knapsack may take when its bound counts.
+    effort: u64,
+    /// Whether any knapsack of the last pricing ran out of effort.
+    was_cut_short: bool,
     work: u64,
 }
 
 impl<'a> Generator<'a> {
     pub(super) fn new(relaxation: Relaxation<'a>) -> Self {
         let (master, decisions) = (Master::new(&relaxation), vec![Vec::new(); relaxation.blocks.len()]);
-        Self { relaxation, master, decisions, anchor: None, rounds: 0, work: 0 }
+        let effort = tune!("KE", 20000.0) as u64 * (relaxation.context.frame.width as u64).pow(2).min(16);
+ Self { relaxation, master, decisions, anchor: None, rounds: 0, effort, was_cut_short: false, work: 0 }
     }
 
     pub(super) fn work(&self) -> u64 {
@@ -82,7 +90,7 @@ impl<'a> Generator<'a> {
         for turn in 0..turns {
             let tariff = Tariff::new(&self.relaxation, self.master.prices().collect());
             let blocks: Vec<usize> = (turn..self.decisions.len()).step_by(turns).collect();
-            self.quote(&tariff, &blocks, 0.05 * self.relaxation.context.prices.least, tune!("GE", 3000.0) as u64);
+            self.quote(&tariff, &blocks, 0.05 * self.relaxation.context.prices.least, (self.effort / 6).min(tune!("GE", 60000.0) as u64));
             for _ in 0..tune!("GS", 2.0) as usize {
                 blocks.iter().for_each(|&block| _ = self.master.improve(block));
             }
@@ -101,7 +109,13 @@ impl<'a> Generator<'a> {
         terms.push(self.relaxation.tolls);
         let tolerance = (tune!("TOL", 0.02) * gap / self.relaxation.context.frame.problem.nodes.len() as f64).max(1e-4);
         let blocks: Vec<usize> = (0..self.decisions.len()).collect();
-        terms.extend(self.quote(&tariff, &blocks, tolerance, tune!("KE", 5000.0) as u64 * u64::from(4 + self.rounds)));
+        terms.extend(self.quote(&tariff, &blocks, tolerance, self.effort));
+        // Once the prices have calmed, what the bound lacks is what the knapsacks left unproved.
+        if self.was_cut_short {
+            let is_calm = self.has_mix() && self.master.estimate().1 < tune!("CALM", 0.08);
+            if is_calm { self.master.deflate(tune!("DEF", 0.8)); }
+ self.effort = (self.effort + if is_calm { self.effort } else { self.effort / 8 }).min(MOST_EFFORT);
+        }
         let (sum, magnitude) =
             terms.iter().fold((0.0, 0.0), |(sum, magnitude), term| (sum + term, magnitude + term.abs()));
         let bound = if sum == f64::INFINITY { sum } else { sum - 1e-11 * magnitude };
@@ -129,7 +143,8 @@ impl<'a> Generator<'a> {
             let mut pricer = Pricer::default();
             blocks.iter().map(|block| quote(&mut pricer, block)).collect()
         };
-        let keep = |(quote, &block): (Quote, &usize)| {
+        self.was_cut_short = quotes.iter().any(|quote| quote.work > effort);
+ let keep = |(quote, &block): (Quote, &usize)| {
             self.work += quote.work;
             quote.pattern.into_iter().for_each(|changes| self.master.add(&mut self.relaxation, block, changes));
             quote.bound

@@ -256,6 +256,14 @@ impl Master {
         self.work += self.gauges.len() as u64;
     }
 
+    /// Lowers every price. Those that are needed come back; needlessly high ones only make the knapsacks hard.
+    pub(super) fn deflate(&mut self, factor: f64) {
+        for gauge in &mut self.gauges {
+            let drop = gauge.centre * (1.0 - factor);
+            (gauge.centre, gauge.level) = (gauge.centre - drop, gauge.level - drop);
+        }
+    }
+
     /// The cost of the mix with its overruns charged at their prices, and the largest overrun.
     pub(super) fn estimate(&self) -> (f64, f64) {
         let mut cost: f64 = self.pools.iter().flatten().map(|pattern| pattern.weight * pattern.cost).sum();

@@ -106,9 +106,10 @@ impl Searcher<'_> {
                 });
             }
             Objective::Imbalance => {
+ let is_stuck = self.campaigns[Objective::Imbalance as usize].failures > 0;
                 let mut shares = Shares::new(value, target, &mut state.rng);
                 for term in &frame.problem.balance {
-                    narrow(term, loads, &mut shares, &mut limits, state);
+                    narrow(term, loads, &mut shares, is_stuck, &mut limits, state);
                 }
             }
             Objective::MoveCost | Objective::VeryHighMoves => unreachable!("costs are annealed"),
@@ -138,7 +139,7 @@ impl Shares {
 }
 
 /// Confines the nodes of `term` to a window that gives it its share of the reduction.
-fn narrow(term: &BalanceTerm, loads: &NodeLoads, shares: &mut Shares, limits: &mut Limits, state: &mut State) {
+fn narrow(term: &BalanceTerm, loads: &NodeLoads, shares: &mut Shares, is_stuck: bool, limits: &mut Limits, state: &mut State) {
     let load = |node| loads.on(node)[term.metric];
     let (lowest, highest) = term.extremes(load);
     let value = term.value(lowest, highest);
@@ -152,7 +153,9 @@ fn narrow(term: &BalanceTerm, loads: &NodeLoads, shares: &mut Shares, limits: &m
         1 if top(mean) >= highest => crate::auto::least(lowest, mean, |floor| top(floor) >= highest),
         _ => crate::auto::least(0, mean, |floor| floor.saturating_add(top(floor)) > 2 * mean),
     };
-    limits.confine(state.frame, term, floor, goal);
+    // Load can change node type, so another level may be within reach where this one is not.
+    let nudge = if is_stuck && state.rng.u8(..4) == 0 { (top(floor) - floor).min(mean).div_ceil(4) } else { 0 };
+    limits.confine(state.frame, term, if state.rng.bool() { floor + nudge } else { floor.saturating_sub(nudge) }, goal);
 }
 
 /// 1, 1, 2, 1, 1, 2, 4, …: restart lengths that waste little whatever the right length is.

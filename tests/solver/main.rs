@@ -1,0 +1,77 @@
+//! The fast path on problems too large for exhaustive search: against HiGHS, and against itself.
+//!
+//! `QUORATE_CASES` and `QUORATE_SEED` set how many problems of each family are tried, and the first seed.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use quorate_models::{Objective, Problem};
+use quorate_solver::{Backend, Options, Outcome, Status, solve};
+use quorate::{Family, generate};
+
+fn seeds() -> std::ops::Range<u64> {
+    let setting = |name, default| std::env::var(name).map_or(default, |text: String| text.parse().expect("a number"));
+    let first = setting("QUORATE_SEED", 1);
+    first..first + setting("QUORATE_CASES", 1)
+}
+
+fn problem(family: Family, nodes: usize, partitions: usize, seed: u64) -> Problem {
+    Problem::new(generate(family, nodes, partitions, seed).unwrap()).expect("generated problems are valid")
+}
+
+fn options(family: Family, backend: Backend, seconds: f64) -> Options {
+    let time_limit = Duration::from_secs_f64(seconds);
+    Options { minimize: vec![family.objective()], backend, time_limit, threads: NonZeroUsize::new(1), ..Options::default() }
+}
+
+/// Neither's bound is above the other's value, for as long as their earlier objectives are equal.
+fn assert_consistent(first: &Outcome, second: &Outcome, case: &str) {
+    let statuses = [first.status, second.status];
+    assert!(!statuses.contains(&Status::Infeasible) || first.layout.is_none() && second.layout.is_none(), "{case}: {statuses:?}");
+    for (a, b) in first.objectives.iter().zip(&second.objectives) {
+        assert!(a.bound <= b.value && b.bound <= a.value, "{case}: {a:?} against {b:?}");
+        if a.value != b.value {
+            break;
+        }
+    }
+}
+
+#[test]
+fn bounds_agree_with_highs() {
+    let mut proofs = 0;
+    for (family, seed) in Family::ALL.into_iter().flat_map(|family| seeds().map(move |seed| (family, seed))) {
+        let problem = problem(family, 15, 12, seed);
+        let [fast, exact] = [Backend::Auto, Backend::Ilp].map(|backend| solve(&problem, &options(family, backend, 0.5)).unwrap());
+        assert_consistent(&fast, &exact, &format!("{family:?} {seed}"));
+        proofs += usize::from(fast.status == Status::Optimal && exact.status == Status::Optimal);
+    }
+    assert!(proofs > 0, "nothing was compared");
+}
+
+/// Debug builds test each row and bound against the incumbent, which here is the first run's best from the start.
+#[test]
+fn no_bound_passes_a_known_layout() {
+    let costly = Family::ALL.into_iter().filter(|family| family.objective() == Objective::MoveCost);
+    for (family, seed) in costly.flat_map(|family| seeds().map(move |seed| (family, seed))) {
+        let problem = problem(family, 15, 40, seed);
+        let first = solve(&problem, &options(family, Backend::Auto, 0.3)).unwrap();
+        let again = Options { warm_start: first.layout.clone(), seed: 1, ..options(family, Backend::Auto, 0.3) };
+        assert_consistent(&first, &solve(&problem, &again).unwrap(), &format!("{family:?} {seed}"));
+    }
+}
+
+#[test]
+fn a_finished_run_repeats() {
+    let problem = problem(Family::Spike, 15, 60, 1);
+    let [first, second] = [(); 2].map(|()| solve(&problem, &options(Family::Spike, Backend::Auto, 600.0)).unwrap());
+    assert_eq!(first.status, Status::Optimal);
+    assert_eq!(first.layout, second.layout);
+}
+
+#[test]
+fn several_threads_prove_the_same_optimum() {
+    let problem = problem(Family::Routine, 30, 200, 1);
+    let with_threads = |threads| Options { threads: NonZeroUsize::new(threads), ..options(Family::Routine, Backend::Auto, 600.0) };
+    let [one, four] = [1, 4].map(|threads| solve(&problem, &with_threads(threads)).unwrap());
+    assert_eq!((one.status, &one.objectives), (Status::Optimal, &four.objectives));
+}
