@@ -5,9 +5,9 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use quorate::{Family, generate};
 use quorate_models::{Objective, Problem};
 use quorate_solver::{Backend, Options, Outcome, Status, solve};
-use quorate::{Family, generate};
 
 fn seeds() -> std::ops::Range<u64> {
     let setting = |name, default| std::env::var(name).map_or(default, |text: String| text.parse().expect("a number"));
@@ -21,13 +21,22 @@ fn problem(family: Family, nodes: usize, partitions: usize, seed: u64) -> Proble
 
 fn options(family: Family, backend: Backend, seconds: f64) -> Options {
     let time_limit = Duration::from_secs_f64(seconds);
-    Options { minimize: vec![family.objective()], backend, time_limit, threads: NonZeroUsize::new(1), ..Options::default() }
+    Options {
+        minimize: vec![family.objective()],
+        backend,
+        time_limit,
+        threads: NonZeroUsize::new(1),
+        ..Options::default()
+    }
 }
 
 /// Neither's bound is above the other's value, for as long as their earlier objectives are equal.
 fn assert_consistent(first: &Outcome, second: &Outcome, case: &str) {
     let statuses = [first.status, second.status];
-    assert!(!statuses.contains(&Status::Infeasible) || first.layout.is_none() && second.layout.is_none(), "{case}: {statuses:?}");
+    assert!(
+        !statuses.contains(&Status::Infeasible) || first.layout.is_none() && second.layout.is_none(),
+        "{case}: {statuses:?}"
+    );
     for (a, b) in first.objectives.iter().zip(&second.objectives) {
         assert!(a.bound <= b.value && b.bound <= a.value, "{case}: {a:?} against {b:?}");
         if a.value != b.value {
@@ -41,7 +50,8 @@ fn bounds_agree_with_highs() {
     let mut proofs = 0;
     for (family, seed) in Family::ALL.into_iter().flat_map(|family| seeds().map(move |seed| (family, seed))) {
         let problem = problem(family, 15, 12, seed);
-        let [fast, exact] = [Backend::Auto, Backend::Ilp].map(|backend| solve(&problem, &options(family, backend, 0.5)).unwrap());
+        let [fast, exact] =
+            [Backend::Auto, Backend::Ilp].map(|backend| solve(&problem, &options(family, backend, 0.5)).unwrap());
         assert_consistent(&fast, &exact, &format!("{family:?} {seed}"));
         proofs += usize::from(fast.status == Status::Optimal && exact.status == Status::Optimal);
     }
@@ -71,7 +81,8 @@ fn a_finished_run_repeats() {
 #[test]
 fn several_threads_prove_the_same_optimum() {
     let problem = problem(Family::Routine, 30, 200, 1);
-    let with_threads = |threads| Options { threads: NonZeroUsize::new(threads), ..options(Family::Routine, Backend::Auto, 600.0) };
+    let with_threads =
+        |threads| Options { threads: NonZeroUsize::new(threads), ..options(Family::Routine, Backend::Auto, 600.0) };
     let [one, four] = [1, 4].map(|threads| solve(&problem, &with_threads(threads)).unwrap());
     assert_eq!((one.status, &one.objectives), (Status::Optimal, &four.objectives));
 }

@@ -1,13 +1,5 @@
 //! The tuned path: local search and lower bounds side by side, until they meet.
 
-macro_rules! tune {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f64> =
-            std::sync::LazyLock::new(|| std::env::var($name).ok().and_then(|v| v.parse().ok()).unwrap_or($default));
-        *VALUE
-    }};
-}
-
 mod counting;
 mod demand;
 mod flow;
@@ -19,7 +11,7 @@ mod search;
 mod shape;
 
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use quorate_models::{Objective, Values};
 
@@ -29,7 +21,7 @@ use prover::Prover;
 pub(crate) use search::tidy;
 use search::{Prices, Searcher, State, Suggestion, Survey};
 
-use crate::Board;
+use crate::board::{Board, Incumbent};
 
 /// What every worker reads.
 struct Context<'a> {
@@ -114,16 +106,14 @@ impl<'a> Context<'a> {
     }
 
     fn search(&self, helper: u64) {
-        if self.survey.is_placed && tune!("NOS", 0.0) == 0.0 {
+        if self.survey.is_placed {
             let mut searcher = Searcher::new(self, self.board.options.seed.wrapping_add(helper));
             let (born, mut lent) = (std::time::Instant::now(), std::time::Duration::ZERO);
             while !self.board.is_over() {
                 searcher.step();
-                // Lends the thread to the prover's pricing, for a share of the time.
+                // Lends the thread to the prover's pricing, for up to half of the time.
                 let started = std::time::Instant::now();
-                if lent < born.elapsed().mul_f64(tune!("LEND", 0.5))
-                    && rayon::yield_now() == Some(rayon::Yield::Executed)
-                {
+                if lent < born.elapsed() / 2 && rayon::yield_now() == Some(rayon::Yield::Executed) {
                     lent += started.elapsed();
                 }
             }
@@ -138,8 +128,7 @@ impl<'a> Context<'a> {
         while !self.board.is_over() {
             let searched = searcher.as_ref().map_or(0, Searcher::work);
             let may_search = self.survey.is_placed || self.board.best().is_some();
-            let is_searchers_turn =
-                may_search && shares && (searched as f64) < tune!("SHR", 1.0) * prover.work() as f64;
+            let is_searchers_turn = may_search && shares && searched < prover.work();
             if is_searchers_turn || !prover.step(if shares { searched } else { 2 * searched + prover.work() / 2 }) {
                 if !may_search {
                     return;
@@ -151,6 +140,13 @@ impl<'a> Context<'a> {
         if self.board.options.certify {
             prover.certify();
         }
+    }
+
+    /// The incumbent, if it is within `ceilings`.
+    fn best_within(&self, ceilings: &Values) -> Option<Arc<Incumbent>> {
+        self.board.best().filter(|best| {
+            Objective::ALL.into_iter().all(|objective| best.report.values[objective] <= ceilings[objective])
+        })
     }
 
     fn suggest(&self, suggestion: Suggestion) {

@@ -62,9 +62,7 @@ impl<'a> Prover<'a> {
             return true;
         }
         let Some(first) = board.stage() else { return false };
-        if tune!("NOP", 0.0) > 0.0 {
-            return false;
-        }
+
         if self.pack(&first, searched) {
             return true;
         }

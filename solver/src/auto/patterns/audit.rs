@@ -3,7 +3,7 @@
 //! A legal layout within the ceilings must keep each row, and cost no less than the bound of a branch
 //! that it lies in. A run that starts from a known optimum thus tests each step against that optimum.
 
-use quorate_models::{Objective, Values};
+use quorate_models::Values;
 
 use super::decision::Decision;
 use super::generation::Witness;
@@ -15,9 +15,7 @@ const MOST_PARTITIONS: usize = 200;
 
 pub(super) fn audit(relaxation: &Relaxation, ceilings: &Values, decisions: &[Decision], witness: Option<&Witness>) {
     let context = relaxation.context;
-    let is_within =
-        |values: &Values| Objective::ALL.into_iter().all(|objective| values[objective] <= ceilings[objective]);
-    let Some(best) = context.board.best().filter(|best| is_within(&best.report.values)) else { return };
+    let Some(best) = context.best_within(ceilings) else { return };
     if best.layout.placements.len() > MOST_PARTITIONS {
         return;
     }

@@ -11,6 +11,8 @@ use super::relaxation::{Change, Fate, Relaxation};
 
 /// A share of the mix below this is noise.
 const NEGLIGIBLE: f64 = 0.02;
+/// A change with more of the mix than this is tried first.
+const LEANING: f64 = 0.4;
 
 /// A decision, with what is needed to learn from it.
 #[derive(Clone, Copy)]
@@ -45,7 +47,7 @@ impl Mean {
     }
 
     fn with_prior(self, prior: f64) -> f64 {
-        (self.sum + tune!("PRI", 1.0) * prior) / (self.count + tune!("PRI", 1.0))
+        (self.sum + prior) / (self.count + 1.0)
     }
 }
 
@@ -65,11 +67,7 @@ impl Experience {
     }
 
     fn expected_gain(&self, split: Split) -> f64 {
-        let rate = if tune!("BK", 1.0) > 0.0 {
-            self.by_kind.get(&kind(split.decision)).copied().unwrap_or_default().with_prior(1.0)
-        } else {
-            1.0
-        };
+        let rate = self.by_kind.get(&kind(split.decision)).copied().unwrap_or_default().with_prior(1.0);
         split.distance
             * self.by_decision.get(&split.decision).copied().unwrap_or_default().with_prior(rate * split.stake)
     }
@@ -84,7 +82,7 @@ impl Experience {
                 let decision = Decision { question, answer: !question.answer(relaxation, &[]) };
                 let split =
                     Split { decision, distance: 1.0 - share, stake: stake(relaxation, question), before: value };
-                if share > tune!("BD", 0.4) { split } else { split.opposite() }
+                if share > LEANING { split } else { split.opposite() }
             })
         });
         let worth = |split: Split| (self.expected_gain(split) + 1e-6) * (self.expected_gain(split.opposite()) + 1e-6);
@@ -122,8 +120,8 @@ fn stake(relaxation: &Relaxation, question: Question) -> f64 {
         Test::Stays | Test::Drops => {
             frame.size(loads.secondary) * (1.0 + partition.move_cost.0 as f64 / relaxation.context.prices.cheap_move)
         }
-        Test::Leads => tune!("BL", 0.5) * (frame.size(loads.primary) - frame.size(loads.secondary)).abs(),
-        Test::Arrives(class) => tune!("BA", 0.1) * frame.size(class.load),
+        Test::Leads => 0.5 * (frame.size(loads.primary) - frame.size(loads.secondary)).abs(),
+        Test::Arrives(class) => 0.1 * frame.size(class.load),
     };
     stake + 1e-3
 }

@@ -15,6 +15,21 @@ const RESOLUTION: f64 = (1 << 16) as f64;
 
 /// About a third of a second.
 const MOST_EFFORT: u64 = 30_000_000;
+/// What a knapsack of up to four dimensions may take at first.
+const FIRST_EFFORT: u64 = 20_000;
+/// The rounds in between only explore, which is cheaper and converges sooner.
+const ROUNDS_PER_PROOF: u32 = 3;
+/// For each round.
+const RECENTRINGS: usize = 3;
+/// For each exploring round.
+const TURNS: usize = 4;
+const MOST_EXPLORING_EFFORT: u64 = 60_000;
+/// How far the prices of a proof are drawn towards the best so far.
+const PULL: f64 = 0.3;
+/// The share of the gap that the knapsacks may leave unproved.
+const TOLERANCE: f64 = 0.02;
+/// The worst overrun of a mix whose prices have calmed.
+const CALM: f64 = 0.08;
 
 /// A bound, and the prices that prove it.
 #[derive(Clone, Default)]
@@ -42,8 +57,8 @@ pub(super) struct Generator<'a> {
 impl<'a> Generator<'a> {
     pub(super) fn new(relaxation: Relaxation<'a>) -> Self {
         let (master, decisions) = (Master::new(&relaxation), vec![Vec::new(); relaxation.blocks.len()]);
-        let effort = tune!("KE", 20000.0) as u64 * (relaxation.context.frame.width as u64).pow(2).min(16);
- Self { relaxation, master, decisions, anchor: None, rounds: 0, effort, was_cut_short: false, work: 0 }
+        let effort = FIRST_EFFORT * (relaxation.context.frame.width as u64).pow(2).min(16);
+        Self { relaxation, master, decisions, anchor: None, rounds: 0, effort, was_cut_short: false, work: 0 }
     }
 
     pub(super) fn work(&self) -> u64 {
@@ -66,7 +81,7 @@ impl<'a> Generator<'a> {
 
     /// One round. Returns the bound that it proves, if it tries for one; `gap` says how exact that needs to be.
     pub(super) fn round(&mut self, gap: f64) -> Option<Witness> {
-        let explores = self.rounds % tune!("GP", 3.0) as u32 != 0 && self.has_mix();
+        let explores = !self.rounds.is_multiple_of(ROUNDS_PER_PROOF) && self.has_mix();
         let witness = if explores {
             self.explore();
             None
@@ -75,7 +90,7 @@ impl<'a> Generator<'a> {
         };
         self.rounds += 1;
         if self.has_mix() {
-            for _ in 0..tune!("INN", 3.0) as usize {
+            for _ in 0..RECENTRINGS {
                 self.master.settle();
                 self.master.recentre(&self.relaxation);
             }
@@ -86,12 +101,17 @@ impl<'a> Generator<'a> {
 
     /// Prices the blocks in turns, with little effort, and lets the prices react after each turn.
     fn explore(&mut self) {
-        let turns = tune!("GT", 4.0) as usize;
+        let turns = TURNS;
         for turn in 0..turns {
             let tariff = Tariff::new(&self.relaxation, self.master.prices().collect());
             let blocks: Vec<usize> = (turn..self.decisions.len()).step_by(turns).collect();
-            self.quote(&tariff, &blocks, 0.05 * self.relaxation.context.prices.least, (self.effort / 6).min(tune!("GE", 60000.0) as u64));
-            for _ in 0..tune!("GS", 2.0) as usize {
+            self.quote(
+                &tariff,
+                &blocks,
+                0.05 * self.relaxation.context.prices.least,
+                (self.effort / 6).min(MOST_EXPLORING_EFFORT),
+            );
+            for _ in 0..2 {
                 blocks.iter().for_each(|&block| _ = self.master.improve(block));
             }
             self.master.sweep();
@@ -100,21 +120,21 @@ impl<'a> Generator<'a> {
 
     /// Prices every block at one set of prices: the master's, drawn towards the best so far to calm them.
     fn prove(&mut self, gap: f64) -> Witness {
-        let (pull, anchors) = self.anchor.as_ref().map_or((0.0, &[][..]), |anchor| (tune!("SM", 0.3), &anchor.prices));
+        let (pull, anchors) = self.anchor.as_ref().map_or((0.0, &[][..]), |anchor| (PULL, &anchor.prices));
         let pairs = self.master.prices().zip(anchors.iter().copied().chain(std::iter::repeat(0.0)));
         let prices = pairs.map(|(price, anchor)| ((price + pull * (anchor - price)) * RESOLUTION).round() / RESOLUTION);
         let tariff = Tariff::new(&self.relaxation, prices.collect());
         let mut terms: Vec<f64> =
             self.relaxation.rows.iter().zip(&tariff.prices).map(|(row, price)| -price * row.room).collect();
         terms.push(self.relaxation.tolls);
-        let tolerance = (tune!("TOL", 0.02) * gap / self.relaxation.context.frame.problem.nodes.len() as f64).max(1e-4);
+        let tolerance = (TOLERANCE * gap / self.relaxation.context.frame.problem.nodes.len() as f64).max(1e-4);
         let blocks: Vec<usize> = (0..self.decisions.len()).collect();
         terms.extend(self.quote(&tariff, &blocks, tolerance, self.effort));
         // Once the prices have calmed, what the bound lacks is what the knapsacks left unproved.
         if self.was_cut_short {
-            let is_calm = self.has_mix() && self.master.estimate().1 < tune!("CALM", 0.08);
-            if is_calm { self.master.deflate(tune!("DEF", 0.8)); }
- self.effort = (self.effort + if is_calm { self.effort } else { self.effort / 8 }).min(MOST_EFFORT);
+            let is_calm = self.has_mix() && self.master.estimate().1 < CALM;
+
+            self.effort = (self.effort + if is_calm { self.effort } else { self.effort / 8 }).min(MOST_EFFORT);
         }
         let (sum, magnitude) =
             terms.iter().fold((0.0, 0.0), |(sum, magnitude), term| (sum + term, magnitude + term.abs()));
@@ -144,7 +164,7 @@ impl<'a> Generator<'a> {
             blocks.iter().map(|block| quote(&mut pricer, block)).collect()
         };
         self.was_cut_short = quotes.iter().any(|quote| quote.work > effort);
- let keep = |(quote, &block): (Quote, &usize)| {
+        let keep = |(quote, &block): (Quote, &usize)| {
             self.work += quote.work;
             quote.pattern.into_iter().for_each(|changes| self.master.add(&mut self.relaxation, block, changes));
             quote.bound

@@ -8,6 +8,14 @@
 use super::decision::Decision;
 use super::relaxation::{Change, Measure, Relaxation};
 
+/// For each settling.
+const MOST_SWEEPS: usize = 8;
+const STIFFENING: f64 = 1.4;
+const SOFTENING: f64 = 0.7;
+/// How long a pattern without weight is kept, in the pool and on the shelf.
+const POOL_ROUNDS: u32 = 30;
+const SHELF_ROUNDS: u32 = 300;
+
 pub(super) struct Pattern {
     pub(super) changes: Vec<Change>,
     pub(super) weight: f64,
@@ -80,15 +88,15 @@ impl Master {
         let mut changes = Vec::new();
         while !free.is_empty() {
             let mut heaviest = |&block: &usize| {
-                let weights = self.pools[block].iter().map(|pattern| {
-                    pattern.weight * if pattern.weight > 0.999 { 2.0 } else { 1.0 - tune!("FN", 0.3) * rng.f64() }
-                });
+                let weights = self.pools[block]
+                    .iter()
+                    .map(|pattern| pattern.weight * if pattern.weight > 0.999 { 2.0 } else { 1.0 - 0.3 * rng.f64() });
                 let (weight, index) = weights.zip(0..).max_by(|a, b| a.0.total_cmp(&b.0)).expect("no pool is empty");
                 (weight, block, index)
             };
             let mut ranked: Vec<(f64, usize, usize)> = free.iter().map(&mut heaviest).collect();
             ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let turn = ranked.len().div_ceil(tune!("RT", 5.0) as usize).max(self.pools.len() / 64).min(ranked.len());
+            let turn = ranked.len().div_ceil(5).max(self.pools.len() / 64).min(ranked.len());
             for (_, block, chosen) in ranked.drain(ranked.len() - turn..) {
                 for index in 0..self.pools[block].len() {
                     self.reweigh(block, index, f64::from(index == chosen) - self.pools[block][index].weight);
@@ -96,7 +104,7 @@ impl Master {
                 changes.extend(&self.pools[block][chosen].changes);
             }
             free = ranked.into_iter().map(|(_, block, _)| block).collect();
-            for _ in 0..tune!("RS", 4.0) as usize {
+            for _ in 0..4 {
                 free.iter().for_each(|&block| _ = self.improve(block));
             }
         }
@@ -176,8 +184,8 @@ impl Master {
     /// Sweeps until the blocks have little left to gain.
     pub(super) fn settle(&mut self) {
         let first = self.sweep();
-        for _ in 0..tune!("SW", 8.0) as usize {
-            if self.sweep() <= first * tune!("SR", 0.1) {
+        for _ in 0..MOST_SWEEPS {
+            if self.sweep() <= first * 0.1 {
                 break;
             }
         }
@@ -240,28 +248,14 @@ impl Master {
         for (gauge, row) in self.gauges.iter_mut().zip(&relaxation.rows) {
             let overrun = (gauge.level - gauge.centre) / gauge.stiffness;
             let moved = (gauge.level.max(0.0) - gauge.centre) / gauge.stiffness;
-            let is_steady = moved * gauge.last_overrun > tune!("ST", 0.01);
-            let base = self
-                .scales
-                .stiffness(relaxation, row.measure)
-                .max(tune!("KR", 0.0) * gauge.centre * f64::from(!matches!(row.measure, Measure::Load(..))));
-            gauge.stiffness = if is_steady {
-                gauge.stiffness * tune!("SU", 1.4)
-            } else {
-                (gauge.stiffness * tune!("SD", 0.7)).max(base)
-            };
+            let is_steady = moved * gauge.last_overrun > 0.01;
+            let base = self.scales.stiffness(relaxation, row.measure);
+            gauge.stiffness =
+                if is_steady { gauge.stiffness * STIFFENING } else { (gauge.stiffness * SOFTENING).max(base) };
             (gauge.centre, gauge.last_overrun) = (gauge.level.max(0.0), moved);
             gauge.level = gauge.centre + gauge.stiffness * overrun;
         }
         self.work += self.gauges.len() as u64;
-    }
-
-    /// Lowers every price. Those that are needed come back; needlessly high ones only make the knapsacks hard.
-    pub(super) fn deflate(&mut self, factor: f64) {
-        for gauge in &mut self.gauges {
-            let drop = gauge.centre * (1.0 - factor);
-            (gauge.centre, gauge.level) = (gauge.centre - drop, gauge.level - drop);
-        }
     }
 
     /// The cost of the mix with its overruns charged at their prices, and the largest overrun.
@@ -281,8 +275,8 @@ impl Master {
         for (patterns, patience) in self
             .pools
             .iter_mut()
-            .map(|pool| (pool, tune!("PAT", 30.0) as u32))
-            .chain(self.shelves.iter_mut().map(|shelf| (shelf, tune!("SHE", 300.0) as u32)))
+            .map(|pool| (pool, POOL_ROUNDS))
+            .chain(self.shelves.iter_mut().map(|shelf| (shelf, SHELF_ROUNDS)))
         {
             patterns
                 .iter_mut()
@@ -314,17 +308,16 @@ impl Scales {
     fn stiffness(self, relaxation: &Relaxation, measure: Measure) -> f64 {
         let (context, prices) = (relaxation.context, relaxation.context.prices);
         let at_first = if relaxation.objective == quorate_models::Objective::MoveCost {
-            (prices.least * prices.cheap_move).sqrt()
+            0.3 * (prices.least * prices.cheap_move).sqrt()
         } else {
-            1.0
+            0.3
         };
         match measure {
             Measure::Load(..) => {
-                tune!("RHZ", 0.1) * prices.cheap_move * context.zones.count as f64
-                    / context.frame.problem.nodes.len() as f64
+                0.1 * prices.cheap_move * context.zones.count as f64 / context.frame.problem.nodes.len() as f64
             }
-            Measure::Primaries => (tune!("RHP", 0.3) * at_first).max(tune!("KP", 0.4) * self.0[0]),
-            _ => (tune!("RHO", 0.3) * at_first).max(tune!("KO", 0.7) * self.0[1]),
+            Measure::Primaries => at_first.max(0.25 * self.0[0]),
+            _ => at_first.max(0.6 * self.0[1]),
         }
     }
 }

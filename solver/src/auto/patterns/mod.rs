@@ -43,6 +43,15 @@ const ROOT_ROUNDS: u32 = 300;
 const BRANCH_ROUNDS: u32 = 30;
 /// The open branches' prices may take this many bytes.
 const FRONTIER_BYTES: usize = 1 << 28;
+/// A branch is settled when its bound is this near its estimate, as a share of its gap.
+const ROOT_PRECISION: f64 = 0.015;
+const BRANCH_PRECISION: f64 = 0.3;
+const SETTLED_OVERRUN: f64 = 0.25;
+/// Of the work of pricing.
+const FOLLOWING_SHARE: f64 = 0.2;
+const PLUNGES_PER_DIVE: u32 = 20;
+/// A plunge ends this share of the gap above the least bound.
+const PLUNGE_MARGIN: f64 = 0.3;
 
 pub(super) struct Tree<'a> {
     context: &'a Context<'a>,
@@ -58,12 +67,12 @@ pub(super) struct Tree<'a> {
     abandoned: f64,
     /// No layout within the ceilings costs more.
     dearest: f64,
+    /// The least value that a layout within the ceilings is known to have; with none known, above `dearest`.
+    cutoff: f64,
     /// How many more partitions may be routed before the prices have settled again.
     routes_left: usize,
     plunges: u32,
     rng: fastrand::Rng,
-    nodes: u64,
-    total_rounds: u64,
 }
 
 impl<'a> Tree<'a> {
@@ -73,6 +82,7 @@ impl<'a> Tree<'a> {
             partition.running.len() as u64 * (partition.move_cost.0 + problem.cluster_move_cost.0).max(1)
                 + problem.swap_cost.0
         };
+        let dearest = problem.partitions.iter().map(dearest).sum::<u64>().min(ceilings[objective]) as f64;
         Self {
             context,
             ceilings: *ceilings,
@@ -84,12 +94,11 @@ impl<'a> Tree<'a> {
 
             ended: Vec::new(),
             abandoned: f64::INFINITY,
-            dearest: problem.partitions.iter().map(dearest).sum::<u64>().min(ceilings[objective]) as f64,
+            dearest,
+            cutoff: dearest + 1.0,
             routes_left: FIRST_ARRIVALS / problem.nodes.len().max(1),
             plunges: 0,
             rng: fastrand::Rng::with_seed(seed),
-            nodes: 0,
-            total_rounds: 0,
         }
     }
 
@@ -108,31 +117,9 @@ impl<'a> Tree<'a> {
     /// One round in the current branch, and whatever follows from it.
     pub(super) fn step(&mut self) {
         let Some(mut branch) = self.current.take() else { return };
-        let cutoff = self.cutoff();
+        self.update_cutoff();
+        let cutoff = self.cutoff;
         let found = self.generator.round((cutoff - branch.witness.bound).min(0.1 * branch.witness.bound));
-        self.total_rounds += 1;
-        if tune!("LOG", 0.0) > 1.0
-            || (tune!("LOG", 0.0) > 0.0
-                && (branch.decisions.is_empty() && self.total_rounds % 10 == 1 || self.total_rounds % 500 == 0))
-        {
-            eprintln!(
-                "{:.3}s r{} n{} open {} d{} L {:.2} best {:.2} est {:.2?} cut {cutoff} rows {} routed {} pats {} work g{} m{} f{}",
-                self.context.board.options.time_limit.as_secs_f64() - self.context.board.time_left().as_secs_f64(),
-                self.total_rounds,
-                self.nodes,
-                self.open.len(),
-                branch.decisions.len(),
-                found.as_ref().map_or(0.0, |w| w.bound),
-                branch.witness.bound,
-                self.generator.master.estimate(),
-                self.generator.relaxation.rows.len(),
-                self.generator.relaxation.joints.iter().filter(|j| j.is_routed).count(),
-                self.generator.master.pools.iter().map(Vec::len).sum::<usize>(),
-                self.generator.work() / 100000,
-                self.generator.master.work / 100000,
-                self.follower.work() / 100000
-            );
-        }
         #[cfg(debug_assertions)]
         audit::audit(&self.generator.relaxation, &self.ceilings, &branch.decisions, found.as_ref());
         if let Some(found) = found.filter(|found| found.bound > branch.witness.bound) {
@@ -146,6 +133,7 @@ impl<'a> Tree<'a> {
         } else {
             self.current = Some(branch);
         }
+        self.update_cutoff();
         self.report();
     }
 
@@ -155,9 +143,9 @@ impl<'a> Tree<'a> {
         let (estimate, overrun) = self.generator.master.estimate();
         let estimate = estimate + self.generator.relaxation.tolls;
         let (precision, patience) =
-            if is_root { (tune!("RPR", 0.05), ROOT_ROUNDS) } else { (tune!("NPR", 0.3), BRANCH_ROUNDS) };
-        let is_converged = estimate - bound <= precision * (cutoff - bound).min(tune!("RG", 0.2) * bound + 1.0)
-            && overrun < tune!("OVR", 0.25);
+            if is_root { (ROOT_PRECISION, ROOT_ROUNDS) } else { (BRANCH_PRECISION, BRANCH_ROUNDS) };
+        let is_converged =
+            estimate - bound <= precision * (cutoff - bound).min(0.2 * bound + 1.0) && overrun < SETTLED_OVERRUN;
         let is_settled = (is_converged && self.rounded(estimate) < cutoff) || rounds > patience;
         let value = ((estimate + bound) / 2.0).min(cutoff);
         let split = is_settled
@@ -168,7 +156,7 @@ impl<'a> Tree<'a> {
             branch.split.take().into_iter().for_each(|split| self.experience.learn(split, value));
             self.routes_left = self.routes_left.max(8);
         }
-        let has_time = (self.follower.work() as f64) < tune!("FS", 0.2) * self.generator.work() as f64;
+        let has_time = (self.follower.work() as f64) < FOLLOWING_SHARE * self.generator.work() as f64;
         let follows = is_leaf || (is_root && (is_settled || rounds == 1)) || (has_time && (is_settled || is_root));
         let has_grown = follows && self.follow(is_leaf);
         match split {
@@ -226,10 +214,10 @@ impl<'a> Tree<'a> {
         let centres = self.generator.master.centres().into();
         self.open.push(branch.child(split.opposite(), &centres));
         let (child, least) = (branch.child(split, &centres), self.open.peek().map_or(0.0, |open| open.witness.bound));
-        let is_diving = self.plunges % tune!("DIV", 20.0) as u32 == 0;
-        if is_diving || branch.witness.bound <= least + tune!("PLG", 0.3) * (self.cutoff() - least) {
+        let is_diving = self.plunges.is_multiple_of(PLUNGES_PER_DIVE);
+        if is_diving || branch.witness.bound <= least + PLUNGE_MARGIN * (self.cutoff - least) {
             self.generator.enter(&child.decisions, None);
-            self.nodes += 1;
+
             self.current = Some(child);
         } else {
             self.open.push(child);
@@ -250,20 +238,20 @@ impl<'a> Tree<'a> {
 
     fn enter_best_branch(&mut self) {
         self.plunges += 1;
-        self.nodes += 1;
-        let cutoff = self.cutoff();
+
+        let cutoff = self.cutoff;
         if let Some(branch) = self.open.peek().filter(|branch| self.rounded(branch.witness.bound) < cutoff) {
             self.generator.enter(&branch.decisions, branch.centres.as_deref());
             self.current = self.open.pop();
         }
     }
 
-    /// The value of the best known layout within the ceilings; with none, more than any can have.
-    fn cutoff(&self) -> f64 {
-        let is_within =
-            |values: &Values| Objective::ALL.into_iter().all(|objective| values[objective] <= self.ceilings[objective]);
-        let values = self.context.board.best().map(|best| best.report.values).filter(is_within);
-        values.map_or(self.dearest + 1.0, |values| values[self.objective()] as f64)
+    /// Lowers the cutoff to the incumbent's value. It never rises, even if a layout that is better on an
+    /// earlier objective costs more, since branches were closed against it.
+    fn update_cutoff(&mut self) {
+        if let Some(best) = self.context.best_within(&self.ceilings) {
+            self.cutoff = self.cutoff.min(best.report.values[self.objective()] as f64);
+        }
     }
 
     /// The least value that a layout with this bound can have.
@@ -279,7 +267,7 @@ impl<'a> Tree<'a> {
             .chain(self.open.peek())
             .map(|branch| branch.witness.bound)
             .fold(self.abandoned, f64::min);
-        let bound = self.rounded(least).min(self.cutoff());
+        let bound = self.rounded(least).min(self.cutoff);
         self.context.post(
             self.objective(),
             &self.ceilings,

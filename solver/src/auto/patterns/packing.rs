@@ -19,6 +19,9 @@ const MOST_REPLICAS: usize = 600;
 const MOST_PER_NODE: usize = 10;
 const MOST_KINDS: usize = 16;
 const SLIGHT: f64 = 1e-6;
+/// For the knapsack that gives the bound, and for those that only add packings.
+const PROVING_EFFORT: u64 = 1_000_000;
+const ADDING_EFFORT: u64 = 20_000;
 
 /// Replicas of one partition with one role and load.
 struct Item {
@@ -194,7 +197,7 @@ impl<'a> Packer<'a> {
                 }
                 knapsack.close_group();
             }
-            let effort = if most.is_none() { tune!("PE", 1e6) as u64 } else { tune!("PF", 2e4) as u64 };
+            let effort = if most.is_none() { PROVING_EFFORT } else { ADDING_EFFORT };
             let answer = knapsack.solve(Goal { below: -cost - 10.0 * SLIGHT, tolerance: SLIGHT, effort });
             self.work += answer.work;
             let most = *most.get_or_insert(-answer.bound);

@@ -14,7 +14,7 @@ impl State<'_> {
         if self.rng.bool() {
             let is_optional = |&id: &SlotId| self.slots[id].home == NOWHERE && self.slots[id].node != NOWHERE;
             let optional: Vec<SlotId> = (0..self.slots.len()).filter(is_optional).collect();
-            let sample = self.rng.choose_multiple(optional.into_iter(), 8);
+            let sample = self.rng.choose_multiple(optional, 8);
             let bulk = |id: SlotId| self.bulk(self.slots[id].load(), &scarcity);
             owed += sample.into_iter().max_by(|&a, &b| bulk(a).total_cmp(&bulk(b))).map_or(0, |id| self.leave_out(id));
         }

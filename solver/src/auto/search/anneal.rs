@@ -12,14 +12,29 @@ use super::relief::{Best, Reach};
 use super::state::{NOWHERE, SlotId, State};
 
 const GLANCE: Reach = Reach { residents: 1, leavers: 1, destinations: 12, partners: 0 };
+/// Of the length of an episode.
+const MOST_DOUBLINGS: u32 = 6;
+/// The most nodes, and the steps for each, in the shortest episodes.
+const USUAL_FOCUS: f64 = 8.0;
+const STEPS_PER_NODE: f64 = 500.0;
+/// Temperatures are about this share of the price of a change.
+const HEAT: f64 = 0.2;
+/// For each node in focus.
+const STEPS_PER_ADAPTATION: usize = 10;
+const WEIGHT_GROWTH: f64 = 1.09;
+/// The most moves that follow one random move.
+const CHAIN_LENGTH: usize = 3;
+const WEIGHT_DECAY: f64 = 0.97;
+const RELIEF: Reach = Reach { residents: 16, leavers: 2, destinations: 12, partners: 0 };
+const FOLLOW_UP: Reach = Reach { residents: 64, leavers: 2, destinations: 16, partners: 0 };
 
 impl State<'_> {
     /// One episode around `centre`. Most are short, and each doubling in length gets an equal share of the work.
     pub(super) fn anneal_around(&mut self, centre: NodeId, prices: &Prices) {
-        let scale = f64::from(1 << self.rng.u32(..).trailing_zeros().min(tune!("SCL", 6.0) as u32)).sqrt();
-        let size = 1 + (self.rng.f64().powi(2) * tune!("FOC", 8.0) * scale) as usize;
+        let scale = f64::from(1 << self.rng.u32(..).trailing_zeros().min(MOST_DOUBLINGS)).sqrt();
+        let size = 1 + (self.rng.f64().powi(2) * USUAL_FOCUS * scale) as usize;
         let focus = self.neighbourhood(centre, size);
-        let steps = (tune!("STP", 500.0) * focus.len() as f64 * scale) as usize;
+        let steps = (STEPS_PER_NODE * focus.len() as f64 * scale) as usize;
         self.anneal(focus, steps, prices);
     }
 
@@ -27,12 +42,12 @@ impl State<'_> {
     pub(super) fn anneal(&mut self, mut focus: Vec<u32>, steps: usize, prices: &Prices) {
         let size = focus.len();
         let hottest = self.typical_price(&focus).max(prices.least);
-        let mut temperature = hottest * tune!("T0", 0.2) * (0.3 + self.rng.f64());
-        let cooling = (prices.least.max(0.02 * hottest) * tune!("T1", 0.2) / temperature).powf(1.0 / steps as f64);
-        let weight = hottest * tune!("W0", 3.0) * tune!("WR", 0.2).powf(self.rng.f64());
+        let mut temperature = hottest * HEAT * (0.3 + self.rng.f64());
+        let cooling = (prices.least.max(0.02 * hottest) * HEAT / temperature).powf(1.0 / steps as f64);
+        let weight = hottest * 3.0 * 0.2f64.powf(self.rng.f64());
         focus.iter().for_each(|&node| self.set_weights(NodeId(node), weight));
         let mut best = if self.is_feasible() { self.cost } else { f64::MAX };
-        let period = (tune!("PER", 10.0) as usize * focus.len()).max(1);
+        let period = (STEPS_PER_ADAPTATION * focus.len()).max(1);
         for step in 1..steps + steps / 4 {
             if (step > steps && self.is_feasible()) || (step % 1024 == 0 && self.board.is_over()) {
                 break;
@@ -52,7 +67,7 @@ impl State<'_> {
                 }
             }
             if step % period == 0 {
-                self.adapt_weights(&focus, weight, if step > steps { 2.0 } else { tune!("UP", 1.09) });
+                self.adapt_weights(&focus, weight, if step > steps { 2.0 } else { WEIGHT_GROWTH });
             }
         }
         self.roll_back();
@@ -88,7 +103,7 @@ impl State<'_> {
             let Some(slot) = pick(&self.deviants[node], &mut self.rng).map(|id| self.slots[id]) else { continue };
             if slot.home != NOWHERE && self.frame.problem.may_stay(slot.partition, slot.home) {
                 return if slot.node == slot.home {
-                    self.role_price(&slot) * tune!("RP", 3.0)
+                    self.role_price(&slot) * 3.0
                 } else {
                     self.move_price(&slot, slot.node)
                 };
@@ -98,13 +113,12 @@ impl State<'_> {
     }
 
     fn adapt_weights(&mut self, focus: &[u32], floor: f64, growth: f64) {
-        let decay = tune!("DN", 0.97);
         for &node in focus {
             let lanes = self.lanes(NodeId(node));
             let dimensions = self.excess[lanes.clone()].as_flattened().iter().zip(self.frame.units.as_flattened());
             for (weight, (&excess, unit)) in self.weights[lanes].as_flattened_mut().iter_mut().zip(dimensions) {
                 if excess <= 0.0 {
-                    *weight = (*weight * decay).max(tune!("WF", 0.3) * floor / unit);
+                    *weight = (*weight * WEIGHT_DECAY).max(0.3 * floor / unit);
                 }
             }
         }
@@ -121,7 +135,7 @@ impl State<'_> {
     fn attempt(&mut self, focus: &[u32], threshold: f64) -> bool {
         let Some(step) = self.propose(focus, threshold) else { return false };
         let (mut change, mut mark) = (self.perform(step), 0);
-        for _ in 0..tune!("CH", 3.0) as usize {
+        for _ in 0..CHAIN_LENGTH {
             if change <= threshold {
                 break;
             }
@@ -129,13 +143,7 @@ impl State<'_> {
                 |&id: &SlotId| self.slots[id].node != NOWHERE && self.penalties[self.slots[id].node] > 0.0;
             let Some(id) = self.changed_since(mark).rfind(is_strained) else { break };
             let node = self.slots[id].node;
-            let reach = Reach {
-                residents: tune!("RES", 64.0) as usize,
-                leavers: 2,
-                destinations: tune!("DST", 16.0) as usize,
-                partners: 0,
-            };
-            let Some(step) = self.best_relief(node, reach, tune!("BEL", 0.0), Some(id)).step else { break };
+            let Some(step) = self.best_relief(node, FOLLOW_UP, 0.0, Some(id)).step else { break };
             mark = self.mark();
             change += self.perform(step);
         }
@@ -150,9 +158,8 @@ impl State<'_> {
         if let Some(tie) = pick(self.ties.broken.members(), &mut self.rng).filter(|_| roll < 30) {
             return self.propose_mending(tie);
         }
-        if let Some(node) = pick(self.overloaded.members(), &mut self.rng).filter(|_| roll < tune!("OV", 35.0) as u8) {
-            let reach = Reach { residents: 16, leavers: 2, destinations: 12, partners: 0 };
-            return self.best_relief(NodeId::new(node), reach, threshold, None).step;
+        if let Some(node) = pick(self.overloaded.members(), &mut self.rng).filter(|_| roll < 35) {
+            return self.best_relief(NodeId::new(node), RELIEF, threshold, None).step;
         }
         let node = pick(focus, &mut self.rng)?;
         let step = match self.rng.u8(..100) {

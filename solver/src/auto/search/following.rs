@@ -8,6 +8,11 @@ use super::state::{NOWHERE, SlotId, State};
 use crate::auto::limits::Limits;
 use crate::auto::patterns::{Change, Fate};
 
+const EFFORT_PER_CHANGE: u64 = 500;
+/// Up to this many nodes, annealing all of them is often the better repair.
+const SMALL_CLUSTER: usize = 128;
+const STEPS_PER_NODE: usize = 200;
+
 /// One pattern for each node. They need not agree with each other.
 pub(in crate::auto) struct Suggestion {
     pub(super) ceilings: Values,
@@ -78,9 +83,7 @@ impl Searcher<'_> {
         (self.held, self.annealing) = (None, None);
         state.restart(&context.start);
         state.set_limits(&Limits::implied(state.frame, ceilings));
-        let is_within =
-            |values: &Values| context.board.order.iter().all(|&objective| values[objective] <= ceilings[objective]);
-        if let Some(best) = context.board.best().filter(|best| is_within(&best.report.values)) {
+        if let Some(best) = context.best_within(ceilings) {
             state.freeze(ceilings, &best.report.loads);
             for id in state.frame.problem.partition_ids() {
                 let placement = &best.layout.placements[id];
@@ -99,24 +102,17 @@ impl Searcher<'_> {
     /// The more `patience`, the lower the weights start and the slower they rise, which finds cheaper repairs.
     pub(in crate::auto) fn finish_following(&mut self, suggestion: &Suggestion, patience: u32) -> Option<f64> {
         let (board, prices) = (self.context.board, self.context.prices);
-        let (c0, w0) = (self.state.cost, self.state.work);
+
         self.state.melt(patience, prices);
         // Patterns are at their best where they relieve today's overloads, so those should not come back lightly.
-        self.state.guard_overloads_of(&self.context.start, tune!("FH", 0.4) * prices.cheap_move);
-        let effort = 5_000 + tune!("FE", 500.0) as u64 * suggestion.changes.len() as u64;
+        self.state.guard_overloads_of(&self.context.start, 0.4 * prices.cheap_move);
+        let effort = 5_000 + EFFORT_PER_CHANGE * suggestion.changes.len() as u64;
         let nodes = self.state.residents.len();
-        if nodes <= tune!("AN", 128.0) as usize && patience > 0 && self.state.rng.f64() < tune!("AF", 0.6) {
+        if nodes <= SMALL_CLUSTER && patience > 0 && self.state.rng.f64() < 0.6 {
             self.state.commit();
-            self.state.anneal((0..nodes as u32).collect(), (nodes * tune!("AS", 200.0) as usize) << patience, &prices);
+            self.state.anneal((0..nodes as u32).collect(), (nodes * STEPS_PER_NODE) << patience, &prices);
         }
-        let is_feasible = self.state.repair(tune!("FQ", 5.0) as u64 * effort << patience, prices);
-        if tune!("LOG", 0.0) > 0.0 {
-            eprintln!(
-                "   from {c0:.0} patience {patience} to {:.0} {is_feasible} work {}",
-                self.state.cost,
-                (self.state.work - w0) / 100000
-            );
-        }
+        let is_feasible = self.state.repair((5 * effort) << patience, prices);
         if !is_feasible {
             return None;
         }

@@ -135,7 +135,7 @@ impl<'a> Searcher<'a> {
         let may_all_fit = hopeful[Objective::Unplaced] == self.context.least_unplaced;
         let mut ladder = vec![Limits::implied(frame, &ceilings), Limits::implied(frame, &open)];
         ladder.dedup();
-        let (prices, thrifty) = (self.context.prices, self.attempts % 2 == 0);
+        let (prices, thrifty) = (self.context.prices, self.attempts.is_multiple_of(2));
         self.attempts += 1;
         let repair = |state: &mut State, limits: &Limits| {
             state.set_limits(limits);
@@ -190,14 +190,10 @@ impl<'a> Searcher<'a> {
         self.publish();
         let started = self.state.work;
         self.follow(&suggestion);
-        let patience = count.min(self.state.rng.u32(tune!("PL", 2.0) as u32..tune!("PH", 7.0) as u32));
+        let patience = count.min(self.state.rng.u32(2..7));
         let cost = self.finish_following(&suggestion, patience);
         let gap = stage.value.map_or(f64::MAX, |value| (value - stage.bound) as f64);
-        let pause = if cost.is_some_and(|cost| cost - (stage.bound as f64) < tune!("FG", 1.2) * gap) {
-            tune!("FP0", 0.2)
-        } else {
-            tune!("FP1", 1.5)
-        };
+        let pause = if cost.is_some_and(|cost| cost - (stage.bound as f64) < 1.2 * gap) { 0.2 } else { 1.5 };
         self.followed = (count + 1, self.state.work + ((self.state.work - started) as f64 * pause) as u64);
         true
     }
@@ -209,7 +205,7 @@ impl<'a> Searcher<'a> {
         let best = self.catch_up();
         if self.annealing.replace(stage.ceilings) != Some(stage.ceilings) {
             self.state.freeze(&stage.ceilings, &best.report.loads);
-            self.state.reset_weights(self.context.prices.cheap_move * tune!("WB", 0.5));
+            self.state.reset_weights(self.context.prices.cheap_move * 0.5);
         }
         self.episode();
         // Checking a layout takes time in proportion to its size, so gains are published in batches.
@@ -238,25 +234,25 @@ impl<'a> Searcher<'a> {
 impl State<'_> {
     /// Resets the weights for a squeeze that seeks the last bit of room, heeding the cost or not.
     fn prepare(&mut self, thrifty: bool, prices: Prices) {
-        let price = if thrifty { prices.cheap_move * tune!("PW", 0.5) } else { 1.0 };
+        let price = if thrifty { prices.cheap_move * 0.5 } else { 1.0 };
         (self.thrift, self.pressure) =
-            (f64::from(u8::from(thrifty)), Pressure::Added(if thrifty { tune!("AP", 0.3) } else { 0.1 } * price));
+            (f64::from(u8::from(thrifty)), Pressure::Added(if thrifty { 0.3 } else { 0.1 } * price));
         self.reset_weights(price);
     }
 
     /// Resets the weights for a cheap repair. The more `patience`, the lighter they start and the slower they rise.
     fn melt(&mut self, patience: u32, prices: Prices) {
         let slowness = f64::from(1 << patience);
-        (self.thrift, self.pressure) = (1.0, Pressure::Multiplied(1.0 + tune!("FR", 0.3) / slowness.powf(0.7)));
-        self.reset_weights(prices.cheap_move * (tune!("FW", 0.3) / slowness).max(tune!("FWM", 0.01)));
+        (self.thrift, self.pressure) = (1.0, Pressure::Multiplied(1.0 + 0.3 / slowness.powf(0.7)));
+        self.reset_weights(prices.cheap_move * (0.3 / slowness).max(0.01));
     }
 
     /// Melts, and if that leaves breaches after `effort`, presses on for the last room.
     fn repair(&mut self, effort: u64, prices: Prices) -> bool {
         self.squeeze(effort) || {
             self.prepare(true, prices);
-            self.reset_weights(prices.cheap_move * tune!("PR", 3.0));
-            self.persevere(tune!("PX", 2.0) as u64 * effort)
+            self.reset_weights(prices.cheap_move * 3.0);
+            self.persevere(2 * effort)
         }
     }
 

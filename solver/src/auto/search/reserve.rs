@@ -15,6 +15,8 @@ use crate::board::Stage;
 
 const SHIFTS: Reach = Reach { residents: 64, leavers: 4, destinations: 16, partners: 0 };
 const EXCHANGES: Reach = Reach { residents: 6, leavers: 6, destinations: 6, partners: 24 };
+/// The highest temperature, as a share of what a typical replica weighs.
+const HEAT: f64 = 0.03;
 
 impl Searcher<'_> {
     pub(super) fn descend_reserve(&mut self, stage: &Stage) {
@@ -32,13 +34,11 @@ impl Searcher<'_> {
         state.set_limits(&goals);
         (state.barrier, state.thrift, state.step) = (Some(barrier), 1.0, 0.0);
         let campaign = &mut self.campaigns[Objective::Reserve as usize];
-        let price =
-            context.prices.cheap_move * tune!("RW", 0.2) * tune!("RU", 3.0).powi(campaign.descents.min(12) as i32);
+        let price = context.prices.cheap_move * 0.2 * 3f64.powi(campaign.descents.min(12) as i32);
         state.weigh_by_capacity(price);
         // Only once cheap descents are spent is it worth wandering.
         let typical_share = 1000.0 * state.residents.len() as f64 / state.slots.len() as f64;
-        let heat =
-            if campaign.descents > 6 { price * typical_share * tune!("RH", 0.03) * state.rng.f64() } else { 0.0 };
+        let heat = if campaign.descents > 6 { price * typical_share * HEAT * state.rng.f64() } else { 0.0 };
         while state.work < started + effort && !context.board.is_over() {
             let Some(node) = pick(state.overloaded.members(), &mut state.rng) else { break };
             state.begin();

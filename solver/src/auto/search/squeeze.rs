@@ -12,6 +12,8 @@ use super::state::State;
 
 const NARROW: Reach = Reach { residents: 256, leavers: 4, destinations: 24, partners: 0 };
 const IMPROVES: f64 = -1e-9;
+/// Replicas of the node times destinations, when looking for an exchange.
+const EXCHANGE_BREADTH: usize = 400;
 
 /// How a breach that no move relieves gains weight.
 #[derive(Clone, Copy)]
@@ -90,11 +92,11 @@ impl State<'_> {
             self.weigh_arrivals(node, 64, &mut best);
         }
         if best.step.is_none() && self.thrift > 0.0 {
-            self.weigh_guests(node, tune!("GD", 32.0) as usize, &mut best);
+            self.weigh_guests(node, 32, &mut best);
         }
-        let exchange_odds = if let Pressure::Multiplied(_) = self.pressure { 16 } else { tune!("WX", 2.0) as u8 };
+        let exchange_odds = if let Pressure::Multiplied(_) = self.pressure { 16 } else { 2 };
         if best.step.is_none() && self.rng.u8(..exchange_odds) == 0 {
-            let destinations = (tune!("SQD", 400.0) as usize / residents.max(1)).min(2 * self.residents.len()).max(8);
+            let destinations = (EXCHANGE_BREADTH / residents.max(1)).min(2 * self.residents.len()).max(8);
             best =
                 self.best_relief(node, Reach { residents: 8, leavers: 8, destinations, partners: 32 }, IMPROVES, None);
         }
@@ -102,18 +104,18 @@ impl State<'_> {
             self.perform(step);
             return;
         }
-        if let Some(id) =
-            pick(&self.residents[node], &mut self.rng).filter(|&id| self.counts[self.slots[id].partition] > 1)
+        if let Some(id) = pick(&self.residents[node], &mut self.rng)
+            && self.counts[self.slots[id].partition] > 1
+            && self.rng.u8(..4) == 0
+            && self.perform(Move::Replace(self.slots[id].partition)) > 0.0
         {
-            if self.rng.u8(..4) == 0 && self.perform(Move::Replace(self.slots[id].partition)) > 0.0 {
-                self.undo(0);
-            }
+            self.undo(0);
         }
         match self.pressure {
             Pressure::Multiplied(factor) => self.raise_weights(node, factor, 0.0),
             Pressure::Added(price) => {
                 self.raise_weights(node, 1.0, price);
-                let growth = 1.0 + self.thrift * tune!("AG", 1.0) / self.residents.len() as f64;
+                let growth = 1.0 + self.thrift / self.residents.len() as f64;
                 self.pressure = Pressure::Added((price * growth).min(1e20));
             }
         }

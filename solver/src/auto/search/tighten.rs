@@ -54,13 +54,13 @@ impl Searcher<'_> {
         self.state.freeze(&stage.ceilings, &best.report.loads);
         let has_budget =
             [Objective::MoveCost, Objective::VeryHighMoves].iter().any(|&cost| stage.ceilings[cost] != u64::MAX);
-        let thrifty = has_budget || (failures < tune!("THR", 1.0) as u32 && stage.objective != Objective::Nodes);
+        let thrifty = has_budget || (failures == 0 && stage.objective != Objective::Nodes);
         if !is_resumed || thrifty != (self.state.thrift > 0.0) {
             self.state.prepare(thrifty, self.context.prices);
         }
         let effort = match stage.objective {
             Objective::Unplaced => (self.base_effort() / 8).min(20_000 * step),
-            Objective::Nodes => self.base_effort() * tune!("NE", 4.0) as u64,
+            Objective::Nodes => self.base_effort() * 4,
             _ => self.base_effort(),
         };
         let effort = effort * luby(failures + 1);
@@ -106,7 +106,7 @@ impl Searcher<'_> {
                 });
             }
             Objective::Imbalance => {
- let is_stuck = self.campaigns[Objective::Imbalance as usize].failures > 0;
+                let is_stuck = self.campaigns[Objective::Imbalance as usize].failures > 0;
                 let mut shares = Shares::new(value, target, &mut state.rng);
                 for term in &frame.problem.balance {
                     narrow(term, loads, &mut shares, is_stuck, &mut limits, state);
@@ -139,7 +139,14 @@ impl Shares {
 }
 
 /// Confines the nodes of `term` to a window that gives it its share of the reduction.
-fn narrow(term: &BalanceTerm, loads: &NodeLoads, shares: &mut Shares, is_stuck: bool, limits: &mut Limits, state: &mut State) {
+fn narrow(
+    term: &BalanceTerm,
+    loads: &NodeLoads,
+    shares: &mut Shares,
+    is_stuck: bool,
+    limits: &mut Limits,
+    state: &mut State,
+) {
     let load = |node| loads.on(node)[term.metric];
     let (lowest, highest) = term.extremes(load);
     let value = term.value(lowest, highest);
