@@ -30,7 +30,7 @@ const REQUIRED: i128 = 1 << 80;
 
 /// The cheapest `shape.count` seats that keep the domain limits, if any do; a seat recurs for each replica on it.
 pub(super) fn choose(problem: &Problem, partition: PartitionId, shape: &Shape, seats: &[Seat]) -> Option<Vec<Seat>> {
-    let mut network = Network { first: vec![None; 2], ..Network::default() };
+    let mut network = Network::with_vertices(2);
     let mut seat_arcs = Vec::with_capacity(seats.len());
     for seat in seats {
         let [from, to] = Tree::BOTH
@@ -56,13 +56,22 @@ struct Arc {
 
 /// Vertex 0 is the fault tree's root and vertex 1 the upgrade tree's. Arc `a ^ 1` is the reverse of `a`.
 #[derive(Default)]
-struct Network {
+pub(crate) struct Network {
     arcs: Vec<Arc>,
     first: Vec<Option<usize>>,
     vertices: FxHashMap<(Tree, DomainId), usize>,
 }
 
 impl Network {
+    pub(crate) fn with_vertices(count: usize) -> Self {
+        Self { first: vec![None; count], ..Self::default() }
+    }
+
+    /// Each arc's tail, head, room and price. Forward and reverse arcs alternate; a reverse arc's room is the flow.
+    pub(crate) fn arcs(&self) -> impl Iterator<Item = (usize, usize, u32, i128)> {
+        self.arcs.iter().enumerate().map(|(index, arc)| (self.arcs[index ^ 1].to, arc.to, arc.room, arc.price))
+    }
+
     fn vertex(
         &mut self,
         problem: &Problem,
@@ -92,7 +101,7 @@ impl Network {
         vertex
     }
 
-    fn connect(&mut self, from: usize, to: usize, room: u32, price: i128) -> usize {
+    pub(crate) fn connect(&mut self, from: usize, to: usize, room: u32, price: i128) -> usize {
         for (from, to, room, price) in [(from, to, room, price), (to, from, 0, -price)] {
             let next = self.first[from].replace(self.arcs.len());
             self.arcs.push(Arc { to, room, price, next });
@@ -101,7 +110,7 @@ impl Network {
     }
 
     /// Sends up to `most` replicas along a cheapest path, and returns how many.
-    fn augment(&mut self, most: u32) -> Option<u32> {
+    pub(crate) fn augment(&mut self, most: u32) -> Option<u32> {
         let mut distance = vec![i128::MAX; self.first.len()];
         let mut reached_by = vec![usize::MAX; self.first.len()];
         let mut queued = vec![false; self.first.len()];

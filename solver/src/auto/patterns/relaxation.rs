@@ -72,7 +72,7 @@ pub(super) struct Row {
     /// The partitions whose changes it counts.
     pub(super) partitions: SmallVec<[PartitionId; 2]>,
     pub(super) measure: Measure,
-    sign: f64,
+    pub(super) sign: f64,
     pub(super) room: f64,
 }
 
