@@ -11,6 +11,7 @@
 
 mod admit;
 pub mod capture;
+mod certificate;
 mod explain;
 mod fingerprint;
 mod generate;
@@ -26,6 +27,7 @@ mod verdict;
 
 pub use admit::{Admission, AdmitError, MetricAdmission, Newcomers, admit, load_newcomers};
 pub use explain::{NodeReason, Otherwise, Query, Why, cluster_notes, why};
+pub use certificate::{Certificate, Certifier, Confirmation, Judgement, Verification, solve_certified, verify};
 pub use generate::{Family, generate};
 pub use load::{Loaded, load, load_sources, load_text};
 pub use output::OutputFile;

@@ -1,6 +1,7 @@
 //! Readers and writers for Quorate's and Service Fabric's files. Text in, models out.
 
 pub mod cause;
+pub mod certificate;
 mod diagnostic;
 pub mod fabric;
 pub mod json;

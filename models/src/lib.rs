@@ -1,7 +1,7 @@
 //! Placement problems, layouts, rules, objectives and their checker, in whole numbers.
 //!
 //! A [`Description`] is a cluster in the user's names. [`Problem::new`] validates it once and turns
-//! it into dense ids and node sets. [`check`] judges any [`Layout`] of a problem.
+//! it into dense ids and node sets. [`check`] judges any [`Layout`] of a problem, and [`verify`] any bound.
 
 mod build;
 mod check;
@@ -15,6 +15,7 @@ mod loads;
 mod objective;
 mod problem;
 mod rules;
+pub mod verify;
 
 pub use check::{Report, Rule, Violation, check, check_affinity, check_partition};
 pub use description::{Description, Name, NodeState};

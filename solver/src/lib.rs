@@ -2,6 +2,7 @@
 
 mod auto;
 mod board;
+mod certify;
 pub mod exact;
 pub mod explain;
 pub mod heuristics;
@@ -13,6 +14,7 @@ mod outcome;
 use quorate_models::{Layout, Problem};
 
 use board::Board;
+pub use certify::{Certifier, Records};
 pub use options::{Backend, Options, ProgressHook};
 pub use outcome::{Measured, Outcome, Progress, SolveError, Status};
 

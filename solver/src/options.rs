@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use quorate_models::{Cost, Layout, Objective};
 
-use crate::Progress;
+use crate::{Progress, Records};
 
 /// Which solver takes the problem.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -41,8 +41,10 @@ pub struct Options {
     pub backend: Backend,
     /// A layout of this problem to begin from. It need not be legal.
     pub warm_start: Option<Layout>,
-    /// Whether to gather evidence for the bounds, for a certificate.
+    /// Whether to keep what the run proves, for a certificate. [`Certifier::new`](crate::Certifier::new) sets it.
     pub certify: bool,
+    /// Where the run keeps that.
+    pub records: Records,
     /// Set this from any thread to end the run with the best layout so far.
     pub stop: Arc<AtomicBool>,
     /// Receives each improvement.
@@ -60,6 +62,7 @@ impl Default for Options {
             backend: Backend::Auto,
             warm_start: None,
             certify: false,
+            records: Records::default(),
             stop: Arc::default(),
             on_progress: None,
         }

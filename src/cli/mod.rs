@@ -16,6 +16,7 @@ mod progress;
 mod research;
 mod solve;
 mod stop;
+mod verify;
 mod why;
 
 use std::process::ExitCode;
@@ -47,6 +48,7 @@ enum Command {
     Check(check::Check),
     Why(why::Why),
     Admit(admit::Admit),
+    Verify(verify::Verify),
     Import(import::Import),
     Export(export::Export),
     #[command(flatten)]
@@ -88,6 +90,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Check(command) => command.run(),
         Command::Why(command) => command.run(started),
         Command::Admit(command) => command.run(started),
+        Command::Verify(command) => command.run(started),
         Command::Import(command) => command.run(),
         Command::Export(command) => command.run(),
         Command::Capture(command) => command.run(),

@@ -10,6 +10,7 @@ use super::flags::SolverFlags;
 use super::operate::{ReportFlag, WhatIfFlags};
 use super::output::{self, Output};
 use super::progress::{ProgressLine, announce_causes};
+use super::verify::CertificateFlag;
 use super::{Answer, abandon, input};
 
 const EXAMPLES: &str = "\
@@ -46,11 +47,15 @@ pub(super) struct Solve {
     what_if: WhatIfFlags,
     #[command(flatten)]
     report: ReportFlag,
+    #[command(flatten)]
+    certificate: CertificateFlag,
 }
 
 impl Solve {
     pub(super) fn run(self, started: Instant) -> Result<Answer> {
         let output = self.check_outputs()?;
+        let inputs: Vec<_> = self.files.iter().chain(&self.warm_start).collect();
+        let certificate = self.certificate.open(&inputs, [self.output.as_deref(), self.report.path()])?;
         let mut options = self.solver.options();
         let problem = input::load_problem(&self.files)?;
         let what_if = self.what_if.changes(&problem)?;
@@ -59,6 +64,7 @@ impl Solve {
             options.warm_start = Plan::from_json(&problem, &input::read(path)?, Fit::Loose)?.layout;
         }
         options.time_limit = options.time_limit.saturating_sub(started.elapsed() + time_to_write(&problem));
+        let certifier = certificate.begin(&problem, &mut options);
         let progress = ProgressLine::show(&mut options);
         let plan = announce_causes(progress.as_ref(), |on_cause| {
             quorate::solve_with(
@@ -79,6 +85,7 @@ impl Solve {
             output::print(quorate::summarize_plan(&problem, &plan))?;
         }
         self.report.write(&problem, &plan)?;
+        certificate.finish(certifier, &plan)?;
         let answer = Answer::of_plan(&plan);
         abandon((problem, plan, options));
         Ok(answer)

@@ -15,8 +15,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use quorate_models::{Objective, Values};
 
+pub(crate) use flow::Network;
 use frame::Frame;
 use limits::Limits;
+pub(crate) use patterns::{grow_tree, prove_knapsack};
 use prover::Prover;
 pub(crate) use search::tidy;
 use search::{Prices, Searcher, State, Suggestion, Survey};

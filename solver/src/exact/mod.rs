@@ -11,6 +11,7 @@ mod export;
 mod highs;
 mod ilp;
 mod linear;
+mod refutation;
 mod sat;
 mod size;
 mod worker;
@@ -23,6 +24,8 @@ pub(crate) use self::core::find_core;
 pub(crate) use count::{escapes_limits, strays};
 pub use export::{Format, export};
 pub(crate) use ilp::{solve_ilp, solve_stage};
+pub use refutation::formula;
+pub(crate) use refutation::refute;
 pub(crate) use sat::solve_sat;
 pub(crate) use size::model_size;
 

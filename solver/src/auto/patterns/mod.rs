@@ -23,6 +23,7 @@ use std::collections::BinaryHeap;
 use quorate_models::{Objective, Partition, Values};
 
 use branching::{Experience, Split};
+pub(crate) use certify::{grow_tree, prove_knapsack};
 use frontier::Branch;
 use generation::Generator;
 pub(super) use packing::Packer;

@@ -1,99 +1,10 @@
-//! The pricing kernel: pick one option from each group, within several capacities, at least cost.
-//!
-//! It is branch and bound on a dual simplex whose basis has one row for each dimension. Each group
-//! has a *key* option, and the other options are stored as differences from it.
-//!
-//! The simplex only steers. Every pruning evaluates the Lagrangian at the current multipliers
-//! afresh, less a margin for rounding, and that is a lower bound for any multipliers at all.
+//! Branch and bound over one knapsack, for a fixed number of dimensions.
 
-/// The most dimensions. Any more are ignored, which only relaxes the problem.
-const MOST_DIMENSIONS: usize = 32;
+use super::{Answer, Goal, Knapsack, Step};
+
 const FEASIBLE: f64 = 1e-9;
-
-#[derive(Default)]
-pub(super) struct Knapsack {
-    room: Vec<f64>,
-    costs: Vec<f64>,
-    weights: Vec<f64>,
-    /// Where each group's options start, and where the last ends.
-    starts: Vec<usize>,
-    urgent: usize,
-}
-
-/// What is asked of a search.
-#[derive(Clone, Copy)]
-pub(super) struct Goal {
-    /// Only a selection that costs less than this is of interest.
-    pub(super) below: f64,
-    /// A branch that can gain no more than this is left.
-    pub(super) tolerance: f64,
-    pub(super) effort: u64,
-}
-
-pub(super) struct Answer {
-    /// No selection costs less.
-    pub(super) bound: f64,
-    /// The chosen option of each group, if a selection below the goal was found.
-    pub(super) selection: Option<Vec<usize>>,
-    pub(super) work: u64,
-}
-
-impl Knapsack {
-    pub(super) fn reset(&mut self, room: &[f64]) {
-        self.room.clear();
-        self.room.extend(room);
-        self.costs.clear();
-        self.weights.clear();
-        self.starts.clear();
-        self.starts.push(0);
-    }
-
-    /// Adds an option to the open group. Weights are whole numbers.
-    pub(super) fn add_option(&mut self, cost: f64, weight: &[f64]) {
-        self.costs.push(cost);
-        self.weights.extend(&weight[..self.room.len()]);
-    }
-
-    pub(super) fn close_group(&mut self) {
-        self.starts.push(self.costs.len());
-    }
-
-    /// Has the groups so far decided first. Once it is known who leaves a node, few arrivals still fit.
-    pub(super) fn mark_urgent(&mut self) {
-        self.urgent = self.starts.len() - 1;
-    }
-
-    fn groups(&self) -> impl Iterator<Item = std::ops::Range<usize>> + '_ {
-        self.starts.windows(2).map(|pair| pair[0]..pair[1])
-    }
-
-    fn weight(&self, option: usize, dimension: usize) -> f64 {
-        self.weights[option * self.room.len() + dimension]
-    }
-
-    pub(super) fn solve(&self, goal: Goal) -> Answer {
-        if self.groups().any(|group| group.is_empty()) {
-            return Answer { bound: f64::INFINITY, selection: None, work: 1 };
-        }
-        let heaviest = |group: std::ops::Range<usize>, dimension| {
-            group.map(|option| self.weight(option, dimension)).fold(0.0, f64::max)
-        };
-        let mut binding: Vec<(usize, f64)> = (0..self.room.len())
-            .map(|dimension| {
-                (dimension, self.groups().map(|group| heaviest(group, dimension)).sum::<f64>() - self.room[dimension])
-            })
-            .filter(|&(_, excess)| excess > 0.0)
-            .collect();
-        binding.truncate(MOST_DIMENSIONS);
-        match binding.len() {
-            0..=2 => Search::<2>::run(self, &binding, goal),
-            3..=4 => Search::<4>::run(self, &binding, goal),
-            5..=8 => Search::<8>::run(self, &binding, goal),
-            9..=12 => Search::<12>::run(self, &binding, goal),
-            _ => Search::<MOST_DIMENSIONS>::run(self, &binding, goal),
-        }
-    }
-}
+/// An item with at least this value is first taken, and only then left out.
+const LIKELY: f64 = 0.3;
 
 /// An option, less the key of its group.
 #[derive(Clone, Copy)]
@@ -127,7 +38,7 @@ struct Branch<const M: usize> {
     bound: f64,
 }
 
-struct Search<const M: usize> {
+pub(super) struct Search<'a, const M: usize> {
     items: Vec<Item<M>>,
     /// The groups before this one are branched on first.
     urgent: u32,
@@ -141,6 +52,9 @@ struct Search<const M: usize> {
     /// Bounds the rounding error of one multiplier's terms, and that of the costs.
     error: (f64, f64),
     work: u64,
+    /// What each dimension was multiplied by.
+    scales: [f64; M],
+    steps: Option<&'a mut Vec<Step>>,
 }
 
 fn dot<const M: usize>(a: &[f64; M], b: &[f64; M]) -> f64 {
@@ -151,9 +65,14 @@ fn dot<const M: usize>(a: &[f64; M], b: &[f64; M]) -> f64 {
     sums[0] + sums[1]
 }
 
-impl<const M: usize> Search<M> {
+impl<'a, const M: usize> Search<'a, M> {
     /// `binding` has each dimension that can overflow, with the most by which it can.
-    fn run(knapsack: &Knapsack, binding: &[(usize, f64)], goal: Goal) -> Answer {
+    pub(super) fn run(
+        knapsack: &Knapsack,
+        binding: &[(usize, f64)],
+        goal: Goal,
+        steps: Option<&'a mut Vec<Step>>,
+    ) -> Answer {
         let mut root = Branch {
             first: 0,
             cost: 0.0,
@@ -189,7 +108,8 @@ impl<const M: usize> Search<M> {
             for option in options.clone().filter(|&option| option != key) {
                 let (cost, weight) = (knapsack.costs[option] - knapsack.costs[key], weight(option));
                 let weight = std::array::from_fn(|lane| weight[lane] - own[lane]);
-                if weight.iter().any(|&amount| amount < 0.0) {
+                // A record must account for every option, even one that is plainly no use.
+                if steps.is_some() || weight.iter().any(|&amount| amount < 0.0) {
                     total_cost += cost;
                     items.push(Item {
                         weight,
@@ -203,10 +123,12 @@ impl<const M: usize> Search<M> {
                 }
             }
         }
+        let mut scales = [0.0; M];
         for (lane, &(_, excess)) in binding.iter().enumerate() {
             // A power of two scales exactly.
             let largest = items.iter().map(|item| item.weight[lane].abs()).fold(1.0, f64::max);
             let scale = 1.0 / (largest as u64).next_power_of_two() as f64;
+            scales[lane] = scale;
             root.room[lane] = (root.room[lane] - excess) * scale;
             items.iter_mut().for_each(|item| item.weight[lane] *= scale);
         }
@@ -223,6 +145,8 @@ impl<const M: usize> Search<M> {
             goal,
             error,
             work,
+            scales,
+            steps,
         };
         search.explore(root);
         let selection = search.best_keys.map(|keys| {
@@ -254,10 +178,11 @@ impl<const M: usize> Search<M> {
                 break;
             }
             let Some((chosen, value)) = self.prune_items(&mut branch, &values) else { break };
+            self.note(&branch, Some((self.items[chosen].option, value >= LIKELY)));
             let mut child = self.copy(&branch);
             let twin = chosen - branch.first + child.first;
             let keys = self.keys.len();
-            if value >= 0.3 {
+            if value >= LIKELY {
                 self.take(&mut child, twin);
                 self.explore(child);
                 self.keys.truncate(keys);
@@ -268,8 +193,16 @@ impl<const M: usize> Search<M> {
                 self.take(&mut branch, chosen);
             }
         }
+        self.note(&branch, None);
         self.items.truncate(first);
         self.keys.truncate(keys);
+    }
+
+    fn note(&mut self, branch: &Branch<M>, split: Option<(u32, bool)>) {
+        if let Some(steps) = &mut self.steps {
+            let multipliers = branch.multipliers.iter().zip(&self.scales).map(|(multiplier, scale)| multiplier * scale);
+            steps.push(Step { multipliers: multipliers.collect(), split });
+        }
     }
 
     fn copy(&mut self, branch: &Branch<M>) -> Branch<M> {
@@ -336,7 +269,7 @@ impl<const M: usize> Search<M> {
                 (Some((position, _)), Some((variable, step))) => {
                     self.pivot(branch, position, variable, &direction, step)
                 }
-                (Some(_), None) if self.is_overfull(branch, &direction) => return None,
+                (Some(_), None) if self.overflows(branch, &direction) => return None,
                 _ => return Some(values),
             }
             pivots -= 1;
@@ -398,14 +331,21 @@ impl<const M: usize> Search<M> {
     }
 
     /// Whether the dimensions, weighted by `direction`, overflow however the items are chosen.
-    fn is_overfull(&self, branch: &Branch<M>, direction: &[f64; M]) -> bool {
+    /// If so, the multipliers go far enough that way to show it.
+    fn overflows(&self, branch: &mut Branch<M>, direction: &[f64; M]) -> bool {
         let ray = direction.map(|entry| entry.max(0.0));
         let relief: f64 = self.items[branch.first..]
             .iter()
             .filter(|item| !item.banned)
             .map(|item| dot(&ray, &item.weight).min(0.0))
             .sum();
-        relief - dot(&ray, &branch.room) > self.error.0 * ray.iter().sum::<f64>()
+        let overflow = relief - dot(&ray, &branch.room);
+        let is_overfull = overflow > self.error.0 * ray.iter().sum::<f64>();
+        if is_overfull && self.steps.is_some() {
+            let step = 2.0 * (self.best - branch.bound) / overflow;
+            (0..M).for_each(|lane| branch.multipliers[lane] += step * ray[lane]);
+        }
+        is_overfull
     }
 
     fn pivot(&self, branch: &mut Branch<M>, position: usize, entering: Variable, direction: &[f64; M], step: f64) {
@@ -473,57 +413,5 @@ impl<const M: usize> Search<M> {
         self.items.truncate(kept);
         branch.basis = basis;
         chosen
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn agrees_with_enumeration() {
-        let mut rng = fastrand::Rng::with_seed(7);
-        for _ in 0..3000 {
-            let (dimensions, spread) = (rng.usize(1..=13), [4, 30, 1 << 32][rng.usize(..3)]);
-            let option = |rng: &mut fastrand::Rng| {
-                (
-                    f64::from(rng.i32(-4..12)) / 4.0,
-                    (0..dimensions).map(|_| rng.u64(..spread) as f64).collect::<Vec<_>>(),
-                )
-            };
-            let groups: Vec<Vec<_>> =
-                (0..rng.usize(1..8)).map(|_| (0..rng.usize(1..=3)).map(|_| option(&mut rng)).collect()).collect();
-            let room: Vec<f64> = (0..dimensions)
-                .map(|_| (spread as f64 * groups.len() as f64 * (0.35 + 0.4 * rng.f64())).floor())
-                .collect();
-            let mut knapsack = Knapsack::default();
-            knapsack.reset(&room);
-            let mut selections = vec![(0.0, room.clone())];
-            for group in &groups {
-                group.iter().for_each(|(cost, weight)| knapsack.add_option(*cost, weight));
-                knapsack.close_group();
-                let extend = |(total, left): &(f64, Vec<f64>)| -> Vec<(f64, Vec<f64>)> {
-                    group
-                        .iter()
-                        .map(|(cost, weight)| (total + cost, left.iter().zip(weight).map(|(a, b)| a - b).collect()))
-                        .collect()
-                };
-                selections = selections
-                    .iter()
-                    .flat_map(extend)
-                    .filter(|(_, left)| left.iter().all(|&left| left >= 0.0))
-                    .collect();
-            }
-            let optimum = selections.iter().map(|(cost, _)| *cost).fold(f64::INFINITY, f64::min);
-            let answer = knapsack.solve(Goal { below: f64::INFINITY, tolerance: 0.0, effort: u64::MAX });
-            assert_eq!(answer.bound, optimum);
-            assert_eq!(
-                answer
-                    .selection
-                    .map_or(f64::INFINITY, |chosen| chosen.iter().map(|&option| knapsack.costs[option]).sum()),
-                optimum
-            );
-            assert!(knapsack.solve(Goal { below: f64::INFINITY, tolerance: 0.3, effort: 20 }).bound <= optimum);
-        }
     }
 }

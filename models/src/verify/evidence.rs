@@ -1,0 +1,167 @@
+//! What a certificate holds. Numbers are indices into the problem's lists, or whole-number prices.
+//!
+//! None of it is believed: it only says which sums to work out.
+
+use serde::{Deserialize, Serialize};
+
+/// Evidence for the bounds of one plan, or for its claim that there is no legal layout.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    /// What single partitions cannot do. Every proof may rely on these.
+    pub spreads: Vec<DomainPrices>,
+    /// At most one proof for each objective.
+    pub proofs: Vec<Proof>,
+}
+
+/// Prices on a partition's domain limits, at the highest count of replicas that is not yet ruled out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DomainPrices {
+    /// The partition.
+    pub partition: u32,
+    /// Domains of each tree, with a price: above 0 on the most replicas there, below 0 on the fewest.
+    pub prices: [Vec<(u32, i32)>; 2],
+}
+
+/// Shows that no legal layout, as good as the plan on each earlier objective, is below `bound`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    /// The objective's name.
+    pub objective: String,
+    /// In the objective's whole units. With none, there is no such layout at all.
+    pub bound: Option<u64>,
+    /// Why.
+    pub argument: Argument,
+    /// The solver's word on why this is less than it claims.
+    pub shortfall: Option<Shortfall>,
+}
+
+/// Why evidence falls short of a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shortfall {
+    /// The whole proof did not fit the time or the file.
+    Shortened,
+    /// The proof was a search that leaves no evidence, and no other was found.
+    Unrecorded,
+}
+
+/// A reason why no legal layout is within some ceilings on the objectives.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Argument {
+    /// What each partition must leave unplaced or move, even with the cluster to itself, is too much.
+    Alone,
+    /// Some replica is too large for every node that it may use.
+    Misfit,
+    /// The nodes cannot meet these needs.
+    Counting(Vec<Need>),
+    /// The moves cost too much.
+    Prices(PriceTree),
+    /// The problem's clauses contradict each other.
+    Clauses(Vec<Lemma>),
+}
+
+/// What must land on a set of nodes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Need {
+    /// The nodes.
+    pub nodes: Vec<u32>,
+    /// The metric whose load is meant; with none, the nodes that one partition takes up.
+    pub metric: Option<u32>,
+    /// Its weight in the sum of all needs.
+    pub weight: u64,
+}
+
+/// A case distinction with prices for each case.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PriceTree {
+    /// Whether it bounds `very-high-moves` instead of `move-cost`.
+    pub very_high: bool,
+    /// The zone of each node. The load in a zone is at most the sum of its nodes' limits.
+    pub zones: Vec<u8>,
+    /// The rules that have prices, each with its partition.
+    pub rows: Vec<(u32, Row)>,
+    /// Each question is followed by its cases for yes, then by those for no.
+    pub branches: Vec<Branch>,
+}
+
+/// A count of one partition's replicas that is limited. The verifier works out the limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Row {
+    /// A running replica is the primary.
+    FewestPrimaries,
+    /// No more than one is.
+    MostPrimaries,
+    /// The surplus is dropped.
+    FewestDrops,
+    /// No more than that is.
+    MostDrops,
+    /// The moves that the partition cannot avoid.
+    FewestMoves,
+    /// The moves that `very-high-moves` leaves to it.
+    MostMoves,
+    /// Replicas like this running or new one, as primary or not, arrive if they leave or are missing.
+    Arrivals(Option<u32>, bool),
+    /// The most replicas in a domain of the fault tree (0) or the upgrade tree (1).
+    Inside(u8, u32),
+    /// The most replicas outside it.
+    Outside(u8, u32),
+}
+
+/// A point in a case distinction.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Branch {
+    /// Two cases follow.
+    Ask(Question),
+    /// This case is priced.
+    Case(Case),
+}
+
+/// A yes or no about one partition on one node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    /// The partition.
+    pub partition: u32,
+    /// The node.
+    pub node: u32,
+    /// What is asked.
+    pub test: Test,
+}
+
+/// What a question asks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Test {
+    /// Whether this running replica stays.
+    Stays(u32),
+    /// Whether it ends as the primary.
+    Leads(u32),
+    /// Whether it is dropped.
+    Drops(u32),
+    /// Whether a replica arrives that is of the kind in this [`Row::Arrivals`].
+    Arrives(u32),
+}
+
+/// The prices of one case.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Case {
+    /// For the first rows, in units of 2^-16. The other rows take no part.
+    pub prices: Vec<u64>,
+    /// For each zone and metric, for one unit of load, in units of 2^-40.
+    pub zone_prices: Vec<u64>,
+    /// For each node, what [`Knapsack::least`](super::Knapsack::least) reads.
+    pub knapsacks: Vec<Vec<u64>>,
+}
+
+/// A clause that follows from the formula and the lemmas before it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lemma {
+    /// Its literals, as in DIMACS.
+    pub clause: Vec<i32>,
+    /// The clauses that become unit in turn once it is denied, and then one that fails.
+    pub hints: Vec<u32>,
+}

@@ -1,0 +1,125 @@
+//! Gathers evidence for a run's bounds, after the run and within its time limit.
+
+mod counting;
+mod draft;
+mod prices;
+mod spreads;
+mod stage;
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use quorate_models::verify::{Evidence, IMPOSSIBLE, open_ceilings};
+use quorate_models::{Layout, Objective, Problem};
+
+pub(crate) use draft::{Draft, Line};
+use stage::Stage;
+
+use crate::{Measured, Options, Status};
+
+/// The share of the time limit that is set aside.
+const RESERVE: f64 = 0.3;
+/// The share of the time that is left which writing the evidence may take.
+const WRITING: f64 = 0.12;
+/// A tree that may never close gets this long, and a few times as long as the run took.
+const LONG_SHOT: Duration = Duration::from_millis(20);
+
+/// Where a run leaves its proof for a [`Certifier`].
+#[derive(Clone, Default)]
+pub struct Records(Arc<OnceLock<Draft>>);
+
+impl Records {
+    pub(crate) fn keep(&self, draft: Draft) {
+        self.0.get_or_init(|| draft);
+    }
+}
+
+/// Gathers the evidence for one run.
+pub struct Certifier {
+    options: Options,
+    started: Instant,
+}
+
+/// A share of the time.
+struct Clock {
+    started: Instant,
+    limit: Duration,
+    stop: Arc<AtomicBool>,
+}
+
+impl Clock {
+    fn left(&self) -> Duration {
+        self.limit.saturating_sub(self.started.elapsed())
+    }
+
+    fn is_over(&self) -> bool {
+        self.stop.load(Relaxed) || self.left().is_zero()
+    }
+
+    fn share(&self, share: f64) -> Self {
+        Self { started: Instant::now(), limit: self.left().mul_f64(share), stop: Arc::clone(&self.stop) }
+    }
+}
+
+impl Certifier {
+    /// Changes `options` so that a run with them keeps its proof and leaves some of its time. Start that run next.
+    pub fn new(options: &mut Options) -> Self {
+        (options.certify, options.records) = (true, Records::default());
+        let certifier = Self { options: options.clone(), started: Instant::now() };
+        options.time_limit = options.time_limit.mul_f64(1.0 - RESERVE);
+        certifier
+    }
+
+    /// The best evidence for the run's claims that the rest of the time limit allows.
+    pub fn gather(
+        self,
+        problem: &Problem,
+        status: Status,
+        layout: Option<&Layout>,
+        objectives: &[Measured],
+    ) -> Evidence {
+        let Self { options, started } = &self;
+        let whole = Clock { started: *started, limit: options.time_limit, stop: Arc::clone(&options.stop) };
+        let (clock, long_shot) = (whole.share(1.0 - WRITING), LONG_SHOT + 3 * started.elapsed());
+        let none = [Measured { objective: Objective::Unplaced, value: IMPOSSIBLE, bound: IMPOSSIBLE }];
+        let (layout, claims) = match status {
+            Status::Infeasible => (None, &none[..]),
+            _ => (layout, objectives),
+        };
+        if status == Status::Unknown || claims.iter().all(|claim| claim.bound == 0) {
+            return Evidence::default();
+        }
+        let gather = || {
+            let (facts, spreads) = spreads::find(problem, layout, &clock.share(0.6));
+            let sets = counting::node_sets(problem);
+            let mut ceilings = open_ceilings(options.max_move_cost);
+            let mut proofs = Vec::new();
+            for (index, &Measured { objective, value, bound }) in claims.iter().enumerate() {
+                let later = claims[index + 1..].iter().filter(|claim| claim.bound > 0).count();
+                let clock = clock.share(1.0 / (1 + later) as f64);
+                let stage = Stage {
+                    problem,
+                    options,
+                    facts: &facts,
+                    layout,
+                    objective,
+                    ceilings,
+                    bound,
+                    is_closed: bound == value,
+                    sets: &sets,
+                    clock,
+                    long_shot,
+                };
+                proofs.extend((bound > 0).then(|| stage.prove()));
+                ceilings[objective] = ceilings[objective].min(value);
+            }
+            Evidence { spreads, proofs }
+        };
+        match rayon::ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, NonZeroUsize::get)).build() {
+            Ok(pool) => pool.install(gather),
+            Err(_) => gather(),
+        }
+    }
+}

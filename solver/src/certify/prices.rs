@@ -1,0 +1,148 @@
+//! Proves the knapsacks of as much of a draft as the time and the file allow.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use quorate_models::verify::{Branch, Case, IMPOSSIBLE, PRICE_BITS, PriceTree, Question, Rows, Scope, Tariff};
+use quorate_models::{NodeId, Objective};
+use rayon::prelude::*;
+
+use super::Clock;
+use super::draft::{Cut, Draft};
+use crate::auto::prove_knapsack;
+
+/// The most numbers in a tree: about 50 MB of text.
+const MOST_NUMBERS: usize = 8_000_000;
+/// A cautious guess at the knapsack kernel's work in a second.
+const WORK_RATE: f64 = 3e7;
+const MOST_EFFORT: f64 = 4e6;
+/// The share of its bound that a case may give away if it cannot reach the goal anyway.
+const PRECISION: f64 = 2e-4;
+
+/// A tree, and the bound that the verifier finds for it.
+pub(super) struct Proved {
+    pub(super) tree: PriceTree,
+    pub(super) bound: u64,
+    numbers: usize,
+}
+
+/// What a tree has to show.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    /// The bound must be above this.
+    pub(super) ceiling: u64,
+    grain: u64,
+}
+
+impl Goal {
+    pub(super) fn new(scope: &Scope, objective: Objective) -> Option<Self> {
+        let (grain, ceiling) =
+            Rows::new(scope, objective == Objective::VeryHighMoves, &[], &|| false)?.grain_and_ceiling();
+        Some(Self { ceiling, grain })
+    }
+
+    /// Bounds are rounded up, so any above this will do.
+    pub(super) fn floor(self) -> f64 {
+        (self.ceiling / self.grain * self.grain) as f64
+    }
+}
+
+/// The root first, and then the largest top part that should fit, up to one that shows `goal`.
+pub(super) fn prove(scope: &Scope, draft: &Draft, goal: Goal, clock: &Clock) -> Option<Proved> {
+    let (grain, highest) = (goal.grain, goal.floor());
+    let job = |floor: f64, hurry| Job { scope, draft, clock, floor, highest, hurry }.run();
+    let mut started = Instant::now();
+    let mut best = job(f64::NEG_INFINITY, 3.0)?;
+    let (mut cases, mut tried) = (1, best.bound as f64 - grain as f64);
+    while best.bound <= goal.ceiling && tried < highest {
+        let in_time = 0.7 * clock.left().as_secs_f64() / started.elapsed().as_secs_f64();
+        let most = (cases as f64 * in_time.min(0.8 * MOST_NUMBERS as f64 / best.numbers as f64)) as usize;
+        let floor = highest_floor(draft, tried, highest.min(draft.measure(highest).1.next_down()), grain as f64, most);
+        let Some(floor) = floor else { break };
+        (started, cases, tried) = (Instant::now(), draft.measure(floor).0, floor);
+        match job(floor, 1.0) {
+            Some(proved) if proved.bound > best.bound => best = proved,
+            _ => break,
+        }
+    }
+    Some(best)
+}
+
+/// The highest multiple of `grain` above `low`, and up to `high`, that `most` cases get above.
+fn highest_floor(draft: &Draft, low: f64, high: f64, grain: f64, most: usize) -> Option<f64> {
+    let (first, mut high) = ((low / grain).floor() as i64, (high / grain).floor() as i64);
+    let mut low = first;
+    while low < high {
+        let middle = low + (high - low + 1) / 2;
+        if draft.measure(middle as f64 * grain).0 <= most { low = middle } else { high = middle - 1 }
+    }
+    (low > first).then_some(low as f64 * grain)
+}
+
+struct Job<'a> {
+    scope: &'a Scope<'a>,
+    draft: &'a Draft,
+    clock: &'a Clock,
+    /// Each case should get above this.
+    floor: f64,
+    /// No case need get further than above this.
+    highest: f64,
+    /// The job may take the time that is left over this.
+    hurry: f64,
+}
+
+impl Job<'_> {
+    fn run(&self) -> Option<Proved> {
+        let (numbering, steps) = self.draft.cut(self.floor);
+        let (very_high, problem) = (self.draft.objective == Objective::VeryHighMoves, self.scope.problem);
+        let tree =
+            PriceTree { very_high, zones: self.draft.zones.clone(), rows: numbering.rows(), branches: Vec::new() };
+        let rows = Rows::new(self.scope, very_high, &tree.rows, &|| self.clock.is_over())?;
+        let (grain, numbers) = (rows.grain_and_ceiling().0, AtomicUsize::new(1));
+        let prove = |step: &Cut| match step {
+            Cut::Ask(question) => Some((Branch::Ask(*question), IMPOSSIBLE)),
+            Cut::Case(fork, answers) => {
+                let case = numbering.case(fork, problem.metrics.len());
+                let (case, bound) = self.prove_case(&rows, grain, case, answers, fork.bound)?;
+                let own = case.prices.len() + case.knapsacks.iter().map(|proof| 1 + proof.len()).sum::<usize>();
+                (numbers.fetch_add(own, Relaxed) <= MOST_NUMBERS).then_some((Branch::Case(case), bound))
+            }
+        };
+        let (branches, bounds): (Vec<_>, Vec<_>) = steps.par_iter().map(prove).collect::<Option<_>>()?;
+        Some(Proved {
+            tree: PriceTree { branches, ..tree },
+            bound: bounds.into_iter().min()?,
+            numbers: numbers.into_inner(),
+        })
+    }
+
+    /// A case whose prices prove `reckoned` may lose most of what that has to spare.
+    fn prove_case(
+        &self,
+        rows: &Rows,
+        grain: u64,
+        case: Case,
+        answers: &[(Question, bool)],
+        reckoned: f64,
+    ) -> Option<(Case, u64)> {
+        let (nodes, stop) = (self.scope.problem.nodes.len(), || self.clock.is_over());
+        let tariff = Tariff::new(rows, &self.draft.zones, &case, answers)?;
+        let needed = if reckoned > self.highest { self.highest } else { self.floor };
+        let spare = match (reckoned - needed).min(self.highest + 1.0) {
+            _ if needed.is_infinite() => (reckoned % grain as f64).max(PRECISION * reckoned),
+            spare => spare.max(0.0),
+        };
+        let tolerance = 0.9 * spare / nodes as f64 * f64::from(1 << PRICE_BITS);
+        let share = self.clock.left().as_secs_f64() * rayon::current_num_threads().min(nodes) as f64 / nodes as f64;
+        let effort = (WORK_RATE * share / self.hurry).min(MOST_EFFORT) as u64;
+        let prove = |node| {
+            let knapsack = (!stop()).then(|| tariff.knapsack(NodeId::new(node)))?;
+            let proof = prove_knapsack(&knapsack, tolerance, effort);
+            Some((knapsack.least(&proof, &stop)?, proof))
+        };
+        let (parts, knapsacks): (Vec<_>, Vec<_>) = (0..nodes).into_par_iter().map(prove).collect::<Option<_>>()?;
+        let bound = tariff.bound(&parts, grain);
+        drop(tariff);
+        Some((Case { knapsacks, ..case }, bound))
+    }
+}

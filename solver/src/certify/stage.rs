@@ -1,0 +1,150 @@
+//! The evidence for one claim.
+//!
+//! The cheapest argument that shows it is taken: what single partitions force, counting, the run's
+//! own tree, a new tree, and last a proof from varisat. Only what the verifier accepts is kept.
+
+use std::time::Duration;
+
+use quorate_models::verify::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfall, Verifier, ceilings_below};
+use quorate_models::{Layout, NodeSet, Objective, Problem, Service, Values};
+
+use super::{Clock, Draft, counting, prices};
+use crate::{Board, Options, auto, exact};
+
+/// One claim: every legal layout within `ceilings` has at least `bound` of `objective`.
+pub(super) struct Stage<'a> {
+    pub(super) problem: &'a Problem,
+    pub(super) options: &'a Options,
+    pub(super) facts: &'a Facts<'a>,
+    pub(super) layout: Option<&'a Layout>,
+    pub(super) objective: Objective,
+    pub(super) ceilings: Values,
+    pub(super) bound: u64,
+    /// Whether the plan meets the bound.
+    pub(super) is_closed: bool,
+    pub(super) sets: &'a [Vec<NodeSet>; 2],
+    pub(super) clock: Clock,
+    pub(super) long_shot: Duration,
+}
+
+/// A bound with its argument.
+type Shown = (u64, Argument);
+
+impl<'a> Stage<'a> {
+    pub(super) fn prove(&self) -> Proof {
+        let is_about_moves = self.priced() == self.objective;
+        let kept = self.options.records.0.get().filter(|draft| draft.objective == self.priced());
+        let is_recorded = is_about_moves && kept.is_some_and(|draft| self.is_shown_by(draft));
+        let ways: [(bool, &dyn Fn() -> Option<Shown>); 7] = [
+            (!is_recorded, &|| self.checked(self.bound, Argument::Misfit)),
+            (!is_recorded, &|| self.count(self.bound, &self.sets[0])),
+            (!is_about_moves, &|| self.count(self.bound, &self.sets[1])),
+            (true, &|| self.price(kept?)),
+            (!is_about_moves && self.bound != IMPOSSIBLE, &|| self.count_less(&self.sets[1])),
+            (!is_recorded && self.objective != Objective::Imbalance, &|| self.price(&self.grow()?)),
+            (self.is_closed, &|| self.refute_clauses()),
+        ];
+        let mut best = self.alone();
+        for (applies, way) in ways {
+            if applies && best.0 < self.bound && !self.clock.is_over() {
+                best = way().filter(|shown| shown.0 > best.0).unwrap_or(best);
+            }
+        }
+        let is_shortened = (is_recorded && self.has_plain_rules()) || self.clock.is_over();
+        let shortfall = if is_shortened { Shortfall::Shortened } else { Shortfall::Unrecorded };
+        Proof {
+            objective: self.objective.name().into(),
+            bound: Some(best.0).filter(|&bound| bound != IMPOSSIBLE),
+            argument: best.1,
+            shortfall: (best.0 < self.bound).then_some(shortfall),
+        }
+    }
+
+    /// What a tree for this claim puts prices on.
+    fn priced(&self) -> Objective {
+        if self.objective == Objective::VeryHighMoves { self.objective } else { Objective::MoveCost }
+    }
+
+    /// Whether a certificate's rows say all that the solver's do.
+    fn has_plain_rules(&self) -> bool {
+        let is_plain =
+            |service: &Service| service.affinity.is_none() && service.groups.is_empty() && !service.multiple_per_node;
+        self.problem.services.iter().all(is_plain) && self.problem.cluster_move_cost.0 == 0
+    }
+
+    /// The layouts that would be below `bound`.
+    fn scope(&self, bound: u64) -> Scope<'a> {
+        self.facts.within(ceilings_below(self.ceilings, self.objective, bound))
+    }
+
+    fn checked(&self, bound: u64, argument: Argument) -> Option<Shown> {
+        let encoder = |ceilings: &Values| exact::formula(self.problem, ceilings);
+        let verifier = Verifier { problem: self.problem, encoder: &encoder, stop: &|| self.clock.is_over() };
+        verifier.refutes(&self.scope(bound), &argument).then_some((bound, argument))
+    }
+
+    fn alone(&self) -> Shown {
+        let forced = || (self.facts.within(self.ceilings).forced(self.objective).min(self.bound), Argument::Alone);
+        let shown = self.checked(self.bound, Argument::Alone).unwrap_or_else(forced);
+        if self.bound == IMPOSSIBLE && shown.0 < IMPOSSIBLE { (0, Argument::Alone) } else { shown }
+    }
+
+    fn count(&self, bound: u64, sets: &[NodeSet]) -> Option<Shown> {
+        self.checked(bound, counting::suggest(&self.scope(bound), sets, &self.clock))
+    }
+
+    /// The highest bound below the claim that counting shows. It is most often just below.
+    fn count_less(&self, sets: &[NodeSet]) -> Option<Shown> {
+        let (mut best, mut high, mut step) = (None::<Shown>, self.bound, 1);
+        loop {
+            let low = best.as_ref().map_or(0, |shown| shown.0);
+            if low + 1 >= high || self.clock.is_over() {
+                return best;
+            }
+            let bound = high.saturating_sub(step).max(low.midpoint(high));
+            match self.count(bound, sets).or_else(|| self.checked(bound, Argument::Misfit)) {
+                Some(shown) => best = Some(shown),
+                None => (high, step) = (bound, step.saturating_mul(4)),
+            }
+        }
+    }
+
+    /// The cost that `draft` has to show: more than any layout below the claim has.
+    fn goal(&self, draft: &Draft) -> Option<prices::Goal> {
+        prices::Goal::new(&self.scope(self.bound), draft.objective)
+    }
+
+    fn is_shown_by(&self, draft: &Draft) -> bool {
+        self.goal(draft).is_some_and(|goal| draft.measure(goal.floor()).1 > goal.floor())
+    }
+
+    fn price(&self, draft: &Draft) -> Option<Shown> {
+        let (goal, is_own) = (self.goal(draft)?, draft.objective == self.objective);
+        (is_own || self.is_shown_by(draft)).then_some(())?;
+        let proved = prices::prove(&self.scope(self.bound), draft, goal, &self.clock)?;
+        let bound = if proved.bound > goal.ceiling { self.bound } else { is_own.then_some(proved.bound)? };
+        Some((bound, Argument::Prices(proved.tree)))
+    }
+
+    /// A tree for a claim that the run proved in another way, or whose tree it did not keep.
+    fn grow(&self) -> Option<Draft> {
+        let Scope { ceilings, slack, .. } = self.scope(self.bound);
+        let will_close = self.priced() == self.objective
+            && self.has_plain_rules()
+            && slack == 0
+            && matches!(ceilings[Objective::Reserve], 0 | u64::MAX)
+            && [Objective::Nodes, Objective::Imbalance].iter().all(|&other| ceilings[other] == u64::MAX);
+        let patience = if will_close && self.is_closed { Duration::MAX } else { self.long_shot };
+        let time_limit = self.clock.left().mul_f64(0.6).min(patience);
+        let options = Options { time_limit, on_progress: None, ..self.options.clone() };
+        let board = Board::new(self.problem, &options);
+        self.layout.into_iter().for_each(|layout| _ = board.offer(layout.clone()));
+        auto::grow_tree(&board, self.priced(), &ceilings)
+    }
+
+    fn refute_clauses(&self) -> Option<Shown> {
+        let (scope, clock) = (self.scope(self.bound), self.clock.share(0.6));
+        let lemmas = exact::refute(self.problem, &scope.ceilings, &|| clock.is_over())?;
+        self.checked(self.bound, Argument::Clauses(lemmas))
+    }
+}
