@@ -35,7 +35,8 @@ fn within(seconds: u64) -> Options {
     Options { time_limit: Duration::from_secs(seconds), ..Options::default() }
 }
 
-const EXPOSING: ScheduleOptions = ScheduleOptions { max_per_node: None, max_per_wave: None, allow_exposure: true };
+const EXPOSING: ScheduleOptions =
+    ScheduleOptions { max_per_node: None, max_per_wave: None, allow_exposure: true, best_effort: false };
 
 fn measure_plan(name: &str, family: Family) -> anyhow::Result<()> {
     let problem = Problem::new(quorate::generate(family, 1_000, 30_000, 2)?)?;

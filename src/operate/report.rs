@@ -18,14 +18,16 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
     let before = check(problem, &today);
     let goal = plan.and_then(|plan| plan.layout.as_ref());
     let after = goal.map(|layout| check(problem, layout).within(plan.and_then(|plan| plan.max_move_cost)));
-    let waves = goal.map(|layout| schedule(problem, layout, &ScheduleOptions { allow_exposure: true, ..*options }));
+    let options =
+        ScheduleOptions { allow_exposure: true, best_effort: plan.is_some_and(Plan::is_best_effort), ..*options };
+    let waves = goal.map(|layout| schedule(problem, layout, &options));
     let mut figures = plan.zip(after.as_ref()).map_or_else(Vec::new, |(plan, after)| goal_figures(plan, after));
     figures.extend(state_figures(problem, &before, after.as_ref()));
     figures.extend(waves.as_ref().map(wave_figure));
     let last = goal.unwrap_or(&today);
     operate::render_report(&ReportContent {
         problem,
-        status: plan.map(|plan| plan.status.name()),
+        status: plan.map(|plan| plan.status_name()),
         remarks: [summarize_problem(problem)].into_iter().chain(plan.and_then(suppositions)).collect(),
         figures,
         layouts: [(&today, &before)].into_iter().chain(goal.zip(after.as_ref())).collect(),
@@ -62,6 +64,7 @@ fn goal_figures(plan: &Plan, after: &Report) -> Vec<Figure> {
         let (objective, value) = (measured.objective, after.values[measured.objective]);
         let note = match measured.bound {
             _ if value != measured.value => format!("the plan says {}", objective.format(measured.value)),
+            _ if plan.is_best_effort() => "best effort".into(),
             bound if bound == value => "proved optimal".into(),
             bound => format!("bound {}, gap {}", objective.format(bound), format_gap(value, bound)),
         };

@@ -140,6 +140,11 @@ fn a_change_that_cannot_work_says_why_before_any_step() {
     assert_eq!(plan("west").exits(1).says("406 of Memory is needed, and 256 is left").out, "");
     plan("east,north,south").exits(1).says("Billing");
     plan("west,east,suoth").exits(2).says("did you mean `south`");
+    edit(&desk, "regions.json", |problem| {
+        problem["services"][3]["load"]["Memory"] = 70.into();
+        problem["nodeTypes"][0]["capacities"]["Memory"] = 69.into();
+    });
+    plan("west,east,south").exits(1).says("cannot hold the load").says("Leaderboard");
     edit(&desk, "channel.json", |record| record["GossipTimestamp"] = "2999-01-01T00:00:00Z".into());
     plan("west,east").exits(1).says("2999");
     assert!(!desk.path("runbook.json").exists());

@@ -28,6 +28,16 @@ fn a_deadlock_names_its_moves_and_writes_nothing() {
 }
 
 #[test]
+fn a_best_effort_plan_is_scheduled_with_a_warning() {
+    let desk = Desk::with(grid(2), vec![stateful("huge", 12, &["n00"]), stateful("small", 6, &["n00"])]);
+    desk.quorate("solve problem.json --best-effort -o plan.json --report page.html").exits(1);
+    assert!(desk.read("page.html").contains(">best-effort<"));
+    let waves =
+        desk.quorate("schedule problem.json plan.json").exits(0).says("still breaks rules").json()["waves"].take();
+    assert_eq!(waves[0][0]["service"], "small");
+}
+
+#[test]
 fn the_throttles_bound_each_wave() {
     let desk = Desk::with(grid(3), (0..6).map(|at| stateful(&format!("s{at}"), 1, &["n00"])).collect());
     desk.quorate("solve problem.json --drain n00 -o plan.json").exits(0);

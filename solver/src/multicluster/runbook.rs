@@ -174,8 +174,6 @@ fn final_problem(today: &Problem, target: &[Name], added: &[Name], now: Timestam
         let Some(id) = &node.cluster else { continue };
         if added.contains(id) && !active.contains_key(id) {
             node.state = NodeState::Up;
-        } else if node.state == NodeState::Paused && !target.contains(id) {
-            node.state = NodeState::Draining;
         }
     }
     let (clusters, timestamp) = (target.to_vec(), now.to_string());

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use quorate::Options;
 use quorate::formats::problem_file;
+use quorate::operate::Refusal;
 use quorate::operate::multicluster::{self, ChangeError, ChangeOptions, GossipOptions};
-use quorate::operate::{Refusal, explain_refusal};
 
 use super::{Inputs, split_ids};
 use crate::cli::flags::{self, SolverFlags};
@@ -72,7 +73,10 @@ impl Plan {
         };
         let runbook = match multicluster::plan_change(&today, &network, &split_ids(&self.to), &options) {
             Ok(runbook) => runbook,
-            Err(error) => return refuse(error),
+            Err(error) => {
+                let time_limit = self.solver.time_limit.saturating_sub(started.elapsed());
+                return refuse(error, &Options { time_limit, ..options.solver });
+            }
         };
         let plan = quorate::Plan::new(runbook.outcome.clone(), options.solver.max_move_cost);
         let json = || multicluster::runbook_to_json(&runbook);
@@ -104,14 +108,15 @@ impl Plan {
     }
 }
 
-fn refuse(error: ChangeError) -> Result<Answer> {
-    match &error {
+fn refuse(error: ChangeError, options: &Options) -> Result<Answer> {
+    let answer = match error {
         ChangeError::InvalidId(_)
         | ChangeError::Invalid(_)
         | ChangeError::Solver(_)
         | ChangeError::Unsafe(_, Refusal::Internal(_)) => return Err(error.into()),
-        ChangeError::Unsafe(problem, refusal) => output::note(explain_refusal(problem, refusal).join("\n")),
-        _ => output::note(&error),
-    }
-    Ok(if matches!(error, ChangeError::OutOfTime) { Answer::OutOfTime } else { Answer::No })
+        ChangeError::OutOfTime => Answer::OutOfTime,
+        _ => Answer::No,
+    };
+    output::note(multicluster::explain_change_error(&error, options));
+    Ok(answer)
 }

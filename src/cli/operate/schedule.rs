@@ -64,7 +64,8 @@ pub(crate) struct ThrottleFlags {
 
 impl ThrottleFlags {
     pub(crate) fn options(&self, allow_exposure: bool) -> ScheduleOptions {
-        ScheduleOptions { max_per_node: self.max_per_node, max_per_wave: self.max_per_wave, allow_exposure }
+        let Self { max_per_node, max_per_wave } = *self;
+        ScheduleOptions { max_per_node, max_per_wave, allow_exposure, best_effort: false }
     }
 }
 
@@ -73,9 +74,14 @@ impl Schedule {
         let output = Output::new(self.output.as_deref(), &self.files)?;
         let (problem, plan) = input::load_problem_and_plan(&self.files, Fit::Exact)?;
         let plan = plan.context("no plan was given; make one with `quorate solve PROBLEM -o PLAN`")?;
+        let options =
+            ScheduleOptions { best_effort: plan.is_best_effort(), ..self.throttles.options(self.allow_exposure) };
+        if options.best_effort {
+            output::warn("this is a best-effort plan, so the last wave ends in a layout that still breaks rules");
+        }
         let goal =
             plan.layout.with_context(|| format!("the plan has no layout: its status is `{}`", plan.status.name()))?;
-        let schedule = match operate::schedule(&problem, &goal, &self.throttles.options(self.allow_exposure)) {
+        let schedule = match operate::schedule(&problem, &goal, &options) {
             Ok(schedule) => schedule,
             Err(Refusal::Internal(error)) => return Err(Refusal::Internal(error).into()),
             Err(refusal) => {

@@ -13,7 +13,7 @@ pub use channel::Channel;
 pub use network::read_network;
 pub use quorate_formats::multicluster::parse_time;
 pub use quorate_solver::multicluster::*;
-pub use runbook::{runbook_to_json, summarize_runbook};
+pub use runbook::{explain_change_error, runbook_to_json, summarize_runbook};
 pub use status::{explain_injection, status_to_json, summarize_status};
 
 /// `ids` as they are typed.

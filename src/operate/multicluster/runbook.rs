@@ -7,13 +7,14 @@ use quorate_formats::layout::to_entries;
 use quorate_formats::operate::StepEntry;
 use quorate_formats::plan_file::{Claim, Entry, to_number};
 use quorate_models::{Name, limits};
-use quorate_solver::Measured;
-use quorate_solver::multicluster::{Runbook, Task, Wait};
+use quorate_solver::multicluster::{ChangeError, Runbook, Task, Wait};
+use quorate_solver::operate::Lack;
+use quorate_solver::{Measured, Options};
 use serde::Serialize;
 
 use super::listed;
-use crate::operate::schedule::{summarize_schedule, to_file};
-use crate::summary::page::{Page, counted};
+use crate::operate::schedule::{explain_refusal, summarize_schedule, to_file};
+use crate::summary::page::{MOST_ROWS, Page, counted};
 
 #[derive(Serialize)]
 struct RunbookFile<'a> {
@@ -116,6 +117,22 @@ pub fn summarize_runbook(runbook: &Runbook) -> String {
     page.table(outcome.objectives.iter().map(row), 0);
     page.line("");
     page.0 + &summarize_schedule(problem, schedule)
+}
+
+/// Why there is no runbook. Where counting does not show it, the solver looks for the causes within `options`.
+pub fn explain_change_error(error: &ChangeError, options: &Options) -> String {
+    match error {
+        ChangeError::Unsafe(problem, refusal) => explain_refusal(problem, refusal).join("\n"),
+        ChangeError::CannotHold(problem, Lack::Layout) => {
+            let causes = crate::solve(problem, options).map_or_else(|_| Vec::new(), |plan| plan.causes);
+            let lines = causes.iter().take(MOST_ROWS).flat_map(|cause| {
+                let remedies = cause.remedies.iter().map(|remedy| format!("\n    help: {}", remedy.message));
+                [format!("\n  {}", cause.message)].into_iter().chain(remedies)
+            });
+            [error.to_string()].into_iter().chain(lines).collect()
+        }
+        _ => error.to_string(),
+    }
 }
 
 fn describe_wait(wait: &Wait) -> String {

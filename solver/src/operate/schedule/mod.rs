@@ -18,6 +18,7 @@ mod waves;
 use std::num::NonZeroUsize;
 
 use quorate_models::{Cost, Layout, MetricId, NodeId, Objective, PartitionId, Problem, Rule, Violation, check};
+use rustc_hash::FxHashSet;
 
 pub use replay::{ReplayError, replay};
 use waves::Scheduler;
@@ -32,6 +33,8 @@ pub struct ScheduleOptions {
     /// Whether a step may leave a partition more exposed to one domain's loss than quorum safety and
     /// today's layout both allow.
     pub allow_exposure: bool,
+    /// Whether the goal may go on breaking rules that today's layout breaks, as a best-effort plan does.
+    pub best_effort: bool,
 }
 
 /// What a step does.
@@ -157,14 +160,21 @@ pub enum Refusal {
 
 /// Orders the changes that take `problem` from today's layout to `goal`.
 pub fn schedule(problem: &Problem, goal: &Layout, options: &ScheduleOptions) -> Result<Schedule, Refusal> {
-    let report = check(problem, goal);
+    let mut report = check(problem, goal);
+    if options.best_effort {
+        // A load may change and still be too high; the replay sees to it that it does not rise.
+        let subject = |broken: &Violation| (broken.rule, broken.partition, broken.node, broken.metric, broken.group);
+        let today: FxHashSet<_> = check(problem, &Layout::today(problem)).violations.iter().map(subject).collect();
+        report.violations.retain(|broken| !today.contains(&subject(broken)));
+    }
     if !report.violations.is_empty() {
         return Err(Refusal::Illegal(report.violations));
     }
     let attempt =
-        |route| best_attempt(Scheduler::new(problem, goal, *options, route), report.values[Objective::MoveCost]);
+        |pairing| best_attempt(Scheduler::new(problem, goal, *options, pairing), report.values[Objective::MoveCost]);
     // A safer pairing of replicas and nodes may lack room where the plan's own has it.
-    let schedule = attempt(pairing::safest_route).or_else(|_| attempt(route::Route::new)).map_err(Refusal::Deadlock)?;
+    let schedule =
+        attempt(pairing::safest_way).or_else(|_| attempt(pairing::planned_way)).map_err(Refusal::Deadlock)?;
     let mut exposed: Vec<_> = schedule.steps().filter(|step| step.exposed).map(|step| step.partition).collect();
     if !options.allow_exposure && !exposed.is_empty() {
         exposed.sort_unstable();

@@ -4,28 +4,36 @@
 //! may send two of them across each other's zones, where each could stay in its own. Another pairing
 //! ends in the same layout, and is taken where it is safer.
 
-use quorate_models::{PartitionId, Placement, Problem, Replica};
+use quorate_models::{NodeId, PartitionId, Placement, Problem, Replica};
 
+use super::intent::Traveller;
 use super::route::Route;
 
 /// The most arriving replicas of one partition whose pairings are all tried.
 const MOST_PAIRED: usize = 5;
 
-/// The route to `goal`, or to a placement that differs from it only in which replica went where.
-pub(super) fn safest_route(problem: &Problem, id: PartitionId, goal: &[Replica]) -> Route {
+/// Makes a partition's way to its planned placement, given the nodes of each cell.
+pub(super) type Pairing = fn(&Problem, &[Vec<NodeId>], PartitionId, &[Replica]) -> Traveller;
+
+pub(super) fn planned_way(problem: &Problem, cells: &[Vec<NodeId>], id: PartitionId, goal: &[Replica]) -> Traveller {
+    Traveller::new(problem, cells, Route::new(problem, id, goal))
+}
+
+/// The way to `goal`, or to a placement that differs from it only in which replica went where.
+pub(super) fn safest_way(problem: &Problem, cells: &[Vec<NodeId>], id: PartitionId, goal: &[Replica]) -> Traveller {
     let own = &problem.partitions[id];
     let arriving: Vec<usize> = (0..goal.len()).filter(|&at| own.home_of(goal[at]) != Some(goal[at].node)).collect();
-    let planned = Route::new(problem, id, goal);
+    let planned = planned_way(problem, cells, id, goal);
     if !(2..=MOST_PAIRED).contains(&arriving.len()) || !goal.iter().any(|&replica| own.moves(replica)) {
         return planned;
     }
-    let rank = |route: &Route, placement: &[Replica]| {
-        let score = route.choices(problem).first().map(|&(_, score)| score).unwrap_or_default();
+    let rank = |way: &Traveller, placement: &[Replica]| {
+        let (score, can_shelter) = (way.best(), !way.shelters.is_empty());
         let cost: u64 = placement.iter().map(|&replica| problem.replica_cost(id, replica).0).sum();
-        (score.exposed, cost, score.marked)
+        (if can_shelter { 0 } else { score.exposed }, can_shelter, cost, score.marked)
     };
     let mut best = (rank(&planned, goal), planned);
-    if let (0, _, 0) = best.0 {
+    if let (0, false, _, 0) = best.0 {
         return best.1;
     }
     permute(&mut goal.into(), &arriving, &mut |placement| {
@@ -36,10 +44,10 @@ pub(super) fn safest_route(problem: &Problem, id: PartitionId, goal: &[Replica])
                 && own.home_of(other) != Some(other.node)
         };
         if arriving.iter().all(|&at| is_alike(at)) {
-            let route = Route::new(problem, id, placement);
-            let rank = rank(&route, placement);
+            let way = planned_way(problem, cells, id, placement);
+            let rank = rank(&way, placement);
             if rank < best.0 {
-                best = (rank, route);
+                best = (rank, way);
             }
         }
     });

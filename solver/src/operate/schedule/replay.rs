@@ -182,10 +182,10 @@ fn load_on(
         if states.iter().flatten().all(|placement| here(placement).next().is_none()) {
             continue;
         }
-        for metric in 0..metrics {
+        for (metric, total) in totals.iter_mut().enumerate() {
             let amount = |&replica| u64::from(problem.load(problem.partitions[id].load_of(replica))[metric]);
             let peak = states.iter().flatten().map(|placement| here(placement).map(amount).sum()).max().unwrap_or(0);
-            totals[metric] += peak;
+            *total += peak;
             for &group in &problem.service_of(id).groups {
                 *groups.entry((group, metric)).or_insert(0) += peak;
             }

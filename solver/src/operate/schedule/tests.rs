@@ -8,7 +8,8 @@ use super::*;
 use crate::operate::ledger::Ledger;
 use crate::operate::testing::{grid, problem, random_case};
 
-const EXPOSING: ScheduleOptions = ScheduleOptions { max_per_node: None, max_per_wave: None, allow_exposure: true };
+const EXPOSING: ScheduleOptions =
+    ScheduleOptions { max_per_node: None, max_per_wave: None, allow_exposure: true, best_effort: false };
 
 /// Today's layout with each replica on a `from` node moved to the `to` node.
 fn moved(problem: &Problem, moves: &[(usize, &str, &str)]) -> Layout {
@@ -115,6 +116,17 @@ fn a_move_that_parts_a_child_from_its_parent_is_marked() {
 }
 
 #[test]
+fn a_best_effort_goal_may_keep_todays_breaches_but_not_add_any() {
+    let services = [service("a", 12, &["n0"]), service("b", 6, &["n0"])];
+    let problem = problem(json!({"nodes": sized(&[10, 10]), "services": services}));
+    let (eased, shifted) = (moved(&problem, &[(1, "n0", "n1")]), moved(&problem, &[(0, "n0", "n1")]));
+    let lenient = ScheduleOptions { best_effort: true, ..EXPOSING };
+    assert!(matches!(schedule(&problem, &eased, &EXPOSING), Err(Refusal::Illegal(_))));
+    assert_eq!(told(&problem, &schedule(&problem, &eased, &lenient).unwrap()), [["move b from n0 to n1"]]);
+    assert!(matches!(schedule(&problem, &shifted, &lenient), Err(Refusal::Illegal(_))));
+}
+
+#[test]
 fn the_replay_refuses_each_kind_of_damage() {
     let problem =
         problem(json!({"nodes": sized(&[10; 3]), "services": [service("a", 6, &["n0"]), service("b", 6, &["n1"])]}));
@@ -177,7 +189,12 @@ fn random_plans_pass_the_replay_and_are_refused_or_marked_only_where_no_order_av
     for seed in 0..2000 {
         let (mut problem, goal) = random_case(seed);
         let throttle = |every: u64| NonZeroUsize::new((seed % every) as usize);
-        let options = ScheduleOptions { max_per_node: throttle(3), max_per_wave: throttle(5), allow_exposure: true };
+        let options = ScheduleOptions {
+            max_per_node: throttle(3),
+            max_per_wave: throttle(5),
+            allow_exposure: true,
+            best_effort: false,
+        };
         match schedule(&problem, &goal, &options) {
             Ok(found) => detours += found.steps().filter(|step| step.detour).count(),
             Err(Refusal::Deadlock(blocked)) => {

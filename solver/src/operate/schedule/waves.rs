@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::intent::{Intent, Leeway, Traveller, nodes_of};
+use super::pairing::Pairing;
 use super::route::{Change, Route};
 use super::{Blocked, ScheduleOptions, Step};
 use crate::operate::ledger::{Charge, Ledger};
@@ -38,12 +39,7 @@ pub(super) struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    pub(super) fn new(
-        problem: &'a Problem,
-        goal: &Layout,
-        options: ScheduleOptions,
-        route: fn(&Problem, PartitionId, &[Replica]) -> Route,
-    ) -> Self {
+    pub(super) fn new(problem: &'a Problem, goal: &Layout, options: ScheduleOptions, pairing: Pairing) -> Self {
         let (mut cells, mut children) = (BTreeMap::<_, Vec<_>>::new(), FxHashMap::<_, Vec<_>>::default());
         problem.node_ids().for_each(|node| cells.entry(problem.nodes[node].domains).or_default().push(node));
         let cells: Vec<_> = cells.into_values().collect();
@@ -53,7 +49,7 @@ impl<'a> Scheduler<'a> {
             }
         }
         let travellers: Vec<_> = (goal.placements.par_iter().enumerate())
-            .map(|(index, goal)| Traveller::new(problem, &cells, route(problem, PartitionId::new(index), goal)))
+            .map(|(index, goal)| pairing(problem, &cells, PartitionId::new(index), goal))
             .collect();
         let queue = problem.partition_ids().filter(|&id| !travellers[id].choices.is_empty()).collect();
         let ledger = Ledger::new(problem, &Layout::today(problem));
