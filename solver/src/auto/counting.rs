@@ -4,6 +4,7 @@ use highs::{RowProblem, Sense};
 use quorate_models::{Capacity, MetricId, NodeSet, Objective, Problem, Values};
 
 use super::demand::{Cover, Demands};
+use super::levelling::levelling_cost;
 use super::limits::implied_limit;
 use super::{Context, least};
 use crate::Board;
@@ -23,6 +24,11 @@ impl<'a> Counter<'a> {
         let (context, problem) = (self.context, self.context.frame.problem);
         let slack = if objective == Objective::Unplaced { 0 } else { context.slack(ceilings) };
         let bound = match objective {
+            Objective::MoveCost if ceilings[Objective::Imbalance] != u64::MAX => {
+                let evictions = forced_moves(context, objective, u64::MAX);
+                forced_moves(context, objective, slack)
+                    .max(evictions + levelling_cost(problem, ceilings[Objective::Imbalance]))
+            }
             Objective::MoveCost | Objective::VeryHighMoves => forced_moves(context, objective, slack),
             Objective::Unplaced if context.frame.dimensions.is_empty() => context.least_unplaced,
             Objective::Unplaced => self.unplaced(ceilings),

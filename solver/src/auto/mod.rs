@@ -4,6 +4,7 @@ mod counting;
 mod demand;
 mod flow;
 mod frame;
+mod levelling;
 mod limits;
 mod patterns;
 mod prover;

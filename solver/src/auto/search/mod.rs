@@ -135,6 +135,9 @@ impl<'a> Searcher<'a> {
         let may_all_fit = hopeful[Objective::Unplaced] == self.context.least_unplaced;
         let mut ladder = vec![Limits::implied(frame, &ceilings), Limits::implied(frame, &open)];
         ladder.dedup();
+        if let Some(layout) = board.options.warm_start.as_ref().filter(|_| self.attempts == 0) {
+            self.state.take_legal_parts(layout);
+        }
         let (prices, thrifty) = (self.context.prices, self.attempts.is_multiple_of(2));
         self.attempts += 1;
         let repair = |state: &mut State, limits: &Limits| {
@@ -262,6 +265,16 @@ impl State<'_> {
         for (node, &replicas) in loads.replicas.iter().enumerate() {
             self.open.set(node, replicas > 0 || ceilings[Objective::Nodes] == u64::MAX);
         }
+    }
+
+    /// Takes from `layout` each placement that is legal on its own and as large as the present one.
+    fn take_legal_parts(&mut self, layout: &quorate_models::Layout) {
+        for (id, replicas) in self.frame.problem.partition_ids().zip(&layout.placements) {
+            if replicas.len() == self.counts[id] as usize && self.is_legal(id, replicas) {
+                self.assign(id, replicas);
+            }
+        }
+        self.commit();
     }
 
     fn has_avoidable_change(&mut self, node: usize) -> bool {
