@@ -26,8 +26,8 @@ mod summary;
 mod verdict;
 
 pub use admit::{Admission, AdmitError, MetricAdmission, Newcomers, admit, load_newcomers};
-pub use explain::{NodeReason, Otherwise, Query, Why, cluster_notes, why};
 pub use certificate::{Certificate, Certifier, Confirmation, Judgement, Verification, solve_certified, verify};
+pub use explain::{NodeReason, Otherwise, Query, Why, cluster_notes, why};
 pub use generate::{Family, generate};
 pub use load::{Loaded, load, load_sources, load_text};
 pub use output::OutputFile;

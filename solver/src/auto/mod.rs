@@ -13,6 +13,7 @@ mod shape;
 
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use quorate_models::{Objective, Values};
 
@@ -25,6 +26,9 @@ pub(crate) use search::tidy;
 use search::{Prices, Searcher, State, Suggestion, Survey};
 
 use crate::board::{Board, Incumbent};
+
+/// The most replicas that all searchers together hold, unless one alone holds more.
+const SEARCHED_REPLICAS: usize = 1_000_000;
 
 /// What every worker reads.
 struct Context<'a> {
@@ -52,19 +56,19 @@ pub(crate) fn solve(board: &Board) {
     let Some(context) = Context::new(board, &frame) else { return };
     // The search begins differently if not everything can fit.
     let mut counter = counting::Counter::new(&context);
-    [Objective::Unplaced, Objective::Reserve]
-        .iter()
-        .for_each(|&objective| counter.bound(objective, &context.hopeful_ceilings(objective)));
+    for objective in [Objective::Unplaced, Objective::Reserve] {
+        counter.bound(objective, &context.hopeful_ceilings(objective));
+    }
     let pool = (context.threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(context.threads).build().ok());
     match pool.flatten() {
         None => context.prove_and_search(true),
         Some(pool) => {
-            pool.broadcast(|thread| {
-                if thread.index() == 0 {
-                    context.prove_and_search(false)
-                } else {
-                    context.search(thread.index() as u64)
-                }
+            // Each searcher has its own copy of the layout. Threads beyond them only help with pricing.
+            let searchers = (SEARCHED_REPLICAS / context.start.slots.len().max(1)).max(1);
+            pool.broadcast(|thread| match thread.index() {
+                0 => context.prove_and_search(false),
+                index if index <= searchers => context.search(index as u64),
+                _ => {}
             });
         }
     }
@@ -111,11 +115,11 @@ impl<'a> Context<'a> {
     fn search(&self, helper: u64) {
         if self.survey.is_placed {
             let mut searcher = Searcher::new(self, self.board.options.seed.wrapping_add(helper));
-            let (born, mut lent) = (std::time::Instant::now(), std::time::Duration::ZERO);
+            let (born, mut lent) = (Instant::now(), Duration::ZERO);
             while !self.board.is_over() {
                 searcher.step();
                 // Lends the thread to the prover's pricing, for up to half of the time.
-                let started = std::time::Instant::now();
+                let started = Instant::now();
                 if lent < born.elapsed() / 2 && rayon::yield_now() == Some(rayon::Yield::Executed) {
                     lent += started.elapsed();
                 }

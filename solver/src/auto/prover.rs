@@ -62,37 +62,37 @@ impl<'a> Prover<'a> {
             return true;
         }
         let Some(first) = board.stage() else { return false };
-
         if self.pack(&first, searched) {
             return true;
         }
-        let costs =
-            stages.iter().find(|stage| matches!(stage.objective, Objective::MoveCost | Objective::VeryHighMoves));
-        if let Some(stage) = costs.filter(|stage| {
-            self.tree.as_ref().is_none_or(|tree| (tree.objective(), tree.ceilings) != (stage.objective, stage.ceilings))
-        }) {
+        let has_tree = self.plant(&stages, &first, searched);
+        let is_due = self.is_exact_due(searched + self.tree.as_ref().map_or(0, Tree::work));
+        let is_only_means = !has_tree && !self.context.survey.is_placed && self.model_size <= LARGEST_MODEL;
+        let tree = self.tree.as_mut().filter(|_| has_tree);
+        let is_urgent = |tree: &Tree| first.value.is_none() || first.objective == tree.objective();
+        let is_decisive =
+            |tree: &Tree| first.objective == tree.objective() && self.context.is_decomposable(&tree.ceilings);
+        match tree {
+            _ if is_only_means || (is_due && !tree.as_deref().is_some_and(is_decisive)) => self.run_exact(&first),
+            Some(tree) if is_urgent(tree) || tree.work() < searched => tree.step(),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Keeps a tree for the first cost among `stages`. Returns whether there is one with branches left.
+    fn plant(&mut self, stages: &[Stage], first: &Stage, searched: u64) -> bool {
+        let is_cost = |stage: &&Stage| matches!(stage.objective, Objective::MoveCost | Objective::VeryHighMoves);
+        let Some(stage) = stages.iter().find(is_cost) else { return false };
+        if self.tree.as_ref().is_none_or(|tree| (tree.objective(), tree.ceilings) != (stage.objective, stage.ceilings))
+        {
             self.past_work += self.tree.take().map_or(0, |tree| tree.work());
+            // While an earlier objective keeps improving, each tree is soon outdated.
             if first.value.is_none() || first.objective == stage.objective || self.past_work < searched / 2 {
                 self.tree = Some(Tree::new(self.context, stage.objective, &stage.ceilings));
             }
         }
-        let is_due = self.is_exact_due(searched + self.tree.as_ref().map_or(0, Tree::work));
-        let tree = self.tree.as_mut().filter(|tree| costs.is_some() && !tree.is_finished());
-        let is_decisive = tree
-            .as_ref()
-            .is_some_and(|tree| tree.objective() == first.objective && self.context.is_decomposable(&tree.ceilings));
-        match tree {
-            _ if (is_due && !is_decisive)
-                || (tree.is_none() && !self.context.survey.is_placed && self.model_size <= LARGEST_MODEL) =>
-            {
-                self.run_exact(&first)
-            }
-            Some(tree) if first.value.is_none() || first.objective == tree.objective() || tree.work() < searched => {
-                tree.step()
-            }
-            _ => return false,
-        }
-        true
+        self.tree.as_ref().is_some_and(|tree| !tree.is_finished())
     }
 
     pub(super) fn certify(&mut self) {

@@ -31,6 +31,7 @@ impl State<'_> {
     /// Adds to a feasible layout the partitions that fit as it stands, until many in a row have not.
     pub(super) fn admit_what_fits(&mut self, alone: &[Alone]) {
         let mut misses = 0;
+        self.full_scans = 0;
         for id in self.waiting(alone, &self.scarcity(), 0.0) {
             if misses > 200 || self.board.is_over() {
                 return;

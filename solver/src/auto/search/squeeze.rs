@@ -5,6 +5,7 @@
 
 use quorate_models::NodeId;
 
+use super::anneal::Prices;
 use super::index_set::pick;
 use super::moves::Move;
 use super::relief::{Best, Reach};
@@ -25,6 +26,30 @@ pub(super) enum Pressure {
 }
 
 impl State<'_> {
+    /// Resets the weights for a squeeze that seeks the last bit of room, heeding the cost or not.
+    pub(super) fn prepare(&mut self, thrifty: bool, prices: Prices) {
+        let price = if thrifty { prices.cheap_move * 0.5 } else { 1.0 };
+        (self.thrift, self.pressure) =
+            (f64::from(u8::from(thrifty)), Pressure::Added(if thrifty { 0.3 } else { 0.1 } * price));
+        self.reset_weights(price);
+    }
+
+    /// Resets the weights for a cheap repair. The more `patience`, the lighter they start and the slower they rise.
+    pub(super) fn melt(&mut self, patience: u32, prices: Prices) {
+        let slowness = f64::from(1 << patience);
+        (self.thrift, self.pressure) = (1.0, Pressure::Multiplied(1.0 + 0.3 / slowness.powf(0.7)));
+        self.reset_weights(prices.cheap_move * (0.3 / slowness).max(0.01));
+    }
+
+    /// Melts, and if that leaves breaches after `effort`, presses on for the last room.
+    pub(super) fn repair(&mut self, effort: u64, prices: Prices) -> bool {
+        self.squeeze(effort) || {
+            self.prepare(true, prices);
+            self.reset_weights(prices.cheap_move * 3.0);
+            self.persevere(2 * effort)
+        }
+    }
+
     /// Sets every weight so that an overload of one typical load counts as `price`.
     pub(in crate::auto) fn reset_weights(&mut self, price: f64) {
         for node in self.frame.problem.node_ids() {

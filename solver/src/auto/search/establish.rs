@@ -1,0 +1,62 @@
+//! Finds a first legal layout: at the bounds if it can, then in the reserve, then with replicas left out.
+
+use quorate_models::{Layout, Objective, Values};
+
+use super::Searcher;
+use super::state::State;
+use crate::auto::limits::Limits;
+
+impl Searcher<'_> {
+    /// One attempt. Attempts heed the cost and ignore it in turns, and each pair gets twice the effort of the last.
+    pub(super) fn establish(&mut self) {
+        let context = self.context;
+        let (thrifty, effort) = (self.attempts.is_multiple_of(2), self.base_effort() << (self.attempts / 2).min(20));
+        if let Some(layout) = context.board.options.warm_start.as_ref().filter(|_| self.attempts == 0) {
+            self.state.take_legal_parts(layout);
+        }
+        self.attempts += 1;
+        let (hopeful, open) = (context.hopeful_ceilings(Objective::MoveCost), context.board.open_ceilings());
+        let may_all_fit = hopeful[Objective::Unplaced] == context.least_unplaced;
+        let has_reserve = Limits::implied(context.frame, &hopeful) != Limits::implied(context.frame, &open);
+        let may_spare_reserve = has_reserve && hopeful[Objective::Reserve] == 0;
+        if may_all_fit
+            && ((may_spare_reserve && self.reach(&hopeful, thrifty, effort)) || self.reach(&open, thrifty, effort))
+        {
+            return;
+        }
+        let whole = self.state.clone();
+        self.state.restart(&context.start);
+        if (self.state.leave_out_all() || !may_all_fit) && self.reach(&open, thrifty, effort) {
+            self.state.admit_what_fits(&context.survey.alone);
+            self.submit();
+        } else {
+            self.state.restart(if thrifty { &whole } else { &context.start });
+        }
+    }
+
+    /// Tries to bring the state within the limits of `ceilings` and within the budget, and onto the board.
+    fn reach(&mut self, ceilings: &Values, thrifty: bool, effort: u64) -> bool {
+        let (state, prices) = (&mut self.state, self.context.prices);
+        state.set_limits(&Limits::implied(state.frame, ceilings));
+        let is_feasible = if thrifty {
+            state.melt(0, prices);
+            state.repair(effort / 2, prices)
+        } else {
+            state.prepare(false, prices);
+            state.persevere(effort)
+        };
+        is_feasible && self.meet_budget(ceilings, effort)
+    }
+}
+
+impl State<'_> {
+    /// Takes from `layout` each placement that is legal on its own and as large as the present one.
+    fn take_legal_parts(&mut self, layout: &Layout) {
+        for (id, replicas) in self.frame.problem.partition_ids().zip(&layout.placements) {
+            if replicas.len() == self.counts[id] as usize && self.is_legal(id, replicas) {
+                self.assign(id, replicas);
+            }
+        }
+        self.commit();
+    }
+}
