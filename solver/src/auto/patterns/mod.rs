@@ -15,6 +15,7 @@ mod master;
 mod packing;
 mod pricing;
 mod relaxation;
+mod rows;
 mod ties;
 mod zones;
 

@@ -7,6 +7,7 @@ mod economise;
 mod establish;
 mod following;
 mod index_set;
+mod journal;
 mod moves;
 mod opening;
 mod placing;

@@ -10,6 +10,7 @@ use quorate_models::{
 };
 
 use super::index_set::IndexSet;
+use super::journal::Journal;
 use super::squeeze::Pressure;
 use super::ties::Ties;
 use crate::Board;
@@ -43,7 +44,8 @@ pub(in crate::auto) struct Slot {
     pub(super) stateful: bool,
     /// Whether affinity or a group ties it to other partitions.
     pub(super) tied: bool,
-    saved: bool,
+    /// Whether the journal has its place at the last commit.
+    pub(super) saved: bool,
     position: u32,
 }
 
@@ -57,8 +59,6 @@ impl Slot {
         self.node != NOWHERE && (self.node != self.home || (self.primary && self.swaps))
     }
 }
-
-type Record = (SlotId, NodeId, bool);
 
 #[derive(Clone)]
 pub(in crate::auto) struct State<'a> {
@@ -80,6 +80,7 @@ pub(in crate::auto) struct State<'a> {
     /// Load less limit.
     pub(super) excess: Vec<Lanes>,
     pub(super) weights: Vec<Lanes>,
+    /// What even the least overload counts as, in typical loads.
     pub(super) step: f64,
     pub(super) penalties: Vec<f64>,
     pub(super) overloaded: IndexSet,
@@ -94,9 +95,7 @@ pub(in crate::auto) struct State<'a> {
     pub(super) tallies: [Vec<u32>; 2],
     /// About how many replicas in a row have found no room anywhere.
     pub(super) full_scans: u32,
-    /// Each replica's place at the last commit, if it has changed since.
-    saved: Vec<Record>,
-    trail: Vec<Record>,
+    pub(super) journal: Journal,
     pub(in crate::auto) rng: fastrand::Rng,
     /// Effort so far, in units of about ten nanoseconds. Budgets count this, so runs repeat.
     pub(in crate::auto) work: u64,
@@ -166,8 +165,7 @@ impl<'a> State<'a> {
             very_high_price,
             tallies: problem.trees.each_ref().map(|tree| vec![0; tree.domains.len()]),
             full_scans: 0,
-            saved: Vec::new(),
-            trail: Vec::new(),
+            journal: Journal::default(),
             rng: fastrand::Rng::with_seed(board.options.seed),
             work: 0,
         }
@@ -280,20 +278,7 @@ impl<'a> State<'a> {
         if slot.swaps { self.frame.problem.swap_cost.0 as f64 } else { 0.0 }
     }
 
-    /// Puts a replica on `node` in a role, and returns the change in energy.
-    pub(in crate::auto) fn put(&mut self, id: SlotId, node: NodeId, primary: bool) -> f64 {
-        let old = self.slots[id];
-        if (old.node, old.primary) == (node, primary) {
-            return 0.0;
-        }
-        self.trail.push((id, old.node, old.primary));
-        if !std::mem::replace(&mut self.slots[id].saved, true) {
-            self.saved.push((id, old.node, old.primary));
-        }
-        self.relocate(id, node, primary)
-    }
-
-    fn relocate(&mut self, id: SlotId, node: NodeId, primary: bool) -> f64 {
+    pub(super) fn relocate(&mut self, id: SlotId, node: NodeId, primary: bool) -> f64 {
         self.work += 8;
         let cost = self.cost;
         let mut change = self.account(id, false);
@@ -376,47 +361,6 @@ impl<'a> State<'a> {
             self.assign(partition, replicas);
         }
         self.work += self.slots.len() as u64;
-        self.commit();
-    }
-
-    /// Starts a trial, which [`State::undo`] takes back. Trials do not nest.
-    pub(super) fn begin(&mut self) {
-        self.trail.clear();
-    }
-
-    /// A point within a trial.
-    pub(super) fn mark(&self) -> usize {
-        self.trail.len()
-    }
-
-    pub(super) fn undo(&mut self, mark: usize) {
-        while self.trail.len() > mark {
-            let (id, node, primary) = self.trail.pop().expect("the trail is longer than the mark");
-            self.relocate(id, node, primary);
-        }
-    }
-
-    /// The replicas that the trial has changed since `mark`.
-    pub(super) fn changed_since(&self, mark: usize) -> impl DoubleEndedIterator<Item = SlotId> + '_ {
-        self.trail[mark..].iter().map(|&(id, ..)| id)
-    }
-
-    /// The nodes that the trial has touched since `mark`.
-    pub(super) fn nodes_since(&self, mark: usize) -> impl Iterator<Item = NodeId> + '_ {
-        self.trail[mark..].iter().flat_map(|&(id, before, _)| [before, self.slots[id].node])
-    }
-
-    /// Makes this the layout that [`State::roll_back`] returns to.
-    pub(in crate::auto) fn commit(&mut self) {
-        self.saved.drain(..).for_each(|(id, ..)| self.slots[id].saved = false);
-        self.trail.clear();
-    }
-
-    pub(in crate::auto) fn roll_back(&mut self) {
-        for index in 0..self.saved.len() {
-            let (id, node, primary) = self.saved[index];
-            self.relocate(id, node, primary);
-        }
         self.commit();
     }
 }

@@ -1,0 +1,70 @@
+//! Taking changes back: a short trial step by step, or everything since the last commit at once.
+
+use quorate_models::NodeId;
+
+use super::state::{SlotId, State};
+
+type Record = (SlotId, NodeId, bool);
+
+#[derive(Clone, Default)]
+pub(super) struct Journal {
+    /// Each replica's place at the last commit, if it has changed since.
+    saved: Vec<Record>,
+    trail: Vec<Record>,
+}
+
+impl State<'_> {
+    /// Puts a replica on `node` in a role, and returns the change in energy.
+    pub(in crate::auto) fn put(&mut self, id: SlotId, node: NodeId, primary: bool) -> f64 {
+        let old = self.slots[id];
+        if (old.node, old.primary) == (node, primary) {
+            return 0.0;
+        }
+        self.journal.trail.push((id, old.node, old.primary));
+        if !std::mem::replace(&mut self.slots[id].saved, true) {
+            self.journal.saved.push((id, old.node, old.primary));
+        }
+        self.relocate(id, node, primary)
+    }
+
+    /// Starts a trial, which [`State::undo`] takes back. Trials do not nest.
+    pub(super) fn begin(&mut self) {
+        self.journal.trail.clear();
+    }
+
+    /// A point within a trial.
+    pub(super) fn mark(&self) -> usize {
+        self.journal.trail.len()
+    }
+
+    pub(super) fn undo(&mut self, mark: usize) {
+        while self.journal.trail.len() > mark {
+            let (id, node, primary) = self.journal.trail.pop().expect("the trail is longer than the mark");
+            self.relocate(id, node, primary);
+        }
+    }
+
+    /// The replicas that the trial has changed since `mark`.
+    pub(super) fn changed_since(&self, mark: usize) -> impl DoubleEndedIterator<Item = SlotId> + '_ {
+        self.journal.trail[mark..].iter().map(|&(id, ..)| id)
+    }
+
+    /// The nodes that the trial has touched since `mark`.
+    pub(super) fn nodes_since(&self, mark: usize) -> impl Iterator<Item = NodeId> + '_ {
+        self.journal.trail[mark..].iter().flat_map(|&(id, before, _)| [before, self.slots[id].node])
+    }
+
+    /// Makes this the layout that [`State::roll_back`] returns to.
+    pub(in crate::auto) fn commit(&mut self) {
+        self.journal.saved.drain(..).for_each(|(id, ..)| self.slots[id].saved = false);
+        self.journal.trail.clear();
+    }
+
+    pub(in crate::auto) fn roll_back(&mut self) {
+        for index in 0..self.journal.saved.len() {
+            let (id, node, primary) = self.journal.saved[index];
+            self.relocate(id, node, primary);
+        }
+        self.commit();
+    }
+}
