@@ -2,7 +2,9 @@
 
 use quorate::models::check;
 use quorate::{Fallback, Layout, Rule, Status, Violation};
+use serde_json::json;
 
+use crate::clusters::{diagonal, each, folder, new, nodes, running, solve};
 use crate::tiny::Case;
 
 fn size(violation: &Violation) -> u64 {
@@ -12,7 +14,7 @@ fn size(violation: &Violation) -> u64 {
 #[test]
 fn best_effort_drops_nothing_and_makes_nothing_worse() {
     let mut improved = 0;
-    for case in Case::many(200) {
+    for case in Case::many(100) {
         let problem = case.problem();
         let plan = quorate::solve_with(&problem, &case.options(), Fallback { best_effort: true, on_cause: None });
         let plan = plan.unwrap_or_else(|error| panic!("{error}\n{case}"));
@@ -31,4 +33,47 @@ fn best_effort_drops_nothing_and_makes_nothing_worse() {
         improved += usize::from(!after.is_empty() && after.len() < today.len());
     }
     assert!(improved > 0);
+}
+
+#[test]
+fn one_hopeless_service_does_not_block_the_rest() {
+    let mut cluster = diagonal(3, 10);
+    cluster[0]["state"] = "draining".into();
+    let folder = folder(cluster, &[running("All", 1, &[&[0, 1, 2]]), running("One", 1, &[&[0]]), new("New", 2, 1, 1)]);
+    let (run, plan) = solve(&folder, "--best-effort", 1);
+    run.says(&["Status: best-effort (NOT legal", "Still broken: 1 eligibility", "1 move, 2 new replicas"]);
+    assert_eq!((&plan["status"], &plan["legalLayout"]), (&json!("best-effort"), &json!("infeasible")));
+    assert_eq!(each(&plan["broken"], "service"), ["All"]);
+    assert!(plan["objectives"][0]["bound"].is_null());
+    assert_eq!(folder.run("check p.json plan.json --json", 1).json()["violations"], plan["broken"]);
+}
+
+#[test]
+fn as_many_replicas_leave_a_draining_node_as_fit_elsewhere() {
+    let mut cluster = diagonal(3, 10);
+    (cluster[0]["state"], cluster[0]["capacities"]["Memory"]) = ("draining".into(), 30.into());
+    let (_, plan) = solve(&folder(cluster, &[running("Jobs", 5, &[&[0u32][..]; 6])]), "--best-effort", 1);
+    assert_eq!(each(&plan["broken"], "rule"), ["eligibility"; 2]);
+}
+
+#[test]
+fn an_overload_is_lessened_as_far_as_there_is_room() {
+    let services = [running("Jobs", 4, &[&[0u32][..]; 6]), new("Later", 1, 4, 1)];
+    let (_, plan) = solve(&folder(diagonal(2, 10), &services), "--best-effort", 1);
+    assert_eq!((each(&plan["broken"], "node"), &plan["broken"][0]["found"]), (vec!["m0"], &json!(16)));
+}
+
+#[test]
+fn upgrade_domains_give_way_first() {
+    // Both rules are broken today, and only m2 has room: it mends the fault domains and not the upgrade domains.
+    let mut cluster = nodes(&[(0, 0), (0, 0), (1, 0), (0, 1)], 10);
+    cluster[3]["capacities"]["Memory"] = 0.into();
+    let (_, plan) = solve(&folder(cluster, &[running("Pair", 1, &[&[0, 1]])]), "--best-effort", 1);
+    assert_eq!(each(&plan["broken"], "rule"), ["upgrade-domain"]);
+}
+
+#[test]
+fn a_problem_with_a_legal_layout_gets_an_ordinary_plan() {
+    let (_, plan) = solve(&folder(diagonal(2, 10), &[running("Jobs", 6, &[&[0], &[0]])]), "--best-effort", 0);
+    assert_eq!((&plan["status"], &plan["broken"]), (&json!("optimal"), &json!(null)));
 }

@@ -2,11 +2,20 @@
 //!
 //! `QUORATE_CASES` sets how many problems each property test draws, and `QUORATE_SEED` the first seed.
 
+mod admit;
 mod best_effort;
+mod causes;
+mod clusters;
 mod conflicts;
+#[path = "../../solver/tests/support/exhaustive.rs"]
+mod exhaustive;
 mod judge;
+#[allow(dead_code, reason = "other test binaries use the rest")]
+#[path = "../support/mod.rs"]
+mod support;
 #[path = "../../solver/tests/support/tiny.rs"]
 mod tiny;
+mod why;
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
