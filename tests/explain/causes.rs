@@ -56,7 +56,10 @@ fn a_small_domain_limits_max_difference_and_quorum_safe_helps() {
 fn capacity_is_summed_over_the_domain_that_must_take_a_replica_of_each() {
     let cluster = nodes(&[(0, 0), (1, 1), (1, 2), (1, 3)], 10);
     let (run, plan) = solve(&folder(cluster, &[new("Pairs", 2, 4, 3)]), "", 1);
-    assert_eq!(plan["causes"][0]["shortfall"], json!({"of": "load", "metric": "Memory", "needed": 12, "available": 10}));
+    assert_eq!(
+        plan["causes"][0]["shortfall"],
+        json!({"of": "load", "metric": "Memory", "needed": 12, "available": 10})
+    );
     run.says(&["2 of Memory is lacking on m0 in fault domain fd:/rack0", "capacity of Memory by 2 on m0"]);
 }
 

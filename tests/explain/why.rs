@@ -65,9 +65,14 @@ fn a_node_is_called_unusable_exactly_if_no_full_placement_has_it() {
         let problem = case.problem();
         let found = unusable_nodes(&problem).0;
         for (index, service) in problem.services.iter().enumerate() {
-            let (Target::Count(count), id) = (service.target, PartitionId::new(service.partitions.start)) else { continue };
+            let (Target::Count(count), id) = (service.target, PartitionId::new(service.partitions.start)) else {
+                continue;
+            };
             let pool = problem.pool_of(id);
-            if service.multiple_per_node || pool.arrive != pool.stay || problem.nodes.iter().any(|node| node.state == NodeState::Paused) {
+            if service.multiple_per_node
+                || pool.arrive != pool.stay
+                || problem.nodes.iter().any(|node| node.state == NodeState::Paused)
+            {
                 continue;
             }
             let is_spread = |set: &u32| {
