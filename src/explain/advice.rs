@@ -64,7 +64,7 @@ fn describe_uneven(problem: &Problem, name: Option<&str>, nodes: &[usize]) -> Op
     sizes.sort_by_key(|&(_, size)| size);
     let (smallest, largest) = (sizes.first()?.1, sizes.last()?.1);
     // In large domains a few nodes more or less change little.
-    (largest - smallest > 1 && 10 * largest > 11 * smallest).then(|| {
+    (largest - smallest > 1 && 5 * largest > 6 * smallest).then(|| {
         sizes.rotate_right(1);
         let shares = sizes.iter().map(|&(domain, size)| format!("{size} in {}", tree.domains[domain].name));
         let subject = name.map_or("the nodes without a type".into(), |name| format!("the nodes of type {name}"));

@@ -56,7 +56,10 @@ fn name_shortfall(problem: &Problem, shortfall: &Shortfall) -> cause::Shortfall 
 fn message(problem: &Problem, conflict: &Conflict) -> String {
     let (affected, is_hard) = (conflict.affected(), conflict.demand == Demand::Survival);
     let Some(&first) = affected.first() else { return "No layout keeps every rule".into() };
-    let services = list_services(problem, &conflict.services(problem));
+    let services = match conflict.services(problem) {
+        services if services.len() > 3 => counted(services.len(), "service"),
+        services => list_services(problem, &services),
+    };
     let many = format!("{} of {services}", counted(affected.len(), "partition"));
     let who = match affected.len() {
         1 => problem.partition_name(first),
@@ -87,9 +90,10 @@ fn message(problem: &Problem, conflict: &Conflict) -> String {
                 1 => list_nodes(problem, nodes),
                 count => counted(count, "node"),
             };
+            let others = lesser_shortfalls(problem, conflict);
             let (metric, missing) = (&problem.metrics[metric].name, needed - available);
             format!(
-                "{missing} of {metric} is lacking on {place}{within}: {who} must put at least {needed} there, and {available} fits"
+                "{missing} of {metric} is lacking on {place}{within}: {who} must put at least {needed} there, and only {available} fits{others}"
             )
         }
         Some(Shortfall::Budget { needed, available }) => {
@@ -106,4 +110,15 @@ fn message(problem: &Problem, conflict: &Conflict) -> String {
         None if is_hard => format!("{who} cannot all keep their running replicas"),
         None => format!("{who} {} placed in full", agree(affected.len(), "cannot be", "cannot all be")),
     }
+}
+
+fn lesser_shortfalls(problem: &Problem, conflict: &Conflict) -> String {
+    let lack = |shortfall: &Shortfall| match *shortfall {
+        Shortfall::Load { metric, needed, available, .. } => {
+            Some(format!("{} of {}", needed - available, problem.metrics[metric].name))
+        }
+        _ => None,
+    };
+    let lacks: Vec<String> = conflict.lesser_shortfalls.iter().filter_map(lack).collect();
+    if lacks.is_empty() { String::new() } else { format!("; also lacking: {}", list_some(&lacks, lacks.len())) }
 }

@@ -30,6 +30,8 @@ pub struct Conflict {
     pub is_minimal: bool,
     /// What is lacking under all of the problem's rules, where that can be counted.
     pub shortfall: Option<Shortfall>,
+    /// What other metrics lack on the same nodes.
+    pub lesser_shortfalls: Vec<Shortfall>,
     /// Changes that were tried and help.
     pub remedies: Vec<Remedy>,
 }
@@ -55,6 +57,22 @@ pub enum Shortfall {
     Budget { needed: Cost, available: Cost },
 }
 
+impl Shortfall {
+    pub(super) fn nodes(&self) -> Option<&NodeSet> {
+        if let Self::Load { nodes, .. } = self { Some(nodes) } else { None }
+    }
+
+    /// What is needed, as a multiple of what there is.
+    pub(super) fn ratio(&self) -> f64 {
+        let (needed, available) = match *self {
+            Self::Replicas { needed, available } => (needed.into(), available.into()),
+            Self::Load { needed, available, .. } => (needed, available),
+            Self::Budget { needed, available } => (needed.0, available.0),
+        };
+        needed as f64 / available as f64
+    }
+}
+
 impl Conflict {
     /// The partitions that it keeps from being placed.
     pub fn affected(&self) -> Vec<PartitionId> {
@@ -78,13 +96,14 @@ pub(super) struct Refuted {
     pub(super) question: Question,
     pub(super) alike: Vec<PartitionId>,
     pub(super) shortfall: Option<Shortfall>,
+    pub(super) lesser_shortfalls: Vec<Shortfall>,
     /// For one partition, a placement with as many replicas as it can have.
     pub(super) fullest: Option<Placement>,
 }
 
 impl Refuted {
     pub(super) fn new(question: Question) -> Self {
-        Self { question, alike: Vec::new(), shortfall: None, fullest: None }
+        Self { question, alike: Vec::new(), shortfall: None, lesser_shortfalls: Vec::new(), fullest: None }
     }
 
     /// Drops each rule that the conflict does not need and, if no sum explains it, each such partition.
@@ -101,8 +120,17 @@ impl Refuted {
             core = self.core(subject, &oracle).unwrap_or_default();
         }
         let citations = self.cite(subject, &core);
-        let Self { question: Question { partitions, demand, .. }, alike, shortfall, .. } = self;
-        Conflict { demand, partitions, alike, citations, is_minimal, shortfall, remedies: Vec::new() }
+        let Self { question: Question { partitions, demand, .. }, alike, shortfall, lesser_shortfalls, .. } = self;
+        Conflict {
+            demand,
+            partitions,
+            alike,
+            citations,
+            is_minimal,
+            shortfall,
+            lesser_shortfalls,
+            remedies: Vec::new(),
+        }
     }
 
     /// Takes `narrower` as the question if it is impossible too, and returns the answer.

@@ -1,6 +1,7 @@
 //! Finds the conflicts of a problem: those of partitions alone, then sums, then whatever else the solver proved.
 
 use quorate_models::{Layout, PartitionId, Target};
+use rustc_hash::FxHashMap;
 
 use super::alone::classify;
 use super::conflict::{Refuted, Shortfall};
@@ -67,7 +68,7 @@ impl<'a> Diagnosis<'a> {
                 is_short.then_some(Shortfall::Replicas { needed, available })
             }
         };
-        Some(Refuted { question, alike: class.to_vec(), shortfall, fullest })
+        Some(Refuted { alike: class.to_vec(), shortfall, fullest, ..Refuted::new(question) })
     }
 
     fn try_with_parent(&self, oracle: &Oracle, class: &[PartitionId]) -> Option<Refuted> {
@@ -85,18 +86,41 @@ impl<'a> Diagnosis<'a> {
 
     /// What sums prove of the partitions that can be placed alone. Only the graver demand that fails is reported.
     pub(super) fn count(&self) -> Vec<Refuted> {
+        let for_survival = self.count_for(Demand::Survival);
+        if for_survival.is_empty() { self.count_for(Demand::FULL) } else { for_survival }
+    }
+
+    /// Shortfalls on the same nodes make one conflict, under the relatively largest.
+    fn count_for(&self, demand: Demand) -> Vec<Refuted> {
         let subject = self.subject;
-        let count = |demand| {
-            let all = subject.question(self.asked(subject.problem.partition_ids(), demand), demand);
-            let refute = |(shortfall, mut members): (Shortfall, Vec<PartitionId>)| {
-                members.sort_unstable();
-                members.dedup();
-                let question = subject.question(members.iter().map(|&id| all.partitions[id]).collect(), demand);
-                Refuted { shortfall: Some(shortfall), ..Refuted::new(question) }
-            };
-            count_shortfalls(&subject.derive(&all), demand, subject.budget).into_iter().map(refute).collect::<Vec<_>>()
-        };
-        Some(count(Demand::Survival)).filter(|found| !found.is_empty()).unwrap_or_else(|| count(Demand::FULL))
+        let all = subject.question(self.asked(subject.problem.partition_ids(), demand), demand);
+        let mut counted = count_shortfalls(&subject.derive(&all), demand, subject.budget);
+        if counted.len() > 1 {
+            // No budget would help while load does not fit.
+            counted.retain(|(shortfall, _)| shortfall.nodes().is_some());
+        }
+        counted.sort_by(|a, b| b.0.ratio().total_cmp(&a.0.ratio()));
+        let (mut positions, mut found) = (FxHashMap::default(), Vec::<Refuted>::new());
+        for (shortfall, mut members) in counted {
+            let position = *positions.entry(shortfall.nodes().cloned()).or_insert(found.len());
+            if let Some(known) = found.get_mut(position) {
+                known.lesser_shortfalls.push(shortfall);
+                continue;
+            }
+            members.sort_unstable();
+            members.dedup();
+            let mut question = subject.question(members.iter().map(|&id| all.partitions[id]).collect(), demand);
+            // The rules that are cited should be those behind the sum.
+            question.premises.retain(|premise| match (premise, &shortfall) {
+                (Premise::Capacity(cited), Shortfall::Load { metric, .. }) => cited == metric,
+                (_, Shortfall::Budget { .. }) => {
+                    matches!(premise, Premise::Budget | Premise::Excluded(_) | Premise::EveryNode)
+                }
+                _ => true,
+            });
+            found.push(Refuted { shortfall: Some(shortfall), ..Refuted::new(question) });
+        }
+        found
     }
 
     /// The question that is impossible if the problem is infeasible.

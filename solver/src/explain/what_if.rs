@@ -2,10 +2,11 @@
 
 use quorate_models::description::{self, DomainRule, Partitions};
 use quorate_models::{
-    Affinity, Description, NodeId, NodeSet, PartitionId, Pool, PoolId, Problem, Service, ServiceId, Target, check,
+    Affinity, Description, NodeId, NodeSet, NodeState, PartitionId, Pool, PoolId, Problem, Service, ServiceId, Target,
+    check,
 };
 
-use crate::{Options, Outcome, SolveError};
+use crate::{Options, Outcome, SolveError, Status};
 
 /// Solves with a replica of partition `id` on `node`, unless it is best left with no replica at all.
 ///
@@ -16,6 +17,10 @@ pub fn solve_with_replica_on(
     node: NodeId,
     options: &Options,
 ) -> Result<Outcome, SolveError> {
+    if problem.nodes[node].state == NodeState::Down {
+        let (objectives, history) = Default::default();
+        return Ok(Outcome { status: Status::Infeasible, layout: None, report: None, objectives, history });
+    }
     let mut description = Description::clone(&problem.description);
     description.services.push(anchor(problem, node));
     let mut derived = Problem::new(description).map_err(|finding| SolveError::TooLarge(finding.to_string()))?;

@@ -71,62 +71,60 @@ impl Mender<'_> {
 
     /// Moves, drops, adds or promotes one replica, if that lessens the harm or an overload.
     fn step(&mut self, id: PartitionId) -> bool {
-        let (problem, now) = (self.problem, self.layout.placements[id].clone());
-        let before = self.harm(id, &now);
+        let before = self.harm(id, &self.layout.placements[id]);
         if before.is_none() {
             return false;
         }
+        let wanted = if self.problem.service_of(id).groups.is_empty() { 1 } else { MOST_FULL_CHECKS };
         let mut found: Vec<([u64; 4], u64, Placement)> = Vec::new();
-        let wanted = if problem.service_of(id).groups.is_empty() { 1 } else { MOST_FULL_CHECKS };
-        let mut consider = |placement: Placement, relieves: bool| {
+        for (placement, relieves) in self.changes_in_place(id).chain(self.arrivals(id)) {
             let after = self.harm(id, &placement);
             let is_better = after.rank < before.rank || (relieves && after.rank == before.rank);
             if is_better && after.is_no_worse_than(&before) && self.fits(id, &placement) {
                 found.push((after.rank, self.cost(id, &placement), placement));
-            }
-            found.len() >= wanted && after.is_none()
-        };
-        let with = |edit: &dyn Fn(&mut Placement)| {
-            let mut placement = now.clone();
-            edit(&mut placement);
-            placement
-        };
-        for index in 0..now.len() {
-            consider(with(&|all| _ = all.remove(index)), false);
-            consider(with(&|all| (0..all.len()).for_each(|other| all[other].primary = other == index)), false);
-        }
-        let (partition, count) = (&problem.partitions[id], problem.nodes.len());
-        let mut order: Vec<usize> = (0..now.len()).collect();
-        order.sort_by_key(|&index| problem.may_stay(id, now[index].node));
-        let crowded: Vec<bool> = now.iter().map(|&replica| self.overloads(id, replica)).collect();
-        let nodes = (0..count).map(|offset| NodeId::new((self.cursor + offset) % count));
-        // Nodes that share their domains are alike to every rule but capacity and affinity.
-        let is_tied = wanted > 1 || problem.service_of(id).affinity.is_some() || !self.children[id].is_empty();
-        let mut tried = rustc_hash::FxHashSet::default();
-        'nodes: for node in nodes.filter(|&node| problem.may_arrive(id, node)) {
-            if !problem.service_of(id).multiple_per_node && now.iter().any(|replica| replica.node == node) {
-                continue;
-            }
-            let (cell, may_lead) = (problem.nodes[node].domains, problem.pool_of(id).primary[node.index()]);
-            let new = (now.len() < problem.least_count(id) as usize).then_some(now.len());
-            for index in order.iter().copied().chain(new) {
-                let replica = now
-                    .get(index)
-                    .map_or(Replica { node, origin: None, primary: false }, |&own| Replica { node, ..own });
-                if !self.has_room(node, problem.load(partition.load_of(replica)))
-                    || !(is_tied || tried.insert((cell, may_lead, index)))
-                {
-                    continue;
-                }
-                let placement = with(&|all| if index < all.len() { all[index] = replica } else { all.push(replica) });
-                if consider(placement, crowded.get(index) == Some(&true)) {
-                    break 'nodes;
+                if found.len() >= wanted && after.is_none() {
+                    break;
                 }
             }
         }
         self.cursor += 1;
         found.sort_by_key(|&(rank, cost, _)| (rank, cost));
         found.into_iter().take(wanted).any(|(.., placement)| self.adopt(id, placement))
+    }
+
+    /// The partition with each replica in turn dropped, or made the primary. None counts as relief.
+    fn changes_in_place(&self, id: PartitionId) -> impl Iterator<Item = (Placement, bool)> {
+        let now = &self.layout.placements[id];
+        (0..now.len()).flat_map(|index| {
+            let (mut without, mut led) = (now.clone(), now.clone());
+            without.remove(index);
+            led.iter_mut().enumerate().for_each(|(other, replica)| replica.primary = other == index);
+            [(without, false), (led, false)]
+        })
+    }
+
+    /// The partition with one replica moved or added to a node with room, and whether that relieves an overload.
+    fn arrivals(&self, id: PartitionId) -> impl Iterator<Item = (Placement, bool)> {
+        let (problem, now, service) = (self.problem, &self.layout.placements[id], self.problem.service_of(id));
+        let new = (now.len() < problem.least_count(id) as usize).then_some(now.len());
+        let count = problem.nodes.len();
+        let nodes = (0..count).map(move |offset| NodeId::new((self.cursor + offset) % count)).filter(move |&node| {
+            problem.may_arrive(id, node) && (service.multiple_per_node || now.iter().all(|own| own.node != node))
+        });
+        // Nodes that share their domains are alike to every rule but capacity, affinity and an application's.
+        let is_tied = !service.groups.is_empty() || service.affinity.is_some() || !self.children[id].is_empty();
+        let mut tried = rustc_hash::FxHashSet::default();
+        let pairs = nodes.flat_map(move |node| (0..now.len()).chain(new).map(move |index| (node, index)));
+        pairs.filter_map(move |(node, index)| {
+            let old = now.get(index).copied();
+            let replica = Replica { node, ..old.unwrap_or(Replica { node, origin: None, primary: false }) };
+            let kind = (problem.nodes[node].domains, problem.pool_of(id).primary[node.index()], index);
+            let has_room = self.has_room(node, problem.load(problem.partitions[id].load_of(replica)));
+            (has_room && (is_tied || tried.insert(kind))).then(|| {
+                let others = now.iter().enumerate().filter(|&(other, _)| other != index).map(|(_, &own)| own);
+                (others.chain([replica]).collect(), old.is_some_and(|old| self.overloads(id, old)))
+            })
+        })
     }
 
     /// Solves the partition alone, first under every rule and then with upgrade domains giving way.
