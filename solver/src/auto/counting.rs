@@ -6,6 +6,7 @@ use quorate_models::{Capacity, MetricId, NodeSet, Objective, Problem, Values};
 use super::demand::{Cover, Demands};
 use super::levelling::levelling_cost;
 use super::limits::implied_limit;
+use super::spread::least_imbalance;
 use super::{Context, least};
 use crate::Board;
 
@@ -36,7 +37,7 @@ impl<'a> Counter<'a> {
             Objective::Reserve => reserve(problem, self.demands(slack)),
             Objective::Peak => peak(problem, self.demands(slack), ceilings).max(largest_replica(context, slack)),
             Objective::Nodes => nodes(&self.demands(slack).cover(problem, ceilings)),
-            Objective::Imbalance => 0,
+            Objective::Imbalance => least_imbalance(problem, self.demands(slack)),
         };
         context.post(objective, ceilings, bound);
     }

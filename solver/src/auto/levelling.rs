@@ -20,8 +20,6 @@ struct Mobility {
 
 /// A cost that comes on top of moving the replicas that may not stay.
 pub(super) fn levelling_cost(problem: &Problem, ceiling: u64) -> u64 {
-    let is_charged =
-        |metric| problem.groups.iter().flat_map(|group| &group.metrics).any(|limit| limit.metric == metric);
     let of_metric = |terms: &[BalanceTerm]| {
         let mobility = Mobility::new(problem, terms[0].metric);
         let load: u64 =
@@ -31,10 +29,15 @@ pub(super) fn levelling_cost(problem: &Problem, ceiling: u64) -> u64 {
     problem
         .balance
         .chunk_by(|a, b| a.metric == b.metric)
-        .filter(|terms| !is_charged(terms[0].metric))
+        .filter(|terms| !is_charged(problem, terms[0].metric))
         .map(of_metric)
         .max()
         .unwrap_or(0)
+}
+
+/// Whether a group may add to the nodes' load of `metric`, beyond what their replicas carry.
+pub(super) fn is_charged(problem: &Problem, metric: MetricId) -> bool {
+    problem.groups.iter().flat_map(|group| &group.metrics).any(|limit| limit.metric == metric)
 }
 
 /// Whether no pool reaches both into the term and beyond it. Only then is each change counted by one term alone.

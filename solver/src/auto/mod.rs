@@ -10,6 +10,7 @@ mod patterns;
 mod prover;
 mod search;
 mod shape;
+mod spread;
 
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, PoisonError};
