@@ -3,16 +3,19 @@
 //! It proves nothing. The checker judges what it returns.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use quorate_models::{CountRange, Layout, NodeId, PartitionId, Placement, Problem, Replica, Tree, check_partition};
+use quorate_models::{
+    CountRange, Layout, MetricId, NodeId, PartitionId, Placement, Problem, Replica, Tree, check_partition,
+};
 
 use crate::operate::ledger::{Charge, Ledger};
 
 /// The nodes with room that are compared for one replica.
 const CHOICES: usize = 6;
-/// The tries for one partition. All but the first few also move survivors.
-const TRIES: usize = 12;
-const TRIES_IN_PLACE: usize = 3;
+/// The survivors that each try for one partition moves, and whether it may overload a node for now.
+const TRIES: [(usize, bool); 10] =
+    [(0, false), (0, false), (1, false), (0, true), (0, true), (1, true), (1, true), (2, true), (2, true), (3, true)];
 /// Past this many failures the guess is poor, and the solver had better start.
 const MOST_FAILURES: usize = 64;
 
@@ -20,11 +23,14 @@ struct Refit<'a> {
     problem: &'a Problem,
     ledger: Ledger<'a>,
     random: fastrand::Rng,
+    /// Whether a replica may go where it has no room, for smaller ones to make way afterwards.
+    overloads: bool,
 }
 
 pub(super) fn refit(problem: &Problem) -> Layout {
     let mut layout = Layout::today(problem);
-    let mut refit = Refit { problem, ledger: Ledger::new(problem, &layout), random: fastrand::Rng::with_seed(0) };
+    let mut refit =
+        Refit { problem, ledger: Ledger::new(problem, &layout), random: fastrand::Rng::with_seed(0), overloads: false };
     let lacks_primary = |id: PartitionId| problem.service_of(id).stateful && problem.partitions[id].primary.is_none();
     let is_short = |id: PartitionId| layout.placements[id].len() < problem.partitions[id].wanted as usize;
     let mut damaged: Vec<_> = problem.partition_ids().filter(|&id| is_short(id) || lacks_primary(id)).collect();
@@ -38,48 +44,101 @@ pub(super) fn refit(problem: &Problem) -> Layout {
     for id in damaged {
         match refit.mend(id, &layout) {
             Some(placement) => layout.placements[id] = placement,
-            None if failures == MOST_FAILURES => break,
+            None if failures == MOST_FAILURES => return layout,
             None => failures += 1,
         }
     }
+    refit.relieve(&mut layout);
     layout
 }
 
 impl Refit<'_> {
     fn mend(&mut self, id: PartitionId, layout: &Layout) -> Option<Placement> {
-        let today = &layout.placements[id];
-        let parent = self.problem.service_of(id).affinity.map(|affinity| &layout.placements[affinity.parent]);
-        self.ledger.remove(&self.charges(id, today));
-        let mut violations = Vec::new();
-        let mended = (0..TRIES).find_map(|round| {
-            let placement = self.place(id, today, parent, round.saturating_sub(TRIES_IN_PLACE - 1).div_ceil(3))?;
-            violations.clear();
-            check_partition(self.problem, id, &placement, &mut violations);
-            violations.is_empty().then_some(placement)
-        });
-        self.ledger.add(&self.charges(id, mended.as_ref().unwrap_or(today)));
-        mended
+        let new = Replica { node: NodeId(0), origin: None, primary: false };
+        TRIES.into_iter().find_map(|(uprooted, overloads)| {
+            let mut staying = layout.placements[id].clone();
+            let missing = (staying.len()..self.problem.partitions[id].wanted as usize).map(|_| new);
+            self.random.shuffle(&mut staying);
+            let homeless = staying.drain(..uprooted.min(staying.len())).chain(missing).collect();
+            self.overloads = overloads;
+            self.replace(id, layout, staying, homeless)
+        })
     }
 
-    /// Fills the partition up, and moves `uprooted` of its survivors.
+    /// Moves replicas off each overloaded node, those first that relieve it most.
+    fn relieve(&mut self, layout: &mut Layout) {
+        let problem = self.problem;
+        let overloaded = |node| Some((node, (self.overload(node)?, Vec::new())));
+        let mut residents: BTreeMap<NodeId, (MetricId, Vec<_>)> = problem.node_ids().filter_map(overloaded).collect();
+        if residents.is_empty() {
+            return;
+        }
+        for (id, placement) in problem.partition_ids().zip(&layout.placements) {
+            for &replica in placement.iter().filter(|_| problem.service_of(id).affinity.is_none()) {
+                if let Some((metric, list)) = residents.get_mut(&replica.node) {
+                    list.push((Reverse(problem.load(problem.partitions[id].load_of(replica))[*metric]), id, replica));
+                }
+            }
+        }
+        self.overloads = false;
+        for (node, (_, mut list)) in residents {
+            list.sort_unstable();
+            for (_, id, replica) in list {
+                if self.overload(node).is_none() {
+                    break;
+                }
+                let staying = layout.placements[id].iter().copied().filter(|&other| other != replica).collect();
+                if let Some(placement) = self.replace(id, layout, staying, [replica].into_iter().collect()) {
+                    layout.placements[id] = placement;
+                }
+            }
+            if self.overload(node).is_some() {
+                return;
+            }
+        }
+    }
+
+    fn overload(&self, node: NodeId) -> Option<MetricId> {
+        let total = |metric: MetricId| self.problem.nodes[node].capacities[metric]?.total;
+        self.problem
+            .metric_ids()
+            .find(|&metric| total(metric).is_some_and(|total| self.ledger.on(node)[metric] > total))
+    }
+
+    /// A placement that keeps the partition's own rules, entered in the ledger in place of the one in `layout`.
+    fn replace(
+        &mut self,
+        id: PartitionId,
+        layout: &Layout,
+        staying: Placement,
+        homeless: Placement,
+    ) -> Option<Placement> {
+        let current = &layout.placements[id];
+        let parent = self.problem.service_of(id).affinity.map(|affinity| &layout.placements[affinity.parent]);
+        self.ledger.remove(&self.charges(id, current));
+        let placed = self.place(id, staying, homeless, parent).filter(|placement| {
+            let mut violations = Vec::new();
+            check_partition(self.problem, id, placement, &mut violations);
+            violations.is_empty()
+        });
+        self.ledger.add(&self.charges(id, placed.as_ref().unwrap_or(current)));
+        placed
+    }
+
+    /// Adds the `homeless` to `placement`, and a primary if it lacks one.
     fn place(
         &mut self,
         id: PartitionId,
-        today: &Placement,
+        mut placement: Placement,
+        mut homeless: Placement,
         parent: Option<&Placement>,
-        uprooted: usize,
     ) -> Option<Placement> {
         let (problem, own) = (self.problem, &self.problem.partitions[id]);
-        let mut placement = today.clone();
-        self.random.shuffle(&mut placement);
-        let mut homeless: Placement = placement.drain(..uprooted.min(today.len())).collect();
-        let new = Replica { node: NodeId(0), origin: None, primary: false };
-        homeless.extend((today.len()..own.wanted as usize).map(|_| new));
-        if problem.service_of(id).stateful && own.primary.is_none() {
+        if problem.service_of(id).stateful && placement.iter().chain(&homeless).all(|replica| !replica.primary) {
             let aligned = parent.and_then(|parent| parent.iter().find(|replica| replica.primary));
             let can_lead = |replica: &&mut Replica| {
                 let promoted = Replica { primary: true, ..**replica };
-                let has_room = self.ledger.fullness(replica.node, own.load_of(promoted)) <= 1.0;
+                let has_room = self.overloads || self.ledger.fullness(replica.node, own.load_of(promoted)) <= 1.0;
                 has_room && problem.may_take_role(id, promoted) && aligned.is_none_or(|at| at.node == replica.node)
             };
             let mut candidates = placement.iter_mut().filter(can_lead);
@@ -119,7 +178,8 @@ impl Refit<'_> {
                 && problem.may_arrive(id, node)
                 && problem.may_take_role(id, Replica { node, ..replica })
                 && (problem.service_of(id).multiple_per_node || placed.iter().all(|other| other.node != node));
-            if !is_open || self.ledger.shortfall(&[Charge { partition: id, node, load, above: None }]).is_some() {
+            let charge = Charge { partition: id, node, load, above: None };
+            if !is_open || (!self.overloads && self.ledger.shortfall(&[charge]).is_some()) {
                 continue;
             }
             if parent.is_some() {
@@ -129,7 +189,7 @@ impl Refit<'_> {
             let rank = (missed.count(), self.ledger.fullness(node, load), node);
             best = best.filter(|best| *best <= rank).or(Some(rank));
             found += usize::from(rank.0 == 0);
-            if found == CHOICES {
+            if found == CHOICES && !self.overloads {
                 break;
             }
         }
