@@ -400,7 +400,7 @@ impl<'a, const M: usize> Search<'a, M> {
             }
             let value = position.map_or(0.0, |position| values[position]);
             let size: f64 = item.weight.iter().map(|amount| amount.abs()).sum();
-            let stake = if item.group < self.urgent { 100.0 * size } else { size };
+            let stake = size * (item.cost.abs() + 1e-3) * if item.group < self.urgent { 100.0 } else { 1.0 };
             let score = position.map_or(-1.0, |_| stake * (value.min(1.0 - value) + 0.02).max(0.0));
             if !item.banned && score > best_score {
                 (chosen, best_score) = (Some((kept, value)), score);
