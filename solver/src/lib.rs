@@ -21,15 +21,21 @@ pub use outcome::{Measured, Outcome, Progress, SolveError, Status};
 /// Finds the best legal layout of `problem` that the time allows, with a proved bound on each objective.
 pub fn solve(problem: &Problem, options: &Options) -> Result<Outcome, SolveError> {
     let board = Board::new(problem, options);
-    board.offer(Layout::today(problem));
-    if let Some(layout) = &options.warm_start {
+    work(&board)?;
+    board.finish()
+}
+
+/// Runs the chosen back end until the board is over.
+fn work(board: &Board) -> Result<(), SolveError> {
+    board.offer(Layout::today(board.problem));
+    if let Some(layout) = &board.options.warm_start {
         board.offer(layout.clone());
     }
-    match options.backend {
-        Backend::Auto => auto::solve(&board),
-        Backend::Ilp => exact::solve_ilp(&board)?,
-        Backend::Sat => exact::solve_sat(&board)?,
+    match board.options.backend {
+        Backend::Auto => auto::solve(board),
+        Backend::Ilp => exact::solve_ilp(board)?,
+        Backend::Sat => exact::solve_sat(board)?,
     }
-    auto::tidy(&board);
-    board.finish()
+    auto::tidy(board);
+    Ok(())
 }

@@ -105,7 +105,8 @@ fn a_claim_without_evidence_is_not_confirmed() {
 fn a_false_value_a_broken_rule_and_a_missing_objective_are_rejected() {
     let (seed, plan, evidence) = &*BRANCHED;
     let problem = load(*seed, 122);
-    let forgeries: [(fn(&mut Plan, &Problem), &str); 4] = [
+    type Forge = fn(&mut Plan, &Problem);
+    let forgeries: [(Forge, &str); 4] = [
         (|plan, _| plan.objectives[2].value += 10, "the plan says"),
         (|plan, problem| plan.layout = Some(quorate::Layout::today(problem)), "n0"),
         (|plan, _| _ = plan.objectives.remove(0), "leaves out an objective"),

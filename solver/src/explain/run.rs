@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use quorate_models::{Layout, Objective, PartitionId, Problem};
+use quorate_models::{Objective, PartitionId, Problem};
 
 use super::conflict::{Conflict, Refuted};
 use super::diagnosis::Diagnosis;
@@ -17,7 +17,7 @@ use super::oracle::{Answer, Oracle};
 use super::question::{Demand, Question, Subject};
 use super::remedy::add_remedies;
 use super::watch::{Deadline, POLL, watch};
-use crate::{Backend, Board, Options, Outcome, SolveError};
+use crate::{Board, Options, Outcome, SolveError, work};
 
 /// The most conflicts that are narrowed down and reported.
 const MOST_CONFLICTS: usize = 50;
@@ -78,20 +78,6 @@ pub(super) fn solve_or_give_up(
     });
     worked?;
     Ok((board.finish()?, explanation))
-}
-
-fn work(board: &Board) -> Result<(), SolveError> {
-    board.offer(Layout::today(board.problem));
-    if let Some(layout) = &board.options.warm_start {
-        board.offer(layout.clone());
-    }
-    match board.options.backend {
-        Backend::Auto => crate::auto::solve(board),
-        Backend::Ilp => crate::exact::solve_ilp(board)?,
-        Backend::Sat => crate::exact::solve_sat(board)?,
-    }
-    crate::auto::tidy(board);
-    Ok(())
 }
 
 /// Ends the explainer's wait even if the solver panics.
