@@ -30,7 +30,7 @@ impl Drop for ProgressLine {
 
 /// Does `work`. If that takes long, the first causes go to standard error without waiting for its end.
 pub(super) fn announce_causes<T>(line: Option<&ProgressLine>, work: impl FnOnce(&(dyn Fn(&Cause) + Sync)) -> T) -> T {
-    const QUIET_TIME: Duration = Duration::from_millis(700);
+    const QUIET_TIME: Duration = Duration::from_millis(400);
     const MOST_ANNOUNCED: usize = 5;
     let ((sender, causes), (running, ended)) = (channel::<String>(), channel::<()>());
     std::thread::scope(|scope| {

@@ -121,7 +121,7 @@ impl<'a> Judge<'a> {
             Exclusion::TagsToRun => lacks(&service.tags_required_to_run),
             Exclusion::TagsToPlace => arrives && lacks(&service.tags_required_to_place),
             Exclusion::NotJoined => !self.original.nodes[node].joined,
-            _ => reason.state() == Some(written.state),
+            _ => reason.state() == Some(self.original.nodes[node].state),
         }
     }
 }
