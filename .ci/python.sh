@@ -14,7 +14,8 @@ tools="${XDG_CACHE_HOME:-$HOME/.cache}/quorate/python-tools"
 
 "$tools/bin/ruff" check --no-cache --config python/pyproject.toml .
 "$tools/bin/ruff" format --no-cache --config python/pyproject.toml --check python examples benches
-"$tools/bin/mypy" --config-file python/pyproject.toml --cache-dir "$tools/mypy" python/quorate examples benches
+"$tools/bin/mypy" --config-file python/pyproject.toml --cache-dir "$tools/mypy" python/quorate examples benches/*.py
+"$tools/bin/mypy" --config-file benches/race/pyproject.toml --cache-dir "$tools/mypy" benches/race
 
 "$tools/bin/maturin" build --manifest-path python/Cargo.toml --profile dev --interpreter "$tools/bin/python" --out "$work"
 wheel=$(echo "$work"/quorate-*.whl)

@@ -21,3 +21,12 @@ fn every_command_on_the_commands_page_succeeds() {
     let runs = lines.filter_map(|line| line.strip_prefix("quorate ")).map(|arguments| folder.run(arguments, 0));
     assert!(runs.count() >= 10);
 }
+
+#[test]
+fn every_command_in_the_readme_succeeds() {
+    let folder = Folder::new();
+    let examples = shlex::try_quote(concat!(env!("CARGO_MANIFEST_DIR"), "/datasets/examples")).unwrap();
+    let lines = blocks(include_str!("../../README.md"), "sh").flat_map(str::lines);
+    let commands = lines.filter_map(|line| line.strip_prefix("quorate "));
+    assert_eq!(commands.map(|arguments| folder.run(&arguments.replace("datasets/examples", &examples), 0)).count(), 4);
+}

@@ -54,6 +54,11 @@ impl Slot {
         self.loads.of(self.primary)
     }
 
+    /// Whether it is a running replica on another node.
+    pub(super) fn has_moved(&self) -> bool {
+        self.home != NOWHERE && self.node != NOWHERE && self.node != self.home
+    }
+
     /// Whether it is placed, and not as it is today.
     fn deviates(&self) -> bool {
         self.node != NOWHERE && (self.node != self.home || (self.primary && self.swaps))

@@ -11,6 +11,8 @@ use crate::auto::frame::Frame;
 use crate::auto::limits::Limits;
 
 const LARGE_CLUSTER: usize = 200;
+/// Of one partition's moves, as each pair of them is tried.
+const MOST_UNTANGLED: usize = 8;
 /// With more partitions than this, tidying would keep an interrupted run waiting.
 const SLOW_TO_TIDY: usize = 100_000;
 
@@ -59,38 +61,46 @@ struct Tidier<'a> {
 }
 
 impl Tidier<'_> {
-    /// Takes back one change of `partition`, if any can be.
+    /// Takes back or shortens the changes of `partition` that allow it. Returns whether any did.
     fn simplify(&mut self, partition: PartitionId) -> bool {
         let slots = self.state.slots_of(partition);
         let today = self.state.frame.problem.partitions[partition].primary.map(|origin| slots.start + origin as usize);
-        let swapped = today.filter(|&id| !self.state.slots[id].primary && self.state.slots[id].node != NOWHERE);
-        let mut simplified = swapped.is_some_and(|primary| self.try_change(partition, None, Some(primary)));
-        for id in slots {
+        let mut simplified = false;
+        if let (Some(former), Some(present)) = (today, self.state.primary_of(partition))
+            && former != present
+            && self.state.slots[former].node != NOWHERE
+        {
+            let place = |id: SlotId| (id, self.state.slots[id].node, id == former);
+            simplified |= self.try_change(partition, &[place(present), place(former)]);
+        }
+        for id in slots.clone() {
             let slot = self.state.slots[id];
-            if ![slot.home, NOWHERE].contains(&slot.node) && slot.home != NOWHERE && self.state.may_hold(id, slot.home)
-            {
-                simplified |= self.try_change(partition, Some(id), None);
+            if slot.has_moved() && self.state.may_hold(id, slot.home) {
+                simplified |= self.try_change(partition, &[(id, slot.home, slot.primary)]);
             }
+        }
+        let movers: SmallVec<[SlotId; MOST_UNTANGLED]> =
+            slots.filter(|&id| self.state.slots[id].has_moved()).take(MOST_UNTANGLED).collect();
+        for (index, &first) in movers.iter().enumerate() {
+            movers[..index].iter().for_each(|&second| simplified |= self.untangle(partition, first, second));
         }
         simplified
     }
 
-    /// Sends a replica home or gives one the role, and keeps that if it is legal and no objective is the worse.
-    fn try_change(&mut self, partition: PartitionId, homeward: Option<SlotId>, leader: Option<SlotId>) -> bool {
+    /// Lets two replicas trade destinations if that keeps them nearer home. Replicas that cross each other's
+    /// fault domains can only be moved through a step that crowds one of those.
+    fn untangle(&mut self, partition: PartitionId, first: SlotId, second: SlotId) -> bool {
+        let (frame, [a, b]) = (self.state.frame, [first, second].map(|id| self.state.slots[id]));
+        let shared = |home, node| frame.path(home).iter().zip(frame.path(node)).filter(|(from, to)| from == to).count();
+        shared(a.home, b.node) + shared(b.home, a.node) > shared(a.home, a.node) + shared(b.home, b.node)
+            && a.has_moved()
+            && b.has_moved()
+            && self.try_change(partition, &[(first, b.node, a.primary), (second, a.node, b.primary)])
+    }
+
+    /// Gives replicas these nodes and roles, and keeps that if it is legal and no objective is the worse.
+    fn try_change(&mut self, partition: PartitionId, places: &[(SlotId, NodeId, bool)]) -> bool {
         let state = &mut self.state;
-        let place = |id: SlotId| {
-            let slot = &state.slots[id];
-            (
-                id,
-                if Some(id) == homeward { slot.home } else { slot.node },
-                leader.map_or(slot.primary, |leader| leader == id),
-            )
-        };
-        let places: SmallVec<[_; 8]> = state
-            .placed(partition)
-            .map(place)
-            .filter(|&(id, node, primary)| (node, primary) != (state.slots[id].node, state.slots[id].primary))
-            .collect();
         let mut nodes: SmallVec<[NodeId; 4]> =
             places.iter().flat_map(|&(id, node, _)| [node, state.slots[id].node]).collect();
         nodes.sort_unstable();
