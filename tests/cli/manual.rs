@@ -28,5 +28,6 @@ fn every_command_in_the_readme_succeeds() {
     let examples = shlex::try_quote(concat!(env!("CARGO_MANIFEST_DIR"), "/datasets/examples")).unwrap();
     let lines = blocks(include_str!("../../README.md"), "sh").flat_map(str::lines);
     let commands = lines.filter_map(|line| line.strip_prefix("quorate "));
-    assert_eq!(commands.map(|arguments| folder.run(&arguments.replace("datasets/examples", &examples), 0)).count(), 4);
+    let runs: Vec<_> = commands.map(|line| folder.run(&line.replace("datasets/examples", &examples), 0)).collect();
+    assert_eq!(runs.len(), 4);
 }

@@ -3,12 +3,15 @@
 use highs::{RowProblem, Sense};
 use quorate_models::{Capacity, MetricId, NodeSet, Objective, Problem, Values};
 
-use super::demand::{Cover, Demands};
+use super::demand::{Cover, Demands, Forcing};
 use super::levelling::levelling_cost;
 use super::limits::implied_limit;
 use super::spread::least_imbalance;
 use super::{Context, least};
 use crate::Board;
+
+/// Each takes a pass over the new replicas.
+const MOST_SHORTFALLS: usize = 64;
 
 /// Proves what it can about any stage, and remembers the demands between calls.
 pub(super) struct Counter<'a> {
@@ -65,16 +68,17 @@ impl<'a> Counter<'a> {
         {
             return Board::IMPOSSIBLE;
         }
-        // These demands already spare the largest new replica of each set.
-        let demands = self.demands(1);
+        let demands = Demands::of_whole_layouts(context, Forcing::UpperLimits);
+        let mut worst = shortfalls(&demands);
+        worst.sort_by_key(|&(.., missing)| std::cmp::Reverse(missing));
         let mut left_out = 1;
-        for (set, metric, missing) in shortfalls(demands) {
-            let spared = demands.optional_loads(problem, set, metric).into_iter().skip(1).scan(0, |sum, load| {
+        for (set, metric, missing) in worst.into_iter().take(MOST_SHORTFALLS) {
+            let mut spared = demands.optional_loads(problem, set, metric).into_iter().scan(0, |sum, load| {
                 *sum += load;
                 Some(*sum)
             });
-            let Some(more) = spared.into_iter().position(|sum| sum >= missing) else { return Board::IMPOSSIBLE };
-            left_out = left_out.max(more as u64 + 2);
+            let Some(last) = spared.position(|sum| sum >= missing) else { return Board::IMPOSSIBLE };
+            left_out = left_out.max(last as u64 + 1);
         }
         context.least_unplaced + left_out
     }

@@ -4,7 +4,11 @@
 //! still puts there each replica that its domain limits do not let it place outside. Comparing such
 //! demands with capacity bounds every objective that is about room.
 
-use quorate_models::{DomainId, DomainTree, MetricId, NodeId, NodeSet, NodeState, PartitionId, Problem, Tree, Values};
+use std::iter::{once, repeat, repeat_n};
+
+use quorate_models::{
+    DomainId, DomainTree, MetricId, NodeId, NodeSet, NodeState, Partition, PartitionId, Problem, Tree, Values,
+};
 use rustc_hash::FxHashMap;
 
 use super::Context;
@@ -21,6 +25,17 @@ pub(super) struct Demand {
     pub(super) loads: Vec<u64>,
     /// The fewest of its nodes that hold a replica.
     pub(super) hosts: u32,
+    /// For each class, how many replicas of a partition are counted at its lightest load; `None` if its whole load is.
+    shares: Vec<Option<u32>>,
+}
+
+/// What may force a replica into a set.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Forcing {
+    Pools,
+    /// Upper limits never rise as the count falls, so each replica that is left out frees at most one place.
+    UpperLimits,
+    AllLimits,
 }
 
 pub(super) struct Demands {
@@ -41,47 +56,11 @@ struct Class {
 impl Demands {
     /// The demands of layouts that place all but `slack` of the replicas that the domain rules allow.
     pub(super) fn new(context: &Context, slack: u64) -> Self {
-        let (frame, problem) = (context.frame, context.frame.problem);
-        let classes = classes(context);
-        let mut shapes = Shapes::default();
-        // Replicas on paused nodes may lie outside the live domains, where the limits say nothing.
-        let uses_domains = slack == 0 && problem.nodes.iter().all(|node| node.state != NodeState::Paused);
-        let most_sets = EFFORT / (1 + classes.len() * (problem.nodes.len() + problem.trees[Tree::Fault].domains.len()));
-        let mut sets = Vec::new();
-        for nodes in node_sets(problem, &classes, uses_domains, most_sets.max(1)) {
-            let mut demand = Demand { nodes, loads: vec![0; problem.metrics.len()], hosts: 0 };
-            for class in classes.iter().filter(|class| class.count > 0) {
-                let first = class.members[0];
-                let inside = match class.usable.is_subset(&demand.nodes) {
-                    true => class.count,
-                    false if uses_domains && most_sets > 1 => forced_inside(
-                        problem,
-                        first,
-                        &shapes.get(frame, first, class.count),
-                        &class.usable,
-                        &demand.nodes,
-                    ),
-                    false => 0,
-                };
-                for (metric, load) in demand.loads.iter_mut().enumerate() {
-                    *load += if inside == class.count {
-                        class.whole[metric]
-                    } else {
-                        u64::from(inside) * class.lightest[metric]
-                    };
-                }
-                if slack == 0 {
-                    demand.hosts = demand.hosts.max(if problem.service_of(first).multiple_per_node {
-                        inside.min(1)
-                    } else {
-                        inside
-                    });
-                }
-            }
-            sets.push(demand);
+        if slack == 0 {
+            return Self::of_whole_layouts(context, Forcing::AllLimits);
         }
-        let mut demands = Self { sets, classes };
-        for index in (0..demands.sets.len()).filter(|_| slack > 0) {
+        let (problem, mut demands) = (context.frame.problem, Self::of_whole_layouts(context, Forcing::Pools));
+        for index in 0..demands.sets.len() {
             for metric in problem.metric_ids() {
                 let spared: u64 = demands.optional_loads(problem, index, metric).iter().take(slack as usize).sum();
                 let load = &mut demands.sets[index].loads[metric];
@@ -91,18 +70,65 @@ impl Demands {
         demands
     }
 
-    /// The loads of the new replicas that must land within set `index` if they are placed, largest first.
+    /// The demands of layouts that place every replica that the domain rules allow.
+    pub(super) fn of_whole_layouts(context: &Context, forcing: Forcing) -> Self {
+        let (frame, problem) = (context.frame, context.frame.problem);
+        let (classes, mut shapes) = (classes(context), Shapes::default());
+        let most_sets = EFFORT / (1 + classes.len() * (problem.nodes.len() + problem.trees[Tree::Fault].domains.len()));
+        // Replicas on paused nodes may lie outside the live domains, where the limits say nothing.
+        let is_paused = problem.nodes.iter().any(|node| node.state == NodeState::Paused);
+        let (uses_domains, is_fixed) =
+            (forcing != Forcing::Pools && !is_paused && most_sets > 1, forcing == Forcing::AllLimits);
+        let mut sets = Vec::new();
+        for nodes in node_sets(problem, &classes, uses_domains, most_sets.max(1)) {
+            let mut demand = Demand { nodes, loads: vec![0; problem.metrics.len()], hosts: 0, shares: Vec::new() };
+            for class in &classes {
+                let (first, is_confined) = (class.members[0], class.usable.is_subset(&demand.nodes));
+                let inside = match is_confined {
+                    true => class.count,
+                    false if uses_domains => {
+                        class.forced_inside(problem, &shapes.get(frame, first, class.count), &demand.nodes, is_fixed)
+                    }
+                    false => 0,
+                };
+                let is_whole = is_confined || (is_fixed && inside == class.count);
+                for (metric, load) in demand.loads.iter_mut().enumerate() {
+                    *load += if is_whole { class.whole[metric] } else { u64::from(inside) * class.lightest[metric] };
+                }
+                if is_fixed {
+                    demand.hosts = demand.hosts.max(if problem.service_of(first).multiple_per_node {
+                        inside.min(1)
+                    } else {
+                        inside
+                    });
+                }
+                demand.shares.push((!is_whole).then_some(inside));
+            }
+            sets.push(demand);
+        }
+        Self { sets, classes }
+    }
+
+    /// What leaving out each new replica takes at most from the demand of set `index`, largest first.
+    /// That holds unless the demand was forced by [`Forcing::AllLimits`].
     pub(super) fn optional_loads(&self, problem: &Problem, index: usize, metric: MetricId) -> Vec<u64> {
         let mut loads = Vec::new();
-        for class in self.classes.iter().filter(|class| class.usable.is_subset(&self.sets[index].nodes)) {
+        for (class, &share) in self.classes.iter().zip(&self.sets[index].shares).filter(|(_, share)| **share != Some(0))
+        {
             for partition in class.members.iter().map(|&id| &problem.partitions[id]) {
-                let amount = |primary| u64::from(problem.load(partition.fresh.of(primary))[metric]);
-                let leader = if partition.running.is_empty() { amount(true).max(amount(false)) } else { amount(false) };
-                loads.extend(
-                    std::iter::once(leader)
-                        .chain(std::iter::repeat(amount(false)))
-                        .take((class.count - partition.kept) as usize),
-                );
+                let (optional, amount) = (class.count - partition.kept, |primary| {
+                    u64::from(problem.load(partition.fresh.of(primary))[metric])
+                });
+                if let Some(inside) = share {
+                    loads.extend(repeat_n(
+                        lightest(problem, partition, class.count, metric),
+                        optional.min(inside) as usize,
+                    ));
+                } else {
+                    let leader =
+                        if partition.running.is_empty() { amount(true).max(amount(false)) } else { amount(false) };
+                    loads.extend(once(leader).chain(repeat(amount(false))).take(optional as usize));
+                }
             }
         }
         loads.sort_unstable_by(|a, b| b.cmp(a));
@@ -192,13 +218,26 @@ fn classes(context: &Context) -> Vec<Class> {
                 secondaries.min().unwrap_or(0) * i64::from(partition.kept)
             };
             let whole = kept + i64::from(count - partition.kept) * amount(partition.fresh.secondary) + promotion;
-            let all = running.chain((count > partition.kept).then_some(partition.fresh));
             class.whole[metric] += whole.max(0) as u64;
-            class.lightest[metric] +=
-                all.map(|loads| amount(loads.primary).min(amount(loads.secondary))).min().unwrap_or(0) as u64;
+            class.lightest[metric] += lightest(problem, partition, count, metric);
         }
     }
     classes
+}
+
+/// The least load that any of the `count` replicas of `partition` has in either role.
+fn lightest(problem: &Problem, partition: &Partition, count: u32, metric: MetricId) -> u64 {
+    let replicas = partition
+        .running
+        .iter()
+        .map(|running| running.loads)
+        .chain((count > partition.kept).then_some(partition.fresh));
+    replicas
+        .flat_map(|loads| [loads.primary, loads.secondary])
+        .map(|load| problem.load(load)[metric])
+        .min()
+        .unwrap_or(0)
+        .into()
 }
 
 /// All usable nodes and the busiest pools; then each of those within and without each domain.
@@ -233,29 +272,27 @@ fn node_sets(problem: &Problem, classes: &[Class], uses_domains: bool, most: usi
     sets
 }
 
-/// The fewest replicas that `partition` puts within `nodes`.
-fn forced_inside(problem: &Problem, partition: PartitionId, shape: &Shape, usable: &NodeSet, nodes: &NodeSet) -> u32 {
-    let room = if problem.service_of(partition).multiple_per_node { shape.count } else { 1 };
-    let in_tree = |tree: Tree| {
-        let domains = &problem.trees[tree].domains;
-        // For each domain: the most replicas outside the set, and the fewest inside.
-        let mut counts = vec![(0u32, 0u32); domains.len()];
-        for node in usable.difference(nodes) {
-            let outside = &mut counts[problem.nodes[node].domains[tree]].0;
-            *outside = outside.saturating_add(room);
-        }
-        for domain in problem.pool_of(partition).live[tree]
-            .ones()
-            .rev()
-            .map(DomainId::new)
-            .filter(|&domain| domain != DomainTree::ROOT)
-        {
-            let (range, (outside, inside)) = (shape.range(problem, tree, domain), counts[domain]);
-            let inside = inside.max(range.low.saturating_sub(outside));
-            let parent = &mut counts[domains[domain].parent];
-            *parent = (parent.0 + outside.min(range.high.saturating_sub(inside)), parent.1 + inside);
-        }
-        counts[0].1.max(shape.count.saturating_sub(counts[0].0))
-    };
-    in_tree(Tree::Fault).max(in_tree(Tree::Upgrade)).min(shape.count)
+impl Class {
+    /// The fewest replicas that each member puts within `nodes`. Least counts in domains hold only if its count `is_fixed`.
+    fn forced_inside(&self, problem: &Problem, shape: &Shape, nodes: &NodeSet, is_fixed: bool) -> u32 {
+        let partition = self.members[0];
+        let room = if problem.service_of(partition).multiple_per_node { self.count } else { 1 };
+        let in_tree = |tree: Tree| {
+            let (domains, live) = (&problem.trees[tree].domains, &problem.pool_of(partition).live[tree]);
+            // For each domain: the most replicas outside the set, and the fewest inside.
+            let mut counts = vec![(0u32, 0u32); domains.len()];
+            for node in self.usable.difference(nodes) {
+                let outside = &mut counts[problem.nodes[node].domains[tree]].0;
+                *outside = outside.saturating_add(room);
+            }
+            for domain in live.ones().rev().map(DomainId::new).filter(|&domain| domain != DomainTree::ROOT) {
+                let (range, (outside, inside)) = (shape.range(problem, tree, domain), counts[domain]);
+                let inside = if is_fixed { inside.max(range.low.saturating_sub(outside)) } else { 0 };
+                let parent = &mut counts[domains[domain].parent];
+                *parent = (parent.0.saturating_add(outside.min(range.high.saturating_sub(inside))), parent.1 + inside);
+            }
+            counts[0].1.max(self.count.saturating_sub(counts[0].0))
+        };
+        in_tree(Tree::Fault).max(in_tree(Tree::Upgrade)).min(self.count)
+    }
 }
