@@ -14,6 +14,7 @@ pub mod limits;
 mod loads;
 mod objective;
 mod problem;
+mod room;
 mod rules;
 pub mod verify;
 

@@ -92,6 +92,11 @@ impl<'a> Board<'a> {
         self.state().best.clone()
     }
 
+    /// The incumbent, if it is within `ceilings`.
+    pub(crate) fn best_within(&self, ceilings: &Values) -> Option<Arc<Incumbent>> {
+        self.best().filter(|best| Objective::ALL.into_iter().all(|each| best.report.values[each] <= ceilings[each]))
+    }
+
     /// Takes `layout` if it is legal and no worse than the incumbent. Returns whether it is legal.
     pub(crate) fn offer(&self, layout: Layout) -> bool {
         self.submit(layout).is_some()

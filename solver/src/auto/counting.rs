@@ -5,7 +5,7 @@ use quorate_models::{Capacity, MetricId, NodeSet, Objective, Problem, Values};
 
 use super::demand::{Cover, Demands, Forcing};
 use super::levelling::levelling_cost;
-use super::limits::implied_limit;
+
 use super::spread::least_imbalance;
 use super::{Context, least};
 use crate::Board;
@@ -56,7 +56,7 @@ impl<'a> Counter<'a> {
             let pairs = (0..demands.sets.len()).flat_map(|set| problem.metric_ids().map(move |metric| (set, metric)));
             let shortfall = |(set, metric): (usize, MetricId)| {
                 let supply =
-                    supply(problem, &demands.sets[set].nodes, metric, |capacity| implied_limit(capacity, ceilings));
+                    supply(problem, &demands.sets[set].nodes, metric, |capacity| capacity.limit_within(ceilings).0);
                 (set, metric, demands.sets[set].loads[metric].saturating_sub(supply))
             };
             pairs.map(shortfall).filter(|&(.., missing)| missing > 0).collect()
@@ -151,7 +151,7 @@ fn peak(problem: &Problem, demands: &Demands, ceilings: &Values) -> u64 {
     {
         let fits = |peak| {
             supply(problem, &demand.nodes, metric, |capacity| {
-                implied_limit(capacity, ceilings).min(capacity.load_at(peak))
+                capacity.limit_within(ceilings).0.min(capacity.load_at(peak))
             }) >= demand.loads[metric]
         };
         if !fits(bound) {

@@ -6,13 +6,11 @@
 
 use std::iter::{once, repeat, repeat_n};
 
-use quorate_models::{
-    DomainId, DomainTree, MetricId, NodeId, NodeSet, NodeState, Partition, PartitionId, Problem, Tree, Values,
-};
+use quorate_models::{DomainId, DomainTree, MetricId, NodeId, NodeSet, NodeState, PartitionId, Problem, Tree, Values};
 use rustc_hash::FxHashMap;
 
 use super::Context;
-use super::limits::implied_limit;
+
 use super::shape::{Shape, Shapes};
 
 /// Sets are tried until this many node and domain visits are spent.
@@ -115,13 +113,14 @@ impl Demands {
         let mut loads = Vec::new();
         for (class, &share) in self.classes.iter().zip(&self.sets[index].shares).filter(|(_, share)| **share != Some(0))
         {
-            for partition in class.members.iter().map(|&id| &problem.partitions[id]) {
+            for &id in &class.members {
+                let partition = &problem.partitions[id];
                 let (optional, amount) = (class.count - partition.kept, |primary| {
                     u64::from(problem.load(partition.fresh.of(primary))[metric])
                 });
                 if let Some(inside) = share {
                     loads.extend(repeat_n(
-                        lightest(problem, partition, class.count, metric),
+                        problem.lightest_replica(id, metric, class.count),
                         optional.min(inside) as usize,
                     ));
                 } else {
@@ -141,7 +140,7 @@ impl Demands {
         let mut needs = 0;
         for demand in &self.sets {
             let supply = |node: usize, metric: MetricId| {
-                problem.nodes[node].capacities[metric].map_or(u64::MAX, |capacity| implied_limit(&capacity, ceilings))
+                problem.nodes[node].capacities[metric].map_or(u64::MAX, |capacity| capacity.limit_within(ceilings).0)
             };
             let metrics = problem.metric_ids().map(|metric| (Some(metric), demand.loads[metric]));
             for (metric, need) in metrics.chain([(None, demand.hosts.into())]).filter(|&(_, need)| need > 0) {
@@ -184,7 +183,7 @@ fn classes(context: &Context) -> Vec<Class> {
     let problem = context.frame.problem;
     let mut positions = FxHashMap::default();
     let mut classes: Vec<Class> = Vec::new();
-    for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
+    for id in problem.partition_ids() {
         let (service, count) = (problem.service_of(id), context.survey.alone[id].count);
         let position =
             *positions.entry((service.pool, service.spread, service.multiple_per_node, count)).or_insert(classes.len());
@@ -207,37 +206,11 @@ fn classes(context: &Context) -> Vec<Class> {
             .filter(|dimension| dimension.sign > 0.0 && count > 0)
             .map(|dimension| dimension.metric)
         {
-            let amount = |load| i64::from(problem.load(load)[metric]);
-            let running = partition.running.iter().map(|running| running.loads);
-            let leaders = running.clone().chain(partition.running.is_empty().then_some(partition.fresh));
-            let promotion = leaders.map(|loads| amount(loads.primary) - amount(loads.secondary)).min().unwrap_or(0);
-            let secondaries = running.clone().map(|loads| amount(loads.secondary));
-            let kept = if secondaries.len() == partition.kept as usize {
-                secondaries.sum()
-            } else {
-                secondaries.min().unwrap_or(0) * i64::from(partition.kept)
-            };
-            let whole = kept + i64::from(count - partition.kept) * amount(partition.fresh.secondary) + promotion;
-            class.whole[metric] += whole.max(0) as u64;
-            class.lightest[metric] += lightest(problem, partition, count, metric);
+            class.whole[metric] += problem.least_load(id, metric, count);
+            class.lightest[metric] += problem.lightest_replica(id, metric, count);
         }
     }
     classes
-}
-
-/// The least load that any of the `count` replicas of `partition` has in either role.
-fn lightest(problem: &Problem, partition: &Partition, count: u32, metric: MetricId) -> u64 {
-    let replicas = partition
-        .running
-        .iter()
-        .map(|running| running.loads)
-        .chain((count > partition.kept).then_some(partition.fresh));
-    replicas
-        .flat_map(|loads| [loads.primary, loads.secondary])
-        .map(|load| problem.load(load)[metric])
-        .min()
-        .unwrap_or(0)
-        .into()
 }
 
 /// All usable nodes and the busiest pools; then each of those within and without each domain.

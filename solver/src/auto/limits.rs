@@ -21,7 +21,7 @@ impl Limits {
     /// Limits that every legal layout within `ceilings` keeps.
     pub(super) fn implied(frame: &Frame, ceilings: &Values) -> Self {
         let mut limits = Self::none(frame);
-        limits.cap_each(frame, |_, _, capacity| implied_limit(capacity, ceilings));
+        limits.cap_each(frame, |_, _, capacity| capacity.limit_within(ceilings).0);
         limits
     }
 
@@ -73,14 +73,4 @@ impl Limits {
         let slot = &mut self.lanes.as_flattened_mut()[node.index() * self.width * 4 + dimension];
         *slot = slot.min(limit);
     }
-}
-
-/// The most load that one node can carry within `ceilings`.
-pub(super) fn implied_limit(capacity: &Capacity, ceilings: &Values) -> u64 {
-    let at = |objective| match ceilings[objective] {
-        u64::MAX => u64::MAX,
-        ceiling => capacity.load_at(ceiling),
-    };
-    let reserve = capacity.normal.saturating_add(at(Objective::Reserve));
-    capacity.total.unwrap_or(u64::MAX).min(reserve).min(at(Objective::Peak))
 }

@@ -13,7 +13,7 @@ mod shape;
 mod spread;
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use quorate_models::{Objective, Values};
@@ -26,7 +26,7 @@ use prover::Prover;
 pub(crate) use search::tidy;
 use search::{Prices, Searcher, State, Suggestion, Survey};
 
-use crate::board::{Board, Incumbent};
+use crate::board::Board;
 
 /// The most replicas that all searchers together hold, unless one alone holds more.
 const SEARCHED_REPLICAS: usize = 1_000_000;
@@ -148,13 +148,6 @@ impl<'a> Context<'a> {
         if self.board.options.certify {
             prover.certify();
         }
-    }
-
-    /// The incumbent, if it is within `ceilings`.
-    fn best_within(&self, ceilings: &Values) -> Option<Arc<Incumbent>> {
-        self.board.best().filter(|best| {
-            Objective::ALL.into_iter().all(|objective| best.report.values[objective] <= ceilings[objective])
-        })
     }
 
     fn suggest(&self, suggestion: Suggestion) {

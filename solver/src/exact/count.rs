@@ -41,11 +41,11 @@ impl Counts {
         };
         let lacks_room = |metric: MetricId| {
             let usable = problem.nodes.iter().filter(|node| matches!(node.state, NodeState::Up | NodeState::Paused));
-            let limits = usable.map(|node| node.capacities[metric].and_then(|capacity| load_limit(capacity, ceilings)));
-            let mut limits: Vec<u64> = limits.map(|limit| limit.map_or(u64::MAX, |(most, _)| most)).collect();
+            let limit = |capacity: Capacity| capacity.limit_within(ceilings).0;
+            let mut limits: Vec<u64> = usable.map(|node| node.capacities[metric].map_or(u64::MAX, limit)).collect();
             limits.sort_unstable();
             let room = limits.into_iter().rev().take(most_nodes).fold(0, u64::saturating_add);
-            problem.partition_ids().map(|id| least_load(problem, id, metric, fewest(id))).sum::<u64>() > room
+            problem.partition_ids().map(|id| problem.least_load(id, metric, fewest(id))).sum::<u64>() > room
         };
         self.unplaced > ceilings[Objective::Unplaced]
             || problem.partition_ids().any(lacks_nodes)
@@ -55,26 +55,8 @@ impl Counts {
 
 /// The most load that `capacity` takes within `ceilings`, and what sets that limit.
 pub(super) fn load_limit(capacity: Capacity, ceilings: &Values) -> Option<(u64, Origin)> {
-    let under = |objective: Objective, base: u64| {
-        let ceiling = Some(ceilings[objective]).filter(|&ceiling| ceiling < u64::MAX)?;
-        Some((base.saturating_add(capacity.load_at(ceiling)), objective.into()))
-    };
-    let total = capacity.total.map(|total| (total, Violation::new(Rule::Capacity).into()));
-    let limits = [total, under(Objective::Reserve, capacity.normal), under(Objective::Peak, 0)];
-    limits.into_iter().flatten().min_by_key(|&(limit, _)| limit)
-}
-
-/// A lower bound on the load of `count` replicas of partition `id`.
-fn least_load(problem: &Problem, id: PartitionId, metric: MetricId, count: u32) -> u64 {
-    let own = &problem.partitions[id];
-    let new = std::iter::repeat_n(own.fresh, (own.wanted - own.kept) as usize);
-    let loads = own.running.iter().map(|running| running.loads).chain(new);
-    let amounts = loads.map(|loads| [loads.secondary, loads.primary].map(|load| i64::from(problem.load(load)[metric])));
-    let (mut secondaries, promotions): (Vec<i64>, Vec<i64>) =
-        amounts.map(|[plain, lead]| (plain, lead - plain)).unzip();
-    secondaries.sort_unstable();
-    let promotion = promotions.into_iter().min().filter(|_| count > 0).unwrap_or(0);
-    u64::try_from(secondaries.iter().take(count as usize).sum::<i64>() + promotion).unwrap_or(0)
+    let (limit, objective) = capacity.limit_within(ceilings);
+    (limit < u64::MAX).then(|| (limit, objective.map_or_else(|| Violation::new(Rule::Capacity).into(), Origin::from)))
 }
 
 /// The highest count that each tree, taken alone, has room for. If there is none, the rows will say why.

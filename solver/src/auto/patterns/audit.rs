@@ -15,7 +15,7 @@ const MOST_PARTITIONS: usize = 200;
 
 pub(super) fn audit(relaxation: &Relaxation, ceilings: &Values, decisions: &[Decision], witness: Option<&Witness>) {
     let context = relaxation.context;
-    let Some(best) = context.best_within(ceilings) else { return };
+    let Some(best) = context.board.best_within(ceilings) else { return };
     if best.layout.placements.len() > MOST_PARTITIONS {
         return;
     }

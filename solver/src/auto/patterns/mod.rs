@@ -251,7 +251,7 @@ impl<'a> Tree<'a> {
     /// Lowers the cutoff to the incumbent's value. It never rises, even if a layout that is better on an
     /// earlier objective costs more, since branches were closed against it.
     fn update_cutoff(&mut self) {
-        if let Some(best) = self.context.best_within(&self.ceilings) {
+        if let Some(best) = self.context.board.best_within(&self.ceilings) {
             self.cutoff = self.cutoff.min(best.report.values[self.objective()] as f64);
         }
     }

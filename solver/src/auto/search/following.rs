@@ -83,7 +83,7 @@ impl Searcher<'_> {
         (self.held, self.annealing) = (None, None);
         state.restart(&context.start);
         state.set_limits(&Limits::implied(state.frame, ceilings));
-        if let Some(best) = context.best_within(ceilings) {
+        if let Some(best) = context.board.best_within(ceilings) {
             state.freeze(ceilings, &best.report.loads);
             for id in state.frame.problem.partition_ids() {
                 let placement = &best.layout.placements[id];
