@@ -24,6 +24,7 @@ macro_rules! string_like {
     ($($name:ident),*) => {$(
         impl $name {
             /// The text.
+            #[inline]
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -32,6 +33,7 @@ macro_rules! string_like {
         impl std::ops::Deref for $name {
             type Target = str;
 
+            #[inline]
             fn deref(&self) -> &str {
                 &self.0
             }
