@@ -37,14 +37,10 @@ impl Comparison {
     /// Compares a node's `value` with the constant. `None` is a type error, which fails the node.
     pub fn test(&self, value: &str) -> Option<bool> {
         use Operator::*;
-        let numbers = number(&self.constant).and_then(|right| Some((number(value)?, right)));
+        let numbers = || number(&self.constant).and_then(|right| Some((number(value)?, right)));
         let uris = || Uri::parse(&self.constant).and_then(|right| Some((Uri::parse(value)?, right)));
-        let equal = || match (numbers, uris()) {
-            (Some((left, right)), _) => left == right,
-            (_, Some((left, right))) => left.shares_origin(&right) && left.path == right.path,
-            _ => value == self.constant,
-        };
-        let prefix = || match (numbers, uris()) {
+        let equal = || Identity::of(value) == Identity::of(&self.constant);
+        let prefix = || match (numbers(), uris()) {
             (Some(_), _) => None,
             (_, Some((left, right))) => Some(left.descends_from(&right)),
             _ => Some(value.starts_with(&self.constant)),
@@ -52,14 +48,38 @@ impl Comparison {
         match self.operator {
             Equal => Some(equal()),
             NotEqual => Some(!equal()),
-            Less => numbers.map(|(left, right)| left < right),
-            LessOrEqual => numbers.map(|(left, right)| left <= right),
-            Greater => numbers.map(|(left, right)| left > right),
-            GreaterOrEqual => numbers.map(|(left, right)| left >= right),
+            Less => numbers().map(|(left, right)| left < right),
+            LessOrEqual => numbers().map(|(left, right)| left <= right),
+            Greater => numbers().map(|(left, right)| left > right),
+            GreaterOrEqual => numbers().map(|(left, right)| left >= right),
             Prefix | PrimaryPrefix => prefix(),
             NotPrefix | PrimaryNotPrefix => prefix().map(|holds| !holds),
             Directive => Some(true),
         }
+    }
+}
+
+/// All that `==` sees of a value, so that equal values can be found by hashing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity<'a>(Form<'a>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Form<'a> {
+    Number(u64),
+    Uri { scheme: String, host: String, path: &'a str },
+    Text(&'a str),
+}
+
+impl<'a> Identity<'a> {
+    /// The identity of a property's value, or of a constant.
+    pub fn of(text: &'a str) -> Self {
+        // Adding zero makes 0 of -0.
+        let as_number = number(text).map(|number| Form::Number((number + 0.0).to_bits()));
+        let as_uri = || {
+            let Uri { scheme, host, path } = Uri::parse(text)?;
+            Some(Form::Uri { scheme: scheme.to_ascii_lowercase(), host: host.to_ascii_lowercase(), path })
+        };
+        Self(as_number.or_else(as_uri).unwrap_or(Form::Text(text)))
     }
 }
 

@@ -40,7 +40,7 @@ impl Constraint {
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
         let mut compiler = Compiler::default();
         let root = if text.is_empty() {
-            Term::All(Vec::new())
+            Term::True
         } else {
             check_size(text)?;
             let mut pairs = Grammar::parse(Rule::constraint, text).or_else(|error| explain(text, &error))?;
@@ -102,8 +102,8 @@ struct Compiler {
 impl Compiler {
     fn root(&mut self, pair: Pair<Rule>) -> Result<Term, SyntaxError> {
         match bare_literal(&pair).map(|(text, _)| text) {
-            Some("true") => Ok(Term::All(Vec::new())),
-            Some("false") => Ok(Term::Any(Vec::new())),
+            Some("true") => Ok(Term::True),
+            Some("false") => Ok(Term::Not(Box::new(Term::True))),
             _ => self.condition(pair),
         }
     }

@@ -28,7 +28,9 @@ impl Pass {
 pub(crate) enum Term {
     /// An index into the constraint's comparisons.
     Comparison(usize),
+    True,
     Not(Box<Term>),
+    /// Like `Any`, it is never empty.
     All(Vec<Term>),
     Any(Vec<Term>),
 }
@@ -95,15 +97,19 @@ impl Term {
     where
         T: Clone + BitAndAssign + BitOrAssign + BitXorAssign,
     {
-        let mut result = everything.clone();
-        match self {
+        let (mut result, terms) = match self {
             Self::Comparison(index) => return leaf(*index),
-            Self::Not(term) => result ^= term.evaluate(everything, leaf),
-            Self::All(terms) => terms.iter().for_each(|term| result &= term.evaluate(everything, leaf)),
-            Self::Any(terms) => {
+            Self::Not(term) => {
+                let mut result = term.evaluate(everything, leaf);
                 result ^= everything.clone();
-                terms.iter().for_each(|term| result |= term.evaluate(everything, leaf));
+                return result;
             }
+            Self::True => return everything.clone(),
+            Self::All(terms) | Self::Any(terms) => (terms[0].evaluate(everything, leaf), &terms[1..]),
+        };
+        for term in terms {
+            let next = term.evaluate(everything, leaf);
+            if matches!(self, Self::All(_)) { result &= next } else { result |= next }
         }
         result
     }

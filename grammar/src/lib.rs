@@ -17,6 +17,6 @@ mod comparison;
 mod compile;
 mod constraint;
 
-pub use comparison::{Comparison, Operator};
+pub use comparison::{Comparison, Identity, Operator};
 pub use compile::{MAX_LENGTH, MAX_NESTING, SyntaxError};
 pub use constraint::{Constraint, Pass};

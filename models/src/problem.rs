@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::description::Text;
 use crate::{
     BalanceTerm, Cost, Description, DomainId, DomainTree, Finding, GroupId, LoadId, MetricId, Name, NodeId, NodeState,
-    PartitionId, PoolId, ServiceId, Spread,
+    PartitionId, PoolId, ServiceId, Spread, Tree,
 };
 
 /// A set of nodes, by index.
@@ -255,6 +255,28 @@ impl Problem {
     #[inline]
     pub fn pool_of(&self, partition: PartitionId) -> &Pool {
         &self.pools[self.service_of(partition).pool]
+    }
+
+    /// The domains of each tree that hold one of `nodes`.
+    pub fn domains_holding(&self, nodes: &NodeSet) -> [FixedBitSet; 2] {
+        Tree::BOTH.map(|tree| {
+            let domains = &self.trees[tree].domains;
+            let mut live = FixedBitSet::with_capacity(domains.len());
+            for node in nodes.ones() {
+                let mut domain = self.nodes[node].domains[tree];
+                while !live.put(domain.index()) && domain != DomainTree::ROOT {
+                    domain = domains[domain].parent;
+                }
+            }
+            live
+        })
+    }
+
+    /// The nodes that pass `test`.
+    pub fn nodes_where(&self, test: impl Fn(&Node) -> bool) -> NodeSet {
+        let mut set = NodeSet::with_capacity(self.nodes.len());
+        set.extend((0..self.nodes.len()).filter(|&node| test(&self.nodes[node])));
+        set
     }
 
     /// Every node's id.

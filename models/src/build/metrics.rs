@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Names, Result, amount};
+use super::{Distinct, Names, Result, amount};
 use crate::description::{self, Amounts, Service};
 use crate::{Capacity, Description, Finding, LoadId, Metric, MetricId, Name, limits};
 
@@ -11,14 +11,14 @@ use crate::{Capacity, Description, Finding, LoadId, Metric, MetricId, Name, limi
 pub(super) const DEFAULT_METRICS: [&str; 3] = ["PrimaryCount", "ReplicaCount", "Count"];
 const GOVERNANCE_PREFIX: &str = "servicefabric:/_";
 
-type Row = SmallVec<[u32; 6]>;
+/// A load's amounts above zero, in the order of their metrics.
+type Row = SmallVec<[(MetricId, u32); 4]>;
 
 pub(super) struct MetricTable<'a> {
     settings: &'a [description::Metric],
     names: Vec<&'a str>,
     ids: FxHashMap<&'a str, MetricId>,
-    rows: FxHashMap<Row, LoadId>,
-    loads: Vec<u32>,
+    rows: Distinct<Row>,
 }
 
 impl<'a> MetricTable<'a> {
@@ -49,7 +49,7 @@ impl<'a> MetricTable<'a> {
             return Err(Finding::new(format!("there are more than {} metrics", limits::MAX_METRICS)).under("metrics"));
         }
         check_cells(description.nodes.len() * names.len()).map_err(|finding| finding.under("nodes"))?;
-        Ok(Self { settings, names, ids, rows: FxHashMap::default(), loads: Vec::new() })
+        Ok(Self { settings, names, ids, rows: Distinct::default() })
     }
 
     pub(super) fn metrics(&self) -> Vec<Metric> {
@@ -91,21 +91,22 @@ impl<'a> MetricTable<'a> {
 
     /// The id of the load that has `amounts`, and 1 for each of the `counted` metrics.
     pub(super) fn intern(&mut self, amounts: Option<&Amounts>, counted: &[&str]) -> Result<LoadId> {
-        let mut row: Row = smallvec::smallvec![0; self.count()];
+        let mut row = Row::new();
         if let Some(amounts) = amounts {
-            self.read(amounts, |metric, value| row[metric.index()] = value as u32)?;
+            self.read(amounts, |metric, value| row.extend((value > 0).then_some((metric, value as u32))))?;
         }
-        counted.iter().for_each(|name| row[self.id(name).index()] = 1);
-        let next = LoadId::new(self.rows.len());
-        let id = *self.rows.entry(row).or_insert_with_key(|row| {
-            self.loads.extend_from_slice(row);
-            next
-        });
-        check_cells(self.loads.len()).map(|()| id)
+        row.extend(counted.iter().map(|name| (self.id(name), 1)));
+        row.sort_unstable();
+        let id = LoadId::new(self.rows.insert_full(row).0);
+        check_cells(self.rows.len() * self.count()).map(|()| id)
     }
 
     pub(super) fn into_loads(self) -> Vec<u32> {
-        self.loads
+        let mut loads = vec![0; self.rows.len() * self.count()];
+        for (index, row) in self.rows.iter().enumerate() {
+            row.iter().for_each(|&(metric, amount)| loads[index * self.count() + metric.index()] = amount);
+        }
+        loads
     }
 
     pub(super) fn capacity(&self, metric: MetricId, declared: u64) -> Capacity {

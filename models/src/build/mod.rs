@@ -11,12 +11,14 @@ mod services;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::description::Service;
 use crate::{Cost, Description, Finding, Name, Problem, limits};
 
 type Result<T> = std::result::Result<T, Finding>;
+/// Values without repeats, numbered as they come.
+type Distinct<T> = indexmap::IndexSet<T, FxBuildHasher>;
 
 impl Problem {
     /// Validates `description`, and resolves its names, expressions and adaptive choices.

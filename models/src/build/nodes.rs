@@ -1,9 +1,11 @@
 //! Nodes, their capacities and the two domain trees.
 
+use rustc_hash::FxHashSet;
+
 use super::metrics::MetricTable;
 use super::{Names, Result};
 use crate::description::{self, Amounts, Map, Text};
-use crate::{Capacity, Description, Domain, DomainId, DomainTree, Finding, Node, NodeState, Tree, limits};
+use crate::{Capacity, Description, Domain, DomainId, DomainTree, Finding, MetricId, Node, NodeState, Tree, limits};
 
 /// One level of a node's place in a tree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,15 +23,13 @@ pub(super) fn build(
     warnings: &mut Vec<Finding>,
 ) -> Result<(Vec<Node>, [DomainTree; 2])> {
     let types = Names::new("nodeTypes", "node type", description.node_types.iter().map(|kind| &kind.name))?;
-    let unlimited = vec![None; metrics.count()];
     let inherited = (description.node_types.iter().enumerate())
         .map(|(index, kind)| {
-            let capacities = overlay(unlimited.clone(), &kind.capacities, &kind.properties, metrics);
-            capacities.map_err(|finding| finding.in_item("nodeTypes", index))
+            declared(&kind.capacities, &kind.properties, metrics).map_err(|finding| finding.in_item("nodeTypes", index))
         })
         .collect::<Result<Vec<_>>>()?;
     let clustered = description.nodes.iter().any(|node| node.cluster.is_some());
-    let joined = description.multi_cluster.joined();
+    let joined = FxHashSet::from_iter(description.multi_cluster.joined());
     if clustered && joined.is_empty() {
         let finding = Finding::new("no cluster is joined, so no node that names one is eligible");
         warnings.push(finding.help("list the clusters under `multiCluster`").under("nodes"));
@@ -39,14 +39,18 @@ pub(super) fn build(
         grow(Tree::Upgrade, &description.nodes.iter().map(upgrade_path).collect::<Vec<_>>());
     let node = |index: usize, written: &description::Node| {
         let kind = types.find_if_listed(written.node_type.as_ref()).map_err(|finding| finding.under("type"))?;
-        let base = kind.map_or(&unlimited, |kind| &inherited[kind]).clone();
+        let own = declared(&written.capacities, &written.properties, metrics)?;
+        let mut capacities = vec![None; metrics.count()];
+        for &(metric, capacity) in kind.into_iter().flat_map(|kind| &inherited[kind]).chain(&own) {
+            capacities[metric] = Some(capacity);
+        }
         let is_joined = written.cluster.as_ref().is_none_or(|cluster| joined.contains(cluster));
         Ok(Node {
             name: written.name.clone(),
             // A cluster that is not joined must be emptied, so pausing a node there keeps nothing.
             state: if written.state == NodeState::Paused && !is_joined { NodeState::Draining } else { written.state },
             domains: [fault_leaves[index], upgrade_leaves[index]],
-            capacities: overlay(base, &written.capacities, &written.properties, metrics)?,
+            capacities,
             cluster: fault.path(fault_leaves[index]).last().filter(|_| clustered).unwrap_or(DomainTree::ROOT),
             joined: is_joined,
         })
@@ -57,21 +61,17 @@ pub(super) fn build(
     Ok((nodes, [fault, upgrade]))
 }
 
-/// Validates the two maps of a node or a type, and lays its capacities over `base`.
-fn overlay(
-    mut base: Vec<Option<Capacity>>,
-    capacities: &Amounts,
-    properties: &Map<Text>,
-    metrics: &MetricTable,
-) -> Result<Vec<Option<Capacity>>> {
-    let mut seen = rustc_hash::FxHashSet::default();
+/// Validates the two maps of a node or a type, and returns its capacities.
+fn declared(capacities: &Amounts, properties: &Map<Text>, metrics: &MetricTable) -> Result<Vec<(MetricId, Capacity)>> {
+    let mut seen = FxHashSet::default();
     if let Some((name, _)) = properties.0.iter().find(|(name, _)| !seen.insert(name)) {
         return Err(Finding::new(format!("the property `{name}` is given twice"))
             .under(name.as_str())
             .under("properties"));
     }
-    let read = metrics.read(capacities, |metric, declared| base[metric] = Some(metrics.capacity(metric, declared)));
-    read.map(|()| base).map_err(|finding| finding.under("capacities"))
+    let mut all = Vec::new();
+    let read = metrics.read(capacities, |metric, declared| all.push((metric, metrics.capacity(metric, declared))));
+    read.map(|()| all).map_err(|finding| finding.under("capacities"))
 }
 
 fn upgrade_path(node: &description::Node) -> Vec<Segment<'_>> {

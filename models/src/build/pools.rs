@@ -1,147 +1,166 @@
-//! From a service's constraint, policies, block list and tags to its node sets.
+//! From each service's constraint, policies, block list and tags to its node sets.
 
 use fixedbitset::FixedBitSet;
 use quorate_grammar::{Constraint, Pass};
 use rustc_hash::FxHashMap;
 
 use super::properties::PropertyIndex;
-use super::{Names, Result};
+use super::{Distinct, Names, Result};
 use crate::description::{PolicyKind, Service};
-use crate::{Description, DomainTree, Finding, Name, Node, NodeSet, NodeState, Pool, PoolId, Problem, Tree};
+use crate::{DomainId, DomainTree, Finding, Name, NodeSet, NodeState, Pool, PoolId, Problem, Tree, limits};
 
-impl Service {
-    /// The expression that Service Fabric evaluates: the constraint with the policies appended.
-    ///
-    /// Like Service Fabric it does not bracket the constraint, so after `A || B` a policy binds `B` alone.
-    pub fn expression(&self) -> String {
-        let mut text = self.constraint.clone();
-        for (kind, term, joiner) in [
-            (PolicyKind::InvalidDomain, "FaultDomain !^ ", " && "),
-            (PolicyKind::RequiredDomain, "FaultDomain ^ ", " || "),
-            (PolicyKind::PreferredPrimaryDomain, "FaultDomain ^P ", " || "),
-        ] {
-            let domains =
-                self.policies.iter().filter(|policy| policy.kind == kind).filter_map(|policy| policy.domain.as_ref());
-            let terms: Vec<String> = domains.map(|domain| format!("{term}{domain}")).collect();
-            if !terms.is_empty() {
-                let before = if matches!(text.trim(), "" | "true") { String::new() } else { format!("{text} && ") };
-                text = format!("{before}({})", terms.join(joiner));
-            }
-        }
-        text
-    }
-}
-
-impl Problem {
-    /// The domains of each tree that hold one of `nodes`.
-    pub fn domains_holding(&self, nodes: &NodeSet) -> [FixedBitSet; 2] {
-        Tree::BOTH.map(|tree| {
-            let domains = &self.trees[tree].domains;
-            let mut live = FixedBitSet::with_capacity(domains.len());
-            for node in nodes.ones() {
-                let mut domain = self.nodes[node].domains[tree];
-                while !live.put(domain.index()) && domain != DomainTree::ROOT {
-                    domain = domains[domain].parent;
-                }
-            }
-            live
-        })
-    }
-
-    /// The nodes that pass `test`.
-    pub fn nodes_where(&self, test: impl Fn(&Node) -> bool) -> NodeSet {
-        let mut set = NodeSet::with_capacity(self.nodes.len());
-        set.extend((0..self.nodes.len()).filter(|&node| test(&self.nodes[node])));
-        set
-    }
-}
-
-/// What one distinct expression says.
-#[derive(Clone)]
-pub(super) struct Compiled {
-    ordinary: NodeSet,
-    primary: NodeSet,
+/// What one distinct placement rule comes to.
+#[derive(Clone, Copy)]
+pub(super) struct Resolved {
+    pub(super) pool: PoolId,
     /// The first letter of `FDPolicy ~ …`.
     pub(super) fault_policy: Option<char>,
     /// The first letter of `PlacePolicy ~ …`.
     pub(super) place_policy: Option<char>,
+    binds_last_alternative: bool,
 }
 
-pub(super) struct PoolTable<'a> {
-    properties: PropertyIndex<'a>,
+/// Returns the distinct pools, and what each service's rule comes to.
+pub(super) fn build(
+    problem: &Problem,
+    node_names: &Names,
+    warnings: &mut Vec<Finding>,
+) -> Result<(Vec<Pool>, Vec<Resolved>)> {
+    let services = &problem.description.services;
+    let rules = number_rules(problem)?;
+    let mut table = PoolTable::new(problem, node_names);
+    let mut distinct = Vec::new();
+    for (index, (service, &rule)) in services.iter().zip(&rules).enumerate() {
+        if rule == distinct.len() {
+            distinct.push(table.resolve(service).map_err(|finding| finding.in_item("services", index))?);
+        }
+        if distinct[rule].binds_last_alternative {
+            let finding =
+                Finding::new("as in Service Fabric, the domain policies bind only the part after the last `||`");
+            let finding = finding.help("put the whole constraint in brackets");
+            warnings.push(finding.under("constraint").in_item("services", index));
+        }
+    }
+    Ok((table.pools.into_iter().collect(), rules.into_iter().map(|rule| distinct[rule]).collect()))
+}
+
+/// Gives services with the same placement rule one number, counting up, and refuses too many rules.
+fn number_rules(problem: &Problem) -> Result<Vec<usize>> {
+    let domains: usize = problem.trees.iter().map(|tree| tree.domains.len()).sum();
+    let most = limits::MAX_POOL_BITS / (4 * problem.nodes.len() + domains) as u64;
+    let (mut rules, mut numbers) = (Distinct::default(), Vec::new());
+    for (index, service) in problem.description.services.iter().enumerate() {
+        let lists = [&service.blocked_nodes, &service.tags_required_to_place, &service.tags_required_to_run];
+        numbers.push(rules.insert_full((&service.constraint, &service.policies, lists)).0);
+        if rules.len() as u64 > most {
+            let message = format!("a cluster of this size takes at most {most} distinct placement rules");
+            let help = "services share a rule if their constraints, policies, blocked nodes and tags are the same";
+            return Err(Finding::new(message).help(help).in_item("services", index));
+        }
+    }
+    Ok(numbers)
+}
+
+struct PoolTable<'a> {
+    problem: &'a Problem,
     node_names: &'a Names<'a>,
-    tagged: FxHashMap<&'a Name, NodeSet>,
-    pub(super) up: NodeSet,
+    properties: PropertyIndex<'a>,
+    /// The nodes with each tag.
+    tagged: FxHashMap<&'a Name, Vec<usize>>,
     paused: NodeSet,
-    compiled: FxHashMap<String, Compiled>,
-    ids: FxHashMap<[NodeSet; 4], PoolId>,
+    up: NodeSet,
+    /// In each tree, the domains that hold an up node, and how many each holds.
+    up_domains: [FixedBitSet; 2],
+    up_counts: [Vec<u32>; 2],
+    pools: Distinct<Pool>,
 }
 
 impl<'a> PoolTable<'a> {
-    pub(super) fn new(description: &'a Description, node_names: &'a Names, problem: &Problem) -> Self {
-        let mut tagged = FxHashMap::default();
-        for (index, node) in description.nodes.iter().enumerate() {
-            for tag in &node.tags {
-                tagged.entry(tag).or_insert_with(|| NodeSet::with_capacity(description.nodes.len())).insert(index);
-            }
+    fn new(problem: &'a Problem, node_names: &'a Names) -> Self {
+        let mut tagged: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (index, node) in problem.description.nodes.iter().enumerate() {
+            node.tags.iter().for_each(|tag| tagged.entry(tag).or_default().push(index));
         }
+        let up = problem.up_nodes();
+        let up_counts = Tree::BOTH.map(|tree| {
+            let mut counts = vec![0; problem.trees[tree].domains.len()];
+            up.ones().flat_map(|node| domains_of(problem, tree, node)).for_each(|domain| counts[domain] += 1);
+            counts
+        });
         Self {
-            properties: PropertyIndex::new(description),
+            problem,
             node_names,
+            properties: PropertyIndex::new(&problem.description),
             tagged,
-            up: problem.nodes_where(|node| node.state == NodeState::Up && node.joined),
             paused: problem.nodes_where(|node| node.state == NodeState::Paused),
-            compiled: FxHashMap::default(),
-            ids: FxHashMap::default(),
+            up_domains: problem.domains_holding(&up),
+            up_counts,
+            up,
+            pools: Distinct::default(),
         }
     }
 
-    pub(super) fn compile(&mut self, service: &Service, warnings: &mut Vec<Finding>) -> Result<Compiled> {
+    fn resolve(&mut self, service: &Service) -> Result<Resolved> {
         check_policies(service)?;
         let text = service.expression();
-        if text != service.constraint && parse(&service.constraint)?.is_alternative() {
-            let finding =
-                Finding::new("as in Service Fabric, the domain policies bind only the part after the last `||`");
-            warnings.push(finding.help("put the whole constraint in brackets").under("constraint"));
-        }
-        if let Some(known) = self.compiled.get(&text) {
-            return Ok(known.clone());
-        }
+        let binds_last_alternative = text != service.constraint && parse(&service.constraint)?.is_alternative();
         let constraint = parse(&text)?;
         let preferred = constraint.binds_primaries().then(|| self.properties.select(&constraint, Pass::Primary));
         let preferred = preferred.filter(|nodes| !nodes.is_disjoint(&self.up));
-        let compiled = Compiled {
-            ordinary: self.properties.select(&constraint, Pass::Ordinary),
-            primary: preferred.unwrap_or_else(|| self.properties.everything().clone()),
-            fault_policy: constraint.directive("FDPolicy"),
-            place_policy: constraint.directive("PlacePolicy"),
-        };
-        self.compiled.insert(text, compiled.clone());
-        Ok(compiled)
-    }
-
-    pub(super) fn pool(&mut self, service: &Service, compiled: &Compiled, problem: &mut Problem) -> Result<PoolId> {
-        let mut eligible = &compiled.ordinary & &self.up;
+        let primary = preferred.unwrap_or_else(|| self.properties.everything().clone());
+        let mut eligible = self.properties.select(&constraint, Pass::Ordinary);
+        eligible &= &self.up;
         for (index, name) in service.blocked_nodes.iter().enumerate() {
             eligible.remove(self.node_names.find(name).map_err(|finding| finding.in_item("blockedNodes", index))?);
         }
-        let with_tags = |mut nodes: NodeSet, tags: &[Name]| {
-            for tag in tags {
-                match self.tagged.get(tag) {
-                    Some(tagged) => nodes &= tagged,
-                    None => nodes.clear(),
-                }
+        let mut stay = self.with_tags(&eligible, &service.tags_required_to_run);
+        let arrive = self.with_tags(&stay, &service.tags_required_to_place);
+        stay |= &self.paused;
+        let pool = Pool { live: self.live_domains(&eligible), eligible, stay, arrive, primary };
+        Ok(Resolved {
+            pool: PoolId::new(self.pools.insert_full(pool).0),
+            fault_policy: constraint.directive("FDPolicy"),
+            place_policy: constraint.directive("PlacePolicy"),
+            binds_last_alternative,
+        })
+    }
+
+    fn with_tags(&self, nodes: &NodeSet, tags: &[Name]) -> NodeSet {
+        tags.iter().fold(nodes.clone(), |nodes, tag| {
+            let mut kept = NodeSet::with_capacity(nodes.len());
+            kept.extend(self.tagged.get(tag).into_iter().flatten().copied().filter(|&node| nodes[node]));
+            kept
+        })
+    }
+
+    /// [`Problem::domains_holding`] for some of the up nodes. Where most are there, it looks only at the others.
+    fn live_domains(&mut self, eligible: &NodeSet) -> [FixedBitSet; 2] {
+        let (problem, mut missing) = (self.problem, self.up.clone());
+        missing.difference_with(eligible);
+        if 4 * missing.count_ones(..) > eligible.count_ones(..) {
+            return problem.domains_holding(eligible);
+        }
+        Tree::BOTH.map(|tree| {
+            let (mut live, counts) = (self.up_domains[tree].clone(), &mut self.up_counts[tree]);
+            let thinned = || missing.ones().flat_map(|node| domains_of(problem, tree, node));
+            for domain in thinned() {
+                counts[domain] -= 1;
+                live.set(domain.index(), counts[domain] > 0);
             }
-            nodes
-        };
-        let run = with_tags(eligible.clone(), &service.tags_required_to_run);
-        let stay = &run | &self.paused;
-        let sets = [eligible, stay, with_tags(run, &service.tags_required_to_place), compiled.primary.clone()];
-        Ok(*self.ids.entry(sets).or_insert_with_key(|sets| {
-            let [eligible, stay, arrive, primary] = sets.clone();
-            problem.pools.push(Pool { live: problem.domains_holding(&eligible), eligible, stay, arrive, primary });
-            PoolId::new(problem.pools.len() - 1)
-        }))
+            thinned().for_each(|domain| counts[domain] += 1);
+            live
+        })
+    }
+}
+
+fn domains_of(problem: &Problem, tree: Tree, node: usize) -> impl Iterator<Item = DomainId> {
+    problem.trees[tree].path(problem.nodes[node].domains[tree]).chain([DomainTree::ROOT])
+}
+
+impl Problem {
+    /// The nodes that may be eligible.
+    pub(super) fn up_nodes(&self) -> NodeSet {
+        self.nodes_where(|node| node.state == NodeState::Up && node.joined)
     }
 }
 

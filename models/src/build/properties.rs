@@ -2,41 +2,129 @@
 
 use std::collections::BTreeMap;
 
-use quorate_grammar::{Comparison, Constraint, Pass};
+use quorate_grammar::{Comparison, Constraint, Identity, Operator, Pass};
 use rustc_hash::FxHashMap;
 
-use crate::description::{self, NodeType};
+use crate::description::Node;
 use crate::{Description, NodeSet};
+
+type Getter = fn(&Node) -> Option<&str>;
+
+const BUILT_IN: [(&str, Getter); 5] = [
+    ("NodeName", |node| Some(&node.name)),
+    ("NodeType", |node| node.node_type.as_deref()),
+    ("FaultDomain", |node| node.fault_domain.as_deref()),
+    ("UpgradeDomain", |node| node.upgrade_domain.as_deref()),
+    ("Cluster", |node| node.cluster.as_deref()),
+];
+
+/// About how many bytes each cache may hold before it starts afresh.
+const CACHE_BYTES: usize = 64 << 20;
 
 impl Description {
     /// Every node's placement properties: the built-in ones, under its type's, under its own.
     pub fn node_properties(&self) -> impl Iterator<Item = BTreeMap<&str, &str>> {
-        let types: FxHashMap<_, _> = self.node_types.iter().map(|kind| (&kind.name, kind)).collect();
-        self.nodes
-            .iter()
-            .map(move |node| properties(node, node.node_type.as_ref().and_then(|name| types.get(name).copied())))
+        self.nodes.iter().zip(self.type_indices()).map(|(node, kind)| {
+            let inherited = kind.into_iter().flat_map(|kind| &self.node_types[kind].properties.0);
+            let mut all = BTreeMap::from_iter(BUILT_IN.into_iter().filter_map(|(name, get)| Some((name, get(node)?))));
+            all.extend(inherited.chain(&node.properties.0).map(|(name, value)| (name.as_str(), value.as_str())));
+            all
+        })
+    }
+
+    /// The name of each placement property that some node has, perhaps more than once.
+    pub fn property_names(&self) -> impl Iterator<Item = &str> {
+        let Declared { of_types, of_nodes, .. } = Declared::new(self);
+        let built_in = BUILT_IN.into_iter().filter(|(_, get)| self.nodes.iter().any(|node| get(node).is_some()));
+        built_in.map(|(name, _)| name).chain(of_types.into_keys()).chain(of_nodes.into_keys())
+    }
+
+    /// The nodes that satisfy `constraint`, whatever their state.
+    pub fn nodes_satisfying(&self, constraint: &Constraint) -> NodeSet {
+        PropertyIndex::new(self).select(constraint, Pass::Ordinary)
+    }
+
+    fn type_indices(&self) -> impl Iterator<Item = Option<usize>> {
+        let types: FxHashMap<_, _> = self.node_types.iter().map(|kind| &kind.name).zip(0..).collect();
+        self.nodes.iter().map(move |node| types.get(node.node_type.as_ref()?).copied())
     }
 }
 
-fn properties<'a>(node: &'a description::Node, kind: Option<&'a NodeType>) -> BTreeMap<&'a str, &'a str> {
-    let built_in = [
-        ("NodeName", Some(node.name.as_str())),
-        ("NodeType", node.node_type.as_deref()),
-        ("FaultDomain", node.fault_domain.as_deref()),
-        ("UpgradeDomain", node.upgrade_domain.as_deref()),
-        ("Cluster", node.cluster.as_deref()),
-    ];
-    let declared = kind.iter().flat_map(|kind| &kind.properties.0).chain(&node.properties.0);
-    let mut all = BTreeMap::from_iter(built_in.into_iter().filter_map(|(name, value)| Some((name, value?))));
-    all.extend(declared.map(|(name, value)| (name.as_str(), value.as_str())));
-    all
+/// Who declares each property, with what value. A type's properties are not copied to its nodes.
+struct Declared<'a> {
+    nodes: &'a [Node],
+    /// The nodes of each type.
+    members: Vec<Vec<usize>>,
+    of_types: FxHashMap<&'a str, Vec<(usize, &'a str)>>,
+    of_nodes: FxHashMap<&'a str, Vec<(usize, &'a str)>>,
 }
 
-/// Finds the nodes that satisfy expressions. It tests each distinct comparison once on each distinct value.
-pub(super) struct PropertyIndex<'a> {
-    everything: NodeSet,
-    holders: FxHashMap<&'a str, FxHashMap<&'a str, Vec<usize>>>,
-    outcomes: FxHashMap<Comparison, Outcome>,
+impl<'a> Declared<'a> {
+    fn new(description: &'a Description) -> Self {
+        let (nodes, members) = (&description.nodes, vec![Vec::new(); description.node_types.len()]);
+        let mut all = Self { nodes, members, of_types: FxHashMap::default(), of_nodes: FxHashMap::default() };
+        for (node, kind) in description.type_indices().enumerate() {
+            kind.into_iter().for_each(|kind| all.members[kind].push(node));
+            for (name, value) in &nodes[node].properties.0 {
+                all.of_nodes.entry(name).or_default().push((node, value));
+            }
+        }
+        for (kind, _) in all.members.iter().enumerate().filter(|(_, members)| !members.is_empty()) {
+            for (name, value) in &description.node_types[kind].properties.0 {
+                all.of_types.entry(name).or_default().push((kind, value));
+            }
+        }
+        all
+    }
+
+    /// `None` if the property is neither built in nor declared.
+    fn column(&self, property: &str) -> Option<Column<'a>> {
+        let built_in = BUILT_IN.into_iter().find(|&(name, _)| name == property).map(|(_, get)| get);
+        let (of_types, of_nodes) = (self.of_types.get(property), self.of_nodes.get(property));
+        (built_in.is_some() || of_types.or(of_nodes).is_some()).then_some(())?;
+        let mut values: Vec<Option<&str>> = self.nodes.iter().map(|node| built_in?(node)).collect();
+        for &(kind, value) in of_types.into_iter().flatten() {
+            self.members[kind].iter().for_each(|&node| values[node] = Some(value));
+        }
+        of_nodes.into_iter().flatten().for_each(|&(node, value)| values[node] = Some(value));
+        let mut column = Column { present: NodeSet::with_capacity(values.len()), ..Column::default() };
+        for (node, value) in values.into_iter().enumerate().filter_map(|(node, value)| Some((node, value?))) {
+            column.present.insert(node);
+            column.holders.entry(value).or_default().push(node);
+        }
+        column.holders.keys().for_each(|&value| column.spellings.entry(Identity::of(value)).or_default().push(value));
+        Some(column)
+    }
+}
+
+/// One property on all nodes.
+#[derive(Default)]
+struct Column<'a> {
+    present: NodeSet,
+    holders: FxHashMap<&'a str, Vec<usize>>,
+    /// The values that `==` takes for the same.
+    spellings: FxHashMap<Identity<'a>, Vec<&'a str>>,
+}
+
+impl Column<'_> {
+    fn test(&self, comparison: &Comparison) -> Outcome {
+        let mut outcome = Outcome::undefined(self.present.len());
+        if matches!(comparison.operator, Operator::Equal | Operator::NotEqual) {
+            let equal = self.spellings.get(&Identity::of(&comparison.constant)).into_iter().flatten();
+            outcome.holds.extend(equal.flat_map(|value| &self.holders[value]).copied());
+            outcome.defined |= &self.present;
+            if comparison.operator == Operator::NotEqual {
+                outcome.holds ^= &self.present;
+            }
+            return outcome;
+        }
+        for (value, nodes) in &self.holders {
+            let Some(holds) = comparison.test(value) else { continue };
+            outcome.defined.extend(nodes.iter().copied());
+            outcome.holds.extend(nodes.iter().copied().filter(|_| holds));
+        }
+        outcome
+    }
 }
 
 struct Outcome {
@@ -45,17 +133,26 @@ struct Outcome {
     holds: NodeSet,
 }
 
+impl Outcome {
+    fn undefined(nodes: usize) -> Self {
+        Self { defined: NodeSet::with_capacity(nodes), holds: NodeSet::with_capacity(nodes) }
+    }
+}
+
+/// Finds the nodes that satisfy expressions. It indexes a property when it is first tested.
+pub(super) struct PropertyIndex<'a> {
+    everything: NodeSet,
+    declared: Declared<'a>,
+    columns: FxHashMap<String, Option<Column<'a>>>,
+    outcomes: FxHashMap<Comparison, Outcome>,
+}
+
 impl<'a> PropertyIndex<'a> {
     pub(super) fn new(description: &'a Description) -> Self {
-        let mut holders: FxHashMap<_, FxHashMap<_, Vec<_>>> = FxHashMap::default();
-        for (node, properties) in description.node_properties().enumerate() {
-            for (name, value) in properties {
-                holders.entry(name).or_default().entry(value).or_default().push(node);
-            }
-        }
         let mut everything = NodeSet::with_capacity(description.nodes.len());
         everything.insert_range(..);
-        Self { everything, holders, outcomes: FxHashMap::default() }
+        let (columns, outcomes) = Default::default();
+        Self { everything, declared: Declared::new(description), columns, outcomes }
     }
 
     pub(super) fn everything(&self) -> &NodeSet {
@@ -63,22 +160,31 @@ impl<'a> PropertyIndex<'a> {
     }
 
     pub(super) fn select(&mut self, constraint: &Constraint, pass: Pass) -> NodeSet {
-        let Self { everything, holders, outcomes } = self;
-        let mut defined = everything.clone();
-        let holds = constraint.evaluate(pass, everything, &mut |comparison| {
-            if !outcomes.contains_key(comparison) {
-                let nothing = NodeSet::with_capacity(everything.len());
-                let mut outcome = Outcome { defined: nothing.clone(), holds: nothing };
-                for (value, nodes) in holders.get(comparison.property.as_str()).into_iter().flatten() {
-                    let Some(holds) = comparison.test(value) else { continue };
-                    outcome.defined.extend(nodes.iter().copied());
-                    outcome.holds.extend(nodes.iter().copied().filter(|_| holds));
-                }
-                outcomes.insert(comparison.clone(), outcome);
+        let Self { everything, declared, columns, outcomes } = self;
+        let (mut defined, nodes) = (everything.clone(), everything.len());
+        let mut holds = constraint.evaluate(pass, everything, &mut |comparison| {
+            let mut take = |outcome: &Outcome| {
+                defined &= &outcome.defined;
+                outcome.holds.clone()
+            };
+            if let Some(outcome) = outcomes.get(comparison) {
+                return take(outcome);
             }
-            defined &= &outcomes[comparison].defined;
-            outcomes[comparison].holds.clone()
+            if !columns.contains_key(&comparison.property) {
+                make_room(columns, nodes * size_of::<usize>());
+            }
+            let column = columns.entry(comparison.property.clone()).or_insert_with_key(|name| declared.column(name));
+            let outcome = column.as_ref().map_or_else(|| Outcome::undefined(nodes), |column| column.test(comparison));
+            make_room(outcomes, nodes / 4);
+            take(outcomes.entry(comparison.clone()).or_insert(outcome))
         });
-        &holds & &defined
+        holds &= defined;
+        holds
+    }
+}
+
+fn make_room<K, V>(cache: &mut FxHashMap<K, V>, bytes_each: usize) {
+    if cache.len() * bytes_each > CACHE_BYTES {
+        cache.clear();
     }
 }

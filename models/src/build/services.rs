@@ -1,7 +1,7 @@
 //! Services: their targets, domain rules and affinities.
 
 use super::groups::Membership;
-use super::pools::PoolTable;
+use super::pools::{self, Resolved};
 use super::{Names, Result};
 use crate::description::{self, DomainRule, Kind, PolicyKind};
 use crate::{
@@ -16,13 +16,15 @@ pub(super) fn build(
     problem: &mut Problem,
 ) -> Result<()> {
     let names = Names::new("services", "service", description.services.iter().map(|service| &service.name))?;
-    let mut pools = PoolTable::new(description, node_names, problem);
-    let grid = Grid::new(problem, &pools);
-    for (index, (written, groups)) in description.services.iter().zip(memberships).enumerate() {
-        let mut warnings = Vec::new();
-        let service = service(written, groups, &grid, &mut pools, &mut warnings, problem);
+    let mut warnings = Vec::new();
+    let (pools, rules) = pools::build(problem, node_names, &mut warnings)?;
+    problem.pools = pools;
+    problem.warnings.extend(warnings);
+    problem.services.reserve_exact(rules.len());
+    let grid = Grid::new(problem);
+    for (index, ((written, groups), rule)) in description.services.iter().zip(memberships).zip(rules).enumerate() {
+        let service = service(written, groups, rule, &grid, problem);
         problem.services.push(service.map_err(|finding| finding.in_item("services", index))?);
-        problem.warnings.extend(warnings.into_iter().map(|warning| warning.in_item("services", index)));
     }
     for (index, written) in description.services.iter().enumerate() {
         let Some(written) = &written.affinity else { continue };
@@ -36,10 +38,9 @@ pub(super) fn build(
 fn service(
     written: &description::Service,
     groups: Membership,
+    Resolved { pool, fault_policy, place_policy, .. }: Resolved,
     grid: &Grid,
-    pools: &mut PoolTable,
-    warnings: &mut Vec<Finding>,
-    problem: &mut Problem,
+    problem: &Problem,
 ) -> Result<Service> {
     let has = |kind| written.policies.iter().any(|policy| policy.kind == kind);
     let stateful = written.kind == Kind::Stateful;
@@ -47,9 +48,7 @@ fn service(
     if stateful && has(PolicyKind::MultiplePerNode) {
         return Err(Finding::new("only a stateless service may have several instances on a node").under("policies"));
     }
-    let compiled = pools.compile(written, warnings)?;
-    let pool = pools.pool(written, &compiled, problem)?;
-    let fault_policy = compiled.fault_policy.or(has(PolicyKind::NonPacking).then_some('N'));
+    let fault_policy = fault_policy.or(has(PolicyKind::NonPacking).then_some('N'));
     let first = problem.services.last().map_or(0, |previous| previous.partitions.end);
     Ok(Service {
         name: written.name.clone(),
@@ -61,7 +60,7 @@ fn service(
             Target::EveryNode => [Spread::Free; 2],
             Target::Count(count) => grid.spread(written, count, fault_policy, &problem.pools[pool], problem),
         },
-        all_or_nothing: compiled.place_policy == Some('N') || has(PolicyKind::AllOrNothing),
+        all_or_nothing: place_policy == Some('N') || has(PolicyKind::AllOrNothing),
         multiple_per_node: has(PolicyKind::MultiplePerNode) && target != Target::EveryNode,
         single_instance: written.single_instance,
         affinity: None,
@@ -102,11 +101,11 @@ struct Grid {
 }
 
 impl Grid {
-    fn new(problem: &Problem, pools: &PoolTable) -> Self {
+    fn new(problem: &Problem) -> Self {
         let running = problem.nodes_where(|node| node.state != NodeState::Down);
         let (faults, held) = (&problem.trees[Tree::Fault], problem.domains_holding(&running));
         let tops = faults.live_children(DomainTree::ROOT, &held[Tree::Fault]);
-        let branch = faults.first_branch(&problem.domains_holding(&pools.up)[Tree::Fault]);
+        let branch = faults.first_branch(&problem.domains_holding(&problem.up_nodes())[Tree::Fault]);
         Self {
             shares_fault_domains: (tops as usize) < running.count_ones(..),
             fault_domains: branch.map_or(0, |(_, count)| count),

@@ -5,7 +5,9 @@ mod service;
 mod values;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::limits::{MAX_NODES, VERSION};
 
 pub use cluster::{Configuration, Metric, MultiCluster, Node, NodeState, NodeType, Weight};
 pub use service::{
@@ -29,6 +31,7 @@ pub struct Description {
     #[serde(default, skip_serializing_if = "is_default")]
     pub node_types: Vec<NodeType>,
     /// The nodes.
+    #[serde(deserialize_with = "read_nodes")]
     pub nodes: Vec<Node>,
     /// Which clusters are joined, where nodes name their cluster.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -46,7 +49,7 @@ pub struct Description {
 impl Default for Description {
     fn default() -> Self {
         Self {
-            version: crate::limits::VERSION,
+            version: VERSION,
             settings: Settings::default(),
             metrics: Vec::new(),
             node_types: Vec::new(),
@@ -93,6 +96,24 @@ pub enum DomainRule {
     QuorumSafe,
     /// No rule.
     None,
+}
+
+/// Stops at the limit, since a node takes far more room in memory than in a file.
+fn read_nodes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Node>, D::Error> {
+    struct Nodes;
+    impl<'de> de::Visitor<'de> for Nodes {
+        type Value = Vec<Node>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a list")
+        }
+        fn visit_seq<A: de::SeqAccess<'de>>(self, mut list: A) -> Result<Vec<Node>, A::Error> {
+            let nodes = std::iter::from_fn(|| list.next_element().transpose()).take(MAX_NODES + 1);
+            let nodes = Some(nodes.collect::<Result<Vec<_>, _>>()?).filter(|nodes| nodes.len() <= MAX_NODES);
+            nodes.ok_or_else(|| de::Error::custom(format_args!("there are more than {MAX_NODES} nodes")))
+        }
+    }
+    deserializer.deserialize_seq(Nodes)
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

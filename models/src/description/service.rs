@@ -65,6 +65,29 @@ pub struct Service {
     pub partitions: Partitions,
 }
 
+impl Service {
+    /// The expression that Service Fabric evaluates: the constraint with the policies appended.
+    ///
+    /// Like Service Fabric it does not bracket the constraint, so after `A || B` a policy binds `B` alone.
+    pub fn expression(&self) -> String {
+        let mut text = self.constraint.clone();
+        for (kind, term, joiner) in [
+            (PolicyKind::InvalidDomain, "FaultDomain !^ ", " && "),
+            (PolicyKind::RequiredDomain, "FaultDomain ^ ", " || "),
+            (PolicyKind::PreferredPrimaryDomain, "FaultDomain ^P ", " || "),
+        ] {
+            let domains =
+                self.policies.iter().filter(|policy| policy.kind == kind).filter_map(|policy| policy.domain.as_ref());
+            let terms: Vec<String> = domains.map(|domain| format!("{term}{domain}")).collect();
+            if !terms.is_empty() {
+                let before = if matches!(text.trim(), "" | "true") { String::new() } else { format!("{text} && ") };
+                text = format!("{before}({})", terms.join(joiner));
+            }
+        }
+        text
+    }
+}
+
 /// Whether replicas have roles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -122,7 +145,7 @@ pub struct Affinity {
 }
 
 /// A placement policy.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Policy {
     /// What it asks.

@@ -2,6 +2,7 @@
 
 mod domains;
 mod objectives;
+mod pools;
 mod rules;
 mod validation;
 
