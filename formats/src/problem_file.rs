@@ -7,6 +7,7 @@ use quorate_models::description::Service;
 use quorate_models::{Description, Finding, Problem, Step};
 use serde::Deserialize;
 
+use crate::multicluster::parse_time;
 use crate::{Diagnostic, Source, json};
 
 /// Nodes, services and partitions get a line each.
@@ -21,8 +22,14 @@ pub fn read(source: &Source) -> Result<(Problem, Vec<Diagnostic>), Diagnostic> {
     let affordable = ((1 << 24) / source.text.len().max(1)).max(1);
     let (first, rest) = problem.warnings.split_at(affordable.min(problem.warnings.len()));
     let rest = rest.iter().map(|finding| Diagnostic::in_file(&source.path, "").about(finding));
-    let warnings = first.iter().map(located).chain(rest).collect();
+    let warnings = first.iter().chain(&check_timestamp(&description)).map(located).chain(rest).collect();
     Ok((problem, warnings))
+}
+
+/// Only the multi-cluster commands need the time, and they refuse a bad one.
+fn check_timestamp(description: &Description) -> Option<Finding> {
+    let finding = parse_time(&description.multi_cluster.configuration.as_ref()?.timestamp).err()?;
+    Some(finding.under("timestamp").under("configuration").under("multiCluster"))
 }
 
 /// Reads one service, a list of them, or `{"services": […]}`. `None` if the file is none of these.

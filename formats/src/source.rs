@@ -40,12 +40,18 @@ impl Source {
     }
 
     fn read_sized(path: &Path, input: impl Read, expected: usize) -> Result<Self, Diagnostic> {
-        let mut bytes = Vec::with_capacity(expected);
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(expected).map_err(|error| unreadable(path, error.into()))?;
         let size = input.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
         if size as u64 > MAX_FILE_BYTES {
             return Err(too_large(path));
         }
-        Self::decode(path, &bytes)
+        // Plain UTF-8 needs no second copy.
+        match String::from_utf8(bytes) {
+            Ok(text) if !text.starts_with('\u{feff}') => Ok(Self::new(path, text)),
+            Ok(text) => Self::decode(path, text.as_bytes()),
+            Err(error) => Self::decode(path, error.as_bytes()),
+        }
     }
 
     /// Decodes UTF-8, or UTF-16 with a byte order mark.

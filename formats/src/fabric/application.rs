@@ -199,12 +199,12 @@ impl Application {
                     .at(definition, format!("no service manifest that was found declares the type of `{name}`"));
             }
             let mut service = service::read(name, definition, service_type, draft)?;
-            service::check_constraint(&service, definition, service_type)?;
+            service::check_constraint(&service, definition, service_type, draft)?;
             service.application = Some(self.name.clone());
             if let Some((package, load)) = self.package_of(definition)? {
                 governance::charge(&mut service, load, package, written, draft)?;
             }
-            draft.add_service(service, definition);
+            draft.add_service(service, definition)?;
         }
         Ok(())
     }

@@ -9,6 +9,8 @@ use super::item::Item;
 
 /// Azure's number of fault domains, and of upgrade domains, in one zone.
 const DOMAINS: u32 = 5;
+/// Each node gets a copy of its scale set's names.
+const MAX_NAME_BYTES: usize = 256;
 
 pub(super) struct ScaleSet {
     pub(super) name: Name,
@@ -65,6 +67,11 @@ pub(super) fn add_nodes(set: &ScaleSet, cluster: &mut Cluster) -> Result<()> {
     let first = cluster.nodes.len();
     if set.count as usize > limits::MAX_NODES.saturating_sub(first) {
         return Err(set.origin.error(format!("this takes the cluster past {} nodes", limits::MAX_NODES)));
+    }
+    let names = [&set.name, &set.node_type].into_iter().chain(&set.fault_override).chain(&set.upgrade_override);
+    if names.chain(&set.zones).any(|name| name.len() > MAX_NAME_BYTES) {
+        let message = format!("the name of a scale set, or of its type or domains, has at most {MAX_NAME_BYTES} bytes");
+        return Err(set.origin.error(message));
     }
     cluster.nodes.extend((0..set.count).map(|index| (set.node(index), set.origin.clone())));
     let [faults, upgrades] =

@@ -17,6 +17,9 @@ use crate::Diagnostic;
 const WEIGHTS: [(Weight, f64); 4] =
     [(Weight::Zero, 0.0), (Weight::Low, 0.1), (Weight::Medium, 0.3), (Weight::High, 1.0)];
 
+/// Parameters, loops and service types repeat their text, so small files can describe vast services.
+const MAX_SERVICE_BYTES: usize = 128 << 20;
+
 pub(super) struct Draft {
     pub(super) description: Description,
     pub(super) warnings: Warnings,
@@ -32,6 +35,9 @@ pub(super) struct Draft {
     pub(super) governed: BTreeMap<Name, Item>,
     /// The services before this one came from a problem file.
     pub(super) first_service: usize,
+    /// The constraints that are known to be well formed.
+    pub(super) constraints: FxHashSet<String>,
+    service_bytes: usize,
     metrics: FxHashMap<Name, usize>,
 }
 
@@ -47,6 +53,8 @@ impl Draft {
             origins: FxHashMap::default(),
             live: FxHashSet::default(),
             weights: BTreeMap::new(),
+            constraints: FxHashSet::default(),
+            service_bytes: 0,
         }
     }
 
@@ -70,9 +78,14 @@ impl Draft {
         Ok(())
     }
 
-    pub(super) fn add_service(&mut self, service: Service, origin: &Item) {
+    pub(super) fn add_service(&mut self, service: Service, origin: &Item) -> Result<()> {
+        self.service_bytes += text_size(&service);
+        if self.service_bytes > MAX_SERVICE_BYTES {
+            return Err(origin.error(format!("this takes the services past their limit of {MAX_SERVICE_BYTES} bytes")));
+        }
         self.origins.insert(("services", self.description.services.len()), origin.clone());
         self.description.services.push(service);
+        Ok(())
     }
 
     /// The settings of the metric `name`, which `origin` is about to change.
@@ -145,7 +158,7 @@ impl Draft {
 
     /// Warns of constraints on a property that no node has. Returns every property that a constraint tests.
     fn check_properties(&mut self) -> FxHashSet<String> {
-        let known: FxHashSet<&str> = self.description.node_properties().flat_map(BTreeMap::into_keys).collect();
+        let known: FxHashSet<&str> = self.description.property_names().collect();
         let (mut expressions, mut tested) = (FxHashSet::default(), FxHashSet::default());
         for (index, service) in self.description.services.iter().enumerate() {
             let is_new = expressions.insert(&service.constraint);
@@ -202,4 +215,16 @@ impl Draft {
         }
         finding.help.iter().fold(error, Diagnostic::help)
     }
+}
+
+/// About how much memory `service` takes, without its partitions.
+fn text_size(service: &Service) -> usize {
+    let loads = [&service.load, &service.primary_load].into_iter().flatten().flat_map(|load| &load.0);
+    let names = (loads.map(|(metric, _)| metric).chain([&service.name]))
+        .chain(service.application.iter().chain(&service.package))
+        .chain(service.affinity.iter().map(|affinity| &affinity.parent))
+        .chain(service.tags_required_to_place.iter().chain(&service.tags_required_to_run));
+    let domains = service.policies.iter().map(|policy| policy.domain.as_deref().unwrap_or_default());
+    let texts = names.map(Name::as_str).chain(domains).chain([service.constraint.as_str()]);
+    size_of::<Service>() + texts.map(|text| size_of::<Name>() + text.len()).sum::<usize>()
 }

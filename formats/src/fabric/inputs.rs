@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Result;
 use super::item::{Data, Item};
-use super::parse::parse;
+use super::parse::{check_size, parse};
 use super::rest::{Replies, Reply};
 use super::warnings::Warnings;
 use crate::{Diagnostic, Source};
@@ -27,6 +27,7 @@ pub(super) struct Inputs {
 
 impl Inputs {
     pub(super) fn from_files(sources: &[Source], warnings: &mut Warnings) -> Result<Self> {
+        sources.iter().try_for_each(check_size)?;
         let mut inputs = Self::default();
         let (mut seen, mut saved_replies) = (FxHashSet::default(), Vec::new());
         for source in sources.iter().filter(|source| seen.insert((&source.path, &source.text))) {

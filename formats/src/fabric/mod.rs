@@ -24,6 +24,7 @@ use quorate_models::Description;
 use crate::{Diagnostic, Source};
 use draft::Draft;
 use inputs::Inputs;
+pub use packages::is_service_manifest;
 pub use parse::MAX_DOCUMENT_BYTES;
 pub use rest::{Call, Reply};
 

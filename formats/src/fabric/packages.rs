@@ -1,5 +1,6 @@
 //! Finds an application's service manifests: among the given files, in its package, or in sibling projects.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use quorate_models::Name;
@@ -42,6 +43,15 @@ pub(super) fn service_types(
         }
     }
     Ok(types)
+}
+
+/// Whether `file` begins like a service manifest, which an import may read though it is not named.
+pub fn is_service_manifest(file: impl Read) -> bool {
+    let mut start = Vec::new();
+    let is_read = file.take(1 << 16).read_to_end(&mut start).is_ok();
+    let (text, ..) = encoding_rs::UTF_8.decode(&start);
+    let is_root = |rest: &str| rest.starts_with(|next: char| !next.is_alphanumeric());
+    is_read && text.trim_start().starts_with('<') && text.split("<ServiceManifest").skip(1).any(is_root)
 }
 
 /// How many leading parts the paths of two documents have in common.

@@ -82,7 +82,15 @@ pub(super) fn read(name: Name, definition: &Item, service_type: Option<&Item>, d
 }
 
 /// Refuses a malformed constraint at its own line, which may be in a parameter file.
-pub(super) fn check_constraint(service: &Service, definition: &Item, service_type: Option<&Item>) -> Result<()> {
+pub(super) fn check_constraint(
+    service: &Service,
+    definition: &Item,
+    service_type: Option<&Item>,
+    draft: &mut Draft,
+) -> Result<()> {
+    if !draft.constraints.insert(service.constraint.clone()) {
+        return Ok(());
+    }
     let Err(error) = Constraint::parse(&service.constraint) else { return Ok(()) };
     let written =
         [Some(definition), service_type].into_iter().flatten().find_map(|item| item.get("PlacementConstraints"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use quorate_grammar::{Constraint, Pass};
+use quorate_grammar::Constraint;
 use quorate_models::description::{Kind, Partitions, Service};
 use quorate_models::{Name, NodeState};
 
@@ -70,7 +70,7 @@ pub(super) fn add_services(cluster: &Cluster, draft: &mut Draft) -> Result<()> {
             size_stateful(&mut service, name, cluster, draft)?;
         }
         if service.target != 0 {
-            draft.add_service(service, section.map_or(&cluster.origin, |section| &section.origin));
+            draft.add_service(service, section.map_or(&cluster.origin, |section| &section.origin))?;
         }
     }
     Ok(())
@@ -144,13 +144,9 @@ fn size_stateful(service: &mut Service, name: &str, cluster: &Cluster, draft: &m
 }
 
 fn default_sizes(constraint: &str, is_generated: bool, cluster: &Cluster, draft: &mut Draft) -> Sizes {
-    let constraint = Constraint::parse(constraint).ok();
-    let nodes = draft.description.node_properties().zip(&draft.description.nodes);
-    let eligible = nodes.filter(|(properties, node)| {
-        let matches =
-            |constraint: &Constraint| constraint.matches(Pass::Ordinary, |name| properties.get(name).copied());
-        node.state == NodeState::Up && constraint.as_ref().is_none_or(matches)
-    });
+    let admitted = Constraint::parse(constraint).ok().map(|constraint| draft.description.nodes_satisfying(&constraint));
+    let eligible = (draft.description.nodes.iter().enumerate())
+        .filter(|&(index, node)| node.state == NodeState::Up && admitted.as_ref().is_none_or(|nodes| nodes[index]));
     let room = eligible.count().max(1) as u32;
     if is_generated {
         return RELIABILITY.iter().map(|level| level.1).rfind(|sizes| sizes.0 <= room).unwrap_or(RELIABILITY[0].1);

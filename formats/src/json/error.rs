@@ -9,7 +9,7 @@ use crate::{Diagnostic, Source};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.0)]
-pub(super) struct Error(Box<(Finding, Option<usize>)>);
+pub(crate) struct Error(Box<(Finding, Option<usize>)>);
 
 impl Error {
     pub(super) fn new(message: impl Into<String>) -> Self {
@@ -32,9 +32,10 @@ impl Error {
         self
     }
 
-    pub(super) fn into_diagnostic(self, source: &Source) -> Diagnostic {
+    /// The text that was read begins `start` bytes into `source`.
+    pub(crate) fn into_diagnostic(self, source: &Source, start: usize) -> Diagnostic {
         let (finding, offset) = *self.0;
-        Diagnostic::at(source, offset.unwrap_or(0), "").about(&finding)
+        Diagnostic::at(source, start + offset.unwrap_or(0), "").about(&finding)
     }
 
     fn unknown(kind: &str, name: &str, known: &[&str]) -> Self {

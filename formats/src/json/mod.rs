@@ -9,8 +9,8 @@ use quorate_models::{Finding, Place, Step, limits};
 use serde::Deserialize;
 
 use crate::{Diagnostic, Source};
-use error::Error;
-use tokens::Tokens;
+pub(crate) use error::Error;
+pub(crate) use tokens::Tokens;
 pub use writer::{to_string, write};
 
 /// The deepest nesting of lists and objects.
@@ -26,7 +26,7 @@ pub const MAX_DEPTH: usize = 128;
 pub fn read<'a, T: Deserialize<'a>>(source: &'a Source) -> Result<T, Diagnostic> {
     let mut tokens = Tokens::new(&source.text);
     let value = T::deserialize(&mut tokens).and_then(|value| tokens.finish().map(|()| value));
-    value.map_err(|error| error.into_diagnostic(source))
+    value.map_err(|error| error.into_diagnostic(source, 0))
 }
 
 /// Like [`read`], for one of Quorate's own files: an unsupported `version` is reported before anything else.

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::mem::discriminant;
 
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::tokens::Token;
-use jsonc_parser::{Scanner, ScannerOptions};
+use jsonc_parser::{ParseStringErrorKind, Scanner, ScannerOptions};
 use quorate_models::Step;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -13,24 +14,26 @@ use super::{Error, MAX_DEPTH, same_name};
 
 type Result<T> = std::result::Result<T, Error>;
 
-pub(super) struct Tokens<'a> {
+pub(crate) struct Tokens<'a> {
     scanner: Scanner<'a>,
     peeked: Option<Token<'a>>,
     depth: usize,
+    /// Whether reading failed on a line break, a tab or the like within a string.
+    pub(crate) met_raw_control: bool,
 }
 
 impl<'a> Tokens<'a> {
-    pub(super) fn new(text: &'a str) -> Self {
+    pub(crate) fn new(text: &'a str) -> Self {
         let options = ScannerOptions {
             allow_hexadecimal_numbers: false,
             allow_non_finite_numbers: false,
             ..ScannerOptions::default()
         };
-        Self { scanner: Scanner::new(text, &options), peeked: None, depth: 0 }
+        Self { scanner: Scanner::new(text, &options), peeked: None, depth: 0, met_raw_control: false }
     }
 
     /// Where the token last taken or peeked at begins.
-    pub(super) fn offset(&self) -> usize {
+    pub(crate) fn offset(&self) -> usize {
         self.scanner.token_start()
     }
 
@@ -40,15 +43,25 @@ impl<'a> Tokens<'a> {
             match self.scanner.scan() {
                 Ok(Some(Token::CommentLine(_) | Token::CommentBlock(_))) => {}
                 Ok(token) => return Ok(token),
-                Err(error) => {
-                    return Err(Error::new(format!("this is not valid JSON: {}", error.kind())).at(error.range().start));
-                }
+                Err(error) => return Err(self.malformed(&error)),
             }
         }
     }
 
+    #[cold]
+    fn malformed(&mut self, error: &ParseError) -> Error {
+        use ParseStringErrorKind::{InvalidUnicodeEscapeSequence, UnexpectedControlCharacter};
+        self.met_raw_control = matches!(error.kind(), ParseErrorKind::String(UnexpectedControlCharacter));
+        let cause = match error.kind() {
+            // The scanner's message would quote the text.
+            ParseErrorKind::String(InvalidUnicodeEscapeSequence(_)) => "invalid escape".into(),
+            kind => kind.to_string().to_lowercase(),
+        };
+        Error::new(format!("this is not valid JSON: {cause}")).at(error.range().start)
+    }
+
     #[inline]
-    pub(super) fn take(&mut self) -> Result<Token<'a>> {
+    pub(crate) fn take(&mut self) -> Result<Token<'a>> {
         match self.peeked.take() {
             Some(token) => Ok(token),
             None => self.scan()?.ok_or_else(|| self.error("the file ends too early")),
@@ -56,7 +69,7 @@ impl<'a> Tokens<'a> {
     }
 
     #[inline]
-    pub(super) fn peek(&mut self) -> Result<&Token<'a>> {
+    pub(crate) fn peek(&mut self) -> Result<&Token<'a>> {
         let token = self.take()?;
         Ok(self.peeked.insert(token))
     }
@@ -67,7 +80,7 @@ impl<'a> Tokens<'a> {
     }
 
     #[cold]
-    pub(super) fn unexpected(&self, expected: &str, found: &Token) -> Error {
+    pub(crate) fn unexpected(&self, expected: &str, found: &Token) -> Error {
         let kind = match found {
             Token::OpenBrace => "an object".into(),
             Token::OpenBracket => "a list".into(),
@@ -79,18 +92,18 @@ impl<'a> Tokens<'a> {
         self.error(format!("expected {expected}, found {kind}"))
     }
 
-    pub(super) fn finish(&mut self) -> Result<()> {
+    pub(crate) fn finish(&mut self) -> Result<()> {
         self.scan()?.map_or(Ok(()), |token| Err(self.unexpected("the end of the file", &token)))
     }
 
-    pub(super) fn open_object(&mut self) -> Result<()> {
+    pub(crate) fn open_object(&mut self) -> Result<()> {
         match self.take()? {
             Token::OpenBrace => self.descend(),
             other => Err(self.unexpected("an object", &other)),
         }
     }
 
-    pub(super) fn open_list(&mut self) -> Result<()> {
+    pub(crate) fn open_list(&mut self) -> Result<()> {
         match self.take()? {
             Token::OpenBracket => self.descend(),
             other => Err(self.unexpected("a list", &other)),
@@ -128,13 +141,13 @@ impl<'a> Tokens<'a> {
     }
 
     /// Moves to a list's next item, or past the list's end.
-    pub(super) fn next_item(&mut self, first: bool) -> Result<bool> {
+    pub(crate) fn next_item(&mut self, first: bool) -> Result<bool> {
         self.peeked = self.next_part(first, &Token::CloseBracket)?;
         Ok(self.peeked.is_some())
     }
 
     /// Moves to an object's next value and returns its key with the key's offset, or moves past the object's end.
-    pub(super) fn next_key(&mut self, first: bool) -> Result<Option<(Cow<'a, str>, usize)>> {
+    pub(crate) fn next_key(&mut self, first: bool) -> Result<Option<(Cow<'a, str>, usize)>> {
         let key = match self.next_part(first, &Token::CloseBrace)? {
             None => return Ok(None),
             Some(Token::String(key)) => key,

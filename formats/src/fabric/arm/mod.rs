@@ -136,6 +136,8 @@ impl Deployment {
         let name = resource.get("name").map(|name| scope.evaluate_name(name, loops));
         let position = list.len();
         list.push(resource.with(Data::Object(fields.map(|field| scope.evaluate(field, loops)).chain(name).collect())));
+        // What is shared here is copied when it is read. `deploy` sees whether that spends the budget.
+        let _ = scope.budget.weigh(&list[position], 0);
         let first_child = self.services.len();
         self.add_resources(resource, kind, scope, loops, warnings)?;
         if kind.ends_with("/applications") {
@@ -181,9 +183,9 @@ impl Deployment {
             if !draft.live.contains(&name) {
                 let properties = resource.need("properties")?;
                 let mut service = service::read(name, properties, None, draft)?;
-                service::check_constraint(&service, properties, None)?;
+                service::check_constraint(&service, properties, None, draft)?;
                 service.application = Some(application);
-                draft.add_service(service, properties);
+                draft.add_service(service, properties)?;
             }
         }
         Ok(())

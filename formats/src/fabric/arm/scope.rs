@@ -42,11 +42,11 @@ impl Budget {
     }
 
     /// Pays for a whole value. Values share their parts, so a short template can describe a vast one.
-    fn weigh(&self, item: &Item, depth: usize) -> Evaluated<()> {
+    pub(super) fn weigh(&self, item: &Item, depth: usize) -> Evaluated<()> {
         if depth > MAX_DEPTH {
             return Err("the value nests too deeply".into());
         }
-        self.spend(1 + item.spelling().map_or(0, str::len) / 16)?;
+        self.spend(1 + (item.key.len() + item.spelling().map_or(0, str::len)) / 16)?;
         match &item.data {
             Data::List(members) | Data::Object(members) => {
                 members.iter().try_for_each(|member| self.weigh(member, depth + 1))

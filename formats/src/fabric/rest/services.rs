@@ -87,7 +87,7 @@ pub(in crate::fabric) fn read_services(
         }
         settle_constraint(&mut service, definition, draft);
         draft.live.insert(service.name.clone());
-        draft.add_service(service, definition);
+        draft.add_service(service, definition)?;
     }
     read_applications(replies, draft)
 }
