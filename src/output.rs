@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 use quorate_formats::Diagnostic;
+use quorate_formats::fabric::is_service_manifest;
+use same_file::Handle;
 
 /// A place to write to that is none of the inputs. A file there is replaced whole or not at all.
 #[derive(Clone, Debug)]
@@ -15,10 +17,13 @@ pub struct OutputFile {
 
 impl OutputFile {
     /// Refuses a `path` that is one of `inputs` or cannot be written. Call it before the long work.
+    ///
+    /// The input `-` is standard input. Any service manifest counts as an input, since those are read unasked.
     pub fn new(path: impl Into<PathBuf>, inputs: &[impl AsRef<Path>]) -> Result<Self, Diagnostic> {
         let output = Self { path: path.into() };
-        let target = output.target();
-        if target.is_file() && inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
+        if let Some(own) = identify(&output.path)
+            && (inputs.iter().any(|input| is_input(&own, input.as_ref())) || is_service_manifest(own.as_file()))
+        {
             let error = Diagnostic::in_file(&output.path, "the output would overwrite this input");
             return Err(error.help("choose another name for the output"));
         }
@@ -59,9 +64,11 @@ impl OutputFile {
             || fs::metadata(&self.path).is_ok_and(|found| !found.is_file() && !found.is_dir())
     }
 
-    /// The file to replace: the one that a symbolic link points to, not the link.
+    /// The file to replace: the one that a symbolic link points to, even if that is still to be made.
     fn target(&self) -> PathBuf {
-        fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone())
+        const MOST_LINKS: usize = 40;
+        let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+        std::iter::successors(Some(self.path.clone()), follow).take(MOST_LINKS).last().unwrap_or_default()
     }
 
     fn open(&self) -> io::Result<AtomicWriteFile> {
@@ -75,4 +82,14 @@ impl OutputFile {
     fn failed(&self, error: &io::Error) -> Diagnostic {
         Diagnostic::in_file(&self.path, format!("cannot write the file: {error}"))
     }
+}
+
+/// Only a plain file is opened: opening a pipe could block, or take its writer's data.
+fn identify(path: &Path) -> Option<Handle> {
+    path.is_file().then(|| Handle::from_path(path).ok())?
+}
+
+fn is_input(file: &Handle, input: &Path) -> bool {
+    let input = if input == Path::new("-") { Handle::stdin().ok() } else { identify(input) };
+    input.as_ref() == Some(file)
 }
