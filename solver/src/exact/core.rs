@@ -33,13 +33,7 @@ pub(crate) fn find_core(
     ceilings[Objective::MoveCost] = budget.map_or(u64::MAX, |budget| budget.0);
     let counts = Counts::new(problem, is_over).ok()?;
     let (model, _) = encode(problem, &counts, Goal { ceilings, minimise: None }, is_over).ok()?;
-    let worker = Worker::start(move |link| refute(&model, link)).ok()?;
-    while !is_over() {
-        if let Some(core) = worker.poll().ok()? {
-            return core;
-        }
-    }
-    None
+    Worker::start(move |link| refute(&model, link)).ok()?.wait(is_over).ok()?
 }
 
 fn refute(model: &Model, link: &Link<Option<Vec<Violation>>>) -> Option<Vec<Violation>> {

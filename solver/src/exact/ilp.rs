@@ -9,7 +9,7 @@ use super::encode::{Goal, Key, encode};
 use super::highs::{Event, Job};
 use super::linear::{Int, Model, Sum};
 use super::worker::Worker;
-use super::{Halt, best_within, hopeful_ceilings, refute_hope, size};
+use super::{Halt, hopeful_ceilings, size};
 use crate::board::Stage;
 use crate::{Board, SolveError};
 
@@ -47,7 +47,7 @@ fn solve_all(board: &Board) -> Result<(), Halt> {
     for (objective, ceilings) in hopeful_ceilings(board) {
         let give_up_at = board.time_left() / 2;
         match (Search { give_up_at, ..Search::new(board, &counts, objective, ceilings) }).run() {
-            Ok(()) if best_within(board, &ceilings).is_none() => refute_hope(board, objective, &ceilings),
+            Ok(()) if board.best_within(&ceilings).is_none() => board.refute(&ceilings),
             Ok(()) | Err(Halt::Stopped) => break,
             Err(halt) => return Err(halt),
         }
@@ -109,7 +109,7 @@ impl<'a> Search<'a> {
     }
 
     fn value(&self) -> Option<u64> {
-        best_within(self.board, &self.ceilings).map(|best| best.report.values[self.objective])
+        self.board.best_within(&self.ceilings).map(|best| best.report.values[self.objective])
     }
 
     fn bound(&self) -> u64 {
@@ -125,7 +125,7 @@ impl<'a> Search<'a> {
 
     fn run_round(&self, presolve: bool) -> Result<(), Halt> {
         let (board, problem) = (self.board, self.board.problem);
-        let best = best_within(board, &self.ceilings);
+        let best = board.best_within(&self.ceilings);
         let value = best.as_ref().map(|best| best.report.values[self.objective]);
         let mut goal = Goal { ceilings: self.ceilings, minimise: Some(self.objective) };
         // The incumbent's value tightens limits and counts, but for `move-cost` would only add a dense row.

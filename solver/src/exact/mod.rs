@@ -16,8 +16,6 @@ mod sat;
 mod size;
 mod worker;
 
-use std::sync::Arc;
-
 use quorate_models::{Objective, Values};
 
 pub(crate) use self::core::find_core;
@@ -29,7 +27,6 @@ pub(crate) use refutation::refute;
 pub(crate) use sat::solve_sat;
 pub(crate) use size::model_size;
 
-use crate::board::Incumbent;
 use crate::{Board, SolveError};
 
 /// Why work ended without its answer.
@@ -52,11 +49,6 @@ impl Halt {
     }
 }
 
-/// The incumbent, if it is within `ceilings`.
-fn best_within(board: &Board, ceilings: &Values) -> Option<Arc<Incumbent>> {
-    board.best().filter(|best| Objective::ALL.into_iter().all(|each| best.report.values[each] <= ceilings[each]))
-}
-
 /// Later stages as they would be if `unplaced`, and `reserve` where it comes next, met their bounds.
 /// The boldest hope is first.
 fn hopeful_ceilings(board: &Board) -> Vec<(Objective, Values)> {
@@ -69,13 +61,4 @@ fn hopeful_ceilings(board: &Board) -> Vec<(Objective, Values)> {
     let mut stages: Vec<_> = stages.collect();
     stages.reverse();
     stages
-}
-
-/// Records that no layout is within the hopeful `ceilings` of `objective`, as a bound on the objective before it.
-fn refute_hope(board: &Board, objective: Objective, ceilings: &Values) {
-    if let Some(&[hoped, _]) = board.order.windows(2).find(|pair| pair[1] == objective) {
-        let mut wider = *ceilings;
-        wider[hoped] = u64::MAX;
-        board.prove(hoped, &wider, ceilings[hoped] + 1);
-    }
 }

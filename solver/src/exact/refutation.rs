@@ -41,13 +41,7 @@ pub(crate) fn refute(problem: &Problem, ceilings: &Values, is_over: &dyn Fn() ->
     if let Some(empty) = formula.iter().position(Vec::is_empty) {
         return Some(vec![Lemma { clause: Vec::new(), hints: vec![empty as u32] }]);
     }
-    let worker = Worker::start(move |link| record(&formula, link)).ok()?;
-    while !is_over() {
-        if let Some(lemmas) = worker.poll().ok()? {
-            return lemmas;
-        }
-    }
-    None
+    Worker::start(move |link| record(&formula, link)).ok()?.wait(is_over).ok()?
 }
 
 fn record(formula: &Formula, link: &Link<Option<Vec<Lemma>>>) -> Option<Vec<Lemma>> {

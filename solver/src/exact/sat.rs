@@ -14,7 +14,7 @@ use super::count::Counts;
 use super::encode::{Goal, encode};
 use super::linear::{Int, Model, Var};
 use super::worker::{Link, Worker};
-use super::{Halt, best_within, hopeful_ceilings, refute_hope, size};
+use super::{Halt, hopeful_ceilings, size};
 use crate::board::Stage;
 use crate::{Board, SolveError};
 
@@ -33,10 +33,10 @@ fn solve_all(board: &Board) -> Result<(), Halt> {
     size::check(board, size::MOST_FOR_VARISAT)?;
     let asker = Asker { board, counts: Counts::new(board.problem, &|| board.is_over())? };
     board.prove(Objective::Unplaced, &board.open_ceilings(), asker.counts.unplaced);
-    for (objective, ceilings) in hopeful_ceilings(board) {
+    for (_, ceilings) in hopeful_ceilings(board) {
         match asker.ask(&ceilings, SHORT_CUT)? {
             Answer::Found => break,
-            Answer::Impossible => refute_hope(board, objective, &ceilings),
+            Answer::Impossible => board.refute(&ceilings),
             Answer::Undecided => {}
         }
     }
@@ -92,7 +92,7 @@ impl Asker<'_> {
 
     fn ask(&self, ceilings: &Values, effort: usize) -> Result<Answer, Halt> {
         let (board, problem) = (self.board, self.board.problem);
-        if best_within(board, ceilings).is_some() {
+        if board.best_within(ceilings).is_some() {
             return Ok(Answer::Found);
         }
         if self.counts.rule_out(problem, ceilings) {
@@ -106,20 +106,13 @@ impl Asker<'_> {
         let start = board.best().map_or_else(|| Layout::today(problem), |best| best.layout.clone());
         let start = key.assign(problem, &start);
         let worker = Worker::start(move |link| decide(model, &start, effort, link))?;
-        let verdict = loop {
-            match worker.poll()? {
-                Some(verdict) => break verdict,
-                None if is_over() => return Err(Halt::Stopped),
-                None => {}
-            }
-        };
-        match verdict {
+        match worker.wait(&is_over)? {
             Ok(Some(values)) => board.offer(key.decode(problem, |var| values[var.0] as u32)),
             Ok(None) => return Ok(Answer::Impossible),
             Err(Halt::Stopped) => return Ok(Answer::Undecided),
             Err(halt) => return Err(halt),
         };
-        match best_within(board, ceilings) {
+        match board.best_within(ceilings) {
             Some(_) => Ok(Answer::Found),
             None => Err(Halt::Failed("the checker refuses a layout from varisat".into())),
         }

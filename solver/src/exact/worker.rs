@@ -44,6 +44,16 @@ impl<T: Send + 'static> Worker<T> {
             Err(RecvTimeoutError::Disconnected) => Err(Halt::Failed("a solver ended without an answer".into())),
         }
     }
+
+    /// The next event, unless `is_over` says to stop first.
+    pub(super) fn wait(&self, is_over: &dyn Fn() -> bool) -> Result<T, Halt> {
+        while !is_over() {
+            if let Some(event) = self.poll()? {
+                return Ok(event);
+            }
+        }
+        Err(Halt::Stopped)
+    }
 }
 
 impl<T> Drop for Worker<T> {

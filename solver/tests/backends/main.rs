@@ -5,6 +5,7 @@
 #[path = "../support/exhaustive.rs"]
 mod exhaustive;
 mod export;
+mod extremes;
 mod limits;
 mod optimum;
 mod relations;

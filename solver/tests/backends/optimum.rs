@@ -29,7 +29,7 @@ fn every_back_end_agrees_with_exhaustive_search() {
     }
 }
 
-fn assert_finds(case: &Case, problem: &Problem, backend: Backend, best: Option<&[u64]>) {
+pub(crate) fn assert_finds(case: &Case, problem: &Problem, backend: Backend, best: Option<&[u64]>) {
     let (order, outcome) = (case.order(problem), case.solve(problem, backend));
     let Some(best) = best else {
         return assert_eq!((outcome.status, outcome.layout), (Status::Infeasible, None), "{backend:?}: {case}");
