@@ -6,6 +6,7 @@ mod library;
 mod manual;
 mod nothing_lost;
 mod solve;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
