@@ -81,12 +81,13 @@ impl Plan {
         Self::from_file(problem, json::read_versioned(source)?, source, fit)
     }
 
+    /// The objectives as files state them. A best-effort plan has no bounds.
+    pub(crate) fn claims(&self) -> Vec<Claim> {
+        let bounded = |claim: Claim| if self.is_best_effort() { Claim { bound: None, ..claim } } else { claim };
+        self.objectives.iter().map(to_claim).map(bounded).collect()
+    }
+
     fn to_file(&self, problem: &Problem) -> PlanFile {
-        let claim = |&Measured { objective, value, bound }: &Measured| Claim {
-            name: objective.name().into(),
-            value: to_number(objective, value),
-            bound: (!self.is_best_effort()).then(|| to_number(objective, bound)),
-        };
         let moment = |&Progress { elapsed, objective, value, bound }: &Progress| Moment {
             seconds: elapsed.as_millis() as f64 / 1000.0,
             objective: objective.name().into(),
@@ -98,7 +99,7 @@ impl Plan {
             status: Some(self.status_name().into()),
             legal_layout: self.is_best_effort().then(|| self.status.name().into()),
             broken: self.broken.iter().map(|violation| name_violation(problem, violation)).collect(),
-            objectives: self.objectives.iter().map(claim).collect(),
+            objectives: self.claims(),
             max_move_cost: self.max_move_cost.map(|budget| to_number(Objective::MoveCost, budget.0)),
             what_if: self.what_if.clone(),
             causes: self.causes.clone(),
@@ -135,21 +136,33 @@ impl Plan {
 }
 
 fn status(file: &PlanFile) -> Result<Status, Finding> {
-    let all = [Status::Optimal, Status::Feasible, Status::Infeasible, Status::Unknown];
     match &file.status {
         Some(name) if name.eq_ignore_ascii_case(BEST_EFFORT) => {
             let is_proved = file.legal_layout.as_deref() == Some(Status::Infeasible.name());
             Ok(if is_proved { Status::Infeasible } else { Status::Unknown })
         }
-        Some(name) => (all.into_iter().find(|status| status.name().eq_ignore_ascii_case(name)))
-            .ok_or_else(|| Finding::unknown("status", name, all.map(Status::name)).under("status")),
+        Some(name) => parse_status(name).map_err(|finding| finding.under("status")),
         None if file.layout.is_some() => Ok(Status::Feasible),
         None => Err(Finding::new("this is not a plan: it has no `layout`")),
     }
 }
 
+pub(crate) fn parse_status(name: &str) -> Result<Status, Finding> {
+    let all = [Status::Optimal, Status::Feasible, Status::Infeasible, Status::Unknown];
+    let found = all.into_iter().find(|status| status.name().eq_ignore_ascii_case(name));
+    found.ok_or_else(|| Finding::unknown("status", name, all.map(Status::name)))
+}
+
+pub(crate) fn to_claim(&Measured { objective, value, bound }: &Measured) -> Claim {
+    Claim {
+        name: objective.name().into(),
+        value: to_number(objective, value),
+        bound: Some(to_number(objective, bound)),
+    }
+}
+
 /// Another tool's plan may have objectives of its own; they are passed over.
-fn measured(claim: &Claim) -> Option<Measured> {
+pub(crate) fn measured(claim: &Claim) -> Option<Measured> {
     let objective = claim.name.parse().ok()?;
     let bound = claim.bound.as_ref().map_or(0, |bound| from_number(objective, bound));
     Some(Measured { objective, value: from_number(objective, &claim.value), bound })

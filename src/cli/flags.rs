@@ -1,8 +1,10 @@
 //! Flags that several commands share.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::time::Duration;
 
+use quorate::research::Settings;
 use quorate::{Backend, Cost, Objective, Options};
 
 /// What to minimise.
@@ -70,16 +72,27 @@ pub(super) fn parse_cost(text: &str) -> Result<Cost, &'static str> {
     cost.ok_or("a cost is a number from 0 up, with at most one decimal")
 }
 
+/// Seconds, or a time with its unit.
 pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    // A deadline much further off would overflow the clock.
-    const TEN_YEARS: f64 = 3.2e8;
-    let seconds = text.trim().parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
-    seconds
-        .map(|seconds| Duration::from_secs_f64(seconds.min(TEN_YEARS)))
-        .ok_or("expected a number of seconds from 0 up")
+    let with_unit = || text.trim().parse().ok().map(|time: jiff::SignedDuration| time.as_secs_f64());
+    let seconds = text.trim().parse().ok().or_else(with_unit);
+    seconds.and_then(Settings::to_time_limit).ok_or("expected a number of seconds from 0 up, or a time such as 5m")
 }
 
 fn parse_threads(text: &str) -> Result<NonZeroUsize, &'static str> {
     let threads = text.trim().parse().ok().filter(|threads: &NonZeroUsize| threads.get() <= 1024);
     threads.ok_or("expected a whole number from 1 to 1024")
+}
+
+/// Refuses two `outputs` that name one file, however they spell it.
+pub(super) fn refuse_shared_outputs<'a>(outputs: impl IntoIterator<Item = Option<&'a Path>>) -> anyhow::Result<()> {
+    let mut taken = Vec::new();
+    for path in outputs.into_iter().flatten() {
+        let whole = std::path::absolute(path)?;
+        let within_folder = || Some(whole.parent()?.canonicalize().ok()?.join(whole.file_name()?));
+        let place = whole.canonicalize().ok().or_else(within_folder).unwrap_or(whole);
+        anyhow::ensure!(!taken.contains(&place), "{}: two outputs name the same file", path.display());
+        taken.push(place);
+    }
+    Ok(())
 }

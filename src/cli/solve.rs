@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use quorate::{Fallback, Fit, Plan, Problem};
+use quorate::operate::WhatIf;
+use quorate::{Diagnostic, Fallback, Fit, Plan, Problem};
 
-use super::flags::SolverFlags;
+use super::flags::{SolverFlags, refuse_shared_outputs};
 use super::operate::{ReportFlag, WhatIfFlags};
 use super::output::{self, Output};
 use super::progress::{ProgressLine, announce_causes};
@@ -44,26 +45,31 @@ pub(super) struct Solve {
     #[command(flatten)]
     solver: SolverFlags,
     #[command(flatten)]
-    what_if: WhatIfFlags,
-    #[command(flatten)]
     report: ReportFlag,
     #[command(flatten)]
     certificate: CertificateFlag,
+    // Last, since its heading in the help covers every flag after it.
+    #[command(flatten)]
+    what_if: WhatIfFlags,
 }
 
 impl Solve {
     pub(super) fn run(self, started: Instant) -> Result<Answer> {
-        let output = self.check_outputs()?;
+        refuse_shared_outputs([self.output.as_deref(), self.report.path(), self.certificate.path()])?;
+        // The plan may replace the warm start, which it supersedes. The other outputs may replace nothing.
+        let output = Output::new(self.output.as_deref(), &self.files)?;
         let inputs: Vec<_> = self.files.iter().chain(&self.warm_start).collect();
-        let certificate = self.certificate.open(&inputs, [self.output.as_deref(), self.report.path()])?;
+        Output::new(self.report.path(), &inputs)?;
+        let certificate = self.certificate.open(&inputs)?;
         let mut options = self.solver.options();
         let problem = input::load_problem(&self.files)?;
         let what_if = self.what_if.changes(&problem)?;
+        warn_if_nothing_runs(&problem, &what_if);
         let problem = what_if.apply(problem)?;
         if let Some(path) = &self.warm_start {
             options.warm_start = Plan::from_json(&problem, &input::read(path)?, Fit::Loose)?.layout;
         }
-        options.time_limit = options.time_limit.saturating_sub(started.elapsed() + time_to_write(&problem));
+        options.time_limit = options.time_limit.saturating_sub(started.elapsed() + self.time_to_write(&problem));
         let certifier = certificate.begin(&problem, &mut options);
         let progress = ProgressLine::show(&mut options);
         let plan = announce_causes(progress.as_ref(), |on_cause| {
@@ -91,23 +97,21 @@ impl Solve {
         Ok(answer)
     }
 
-    /// The plan may replace the warm start, which it supersedes. The report may replace nothing.
-    fn check_outputs(&self) -> Result<Output> {
-        if let Some(report) = self.report.path() {
-            let others: Vec<_> = self.files.iter().chain(&self.warm_start).collect();
-            let absolute = |path: &std::path::Path| std::path::absolute(path).ok();
-            anyhow::ensure!(
-                self.output.as_deref().and_then(absolute) != absolute(report),
-                "-o and --report name the same file"
-            );
-            Output::new(Some(report), &others)?;
-        }
-        Output::new(self.output.as_deref(), &self.files)
+    /// An estimate, on the safe side, of the time that the plan, the summary and the report take.
+    fn time_to_write(&self, problem: &Problem) -> Duration {
+        let replicas: u64 = problem.partitions.iter().map(|partition| u64::from(partition.wanted)).sum();
+        let nanoseconds_each = if self.report.path().is_some() { 4200 } else { 1200 };
+        Duration::from_millis(10) + Duration::from_nanos(nanoseconds_each * replicas)
     }
 }
 
-/// An estimate, on the safe side, of the time that the plan and the summary take.
-fn time_to_write(problem: &Problem) -> Duration {
-    let replicas: u64 = problem.partitions.iter().map(|partition| u64::from(partition.wanted)).sum();
-    Duration::from_millis(10) + Duration::from_nanos(1200 * replicas)
+/// Manifests and templates do not say where replicas run, so a drain of such a cluster seems to cost nothing.
+fn warn_if_nothing_runs(problem: &Problem, what_if: &WhatIf) {
+    let is_loss = !(what_if.down.is_empty() && what_if.drain.is_empty());
+    if is_loss && problem.partitions.iter().all(|partition| partition.running.is_empty()) {
+        output::warn(
+            Diagnostic::new("no replica runs today, so this plan is a first placement and moves nothing")
+                .help("`quorate capture` reads where replicas run; `quorate advance` takes a plan's layout as today's"),
+        );
+    }
 }

@@ -83,18 +83,15 @@ pub(super) struct CertificateFlag {
 }
 
 impl CertificateFlag {
-    /// The file, unless it cannot be written or is one of the `inputs` or the other `outputs`.
-    pub(super) fn open(&self, inputs: &[&PathBuf], outputs: [Option<&Path>; 2]) -> Result<CertificateOutput> {
+    pub(super) fn path(&self) -> Option<&Path> {
+        self.certificate.as_deref()
+    }
+
+    /// The file, unless it cannot be written or is one of the `inputs`.
+    pub(super) fn open(&self, inputs: &[&PathBuf]) -> Result<CertificateOutput> {
         let Some(path) = &self.certificate else { return Ok(CertificateOutput(None)) };
         ensure!(path != Path::new("-"), "--certificate needs a file: standard output has the summary or the plan");
-        let resolve = |path: &Path| {
-            let path = std::path::absolute(path).ok()?;
-            path.canonicalize().ok().or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
-        };
-        let file = OutputFile::new(path, inputs)?;
-        let is_taken = outputs.into_iter().flatten().any(|other| resolve(other) == resolve(path));
-        ensure!(!is_taken, "--certificate names the same file as another output");
-        Ok(CertificateOutput(Some(file)))
+        Ok(CertificateOutput(Some(OutputFile::new(path, inputs)?)))
     }
 }
 

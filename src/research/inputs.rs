@@ -3,14 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
+use super::batch::Folder;
 use crate::{Diagnostic, Source};
 
 const EXTENSIONS: [&str; 3] = ["json", "jsonc", "vbp"];
 
 /// The files of one problem.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Input {
     /// The first file's name, or its path within the folder that was searched, without the extension.
     pub name: String,
@@ -26,11 +25,12 @@ impl Input {
     }
 }
 
-/// One problem for each file in `paths`, and for each `.json`, `.jsonc` or `.vbp` file below each folder.
+/// One problem for each file in `paths`, and for each `.json`, `.jsonc` or `.vbp` file below each folder, and
+/// for each line of the file `list`.
 ///
-/// Hidden entries, links to folders and the folder `skipped` are passed over. Nothing is read yet, so
-/// a missing file is still an input, and fails alone later.
-pub fn find_inputs(paths: &[PathBuf], skipped: Option<&Path>) -> Result<Vec<Input>, Diagnostic> {
+/// Hidden entries, links to folders, batches' outputs and the folder `skipped` are passed over. No problem is read yet,
+/// so a missing file is still an input, and fails alone later.
+pub fn find_inputs(paths: &[PathBuf], list: Option<&Path>, skipped: Option<&Path>) -> Result<Vec<Input>, Diagnostic> {
     let skipped = skipped.and_then(|folder| fs::canonicalize(folder).ok());
     let mut inputs = Vec::new();
     for path in paths {
@@ -43,6 +43,9 @@ pub fn find_inputs(paths: &[PathBuf], skipped: Option<&Path>) -> Result<Vec<Inpu
             return Err(Diagnostic::in_file(path, "the folder holds no .json, .jsonc or .vbp file"));
         }
         inputs.extend(files.iter().map(|file| Input::new(file.strip_prefix(path).unwrap_or(file), vec![file.clone()])));
+    }
+    if let Some(list) = list {
+        inputs.extend(read_list(&Source::read(list)?));
     }
     Ok(inputs)
 }
@@ -60,7 +63,7 @@ fn search(root: &Path, skipped: Option<&Path>) -> Result<Vec<PathBuf>, Diagnosti
             if entry.file_name().as_encoded_bytes().starts_with(b".") {
                 continue;
             } else if entry.file_type().map_err(failed)?.is_dir() {
-                folders.push(path);
+                folders.extend(Some(path).filter(|path| !Folder::is_at(path)));
             } else if path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
             {
                 files.push(path);
@@ -74,7 +77,7 @@ fn search(root: &Path, skipped: Option<&Path>) -> Result<Vec<PathBuf>, Diagnosti
 /// Reads a list with one problem a line. Tabs part the files of one problem, and `#` starts a comment line.
 ///
 /// Paths are relative to the list's folder.
-pub fn read_list(list: &Source) -> Vec<Input> {
+fn read_list(list: &Source) -> Vec<Input> {
     let folder = list.path.parent().unwrap_or(Path::new(""));
     let lines = list.text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
     let read_line = |line: &str| {

@@ -6,7 +6,7 @@ mod inputs;
 mod settings;
 mod sheet;
 
-pub use inputs::{Input, find_inputs, read_list};
+pub use inputs::{Input, find_inputs};
 pub use settings::Settings;
 
 use serde::Serialize;

@@ -30,10 +30,15 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// `options` with each setting that is given here replaced.
-    pub fn apply(&self, mut options: Options) -> Result<Options, Diagnostic> {
+    /// `seconds` as a time limit, unless it is negative or no number.
+    pub fn to_time_limit(seconds: f64) -> Option<Duration> {
         // A deadline much further off would overflow the clock.
         const TEN_YEARS: f64 = 3.2e8;
+        (seconds >= 0.0).then(|| Duration::from_secs_f64(seconds.min(TEN_YEARS)))
+    }
+
+    /// `options` with each setting that is given here replaced.
+    pub fn apply(&self, mut options: Options) -> Result<Options, Diagnostic> {
         if !self.minimize.is_empty() {
             let names = self.minimize.iter().flat_map(|names| names.split(','));
             options.minimize = names.map(str::parse::<Objective>).collect::<Result<_, _>>().map_err(Diagnostic::new)?;
@@ -43,8 +48,8 @@ impl Settings {
             options.max_move_cost = Some(Cost::from_decimal(cost).ok_or_else(wrong)?);
         }
         if let Some(seconds) = self.time_limit {
-            let wrong = |_| Diagnostic::new("a time limit is a number of seconds from 0 up");
-            options.time_limit = Duration::try_from_secs_f64(seconds.clamp(f64::MIN, TEN_YEARS)).map_err(wrong)?;
+            let wrong = || Diagnostic::new("a time limit is a number of seconds from 0 up");
+            options.time_limit = Self::to_time_limit(seconds).ok_or_else(wrong)?;
         }
         if let Some(name) = &self.backend {
             let wrong = || Diagnostic::new(format!("there is no back end named `{name}`; choose from auto, ilp, sat"));

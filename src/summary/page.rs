@@ -24,16 +24,21 @@ impl Page {
     /// Shows the first of `total` rows in aligned columns; `rows` is not read further.
     pub(crate) fn table<const N: usize>(&mut self, rows: impl IntoIterator<Item = [String; N]>, total: usize) {
         let rows: Vec<_> = rows.into_iter().take(MOST_ROWS).collect();
-        let width = |column: usize| rows.iter().map(|row| printable(&row[column]).chars().count()).max().unwrap_or(0);
-        let widths: [usize; N] = std::array::from_fn(|column| width(column).min(WIDEST_COLUMN));
-        for row in &rows {
-            let cells = row.iter().zip(widths).map(|(cell, width)| format!("  {:width$}", printable(cell)));
-            self.line(&cells.collect::<String>());
-        }
+        align(&rows).for_each(|line| self.line(&format!("  {line}")));
         if total > rows.len() {
             self.line(&format!("  and {} more", total - rows.len()));
         }
     }
+}
+
+/// One line for each of `rows`, in columns.
+pub(crate) fn align<const N: usize>(rows: &[[String; N]]) -> impl Iterator<Item = String> {
+    let width = |column: usize| rows.iter().map(|row| printable(&row[column]).chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).min(WIDEST_COLUMN));
+    rows.iter().map(move |row| {
+        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{:width$}", printable(cell))).collect();
+        cells.join("  ").trim_end().into()
+    })
 }
 
 /// `1 node`, `2 nodes`.

@@ -114,3 +114,11 @@ fn names_cannot_steer_the_terminal() {
     assert!(!run.stdout.contains('\u{1b}') && !run.stdout.contains("\nStatus: fine"), "{}", run.stdout);
     assert_eq!(folder.json("plan.json")["layout"][0]["service"], name);
 }
+
+#[test]
+fn a_time_limit_may_have_a_unit_and_outputs_may_not_share_a_file() {
+    let folder = Folder::new();
+    folder.run("solve shop.json --time-limit 5m", 0);
+    folder.refuse("solve shop.json --time-limit=-5s", "from 0 up");
+    folder.refuse("solve shop.json -o out --report ./out", "two outputs name the same file");
+}

@@ -10,7 +10,6 @@ mod conflicts;
 #[path = "../../solver/tests/support/exhaustive.rs"]
 mod exhaustive;
 mod judge;
-#[allow(dead_code, reason = "other test binaries use the rest")]
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../../solver/tests/support/tiny.rs"]

@@ -3,17 +3,17 @@ use quorate::research::bench::{Baseline, Reference};
 use quorate::{Measured, Objective, Status};
 use serde_json::json;
 
-use crate::{Sandbox, column, overloaded};
+use crate::{Folder, column, overloaded};
 
 const QUICK: &str = "--scheduler first-fit --time-limit 20";
 
 #[test]
 fn every_built_in_scheduler_is_scored_and_a_bad_file_fails_alone() {
-    let sandbox = Sandbox::new();
-    sandbox.write("in/bad.json", "{\"version\": 1, \"services\": [");
-    sandbox.write("in/good.json", overloaded(5));
-    sandbox.write("in/items.vbp", "1\n10\n1\n5 4\n");
-    let scores = sandbox.json("bench in --time-limit 0.2 --optimum-time-limit 20", 2);
+    let folder = Folder::new();
+    folder.write("in/bad.json", "{\"version\": 1, \"services\": [");
+    folder.write("in/good.json", overloaded(5));
+    folder.write("in/items.vbp", "1\n10\n1\n5 4\n");
+    let scores = folder.ask("bench in --time-limit 0.2 --optimum-time-limit 20", 2);
     assert!(scores["problems"][0]["error"].as_str().unwrap().contains("bad.json:1:"));
     assert_eq!(column(&scores["schedulers"], "scheduler"), json!(["first-fit", "least-loaded", "annealing"]));
     assert_eq!(column(&scores["schedulers"], "optimal"), json!([2, 2, 2]));
@@ -42,12 +42,12 @@ fn a_distance_from_a_bound_is_never_one_from_the_optimum() {
 
 #[test]
 fn optima_are_cached_by_content_and_objectives() {
-    let sandbox = Sandbox::new();
+    let folder = Folder::new();
     let is_cached =
-        |arguments: &str| sandbox.json(&format!("bench {arguments} {QUICK}"), 0)["problems"][0]["cached"] == true;
-    sandbox.write("a.json", overloaded(5));
-    sandbox.write("same.json", format!("// a copy\r\n{:#}", overloaded(5)));
-    sandbox.write("other.json", overloaded(6));
+        |arguments: &str| folder.ask(&format!("bench {arguments} {QUICK}"), 0)["problems"][0]["cached"] == true;
+    folder.write("a.json", overloaded(5));
+    folder.write("same.json", format!("// a copy\r\n{:#}", overloaded(5)));
+    folder.write("other.json", overloaded(6));
     assert!(!is_cached("a.json") && is_cached("a.json") && is_cached("same.json"));
     for different in ["other.json", "a.json --minimize peak", "a.json --max-move-cost 9", "a.json --no-cache"] {
         assert!(!is_cached(different), "{different}");
@@ -56,16 +56,16 @@ fn optima_are_cached_by_content_and_objectives() {
 
 #[test]
 fn a_damaged_cache_entry_is_solved_again() {
-    let sandbox = Sandbox::new();
-    sandbox.write("a.json", overloaded(7));
-    let score = || sandbox.json(&format!("bench a.json --cache kept {QUICK}"), 0)["problems"][0].clone();
+    let folder = Folder::new();
+    folder.write("a.json", overloaded(7));
+    let score = || folder.ask(&format!("bench a.json --cache kept {QUICK}"), 0)["problems"][0].clone();
     let first = score();
-    let entry = format!("kept/{}", sandbox.list("kept")[0]);
-    let whole = sandbox.read(&entry);
+    let entry = format!("kept/{}", folder.list("kept")[0]);
+    let whole = folder.read(&entry);
     let lowered = whole.replace(": 7", ": 3").replace(":7", ":3");
     assert_ne!(lowered, whole);
     for damaged in [&whole[..whole.len() / 2], &lowered, ""] {
-        sandbox.write(&entry, damaged);
+        folder.write(&entry, damaged);
         let again = score();
         assert_eq!((&again["cached"], &again["reference"]), (&json!(false), &first["reference"]));
     }
@@ -73,44 +73,44 @@ fn a_damaged_cache_entry_is_solved_again() {
 
 #[test]
 fn names_stay_text_in_csv_and_html() {
-    let sandbox = Sandbox::new();
-    sandbox.write("=1+1&x.json", overloaded(5));
-    sandbox.run(&format!("bench =1+1&x.json --csv s.csv --html s.html {QUICK}"), 0);
-    assert!(sandbox.read("s.csv").contains("\n'=1+1&x,first-fit,legal,0,0,,5,,,,move-cost,5,0.0000,,,"));
-    let page = sandbox.read("s.html");
+    let folder = Folder::new();
+    folder.write("=1+1&x.json", overloaded(5));
+    folder.run(&format!("bench =1+1&x.json --csv s.csv --html s.html {QUICK}"), 0);
+    assert!(folder.read("s.csv").contains("\n'=1+1&x,first-fit,legal,0,0,,5,,,,move-cost,5,0.0000,,,"));
+    let page = folder.read("s.html");
     assert!(page.contains("=1+1&#38;x") && page.contains("Distance from the optimum"));
     assert!(!page.contains("Distance from the bound"));
 }
 
 #[test]
 fn wrong_usage_is_refused() {
-    let sandbox = Sandbox::new();
-    sandbox.write("a.json", overloaded(5));
-    assert!(sandbox.error("bench a.json --scheduler anealing").contains("did you mean `annealing`?"));
-    assert!(sandbox.error("bench a.json --csv a.json").contains("overwrite"));
-    assert!(sandbox.error("bench a.json --csv x --html x").contains("two outputs"));
+    let folder = Folder::new();
+    folder.write("a.json", overloaded(5));
+    folder.refuse("bench a.json --scheduler anealing", "did you mean `annealing`?");
+    folder.refuse("bench a.json --scheduler a.json", "give its interpreter too");
+    folder.refuse("bench --suite core --update-suite", "built in");
+    folder.refuse("bench a.json --csv a.json", "overwrite");
+    folder.refuse("bench a.json --csv x --html x", "two outputs");
 }
 
 #[test]
 fn a_suite_records_its_optima_and_notices_another_problem() {
-    let sandbox = Sandbox::new();
+    let folder = Folder::new();
     let problem = json!({"family": "routine", "nodes": 10, "partitions": 10, "seed": 1});
-    sandbox.write("suite.json", json!({"version": 1, "suite": "tiny", "problems": [problem]}));
-    let score = |flags, status| {
-        sandbox.json(&format!("bench --suite suite.json {flags} {QUICK}"), status)["problems"][0].clone()
-    };
+    folder.write("suite.json", json!({"version": 1, "suite": "tiny", "problems": [problem]}));
+    let score =
+        |flags, status| folder.ask(&format!("bench --suite suite.json {flags} {QUICK}"), status)["problems"][0].clone();
     let (proved, recorded) = (score("--update-suite", 0), score("--no-cache", 0));
     assert_eq!((&proved["cached"], &recorded["cached"]), (&json!(false), &json!(true)));
     assert_eq!((&proved["reference"]["status"], &proved["reference"]), (&json!("optimal"), &recorded["reference"]));
-    let mut suite: serde_json::Value = serde_json::from_str(&sandbox.read("suite.json")).unwrap();
+    let mut suite = folder.json("suite.json");
     suite["problems"][0]["seed"] = json!(2);
-    sandbox.write("suite.json", suite);
+    folder.write("suite.json", suite);
     assert!(score("", 2)["error"].as_str().unwrap().contains("no longer makes"));
 }
 
 #[test]
 fn the_generator_still_makes_the_shipped_suite() {
-    let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/datasets/suite/core.json");
-    let scores = Sandbox::new().json(&format!("bench --suite '{suite}' --no-cache {QUICK}"), 0);
+    let scores = Folder::new().ask(&format!("bench --suite core --no-cache {QUICK}"), 0);
     assert!(scores["problems"].as_array().unwrap().iter().all(|problem| problem["cached"] == true));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Sandbox, column, overloaded};
+use crate::{Folder, column, overloaded};
 
 fn plan(cheap: &str, dear: &str, mut claims: Value) -> Value {
     let entry =
@@ -11,14 +11,14 @@ fn plan(cheap: &str, dear: &str, mut claims: Value) -> Value {
     claims
 }
 
-fn score(sandbox: &Sandbox, scripts: &[String], flags: &str) -> Value {
-    sandbox.write("problem.json", overloaded(10));
+fn score(folder: &Folder, scripts: &[String], flags: &str) -> Value {
+    folder.write("problem.json", overloaded(10));
     let mut arguments = format!("bench problem.json --optimum-time-limit 20 --html page.html {flags}");
     for (index, script) in scripts.iter().enumerate() {
-        sandbox.write(&format!("{index}.sh"), script);
+        folder.write(&format!("{index}.sh"), script);
         arguments += &format!(" --scheduler 'sh {index}.sh'");
     }
-    sandbox.json(&arguments, 0)["problems"][0]["runs"].clone()
+    folder.ask(&arguments, 0)["problems"][0]["runs"].clone()
 }
 
 #[test]
@@ -50,35 +50,35 @@ fn each_way_to_fail_or_cheat_gets_its_grade() {
         (says(json!({"status": "unknown"})), "no-layout"),
     ];
     let (scripts, grades): (Vec<String>, Vec<_>) = cases.into_iter().unzip();
-    let sandbox = Sandbox::new();
-    let runs = score(&sandbox, &scripts, "--max-move-cost 45");
+    let folder = Folder::new();
+    let runs = score(&folder, &scripts, "--max-move-cost 45");
     assert_eq!(column(&runs, "grade"), json!(grades));
     assert_eq!((&runs[0]["distance"]["relative"], &runs[1]["distance"]["relative"]), (&json!(0.0), &json!(3.0)));
     assert!(runs[2]["detail"].as_str().unwrap().ends_with("3; <b>out of luck</b>"));
-    assert!(!sandbox.read("page.html").contains("<b>out"));
+    assert!(!folder.read("page.html").contains("<b>out"));
     assert!(runs.as_array().unwrap()[2..].iter().all(|run| run["distance"].is_null()));
 }
 
 #[test]
 fn a_hanging_scheduler_and_all_children_are_ended() {
-    let sandbox = Sandbox::new();
+    let folder = Folder::new();
     let child = "(while sleep 0.02; do echo >> beats; done) &";
     let leaves = format!("{child} echo '{}'", plan("b", "a", json!({})));
-    let runs = score(&sandbox, &[leaves, format!("trap '' TERM; {child} yes >&2")], "--time-limit 0.5");
+    let runs = score(&folder, &[leaves, format!("trap '' TERM; {child} yes >&2")], "--time-limit 0.5");
     assert_eq!(column(&runs, "grade"), json!(["legal", "timed-out"]));
-    let beats = sandbox.read("beats");
+    let beats = folder.read("beats");
     std::thread::sleep(std::time::Duration::from_millis(200));
-    assert_eq!(sandbox.read("beats"), beats);
+    assert_eq!(folder.read("beats"), beats);
 }
 
 #[test]
 fn a_scheduler_gets_the_problem_and_the_terms() {
-    let sandbox = Sandbox::new();
+    let folder = Folder::new();
     let script =
         "cat > seen.json; echo $QUORATE_MINIMIZE $QUORATE_TIME_LIMIT $QUORATE_SEED $QUORATE_MAX_MOVE_COST > terms";
-    score(&sandbox, &[script.into()], "--minimize peak --time-limit 20 --seed 7 --max-move-cost 12.5");
-    assert_eq!(sandbox.read("terms"), "unplaced,reserve,peak 20 7 12.5\n");
-    let [seen, given] = ["seen.json", "problem.json"].map(|name| quorate::load([sandbox.path(name)]).unwrap().problem);
+    score(&folder, &[script.into()], "--minimize peak --time-limit 20 --seed 7 --max-move-cost 12.5");
+    assert_eq!(folder.read("terms"), "unplaced,reserve,peak 20 7 12.5\n");
+    let [seen, given] = ["seen.json", "problem.json"].map(|name| quorate::load([folder.path(name)]).unwrap().problem);
     assert_eq!(seen.description, given.description);
 }
 
@@ -87,5 +87,5 @@ fn the_example_scheduler_solves_an_example() {
     let root = env!("CARGO_MANIFEST_DIR");
     let arguments =
         format!("bench '{root}/datasets/examples/grid-8.json' --scheduler 'python3 \"{root}/examples/scheduler.py\"'");
-    assert_eq!(Sandbox::new().json(&arguments, 0)["problems"][0]["runs"][0]["grade"], "legal");
+    assert_eq!(Folder::new().ask(&arguments, 0)["problems"][0]["runs"][0]["grade"], "legal");
 }

@@ -1,5 +1,7 @@
 //! Runs the built command line in a scratch folder.
 
+#![allow(dead_code, reason = "each test binary uses a part")]
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,6 +24,11 @@ pub(crate) fn examples() -> Vec<PathBuf> {
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect()
 }
 
+/// The text of a file in the checkout.
+pub(crate) fn shipped(path: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+}
+
 impl Folder {
     pub(crate) fn new() -> Self {
         let folder = Self(TempDir::new().unwrap());
@@ -36,7 +43,16 @@ impl Folder {
     }
 
     pub(crate) fn write(&self, name: &str, content: impl ToString) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content.to_string()).unwrap();
+    }
+
+    /// The names in `folder`, in order; none if it is not there.
+    pub(crate) fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).into_iter().flatten();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
     }
 
     pub(crate) fn read(&self, name: &str) -> String {
@@ -51,6 +67,7 @@ impl Folder {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_quorate"));
         command.current_dir(self.0.path()).args(shlex::split(arguments).unwrap());
+        command.env("XDG_CACHE_HOME", self.path(".cache"));
         command
     }
 

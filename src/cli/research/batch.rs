@@ -43,6 +43,9 @@ pub(in crate::cli) struct Batch {
     /// Begin each job from its plan in this earlier output folder
     #[arg(long, value_name = "DIR")]
     warm_start: Option<PathBuf>,
+    /// Where a job has no legal layout, repair what can be repaired and list what stays broken
+    #[arg(long)]
+    best_effort: bool,
     /// Print the summary's JSON instead of the counts
     #[arg(long)]
     json: bool,
@@ -52,8 +55,8 @@ pub(in crate::cli) struct Batch {
 
 impl Batch {
     pub(super) fn run(self) -> Result<Answer> {
-        let Self { inputs, output, list, scenarios, shard, memory, warm_start, json, solver } = self;
-        let request = Request { inputs, list, scenarios, output, warm_start, shard, memory };
+        let Self { inputs, output, list, scenarios, shard, memory, warm_start, best_effort, json, solver } = self;
+        let request = Request { inputs, list, scenarios, output, warm_start, best_effort, shard, memory };
         let batch = batch::Batch::prepare(&request)?;
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} jobs, {elapsed}, {eta} left")?;
         let bar = ProgressBar::new(batch.jobs.len() as u64).with_style(style);
@@ -69,11 +72,7 @@ impl Batch {
         if json {
             output::write_stdout(|out| summary.write_json(out))?;
         } else {
-            let counts: Vec<_> = summary.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
-            let (jobs, reused) = (summary.jobs.len(), summary.jobs.iter().filter(|job| job.reused).count());
-            let folder = request.output.to_string_lossy();
-            output::print(format_args!("Jobs: {jobs} ({})\n", counts.join(", ")))?;
-            output::print(format_args!("Kept from an earlier run: {reused}\nResults: {}\n", printable(&folder)))?;
+            output::print(format_args!("{summary}Results: {}\n", printable(&request.output.to_string_lossy())))?;
         }
         conclude(&summary)
     }
@@ -87,7 +86,7 @@ fn conclude(summary: &Summary) -> Result<Answer> {
     if [JobResult::PENDING, Status::Unknown.name()].iter().any(|&status| summary.counts.contains_key(status)) {
         return Ok(Answer::OutOfTime);
     }
-    Ok(if summary.jobs.iter().all(JobResult::places_all) { Answer::Yes } else { Answer::No })
+    Ok(if summary.jobs.iter().all(JobResult::is_well) { Answer::Yes } else { Answer::No })
 }
 
 fn parse_size(text: &str) -> Result<u64, &'static str> {

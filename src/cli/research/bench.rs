@@ -6,18 +6,18 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use quorate::research::bench::{self, Results, Scheduler, Scores, Suite};
-use quorate::research::{Input, find_inputs, read_list};
+use quorate::research::{Input, find_inputs};
 use quorate::{Diagnostic, Objective, OutputFile, Source};
 
 use crate::cli::Answer;
-use crate::cli::flags::{SolverFlags, parse_seconds};
+use crate::cli::flags::{SolverFlags, parse_seconds, refuse_shared_outputs};
 use crate::cli::output::{self, Output};
 
 const EXAMPLES: &str = "\
 Examples:
   quorate bench problems/ --time-limit 5 --html scores.html
-  quorate bench --suite datasets/suite/core.json --time-limit 2
-  quorate bench problems/ --scheduler annealing --scheduler 'mine=python3 examples/scheduler.py' --csv scores.csv";
+  quorate bench --suite core --scheduler first-fit --scheduler least-loaded
+  quorate bench problems/ --scheduler annealing --scheduler \"mine=python3 scheduler.py\" --csv scores.csv";
 
 /// Score schedulers against proved optima and bounds
 #[derive(clap::Args)]
@@ -29,8 +29,8 @@ pub(in crate::cli) struct Bench {
     /// A file with one problem a line; tabs part the Service Fabric files of one cluster
     #[arg(long, value_name = "FILE")]
     list: Option<PathBuf>,
-    /// A file of generated problems with their optima, each scored on its family's objective
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["minimize", "max_move_cost"])]
+    /// Generated problems with their optima, each scored on its family's objective: `core`, or a file
+    #[arg(long, value_name = "SUITE", conflicts_with_all = ["minimize", "max_move_cost"])]
     suite: Option<PathBuf>,
     /// Prove the suite's optima and bounds anew, and write them into its file
     #[arg(long, requires = "suite")]
@@ -68,12 +68,9 @@ type Writer = fn(&Results, &mut dyn std::io::Write) -> std::io::Result<()>;
 
 impl Bench {
     pub(super) fn run(self) -> Result<Answer> {
-        let mut inputs = find_inputs(&self.problems, self.cache.as_deref())?;
-        if let Some(list) = &self.list {
-            inputs.extend(read_list(&Source::read(list)?));
-        }
+        let inputs = find_inputs(&self.problems, self.list.as_deref(), self.cache.as_deref())?;
         let outputs = self.open_outputs(&inputs)?;
-        let mut suite = self.suite.as_deref().map(|path| Suite::read(&Source::read(path)?)).transpose()?;
+        let mut suite = self.read_suite()?;
         let update = self.suite.as_ref().filter(|_| self.update_suite);
         let update = update.map(|path| OutputFile::new(path, &self.problems)).transpose()?;
         let shows_table = !outputs.iter().any(|(output, _)| matches!(output, Output::Stdout));
@@ -98,7 +95,7 @@ impl Bench {
         }
 
         outputs.iter().try_for_each(|(output, write)| output.write(|out| write(&results, out)))?;
-        if shows_table {
+        if shows_table && !results.standings().is_empty() {
             output::print(&results)?;
         }
         let failed = results.problems.iter().filter(|scores| scores.error.is_some()).count();
@@ -118,14 +115,16 @@ impl Bench {
             (self.html.as_deref(), Results::write_html),
             (self.json.then_some(Path::new("-")), Results::write_json),
         ];
-        let (mut outputs, mut taken) = (Vec::new(), Vec::new());
-        for (path, write) in asked.into_iter().filter_map(|(path, write)| Some((path?, write))) {
-            let place = std::path::absolute(path)?;
-            ensure!(!taken.contains(&place), "two outputs go to {}", path.display());
-            taken.push(place);
-            outputs.push((Output::new(Some(path), &files)?, write));
-        }
-        Ok(outputs)
+        refuse_shared_outputs(asked.map(|(path, _)| path))?;
+        let asked = asked.into_iter().filter(|(path, _)| path.is_some());
+        asked.map(|(path, write)| Ok((Output::new(path, &files)?, write))).collect()
+    }
+
+    fn read_suite(&self) -> Result<Option<Suite>> {
+        let Some(path) = &self.suite else { return Ok(None) };
+        let is_built_in = path == Path::new("core") && !path.is_file();
+        ensure!(!(is_built_in && self.update_suite), "--update-suite needs a suite file; `core` is built in");
+        Ok(Some(if is_built_in { Suite::core()? } else { Suite::read(&Source::read(path)?)? }))
     }
 
     fn set_up(&self) -> bench::Bench {

@@ -39,10 +39,16 @@ fn sum_up(key: &str, plan: &[u8], result: &JobResult) -> String {
 
 impl Folder {
     pub(super) fn new(root: &Path, warm_start: Option<&Path>) -> Result<Self, Diagnostic> {
-        if let Some(earlier) = warm_start.filter(|earlier| !earlier.join(PLANS).is_dir()) {
+        // A job that runs every night begins from its own folder, which is not there on the first.
+        if let Some(earlier) = warm_start.filter(|&earlier| earlier != root && !earlier.join(PLANS).is_dir()) {
             return Err(Diagnostic::in_file(earlier, "this is not the output of a batch: it has no `plans` folder"));
         }
         Ok(Self { root: root.into(), warm_start: warm_start.map(Into::into) })
+    }
+
+    /// Whether a batch has written to the folder at `path`.
+    pub(in crate::research) fn is_at(path: &Path) -> bool {
+        path.join(RECORDS).is_dir()
     }
 
     /// Refuses an input that the batch could overwrite, or take its own output for.

@@ -11,7 +11,7 @@ use super::memory::{self, Budget};
 use super::scenario::Scenario;
 use super::{Folder, JobResult};
 use crate::research::{contain, digest};
-use crate::{Diagnostic, Fit, Objective, Options, Plan, Problem, Status};
+use crate::{Diagnostic, Fallback, Fit, Objective, Options, Plan, Problem, Status, solve_with};
 
 /// One unit of a batch. It can be sent to another process that sees the same files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +21,7 @@ pub struct Job {
     /// The files of its problem.
     pub files: Vec<PathBuf>,
     pub(super) scenario: Option<Box<Scenario>>,
+    pub(super) best_effort: bool,
 }
 
 /// A job's problem, ready to solve.
@@ -52,11 +53,11 @@ impl Job {
                 let mut permit = budget.take(needed);
                 let started = Instant::now();
                 let prepared = self.prepare(options).map_err(|error| error.to_string())?;
-                let key = prepared.key();
+                let key = prepared.key(self.best_effort);
                 if let Some(result) = folder.find_finished(&self.name, &key) {
                     return Ok(Ok(JobResult { reused: true, input: self.describe_input(), ..result }));
                 }
-                needed = memory::estimate_solving(&prepared.problem);
+                needed = memory::estimate_solving(&prepared.problem, prepared.options.backend);
                 // If there is no room yet, the problem is dropped for the wait and read again after it.
                 if permit.try_grow(needed) {
                     return self.solve(folder, prepared, &key, started);
@@ -101,8 +102,10 @@ impl Job {
             None => {}
         }
         options.time_limit = options.time_limit.saturating_sub(started.elapsed());
-        let plan = Plan { what_if, ..crate::solve(&problem, &options).map_err(|error| error.to_string())? };
-        if options.stop.load(Relaxed) && matches!(plan.status, Status::Feasible | Status::Unknown) {
+        let fallback = Fallback { best_effort: self.best_effort, ..Fallback::default() };
+        let plan = Plan { what_if, ..solve_with(&problem, &options, fallback).map_err(|error| error.to_string())? };
+        let is_final = matches!(plan.status, Status::Optimal | Status::Infeasible) && !plan.is_best_effort();
+        if options.stop.load(Relaxed) && !is_final {
             return Ok(Ok(JobResult::pending(self)));
         }
         let result = JobResult { warnings, ..JobResult::solved(self, &problem, &plan, started.elapsed()) };
@@ -112,10 +115,11 @@ impl Job {
 
 impl Prepared {
     /// Covers whatever decides the plan. Threads and a warm start only change how soon it is found.
-    fn key(&self) -> String {
+    fn key(&self, best_effort: bool) -> String {
         let Options { minimize, max_move_cost, time_limit, seed, backend, .. } = &self.options;
         let order: Vec<_> = Objective::order(&self.problem, minimize).into_iter().map(Objective::name).collect();
-        let terms = (order, max_move_cost.map(|cost| cost.0), time_limit, seed, format!("{backend:?}"));
+        let method = format!("{backend:?}{}", if best_effort { " best-effort" } else { "" });
+        let terms = (order, max_move_cost.map(|cost| cost.0), time_limit, seed, method);
         digest(&(env!("CARGO_PKG_VERSION"), &*self.problem.description, &self.what_if, terms))
     }
 }

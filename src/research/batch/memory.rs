@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::Problem;
+use crate::{Backend, Problem};
 
 /// What the smallest job takes.
 const BASE: u64 = 32 << 20;
@@ -14,9 +14,12 @@ pub(super) fn estimate_reading(files: &[PathBuf]) -> u64 {
     BASE.saturating_add(bytes.saturating_mul(16))
 }
 
-pub(super) fn estimate_solving(problem: &Problem) -> u64 {
+pub(super) fn estimate_solving(problem: &Problem, backend: Backend) -> u64 {
     let replicas: u64 = problem.partitions.iter().map(|partition| u64::from(partition.wanted)).sum();
-    BASE + 4096 * (replicas + problem.nodes.len() as u64)
+    let nodes = problem.nodes.len() as u64;
+    // The whole model has variables for each partition on each node.
+    let pairs = if backend == Backend::Auto { 0 } else { problem.partitions.len() as u64 * nodes };
+    BASE + 4096 * (replicas + nodes) + 8192 * pairs
 }
 
 pub(super) struct Budget {

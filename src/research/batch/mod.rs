@@ -30,12 +30,12 @@ pub use job::Job;
 pub use shard::Shard;
 pub use summary::{JobResult, Summary};
 
-use super::{find_inputs, read_list};
+use super::find_inputs;
 use crate::{Diagnostic, Options, Source};
 use memory::Budget;
 
 /// The memory budget, in bytes, where none is given.
-pub const DEFAULT_MEMORY: u64 = 4 << 30;
+const DEFAULT_MEMORY: u64 = 4 << 30;
 
 /// What to replan, and where to.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -51,6 +51,8 @@ pub struct Request {
     pub output: PathBuf,
     /// An earlier batch's output, whose plans the jobs of the same names begin from.
     pub warm_start: Option<PathBuf>,
+    /// Whether a job without a legal layout repairs what can be repaired, unless its scenario says otherwise.
+    pub best_effort: bool,
     /// The share of the jobs to run.
     pub shard: Option<Shard>,
     /// The bytes that the jobs in progress may take together, by estimate.
@@ -73,12 +75,8 @@ impl Batch {
     pub fn prepare(request: &Request) -> Result<Self, Diagnostic> {
         let folder = Folder::new(&request.output, request.warm_start.as_deref())?;
         request.inputs.iter().chain(&request.list).chain(&request.scenarios).try_for_each(|path| folder.spare(path))?;
-        let mut inputs = find_inputs(&request.inputs, Some(&request.output))?;
-        if let Some(list) = &request.list {
-            let listed = read_list(&Source::read(list)?);
-            listed.iter().flat_map(|input| &input.files).try_for_each(|path| folder.spare(path))?;
-            inputs.extend(listed);
-        }
+        let mut inputs = find_inputs(&request.inputs, request.list.as_deref(), Some(&request.output))?;
+        inputs.iter().flat_map(|input| &input.files).try_for_each(|path| folder.spare(path))?;
         let scenarios = request.scenarios.as_deref().map(|path| scenario::read(&Source::read(path)?)).transpose()?;
         if let Some(own) = request.scenarios.as_ref().and_then(|path| std::path::absolute(path).ok()) {
             inputs.retain(|input| std::path::absolute(&input.files[0]).is_ok_and(|path| path != own));
@@ -86,7 +84,7 @@ impl Batch {
         if inputs.is_empty() {
             return Err(Diagnostic::new("no problem was given"));
         }
-        let all = naming::make_jobs(inputs, scenarios.as_deref()).into_iter().enumerate();
+        let all = naming::make_jobs(inputs, scenarios.as_deref(), request.best_effort).into_iter().enumerate();
         let own = all.filter(|(position, _)| request.shard.is_none_or(|shard| shard.holds(*position)));
         let jobs: Vec<_> = own.map(|(_, job)| job).collect();
         folder.create()?;

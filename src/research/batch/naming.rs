@@ -9,13 +9,19 @@ use crate::research::{Input, digest};
 const LONGEST: usize = 120;
 
 /// One job for each distinct input under each scenario.
-pub(super) fn make_jobs(mut inputs: Vec<Input>, scenarios: Option<&[Scenario]>) -> Vec<Job> {
+pub(super) fn make_jobs(mut inputs: Vec<Input>, scenarios: Option<&[Scenario]>, best_effort: bool) -> Vec<Job> {
     let mut seen = FxHashSet::default();
     inputs.retain(|input| seen.insert(input.files.clone()));
     let scenarios: Vec<_> = scenarios.map_or(vec![None], |all| all.iter().map(Some).collect());
     let make = |input: &Input, scenario: Option<&Scenario>| {
         let name = scenario.map_or_else(|| input.name.clone(), |scenario| format!("{}--{}", input.name, scenario.name));
-        Job { name: make_safe(&name), files: input.files.clone(), scenario: scenario.cloned().map(Box::new) }
+        let best_effort = scenario.and_then(|scenario| scenario.best_effort).unwrap_or(best_effort);
+        Job {
+            name: make_safe(&name),
+            files: input.files.clone(),
+            scenario: scenario.cloned().map(Box::new),
+            best_effort,
+        }
     };
     let mut jobs: Vec<_> = inputs.iter().flat_map(|input| scenarios.iter().map(|&one| make(input, one))).collect();
     // Some file systems ignore letter case.

@@ -24,6 +24,7 @@ pub(super) struct Scenario {
     #[serde(default, deserialize_with = "read_one_or_more")]
     minimize: Vec<String>,
     max_move_cost: Option<f64>,
+    pub(super) best_effort: Option<bool>,
 }
 
 #[derive(Deserialize)]

@@ -1,16 +1,18 @@
-//! What became of each job, as CSV and JSON.
+//! What became of each job, as text, CSV and JSON.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use quorate_formats::plan_file::{Claim, to_number};
+use quorate_formats::plan_file::Claim;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
 use crate::research::sheet::{self, cell};
 use crate::research::to_seconds;
-use crate::{Measured, Objective, Plan, Problem};
+use crate::summary::page::Page;
+use crate::{Objective, Plan, Problem, Status};
 
 /// What became of one job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,22 +65,22 @@ impl JobResult {
     }
 
     pub(super) fn solved(job: &Job, problem: &Problem, plan: &Plan, time: Duration) -> Self {
-        let claim = |&Measured { objective, value, bound }: &Measured| Claim {
-            name: objective.name().into(),
-            value: to_number(objective, value),
-            bound: Some(to_number(objective, bound)),
-        };
         let moves = plan.layout.as_ref().map(|layout| {
             let partitions = problem.partitions.iter().zip(&layout.placements);
             partitions.map(|(partition, placement)| placement.iter().filter(|&&one| partition.moves(one)).count()).sum()
         });
-        let (status, objectives) = (plan.status.name().into(), plan.objectives.iter().map(claim).collect());
+        let (status, objectives) = (plan.status_name().into(), plan.claims());
         Self { status, objectives, moves, seconds: Some(to_seconds(time)), ..Self::pending(job) }
     }
 
-    /// Whether its plan has a layout with no replica unplaced.
-    pub fn places_all(&self) -> bool {
-        self.find(Objective::Unplaced).is_some_and(|claim| claim.value.as_u64() == Some(0))
+    /// Whether its plan has a legal layout with no replica unplaced.
+    pub fn is_well(&self) -> bool {
+        [Status::Optimal, Status::Feasible].iter().any(|status| status.name() == self.status)
+            && self.count_unplaced() == 0
+    }
+
+    fn count_unplaced(&self) -> u64 {
+        self.find(Objective::Unplaced).and_then(|claim| claim.value.as_u64()).unwrap_or(0)
     }
 
     fn find(&self, objective: Objective) -> Option<&Claim> {
@@ -124,5 +126,22 @@ impl Summary {
             row
         };
         sheet::write(out, [headings].into_iter().chain(self.jobs.iter().map(list_cells)))
+    }
+}
+
+/// The counts, and the first of the jobs that someone should look at.
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut page = Page::default();
+        let counts: Vec<_> = self.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
+        page.line(&format!("Jobs: {} ({})", self.jobs.len(), counts.join(", ")));
+        let unwell = self.jobs.iter().filter(|job| !job.is_well() && job.status != JobResult::PENDING);
+        let row = |job: &JobResult| {
+            let unplaced = Some(job.count_unplaced()).filter(|&count| count > 0);
+            [job.name.clone(), job.status.clone(), cell(unplaced.map(|count| format!("{count} unplaced")))]
+        };
+        page.table(unwell.clone().map(row), unwell.count());
+        page.line(&format!("Kept from an earlier run: {}", self.jobs.iter().filter(|job| job.reused).count()));
+        f.write_str(&page.0)
     }
 }

@@ -19,6 +19,7 @@ mod results;
 mod run;
 mod scheduler;
 mod suite;
+mod tables;
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use quorate_formats::plan_file::{Claim, from_number, to_number};
-use quorate_models::Values;
+use quorate_formats::plan_file::{Claim, to_number};
+use quorate_models::{Finding, Values};
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
+use crate::plan::{measured, parse_status, to_claim};
 use crate::{Measured, Objective, Status};
 
 /// The solver's best layout of a problem, as values and bounds.
@@ -131,29 +132,15 @@ struct Written {
 
 impl From<Reference> for Written {
     fn from(reference: Reference) -> Self {
-        let claim = |&Measured { objective, value, bound }: &Measured| Claim {
-            name: objective.name().into(),
-            value: to_number(objective, value),
-            bound: Some(to_number(objective, bound)),
-        };
-        Self { status: reference.status.name().into(), objectives: reference.objectives.iter().map(claim).collect() }
+        Self { status: reference.status.name().into(), objectives: reference.objectives.iter().map(to_claim).collect() }
     }
 }
 
 impl TryFrom<Written> for Reference {
-    type Error = String;
+    type Error = Finding;
 
-    fn try_from(written: Written) -> Result<Self, String> {
-        let statuses = [Status::Optimal, Status::Feasible, Status::Infeasible, Status::Unknown];
-        let status = statuses.into_iter().find(|status| status.name() == written.status);
-        let measure = |claim: &Claim| {
-            let objective = claim.name.parse()?;
-            let bound = claim.bound.as_ref().map_or(0, |bound| from_number(objective, bound));
-            Ok(Measured { objective, value: from_number(objective, &claim.value), bound })
-        };
-        Ok(Self {
-            status: status.ok_or_else(|| format!("there is no status named `{}`", written.status))?,
-            objectives: written.objectives.iter().map(measure).collect::<Result<_, String>>()?,
-        })
+    fn try_from(written: Written) -> Result<Self, Finding> {
+        let objectives = written.objectives.iter().filter_map(measured).collect();
+        Ok(Self { status: parse_status(&written.status)?, objectives })
     }
 }

@@ -43,12 +43,17 @@ impl FromStr for Scheduler {
         if let Some((_, kind)) = list_built_in().find(|(known, _)| known.eq_ignore_ascii_case(command)) {
             return Ok(Self { name: name.into(), kind });
         }
-        // On Windows a backslash parts folders and escapes nothing.
-        let command = if cfg!(windows) { command.replace('\\', "/") } else { command.into() };
-        let words = shlex::split(&command).ok_or("the command has a quote that is not closed")?;
+        let words = split_words(command, cfg!(windows)).ok_or("the command has a quote that is not closed")?;
         let (program, arguments) = words.split_first().ok_or("the command is empty")?;
         Ok(Self { name: name.into(), kind: Kind::Program(program.clone(), arguments.into()) })
     }
+}
+
+/// Splits as a POSIX shell does. On Windows a backslash parts folders and escapes nothing, so it sits out the split
+/// as the one character that no argument can hold.
+fn split_words(command: &str, keeps_backslashes: bool) -> Option<Vec<String>> {
+    let hidden = if keeps_backslashes { command.replace('\\', "\0") } else { command.into() };
+    Some(shlex::split(&hidden)?.iter().map(|word| word.replace('\0', "\\")).collect())
 }
 
 fn list_built_in() -> impl Iterator<Item = (&'static str, Kind)> {
@@ -60,11 +65,6 @@ impl Scheduler {
     /// The built-in heuristics.
     pub fn heuristics() -> Vec<Self> {
         Heuristic::ALL.map(|heuristic| Self { name: heuristic.name().into(), kind: Kind::Heuristic(heuristic) }).into()
-    }
-
-    /// Its label, or else the text that it was parsed from.
-    pub fn name(&self) -> &str {
-        &self.name
     }
 
     pub(super) fn submit(&self, problem: &Problem, options: &Options) -> Result<Submission, Diagnostic> {
@@ -95,6 +95,10 @@ fn wrap(layout: crate::Layout) -> Plan {
 fn refuse(program: &str, error: &std::io::Error) -> Diagnostic {
     let names: Vec<_> = list_built_in().map(|(name, _)| name).collect();
     let help = match closest(program, names.iter().copied()) {
+        _ if Path::new(program).is_file() => {
+            format!("give its interpreter too, in quotes, as in \"python3 {program}\"")
+        }
+        _ if program.contains(',') => "give --scheduler once for each".into(),
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("a scheduler is a command, or one of {}", names.join(", ")),
     };
@@ -125,4 +129,15 @@ fn ask(
         plan.map_err(|error| (Grade::Malformed, error.to_string().lines().next().unwrap_or_default().into()))
     };
     Ok((output.and_then(read), time))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split_words;
+
+    #[test]
+    fn a_windows_path_keeps_its_backslashes() {
+        let words = split_words(r#"py "C:\My work\mine.py" \\host\share\"#, true).unwrap();
+        assert_eq!(words, ["py", r"C:\My work\mine.py", r"\\host\share\"]);
+    }
 }

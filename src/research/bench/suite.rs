@@ -16,7 +16,7 @@ use crate::{Diagnostic, Family, Options, Source, generate};
 pub struct Suite {
     version: u32,
     /// Its name.
-    pub suite: String,
+    suite: String,
     /// Its problems.
     pub problems: Vec<SuiteProblem>,
 }
@@ -35,6 +35,11 @@ pub struct SuiteProblem {
 }
 
 impl Suite {
+    /// The suite that ships with Quorate: each family of [`generate`] at two sizes.
+    pub fn core() -> Result<Self, Diagnostic> {
+        Self::read(&Source::new("core", include_str!("../../../datasets/suite/core.json")))
+    }
+
     /// Reads a suite file.
     pub fn read(source: &Source) -> Result<Self, Diagnostic> {
         let suite: Self = json::read_versioned(source)?;
