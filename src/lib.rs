@@ -10,6 +10,7 @@
 //! ```
 
 mod admit;
+mod advance;
 pub mod capture;
 mod certificate;
 mod explain;
@@ -26,6 +27,7 @@ mod summary;
 mod verdict;
 
 pub use admit::{Admission, AdmitError, MetricAdmission, Newcomers, admit, load_newcomers};
+pub use advance::advance;
 pub use certificate::{Certificate, Certifier, Confirmation, Judgement, Verification, solve_certified, verify};
 pub use explain::{NodeReason, Otherwise, Query, Why, cluster_notes, why};
 pub use generate::{Family, generate};

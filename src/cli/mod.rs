@@ -1,6 +1,7 @@
 //! Arguments, dispatch and exit status.
 
 mod admit;
+mod advance;
 mod capture;
 mod check;
 mod describe;
@@ -33,8 +34,9 @@ struct Cli {
 }
 
 const AFTER_HELP: &str = "\
-Example:
-  quorate solve cluster.json -o plan.json
+Example, which needs no file of yours:
+  quorate generate -o cluster.json
+  quorate solve cluster.json -o plan.json --report report.html
 
 Exit status:
   0  all is well
@@ -50,6 +52,7 @@ enum Command {
     Admit(admit::Admit),
     Verify(verify::Verify),
     Import(import::Import),
+    Advance(advance::Advance),
     Export(export::Export),
     #[command(flatten)]
     Capture(capture::Command),
@@ -85,13 +88,15 @@ impl Answer {
 
 pub(crate) fn main() -> ExitCode {
     let started = Instant::now();
-    let answer = match Cli::parse().command {
+    // Windows' shells leave wildcards to the program.
+    let answer = match Cli::parse_from(wild::args_os()).command {
         Command::Solve(command) => command.run(started),
         Command::Check(command) => command.run(),
         Command::Why(command) => command.run(started),
         Command::Admit(command) => command.run(started),
         Command::Verify(command) => command.run(started),
         Command::Import(command) => command.run(),
+        Command::Advance(command) => command.run(),
         Command::Export(command) => command.run(),
         Command::Capture(command) => command.run(),
         Command::Operate(command) => command.run(),
