@@ -6,6 +6,12 @@ mod cli;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// What Linux gives a main thread. Windows gives an eighth of it.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> std::process::ExitCode {
-    cli::main()
+    match std::thread::Builder::new().name("main".into()).stack_size(STACK_BYTES).spawn(cli::main) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(_) => cli::main(),
+    }
 }

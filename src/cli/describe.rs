@@ -1,7 +1,8 @@
 //! The commands that describe Quorate to other tools: `schema`, `completions` and `man`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::CommandFactory;
@@ -57,13 +58,27 @@ impl Command {
                 clap_complete::generate(shell, &mut Cli::command(), "quorate", &mut script);
                 output::write_stdout(|out| out.write_all(&script))?;
             }
-            Self::Man { output: None } => {
-                output::write_stdout(|out| clap_mangen::Man::new(Cli::command()).render(out))?
+            Self::Man { output: None } => output::write_stdout(|out| write_page(&Cli::command(), out))?,
+            Self::Man { output: Some(folder) } => {
+                fs::create_dir_all(&folder).with_context(|| format!("{}: cannot make the folder", folder.display()))?;
+                let mut top = Cli::command().disable_help_subcommand(true);
+                top.build();
+                write_pages(&top, &folder)?;
             }
-            Self::Man { output: Some(folder) } => fs::create_dir_all(&folder)
-                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
-                .with_context(|| format!("{}: cannot write the pages", folder.display()))?,
         }
         Ok(Answer::Yes)
     }
+}
+
+fn write_pages(command: &clap::Command, folder: &Path) -> Result<()> {
+    let path = folder.join(format!("{}.1", command.get_display_name().unwrap_or(command.get_name())));
+    Output::without_inputs(Some(&path))?.write(|out| write_page(command, out))?;
+    command.get_subcommands().try_for_each(|below| write_pages(below, folder))
+}
+
+fn write_page(command: &clap::Command, out: &mut dyn Write) -> io::Result<()> {
+    let mut page = Vec::new();
+    clap_mangen::Man::new(command.clone()).source(concat!("Quorate ", env!("CARGO_PKG_VERSION"))).render(&mut page)?;
+    // The generator has one fixed title for whatever follows the flags.
+    out.write_all(String::from_utf8_lossy(&page).replace(".SH EXTRA", ".SH USAGE").as_bytes())
 }

@@ -1,7 +1,7 @@
 //! Standard output, standard error and `-o`. A reader that has gone away is no error.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -72,16 +72,9 @@ pub(super) fn report_error(error: &anyhow::Error) {
     write_stderr("error: ", AnsiColor::Red.on_default().bold(), &format!("{error:#}"));
 }
 
+/// `anstream` drops the colour under `NO_COLOR` and in a pipe, and translates it for Windows' old consoles.
 fn write_stderr(label: &str, style: Style, text: &str) {
-    let style = if label.is_empty() || !shows_colour(&io::stderr()) { Style::new() } else { style };
     let lines: Vec<_> = text.lines().map(printable).collect();
     // If standard error is closed, nobody is left to tell.
-    let _ = io::stderr().write_all(format!("{style}{label}{style:#}{}\n", lines.join("\n")).as_bytes());
-}
-
-/// Follows <https://no-color.org>. Of Windows' consoles, only those that say so are taken to know colour codes.
-fn shows_colour(stream: &impl IsTerminal) -> bool {
-    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-    let is_capable = set("TERM").map_or_else(|| set("WT_SESSION").is_some(), |term| term != "dumb");
-    stream.is_terminal() && is_capable && set("NO_COLOR").is_none()
+    let _ = anstream::stderr().write_all(format!("{style}{label}{style:#}{}\n", lines.join("\n")).as_bytes());
 }
