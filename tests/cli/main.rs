@@ -1,7 +1,9 @@
 //! The command line and the library's front door, end to end.
 
+mod advance;
 mod bad_input;
 mod check;
+mod help;
 mod library;
 mod manual;
 mod nothing_lost;

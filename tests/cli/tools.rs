@@ -1,22 +1,6 @@
 use crate::support::Folder;
 
 #[test]
-fn every_commands_help_has_an_example() {
-    let folder = Folder::new();
-    let mut pending = vec![String::new()];
-    let mut seen = 0;
-    while let Some(command) = pending.pop() {
-        let help = folder.run(&format!("{command} --help"), 0).stdout;
-        assert!(help.contains("Example"), "quorate{command} --help");
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-        let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-        pending.extend(names.filter(|&name| name != "help").map(|name| format!("{command} {name}")));
-        seen += 1;
-    }
-    assert!(seen > 8);
-}
-
-#[test]
 fn the_schemas_know_every_key_that_is_written() {
     let folder = Folder::new();
     folder.run("solve shop.json --max-move-cost 99 --drain node8 -o plan.json", 0);
@@ -27,17 +11,6 @@ fn the_schemas_know_every_key_that_is_written() {
         }
     }
     assert_eq!(folder.run("schema", 0).json()["required"], serde_json::json!(["version", "nodes", "services"]));
-}
-
-#[test]
-fn completions_and_manual_pages_cover_the_flags() {
-    let folder = Folder::new();
-    for shell in ["bash", "zsh", "fish", "powershell"] {
-        folder.run(&format!("completions {shell}"), 0).says(&["max-move-cost"]);
-    }
-    folder.run("man", 0).says(&[".TH quorate 1"]);
-    folder.run("man -o man", 0);
-    assert!(folder.read("man/quorate-solve.1").contains(r"max\-move\-cost"));
 }
 
 #[test]
