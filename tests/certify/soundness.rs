@@ -131,7 +131,9 @@ fn climb(scope: &Scope, rng: &mut Rng) -> u64 {
         let domains = (0..2).flat_map(|tree| (1..6).flat_map(move |at| [Inside(tree, at), Outside(tree, at)]));
         let counts = [FewestPrimaries, MostPrimaries, FewestDrops, MostDrops, FewestMoves, MostMoves];
         let is_routed = rng.bool();
-        let own = counts.into_iter().chain(arrivals.filter(|_| is_routed)).chain(domains).map(|row| (id, row));
+        let ties = (0..6).flat_map(|at| [Follows(at), Aligned(at, true), Aligned(at, false), GroupMoves(at)]);
+        let own =
+            counts.into_iter().chain(arrivals.filter(|_| is_routed)).chain(domains).chain(ties).map(|row| (id, row));
         rows.extend(own.filter(|&row| Rows::new(scope, false, &[row], &|| false).is_some()));
     }
     let mut case =

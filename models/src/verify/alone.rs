@@ -5,7 +5,7 @@
 //! More arrivals than replicas rule the count out.
 
 use super::DomainPrices;
-use crate::{MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Running, Tree, Values};
+use crate::{DomainTree, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Running, Tree, Values};
 
 /// A place for up to `room` replicas of one partition.
 #[derive(Clone, Copy, Debug)]
@@ -46,12 +46,32 @@ fn fits(problem: &Problem, loads: RoleLoads, node: NodeId) -> bool {
 }
 
 /// The nodes of the running replicas that may stay.
-fn homes(problem: &Problem, id: PartitionId) -> impl Iterator<Item = NodeId> {
+pub(super) fn homes(problem: &Problem, id: PartitionId) -> impl Iterator<Item = NodeId> {
     problem.partitions[id].running.iter().map(|running| running.node).filter(move |&node| problem.may_stay(id, node))
 }
 
 fn evicted(problem: &Problem, id: PartitionId) -> u32 {
     problem.partitions[id].kept.saturating_sub(homes(problem, id).count() as u32)
+}
+
+/// The fewest replicas that change cluster if partition `id` has `count`.
+///
+/// Clusters are the top fault domains. What one holds above its limit must leave it, and what it lacks must come.
+pub fn fewest_crossings(problem: &Problem, id: PartitionId, count: u32) -> u32 {
+    if problem.cluster_move_cost.0 == 0 || problem.nodes.first().is_none_or(|node| node.cluster == DomainTree::ROOT) {
+        return 0;
+    }
+    let (own, limits) = (&problem.partitions[id], problem.domain_limits(id, Tree::Fault, count));
+    let (mut above, mut lacking) = (0, 0);
+    for cluster in problem.trees[Tree::Fault].domains[DomainTree::ROOT].children.clone() {
+        let is_within = |node: &NodeId| problem.nodes[*node].cluster.index() == cluster;
+        let held = own.running.iter().map(|running| running.node).filter(is_within).count() as u32;
+        let is_live = problem.pool_of(id).live[Tree::Fault][cluster];
+        let most = if is_live { limits[cluster].high } else { homes(problem, id).filter(is_within).count() as u32 };
+        above += held.saturating_sub(most);
+        lacking += limits[cluster].low.saturating_sub(held);
+    }
+    above.saturating_sub(own.running.len() as u32 - own.kept).max(lacking.saturating_sub(count - own.kept))
 }
 
 /// What is known of every legal layout.
@@ -174,10 +194,17 @@ impl Scope<'_> {
         }
     }
 
+    /// What partition `id` adds to `objective` by changing clusters, at least.
+    pub(super) fn toll(&self, id: PartitionId, objective: Objective) -> u64 {
+        let (fewest, most) = self.counts(id);
+        let is_due = objective == Objective::MoveCost && fewest == most;
+        if is_due { u64::from(fewest_crossings(self.problem, id, most)) * self.problem.cluster_move_cost.0 } else { 0 }
+    }
+
     /// What the partitions add to `objective` on their own.
     pub fn forced(&self, objective: Objective) -> u64 {
-        let moved = self.problem.partition_ids().map(|id| u64::from(self.moves(id)) * self.move_value(id, objective));
-        if objective == Objective::Unplaced { self.unplaced } else { moved.sum() }
+        let own = |id| u64::from(self.moves(id)) * self.move_value(id, objective) + self.toll(id, objective);
+        if objective == Objective::Unplaced { self.unplaced } else { self.problem.partition_ids().map(own).sum() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -187,12 +214,6 @@ impl Scope<'_> {
 
     /// The most load on `node`.
     pub fn limit(&self, node: NodeId, metric: MetricId) -> u64 {
-        let Some(capacity) = self.problem.nodes[node].capacities[metric] else { return u64::MAX };
-        let at = |objective| match self.ceilings[objective] {
-            u64::MAX => u64::MAX,
-            ceiling => capacity.load_at(ceiling),
-        };
-        let reserve = capacity.normal.saturating_add(at(Objective::Reserve));
-        capacity.total.unwrap_or(u64::MAX).min(reserve).min(at(Objective::Peak))
+        self.problem.nodes[node].capacities[metric].map_or(u64::MAX, |capacity| capacity.limit_within(&self.ceilings).0)
     }
 }

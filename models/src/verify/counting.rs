@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{FINE_BITS, Need, Scope, Stop};
-use crate::{Capacity, MetricId, NodeId, NodeSet, NodeState, Objective, PartitionId, RoleLoads, Tree};
+use crate::{Capacity, MetricId, NodeId, NodeSet, NodeState, Objective, PartitionId, Tree};
 
 /// What the partitions put on sets of nodes.
 pub struct Demands<'a> {
@@ -31,16 +31,8 @@ impl<'a> Demands<'a> {
             let class = classes.entry(key).or_insert_with(new);
             class.members.push(id);
             for (metric, (whole, lightest)) in problem.metric_ids().zip(&mut class.loads) {
-                let running = own.running.iter().map(|running| amounts(scope, running.loads, metric));
-                let fresh = amounts(scope, own.fresh, metric);
-                let leaders = running.clone().chain(own.running.is_empty().then_some(fresh));
-                let promotion = leaders.map(|(plain, leading)| leading as i64 - plain as i64).min().unwrap_or(0);
-                let plain = running.clone().map(|(plain, _)| plain);
-                let has_surplus = own.running.len() > own.kept as usize;
-                let kept = if has_surplus { plain.min().unwrap_or(0) * u64::from(own.kept) } else { plain.sum() };
-                *whole += (kept + u64::from(count - own.kept) * fresh.0).saturating_add_signed(promotion);
-                let all = running.chain((count > own.kept).then_some(fresh));
-                *lightest += all.map(|(plain, leading)| plain.min(leading)).min().unwrap_or(0);
+                *whole += problem.least_load(id, metric, count);
+                *lightest += problem.lightest_replica(id, metric, count);
             }
         }
         Self { scope, classes: classes.into_values().collect() }
@@ -76,7 +68,7 @@ impl<'a> Demands<'a> {
         let mut loads = Vec::new();
         for &id in partitions {
             let own = &self.scope.problem.partitions[id];
-            let (plain, leading) = amounts(self.scope, own.fresh, metric);
+            let [plain, leading] = self.scope.problem.role_amounts(own.fresh, metric);
             let first = if own.running.is_empty() { plain.max(leading) } else { plain };
             let new = (self.scope.counts(id).1 - own.kept) as usize;
             loads.extend([first].into_iter().chain(std::iter::repeat(plain)).take(new));
@@ -115,11 +107,6 @@ impl<'a> Demands<'a> {
         }
         u64::try_from(sum.div_ceil(1 << FINE_BITS)).unwrap_or(u64::MAX)
     }
-}
-
-/// A replica's load as a secondary and as the primary. They are equal if it is stateless.
-fn amounts(scope: &Scope, loads: RoleLoads, metric: MetricId) -> (u64, u64) {
-    (scope.problem.load(loads.secondary)[metric].into(), scope.problem.load(loads.primary)[metric].into())
 }
 
 /// A weighted sum of needs is a need too, and the nodes in use must meet it.
@@ -161,9 +148,10 @@ pub(super) fn has_misfit(scope: &Scope) -> bool {
         problem.partition_ids().zip(&problem.partitions).any(|(id, own)| {
             let new = (scope.counts(id).0 > own.kept).then_some(own.fresh);
             let survivors = own.running.iter().filter(|_| own.running.len() == own.kept as usize);
-            let certain = survivors.map(|running| running.loads).chain(new).map(|loads| amounts(scope, loads, metric));
-            let leader = certain.clone().map(|(_, leading)| leading).min();
-            let heaviest = certain.map(|(plain, leading)| plain.min(leading)).max().max(leader);
+            let certain =
+                survivors.map(|running| running.loads).chain(new).map(|loads| problem.role_amounts(loads, metric));
+            let leader = certain.clone().map(|[_, leading]| leading).min();
+            let heaviest = certain.map(|[plain, leading]| plain.min(leading)).max().max(leader);
             heaviest > Some(rooms[problem.service_of(id).pool])
         })
     })

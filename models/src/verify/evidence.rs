@@ -86,7 +86,7 @@ pub struct PriceTree {
     pub branches: Vec<Branch>,
 }
 
-/// A count of one partition's replicas that is limited. The verifier works out the limit.
+/// A count of replicas that is limited, mostly of one partition. The verifier works out the limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Row {
@@ -108,6 +108,12 @@ pub enum Row {
     Inside(u8, u32),
     /// The most replicas outside it.
     Outside(u8, u32),
+    /// On this node, where it and its affinity parent run, it stays only if the parent does.
+    Follows(u32),
+    /// It leads there only if the parent does (true), or the parent only if it does (false).
+    Aligned(u32, bool),
+    /// The moves of all partitions of this group, if no more than its maximum of nodes keep their replicas.
+    GroupMoves(u32),
 }
 
 /// A point in a case distinction.

@@ -11,7 +11,7 @@ mod knapsack;
 mod prices;
 mod rows;
 
-pub use alone::{Facts, Scope, Seat, seats};
+pub use alone::{Facts, Scope, Seat, fewest_crossings, seats};
 pub use counting::Demands;
 pub use evidence::{
     Argument, Branch, Case, DomainPrices, Evidence, Lemma, Need, PriceTree, Proof, Question, Row, Shortfall, Test,

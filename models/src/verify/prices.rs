@@ -72,11 +72,14 @@ impl<'a> Tariff<'a> {
         for (derived, &price) in rows.derived.get(..case.prices.len())?.iter().zip(&case.prices) {
             let id = derived.partition;
             this.worth += (i128::from(price) * i128::from(derived.limit)) << (FINE_BITS - PRICE_BITS);
-            this.priced[id].extend((price > 0).then_some((derived, price)));
+            derived.members.iter().filter(|_| price > 0).for_each(|&member| this.priced[member].push((derived, price)));
             this.bidders.extend((price > 0 && derived.kind.is_some()).then_some(id));
             let kind = derived.kind.filter(|kind| !this.kinds[id].contains(kind));
             this.kinds[id].extend(kind);
         }
+        // An arrival pays for changing clusters. Where none is counted, the least that they all pay is.
+        let tolls = problem.partition_ids().filter(|&id| this.kinds[id].is_empty()).map(|id| rows.tolls[id]);
+        this.worth -= tolls.map(i128::from).sum::<i128>() << FINE_BITS;
         let asked = answers.iter().filter_map(|(question, _)| this.asked_row(question)).map(|row| row.partition);
         this.bidders = distinct(this.bidders.iter().copied().chain(asked));
         for (&zone, rooms) in zones.iter().zip(&rows.rooms) {
@@ -134,8 +137,9 @@ impl<'a> Tariff<'a> {
 
     fn offer(&self, group: usize, id: PartitionId, origin: Option<u32>, node: NodeId, fate: Fate) -> Offer<'a> {
         let problem = self.rows.scope.problem;
-        let term =
-            |&(row, price): &(&Derived, u64)| i128::from(price) * i128::from(self.rows.coefficient(row, node, fate));
+        let term = |&(row, price): &(&Derived, u64)| {
+            i128::from(price) * i128::from(self.rows.coefficient(row, id, node, fate))
+        };
         let rows: i128 = self.priced[id].iter().map(term).sum();
         let in_zone = |zone: &u8, load: LoadId| self.zone_price(*zone, problem.load(load));
         let load = match fate {

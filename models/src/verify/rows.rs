@@ -2,7 +2,9 @@
 //! node, and the rows that every legal layout then keeps.
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
+use super::alone::homes;
 use super::{Row, Scope, Stop, seats};
 use crate::{DomainId, LoadId, NodeId, Objective, PartitionId, Problem, Replica, Target, Tree};
 
@@ -33,6 +35,8 @@ impl Fate {
 /// The fates' coefficients in `row` add up to at most `limit`.
 pub(super) struct Derived {
     pub(super) partition: PartitionId,
+    /// The partitions whose fates count.
+    pub(super) members: SmallVec<[PartitionId; 2]>,
     row: Row,
     pub(super) limit: i64,
     /// The kind, if the row is about arrivals.
@@ -51,6 +55,10 @@ pub struct Rows<'a> {
     pub(super) residents: Vec<Vec<(PartitionId, u32)>>,
     /// By node and metric: the limit, less the new instances that must be on every node.
     pub(super) rooms: Vec<Vec<i64>>,
+    /// By partition, its [`Scope::toll`].
+    pub(super) tolls: Vec<u64>,
+    /// The partitions of each group, until its row takes them.
+    fellows: Vec<SmallVec<[PartitionId; 2]>>,
 }
 
 impl<'a> Rows<'a> {
@@ -60,17 +68,21 @@ impl<'a> Rows<'a> {
         const UNLIMITED: u64 = 1 << 58;
         let problem = scope.problem;
         let room = |node| problem.metric_ids().map(|metric| scope.limit(node, metric).min(UNLIMITED) as i64).collect();
+        let objective = if very_high { Objective::VeryHighMoves } else { Objective::MoveCost };
         let mut this = Self {
             scope,
-            objective: if very_high { Objective::VeryHighMoves } else { Objective::MoveCost },
+            objective,
+            tolls: problem.partition_ids().map(|id| scope.toll(id, objective)).collect(),
             derived: Vec::new(),
             has_roles: problem.partition_ids().map(|id| has_roles(problem, id)).collect(),
             residents: vec![Vec::new(); problem.nodes.len()],
             rooms: problem.node_ids().map(room).collect(),
+            fellows: vec![SmallVec::new(); problem.groups.len()],
         };
         for (id, own) in problem.partition_ids().zip(&problem.partitions) {
             (0..).zip(&own.running).for_each(|(origin, running)| this.residents[running.node].push((id, origin)));
             let service = problem.service_of(id);
+            service.groups.iter().for_each(|&group| this.fellows[group].push(id));
             if let Some(affinity) = service.affinity.filter(|affinity| affinity.aligned) {
                 (this.has_roles[id], this.has_roles[affinity.parent]) = (true, true);
             }
@@ -101,7 +113,7 @@ impl<'a> Rows<'a> {
             ranges.get(domain as usize).copied().filter(|_| domain > 0)
         };
         for row in rows {
-            let mut kind = None;
+            let (mut kind, mut members) = (None, smallvec![id]);
             let limit = match row {
                 Row::FewestPrimaries => -i64::from(self.has_roles[id] && own.kept > 0),
                 Row::MostPrimaries => 1,
@@ -119,8 +131,23 @@ impl<'a> Rows<'a> {
                 }
                 Row::Inside(tree, domain) => range(tree, domain, most)?.high.into(),
                 Row::Outside(tree, domain) => i64::from(most) - i64::from(range(tree, domain, fewest)?.low),
+                Row::Follows(node) | Row::Aligned(node, _) => {
+                    let tie = service.affinity?;
+                    members.push(tie.parent);
+                    // No replica arrives where its partition runs today, so being there is staying there.
+                    let stays = |&id: &PartitionId| {
+                        let own = &problem.partitions[id];
+                        own.kept > 0 && own.runs_on(NodeId(node)) && !problem.service_of(id).multiple_per_node
+                    };
+                    let binds = if row == Row::Follows(node) { !tie.child_may_exceed } else { tie.aligned };
+                    (binds && members.iter().all(stays)).then_some(0)?
+                }
+                Row::GroupMoves(group) => {
+                    members = std::mem::take(self.fellows.get_mut(group as usize)?);
+                    -fewest_moves(problem, &members, problem.groups[group as usize].maximum_nodes?)
+                }
             };
-            self.derived.push(Derived { partition: id, row, limit, kind });
+            self.derived.push(Derived { partition: id, members, row, limit, kind });
         }
         Some(())
     }
@@ -162,8 +189,9 @@ impl<'a> Rows<'a> {
         extra + u64::from(matches!(fate, Fate::Leave { .. })) * self.scope.move_value(id, self.objective)
     }
 
-    pub(super) fn coefficient(&self, derived: &Derived, node: NodeId, fate: Fate) -> i8 {
+    pub(super) fn coefficient(&self, derived: &Derived, id: PartitionId, node: NodeId, fate: Fate) -> i8 {
         let problem = self.scope.problem;
+        let plus_if = |is_plus: bool| if is_plus { 1 } else { -1 };
         let is_within = |tree: u8, domain| {
             let tree = Tree::BOTH[usize::from(tree)];
             problem.trees[tree].path(problem.nodes[node].domains[tree]).any(|above| above.0 == domain)
@@ -171,12 +199,16 @@ impl<'a> Rows<'a> {
         match (derived.row, fate) {
             (Row::FewestPrimaries, _) => -i8::from(fate.leads()),
             (Row::MostPrimaries, _) => fate.leads().into(),
-            (Row::FewestDrops, Fate::Drop) | (Row::FewestMoves, Fate::Leave { .. }) => -1,
+            (Row::FewestDrops, Fate::Drop) | (Row::FewestMoves | Row::GroupMoves(_), Fate::Leave { .. }) => -1,
             (Row::MostDrops, Fate::Drop) | (Row::MostMoves, Fate::Leave { .. }) => 1,
             (Row::Arrivals(..), Fate::Leave { kind, .. }) => (derived.kind == Some(kind)).into(),
             (Row::Arrivals(..), Fate::Arrive(kind)) => -i8::from(derived.kind == Some(kind)),
             (Row::Inside(tree, domain), Fate::Stay { .. } | Fate::Arrive(_)) => is_within(tree, domain).into(),
             (Row::Outside(tree, domain), Fate::Stay { .. } | Fate::Arrive(_)) => (!is_within(tree, domain)).into(),
+            (Row::Follows(at), Fate::Stay { .. }) if at == node.0 => plus_if(id == derived.partition),
+            (Row::Aligned(at, follows), Fate::Stay { primary: true }) if at == node.0 => {
+                plus_if((id == derived.partition) == follows)
+            }
             _ => 0,
         }
     }
@@ -194,6 +226,16 @@ impl<'a> Rows<'a> {
         }
         (grain.max(1), dearest.min(self.scope.ceilings[self.objective]))
     }
+}
+
+/// The survivors among `members` that are not on their fullest `hosts`.
+fn fewest_moves(problem: &Problem, members: &[PartitionId], hosts: u32) -> i64 {
+    let mut homes: Vec<NodeId> = members.iter().flat_map(|&id| homes(problem, id)).collect();
+    homes.sort_unstable();
+    let mut sizes: Vec<i64> = homes.chunk_by(NodeId::eq).map(|run| run.len() as i64).collect();
+    sizes.sort_unstable();
+    let kept: i64 = members.iter().map(|&id| i64::from(problem.partitions[id].kept)).sum();
+    (kept - sizes.iter().rev().take(hosts as usize).sum::<i64>()).max(0)
 }
 
 fn has_roles(problem: &Problem, id: PartitionId) -> bool {

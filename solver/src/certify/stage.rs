@@ -50,7 +50,7 @@ impl<'a> Stage<'a> {
                 best = way().filter(|shown| shown.0 > best.0).unwrap_or(best);
             }
         }
-        let is_shortened = (is_recorded && self.has_plain_rules()) || self.clock.is_over();
+        let is_shortened = is_recorded || self.clock.is_over();
         let shortfall = if is_shortened { Shortfall::Shortened } else { Shortfall::Unrecorded };
         Proof {
             objective: self.objective.name().into(),
@@ -65,11 +65,11 @@ impl<'a> Stage<'a> {
         if self.objective == Objective::VeryHighMoves { self.objective } else { Objective::MoveCost }
     }
 
-    /// Whether a certificate's rows say all that the solver's do.
+    /// Whether a tree's rows say all that a layout must keep.
     fn has_plain_rules(&self) -> bool {
         let is_plain =
             |service: &Service| service.affinity.is_none() && service.groups.is_empty() && !service.multiple_per_node;
-        self.problem.services.iter().all(is_plain) && self.problem.cluster_move_cost.0 == 0
+        self.problem.services.iter().all(is_plain)
     }
 
     /// The layouts that would be below `bound`.

@@ -71,7 +71,9 @@ fn line(relaxation: &Relaxation, row: &relaxation::Row) -> Line {
             let unit = frame.units.as_flattened()[lane];
             return dimension.map_or(Line::Unknown, |dimension| Line::Zone { zone, metric: dimension.metric, unit });
         }
-        _ => return Line::Unknown,
+        Measure::Follows { node, leads: false, .. } => Row::Follows(node.0),
+        Measure::Follows { node, leads: true, .. } => Row::Aligned(node.0, row.sign > 0.0),
+        Measure::GroupMoves(group) => Row::GroupMoves(group.0),
     };
     Line::Row(row.partitions[0].0, rule)
 }
