@@ -99,7 +99,7 @@ fn wave_figure(waves: &Result<Schedule, Refusal>) -> Figure {
     let (value, note, is_bad) = match waves {
         Err(_) => ("none".into(), "no safe order was found".into(), true),
         Ok(waves) => {
-            let exposed = waves.steps().filter(|step| step.exposed).count();
+            let exposed = waves.steps().filter(|step| step.at_risk).count();
             let mut note = count_actions(waves.steps());
             if waves.extra_cost.0 > 0 {
                 note += &format!("; extra cost {}", waves.extra_cost);

@@ -50,7 +50,7 @@ pub(crate) struct Plan {
     gossip_interval: Duration,
     #[command(flatten)]
     throttles: ThrottleFlags,
-    /// Accept steps that leave a partition exposed to one domain's loss, where no order avoids it
+    /// Accept steps after which one domain's loss would cost a quorum or a minimum, where no order avoids it
     #[arg(long)]
     allow_exposure: bool,
     #[command(flatten)]

@@ -36,7 +36,7 @@ pub(crate) struct Schedule {
     json: bool,
     #[command(flatten)]
     throttles: ThrottleFlags,
-    /// Accept steps that leave a partition exposed to one domain's loss, where no order avoids it
+    /// Accept steps after which one domain's loss would cost a quorum or a minimum, where no order avoids it
     #[arg(long)]
     allow_exposure: bool,
 }
@@ -46,8 +46,10 @@ enum Format {
     /// The schedule file
     Json,
     /// A script for the ServiceFabric PowerShell module
+    #[value(alias = "ps1")]
     Powershell,
     /// A Bash script for sfctl
+    #[value(aliases = ["sh", "bash"])]
     Sfctl,
 }
 

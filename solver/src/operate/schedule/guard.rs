@@ -9,6 +9,8 @@ pub(super) struct Standing {
     /// In each tree, the replicas above what the service's rule allows.
     excess: [u32; 2],
     pub(super) exposed: bool,
+    /// Whether it is exposed, and has a quorum or too few other instances to lose.
+    pub(super) at_risk: bool,
 }
 
 /// What one partition's steps are held to.
@@ -39,13 +41,18 @@ impl Guard {
     }
 
     pub(super) fn judge(&self, problem: &Problem, nodes: impl Iterator<Item = NodeId> + Clone) -> Standing {
-        let mut standing = Standing::default();
+        let (mut standing, service) = (Standing::default(), problem.service_of(self.partition));
         for tree in Tree::BOTH {
-            let spread = problem.service_of(self.partition).spread[tree];
+            let spread = service.spread[tree];
             if (spread, self.safe[tree]) != (Spread::Free, Spread::Free) {
                 let counts = tally(problem, tree, nodes.clone());
                 standing.excess[tree] = self.excess(problem, tree, spread, &counts);
-                standing.exposed |= self.excess(problem, tree, self.safe[tree], &counts) > 0;
+                let Spread::AtMost { parent, limit } = self.safe[tree] else { continue };
+                if let Some(fullest) = counts_under(problem, tree, parent, &counts).max().filter(|&most| most > limit) {
+                    let elsewhere = nodes.clone().count() as u32 - fullest;
+                    standing.exposed = true;
+                    standing.at_risk |= service.stateful || elsewhere < service.minimum.max(1);
+                }
             }
         }
         standing

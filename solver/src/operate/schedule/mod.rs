@@ -30,8 +30,7 @@ pub struct ScheduleOptions {
     pub max_per_node: Option<NonZeroUsize>,
     /// The most steps in one wave.
     pub max_per_wave: Option<NonZeroUsize>,
-    /// Whether a step may leave a partition more exposed to one domain's loss than quorum safety and
-    /// today's layout both allow.
+    /// Whether a step may put a partition [at risk](Step::at_risk), where no order avoids that.
     pub allow_exposure: bool,
     /// Whether the goal may go on breaking rules that today's layout breaks, as a best-effort plan does.
     pub best_effort: bool,
@@ -74,8 +73,10 @@ pub struct Step {
     pub primary: bool,
     /// The rules that the step breaks for a while. If there are any, it needs constraints ignored.
     pub breaks: Vec<Rule>,
-    /// Whether it leaves the partition exposed to one domain's loss.
+    /// Whether it leaves more replicas in one domain than quorum safety and today's layout both allow.
     pub exposed: bool,
+    /// Whether it exposes a stateful partition, or a stateless one that the domain's loss would take below its minimum.
+    pub at_risk: bool,
     /// Whether it parks the replica on a spare node, which a later step leaves.
     pub detour: bool,
 }
@@ -120,9 +121,12 @@ impl Schedule {
     }
 
     /// What counts against it, the gravest first.
-    fn flaws(&self) -> (usize, usize, Cost) {
+    fn flaws(&self) -> ([usize; 3], Cost) {
         let count = |test: fn(&&Step) -> bool| self.steps().filter(test).count();
-        (count(|step| step.exposed), count(|step| !step.breaks.is_empty()), self.extra_cost)
+        (
+            [count(|step| step.at_risk), count(|step| step.exposed), count(|step| !step.breaks.is_empty())],
+            self.extra_cost,
+        )
     }
 }
 
@@ -147,7 +151,7 @@ pub enum Refusal {
     /// The planned layout breaks these rules.
     #[error("the planned layout is not legal")]
     Illegal(Vec<Violation>),
-    /// No order was found that does not expose these partitions, and exposure is not allowed.
+    /// No order was found that does not put these partitions at risk, and exposure is not allowed.
     #[error("every order found leaves these partitions more exposed to one domain's loss than quorum safety allows")]
     Exposure(Vec<PartitionId>),
     /// These steps wait for each other, and no spare node helps. Those on a cycle come first.
@@ -175,7 +179,7 @@ pub fn schedule(problem: &Problem, goal: &Layout, options: &ScheduleOptions) -> 
     // A safer pairing of replicas and nodes may lack room where the plan's own has it.
     let schedule =
         attempt(pairing::safest_way).or_else(|_| attempt(pairing::planned_way)).map_err(Refusal::Deadlock)?;
-    let mut exposed: Vec<_> = schedule.steps().filter(|step| step.exposed).map(|step| step.partition).collect();
+    let mut exposed: Vec<_> = schedule.steps().filter(|step| step.at_risk).map(|step| step.partition).collect();
     if !options.allow_exposure && !exposed.is_empty() {
         exposed.sort_unstable();
         exposed.dedup();

@@ -136,34 +136,38 @@ fn check_domains(
         check_partition(problem, id, placement, &mut violations);
         [Rule::FaultDomain, Rule::UpgradeDomain].map(|rule| violations.iter().any(|violation| violation.rule == rule))
     });
-    let mut exposed = false;
+    let mut fewest_spared = None;
     for (tree, rule) in Tree::BOTH.into_iter().zip([Rule::FaultDomain, Rule::UpgradeDomain]) {
         let is_excused = step.action == Action::Swap || (today_breaks[tree] && before_breaks[tree]);
         match (after_breaks[tree], step.breaks.contains(&rule)) {
             (true, false) if !is_excused => return Err("it breaks a domain rule and is not marked"),
             (false, true) => return Err("it is marked and keeps the domain rule"),
-            _ => exposed |= is_exposed(problem, id, tree, &today, after),
+            _ => fewest_spared = fewest_spared.into_iter().chain(exposure(problem, id, tree, &today, after)).min(),
         }
     }
-    match (exposed, step.exposed) {
-        (true, _) if !options.allow_exposure => Err("it exposes the partition"),
-        (true, false) | (false, true) => Err("its mark for exposure is wrong"),
-        _ => Ok(()),
+    let service = problem.service_of(id);
+    let at_risk = fewest_spared.is_some_and(|spared| service.stateful || spared < service.minimum.max(1));
+    if at_risk && !options.allow_exposure {
+        return Err("it exposes the partition");
     }
+    let is_marked_so = (step.exposed, step.at_risk) == (fewest_spared.is_some(), at_risk);
+    is_marked_so.then_some(()).ok_or("its mark for exposure is wrong")
 }
 
-fn is_exposed(problem: &Problem, id: PartitionId, tree: Tree, today: &Placement, now: &Placement) -> bool {
+/// If the partition is exposed in `tree`, how many replicas the loss of its fullest domain would spare.
+fn exposure(problem: &Problem, id: PartitionId, tree: Tree, today: &Placement, now: &Placement) -> Option<u32> {
     let (service, domains) = (problem.service_of(id), &problem.trees[tree]);
-    let Target::Count(target) = service.target else { return false };
+    let Target::Count(target) = service.target else { return None };
     let safety = Spread::quorum_safe(domains, &problem.pool_of(id).live[tree], target);
-    let Spread::AtMost { parent, limit } = safety else { return false };
+    let Spread::AtMost { parent, limit } = safety else { return None };
     let fullest = |placement: &Placement| {
         let mut counts = BTreeMap::new();
         let held = placement.iter().flat_map(|replica| domains.path(problem.nodes[replica.node].domains[tree]));
         held.filter(|&at| domains.domains[at].parent == parent).for_each(|at| *counts.entry(at).or_insert(0) += 1);
         counts.into_values().max().unwrap_or(0)
     };
-    (service.stateful || service.spread[tree] != Spread::Free) && fullest(now) > limit.max(fullest(today))
+    let is_guarded = service.stateful || service.spread[tree] != Spread::Free;
+    (is_guarded && fullest(now) > limit.max(fullest(today))).then(|| now.len() as u32 - fullest(now))
 }
 
 /// Each load on `node` with its limit, by group and metric, while the partitions in `changed` are on their way.

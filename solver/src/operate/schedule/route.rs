@@ -36,6 +36,7 @@ pub(super) enum Change {
 /// What counts against an order of steps, the gravest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Score {
+    /// A step that puts the partition at risk counts twice.
     pub(super) exposed: u32,
     pub(super) marked: u32,
     /// Steps that put a primary's load where the plan leaves no room for it.
@@ -172,6 +173,7 @@ impl Route {
             primary: next.primary == Some(position),
             breaks: self.broken(problem, change, next).collect(),
             exposed: next.standing.exposed,
+            at_risk: next.standing.at_risk,
             detour: after.detours > before.detours,
         }
     }
@@ -229,7 +231,7 @@ impl Route {
             change != Change::Swap && next.primary == Some(position) && next.primary != self.goal_primary;
         let lacks_primary = next.primary.is_none() && self.goal_primary.is_some();
         Score {
-            exposed: next.standing.exposed.into(),
+            exposed: u32::from(next.standing.exposed) + u32::from(next.standing.at_risk),
             marked: self.broken(problem, change, next).next().is_some().into(),
             borrowed: (lacks_primary || (lands_for_now && loads.primary != loads.secondary)).into(),
         }

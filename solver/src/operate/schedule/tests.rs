@@ -79,6 +79,20 @@ fn draining_a_node_of_a_square_grid_needs_exposure_for_one_wave() {
 }
 
 #[test]
+fn a_stateless_partition_is_refused_only_if_one_domain_could_take_it_below_its_minimum() {
+    let drain = |minimum: u32| {
+        let replicas = ["n00", "n11", "n22"].map(|node| json!({"node": node}));
+        let web = json!({"name": "web", "kind": "stateless", "target": 3, "minimum": minimum,
+            "partitions": [{"id": "0", "replicas": replicas}]});
+        let problem = problem(json!({"nodes": grid(3, 3), "services": [web]}));
+        schedule(&problem, &moved(&problem, &[(0, "n00", "n01"), (0, "n11", "n10")]), &ScheduleOptions::default())
+    };
+    let marks: Vec<_> = drain(1).unwrap().steps().map(|step| (step.exposed, step.at_risk)).collect();
+    assert_eq!(marks, [(true, false), (false, false)]);
+    assert_eq!(drain(2), Err(Refusal::Exposure(vec![PartitionId(0)])));
+}
+
+#[test]
 fn replicas_that_would_cross_each_other_stay_in_their_own_domains() {
     let problem = problem(json!({"nodes": grid(3, 5), "services": [service("a", 1, &["n00", "n11", "n22"])]}));
     let goal = moved(&problem, &[(0, "n11", "n23"), (0, "n22", "n14")]);
@@ -91,7 +105,7 @@ fn a_free_domain_spares_the_exposure() {
     let problem = problem(json!({"nodes": grid(3, 4), "services": [service("a", 1, &["n00", "n11", "n22"])]}));
     let goal = moved(&problem, &[(0, "n00", "n01"), (0, "n11", "n10")]);
     let found = schedule(&problem, &goal, &ScheduleOptions::default()).unwrap();
-    assert_eq!((found.waves.len(), found.flaws()), (3, (0, 0, Cost(10))));
+    assert_eq!((found.waves.len(), found.flaws()), (3, ([0; 3], Cost(10))));
 }
 
 #[test]
