@@ -9,7 +9,7 @@ use super::state::{Room, State};
 pub(super) fn run(placer: &mut Placer, task: &Task) {
     let mut pass = Pass { placer, task };
     let rooms: &[Room] = if task.spares_reserve() { &[Room::Normal, Room::Total] } else { &[Room::Total] };
-    let largest_first = sort_largest_first(&pass.placer.state);
+    let largest_first = sort_largest_first(&pass.placer.state, pass.placer.state.problem.partition_ids().collect());
     for &id in &largest_first {
         if !pass.placer.state.is_sound(id) {
             // An overload can still be relieved; a broken partition is lost.
@@ -30,15 +30,31 @@ pub(super) fn run(placer: &mut Placer, task: &Task) {
     }
 }
 
+/// Places each partition in full, on nodes without room if need be, and then relieves those. It gives up early.
+pub(super) fn complete(placer: &mut Placer, task: &Task) {
+    let (problem, mut pass) = (placer.state.problem, Pass { placer, task });
+    let state = &mut pass.placer.state;
+    let damaged = problem.partition_ids().filter(|&id| state.shortfall(id) > 0 || !state.is_sound(id)).collect();
+    for id in sort_largest_first(&pass.placer.state, damaged) {
+        let least = problem.partitions[id].wanted as usize;
+        let in_full = Request { least, attempts: 8, choices: 3, ..Request::within(Room::Total) };
+        let anyhow = Request { choices: 8, ..Request::within(Room::Any) };
+        if !pass.attempt(|placer| placer.place(id, in_full) || placer.place(id, anyhow)) {
+            return;
+        }
+    }
+    pass.mend_groups();
+    problem.node_ids().all(|node| pass.relieve_fully(node, Room::Total, Room::Total));
+}
+
 /// Parents come before their children. Size weighs each metric by its demand on the whole cluster.
-fn sort_largest_first(state: &State) -> Vec<PartitionId> {
+fn sort_largest_first(state: &State, mut ids: Vec<PartitionId>) -> Vec<PartitionId> {
     let problem = state.problem;
     let mut weights = vec![0.0; problem.metrics.len()];
     for node in problem.node_ids() {
         let scales = state.shares(node, std::iter::repeat(1));
         weights.iter_mut().zip(scales).for_each(|(sum, scale)| *sum += scale.recip());
     }
-    let mut ids: Vec<_> = problem.partition_ids().collect();
     ids.sort_by_cached_key(|&id| {
         let load = problem.load(problem.partitions[id].loads(Some(0)).primary);
         let size: f64 = load.iter().zip(&weights).map(|(&amount, supply)| f64::from(amount) / supply).sum();
@@ -61,7 +77,7 @@ impl Pass<'_, '_> {
         if !done {
             self.placer.state.roll_back(0);
         }
-        self.placer.state.commit();
+        self.placer.commit();
         done
     }
 
@@ -108,9 +124,17 @@ impl Pass<'_, '_> {
 
     /// Brings each node within `limit`, filling others only up to `room`.
     fn relieve_all(&mut self, limit: Room, room: Room) {
-        for node in self.placer.state.problem.node_ids() {
-            while self.placer.state.exceeds(node, limit) && self.relieve(node, limit, room) {}
+        self.placer.state.problem.node_ids().for_each(|node| _ = self.relieve_fully(node, limit, room));
+    }
+
+    /// Returns whether `node` ends within `limit`.
+    fn relieve_fully(&mut self, node: NodeId, limit: Room, room: Room) -> bool {
+        while self.placer.state.exceeds(node, limit) {
+            if self.task.is_over() || !self.relieve(node, limit, room) {
+                return false;
+            }
         }
+        true
     }
 
     /// Makes the demotion or move that takes the most excess off `node` for its cost, of those that work.
@@ -159,6 +183,9 @@ impl Pass<'_, '_> {
         let mut nodes: Vec<_> = self.placer.state.problem.node_ids().collect();
         nodes.sort_by_cached_key(|&node| self.placer.state.fullness(node).to_bits());
         for node in nodes {
+            if self.task.is_over() {
+                return;
+            }
             let request = Request { occupied_only: true, attempts: 12, ..Request::within(room) };
             self.attempt(|placer| evacuate(placer, node, request, |_| true));
         }
@@ -170,6 +197,9 @@ impl Pass<'_, '_> {
         let mut crowding: Vec<_> =
             self.placer.state.problem.node_ids().map(|node| self.placer.state.crowding(node)).collect();
         for &id in std::iter::repeat_n(largest_first, SWEEPS).flatten() {
+            if self.task.is_over() {
+                return;
+            }
             let placement = self.placer.state.layout.placements[id].clone();
             for replica in &placement {
                 let request =

@@ -6,16 +6,19 @@ mod greedy;
 mod groups;
 mod place;
 mod quota;
+mod ranking;
 mod state;
 mod steps;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use quorate_models::{Layout, Objective, Problem};
+use quorate_models::{Layout, Objective, PartitionId, Problem};
 
 use crate::Options;
-use place::{Placer, Preference};
+use place::{Placer, Request};
+use ranking::Preference;
+use state::Room;
 
 /// A built-in heuristic scheduler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,7 +48,7 @@ impl Heuristic {
     ///
     /// It follows the objectives, the budget, the time limit, the seed and the stop flag of `options`.
     pub fn schedule(self, problem: &Problem, options: &Options) -> Layout {
-        let task = Task { options, order: Objective::order(problem, &options.minimize), started: Instant::now() };
+        let task = Task::new(problem, options);
         let preference = match self {
             Self::FirstFitDecreasing => Preference::First,
             Self::LeastLoaded => Preference::Emptiest,
@@ -57,6 +60,25 @@ impl Heuristic {
     }
 }
 
+/// A quick guess at a layout with every replica, at any cost. It follows the time limit and the stop flag of `options`.
+pub(crate) fn complete(problem: &Problem, options: &Options) -> Layout {
+    let mut placer = Placer::new(problem, Preference::Random, options.seed);
+    greedy::complete(&mut placer, &Task::new(problem, options));
+    placer.state.layout
+}
+
+/// A test of whether a partition is seen to have a full placement, if no node were ever full.
+pub(crate) fn fits_its_rules(problem: &Problem) -> impl FnMut(PartitionId) -> bool {
+    let mut placer = Placer::new(problem, Preference::Random, 0);
+    move |id| {
+        let least = problem.partitions[id].wanted as usize;
+        let is_placed = placer.place(id, Request { least, attempts: 4, ..Request::within(Room::Any) });
+        placer.state.roll_back(0);
+        placer.commit();
+        is_placed
+    }
+}
+
 /// What a heuristic is asked for.
 struct Task<'a> {
     options: &'a Options,
@@ -64,7 +86,11 @@ struct Task<'a> {
     started: Instant,
 }
 
-impl Task<'_> {
+impl<'a> Task<'a> {
+    fn new(problem: &Problem, options: &'a Options) -> Self {
+        Self { options, order: Objective::order(problem, &options.minimize), started: Instant::now() }
+    }
+
     /// Whether to hand in the layout. The last tenth of the time is left for the step in hand.
     fn is_over(&self) -> bool {
         self.options.stop.load(Relaxed) || self.started.elapsed() >= self.options.time_limit.mul_f64(0.9)

@@ -4,18 +4,12 @@
 //! more and more of the other replicas lifted, and with some nodes passed over at random.
 
 use fastrand::Rng;
-use quorate_models::{NodeId, PartitionId, Placement, Problem, Replica, Tree};
+use quorate_models::{NodeId, PartitionId, Placement, Problem, Replica};
+use smallvec::SmallVec;
 
-use super::quota::Quota;
+use super::quota::{Quota, Quotas};
+use super::ranking::{Preference, Ranking};
 use super::state::{Room, State};
-
-/// Which of the nodes that can take a replica gets it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Preference {
-    First,
-    Emptiest,
-    Random,
-}
 
 /// What is asked of a new placement.
 #[derive(Clone, Copy)]
@@ -28,11 +22,13 @@ pub(super) struct Request {
     /// The fewest replicas to accept.
     pub(super) least: usize,
     pub(super) attempts: u32,
+    /// How many nodes that take a replica are compared, for the emptiest to get it.
+    pub(super) choices: usize,
 }
 
 impl Request {
     pub(super) fn within(room: Room) -> Self {
-        Self { room, leave: None, occupied_only: false, least: 0, attempts: 24 }
+        Self { room, leave: None, occupied_only: false, least: 0, attempts: 24, choices: 1 }
     }
 }
 
@@ -42,9 +38,8 @@ pub(super) struct Placer<'a> {
     pub(super) rng: Rng,
     /// The affinity children of each partition.
     children: Vec<Vec<PartitionId>>,
-    preference: Preference,
-    /// Every node, the preferred first.
-    order: Vec<NodeId>,
+    ranking: Ranking,
+    quotas: Quotas<'a>,
 }
 
 /// One try at one number of replicas.
@@ -68,20 +63,21 @@ impl<'a> Placer<'a> {
         for id in problem.partition_ids() {
             problem.service_of(id).affinity.iter().for_each(|affinity| children[affinity.parent].push(id));
         }
-        let (mut rng, mut order) = (Rng::with_seed(seed), problem.node_ids().collect::<Vec<_>>());
-        if preference == Preference::Random {
-            rng.shuffle(&mut order);
-        }
-        Self { state: State::new(problem), rng, children, preference, order }
+        let (mut rng, state) = (Rng::with_seed(seed), State::new(problem));
+        let ranking = Ranking::new(&state, preference, &mut rng);
+        Self { state, rng, children, ranking, quotas: Quotas::default() }
+    }
+
+    /// Makes the changes so far final.
+    pub(super) fn commit(&mut self) {
+        self.ranking.update(&self.state);
+        self.state.commit();
     }
 
     /// Gives partition `id` a sound placement with as many replicas as it can, or changes nothing.
     pub(super) fn place(&mut self, id: PartitionId, request: Request) -> bool {
         let problem = self.state.problem;
-        if self.preference == Preference::Emptiest {
-            self.order
-                .sort_by_cached_key(|&node| (self.state.fullness(node).to_bits(), self.state.residents[node].len()));
-        }
+        self.ranking.update(&self.state);
         let mut parent = Placement::new();
         parent.extend(
             problem.service_of(id).affinity.iter().flat_map(|tie| &self.state.layout.placements[tie.parent]).copied(),
@@ -93,7 +89,7 @@ impl<'a> Placer<'a> {
                 continue;
             }
             reached = 0;
-            let quotas = Tree::BOTH.map(|tree| Quota::new(problem, id, tree, count));
+            let quotas = self.quotas.of(problem, id, count);
             for round in 0..request.attempts {
                 let attempt = Attempt {
                     id,
@@ -232,14 +228,13 @@ impl<'a> Placer<'a> {
     fn find_node(&mut self, attempt: &Attempt, traveller: Replica, cursor: &mut usize) -> Option<Replica> {
         let (problem, id) = (self.state.problem, attempt.id);
         let home = problem.partitions[id].home_of(traveller);
-        let Self { state, rng, order, preference, .. } = self;
+        let Self { state, rng, ranking: Ranking { order, preference, .. }, .. } = self;
         let start = if *preference == Preference::Random && attempt.count < 16 { rng.usize(..=order.len()) } else { 0 };
         let mut takes = |node: NodeId| {
             let replica = Replica { node, ..traveller };
-            let allowed = if home == Some(node) { problem.may_stay(id, node) } else { problem.may_arrive(id, node) };
-            let takes = allowed
+            let takes = attempt.admits(problem, node)
+                && if home == Some(node) { problem.may_stay(id, node) } else { problem.may_arrive(id, node) }
                 && !(attempt.request.occupied_only && state.residents[node].is_empty())
-                && attempt.admits(problem, node)
                 && problem.may_take_role(id, replica)
                 && state.fits(id, replica, attempt.request.room)
                 && rng.f32() >= attempt.whim;
@@ -250,10 +245,12 @@ impl<'a> Placer<'a> {
             return Some(replica);
         }
         let (before, after) = order.split_at(start);
-        let (skipped, replica) =
-            (after.iter().chain(before).enumerate().skip(*cursor)).find_map(|(at, &node)| Some((at, takes(node)?)))?;
-        *cursor = if start == 0 { skipped } else { 0 };
-        Some(replica)
+        let nodes = after.iter().chain(before).enumerate().skip(*cursor);
+        let found: SmallVec<[_; 4]> =
+            nodes.filter_map(|(at, &node)| Some((at, takes(node)?))).take(attempt.request.choices).collect();
+        *cursor = if start == 0 { found.first()?.0 } else { 0 };
+        let fullness = |replica: &Replica| state.fullness(replica.node);
+        found.into_iter().map(|(_, replica)| replica).min_by(|a, b| fullness(a).total_cmp(&fullness(b)))
     }
 }
 

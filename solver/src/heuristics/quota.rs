@@ -3,7 +3,30 @@
 //! A domain claims the larger of its lower limit and what its children claim. The limits can be met
 //! exactly while no claim is above its domain's upper limit.
 
-use quorate_models::{CountRange, DomainId, DomainTree, NodeId, PartitionId, Problem, Spread, Tree};
+use quorate_models::{CountRange, DomainId, DomainTree, NodeId, NodeState, PartitionId, PoolId, Problem, Spread, Tree};
+use rustc_hash::FxHashMap;
+
+/// The most quotas that are remembered.
+const MOST_KNOWN: usize = 256;
+
+/// Remembers fresh quotas, as most partitions share theirs and each takes a pass over the domains.
+#[derive(Clone, Default)]
+pub(super) struct Quotas<'a>(FxHashMap<(PoolId, [Spread; 2], u32), [Quota<'a>; 2]>);
+
+impl<'a> Quotas<'a> {
+    /// The quotas of partition `id` when it is to have `count` replicas and has none yet.
+    pub(super) fn of(&mut self, problem: &'a Problem, id: PartitionId, count: u32) -> [Quota<'a>; 2] {
+        let fresh = || Tree::BOTH.map(|tree| Quota::new(problem, id, tree, count));
+        if problem.partitions[id].running.iter().any(|own| problem.nodes[own.node].state == NodeState::Paused) {
+            return fresh();
+        }
+        if self.0.len() == MOST_KNOWN {
+            self.0.clear();
+        }
+        let service = problem.service_of(id);
+        self.0.entry((service.pool, service.spread, count)).or_insert_with(fresh).clone()
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Quota<'a> {
@@ -16,8 +39,7 @@ pub(super) struct Quota<'a> {
 }
 
 impl<'a> Quota<'a> {
-    /// The quota of `partition` when it is to have `count` replicas and has none yet.
-    pub(super) fn new(problem: &'a Problem, partition: PartitionId, tree: Tree, count: u32) -> Self {
+    fn new(problem: &'a Problem, partition: PartitionId, tree: Tree, count: u32) -> Self {
         let free = problem.service_of(partition).spread[tree] == Spread::Free;
         let limits = if free { Vec::new() } else { problem.domain_limits(partition, tree, count) };
         let mut below = vec![0; limits.len()];

@@ -73,6 +73,7 @@ impl<'a> State<'a> {
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
             state.values[Objective::Unplaced] += u64::from(partition.wanted);
             state.set(id, partition.today());
+            state.touched.clear();
         }
         state
     }

@@ -100,7 +100,13 @@ impl Stepper {
         let before = placer.state.layout.placements[id].clone();
         let attempts = if placer.rng.f32() < 0.1 { 6 } else { 1 };
         let occupied_only = self.goal == Objective::Nodes && placer.rng.f32() < 0.98;
-        let request = Request { room, leave: Some(replica.node), occupied_only, least: before.len(), attempts };
+        let request = Request {
+            leave: Some(replica.node),
+            occupied_only,
+            least: before.len(),
+            attempts,
+            ..Request::within(room)
+        };
         placer.place(id, request).then_some(())?;
         if !swaps {
             return Some(());
