@@ -5,6 +5,7 @@
 //! to the optimal layout of the final set.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use quorate_models::{Finding, Layout, Name, NodeState, Objective, Problem, check, description};
@@ -18,7 +19,7 @@ use crate::{Options, Outcome, SolveError, Status, solve};
 /// How to plan a change.
 #[derive(Clone)]
 pub struct ChangeOptions {
-    /// For the final layout.
+    /// For the final layout. Its time limit covers the whole call.
     pub solver: Options,
     /// For the waves.
     pub schedule: ScheduleOptions,
@@ -102,6 +103,7 @@ pub fn plan_change(
     target: &[Name],
     options: &ChangeOptions,
 ) -> Result<Runbook, ChangeError> {
+    let started = Instant::now();
     check_ids(target)?;
     let from = network.joined().to_vec();
     let (added, removed) = (without(target, &from), without(&from, target));
@@ -117,7 +119,12 @@ pub fn plan_change(
     if let Some(lack) = prove_lack(&problem, tolerated) {
         return Err(ChangeError::CannotHold(problem.into(), lack));
     }
-    let outcome = solve(&problem, &options.solver)?;
+    let silos = count_silos(&problem);
+    let wait = Wait::estimate(&silos.values().copied().collect::<Vec<_>>(), &options.gossip);
+    // The waves and the runbook's text take a few times as long as all this did.
+    let time_left = options.solver.time_limit.saturating_sub(started.elapsed());
+    let time_limit = time_left - (3 * started.elapsed()).min(time_left / 2);
+    let outcome = solve(&problem, &Options { time_limit, ..options.solver.clone() })?;
     let unplaced = outcome.objectives.first();
     if outcome.status == Status::Infeasible || unplaced.is_some_and(|unplaced| unplaced.bound > tolerated) {
         return Err(ChangeError::CannotHold(problem.into(), Lack::Layout));
@@ -127,9 +134,7 @@ pub fn plan_change(
         Ok(schedule) => schedule,
         Err(refusal) => return Err(ChangeError::Unsafe(problem.into(), refusal)),
     };
-    let silos = count_silos(&problem);
     let tasks = list_tasks(network, target, &silos, !schedule.waves.is_empty());
-    let wait = Wait::estimate(&silos.into_values().collect::<Vec<_>>(), &options.gossip);
     Ok(Runbook { from, tasks, problem, outcome, schedule, wait })
 }
 
