@@ -8,7 +8,7 @@ use std::time::Instant;
 use quorate_formats::cause::Cause;
 use quorate_formats::json;
 use quorate_formats::plan_file::to_number;
-use quorate_models::{Description, Layout, Name, Objective, Problem, ServiceId};
+use quorate_models::{Description, Layout, Name, Objective, Problem, Report, ServiceId, check};
 use quorate_solver::{Options, SolveError, Status};
 use serde::Serialize;
 use serde_json::Number;
@@ -68,10 +68,12 @@ pub fn admit(newcomers: &Newcomers, options: &Options) -> Result<Admission, Admi
     let mut is_new = vec![false; problem.services.len()];
     services.iter().for_each(|&id| is_new[id] = true);
     let before = without(problem, &is_new)?;
-    let alone = quorate_solver::solve(&before, &Options { time_limit: options.time_limit / 3, ..options.clone() })?;
+    // The sums and checks at the end take less than half as long as that did.
+    let budget = options.time_limit.saturating_sub(started.elapsed() / 2);
+    let left = || budget.saturating_sub(started.elapsed());
+    let alone = quorate_solver::solve(&before, &Options { time_limit: left() / 3, ..options.clone() })?;
     let warm_start = alone.layout.as_ref().map(|layout| widen(problem, &is_new, layout));
-    let time_limit = options.time_limit.saturating_sub(started.elapsed());
-    let plan = crate::solve(problem, &Options { time_limit, warm_start, ..options.clone() })?;
+    let plan = crate::solve(problem, &Options { time_limit: left(), warm_start, ..options.clone() })?;
 
     let unplaced = plan.layout.as_ref().map(|layout| {
         let partitions = services.iter().flat_map(|&id| problem.services[id].partitions.clone());
@@ -87,9 +89,7 @@ pub fn admit(newcomers: &Newcomers, options: &Options) -> Result<Admission, Admi
         _ => plan.causes.iter().any(is_blamed).then_some(false),
     };
     let metrics = capacity::sum_up(problem, &is_new);
-    let cost = |problem, layout: &Layout| {
-        to_number(Objective::MoveCost, quorate_models::check(problem, layout).values[Objective::MoveCost])
-    };
+    let cost = |report: &Report| to_number(Objective::MoveCost, report.values[Objective::MoveCost]);
     Ok(Admission {
         services: services.iter().map(|&id| problem.services[id].name.clone()).collect(),
         admitted: metrics.iter().all(|metric| metric.admitted),
@@ -97,8 +97,8 @@ pub fn admit(newcomers: &Newcomers, options: &Options) -> Result<Admission, Admi
         placeable,
         status: plan.status_name(),
         unplaced,
-        move_cost: plan.layout.as_ref().map(|layout| cost(problem, layout)),
-        move_cost_without: alone.layout.as_ref().map(|layout| cost(&before, layout)),
+        move_cost: plan.layout.as_ref().map(|layout| cost(&check(problem, layout))),
+        move_cost_without: alone.report.as_ref().map(cost),
         causes: if placeable == Some(true) { Vec::new() } else { plan.causes.clone() },
         plan,
     })

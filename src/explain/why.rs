@@ -1,6 +1,7 @@
 //! Why a partition's replicas are where they are, and what another node would cost.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use quorate_formats::cause::Cause;
 use quorate_formats::json;
@@ -106,7 +107,7 @@ pub struct Otherwise {
 
 /// Explains one partition of `plan`. `options` say how long to look for the price of a node.
 pub fn why(problem: &Problem, plan: &Plan, query: Query, options: &Options) -> Result<Why, SolveError> {
-    let (id, today) = (query.partition, Layout::today(problem));
+    let (started, id, today) = (Instant::now(), query.partition, Layout::today(problem));
     let layout = plan.layout.as_ref().unwrap_or(&today);
     let asker = Asker { problem, plan, layout, id, before: check(problem, &today) };
     let mut standings: Vec<_> = problem.node_ids().zip(standings(problem, layout, id)).collect();
@@ -119,7 +120,9 @@ pub fn why(problem: &Problem, plan: &Plan, query: Query, options: &Options) -> R
             let joint: Vec<_> = joint.into_iter().filter(|one| one.partition.is_none() && is_new(one)).collect();
             violations.extend(joint.into_iter().filter(|_| plan.layout.is_some()));
         }
-        otherwise = asker.price(*node, standing, options)?;
+        // Comparing the layouts afterwards takes about as long as all this did.
+        let time_limit = options.time_limit.saturating_sub(2 * started.elapsed());
+        otherwise = asker.price(*node, standing, Options { time_limit, ..options.clone() })?;
     }
     let (service, near_misses) = (problem.partitions[id].service, NearMisses::new(problem));
     let reasons =
@@ -192,11 +195,11 @@ impl Asker<'_> {
         format!("gets {role} from {}, {motive}", self.problem.nodes[home].name)
     }
 
-    fn price(&self, node: NodeId, standing: &Standing, options: &Options) -> Result<Option<Otherwise>, SolveError> {
+    fn price(&self, node: NodeId, standing: &Standing, mut options: Options) -> Result<Option<Otherwise>, SolveError> {
         if self.plan.layout.is_none() || self.plan.is_best_effort() {
             return Ok(None);
         }
-        let mut options = Options { max_move_cost: self.plan.max_move_cost, ..options.clone() };
+        options.max_move_cost = self.plan.max_move_cost;
         if !self.plan.objectives.is_empty() {
             options.minimize = self.plan.objectives.iter().skip(1).map(|measured| measured.objective).collect();
         }
@@ -223,8 +226,9 @@ impl Asker<'_> {
         let changed: Vec<String> = (rows.iter().filter(|(_, before, after)| before != after))
             .map(|&(name, before, after)| format!("{name} {} instead of {}", name.format(after), name.format(before)))
             .collect();
-        let best =
-            if outcome.status == Status::Optimal { "the best layout" } else { "the best layout found in the time" };
+        let best = if outcome.status == Status::Optimal { "the best layout" } else { "the best layout found" };
+        let open = outcome.objectives.iter().find(|one| one.bound < one.value);
+        let floor = open.map(|one| format!("; none has {} below {}", one.objective, one.objective.format(one.bound)));
         let message = match &outcome.layout {
             None if outcome.status == Status::Infeasible => format!("proved: there is no legal layout {condition}"),
             None => format!("the time ran out before any layout {condition} was found"),
@@ -233,7 +237,9 @@ impl Asker<'_> {
                 format!("no layout {condition} was found that is better than leaving the partition unplaced")
             }
             Some(_) if changed.is_empty() => format!("{best} {condition} is just as good on every objective"),
-            Some(_) => format!("{best} {condition} has {}", list_some(&changed, changed.len())),
+            Some(_) => {
+                format!("{best} {condition} has {}{}", list_some(&changed, changed.len()), floor.unwrap_or_default())
+            }
         };
         let number = |(name, before, after)| {
             (quorate_models::Objective::name(name), to_number(name, before), to_number(name, after))

@@ -66,6 +66,14 @@ fn infeasibility_is_confirmed() {
 }
 
 #[test]
+fn of_a_best_effort_plan_the_infeasibility_is_confirmed() {
+    let folder = solved(&crowded(1, 90), "--best-effort", 1);
+    assert_eq!(folder.json("plan.json")["status"], "best-effort");
+    folder.run(VERIFY, 0).says(&["no legal layout exists (proof: counting)"]);
+    solved(&crowded(1, 140), "--best-effort", 0).run(VERIFY, 0).says(&["legal and optimal"]);
+}
+
+#[test]
 fn a_proof_by_clauses_says_what_it_trusts() {
     let mut problem = simple(&[100, 100], 1, 1, 1);
     let service = |name: &str, node: &str| {

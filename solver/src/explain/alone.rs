@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::question::Subject;
+use crate::heuristics;
 
 /// All that decides how many replicas a partition can have on an otherwise empty cluster.
 #[derive(PartialEq, Eq, Hash)]
@@ -54,6 +55,12 @@ pub(super) fn classify(subject: &Subject) -> Vec<Vec<PartitionId>> {
         classes.resize_with(positions.len(), Vec::new);
         classes[position].push(id);
     }
+    // Most have an easy placement, which spares them a question.
+    let mut fits_its_rules = None;
+    classes.retain(|class| {
+        !(sorter.is_plain(class[0])
+            && fits_its_rules.get_or_insert_with(|| heuristics::fits_its_rules(problem))(class[0]))
+    });
     classes
 }
 
@@ -119,6 +126,13 @@ impl Sorter<'_> {
     fn ranks(&self, load: LoadId) -> SmallVec<[u32; 6]> {
         let rank = |(&amount, limits): (&u32, &Vec<u64>)| limits.partition_point(|&limit| limit < amount.into()) as u32;
         self.subject.problem.load(load).iter().zip(&self.limits).map(rank).collect()
+    }
+
+    /// Whether the partition, when alone, has only its own rules to keep.
+    fn is_plain(&self, id: PartitionId) -> bool {
+        let (problem, own) = (self.subject.problem, &self.subject.problem.partitions[id]);
+        let mut loads = own.running.iter().map(|running| running.loads).chain([own.fresh]);
+        !adds_up(problem, id) && problem.service_of(id).affinity.is_none() && loads.all(|loads| self.is_small(loads))
     }
 
     /// Whether a replica with `loads` fits on any empty node.

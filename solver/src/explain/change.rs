@@ -4,8 +4,9 @@ use quorate_models::description::{self, DomainRule};
 use quorate_models::{Cost, Description, Layout, MetricId, NodeId, NodeState, PartitionId, Problem, ServiceId, Target};
 use rustc_hash::FxHashSet;
 
-use super::oracle::{Answer, Oracle};
+use super::oracle::Oracle;
 use super::question::{Demand, Subject};
+use super::watch::Answer;
 
 /// Something that the user can do about a conflict.
 #[derive(Clone, Debug)]
@@ -136,7 +137,7 @@ impl<'a> Trial<'a> {
 
     /// A layout that meets the demand after `change`, if one is found.
     pub(super) fn run(&self, oracle: &Oracle, change: &Change) -> Option<Layout> {
-        if oracle.deadline.is_past() {
+        if !oracle.has_time_for(self.subject.problem, self.partitions.len()) {
             return None;
         }
         let mut description = self.description.clone();

@@ -6,10 +6,11 @@ use quorate_models::{
 };
 use rustc_hash::FxHashSet;
 
-use super::oracle::{Answer, Oracle};
+use super::oracle::Oracle;
 use super::premise::{Exclusion, Premise};
 use super::question::{Demand, Question, Subject};
 use super::remedy::Remedy;
+use super::watch::Answer;
 use crate::exact;
 
 /// The most replicas looked at, over all nodes, to name the nodes that a domain rule closes.
@@ -143,6 +144,7 @@ impl Refuted {
     }
 
     fn core(&self, subject: &Subject, oracle: &Oracle) -> Option<Vec<Violation>> {
+        oracle.has_time_for(subject.problem, self.question.partitions.len()).then_some(())?;
         let (derived, question) = (subject.derive(&self.question), &self.question);
         let deadline = oracle.deadline.or_after(oracle.patience(&derived) / 2);
         let budget = subject.budget.filter(|_| question.holds(Premise::Budget));

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use quorate_models::{Cost, DomainId, MetricId, NodeId, NodeSet, NodeState, Partition, PartitionId, Problem, Tree};
+use quorate_models::{Cost, DomainId, MetricId, NodeId, NodeSet, NodeState, PartitionId, Problem, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conflict::Shortfall;
@@ -15,11 +15,13 @@ const MOST_SPLIT: usize = 6;
 const MOST_PARTS: usize = 64;
 /// Domains are only looked at for as many classes as fit in this many node and domain visits.
 const DOMAIN_EFFORT: usize = 10_000_000;
+/// Node sets are looked at until they have been compared with this many classes.
+const REGION_EFFORT: usize = 2_000_000;
 /// The most different numbers of replicas for which a class's domain limits are worked out.
 const MOST_COUNTS: u32 = 8;
 
 /// A shortfall, with the partitions that make it up.
-pub(super) type Counted = (Shortfall, Vec<PartitionId>);
+type Counted = (Shortfall, Vec<PartitionId>);
 
 /// Partitions that share their nodes, domain rules and numbers of replicas.
 struct Class {
@@ -37,17 +39,24 @@ struct Region {
     domain: Option<(Tree, DomainId)>,
 }
 
+struct Overload {
+    metric: MetricId,
+    missing: u64,
+    nodes: NodeSet,
+    counted: Counted,
+}
+
 /// Shortfalls of which each rules out `demand`. Those of one metric share no node.
-pub(super) fn count_shortfalls(problem: &Problem, demand: Demand, budget: Option<Cost>) -> Vec<Counted> {
+pub(crate) fn count_shortfalls(problem: &Problem, demand: Demand, budget: Option<Cost>) -> Vec<Counted> {
     let is_limited = |&metric: &MetricId| problem.nodes.iter().any(|node| node.capacities[metric].is_some());
     let metrics: Vec<MetricId> = problem.metric_ids().filter(is_limited).collect();
     let mut found = Vec::new();
     if !metrics.is_empty() {
         let classes = classify(problem, demand == Demand::FULL, &metrics);
         let regions = regions(problem, &classes);
-        for &metric in &metrics {
-            found.extend(overloads(problem, &classes, &regions, metric));
-        }
+        let regions = regions.iter().take((REGION_EFFORT / classes.len().max(1)).max(1));
+        found
+            .extend(pick_disjoint(regions.flat_map(|region| overloads(problem, &classes, region, &metrics)).collect()));
         found.extend(pinned_overloads(problem, &metrics));
     }
     found.extend(budget.and_then(|budget| overspending(problem, budget)));
@@ -78,27 +87,11 @@ fn classify(problem: &Problem, is_full: bool, metrics: &[MetricId]) -> Vec<Class
         let class = &mut classes[position];
         class.members.push(id);
         for &metric in metrics.iter().filter(|_| least > 0) {
-            let (whole, lightest) = least_loads(problem, partition, metric, least);
-            class.whole[metric] += whole;
-            class.lightest[metric] += lightest;
+            class.whole[metric] += problem.least_load(id, metric, least);
+            class.lightest[metric] += problem.lightest_replica(id, metric, partition.wanted);
         }
     }
     classes
-}
-
-/// The least load of `count` or more replicas of `partition`, and that of any one.
-pub(super) fn least_loads(problem: &Problem, partition: &Partition, metric: MetricId, count: u32) -> (u64, u64) {
-    let amount = |load| i64::from(problem.load(load)[metric]);
-    let running = partition.running.iter().map(|running| running.loads);
-    let leaders = running.clone().chain(partition.running.is_empty().then_some(partition.fresh));
-    let promotion = leaders.map(|loads| amount(loads.primary) - amount(loads.secondary)).min().unwrap_or(0);
-    let mut secondaries: smallvec::SmallVec<[i64; 8]> = running.clone().map(|loads| amount(loads.secondary)).collect();
-    secondaries.sort_unstable();
-    let survivors: i64 = secondaries.iter().take(partition.kept as usize).sum();
-    let whole = survivors + i64::from(count - partition.kept) * amount(partition.fresh.secondary) + promotion;
-    let all = running.chain((partition.wanted > partition.kept).then_some(partition.fresh));
-    let lightest = all.map(|loads| amount(loads.primary).min(amount(loads.secondary))).min().unwrap_or(0);
-    (whole.max(0) as u64, lightest as u64)
 }
 
 /// A domain holds its own least count, and whatever the others of its level have no room for.
@@ -128,7 +121,7 @@ fn force_into_domains(problem: &Problem, id: PartitionId, tree: Tree, usable: &N
 /// All usable nodes, the busiest pools, and the parts of the first of these in each domain.
 fn regions(problem: &Problem, classes: &[Class]) -> Vec<Region> {
     let mut busiest: Vec<&Class> = classes.iter().collect();
-    busiest.sort_by_key(|class| Reverse(class.whole.iter().copied().max()));
+    busiest.sort_by_cached_key(|class| Reverse(class.whole.iter().copied().max()));
     let mut anywhere = NodeSet::with_capacity(problem.nodes.len());
     classes.iter().for_each(|class| anywhere.union_with(&class.usable));
     let mut seen = FxHashSet::default();
@@ -150,31 +143,47 @@ fn members(problem: &Problem, tree: Tree, domain: DomainId) -> NodeSet {
     problem.nodes_where(|node| problem.trees[tree].path(node.domains[tree]).any(|above| above == domain))
 }
 
-fn overloads(problem: &Problem, classes: &[Class], regions: &[Region], metric: MetricId) -> Vec<Counted> {
-    let overload = |region: &Region| {
+/// The metrics of which more must land on `region` than it can carry.
+fn overloads(problem: &Problem, classes: &[Class], region: &Region, metrics: &[MetricId]) -> Vec<Overload> {
+    let elsewhere_in_domain = region.domain.map(|(tree, domain)| &members(problem, tree, domain) ^ &region.nodes);
+    // The classes that must put load there: all of it, or so many replicas of each partition.
+    let share = |class: &Class| match region.domain.zip(elsewhere_in_domain.as_ref()) {
+        _ if class.usable.is_subset(&region.nodes) => Some(None),
+        Some(((tree, domain), elsewhere)) => {
+            Some(Some(*class.forced[tree].get(domain.index()).filter(|_| class.usable.is_disjoint(elsewhere))?))
+        }
+        None => None,
+    };
+    let shares: Vec<_> = classes.iter().filter_map(|class| Some((class, share(class)?))).collect();
+    let overload = |&metric: &MetricId| {
         let limits = region.nodes.ones().map(|node| problem.nodes[node].capacities[metric]?.total);
         let available = limits.sum::<Option<u64>>()?;
-        let elsewhere_in_domain = region.domain.map(|(tree, domain)| &members(problem, tree, domain) ^ &region.nodes);
-        let share = |class: &Class| match region.domain.zip(elsewhere_in_domain.as_ref()) {
-            _ if class.usable.is_subset(&region.nodes) => class.whole[metric],
-            Some(((tree, domain), elsewhere)) if class.usable.is_disjoint(elsewhere) => {
-                class.forced[tree].get(domain.index()).map_or(0, |&count| u64::from(count) * class.lightest[metric])
-            }
-            _ => 0,
+        let load = |&(class, count): &(&Class, Option<u32>)| {
+            count.map_or(class.whole[metric], |count| u64::from(count) * class.lightest[metric])
         };
-        let needed: u64 = classes.iter().map(share).sum();
+        let needed: u64 = shares.iter().map(load).sum();
         (needed > available && !region.nodes.is_clear()).then(|| {
-            let members = classes.iter().filter(|class| share(class) > 0).flat_map(|class| &class.members);
+            let members = shares.iter().filter(|share| load(share) > 0).flat_map(|(class, _)| &class.members);
             let (nodes, domain) = (region.nodes.clone(), region.domain);
-            let shortfall = Shortfall::Load { metric, nodes: nodes.clone(), domain, needed, available };
-            (needed - available, nodes, (shortfall, members.copied().collect()))
+            let counted = (
+                Shortfall::Load { metric, nodes: nodes.clone(), domain, needed, available },
+                members.copied().collect(),
+            );
+            Overload { metric, missing: needed - available, nodes, counted }
         })
     };
-    let mut found: Vec<(u64, NodeSet, Counted)> = regions.iter().filter_map(overload).collect();
-    found.sort_by_key(|(missing, nodes, _)| (Reverse(*missing), nodes.count_ones(..)));
-    let mut taken = NodeSet::with_capacity(problem.nodes.len());
-    found.retain(|(_, nodes, _)| nodes.is_disjoint(&taken).then(|| taken.union_with(nodes)).is_some());
-    found.into_iter().map(|(.., counted)| counted).collect()
+    metrics.iter().filter_map(overload).collect()
+}
+
+/// For each metric in turn, the largest overloads that share no node.
+fn pick_disjoint(mut found: Vec<Overload>) -> impl Iterator<Item = Counted> {
+    found.sort_by_key(|each| (each.metric, Reverse(each.missing), each.nodes.count_ones(..)));
+    let mut taken = FxHashMap::<MetricId, NodeSet>::default();
+    found.retain(|each| {
+        let taken = taken.entry(each.metric).or_default();
+        each.nodes.is_disjoint(taken).then(|| taken.union_with(&each.nodes)).is_some()
+    });
+    found.into_iter().map(|each| each.counted)
 }
 
 /// Nodes that are overloaded by the replicas that cannot leave them.

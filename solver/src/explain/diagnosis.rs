@@ -6,9 +6,10 @@ use rustc_hash::FxHashMap;
 use super::alone::classify;
 use super::conflict::{Refuted, Shortfall};
 use super::counting::count_shortfalls;
-use super::oracle::{Answer, Oracle};
+use super::oracle::Oracle;
 use super::premise::Premise;
 use super::question::{Demand, Question, Subject};
+use super::watch::Answer;
 
 /// What is known of each partition taken alone.
 pub(super) struct Diagnosis<'a> {

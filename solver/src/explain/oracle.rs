@@ -3,12 +3,12 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use quorate_models::{Cost, Layout, NodeState, Objective, PartitionId, Problem, Spread, Target, Tree};
+use quorate_models::{Cost, NodeState, PartitionId, Problem, Spread, Target, Tree};
 
 use super::counting::count_shortfalls;
 use super::premise::Premise;
 use super::question::{Demand, Question, Subject};
-use super::watch::{Deadline, count_replicas, least_unplaced, settles_unplaced, solve_until};
+use super::watch::{Answer, Deadline, count_replicas, decide, settles_unplaced, solve_until};
 use crate::exact::strays;
 use crate::{Backend, Options, Outcome, Progress, Status};
 
@@ -16,15 +16,11 @@ use crate::{Backend, Options, Outcome, Progress, Status};
 const SHARES: u32 = 500;
 const LEAST_PATIENCE: Duration = Duration::from_millis(100);
 const PATIENCE_PER_REPLICA: Duration = Duration::from_micros(10);
+/// Nothing looks at the clock while a question's problem is made.
+const SETUP_PER_PARTITION: Duration = Duration::from_micros(2);
+const SETUP_PER_POOL: Duration = Duration::from_micros(20);
 /// Below this many replicas, starting threads costs more than they gain.
 const FEW_REPLICAS: u32 = 5_000;
-
-pub(super) enum Answer {
-    /// With a layout of the question's partitions, in their order.
-    Possible(Layout),
-    Impossible,
-    Undecided,
-}
 
 #[derive(Clone)]
 pub(super) struct Oracle {
@@ -47,8 +43,15 @@ impl Oracle {
         Self { deadline: self.deadline.or_after(time), ..self.clone() }
     }
 
+    /// Whether the time that is left is enough to set up a question about so many `partitions` of `problem`.
+    pub(super) fn has_time_for(&self, problem: &Problem, partitions: usize) -> bool {
+        let pools = partitions.min(problem.pools.len());
+        self.deadline.left() > SETUP_PER_PARTITION * partitions as u32 + SETUP_PER_POOL * pools as u32
+    }
+
+    /// A layout has the question's partitions, in their order.
     pub(super) fn ask(&self, subject: &Subject, question: &Question) -> Answer {
-        if self.deadline.is_past() {
+        if !self.has_time_for(subject.problem, question.partitions.len()) {
             return Answer::Undecided;
         }
         let budget = subject.budget.filter(|_| question.holds(Premise::Budget));
@@ -87,27 +90,19 @@ impl Oracle {
         options: Options,
         is_enough: impl Fn(&Progress) -> bool + Send + Sync + 'static,
     ) -> Option<Outcome> {
-        let threads = if count_replicas(problem) < FEW_REPLICAS { Some(NonZeroUsize::MIN) } else { self.threads };
-        let deadline = self.deadline.or_after(self.patience(problem));
-        solve_until(problem, &Options { threads, ..options }, &deadline, is_enough).ok()
+        let (options, deadline) = self.means(problem, options);
+        solve_until(problem, &options, &deadline, is_enough).ok()
     }
 
     fn decide(&self, derived: &Problem, demand: Demand, max_move_cost: Option<Cost>, backend: Backend) -> Answer {
-        let spare = demand.spare();
-        let is_enough = move |progress: &Progress| {
-            progress.objective != Objective::Unplaced
-                || progress.bound > spare
-                || progress.value.is_some_and(|value| value <= spare)
-        };
-        match self.solve(derived, Options { max_move_cost, backend, ..Options::default() }, is_enough) {
-            Some(outcome) if outcome.status == Status::Infeasible || least_unplaced(&outcome) > spare => {
-                Answer::Impossible
-            }
-            Some(Outcome { layout: Some(layout), objectives, .. }) if objectives[0].value <= spare => {
-                Answer::Possible(layout)
-            }
-            _ => Answer::Undecided,
-        }
+        let (options, deadline) = self.means(derived, Options { max_move_cost, backend, ..Options::default() });
+        decide(derived, demand.spare(), &options, &deadline)
+    }
+
+    /// The threads and the time for one question about `problem`.
+    fn means(&self, problem: &Problem, options: Options) -> (Options, Deadline) {
+        let threads = if count_replicas(problem) < FEW_REPLICAS { Some(NonZeroUsize::MIN) } else { self.threads };
+        (Options { threads, ..options }, self.deadline.or_after(self.patience(problem)))
     }
 }
 

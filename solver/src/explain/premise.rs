@@ -1,6 +1,7 @@
 //! The rules that a cause can cite, and the nodes that each keeps a service from.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use quorate_models::description::{self, Amounts, Configuration, MultiCluster, NodeType};
 use quorate_models::{Description, MetricId, Name, NodeSet, NodeState, Problem, Rule, ServiceId, Tree};
@@ -97,6 +98,8 @@ pub(super) struct Exclusions<'a> {
     /// For each service, the first one with the same expression, block list and tags.
     peers: Vec<ServiceId>,
     failing: RefCell<FxHashMap<ServiceId, NodeSet>>,
+    /// By reason, the nodes that it keeps every service from.
+    closed: [NodeSet; Exclusion::ALL.len()],
 }
 
 impl<'a> Exclusions<'a> {
@@ -107,7 +110,34 @@ impl<'a> Exclusions<'a> {
             *first.entry((written.expression(), lists)).or_insert(ServiceId(id))
         };
         let peers = (0..).zip(&problem.description.services).map(peer).collect();
-        Self { problem, peers, failing: RefCell::default() }
+        let closed = Exclusion::ALL.map(|reason| {
+            problem.nodes_where(|node| {
+                Some(node.state) == reason.state() || (reason == Exclusion::NotJoined && !node.joined)
+            })
+        });
+        Self { problem, peers, failing: RefCell::default(), closed }
+    }
+
+    /// Whether `reason` could keep `service` from any node.
+    pub(super) fn applies(&self, service: ServiceId, reason: Exclusion) -> bool {
+        let written = &self.problem.description.services[service];
+        match reason {
+            Exclusion::Constraint => !written.expression().is_empty(),
+            Exclusion::Blocked => !written.blocked_nodes.is_empty(),
+            Exclusion::TagsToRun => !written.tags_required_to_run.is_empty(),
+            Exclusion::TagsToPlace => !written.tags_required_to_place.is_empty(),
+            _ => !self.closed[reason as usize].is_clear(),
+        }
+    }
+
+    /// Evaluates the constraints of `services` in one pass over the cluster, for [`Exclusions::nodes`] to look up.
+    pub(super) fn prepare(&self, services: impl IntoIterator<Item = ServiceId>) {
+        let mut failing = self.failing.borrow_mut();
+        let is_due = |&peer: &ServiceId| !failing.contains_key(&peer) && self.applies(peer, Exclusion::Constraint);
+        let peers: BTreeSet<ServiceId> = services.into_iter().map(|id| self.peer(id)).filter(is_due).collect();
+        if !peers.is_empty() {
+            failing.extend(peers.iter().copied().zip(fail_constraints(self.problem, &peers)));
+        }
     }
 
     /// A service that the same reasons keep from the same nodes.
@@ -125,9 +155,10 @@ impl<'a> Exclusions<'a> {
             nodes
         };
         match reason {
+            _ if !self.applies(service, reason) => NodeSet::with_capacity(problem.nodes.len()),
             Exclusion::Constraint => {
-                let mut failing = self.failing.borrow_mut();
-                failing.entry(self.peer(service)).or_insert_with(|| fail_constraint(problem, written)).clone()
+                self.prepare([service]);
+                self.failing.borrow()[&self.peer(service)].clone()
             }
             Exclusion::Blocked => {
                 let blocked = FxHashSet::from_iter(&written.blocked_nodes);
@@ -135,8 +166,7 @@ impl<'a> Exclusions<'a> {
             }
             Exclusion::TagsToRun => lacking(&written.tags_required_to_run),
             Exclusion::TagsToPlace => lacking(&written.tags_required_to_place),
-            Exclusion::NotJoined => problem.nodes_where(|node| !node.joined),
-            _ => problem.nodes_where(|node| Some(node.state) == reason.state()),
+            _ => self.closed[reason as usize].clone(),
         }
     }
 
@@ -153,12 +183,9 @@ impl<'a> Exclusions<'a> {
     }
 }
 
-/// The nodes that would not be eligible even if they were up, joined and not blocked.
-fn fail_constraint(problem: &Problem, written: &description::Service) -> NodeSet {
-    let (cluster, constraint) = (&problem.description, written.expression());
-    if constraint.is_empty() {
-        return NodeSet::with_capacity(problem.nodes.len());
-    }
+/// For each of `services`, the nodes that would not be eligible even if they were up, joined and not blocked.
+fn fail_constraints(problem: &Problem, services: &BTreeSet<ServiceId>) -> Vec<NodeSet> {
+    let cluster = &problem.description;
     let up = |node: &description::Node| description::Node {
         state: NodeState::Up,
         capacities: Amounts::default(),
@@ -167,15 +194,18 @@ fn fail_constraint(problem: &Problem, written: &description::Service) -> NodeSet
     let bare = |kind: &NodeType| NodeType { capacities: Amounts::default(), ..kind.clone() };
     let clusters: FxHashSet<&Name> = cluster.nodes.iter().flat_map(|node| &node.cluster).collect();
     let joined = Configuration { clusters: clusters.into_iter().cloned().collect(), ..Configuration::default() };
-    let probe = description::Service { name: written.name.clone(), target: 1, constraint, ..Default::default() };
+    let probe = |&id: &ServiceId| {
+        let (name, constraint) = (cluster.services[id].name.clone(), cluster.services[id].expression());
+        description::Service { name, target: 1, constraint, ..Default::default() }
+    };
     let open = Problem::new(Description {
         node_types: cluster.node_types.iter().map(bare).collect(),
         nodes: cluster.nodes.iter().map(up).collect(),
         multi_cluster: MultiCluster { configuration: Some(joined), default: None },
-        services: vec![probe],
+        services: services.iter().map(probe).collect(),
         ..Description::default()
     });
-    let mut failing = open.expect("these parts of a valid problem are valid").pools.swap_remove(0).eligible;
-    failing.toggle_range(..);
-    failing
+    let open = open.expect("these parts of a valid problem are valid");
+    let everything = open.nodes_where(|_| true);
+    open.services.iter().map(|service| &everything ^ &open.pools[service.pool].eligible).collect()
 }

@@ -23,7 +23,7 @@ pub enum Demand {
 }
 
 impl Demand {
-    pub(super) const FULL: Self = Self::Replicas { spare: 0 };
+    pub(crate) const FULL: Self = Self::Replicas { spare: 0 };
 
     /// How many replicas may stay unplaced.
     pub fn spare(self) -> u64 {
@@ -57,7 +57,7 @@ pub(super) struct Subject<'a> {
 }
 
 /// `problem` with no services.
-pub(super) fn blank(problem: &Problem) -> Problem {
+pub(crate) fn blank(problem: &Problem) -> Problem {
     let mut blank = problem.clone();
     (blank.warnings, blank.pools, blank.services, blank.partitions, blank.balance) = Default::default();
     blank
@@ -80,9 +80,6 @@ impl<'a> Subject<'a> {
     fn premises(&self, ids: &[ServiceId]) -> Vec<Premise> {
         let problem = self.problem;
         let any = |test: &dyn Fn(&Service) -> bool| ids.iter().any(|&id| test(&problem.services[id]));
-        let any_written = |test: fn(&quorate_models::description::Service) -> bool| {
-            ids.iter().any(|&id| test(&problem.description.services[id]))
-        };
         let bears = |premise: &Premise| match *premise {
             Premise::Budget => self.budget.is_some(),
             Premise::Affinity => any(&|service| service.affinity.is_some()),
@@ -94,14 +91,7 @@ impl<'a> Subject<'a> {
             Premise::EveryNode => any(&|service| service.target == Target::EveryNode),
             Premise::Capacity(metric) => problem.nodes.iter().any(|node| node.capacities[metric].is_some()),
             Premise::OnePerNode => any(&|service| !service.multiple_per_node),
-            Premise::Excluded(Exclusion::Constraint) => any_written(|written| !written.expression().is_empty()),
-            Premise::Excluded(Exclusion::Blocked) => any_written(|written| !written.blocked_nodes.is_empty()),
-            Premise::Excluded(Exclusion::TagsToRun) => any_written(|written| !written.tags_required_to_run.is_empty()),
-            Premise::Excluded(Exclusion::TagsToPlace) => {
-                any_written(|written| !written.tags_required_to_place.is_empty())
-            }
-            Premise::Excluded(Exclusion::NotJoined) => problem.nodes.iter().any(|node| !node.joined),
-            Premise::Excluded(reason) => problem.nodes.iter().any(|node| Some(node.state) == reason.state()),
+            Premise::Excluded(reason) => ids.iter().any(|&id| self.exclusions.applies(id, reason)),
         };
         [Premise::Budget, Premise::Affinity, Premise::MaximumNodes, Premise::ApplicationCapacity]
             .into_iter()
@@ -119,6 +109,9 @@ impl<'a> Subject<'a> {
         let mut derived = self.cluster(question);
         let mut pools = FxHashMap::default();
         let service_of = |&(id, _): &(PartitionId, u32)| self.problem.partitions[id].service;
+        if question.holds(Premise::Excluded(Exclusion::Constraint)) {
+            self.exclusions.prepare(question.partitions.iter().map(service_of).filter(|&id| self.widens(question, id)));
+        }
         for members in question.partitions.chunk_by(|a, b| service_of(a) == service_of(b)) {
             let (id, first) = (service_of(&members[0]), derived.partitions.len());
             let mut service = self.service(question, id);
@@ -127,8 +120,9 @@ impl<'a> Subject<'a> {
             service.pool = *pools.entry(key).or_insert_with(|| {
                 let mut pool = self.pool(question, id, key.1);
                 // Without a rule the live domains mean nothing, and the solver expects them to hold the pool.
-                let held = derived.domains_holding(&pool.eligible);
-                Tree::BOTH.into_iter().filter(|&tree| is_free[tree]).for_each(|tree| pool.live[tree] |= &held[tree]);
+                for tree in Tree::BOTH.into_iter().filter(|&tree| is_free[tree] && self.widens(question, id)) {
+                    pool.live[tree] |= &derived.domains_holding(&pool.eligible)[tree];
+                }
                 derived.pools.push(pool);
                 PoolId::new(derived.pools.len() - 1)
             });
@@ -187,16 +181,22 @@ impl<'a> Subject<'a> {
         service
     }
 
+    /// Whether the question lifts a reason that keeps service `id` from some nodes.
+    fn widens(&self, question: &Question, id: ServiceId) -> bool {
+        let is_lifted = |reason| !question.holds(Premise::Excluded(reason)) && self.exclusions.applies(id, reason);
+        Exclusion::ALL.into_iter().any(is_lifted)
+    }
+
     fn pool(&self, question: &Question, id: ServiceId, is_fixed: bool) -> Pool {
         let mut pool = self.problem.pools[self.problem.services[id].pool].clone();
         if !question.holds(Premise::PreferredPrimary) {
             pool.primary.insert_range(..);
         }
-        let is_lifted = |premise: &Premise| matches!(premise, Premise::Excluded(_)) && !question.holds(*premise);
-        if is_fixed || !self.premises(&[id]).iter().any(is_lifted) {
+        if is_fixed || !self.widens(question, id) {
             return pool;
         }
-        let mut arrive: NodeSet = self.problem.nodes_where(|_| true);
+        let mut arrive = NodeSet::with_capacity(self.problem.nodes.len());
+        arrive.insert_range(..);
         let mut stay = arrive.clone();
         for reason in Exclusion::ALL.into_iter().filter(|&reason| question.holds(Premise::Excluded(reason))) {
             let excluded = self.exclusions.nodes(id, reason);

@@ -7,7 +7,6 @@ use quorate_models::{Cost, MetricId, NodeId, NodeSet, NodeState, Objective, Prob
 
 use super::change::{Change, Trial};
 use super::conflict::{Conflict, Shortfall};
-use super::counting::least_loads;
 use super::growth::{Siting, make_nodes};
 use super::oracle::Oracle;
 use super::premise::{Exclusion, Premise};
@@ -50,10 +49,10 @@ impl Sizes {
 pub(super) fn add_remedies(subject: &Subject, oracle: &Oracle, conflicts: &mut [Conflict], is_sole: bool) {
     let (problem, whole) = (subject.problem, OnceCell::new());
     let oracle = oracle.within(TOTAL_PATIENCE * oracle.patience(problem) * (conflicts.len() as u32).min(2));
-    for conflict in conflicts.iter_mut().take_while(|_| !oracle.deadline.is_past()) {
+    for conflict in conflicts.iter_mut().filter(|conflict| oracle.has_time_for(problem, conflict.partitions.len())) {
         let demand = if conflict.alike.is_empty() { conflict.demand } else { Demand::FULL };
         let own = Trial::new(subject, &conflict.partitions, demand);
-        let whole = (is_sole && !own.is_whole()).then(|| {
+        let whole = (is_sole && !own.is_whole() && oracle.has_time_for(problem, problem.partitions.len())).then(|| {
             let all = problem.partition_ids().map(|id| (id, problem.partitions[id].wanted));
             whole.get_or_init(|| Trial::new(subject, &all.collect::<Vec<_>>(), Demand::FULL))
         });
@@ -161,7 +160,7 @@ impl Finder<'_> {
         let capacity = |node: NodeId| problem.nodes[node].capacities[metric];
         let nodes: Vec<NodeId> =
             self.arena().ones().map(NodeId::new).filter(|&node| capacity(node).is_some()).collect();
-        let demand = |&(id, count)| least_loads(problem, &problem.partitions[id], metric, count).0;
+        let demand = |&(id, count)| problem.least_load(id, metric, count);
         let mut sizes = Sizes::up_to(self.conflict.partitions.iter().map(demand).sum::<u64>().saturating_mul(2));
         if let Some(Shortfall::Load { needed, available, .. }) = self.conflict.shortfall {
             let declared: u64 = nodes.iter().filter_map(|&node| Some(capacity(node)?.declared)).sum();

@@ -13,10 +13,10 @@ use quorate_models::{Objective, PartitionId, Problem};
 
 use super::conflict::{Conflict, Refuted};
 use super::diagnosis::Diagnosis;
-use super::oracle::{Answer, Oracle};
+use super::oracle::Oracle;
 use super::question::{Demand, Question, Subject};
 use super::remedy::add_remedies;
-use super::watch::{Deadline, POLL, watch};
+use super::watch::{Answer, Deadline, POLL, watch};
 use crate::{Board, Options, Outcome, SolveError, work};
 
 /// The most conflicts that are narrowed down and reported.
@@ -159,7 +159,8 @@ impl Explainer<'_> {
     }
 
     fn pass(&self) -> Oracle {
-        self.oracle.within(PASS_TIME + 2 * self.oracle.patience(self.board.problem))
+        self.oracle
+            .within((PASS_TIME + 2 * self.oracle.patience(self.board.problem)).min(self.oracle.deadline.left() / 2))
     }
 
     /// Returns early if the solver ends.

@@ -9,10 +9,10 @@ use quorate_models::{
 };
 use rustc_hash::FxHashMap;
 
-use super::oracle::{Answer, Oracle};
+use super::oracle::Oracle;
 use super::premise::Premise;
 use super::question::{Demand, Subject};
-use super::watch::Deadline;
+use super::watch::{Answer, Deadline};
 use crate::Options;
 
 /// Services are looked at until this many nodes and domains have been visited.

@@ -5,15 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use quorate_models::{Objective, Problem};
+use quorate_models::{Layout, Objective, Problem};
 
-use crate::{Options, Outcome, Progress, SolveError};
+use crate::{Board, Options, Outcome, Progress, SolveError, Status};
 
 pub(super) const POLL: Duration = Duration::from_millis(5);
 
 /// When work must end.
 #[derive(Clone)]
-pub(super) struct Deadline {
+pub(crate) struct Deadline {
     at: Instant,
     /// Any of these ends it early.
     flags: Vec<Arc<AtomicBool>>,
@@ -21,7 +21,7 @@ pub(super) struct Deadline {
 
 impl Deadline {
     /// The end of a run with `options` that starts now.
-    pub(super) fn of(options: &Options) -> Self {
+    pub(crate) fn of(options: &Options) -> Self {
         const TEN_YEARS: Duration = Duration::from_secs(320_000_000);
         Self { at: Instant::now() + options.time_limit.min(TEN_YEARS), flags: vec![Arc::clone(&options.stop)] }
     }
@@ -30,11 +30,11 @@ impl Deadline {
         Self { at: self.at, flags: self.flags.iter().chain([flag]).cloned().collect() }
     }
 
-    pub(super) fn or_after(&self, time: Duration) -> Self {
+    pub(crate) fn or_after(&self, time: Duration) -> Self {
         Self { at: Instant::now() + time.min(self.left()), flags: self.flags.clone() }
     }
 
-    pub(super) fn left(&self) -> Duration {
+    pub(crate) fn left(&self) -> Duration {
         let is_stopped = self.flags.iter().any(|flag| flag.load(Relaxed));
         if is_stopped { Duration::ZERO } else { self.at.saturating_duration_since(Instant::now()) }
     }
@@ -42,10 +42,37 @@ impl Deadline {
     pub(super) fn is_past(&self) -> bool {
         self.left().is_zero()
     }
+
+    /// Options with the time that is left, and the stop flag that it was made with.
+    pub(crate) fn as_options(&self) -> Options {
+        Options { time_limit: self.left(), stop: Arc::clone(&self.flags[0]), ..Options::default() }
+    }
+}
+
+pub(crate) enum Answer {
+    Possible(Layout),
+    Impossible,
+    Undecided,
+}
+
+/// Whether some legal layout leaves at most `spare` replicas unplaced.
+pub(crate) fn decide(problem: &Problem, spare: u64, options: &Options, deadline: &Deadline) -> Answer {
+    let is_enough = move |progress: &Progress| {
+        progress.objective != Objective::Unplaced
+            || progress.bound > spare
+            || progress.value.is_some_and(|value| value <= spare)
+    };
+    match solve_until(problem, options, deadline, is_enough) {
+        Ok(outcome) if outcome.status == Status::Infeasible || least_unplaced(&outcome) > spare => Answer::Impossible,
+        Ok(Outcome { layout: Some(layout), objectives, .. }) if objectives[0].value <= spare => {
+            Answer::Possible(layout)
+        }
+        _ => Answer::Undecided,
+    }
 }
 
 /// Solves until `deadline`, or until some progress `is_enough`. The time limit and stop flag of `options` are not read.
-pub(super) fn solve_until(
+pub(crate) fn solve_until(
     problem: &Problem,
     options: &Options,
     deadline: &Deadline,
@@ -66,8 +93,32 @@ pub(super) fn solve_until(
     watch(&stop, || deadline.is_past(), || crate::solve(problem, &options))
 }
 
+/// Solves until `deadline`, or until a layout and its bound have stood still for `patience` and for as long as they took.
+///
+/// `prepare` may put on the board what is known already.
+pub(super) fn solve_while_gaining(
+    problem: &Problem,
+    options: &Options,
+    deadline: &Deadline,
+    patience: Duration,
+    prepare: impl FnOnce(&Board),
+) -> Result<Outcome, SolveError> {
+    let options = Options { time_limit: deadline.left(), stop: Arc::default(), ..options.clone() };
+    let (board, started) = (Board::new(problem, &options), Instant::now());
+    prepare(&board);
+    let (mut stage, mut reached) = (None, Duration::ZERO);
+    let has_stalled = || {
+        if std::mem::replace(&mut stage, board.stage()) != stage {
+            reached = started.elapsed();
+        }
+        deadline.is_past() || (board.best().is_some() && started.elapsed() > reached + reached.max(patience))
+    };
+    watch(&options.stop, has_stalled, || crate::work(&board))?;
+    board.finish()
+}
+
 /// Does `work`, and meanwhile raises `stop` once it `is_over`.
-pub(super) fn watch<T>(stop: &AtomicBool, is_over: impl Fn() -> bool + Send, work: impl FnOnce() -> T) -> T {
+pub(super) fn watch<T>(stop: &AtomicBool, mut is_over: impl FnMut() -> bool + Send, work: impl FnOnce() -> T) -> T {
     let (running, ended) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -81,12 +132,12 @@ pub(super) fn watch<T>(stop: &AtomicBool, is_over: impl Fn() -> bool + Send, wor
 }
 
 /// Whether there is a layout, and it is proved to have the fewest replicas unplaced.
-pub(super) fn settles_unplaced(progress: &Progress) -> bool {
+pub(crate) fn settles_unplaced(progress: &Progress) -> bool {
     progress.value.is_some() && progress.objective != Objective::Unplaced
 }
 
 /// No legal layout leaves fewer replicas unplaced, whether or not one was found.
-pub(super) fn least_unplaced(outcome: &Outcome) -> u64 {
+fn least_unplaced(outcome: &Outcome) -> u64 {
     let announced = outcome.history.iter().map(|progress| (progress.objective, progress.bound));
     let bounds = announced.chain(outcome.objectives.iter().map(|measured| (measured.objective, measured.bound)));
     bounds.filter(|&(objective, _)| objective == Objective::Unplaced).map(|(_, bound)| bound).max().unwrap_or(0)

@@ -1,12 +1,30 @@
 //! The best layouts in which one partition must, or must not, use one node.
 
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
 use quorate_models::description::{self, DomainRule, Partitions};
 use quorate_models::{
-    Affinity, Description, NodeId, NodeSet, NodeState, PartitionId, Pool, PoolId, Problem, Service, ServiceId, Target,
-    check,
+    Affinity, Cost, Description, NodeId, NodeSet, NodeState, Objective, PartitionId, Pool, PoolId, Problem, Running,
+    Service, ServiceId, Target, Values, check,
 };
 
-use crate::{Options, Outcome, SolveError, Status};
+use super::question::blank;
+use super::watch::{Deadline, solve_while_gaining};
+use crate::{Board, Options, Outcome, SolveError, Status};
+
+/// A search may stand still for this fraction of the time limit. The question is about a price, not about its proof.
+const SHARES: u32 = 60;
+const LEAST_PATIENCE: Duration = Duration::from_millis(250);
+
+fn solve(
+    problem: &Problem,
+    options: &Options,
+    deadline: &Deadline,
+    prepare: impl FnOnce(&Board),
+) -> Result<Outcome, SolveError> {
+    solve_while_gaining(problem, options, deadline, (options.time_limit / SHARES).max(LEAST_PATIENCE), prepare)
+}
 
 /// Solves with a replica of partition `id` on `node`, unless it is best left with no replica at all.
 ///
@@ -21,6 +39,7 @@ pub fn solve_with_replica_on(
         let (objectives, history) = Default::default();
         return Ok(Outcome { status: Status::Infeasible, layout: None, report: None, objectives, history });
     }
+    let deadline = Deadline::of(options);
     let mut description = Description::clone(&problem.description);
     description.services.push(anchor(problem, node));
     let mut derived = Problem::new(description).map_err(|finding| SolveError::TooLarge(finding.to_string()))?;
@@ -31,13 +50,64 @@ pub fn solve_with_replica_on(
     derived.services[last].pool = PoolId::new(derived.pools.len());
     derived.services[last].affinity = Some(Affinity { parent: id, aligned: false, child_may_exceed: false });
     derived.pools.push(Pool { eligible: only.clone(), stay: only.clone(), arrive: nothing, primary: only, live });
+    let floor = least_cost(problem, id, node, options, &deadline.or_after(deadline.left() / 2));
     let mut options = options.clone();
     let anchored = derived.partitions[problem.partitions.len()].today();
     options.warm_start.iter_mut().for_each(|layout| layout.placements.push(anchored.clone()));
-    let mut outcome = crate::solve(&derived, &options)?;
+    let mut outcome = solve(&derived, &options, &deadline, |board| {
+        floor.iter().for_each(|(ceilings, cost)| board.prove(Objective::MoveCost, ceilings, *cost));
+    })?;
     outcome.layout.iter_mut().for_each(|layout| layout.placements.truncate(problem.partitions.len()));
     outcome.report = outcome.layout.as_ref().map(|layout| check(problem, layout));
     Ok(outcome)
+}
+
+/// A bound on `move-cost` with a replica of partition `id` on `node`, and the ceilings within which it holds.
+///
+/// The solver's own bounds overlook the anchor. This one is the least that all else costs while the partition moves
+/// for nothing, plus the moves that the partition cannot avoid even alone.
+fn least_cost(
+    problem: &Problem,
+    id: PartitionId,
+    node: NodeId,
+    options: &Options,
+    deadline: &Deadline,
+) -> Option<(Values, u64)> {
+    let earlier = Objective::order(problem, &options.minimize).iter().position(|&each| each == Objective::MoveCost)?;
+    let moves = fewest_moves(problem, id, node, deadline).filter(|&moves| moves > 0)?;
+    let mut relaxed = problem.clone();
+    relaxed.partitions[id].move_cost = Cost(0);
+    let options = Options { on_progress: None, ..options.clone() };
+    let objectives = solve(&relaxed, &options, deadline, |_| ()).ok()?.objectives;
+    let mut ceilings = quorate_models::verify::open_ceilings(options.max_move_cost);
+    objectives.get(..earlier)?.iter().for_each(|measured| ceilings[measured.objective] = measured.value);
+    let cost = objectives[earlier].bound + moves * problem.partitions[id].move_cost.0;
+    (ceilings[Objective::Unplaced] == 0).then_some((ceilings, cost))
+}
+
+/// The fewest moves after which partition `id` is whole and has a replica on `node`, whatever the loads and roles.
+///
+/// With the partition alone, pausing the node pins a replica there. If that is one too many, the one that is dropped moved.
+fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Deadline) -> Option<u64> {
+    let (mut alone, mut partition) = (blank(problem), problem.partitions[id].clone());
+    let comes = !partition.runs_on(node);
+    let is_moved = comes && partition.kept == partition.wanted;
+    partition.running.extend(comes.then_some(Running { node, loads: partition.fresh }));
+    partition.kept = partition.wanted.min(partition.running.len() as u32);
+    (partition.service, partition.primary, partition.move_cost, partition.very_high) =
+        (ServiceId(0), None, Cost(1), false);
+    alone.nodes.iter_mut().for_each(|node| node.capacities.fill(None));
+    (alone.nodes[node].state, alone.cluster_move_cost) = (NodeState::Paused, Cost(0));
+    let service = problem.service_of(id);
+    let (groups, pool) = Default::default();
+    alone.services.push(Service { stateful: false, pool, affinity: None, groups, partitions: 0..1, ..service.clone() });
+    alone.pools.push(problem.pool_of(id).clone());
+    let pinned = partition.running.iter().filter(|own| alone.nodes[own.node].state == NodeState::Paused).count();
+    (pinned <= partition.wanted as usize).then(|| alone.partitions.push(partition))?;
+    let is_plain = service.target != Target::EveryNode && problem.may_stay(id, node) && !service.multiple_per_node;
+    let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
+    let objectives = is_plain.then(|| solve(&alone, &options, deadline, |_| ()))?.ok()?.objectives;
+    Some(objectives.last().filter(|_| objectives[0].value == 0)?.bound + u64::from(is_moved))
 }
 
 fn anchor(problem: &Problem, node: NodeId) -> description::Service {
@@ -64,6 +134,7 @@ pub fn solve_without_replica_on(
     if problem.must_stay(id, node) || problem.service_of(id).target == Target::EveryNode {
         return None;
     }
+    let deadline = Deadline::of(options);
     let (mut derived, mut pool) = (problem.clone(), problem.pool_of(id).clone());
     pool.stay.remove(node.index());
     pool.arrive.remove(node.index());
@@ -80,5 +151,5 @@ pub fn solve_without_replica_on(
         }
     }
     derived.pools.push(pool);
-    Some(crate::solve(&derived, options))
+    Some(solve(&derived, options, &deadline, |_| ()))
 }

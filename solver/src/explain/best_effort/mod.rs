@@ -117,10 +117,10 @@ impl Effort<'_> {
 
     /// Solves with the `frozen` partitions as they are, and returns whether the result was taken.
     fn solve(&mut self, frozen: Vec<bool>, leniency: Leniency, is_last: bool) -> bool {
-        if self.oracle.deadline.is_past() {
+        let (problem, options) = (self.subject.problem, self.options);
+        if !self.oracle.has_time_for(problem, problem.partitions.len()) {
             return false;
         }
-        let (problem, options) = (self.subject.problem, self.options);
         let tolerance = Tolerance { problem, layout: &self.layout, report: &self.report, frozen, leniency };
         let derived = tolerance.derive();
         let (start, spent) = tolerance.start(&derived);
@@ -128,7 +128,9 @@ impl Effort<'_> {
         if !count_shortfalls(&derived, Demand::Survival, max_move_cost).is_empty() {
             return false;
         }
-        let mut options = Options { max_move_cost, warm_start: Some(start), backend: Backend::Auto, ..options.clone() };
+        // What is proved of a derived problem is no evidence for the real one.
+        let (warm_start, backend, certify) = (Some(start), Backend::Auto, false);
+        let mut options = Options { max_move_cost, warm_start, backend, certify, ..options.clone() };
         let mut deadline = self.oracle.deadline.clone();
         if !is_last {
             (options.minimize, options.on_progress) = (Vec::new(), None);
