@@ -18,7 +18,10 @@ mod resilience;
 mod schedule;
 
 pub use quorate_formats::operate::WhatIf;
-pub use quorate_solver::operate::*;
+pub use quorate_solver::operate::{
+    Action, Blocked, Lack, Loss, Refusal, ReplayError, Resilience, ResilienceOptions, Room, Scenario, Schedule,
+    ScheduleOptions, Seeds, Step, replay, resilience, schedule, settle,
+};
 pub use report::render_report;
 pub use resilience::{resilience_to_json, summarize_resilience};
 pub use schedule::{ScheduleFormat, explain_refusal, render_schedule, summarize_schedule};

@@ -133,7 +133,7 @@ pub fn summarize_resilience(problem: &Problem, found: &Resilience) -> String {
             return;
         }
         // A thousand nodes must not crowd out the domains, nor double failures the single ones.
-        let is_pair = |scenario: &Scenario| matches!(scenario.loss, Loss::FaultDuringUpgrade { .. });
+        let is_pair = |scenario: &Scenario| !scenario.loss.is_single();
         findings.sort_by_key(|(scenario, _)| (is_pair(scenario), matches!(scenario.loss, Loss::Node(_))));
         let (total, shown) =
             (findings.len(), findings.partition_point(|(scenario, _)| !is_pair(scenario)) + MOST_PAIRS);

@@ -1,23 +1,24 @@
 //! What a layout survives: the loss of each node and each domain, and a fault during an upgrade.
 
 pub(super) mod lack;
+mod margin;
 mod quorum;
-mod refit;
 mod room;
 #[cfg(test)]
 mod tests;
+mod vicinity;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use quorate_models::{DomainId, Layout, MetricId, NodeId, PartitionId, Problem, Tree};
 
 /// How much to find out, and with what means.
 #[derive(Clone, Debug)]
 pub struct ResilienceOptions {
-    /// How long to spend on whether the rest can take the load; `None` leaves that out.
+    /// How long the call may take; `None` leaves out whether the rest can take the load.
     pub time_limit: Option<Duration>,
     /// How many threads to use; `None` is one for each core.
     pub threads: Option<NonZeroUsize>,
@@ -48,6 +49,11 @@ pub enum Loss {
 }
 
 impl Loss {
+    /// Whether one node or domain fails, and not two.
+    pub fn is_single(self) -> bool {
+        !matches!(self, Self::FaultDuringUpgrade { .. })
+    }
+
     /// What fails, in the user's names.
     pub fn describe(self, problem: &Problem) -> String {
         let name = |tree: Tree, domain: DomainId| &problem.trees[tree].domains[domain].name;
@@ -157,19 +163,15 @@ pub struct Resilience {
 impl Resilience {
     /// The losses of a single node or domain that cost a quorum.
     pub fn single_points_of_failure(&self) -> impl Iterator<Item = &Scenario> {
-        self.scenarios.iter().filter(|scenario| {
-            !matches!(scenario.loss, Loss::FaultDuringUpgrade { .. })
-                && !scenario.is_whole_cluster
-                && scenario.costs_quorum()
-        })
+        self.scenarios.iter().filter(|each| each.loss.is_single() && !each.is_whole_cluster && each.costs_quorum())
     }
 }
 
 /// Tries each loss on `layout`.
 pub fn resilience(problem: &Problem, layout: &Layout, options: &ResilienceOptions) -> Resilience {
-    let mut found = quorum::survey(problem, layout);
+    let (started, mut found) = (Instant::now(), quorum::survey(problem, layout));
     if let Some(time_limit) = options.time_limit {
-        room::assess(problem, layout, &mut found.scenarios, time_limit, options);
+        room::assess(problem, layout, &mut found.scenarios, time_limit.saturating_sub(started.elapsed()), options);
     }
     found
 }

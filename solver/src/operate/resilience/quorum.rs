@@ -35,8 +35,9 @@ pub(super) fn survey(problem: &Problem, layout: &Layout) -> Resilience {
     let is_seed = |node: &NodeId| problem.description.nodes[*node].seed;
     let total = problem.node_ids().filter(is_seed).count();
     let up = running.ones().map(NodeId::new).filter(is_seed).count();
-    let scenario = |(loss, nodes): (Loss, Vec<NodeId>)| {
-        let (lose_quorum, below_minimum) = casualties(problem, layout, nodes.iter().map(|&node| &residents[node]));
+    let scenario = |losses: &mut Vec<u32>, (loss, nodes): (Loss, Vec<NodeId>)| {
+        let (lose_quorum, below_minimum) =
+            casualties(problem, layout, nodes.iter().flat_map(|&node| &residents[node]), losses);
         Scenario {
             loss,
             is_whole_cluster: problem.trees[Tree::Fault].path(top).any(|id| loss == Loss::Domain(Tree::Fault, id)),
@@ -47,7 +48,7 @@ pub(super) fn survey(problem: &Problem, layout: &Layout) -> Resilience {
             nodes,
         }
     };
-    let scenarios = losses.into_par_iter().map(scenario).collect();
+    let scenarios = losses.into_par_iter().map_init(|| vec![0; problem.partitions.len()], scenario).collect();
     Resilience { scenarios, pairs_left_out: pair_count.saturating_sub(MOST_PAIRS) }
 }
 
@@ -71,23 +72,25 @@ fn named_domains(problem: &Problem, tree: Tree) -> Vec<(DomainId, Vec<NodeId>)> 
 }
 
 /// The partitions that lose their quorum, and those that fall below their minimum.
+///
+/// `lost` has the partition of each replica that is lost. `losses` is room to count them in, and all zeros.
 fn casualties<'a>(
     problem: &Problem,
     layout: &Layout,
-    lost: impl Iterator<Item = &'a Vec<PartitionId>>,
+    lost: impl Iterator<Item = &'a PartitionId> + Clone,
+    losses: &mut [u32],
 ) -> (Vec<PartitionId>, Vec<PartitionId>) {
-    let mut hit: Vec<PartitionId> = lost.flatten().copied().collect();
-    hit.sort_unstable();
+    lost.clone().for_each(|&id| losses[id] += 1);
     let (mut lose_quorum, mut below_minimum) = (Vec::new(), Vec::new());
-    for run in hit.chunk_by(PartitionId::eq) {
-        let (id, service) = (run[0], problem.service_of(run[0]));
+    for (id, count) in lost.map(|&id| (id, std::mem::take(&mut losses[id]))).filter(|&(_, count)| count > 0) {
+        let service = problem.service_of(id);
         let (had, minimum) = (layout.placements[id].len(), service.minimum as usize);
         // A replica set shrinks to its minimum and no further. With none given, it is taken not to shrink.
         let floor = match service.target {
             Target::Count(target) if minimum == 0 => target as usize,
             _ => minimum,
         };
-        let left = had - run.len();
+        let left = had - count as usize;
         if service.stateful && 2 * left <= had.max(floor) {
             lose_quorum.push(id);
         }
@@ -95,5 +98,7 @@ fn casualties<'a>(
             below_minimum.push(id);
         }
     }
+    lose_quorum.sort_unstable();
+    below_minimum.sort_unstable();
     (lose_quorum, below_minimum)
 }

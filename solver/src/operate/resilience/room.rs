@@ -1,28 +1,33 @@
 //! Whether the nodes that a loss leaves can take the load.
 //!
-//! Each loss becomes a problem of its own, so that live domains and adaptive rules are worked out anew.
-//! Counting or a quick refit settles most of them. The solver gets the rest, with a share of the time each.
+//! Most losses are small, and are mended in their [`Vicinities`]. Any other becomes a whole problem, so that live
+//! domains and adaptive rules are worked out anew. Counting or a greedy pass settles most of those, and the solver
+//! gets the rest, with a share of the time each.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use quorate_models::{Description, Layout, NodeId, NodeState, Objective, Problem, check};
 
-use super::refit::refit;
+use super::vicinity::Vicinities;
 use super::{Lack, ResilienceOptions, Room, Scenario, lack};
+use crate::explain::blank;
+use crate::explain::watch::{Answer, Deadline, decide, settles_unplaced, solve_until};
 use crate::operate::settle;
-use crate::{Options, Outcome, Progress, Status, solve};
+use crate::{Options, heuristics};
+
+/// The share of the time limit that is left for the losses in hand, and for the output.
+const WINDING_UP: f64 = 0.1;
 
 struct Assessor<'a> {
     /// The cluster before any loss, with its layout repaired if that was possible.
-    base: Description,
+    base: &'a Problem,
     /// The replicas that are unplaced even then.
     tolerated: u64,
-    deadline: Instant,
+    deadline: Deadline,
     threads: usize,
-    stop: &'a AtomicBool,
 }
 
 pub(super) fn assess(
@@ -32,99 +37,110 @@ pub(super) fn assess(
     time_limit: Duration,
     options: &ResilienceOptions,
 ) {
-    let deadline = Instant::now() + time_limit;
-    let Some((base, tolerated)) = repair(problem, layout, time_limit / 4, options) else { return };
+    let (time_limit, stop) = (time_limit.mul_f64(1.0 - WINDING_UP), Arc::clone(&options.stop));
+    let options = Options { time_limit, threads: options.threads, stop, ..Options::default() };
+    let deadline = Deadline::of(&options);
+    let Some(base) = repair(problem, layout, &options, &deadline.or_after(time_limit / 4)) else { return };
     let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let assessor = Assessor { base, tolerated, deadline, threads, stop: &options.stop };
-    // Domains are few and say the most, so they go first in case time runs out.
+    let report = check(&base, &Layout::today(&base));
+    let is_legal = report.violations.is_empty();
+    let tolerated = if is_legal { report.values[Objective::Unplaced] } else { 0 };
+    let assessor = Assessor { base: &base, tolerated, deadline, threads };
     let mut open: Vec<&mut Scenario> = scenarios.iter_mut().collect();
-    open.sort_by_key(|scenario| scenario.nodes.len() == 1);
-    assessor.for_each(&mut open, |lost, _| assessor.glance(lost));
-    open.retain(|scenario| scenario.room == Room::Unknown);
-    open.sort_by_key(|scenario| scenario.nodes.len());
-    assessor.for_each(&mut open, |lost, share| assessor.search(lost, share));
-}
-
-/// The cluster with `layout` made legal and as complete as can be, and the replicas that stay unplaced.
-fn repair(
-    problem: &Problem,
-    layout: &Layout,
-    time: Duration,
-    options: &ResilienceOptions,
-) -> Option<(Description, u64)> {
-    let (description, report) = (settle(problem, layout), check(problem, layout));
-    if report.violations.is_empty() && report.values[Objective::Unplaced] == 0 {
-        return Some((description, 0));
+    if is_legal {
+        let vicinities = Vicinities::new(&base, report.loads);
+        open.sort_by_key(|scenario| scenario.nodes.len());
+        assessor.settle(&mut open, || None, |small, lost, _| assessor.mend_nearby(&vicinities, lost, small));
     }
-    let settled = Problem::new(description).ok()?;
-    let solved = place_all(&settled, 0, Options { time_limit: time, threads: options.threads, ..Options::default() });
-    Some(match solved.and_then(|outcome| outcome.layout.zip(outcome.report)) {
-        Some((layout, report)) => (settle(&settled, &layout), report.values[Objective::Unplaced]),
-        None => (Description::clone(&settled.description), 0),
-    })
+    // Single domains are few and say the most, so they go first in case time runs out.
+    open.sort_by_key(|scenario| (!scenario.loss.is_single(), scenario.nodes.len() == 1));
+    assessor.settle_in_whole(&mut open, |problem, _| assessor.glance(problem));
+    open.sort_by_key(|scenario| scenario.nodes.len());
+    assessor.settle_in_whole(&mut open, |problem, share| assessor.search(problem, share));
 }
 
-/// Solves until at most `tolerated` replicas are unplaced, or until `unplaced` is proved.
-fn place_all(problem: &Problem, tolerated: u64, mut options: Options) -> Option<Outcome> {
-    let stop = Arc::clone(&options.stop);
-    options.on_progress = Some(Arc::new(move |progress: &Progress| {
-        if progress.objective != Objective::Unplaced || progress.value.is_some_and(|value| value <= tolerated) {
-            stop.store(true, Relaxed);
-        }
-    }));
-    solve(problem, &options).ok()
+/// The cluster with `layout` as today's, made legal and as complete as can be.
+fn repair(problem: &Problem, layout: &Layout, options: &Options, deadline: &Deadline) -> Option<Problem> {
+    let (settled, report) = (Problem::new(settle(problem, layout)).ok()?, check(problem, layout));
+    let is_whole = report.violations.is_empty() && report.values[Objective::Unplaced] == 0;
+    match (!is_whole).then(|| solve_until(&settled, options, deadline, settles_unplaced).ok()?.layout).flatten() {
+        Some(layout) => Problem::new(settle(&settled, &layout)).ok(),
+        None => Some(settled),
+    }
 }
 
 impl Assessor<'_> {
-    /// Gives `judge` each scenario's problem and its share of the time that is left.
-    fn for_each(&self, scenarios: &mut [&mut Scenario], judge: impl Fn(&Problem, Duration) -> Room + Sync) {
-        let (next, answers) = (AtomicUsize::new(0), vec![OnceLock::new(); scenarios.len()]);
+    /// Gives `judge` its thread's workspace, each open loss and its share of the time. Those left unknown stay `open`.
+    fn settle<W>(
+        &self,
+        open: &mut Vec<&mut Scenario>,
+        workspace: impl Fn() -> W + Sync,
+        judge: impl Fn(&mut W, &[NodeId], Duration) -> Room + Sync,
+    ) {
+        let (next, answers) = (AtomicUsize::new(0), vec![OnceLock::new(); open.len()]);
         let work = || {
-            let mut description = Arc::new(self.base.clone());
+            let mut workspace = workspace();
             loop {
-                let (index, time) =
-                    (next.fetch_add(1, Relaxed), self.deadline.saturating_duration_since(Instant::now()));
-                if index >= scenarios.len() || time.is_zero() || self.stop.load(Relaxed) {
+                let (index, time) = (next.fetch_add(1, Relaxed), self.deadline.left());
+                if index >= open.len() || time.is_zero() {
                     return;
                 }
-                let share = time / (scenarios.len() - index).div_ceil(self.threads) as u32;
-                self.lose(Arc::make_mut(&mut description), &scenarios[index].nodes);
-                if let Ok(problem) = Problem::new(Arc::clone(&description)) {
-                    answers[index].get_or_init(|| judge(&problem, share));
-                }
+                let share = time / (open.len() - index).div_ceil(self.threads) as u32;
+                answers[index].get_or_init(|| judge(&mut workspace, &open[index].nodes, share));
             }
         };
         // Plain threads: a solver that waited within rayon's pool would take up other scenarios meanwhile.
-        std::thread::scope(|scope| (0..self.threads.min(scenarios.len())).for_each(|_| _ = scope.spawn(work)));
-        for (scenario, answer) in scenarios.iter_mut().zip(answers) {
+        std::thread::scope(|scope| (0..self.threads.min(open.len())).for_each(|_| _ = scope.spawn(work)));
+        for (scenario, answer) in open.iter_mut().zip(answers) {
             scenario.room = answer.into_inner().unwrap_or(Room::Unknown);
         }
+        open.retain(|scenario| scenario.room == Room::Unknown);
     }
 
-    fn lose(&self, description: &mut Description, nodes: &[NodeId]) {
-        description.nodes.iter_mut().zip(&self.base.nodes).for_each(|(node, base)| node.state = base.state);
-        nodes.iter().for_each(|&node| description.nodes[node].state = NodeState::Down);
+    /// Gives `judge` the whole problem after each open loss.
+    fn settle_in_whole(&self, open: &mut Vec<&mut Scenario>, judge: impl Fn(&Problem, Duration) -> Room + Sync) {
+        let after_loss = |description: &mut Arc<Description>, lost: &[NodeId], share| {
+            let nodes = &mut Arc::make_mut(description).nodes;
+            nodes.iter_mut().zip(&self.base.description.nodes).for_each(|(node, base)| node.state = base.state);
+            lost.iter().for_each(|&node| nodes[node].state = NodeState::Down);
+            Problem::new(Arc::clone(description)).map_or(Room::Unknown, |problem| judge(&problem, share))
+        };
+        self.settle(open, || Arc::clone(&self.base.description), after_loss);
     }
 
-    /// What counting and a quick refit show.
-    fn glance(&self, problem: &Problem) -> Room {
-        if let Some(lack) = lack::prove_lack(problem, self.tolerated) {
-            return Room::No(lack);
+    fn mend_nearby(&self, vicinities: &Vicinities, lost: &[NodeId], small: &mut Option<Problem>) -> Room {
+        if !vicinities.covers(lost) {
+            return Room::Unknown;
         }
-        let report = check(problem, &refit(problem));
-        let fits = report.violations.is_empty() && report.values[Objective::Unplaced] <= self.tolerated;
+        let ids = vicinities.touched(lost);
+        if ids.is_empty() {
+            return Room::Yes;
+        }
+        let small = small.get_or_insert_with(|| blank(self.base));
+        vicinities.cut_out(&ids, lost, small);
+        let short = ids.iter().map(|&id| &self.base.partitions[id]).map(|own| u64::from(own.wanted - own.kept));
+        self.guess(small, short.sum())
+    }
+
+    fn glance(&self, problem: &Problem) -> Room {
+        lack::prove_lack(problem, self.tolerated).map_or_else(|| self.guess(problem, self.tolerated), Room::No)
+    }
+
+    /// `Yes` if a greedy pass finds a layout that the checker accepts.
+    fn guess(&self, problem: &Problem, tolerated: u64) -> Room {
+        let report = check(problem, &heuristics::complete(problem, &self.deadline.as_options()));
+        let fits = report.violations.is_empty() && report.values[Objective::Unplaced] <= tolerated;
         if fits { Room::Yes } else { Room::Unknown }
     }
 
-    fn search(&self, problem: &Problem, time_limit: Duration) -> Room {
-        let (warm_start, threads) = (Some(refit(problem)), NonZeroUsize::new(1));
-        let options = Options { time_limit, threads, warm_start, ..Options::default() };
-        let Some(outcome) = place_all(problem, self.tolerated, options) else { return Room::Unknown };
-        match outcome.objectives.first() {
-            _ if outcome.status == Status::Infeasible => Room::No(Lack::Layout),
-            Some(unplaced) if unplaced.value <= self.tolerated => Room::Yes,
-            Some(unplaced) if unplaced.bound > self.tolerated => Room::No(Lack::Layout),
-            _ => Room::Unknown,
+    fn search(&self, problem: &Problem, share: Duration) -> Room {
+        let deadline = self.deadline.or_after(share);
+        let warm_start = Some(heuristics::complete(problem, &deadline.or_after(share / 4).as_options()));
+        let options = Options { threads: Some(NonZeroUsize::MIN), warm_start, ..Options::default() };
+        match decide(problem, self.tolerated, &options, &deadline) {
+            Answer::Possible(_) => Room::Yes,
+            Answer::Impossible => Room::No(Lack::Layout),
+            Answer::Undecided => Room::Unknown,
         }
     }
 }

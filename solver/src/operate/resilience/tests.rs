@@ -54,6 +54,41 @@ fn a_domain_that_wraps_every_rack_is_no_finding() {
 }
 
 #[test]
+fn a_loss_within_its_margin_changes_no_rule() {
+    let mut covered = 0;
+    for seed in 0..1500 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let mut nodes = Vec::new();
+        for at in 0..random.usize(2..30) {
+            let (faults, upgrades) = (1 + seed % 7, 1 + seed / 7 % 7);
+            nodes.push(json!({"name": format!("n{at}"), "properties": {"Big": random.u8(..4) > 0},
+                "faultDomain": format!("fd:/{}/{}", random.u64(..faults), random.u8(..2)),
+                "upgradeDomain": format!("U{}", random.u64(..upgrades)),
+                "state": random.choice(["up", "up", "up", "up", "draining", "paused"])}));
+        }
+        let service = json!({"name": "s", "kind": "stateless", "target": random.u8(1..13),
+            "domainRule": random.choice(["adaptive", "adaptive", "quorum-safe"]),
+            "constraint": random.choice(["", "Big == true", "Big == true && FDPolicy ~ Ignore"])});
+        let before = problem(json!({"nodes": nodes, "services": [service]}));
+        let margins = margin::margins(&before);
+        for size in [1, 1, 1, 2, 2, 3, 5] {
+            let lost = random.choose_multiple(0..margins.len(), size);
+            if lost.iter().all(|&node| lost.len() <= margins[node]) {
+                let mut description = quorate_models::Description::clone(&before.description);
+                lost.iter().for_each(|&node| description.nodes[node].state = NodeState::Down);
+                assert_eq!(
+                    Problem::new(description).unwrap().services[0].spread,
+                    before.services[0].spread,
+                    "seed {seed}"
+                );
+                covered += 1;
+            }
+        }
+    }
+    assert!(covered > 1000, "{covered}");
+}
+
+#[test]
 fn every_answer_on_room_agrees_with_the_exact_solver() {
     let mut answers = [0, 0];
     for seed in 0..25 {
