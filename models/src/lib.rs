@@ -5,6 +5,7 @@
 
 mod build;
 mod check;
+mod derive;
 pub mod description;
 mod domains;
 mod finding;

@@ -3,13 +3,16 @@
 mod auto;
 mod board;
 mod certify;
+mod deadline;
 pub mod exact;
 pub mod explain;
 pub mod heuristics;
+mod ledger;
 pub mod multicluster;
 pub mod operate;
 mod options;
 mod outcome;
+mod watch;
 
 use quorate_models::{Layout, Problem};
 

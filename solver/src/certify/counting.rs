@@ -6,7 +6,7 @@ use quorate_models::{DomainId, MetricId, NodeId, NodeSet, Objective, Problem, Tr
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Clock;
+use crate::deadline::Deadline;
 
 const MOST_POOLS: usize = 64;
 const MOST_DOMAINS: usize = 64;
@@ -52,10 +52,10 @@ impl Candidate<'_> {
 }
 
 /// The likeliest argument from `sets` that no layout is within `scope`. The verifier says whether it holds.
-pub(super) fn suggest(scope: &Scope, sets: &[NodeSet], clock: &Clock) -> Argument {
+pub(super) fn suggest(scope: &Scope, sets: &[NodeSet], deadline: &Deadline) -> Argument {
     let (problem, demands) = (scope.problem, Demands::new(scope));
     let of_set = |nodes| {
-        let amounts = if clock.is_over() { Vec::new() } else { demands.on(nodes) };
+        let amounts = if deadline.is_past() { Vec::new() } else { demands.on(nodes) };
         let metrics = problem.metric_ids().map(Some).chain([None]);
         metrics.zip(amounts).map(move |(metric, amount)| Candidate { nodes, metric, amount })
     };

@@ -7,7 +7,6 @@ mod spreads;
 mod stage;
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -17,6 +16,7 @@ use quorate_models::{Layout, Objective, Problem};
 pub(crate) use draft::{Draft, Line};
 use stage::Stage;
 
+use crate::deadline::Deadline;
 use crate::{Measured, Options, Status};
 
 /// The share of the time limit that is set aside.
@@ -40,34 +40,14 @@ impl Records {
 pub struct Certifier {
     options: Options,
     started: Instant,
-}
-
-/// A share of the time.
-struct Clock {
-    started: Instant,
-    limit: Duration,
-    stop: Arc<AtomicBool>,
-}
-
-impl Clock {
-    fn left(&self) -> Duration {
-        self.limit.saturating_sub(self.started.elapsed())
-    }
-
-    fn is_over(&self) -> bool {
-        self.stop.load(Relaxed) || self.left().is_zero()
-    }
-
-    fn share(&self, share: f64) -> Self {
-        Self { started: Instant::now(), limit: self.left().mul_f64(share), stop: Arc::clone(&self.stop) }
-    }
+    deadline: Deadline,
 }
 
 impl Certifier {
     /// Changes `options` so that a run with them keeps its proof and leaves some of its time. Start that run next.
     pub fn new(options: &mut Options) -> Self {
         (options.certify, options.records) = (true, Records::default());
-        let certifier = Self { options: options.clone(), started: Instant::now() };
+        let certifier = Self { options: options.clone(), started: Instant::now(), deadline: Deadline::of(options) };
         options.time_limit = options.time_limit.mul_f64(1.0 - RESERVE);
         certifier
     }
@@ -80,9 +60,8 @@ impl Certifier {
         layout: Option<&Layout>,
         objectives: &[Measured],
     ) -> Evidence {
-        let Self { options, started } = &self;
-        let whole = Clock { started: *started, limit: options.time_limit, stop: Arc::clone(&options.stop) };
-        let (clock, long_shot) = (whole.share(1.0 - WRITING), LONG_SHOT + 3 * started.elapsed());
+        let Self { options, started, deadline } = &self;
+        let (deadline, long_shot) = (deadline.share(1.0 - WRITING), LONG_SHOT + 3 * started.elapsed());
         let none = [Measured { objective: Objective::Unplaced, value: IMPOSSIBLE, bound: IMPOSSIBLE }];
         let (layout, claims) = match status {
             Status::Infeasible => (None, &none[..]),
@@ -92,13 +71,13 @@ impl Certifier {
             return Evidence::default();
         }
         let gather = || {
-            let (facts, spreads) = spreads::find(problem, layout, &clock.share(0.6));
+            let (facts, spreads) = spreads::find(problem, layout, &deadline.share(0.6));
             let sets = counting::node_sets(problem);
             let mut ceilings = open_ceilings(options.max_move_cost);
             let mut proofs = Vec::new();
             for (index, &Measured { objective, value, bound }) in claims.iter().enumerate() {
                 let later = claims[index + 1..].iter().filter(|claim| claim.bound > 0).count();
-                let clock = clock.share(1.0 / (1 + later) as f64);
+                let deadline = deadline.share(1.0 / (1 + later) as f64);
                 let stage = Stage {
                     problem,
                     options,
@@ -109,7 +88,7 @@ impl Certifier {
                     bound,
                     is_closed: bound == value,
                     sets: &sets,
-                    clock,
+                    deadline,
                     long_shot,
                 };
                 proofs.extend((bound > 0).then(|| stage.prove()));

@@ -7,9 +7,9 @@ use quorate_models::verify::{Branch, Case, IMPOSSIBLE, PRICE_BITS, PriceTree, Qu
 use quorate_models::{NodeId, Objective};
 use rayon::prelude::*;
 
-use super::Clock;
 use super::draft::{Cut, Draft};
 use crate::auto::prove_knapsack;
+use crate::deadline::Deadline;
 
 /// The most numbers in a tree: about 50 MB of text.
 const MOST_NUMBERS: usize = 8_000_000;
@@ -48,14 +48,14 @@ impl Goal {
 }
 
 /// The root first, and then the largest top part that should fit, up to one that shows `goal`.
-pub(super) fn prove(scope: &Scope, draft: &Draft, goal: Goal, clock: &Clock) -> Option<Proved> {
+pub(super) fn prove(scope: &Scope, draft: &Draft, goal: Goal, deadline: &Deadline) -> Option<Proved> {
     let (grain, highest) = (goal.grain, goal.floor());
-    let job = |floor: f64, hurry| Job { scope, draft, clock, floor, highest, hurry }.run();
+    let job = |floor: f64, hurry| Job { scope, draft, deadline, floor, highest, hurry }.run();
     let mut started = Instant::now();
     let mut best = job(f64::NEG_INFINITY, 3.0)?;
     let (mut cases, mut tried) = (1, best.bound as f64 - grain as f64);
     while best.bound <= goal.ceiling && tried < highest {
-        let in_time = 0.7 * clock.left().as_secs_f64() / started.elapsed().as_secs_f64();
+        let in_time = 0.7 * deadline.left().as_secs_f64() / started.elapsed().as_secs_f64();
         let most = (cases as f64 * in_time.min(0.8 * MOST_NUMBERS as f64 / best.numbers as f64)) as usize;
         let floor = highest_floor(draft, tried, highest.min(draft.measure(highest).1.next_down()), grain as f64, most);
         let Some(floor) = floor else { break };
@@ -82,7 +82,7 @@ fn highest_floor(draft: &Draft, low: f64, high: f64, grain: f64, most: usize) ->
 struct Job<'a> {
     scope: &'a Scope<'a>,
     draft: &'a Draft,
-    clock: &'a Clock,
+    deadline: &'a Deadline,
     /// Each case should get above this.
     floor: f64,
     /// No case need get further than above this.
@@ -97,7 +97,7 @@ impl Job<'_> {
         let (very_high, problem) = (self.draft.objective == Objective::VeryHighMoves, self.scope.problem);
         let tree =
             PriceTree { very_high, zones: self.draft.zones.clone(), rows: numbering.rows(), branches: Vec::new() };
-        let rows = Rows::new(self.scope, very_high, &tree.rows, &|| self.clock.is_over())?;
+        let rows = Rows::new(self.scope, very_high, &tree.rows, &|| self.deadline.is_past())?;
         let (grain, numbers) = (rows.grain_and_ceiling().0, AtomicUsize::new(1));
         let prove = |step: &Cut| match step {
             Cut::Ask(question) => Some((Branch::Ask(*question), IMPOSSIBLE)),
@@ -125,7 +125,7 @@ impl Job<'_> {
         answers: &[(Question, bool)],
         reckoned: f64,
     ) -> Option<(Case, u64)> {
-        let (nodes, stop) = (self.scope.problem.nodes.len(), || self.clock.is_over());
+        let (nodes, stop) = (self.scope.problem.nodes.len(), || self.deadline.is_past());
         let tariff = Tariff::new(rows, &self.draft.zones, &case, answers)?;
         let needed = if reckoned > self.highest { self.highest } else { self.floor };
         let spare = match (reckoned - needed).min(self.highest + 1.0) {
@@ -133,7 +133,7 @@ impl Job<'_> {
             spare => spare.max(0.0),
         };
         let tolerance = 0.9 * spare / nodes as f64 * f64::from(1 << PRICE_BITS);
-        let share = self.clock.left().as_secs_f64() * rayon::current_num_threads().min(nodes) as f64 / nodes as f64;
+        let share = self.deadline.left().as_secs_f64() * rayon::current_num_threads().min(nodes) as f64 / nodes as f64;
         let effort = (WORK_RATE * share / self.hurry).min(MOST_EFFORT) as u64;
         let prove = |node| {
             let knapsack = (!stop()).then(|| tariff.knapsack(NodeId::new(node)))?;

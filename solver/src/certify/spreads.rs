@@ -8,11 +8,15 @@ use quorate_models::{DomainId, Layout, PartitionId, Problem, Tree};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Clock;
 use crate::auto::Network;
+use crate::deadline::Deadline;
 
 /// What can be shown of each partition beyond what needs no evidence. A partition that does no worse in `layout` is skipped.
-pub(super) fn find<'a>(problem: &'a Problem, layout: Option<&Layout>, clock: &Clock) -> (Facts<'a>, Vec<DomainPrices>) {
+pub(super) fn find<'a>(
+    problem: &'a Problem,
+    layout: Option<&Layout>,
+    deadline: &Deadline,
+) -> (Facts<'a>, Vec<DomainPrices>) {
     let mut facts = Facts::new(problem);
     let falls_short = |id: PartitionId, (most, moves): (u32, u32)| {
         let partition = &problem.partitions[id];
@@ -25,13 +29,13 @@ pub(super) fn find<'a>(problem: &'a Problem, layout: Option<&Layout>, clock: &Cl
     let mut open: Vec<_> = problem.partition_ids().filter(|&id| falls_short(id, facts.best(id))).collect();
     let mut spreads = Vec::new();
     while !open.is_empty() && !facts.is_hopeless() {
-        let price = |&id: &PartitionId| (!clock.is_over()).then(|| price(problem, id, facts.best(id)))?;
+        let price = |&id: &PartitionId| (!deadline.is_past()).then(|| price(problem, id, facts.best(id)))?;
         let found: Vec<DomainPrices> = open.par_iter().filter_map(price).collect();
         open.clear();
         for spread in found {
             let id = PartitionId(spread.partition);
             let before = facts.best(id);
-            if facts.is_hopeless() || clock.is_over() || facts.learn(&spread).is_none() {
+            if facts.is_hopeless() || deadline.is_past() || facts.learn(&spread).is_none() {
                 break;
             }
             open.extend((facts.best(id).0 < before.0).then_some(id));

@@ -8,7 +8,8 @@ use std::time::Duration;
 use quorate_models::verify::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfall, Verifier, ceilings_below};
 use quorate_models::{Layout, NodeSet, Objective, Problem, Service, Values};
 
-use super::{Clock, Draft, counting, prices};
+use super::{Draft, counting, prices};
+use crate::deadline::Deadline;
 use crate::{Board, Options, auto, exact};
 
 /// One claim: every legal layout within `ceilings` has at least `bound` of `objective`.
@@ -23,7 +24,7 @@ pub(super) struct Stage<'a> {
     /// Whether the plan meets the bound.
     pub(super) is_closed: bool,
     pub(super) sets: &'a [Vec<NodeSet>; 2],
-    pub(super) clock: Clock,
+    pub(super) deadline: Deadline,
     pub(super) long_shot: Duration,
 }
 
@@ -46,11 +47,11 @@ impl<'a> Stage<'a> {
         ];
         let mut best = self.alone();
         for (applies, way) in ways {
-            if applies && best.0 < self.bound && !self.clock.is_over() {
+            if applies && best.0 < self.bound && !self.deadline.is_past() {
                 best = way().filter(|shown| shown.0 > best.0).unwrap_or(best);
             }
         }
-        let is_shortened = is_recorded || self.clock.is_over();
+        let is_shortened = is_recorded || self.deadline.is_past();
         let shortfall = if is_shortened { Shortfall::Shortened } else { Shortfall::Unrecorded };
         Proof {
             objective: self.objective.name().into(),
@@ -79,7 +80,7 @@ impl<'a> Stage<'a> {
 
     fn checked(&self, bound: u64, argument: Argument) -> Option<Shown> {
         let encoder = |ceilings: &Values| exact::formula(self.problem, ceilings);
-        let verifier = Verifier { problem: self.problem, encoder: &encoder, stop: &|| self.clock.is_over() };
+        let verifier = Verifier { problem: self.problem, encoder: &encoder, stop: &|| self.deadline.is_past() };
         verifier.refutes(&self.scope(bound), &argument).then_some((bound, argument))
     }
 
@@ -90,7 +91,7 @@ impl<'a> Stage<'a> {
     }
 
     fn count(&self, bound: u64, sets: &[NodeSet]) -> Option<Shown> {
-        self.checked(bound, counting::suggest(&self.scope(bound), sets, &self.clock))
+        self.checked(bound, counting::suggest(&self.scope(bound), sets, &self.deadline))
     }
 
     /// The highest bound below the claim that counting shows. It is most often just below.
@@ -98,7 +99,7 @@ impl<'a> Stage<'a> {
         let (mut best, mut high, mut step) = (None::<Shown>, self.bound, 1);
         loop {
             let low = best.as_ref().map_or(0, |shown| shown.0);
-            if low + 1 >= high || self.clock.is_over() {
+            if low + 1 >= high || self.deadline.is_past() {
                 return best;
             }
             let bound = high.saturating_sub(step).max(low.midpoint(high));
@@ -121,7 +122,7 @@ impl<'a> Stage<'a> {
     fn price(&self, draft: &Draft) -> Option<Shown> {
         let (goal, is_own) = (self.goal(draft)?, draft.objective == self.objective);
         (is_own || self.is_shown_by(draft)).then_some(())?;
-        let proved = prices::prove(&self.scope(self.bound), draft, goal, &self.clock)?;
+        let proved = prices::prove(&self.scope(self.bound), draft, goal, &self.deadline)?;
         let bound = if proved.bound > goal.ceiling { self.bound } else { is_own.then_some(proved.bound)? };
         Some((bound, Argument::Prices(proved.tree)))
     }
@@ -135,7 +136,7 @@ impl<'a> Stage<'a> {
             && matches!(ceilings[Objective::Reserve], 0 | u64::MAX)
             && [Objective::Nodes, Objective::Imbalance].iter().all(|&other| ceilings[other] == u64::MAX);
         let patience = if will_close && self.is_closed { Duration::MAX } else { self.long_shot };
-        let time_limit = self.clock.left().mul_f64(0.6).min(patience);
+        let time_limit = self.deadline.left().mul_f64(0.6).min(patience);
         let options = Options { time_limit, on_progress: None, ..self.options.clone() };
         let board = Board::new(self.problem, &options);
         self.layout.into_iter().for_each(|layout| _ = board.offer(layout.clone()));
@@ -143,8 +144,8 @@ impl<'a> Stage<'a> {
     }
 
     fn refute_clauses(&self) -> Option<Shown> {
-        let (scope, clock) = (self.scope(self.bound), self.clock.share(0.6));
-        let lemmas = exact::refute(self.problem, &scope.ceilings, &|| clock.is_over())?;
+        let (scope, deadline) = (self.scope(self.bound), self.deadline.share(0.6));
+        let lemmas = exact::refute(self.problem, &scope.ceilings, &|| deadline.is_past())?;
         self.checked(self.bound, Argument::Clauses(lemmas))
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::oracle::Oracle;
 use super::question::{Demand, Subject};
-use super::watch::Answer;
+use crate::watch::Answer;
 
 /// Something that the user can do about a conflict.
 #[derive(Clone, Debug)]

@@ -10,8 +10,8 @@ use super::oracle::Oracle;
 use super::premise::{Exclusion, Premise};
 use super::question::{Demand, Question, Subject};
 use super::remedy::Remedy;
-use super::watch::Answer;
 use crate::exact;
+use crate::watch::Answer;
 
 /// The most replicas looked at, over all nodes, to name the nodes that a domain rule closes.
 const NAMING_EFFORT: usize = 2_000_000;

@@ -9,7 +9,7 @@ use super::counting::count_shortfalls;
 use super::oracle::Oracle;
 use super::premise::Premise;
 use super::question::{Demand, Question, Subject};
-use super::watch::Answer;
+use crate::watch::Answer;
 
 /// What is known of each partition taken alone.
 pub(super) struct Diagnosis<'a> {

@@ -17,7 +17,6 @@ mod remedy;
 mod run;
 mod standing;
 mod unusable;
-pub(crate) mod watch;
 mod what_if;
 
 pub use best_effort::solve_best_effort;
@@ -26,7 +25,6 @@ pub use conflict::{Citation, Conflict, Shortfall};
 pub(crate) use counting::count_shortfalls;
 pub use premise::{Exclusion, Premise};
 pub use question::Demand;
-pub(crate) use question::blank;
 pub use remedy::Remedy;
 pub use run::{ConflictHook, Explanation, solve};
 pub use standing::{Standing, standings};

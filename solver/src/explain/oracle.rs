@@ -8,8 +8,9 @@ use quorate_models::{Cost, NodeState, PartitionId, Problem, Spread, Target, Tree
 use super::counting::count_shortfalls;
 use super::premise::Premise;
 use super::question::{Demand, Question, Subject};
-use super::watch::{Answer, Deadline, count_replicas, decide, settles_unplaced, solve_until};
+use crate::deadline::Deadline;
 use crate::exact::strays;
+use crate::watch::{Answer, count_replicas, decide, settles_unplaced, solve_until};
 use crate::{Backend, Options, Outcome, Progress, Status};
 
 /// One question gets this fraction of the time limit, so a longer limit also buys a more patient explanation.

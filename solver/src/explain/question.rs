@@ -56,16 +56,9 @@ pub(super) struct Subject<'a> {
     blank: Problem,
 }
 
-/// `problem` with no services.
-pub(crate) fn blank(problem: &Problem) -> Problem {
-    let mut blank = problem.clone();
-    (blank.warnings, blank.pools, blank.services, blank.partitions, blank.balance) = Default::default();
-    blank
-}
-
 impl<'a> Subject<'a> {
     pub(super) fn new(problem: &'a Problem, budget: Option<Cost>) -> Self {
-        Self { problem, budget, exclusions: Exclusions::new(problem), blank: blank(problem) }
+        Self { problem, budget, exclusions: Exclusions::new(problem), blank: problem.without_services() }
     }
 
     /// Asks `demand` of `partitions` under every rule that bears on them.

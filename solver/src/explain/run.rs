@@ -16,7 +16,8 @@ use super::diagnosis::Diagnosis;
 use super::oracle::Oracle;
 use super::question::{Demand, Question, Subject};
 use super::remedy::add_remedies;
-use super::watch::{Answer, Deadline, POLL, watch};
+use crate::deadline::Deadline;
+use crate::watch::{Answer, POLL, watch};
 use crate::{Board, Options, Outcome, SolveError, work};
 
 /// The most conflicts that are narrowed down and reported.

@@ -12,8 +12,9 @@ use rustc_hash::FxHashMap;
 use super::oracle::Oracle;
 use super::premise::Premise;
 use super::question::{Demand, Subject};
-use super::watch::{Answer, Deadline};
 use crate::Options;
+use crate::deadline::Deadline;
+use crate::watch::Answer;
 
 /// Services are looked at until this many nodes and domains have been visited.
 const EFFORT: usize = 4_000_000;

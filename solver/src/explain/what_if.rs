@@ -3,14 +3,13 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use quorate_models::description::{self, DomainRule, Partitions};
 use quorate_models::{
-    Affinity, Cost, Description, NodeId, NodeSet, NodeState, Objective, PartitionId, Pool, PoolId, Problem, Running,
-    Service, ServiceId, Target, Values, check,
+    Affinity, Cost, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem, RoleLoads,
+    Running, Service, ServiceId, Spread, Target, Values, check,
 };
 
-use super::question::blank;
-use super::watch::{Deadline, solve_while_gaining};
+use crate::deadline::Deadline;
+use crate::watch::solve_while_gaining;
 use crate::{Board, Options, Outcome, SolveError, Status};
 
 /// A search may stand still for this fraction of the time limit. The question is about a price, not about its proof.
@@ -40,17 +39,9 @@ pub fn solve_with_replica_on(
         return Ok(Outcome { status: Status::Infeasible, layout: None, report: None, objectives, history });
     }
     let deadline = Deadline::of(options);
-    let mut description = Description::clone(&problem.description);
-    description.services.push(anchor(problem, node));
-    let mut derived = Problem::new(description).map_err(|finding| SolveError::TooLarge(finding.to_string()))?;
-    let (last, nothing) = (derived.services.len() - 1, NodeSet::with_capacity(problem.nodes.len()));
-    let mut only = nothing.clone();
-    only.insert(node.index());
-    let live = derived.domains_holding(&only);
-    derived.services[last].pool = PoolId::new(derived.pools.len());
-    derived.services[last].affinity = Some(Affinity { parent: id, aligned: false, child_may_exceed: false });
-    derived.pools.push(Pool { eligible: only.clone(), stay: only.clone(), arrive: nothing, primary: only, live });
-    let floor = least_cost(problem, id, node, options, &deadline.or_after(deadline.left() / 2));
+    let mut derived = problem.clone();
+    let floor = least_cost(&mut derived, id, node, options, &deadline.share(0.5));
+    add_anchor(&mut derived, id, node);
     let mut options = options.clone();
     let anchored = derived.partitions[problem.partitions.len()].today();
     options.warm_start.iter_mut().for_each(|layout| layout.placements.push(anchored.clone()));
@@ -67,7 +58,7 @@ pub fn solve_with_replica_on(
 /// The solver's own bounds overlook the anchor. This one is the least that all else costs while the partition moves
 /// for nothing, plus the moves that the partition cannot avoid even alone.
 fn least_cost(
-    problem: &Problem,
+    problem: &mut Problem,
     id: PartitionId,
     node: NodeId,
     options: &Options,
@@ -75,13 +66,14 @@ fn least_cost(
 ) -> Option<(Values, u64)> {
     let earlier = Objective::order(problem, &options.minimize).iter().position(|&each| each == Objective::MoveCost)?;
     let moves = fewest_moves(problem, id, node, deadline).filter(|&moves| moves > 0)?;
-    let mut relaxed = problem.clone();
-    relaxed.partitions[id].move_cost = Cost(0);
     let options = Options { on_progress: None, ..options.clone() };
-    let objectives = solve(&relaxed, &options, deadline, |_| ()).ok()?.objectives;
+    let move_cost = std::mem::take(&mut problem.partitions[id].move_cost);
+    let relaxed = solve(problem, &options, deadline, |_| ());
+    problem.partitions[id].move_cost = move_cost;
+    let objectives = relaxed.ok()?.objectives;
     let mut ceilings = quorate_models::verify::open_ceilings(options.max_move_cost);
     objectives.get(..earlier)?.iter().for_each(|measured| ceilings[measured.objective] = measured.value);
-    let cost = objectives[earlier].bound + moves * problem.partitions[id].move_cost.0;
+    let cost = objectives.get(earlier)?.bound + moves * move_cost.0;
     (ceilings[Objective::Unplaced] == 0).then_some((ceilings, cost))
 }
 
@@ -89,7 +81,7 @@ fn least_cost(
 ///
 /// With the partition alone, pausing the node pins a replica there. If that is one too many, the one that is dropped moved.
 fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Deadline) -> Option<u64> {
-    let (mut alone, mut partition) = (blank(problem), problem.partitions[id].clone());
+    let (mut alone, mut partition) = (problem.without_services(), problem.partitions[id].clone());
     let comes = !partition.runs_on(node);
     let is_moved = comes && partition.kept == partition.wanted;
     partition.running.extend(comes.then_some(Running { node, loads: partition.fresh }));
@@ -102,6 +94,7 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
     let (groups, pool) = Default::default();
     alone.services.push(Service { stateful: false, pool, affinity: None, groups, partitions: 0..1, ..service.clone() });
     alone.pools.push(problem.pool_of(id).clone());
+    alone.pools[0].arrive.remove(node.index());
     let pinned = partition.running.iter().filter(|own| alone.nodes[own.node].state == NodeState::Paused).count();
     (pinned <= partition.wanted as usize).then(|| alone.partitions.push(partition))?;
     let is_plain = service.target != Target::EveryNode && problem.may_stay(id, node) && !service.multiple_per_node;
@@ -110,18 +103,38 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
     Some(objectives.last().filter(|_| objectives[0].value == 0)?.bound + u64::from(is_moved))
 }
 
-fn anchor(problem: &Problem, node: NodeId) -> description::Service {
-    // It is longer than any other service's name, and with a metric of its own it counts in no default metric.
-    let longest = problem.services.iter().map(|service| service.name.len()).max().unwrap_or(0);
-    let replica = description::Replica { node: problem.nodes[node].name.clone(), ..Default::default() };
-    description::Service {
-        name: "-".repeat(longest + 1).into(),
-        target: 1,
-        domain_rule: Some(DomainRule::None),
-        load: Some([("Count", 0)].into_iter().collect()),
-        partitions: Partitions::List(vec![description::Partition { replicas: vec![replica], ..Default::default() }]),
-        ..Default::default()
-    }
+fn add_anchor(problem: &mut Problem, parent: PartitionId, node: NodeId) {
+    let nothing = NodeSet::with_capacity(problem.nodes.len());
+    let mut only = nothing.clone();
+    only.insert(node.index());
+    let (load, live) = (problem.add_zero_load(), problem.domains_holding(&only));
+    let (loads, index) = (RoleLoads { secondary: load, primary: load }, problem.partitions.len());
+    problem.partitions.push(Partition {
+        service: ServiceId::new(problem.services.len()),
+        id: "0".into(),
+        wanted: 1,
+        kept: 1,
+        move_cost: Cost(0),
+        very_high: false,
+        fresh: loads,
+        running: [Running { node, loads }].into_iter().collect(),
+        primary: None,
+    });
+    problem.services.push(Service {
+        name: "anchor".into(),
+        stateful: false,
+        target: Target::Count(1),
+        minimum: 0,
+        pool: PoolId::new(problem.pools.len()),
+        spread: [Spread::Free; 2],
+        all_or_nothing: false,
+        multiple_per_node: false,
+        single_instance: false,
+        affinity: Some(Affinity { parent, aligned: false, child_may_exceed: false }),
+        groups: Default::default(),
+        partitions: index..index + 1,
+    });
+    problem.pools.push(Pool { eligible: only.clone(), stay: only.clone(), arrive: nothing, primary: only, live });
 }
 
 /// Solves with no replica of partition `id` on `node`. `None` if no rule lets the replica there go.

@@ -57,7 +57,7 @@ pub(super) fn run(mut placer: Placer, task: &Task) -> Layout {
 struct Chain<'a, 'p> {
     placer: &'a mut Placer<'p>,
     best: &'a mut Best,
-    task: &'a Task<'a>,
+    task: &'a Task,
     energy: Energy,
     stepper: Stepper,
     /// The lowest energy of a legal layout in this chain.

@@ -65,13 +65,13 @@ fn sort_largest_first(state: &State, mut ids: Vec<PartitionId>) -> Vec<Partition
 
 struct Pass<'a, 'p> {
     placer: &'a mut Placer<'p>,
-    task: &'a Task<'a>,
+    task: &'a Task,
 }
 
 impl Pass<'_, '_> {
     /// Keeps what `change` does if it succeeds within the budget.
     fn attempt(&mut self, change: impl FnOnce(&mut Placer) -> bool) -> bool {
-        let allowed = self.task.budget().max(self.placer.state.values[Objective::MoveCost]);
+        let allowed = self.task.budget.max(self.placer.state.values[Objective::MoveCost]);
         let done =
             !self.task.is_over() && change(self.placer) && self.placer.state.values[Objective::MoveCost] <= allowed;
         if !done {
@@ -161,17 +161,17 @@ impl Pass<'_, '_> {
     fn mend_groups(&mut self) {
         let problem = self.placer.state.problem;
         for node in problem.node_ids() {
-            if self.placer.state.groups.excess == 0 {
+            if self.placer.state.group_excess == 0 {
                 return;
             }
             let residents = self.placer.state.residents[node].clone();
             for &group in residents.iter().flat_map(|&id| &problem.service_of(id).groups) {
-                let before = self.placer.state.groups.excess;
+                let before = self.placer.state.group_excess;
                 let is_member = |id| problem.service_of(id).groups.contains(&group);
-                if self.placer.state.groups.measure_excess(problem, group, node) > 0 {
+                if self.placer.state.excess_of_group(group, node) > 0 {
                     let request = Request::within(Room::Total);
                     self.attempt(|placer| {
-                        evacuate(placer, node, request, is_member) && placer.state.groups.excess < before
+                        evacuate(placer, node, request, is_member) && placer.state.group_excess < before
                     });
                 }
             }

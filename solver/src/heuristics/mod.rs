@@ -3,19 +3,16 @@
 mod anneal;
 mod energy;
 mod greedy;
-mod groups;
 mod place;
 mod quota;
 mod ranking;
 mod state;
 mod steps;
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
-
 use quorate_models::{Layout, Objective, PartitionId, Problem};
 
 use crate::Options;
+use crate::deadline::Deadline;
 use place::{Placer, Request};
 use ranking::Preference;
 use state::Room;
@@ -48,7 +45,8 @@ impl Heuristic {
     ///
     /// It follows the objectives, the budget, the time limit, the seed and the stop flag of `options`.
     pub fn schedule(self, problem: &Problem, options: &Options) -> Layout {
-        let task = Task::new(problem, options);
+        // The last tenth of the time is left for the step in hand.
+        let task = Task::new(problem, options, Deadline::of(options).share(0.9));
         let preference = match self {
             Self::FirstFitDecreasing => Preference::First,
             Self::LeastLoaded => Preference::Emptiest,
@@ -60,10 +58,10 @@ impl Heuristic {
     }
 }
 
-/// A quick guess at a layout with every replica, at any cost. It follows the time limit and the stop flag of `options`.
-pub(crate) fn complete(problem: &Problem, options: &Options) -> Layout {
-    let mut placer = Placer::new(problem, Preference::Random, options.seed);
-    greedy::complete(&mut placer, &Task::new(problem, options));
+/// A quick guess at a layout with every replica, at any cost.
+pub(crate) fn complete(problem: &Problem, deadline: &Deadline) -> Layout {
+    let mut placer = Placer::new(problem, Preference::Random, 0);
+    greedy::complete(&mut placer, &Task::new(problem, &Options::default(), deadline.clone()));
     placer.state.layout
 }
 
@@ -80,20 +78,20 @@ pub(crate) fn fits_its_rules(problem: &Problem) -> impl FnMut(PartitionId) -> bo
 }
 
 /// What a heuristic is asked for.
-struct Task<'a> {
-    options: &'a Options,
+struct Task {
     order: Vec<Objective>,
-    started: Instant,
+    budget: u64,
+    deadline: Deadline,
 }
 
-impl<'a> Task<'a> {
-    fn new(problem: &Problem, options: &'a Options) -> Self {
-        Self { options, order: Objective::order(problem, &options.minimize), started: Instant::now() }
+impl Task {
+    fn new(problem: &Problem, options: &Options, deadline: Deadline) -> Self {
+        let budget = options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
+        Self { order: Objective::order(problem, &options.minimize), budget, deadline }
     }
 
-    /// Whether to hand in the layout. The last tenth of the time is left for the step in hand.
     fn is_over(&self) -> bool {
-        self.options.stop.load(Relaxed) || self.started.elapsed() >= self.options.time_limit.mul_f64(0.9)
+        self.deadline.is_past()
     }
 
     /// The first objective that the user chose.
@@ -105,9 +103,5 @@ impl<'a> Task<'a> {
     /// Whether staying within the normal limits ranks above the goal.
     fn spares_reserve(&self) -> bool {
         self.order.iter().take_while(|&&objective| objective != self.goal()).any(|&first| first == Objective::Reserve)
-    }
-
-    fn budget(&self) -> u64 {
-        self.options.max_move_cost.map_or(u64::MAX, |budget| budget.0)
     }
 }

@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 
 use quorate_models::{
-    Capacity, Layout, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values, Violation, check_affinity,
-    check_partition,
+    Capacity, GroupId, Layout, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values, Violation,
+    check_affinity, check_partition,
 };
 
-use super::groups::{Change, Groups};
+use crate::ledger::{Charge, Ledger};
 
 /// How full a node may get.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,14 +42,15 @@ pub(super) struct State<'a> {
     pub(super) layout: Layout,
     /// The partition of each replica on each node.
     pub(super) residents: Vec<Vec<PartitionId>>,
-    pub(super) groups: Groups,
+    /// How far the groups are over their limits, in thousandths of each.
+    pub(super) group_excess: u64,
     /// `unplaced`, `very-high-moves`, `move-cost` and `nodes`. The others are left at 0.
     pub(super) values: Values,
     /// The placements that were replaced since the last commit, oldest first.
     pub(super) journal: Vec<(PartitionId, Placement)>,
     /// The nodes whose load changed since this was last emptied.
     pub(super) touched: Vec<NodeId>,
-    loads: Vec<u64>,
+    ledger: Ledger<'a>,
     /// For each node and metric, one over the load that counts as full.
     scales: Vec<f64>,
     violations: Vec<Violation>,
@@ -62,11 +63,11 @@ impl<'a> State<'a> {
             problem,
             layout: Layout { placements: vec![Placement::new(); problem.partitions.len()] },
             residents: vec![Vec::new(); problem.nodes.len()],
-            groups: Groups::new(problem),
+            group_excess: 0,
             values: Values::default(),
             journal: Vec::new(),
             touched: Vec::new(),
-            loads: vec![0; problem.nodes.len() * problem.metrics.len()],
+            ledger: Ledger::empty(problem),
             scales: measure_scales(problem),
             violations: Vec::new(),
         };
@@ -79,7 +80,7 @@ impl<'a> State<'a> {
     }
 
     pub(super) fn loads(&self, node: NodeId) -> &[u64] {
-        &self.loads[self.row(node)]
+        self.ledger.on(node)
     }
 
     /// `amounts` by metric, as shares of what counts as full on `node`.
@@ -103,6 +104,12 @@ impl<'a> State<'a> {
         self.loads(node).iter().zip(capacities).map(move |(load, &capacity)| load.saturating_sub(room.limit(capacity)))
     }
 
+    /// The part of `group_excess` that depends on what `group` has on `node`.
+    pub(super) fn excess_of_group(&self, group: GroupId, node: NodeId) -> u64 {
+        let over = |(used, most): (u64, u64)| used.saturating_sub(most).saturating_mul(1000).div_ceil(most.max(1));
+        self.ledger.group_limits(group, node).map(|limit| over(limit).min(1 << 32)).sum()
+    }
+
     pub(super) fn exceeds(&self, node: NodeId, room: Room) -> bool {
         self.excess(node, room).any(|excess| excess > 0)
     }
@@ -124,9 +131,9 @@ impl<'a> State<'a> {
             return (load.iter().zip(self.loads(node)).zip(capacities))
                 .all(|((&added, load), &capacity)| added == 0 || load + u64::from(added) <= room.limit(capacity));
         }
-        let (before, group_excess): (Vec<u64>, _) = (self.excess(node, room).collect(), self.groups.excess);
+        let (before, group_excess): (Vec<u64>, _) = (self.excess(node, room).collect(), self.group_excess);
         self.count(id, replica, 1);
-        let fits = self.groups.excess <= group_excess && self.excess(node, room).zip(before).all(|(a, b)| a <= b);
+        let fits = self.group_excess <= group_excess && self.excess(node, room).zip(before).all(|(a, b)| a <= b);
         self.count(id, replica, -1);
         fits
     }
@@ -195,14 +202,12 @@ impl<'a> State<'a> {
     }
 
     fn count(&mut self, id: PartitionId, replica: Replica, sign: i64) {
-        let (problem, node, row) = (self.problem, replica.node, self.row(replica.node));
-        let partition = &problem.partitions[id];
-        let load = problem.load(partition.load_of(replica));
-        let change = Change { node, load, is_new: replica.origin.is_none(), sign };
-        self.loads[row.clone()].iter_mut().zip(load).for_each(|(sum, &amount)| change.apply(sum, amount));
-        for &group in &problem.service_of(id).groups {
-            self.groups.apply(problem, group, change, &mut self.loads[row.clone()]);
-        }
+        let (problem, node, partition) = (self.problem, replica.node, &self.problem.partitions[id]);
+        let groups = &problem.service_of(id).groups;
+        let excess = |state: &Self| groups.iter().map(|&group| state.excess_of_group(group, node)).sum::<u64>();
+        self.group_excess -= excess(self);
+        self.ledger.book(Charge::of(problem, id, replica), sign);
+        self.group_excess += excess(self);
         let residents = &mut self.residents[node];
         let was_empty = residents.is_empty();
         if sign > 0 {
@@ -210,9 +215,13 @@ impl<'a> State<'a> {
         } else if let Some(at) = residents.iter().rposition(|&resident| resident == id) {
             residents.swap_remove(at);
         }
-        change.apply(&mut self.values[Objective::Nodes], was_empty != residents.is_empty());
-        change.apply(&mut self.values[Objective::MoveCost], problem.replica_cost(id, replica).0);
-        change.apply(&mut self.values[Objective::VeryHighMoves], partition.very_high && partition.moves(replica));
+        for (objective, amount) in [
+            (Objective::Nodes, (was_empty != residents.is_empty()).into()),
+            (Objective::MoveCost, problem.replica_cost(id, replica).0),
+            (Objective::VeryHighMoves, (partition.very_high && partition.moves(replica)).into()),
+        ] {
+            self.values[objective] = self.values[objective].wrapping_add_signed(sign * amount as i64);
+        }
         self.touched.push(node);
     }
 

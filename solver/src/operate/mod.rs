@@ -1,6 +1,5 @@
 //! From a layout to a change that an operator can run: the order of its steps, and what failures it survives.
 
-mod ledger;
 mod resilience;
 mod schedule;
 mod settle;

@@ -1,26 +1,26 @@
 //! Improves broken partitions one at a time, in the room that the others leave.
 
 use quorate_models::{
-    Capacity, Cost, Layout, NodeId, NodeLoads, PartitionId, Placement, Problem, Replica, Report, Rule, Tree, check,
+    Capacity, Cost, DomainId, Layout, NodeId, PartitionId, Placement, Problem, Replica, Report, Rule, Tree,
     check_affinity, check_partition,
 };
+use rustc_hash::FxHashSet;
 
 use super::harm::Harm;
 use crate::Options;
 use crate::explain::oracle::Oracle;
 use crate::explain::premise::Premise;
 use crate::explain::question::{Demand, Subject};
+use crate::ledger::Ledger;
 
-/// How many changes of a partition in an application or package are put to the whole checker.
-const MOST_FULL_CHECKS: usize = 16;
+/// A node's domains, whether it may have the primary, and the replica that comes. Only capacity and ties tell such nodes apart.
+type Kind = ([DomainId; 2], bool, usize);
 
 pub(super) struct Mender<'a> {
     subject: &'a Subject<'a>,
     problem: &'a Problem,
-    oracle: &'a Oracle,
     layout: Layout,
-    /// By node and metric.
-    loads: Vec<Vec<u64>>,
+    ledger: Ledger<'a>,
     spent: u64,
     /// For each partition, those that follow it.
     children: Vec<Vec<PartitionId>>,
@@ -41,8 +41,8 @@ pub(super) fn mend(subject: &Subject, oracle: &Oracle, layout: Layout, report: &
     for id in problem.partition_ids() {
         problem.service_of(id).affinity.into_iter().for_each(|affinity| children[affinity.parent].push(id));
     }
-    let (loads, spent) = (by_node(problem, &report.loads), report.values[quorate_models::Objective::MoveCost]);
-    let mut mender = Mender { subject, problem, oracle, layout, loads, spent, children, cursor: 0 };
+    let (ledger, spent) = (Ledger::new(problem, &layout), report.values[quorate_models::Objective::MoveCost]);
+    let mut mender = Mender { subject, problem, layout, ledger, spent, children, cursor: 0 };
     for tier in broken.chunk_by(|a, b| a.0 == b.0) {
         let in_time = || tier.iter().map(|&(_, id)| id).take_while(|_| !oracle.deadline.is_past());
         in_time().for_each(|id| while !oracle.deadline.is_past() && mender.step(id) {});
@@ -50,10 +50,6 @@ pub(super) fn mend(subject: &Subject, oracle: &Oracle, layout: Layout, report: &
         in_time().take_while(|_| !anew.deadline.is_past()).for_each(|id| mender.place_anew(id, &anew));
     }
     mender.layout
-}
-
-fn by_node(problem: &Problem, loads: &NodeLoads) -> Vec<Vec<u64>> {
-    problem.node_ids().map(|node| loads.on(node).to_vec()).collect()
 }
 
 impl Mender<'_> {
@@ -75,56 +71,50 @@ impl Mender<'_> {
         if before.is_none() {
             return false;
         }
-        let wanted = if self.problem.service_of(id).groups.is_empty() { 1 } else { MOST_FULL_CHECKS };
-        let mut found: Vec<([u64; 4], u64, Placement)> = Vec::new();
-        for (placement, relieves) in self.changes_in_place(id).chain(self.arrivals(id)) {
-            let after = self.harm(id, &placement);
-            let is_better = after.rank < before.rank || (relieves && after.rank == before.rank);
-            if is_better && after.is_no_worse_than(&before) && self.fits(id, &placement) {
-                found.push((after.rank, self.cost(id, &placement), placement));
-                if found.len() >= wanted && after.is_none() {
-                    break;
+        let (now, cursor) = (self.layout.placements[id].clone(), self.cursor);
+        self.cursor += 1;
+        let mut best: Option<(([u64; 4], u64), Placement)> = None;
+        let mut cells = FxHashSet::default();
+        let nodes = self.problem.nodes.len();
+        let nodes = (0..nodes).map(|offset| Some(NodeId::new((cursor + offset) % nodes)));
+        for node in [None].into_iter().chain(nodes) {
+            let changes = node.map_or_else(|| changes_in_place(&now), |node| self.arrivals(id, node, &mut cells));
+            for (placement, relieves) in changes {
+                let after = self.harm(id, &placement);
+                let rank = (after.rank, self.cost(id, &placement));
+                let is_better = after.rank < before.rank || (relieves && after.rank == before.rank);
+                let is_best = is_better && best.as_ref().is_none_or(|best| rank < best.0);
+                if is_best && after.is_no_worse_than(&before) && self.adopt(id, &placement) {
+                    if after.is_none() {
+                        return true;
+                    }
+                    self.ledger.replace(id, &placement, &now);
+                    self.set(id, &now);
+                    best = Some((rank, placement));
                 }
             }
         }
-        self.cursor += 1;
-        found.sort_by_key(|&(rank, cost, _)| (rank, cost));
-        found.into_iter().take(wanted).any(|(.., placement)| self.adopt(id, placement))
+        best.is_some_and(|(_, placement)| self.adopt(id, &placement))
     }
 
-    /// The partition with each replica in turn dropped, or made the primary. None counts as relief.
-    fn changes_in_place(&self, id: PartitionId) -> impl Iterator<Item = (Placement, bool)> {
-        let now = &self.layout.placements[id];
-        (0..now.len()).flat_map(|index| {
-            let (mut without, mut led) = (now.clone(), now.clone());
-            without.remove(index);
-            led.iter_mut().enumerate().for_each(|(other, replica)| replica.primary = other == index);
-            [(without, false), (led, false)]
-        })
-    }
-
-    /// The partition with one replica moved or added to a node with room, and whether that relieves an overload.
-    fn arrivals(&self, id: PartitionId) -> impl Iterator<Item = (Placement, bool)> {
+    /// The partition with one replica moved or added to `node`, and whether that relieves an overload.
+    fn arrivals(&self, id: PartitionId, node: NodeId, tried: &mut FxHashSet<Kind>) -> Vec<(Placement, bool)> {
         let (problem, now, service) = (self.problem, &self.layout.placements[id], self.problem.service_of(id));
-        let new = (now.len() < problem.least_count(id) as usize).then_some(now.len());
-        let count = problem.nodes.len();
-        let nodes = (0..count).map(move |offset| NodeId::new((self.cursor + offset) % count)).filter(move |&node| {
-            problem.may_arrive(id, node) && (service.multiple_per_node || now.iter().all(|own| own.node != node))
-        });
-        // Nodes that share their domains are alike to every rule but capacity, affinity and an application's.
+        if !problem.may_arrive(id, node) || (!service.multiple_per_node && now.iter().any(|own| own.node == node)) {
+            return Vec::new();
+        }
         let is_tied = !service.groups.is_empty() || service.affinity.is_some() || !self.children[id].is_empty();
-        let mut tried = rustc_hash::FxHashSet::default();
-        let pairs = nodes.flat_map(move |node| (0..now.len()).chain(new).map(move |index| (node, index)));
-        pairs.filter_map(move |(node, index)| {
+        let arrive = |index: usize| {
             let old = now.get(index).copied();
             let replica = Replica { node, ..old.unwrap_or(Replica { node, origin: None, primary: false }) };
             let kind = (problem.nodes[node].domains, problem.pool_of(id).primary[node.index()], index);
-            let has_room = self.has_room(node, problem.load(problem.partitions[id].load_of(replica)));
-            (has_room && (is_tied || tried.insert(kind))).then(|| {
+            (!self.passes_limit(id, replica, true) && (is_tied || tried.insert(kind))).then(|| {
                 let others = now.iter().enumerate().filter(|&(other, _)| other != index).map(|(_, &own)| own);
-                (others.chain([replica]).collect(), old.is_some_and(|old| self.overloads(id, old)))
+                (others.chain([replica]).collect(), old.is_some_and(|old| self.passes_limit(id, old, false)))
             })
-        })
+        };
+        let new = (now.len() < problem.least_count(id) as usize).then_some(now.len());
+        (0..now.len()).chain(new).filter_map(arrive).collect()
     }
 
     /// Solves the partition alone, first under every rule and then with upgrade domains giving way.
@@ -143,11 +133,7 @@ impl Mender<'_> {
                 .and_then(|outcome| outcome.layout?.placements.pop());
             if let Some(placement) = solved {
                 let after = self.harm(id, &placement);
-                if after.rank < before.rank
-                    && after.is_no_worse_than(&before)
-                    && self.fits(id, &placement)
-                    && self.adopt(id, placement)
-                {
+                if after.rank < before.rank && after.is_no_worse_than(&before) && self.adopt(id, &placement) {
                     return;
                 }
             }
@@ -157,83 +143,61 @@ impl Mender<'_> {
 
     /// Lowers each limit of `alone` to what the other partitions leave, but never below what `id` has now.
     fn leave_room(&self, id: PartitionId, alone: &mut Problem) {
-        for (node, metric) in
-            self.problem.node_ids().flat_map(|node| self.problem.metric_ids().map(move |metric| (node, metric)))
-        {
-            if let Some(capacity) = &mut alone.nodes[node].capacities[metric] {
-                let own = self.load_on(id, &self.layout.placements[id], node, metric.index());
-                let room = own + capacity.normal.saturating_sub(self.loads[node][metric]);
-                *capacity = Capacity { declared: room, normal: room, total: Some(room) };
+        let room = |room| Capacity { declared: room, normal: room, total: Some(room) };
+        for (node, own) in self.problem.node_ids().zip(&mut alone.nodes) {
+            for (capacity, &load) in own.capacities.iter_mut().zip(self.ledger.on(node)) {
+                *capacity = capacity.map(|capacity| room(capacity.normal.saturating_sub(load)));
+            }
+        }
+        for &replica in &self.layout.placements[id] {
+            for (capacity, &amount) in alone.nodes[replica.node].capacities.iter_mut().zip(self.load_of(id, replica)) {
+                *capacity = capacity.map(|capacity| room(capacity.normal + u64::from(amount)));
             }
         }
     }
 
-    fn load_on(&self, id: PartitionId, placement: &[Replica], node: NodeId, metric: usize) -> u64 {
-        let here = placement.iter().filter(|replica| replica.node == node);
-        here.map(|&replica| u64::from(self.problem.load(self.problem.partitions[id].load_of(replica))[metric])).sum()
+    fn load_of(&self, id: PartitionId, replica: Replica) -> &[u32] {
+        self.problem.load(self.problem.partitions[id].load_of(replica))
     }
 
-    fn limit(&self, node: NodeId, metric: usize) -> u64 {
-        self.problem.nodes[node].capacities[metric].and_then(|capacity| capacity.total).unwrap_or(u64::MAX)
-    }
-
-    fn has_room(&self, node: NodeId, load: &[u32]) -> bool {
-        let fits = |(metric, &amount): (usize, &u32)| {
-            amount == 0 || self.loads[node][metric] + u64::from(amount) <= self.limit(node, metric)
-        };
-        load.iter().enumerate().all(fits)
-    }
-
-    fn overloads(&self, id: PartitionId, replica: Replica) -> bool {
-        let mut load = self.problem.load(self.problem.partitions[id].load_of(replica)).iter().enumerate();
-        load.any(|(metric, &amount)| amount > 0 && self.loads[replica.node][metric] > self.limit(replica.node, metric))
+    /// Whether a metric that `replica` loads is past its node's limit, once the replica is there if it `arrives`.
+    fn passes_limit(&self, id: PartitionId, replica: Replica, arrives: bool) -> bool {
+        let loads = self.ledger.on(replica.node).iter().zip(self.load_of(id, replica));
+        loads.zip(&self.problem.nodes[replica.node].capacities).any(|((&load, &amount), capacity)| {
+            let load = load + if arrives { amount.into() } else { 0 };
+            amount > 0 && capacity.and_then(|capacity| capacity.total).is_some_and(|total| load > total)
+        })
     }
 
     fn cost(&self, id: PartitionId, placement: &[Replica]) -> u64 {
         placement.iter().map(|&replica| self.problem.replica_cost(id, replica).0).sum()
     }
 
-    /// Whether `placement` is within the budget, and adds load only where there is room.
-    fn fits(&self, id: PartitionId, placement: &[Replica]) -> bool {
+    /// Takes `placement` if it is within the budget, and takes no node or group further past a limit.
+    fn adopt(&mut self, id: PartitionId, placement: &[Replica]) -> bool {
         let now = &self.layout.placements[id];
-        let fits_on = |node: NodeId, metric: usize| {
-            let added = self.load_on(id, placement, node, metric).saturating_sub(self.load_on(id, now, node, metric));
-            added == 0 || self.loads[node][metric] + added <= self.limit(node, metric)
-        };
         let spent = Cost(self.spent - self.cost(id, now) + self.cost(id, placement));
-        self.subject.budget.is_none_or(|budget| spent <= budget)
-            && placement
-                .iter()
-                .all(|replica| (0..self.problem.metrics.len()).all(|metric| fits_on(replica.node, metric)))
+        let fits =
+            self.subject.budget.is_none_or(|budget| spent <= budget) && self.ledger.try_replace(id, now, placement);
+        if fits {
+            self.set(id, placement);
+        }
+        fits
     }
 
-    /// Takes `placement`, unless its application's limits or its package's charges make something worse.
-    fn adopt(&mut self, id: PartitionId, placement: Placement) -> bool {
-        let problem = self.problem;
-        let judge = |layout: &Layout| {
-            let report = check(problem, layout);
-            (Harm::of_layout(problem, layout, &report), report.loads)
-        };
-        let before = (!problem.service_of(id).groups.is_empty()).then(|| judge(&self.layout).0);
-        let old = std::mem::replace(&mut self.layout.placements[id], placement);
-        if let Some(before) = before {
-            let (after, loads) = judge(&self.layout);
-            if !after.is_no_worse_than(&before) || self.oracle.deadline.is_past() {
-                self.layout.placements[id] = old;
-                return false;
-            }
-            self.loads = by_node(problem, &loads);
-        } else {
-            for (placement, sign) in [(&self.layout.placements[id], 1), (&old, -1)] {
-                for &replica in placement {
-                    let load = problem.load(problem.partitions[id].load_of(replica));
-                    for (sum, &amount) in self.loads[replica.node].iter_mut().zip(load) {
-                        *sum = sum.saturating_add_signed(sign * i64::from(amount));
-                    }
-                }
-            }
-        }
-        self.spent = self.spent - self.cost(id, &old) + self.cost(id, &self.layout.placements[id]);
-        true
+    fn set(&mut self, id: PartitionId, placement: &[Replica]) {
+        self.spent = self.spent - self.cost(id, &self.layout.placements[id]) + self.cost(id, placement);
+        self.layout.placements[id] = placement.into();
     }
+}
+
+/// `now` with each replica in turn dropped, or made the primary. None counts as relief.
+fn changes_in_place(now: &Placement) -> Vec<(Placement, bool)> {
+    let change = |index: usize| {
+        let (mut without, mut led) = (now.clone(), now.clone());
+        without.remove(index);
+        led.iter_mut().enumerate().for_each(|(other, replica)| replica.primary = other == index);
+        [(without, false), (led, false)]
+    };
+    (0..now.len()).flat_map(change).collect()
 }

@@ -5,8 +5,6 @@ use quorate_models::{
     RoleLoads, Rule, Running, Service, ServiceId, Spread, Target, check_affinity,
 };
 
-use crate::explain::question::blank;
-
 /// What a derived problem lets be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Leniency {
@@ -30,7 +28,7 @@ pub(super) struct Tolerance<'a> {
 impl Tolerance<'_> {
     /// The derived problem has the same nodes and partitions, in the same order.
     pub(super) fn derive(&self) -> Problem {
-        let mut derived = blank(self.problem);
+        let mut derived = self.problem.without_services();
         (derived.pools, derived.balance) = (self.problem.pools.clone(), self.problem.balance.clone());
         self.lift_limits(&mut derived);
         let mut is_healthy = vec![true; self.frozen.len()];

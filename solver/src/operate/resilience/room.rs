@@ -13,9 +13,9 @@ use quorate_models::{Description, Layout, NodeId, NodeState, Objective, Problem,
 
 use super::vicinity::Vicinities;
 use super::{Lack, ResilienceOptions, Room, Scenario, lack};
-use crate::explain::blank;
-use crate::explain::watch::{Answer, Deadline, decide, settles_unplaced, solve_until};
+use crate::deadline::Deadline;
 use crate::operate::settle;
+use crate::watch::{Answer, decide, settles_unplaced, solve_until};
 use crate::{Options, heuristics};
 
 /// The share of the time limit that is left for the losses in hand, and for the output.
@@ -116,7 +116,7 @@ impl Assessor<'_> {
         if ids.is_empty() {
             return Room::Yes;
         }
-        let small = small.get_or_insert_with(|| blank(self.base));
+        let small = small.get_or_insert_with(|| self.base.without_services());
         vicinities.cut_out(&ids, lost, small);
         let short = ids.iter().map(|&id| &self.base.partitions[id]).map(|own| u64::from(own.wanted - own.kept));
         self.guess(small, short.sum())
@@ -128,14 +128,14 @@ impl Assessor<'_> {
 
     /// `Yes` if a greedy pass finds a layout that the checker accepts.
     fn guess(&self, problem: &Problem, tolerated: u64) -> Room {
-        let report = check(problem, &heuristics::complete(problem, &self.deadline.as_options()));
+        let report = check(problem, &heuristics::complete(problem, &self.deadline));
         let fits = report.violations.is_empty() && report.values[Objective::Unplaced] <= tolerated;
         if fits { Room::Yes } else { Room::Unknown }
     }
 
     fn search(&self, problem: &Problem, share: Duration) -> Room {
         let deadline = self.deadline.or_after(share);
-        let warm_start = Some(heuristics::complete(problem, &deadline.or_after(share / 4).as_options()));
+        let warm_start = Some(heuristics::complete(problem, &deadline.share(0.25)));
         let options = Options { threads: Some(NonZeroUsize::MIN), warm_start, ..Options::default() };
         match decide(problem, self.tolerated, &options, &deadline) {
             Answer::Possible(_) => Room::Yes,

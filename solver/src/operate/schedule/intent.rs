@@ -3,7 +3,7 @@
 use quorate_models::{NodeId, Problem};
 
 use super::route::{Change, Charges, Route, Score};
-use crate::operate::ledger::Charge;
+use crate::ledger::Charge;
 
 /// How far a step may fall short of its partition's best order. Each is tried only when those before it are stuck.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -12,7 +12,7 @@ use super::Blocked;
 use super::intent::{Intent, Leeway};
 use super::route::{Change, Route};
 use super::waves::Scheduler;
-use crate::operate::ledger::{Charge, Shortfall};
+use crate::ledger::{Charge, Shortfall};
 
 const MOST_DETOURS: u32 = 2;
 /// The replicas of one node for which a spare is sought before the node is given up.

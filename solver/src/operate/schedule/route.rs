@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::guard::{Guard, Standing};
 use super::{Action, Step};
-use crate::operate::ledger::Charge;
+use crate::ledger::Charge;
 
 /// Up to this many steps of one partition, every order is searched. Beyond it, each step is chosen alone.
 const MOST_SEARCHED: usize = 12;
@@ -185,16 +185,16 @@ impl Route {
         if let Change::Go(position, to) = change {
             let member = self.members[position];
             let primary = if member.at.is_some() { self.primary } else { self.goal_primary };
-            let load = own.loads(member.origin).of(primary == Some(position));
-            gains.extend(to.map(|node| Charge { partition, node, load, above: None }));
-            releases.extend(member.at.map(|node| Charge { partition, node, load, above: None }));
+            let replica = |node| Replica { node, origin: member.origin, primary: primary == Some(position) };
+            gains.extend(to.map(|node| Charge::of(problem, partition, replica(node))));
+            releases.extend(member.at.map(|node| Charge::of(problem, partition, replica(node))));
             return (gains, releases);
         }
         for (position, is_promoted) in [(self.goal_primary, true), (self.primary, false)] {
             let Some(Member { origin, at: Some(node), .. }) = position.map(|at| self.members[at]) else { continue };
             let (new, old) = (own.loads(origin).of(is_promoted), own.loads(origin).of(!is_promoted));
-            gains.push(Charge { partition, node, load: new, above: Some(old) });
-            releases.push(Charge { partition, node, load: old, above: Some(new) });
+            gains.push(Charge { partition, node, load: new, above: Some(old), is_new: false });
+            releases.push(Charge { partition, node, load: old, above: Some(new), is_new: false });
         }
         (gains, releases)
     }

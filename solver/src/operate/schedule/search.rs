@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::intent::Leeway;
 use super::route::{Change, Route};
 use super::waves::Scheduler;
-use crate::operate::ledger::Ledger;
+use crate::ledger::Ledger;
 
 /// The most steps whose orders are searched.
 const MOST_STEPS: usize = 40;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::route::Route;
 use super::*;
-use crate::operate::ledger::Ledger;
+use crate::ledger::Ledger;
 use crate::operate::testing::{grid, problem, random_case};
 
 const EXPOSING: ScheduleOptions =

@@ -11,7 +11,7 @@ use super::intent::{Intent, Leeway, Traveller, nodes_of};
 use super::pairing::Pairing;
 use super::route::{Change, Route};
 use super::{Blocked, ScheduleOptions, Step};
-use crate::operate::ledger::{Charge, Ledger};
+use crate::ledger::{Charge, Ledger};
 
 /// A wave that is being filled.
 #[derive(Default)]

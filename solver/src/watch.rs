@@ -7,47 +7,10 @@ use std::time::{Duration, Instant};
 
 use quorate_models::{Layout, Objective, Problem};
 
+use crate::deadline::Deadline;
 use crate::{Board, Options, Outcome, Progress, SolveError, Status};
 
-pub(super) const POLL: Duration = Duration::from_millis(5);
-
-/// When work must end.
-#[derive(Clone)]
-pub(crate) struct Deadline {
-    at: Instant,
-    /// Any of these ends it early.
-    flags: Vec<Arc<AtomicBool>>,
-}
-
-impl Deadline {
-    /// The end of a run with `options` that starts now.
-    pub(crate) fn of(options: &Options) -> Self {
-        const TEN_YEARS: Duration = Duration::from_secs(320_000_000);
-        Self { at: Instant::now() + options.time_limit.min(TEN_YEARS), flags: vec![Arc::clone(&options.stop)] }
-    }
-
-    pub(super) fn or_when(&self, flag: &Arc<AtomicBool>) -> Self {
-        Self { at: self.at, flags: self.flags.iter().chain([flag]).cloned().collect() }
-    }
-
-    pub(crate) fn or_after(&self, time: Duration) -> Self {
-        Self { at: Instant::now() + time.min(self.left()), flags: self.flags.clone() }
-    }
-
-    pub(crate) fn left(&self) -> Duration {
-        let is_stopped = self.flags.iter().any(|flag| flag.load(Relaxed));
-        if is_stopped { Duration::ZERO } else { self.at.saturating_duration_since(Instant::now()) }
-    }
-
-    pub(super) fn is_past(&self) -> bool {
-        self.left().is_zero()
-    }
-
-    /// Options with the time that is left, and the stop flag that it was made with.
-    pub(crate) fn as_options(&self) -> Options {
-        Options { time_limit: self.left(), stop: Arc::clone(&self.flags[0]), ..Options::default() }
-    }
-}
+pub(crate) const POLL: Duration = Duration::from_millis(5);
 
 pub(crate) enum Answer {
     Possible(Layout),
@@ -96,7 +59,7 @@ pub(crate) fn solve_until(
 /// Solves until `deadline`, or until a layout and its bound have stood still for `patience` and for as long as they took.
 ///
 /// `prepare` may put on the board what is known already.
-pub(super) fn solve_while_gaining(
+pub(crate) fn solve_while_gaining(
     problem: &Problem,
     options: &Options,
     deadline: &Deadline,
@@ -118,7 +81,7 @@ pub(super) fn solve_while_gaining(
 }
 
 /// Does `work`, and meanwhile raises `stop` once it `is_over`.
-pub(super) fn watch<T>(stop: &AtomicBool, mut is_over: impl FnMut() -> bool + Send, work: impl FnOnce() -> T) -> T {
+pub(crate) fn watch<T>(stop: &AtomicBool, mut is_over: impl FnMut() -> bool + Send, work: impl FnOnce() -> T) -> T {
     let (running, ended) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -143,6 +106,6 @@ fn least_unplaced(outcome: &Outcome) -> u64 {
     bounds.filter(|&(objective, _)| objective == Objective::Unplaced).map(|(_, bound)| bound).max().unwrap_or(0)
 }
 
-pub(super) fn count_replicas(problem: &Problem) -> u32 {
+pub(crate) fn count_replicas(problem: &Problem) -> u32 {
     problem.partitions.iter().map(|partition| partition.wanted).fold(0, u32::saturating_add)
 }
