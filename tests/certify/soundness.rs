@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use quorate::models::verify::{
-    Argument, Case as Prices, Demands, DomainPrices, Evidence, Facts, Row, Rows, Scope, Tariff, Verifier, open_ceilings,
+    Argument, Case as Prices, Demands, DomainPrices, Evidence, Facts, Question, Row, Rows, Scope, Tariff, Test,
+    Verifier, open_ceilings,
 };
 use quorate::models::{NodeId, NodeSet, Values, check};
 use quorate::solver::exact::formula;
-use quorate::{Backend, Judgement, Objective, Options, Problem, Status};
+use quorate::{Backend, Judgement, Layout, Objective, Options, Problem, Status};
 
 use crate::exhaustive::{legal_layouts, optimum};
 use crate::tiny::Case;
@@ -112,16 +113,29 @@ fn made_up_evidence_never_rules_out_a_legal_layout() {
             let hosts = nodes.ones().filter(|&node| loads.replicas[node] > 0).count();
             assert!(demand[problem.metrics.len()] <= hosts as u64, "{nodes} {layout:?}\n{case}");
 
-            let bound = climb(&scope, &mut rng);
-            assert!(bound <= values[Objective::MoveCost], "{layout:?}\n{case}");
-            raised += usize::from(bound > scope.forced(Objective::MoveCost));
+            let answers = if rng.bool() { who_stays(&problem, layout) } else { Vec::new() };
+            let bounds = climb(&scope, &answers, &mut rng);
+            assert!(bounds.iter().all(|&bound| bound <= values[Objective::MoveCost]), "{layout:?}\n{case}");
+            raised += usize::from(bounds.iter().any(|&bound| bound > bounds[0]));
         }
     }
     assert!(raised > 0 || std::env::var_os("QUORATE_CASES").is_some(), "the climb finds nothing");
 }
 
-/// The highest bound on the cost that a random climb over the prices of every row finds.
-fn climb(scope: &Scope, rng: &mut Rng) -> u64 {
+/// The case that `layout` is in. There a price on any row that the layout does not keep lifts the bound too high.
+fn who_stays(problem: &Problem, layout: &Layout) -> Vec<(Question, bool)> {
+    let mut answers = Vec::new();
+    for ((partition, own), placement) in (0..).zip(&problem.partitions).zip(&layout.placements) {
+        for (origin, running) in (0..).zip(&own.running) {
+            let stays = placement.iter().any(|replica| (replica.origin, replica.node) == (Some(origin), running.node));
+            answers.push((Question { partition, node: running.node.0, test: Test::Stays(origin) }, stays));
+        }
+    }
+    answers
+}
+
+/// The bounds on the cost that a random climb over the prices of every row passes, from no prices on.
+fn climb(scope: &Scope, answers: &[(Question, bool)], rng: &mut Rng) -> Vec<u64> {
     let problem = scope.problem;
     let mut rows = Vec::new();
     for (id, partition) in (0..).zip(&problem.partitions) {
@@ -131,7 +145,8 @@ fn climb(scope: &Scope, rng: &mut Rng) -> u64 {
         let domains = (0..2).flat_map(|tree| (1..6).flat_map(move |at| [Inside(tree, at), Outside(tree, at)]));
         let counts = [FewestPrimaries, MostPrimaries, FewestDrops, MostDrops, FewestMoves, MostMoves];
         let is_routed = rng.bool();
-        let ties = (0..6).flat_map(|at| [Follows(at), Aligned(at, true), Aligned(at, false), GroupMoves(at)]);
+        let ties = (0..6).flat_map(|at| [Follows(at), Aligned(at, true), Aligned(at, false)]);
+        let ties = ties.chain((0..2).filter(|_| id == 0).map(GroupMoves));
         let own =
             counts.into_iter().chain(arrivals.filter(|_| is_routed)).chain(domains).chain(ties).map(|row| (id, row));
         rows.extend(own.filter(|&row| Rows::new(scope, false, &[row], &|| false).is_some()));
@@ -140,22 +155,23 @@ fn climb(scope: &Scope, rng: &mut Rng) -> u64 {
         Prices { prices: vec![0; rows.len()], zone_prices: vec![0; 2 * problem.metrics.len()], knapsacks: vec![] };
     let rows = Rows::new(scope, false, &rows, &|| false).unwrap();
     let zones: Vec<u8> = problem.nodes.iter().map(|_| rng.u8(..2)).collect();
-    let mut best = 0;
-    for _ in 0..60 {
+    let mut bounds = Vec::new();
+    for round in 0..60 {
         let mut next = case.clone();
-        for _ in 0..rng.usize(1..=3) {
+        for _ in 0..rng.usize(1..=3).min(round) {
             let (prices, unit) =
                 if rng.u8(..5) == 0 { (&mut next.zone_prices, 1 << 40) } else { (&mut next.prices, 1 << 16) };
             rng.choice(prices).into_iter().for_each(|price| *price = rng.choice([0, 1, 10, 500]).unwrap() * unit);
         }
-        let tariff = Tariff::new(&rows, &zones, &next, &[]).unwrap();
+        let tariff = Tariff::new(&rows, &zones, &next, answers).unwrap();
         let parts: Vec<_> =
             problem.node_ids().map(|node| tariff.knapsack(node).least(&[], &|| false).unwrap()).collect();
         let bound = tariff.bound(&parts, rows.grain_and_ceiling().0);
         drop(tariff);
-        if bound >= best {
-            (best, case) = (bound, next);
+        if bounds.iter().all(|&earlier| bound >= earlier) {
+            case = next;
         }
+        bounds.push(bound);
     }
-    best
+    bounds
 }
