@@ -9,7 +9,7 @@ use super::counting::count_shortfalls;
 use super::premise::Premise;
 use super::question::{Demand, Question, Subject};
 use crate::deadline::Deadline;
-use crate::exact::strays;
+use crate::exact::{model_size, strays};
 use crate::watch::{Answer, count_replicas, decide, settles_unplaced, solve_until};
 use crate::{Backend, Options, Outcome, Progress, Status};
 
@@ -22,6 +22,8 @@ const SETUP_PER_PARTITION: Duration = Duration::from_micros(2);
 const SETUP_PER_POOL: Duration = Duration::from_micros(20);
 /// Below this many replicas, starting threads costs more than they gain.
 const FEW_REPLICAS: u32 = 5_000;
+/// Up to this many variables, HiGHS gets a question that the fast path left open.
+const FEW_VARIABLES: usize = 200;
 
 #[derive(Clone)]
 pub(super) struct Oracle {
@@ -61,11 +63,11 @@ impl Oracle {
             return Answer::Impossible;
         }
         // The fast path takes every usable node to be in a live domain. Only the linear model does without that.
-        let Some(confined) = confine_to_live_domains(&derived) else {
-            return self.decide(&derived, question.demand, budget, Backend::Auto);
-        };
-        match self.decide(&confined, question.demand, budget, Backend::Auto) {
+        let confined = confine_to_live_domains(&derived);
+        match self.decide(confined.as_ref().unwrap_or(&derived), question.demand, budget, Backend::Auto) {
             found @ Answer::Possible(_) => found,
+            Answer::Impossible if confined.is_none() => Answer::Impossible,
+            Answer::Undecided if confined.is_none() && model_size(&derived) > FEW_VARIABLES => Answer::Undecided,
             _ => self.decide(&derived, question.demand, budget, Backend::Ilp),
         }
     }
