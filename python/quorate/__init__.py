@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from . import _native
-from ._convert import InputWarning, from_reply, to_input, to_inputs, to_request, to_settings
+from ._convert import InputWarning, from_reply, to_input, to_inputs, to_list, to_request, to_settings
 from ._native import InputError
 from .types import Backend, Path, Plan, Score, Source, Sources, Summary, Verdict
 
-__all__ = ["InputError", "InputWarning", "batch", "check", "import_files", "score", "solve"]
+__all__ = ["InputError", "InputWarning", "advance", "batch", "check", "import_files", "score", "solve"]
 __version__ = _native.VERSION
 
 
@@ -33,11 +33,21 @@ def solve(
     seed: int = 0,
     backend: Backend = "auto",
     warm_start: Source | None = None,
+    best_effort: bool = False,
+    down: str | Sequence[str] = (),
+    drain: str | Sequence[str] = (),
+    add_nodes: str | int | Sequence[str] = (),
 ) -> Plan:
     """Find the best legal layout that `time_limit` seconds allow, with a proved bound on each objective."""
     settings = to_settings(minimize, max_move_cost, time_limit, threads, seed, backend)
     start = None if warm_start is None else to_input(warm_start)
-    return cast(Plan, from_reply(_native.solve(to_inputs(problem), start, settings)))
+    changes = (to_list(down), to_list(drain), to_list(add_nodes))
+    return cast(Plan, from_reply(_native.solve(to_inputs(problem), start, changes, best_effort, settings)))
+
+
+def advance(problem: Sources, plan: Source) -> dict[str, Any]:
+    """Return the problem as it stands once the plan is carried out."""
+    return cast(dict[str, Any], from_reply(_native.advance(to_inputs(problem), to_input(plan))))
 
 
 def check(problem: Sources, plan: Source | None = None, *, max_move_cost: float | None = None) -> Verdict:
@@ -82,6 +92,7 @@ def batch(
     list_file: Path | None = None,
     scenarios: Path | None = None,
     warm_start: Path | None = None,
+    best_effort: bool = False,
     shard: str | None = None,
     memory: int | None = None,
     minimize: str | Sequence[str] = "move-cost",
@@ -92,6 +103,6 @@ def batch(
     backend: Backend = "auto",
 ) -> Summary:
     """Replan files and folders into the folder `output`, as `quorate batch` does. `memory` is in bytes."""
-    request = to_request(inputs, output, list_file, scenarios, warm_start, shard, memory)
+    request = to_request(inputs, output, list_file, scenarios, warm_start, best_effort, shard, memory)
     settings = to_settings(minimize, max_move_cost, time_limit, threads, seed, backend)
     return cast(Summary, json.loads(_native.Batch(request, settings).run()))

@@ -34,6 +34,10 @@ def to_inputs(sources: Sources) -> list[bytes | str]:
     return [to_input(sources)] if isinstance(sources, str | os.PathLike | Mapping) else list(map(to_input, sources))
 
 
+def to_list(values: str | int | Sequence[str]) -> list[str]:
+    return [str(values)] if isinstance(values, str | int) else list(values)
+
+
 def to_settings(
     minimize: str | Sequence[str] = (),
     max_move_cost: float | None = None,
@@ -42,7 +46,7 @@ def to_settings(
     seed: int = 0,
     backend: Backend = "auto",
 ) -> str:
-    goal = {"minimize": [minimize] if isinstance(minimize, str) else list(minimize), "maxMoveCost": max_move_cost}
+    goal = {"minimize": to_list(minimize), "maxMoveCost": max_move_cost}
     return dump({**goal, "timeLimit": time_limit, "threads": threads, "seed": seed, "backend": backend})
 
 
@@ -52,6 +56,7 @@ def to_request(
     list_file: Path | None,
     scenarios: Path | None,
     warm_start: Path | None,
+    best_effort: bool,
     shard: str | None,
     memory: int | None = None,
 ) -> str:
@@ -59,7 +64,8 @@ def to_request(
     paths = {"output": output, "list": list_file, "scenarios": scenarios, "warmStart": warm_start}
     given = {key: os.path.abspath(path) for key, path in paths.items() if path is not None}
     listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    return dump({"inputs": [os.path.abspath(path) for path in listed], "shard": shard, "memory": memory, **given})
+    terms = {"bestEffort": best_effort, "shard": shard, "memory": memory}
+    return dump({"inputs": [os.path.abspath(path) for path in listed], **given, **terms})
 
 
 def from_reply(reply: tuple[str, list[str]]) -> Any:

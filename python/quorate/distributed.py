@@ -29,6 +29,7 @@ def batch(
     list_file: Path | None = None,
     scenarios: Path | None = None,
     warm_start: Path | None = None,
+    best_effort: bool = False,
     shard: str | None = None,
     minimize: str | Sequence[str] = "move-cost",
     max_move_cost: float | None = None,
@@ -43,7 +44,7 @@ def batch(
     A job whose worker dies is run again elsewhere; one that keeps killing its workers fails alone.
     """
     dask = client or Client.current()
-    request = to_request(inputs, output, list_file, scenarios, warm_start, shard)
+    request = to_request(inputs, output, list_file, scenarios, warm_start, best_effort, shard)
     prepared = _native.Batch(request, to_settings(minimize, max_move_cost, time_limit, threads, seed, backend))
     waiting = enumerate(prepared.list_jobs())
     positions: dict[Future[str], int] = {}

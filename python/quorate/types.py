@@ -10,12 +10,17 @@ Source: TypeAlias = Path | Mapping[str, Any]
 Sources: TypeAlias = Source | Sequence[Source]
 """A problem, or the Service Fabric files of one cluster."""
 Backend: TypeAlias = Literal["auto", "ilp", "sat"]
-Status: TypeAlias = Literal["optimal", "feasible", "infeasible", "unknown"]
+Status: TypeAlias = Literal["optimal", "feasible", "infeasible", "unknown", "best-effort"]
 
 
-class Objective(TypedDict):
+class _Value(TypedDict):
     name: str
     value: float
+
+
+class Objective(_Value, total=False):
+    """A best-effort plan has no bounds."""
+
     bound: float
 
 
@@ -39,6 +44,11 @@ class Plan(Reference, total=False):
     version: int
     layout: list[Placement]
     maxMoveCost: float
+    whatIf: dict[str, Any]
+    legalLayout: Literal["infeasible", "unknown"]
+    broken: list[dict[str, Any]]
+    causes: list[dict[str, Any]]
+    notes: list[str]
     quorumRisks: list[dict[str, Any]]
     history: list[dict[str, Any]]
     fingerprint: dict[str, Any]

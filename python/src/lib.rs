@@ -8,9 +8,10 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use quorate::operate::WhatIf;
 use quorate::research::Settings;
 use quorate::research::bench::Bench;
-use quorate::{Fit, Layout, Loaded, Options, Plan, Source};
+use quorate::{Fallback, Fit, Layout, Loaded, Options, Plan, Source};
 
 use interrupt::run_interruptibly;
 
@@ -26,6 +27,9 @@ enum Input {
     Text(pyo3::pybacked::PyBackedBytes),
     File(PathBuf),
 }
+
+/// The values of `--down`, `--drain` and `--add-nodes`.
+type Changes = (Vec<String>, Vec<String>, Vec<String>);
 
 /// A result's JSON, and the warnings about its input.
 type Reply = (String, Vec<String>);
@@ -71,15 +75,26 @@ fn import_files(py: Python, inputs: Vec<Input>) -> PyResult<Reply> {
 }
 
 #[pyfunction]
-fn solve(py: Python, inputs: Vec<Input>, warm_start: Option<Input>, settings: &str) -> PyResult<Reply> {
+fn solve(
+    py: Python,
+    inputs: Vec<Input>,
+    warm_start: Option<Input>,
+    changes: Changes,
+    best_effort: bool,
+    settings: &str,
+) -> PyResult<Reply> {
     let started = std::time::Instant::now();
     run_interruptibly(py, read_options(settings)?, move |mut options| {
         let (problem, warnings) = load(&inputs)?;
+        let (down, drain, add_nodes) = changes;
+        let what_if = WhatIf::new(&problem.description, &down, &drain, &add_nodes).map_err(refuse)?;
+        let problem = what_if.apply(problem).map_err(refuse)?;
         if let Some(plan) = warm_start {
             options.warm_start = Plan::from_json(&problem, &plan.read()?, Fit::Loose).map_err(refuse)?.layout;
         }
         options.time_limit = options.time_limit.saturating_sub(started.elapsed());
-        let plan = quorate::solve(&problem, &options).map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+        let plan = quorate::solve_with(&problem, &options, Fallback { best_effort, ..Fallback::default() });
+        let plan = Plan { what_if, ..plan.map_err(|error| PyRuntimeError::new_err(error.to_string()))? };
         let text = plan.to_json(&problem);
         // Freeing a large problem takes a while, and Python can load the plan meanwhile.
         std::thread::Builder::new().spawn(move || drop((problem, plan)))?;
@@ -91,13 +106,30 @@ fn solve(py: Python, inputs: Vec<Input>, warm_start: Option<Input>, settings: &s
 fn check(py: Python, inputs: Vec<Input>, plan: Option<Input>, settings: &str) -> PyResult<Reply> {
     run_interruptibly(py, read_options(settings)?, move |options| {
         let (problem, warnings) = load(&inputs)?;
-        let Some(plan) = plan else {
+        let (problem, mut verdict) = if let Some(plan) = plan {
+            let (problem, mut plan) = quorate::read_plan(problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
+            plan.max_move_cost = options.max_move_cost.or(plan.max_move_cost);
+            let verdict = quorate::check_plan(&problem, &plan).map_err(refuse)?;
+            (problem, verdict)
+        } else {
             let verdict = quorate::check(&problem, &Layout::today(&problem), options.max_move_cost);
-            return Ok((verdict.to_json(&problem), warnings));
+            (problem, verdict)
         };
-        let (problem, mut plan) = quorate::read_plan(problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
-        plan.max_move_cost = options.max_move_cost.or(plan.max_move_cost);
-        Ok((quorate::check_plan(&problem, &plan).map_err(refuse)?.to_json(&problem), warnings))
+        verdict.notes = quorate::cluster_notes(&problem);
+        Ok((verdict.to_json(&problem), warnings))
+    })
+}
+
+#[pyfunction]
+fn advance(py: Python, inputs: Vec<Input>, plan: Input) -> PyResult<Reply> {
+    run_interruptibly(py, Options::default(), move |_| {
+        let (problem, mut warnings) = load(&inputs)?;
+        let (problem, plan) = quorate::read_plan(problem, &plan.read()?, Fit::Exact).map_err(refuse)?;
+        let layout = plan.layout.ok_or_else(|| refuse("the plan has no layout"))?;
+        if !quorate::check(&problem, &layout, None).is_legal() {
+            warnings.push("the plan's layout is not legal".into());
+        }
+        Ok((to_json(&quorate::advance(&problem, &layout))?, warnings))
     })
 }
 
@@ -120,7 +152,7 @@ mod _native {
     #[pymodule_export]
     use super::batch::{Batch, run_job};
     #[pymodule_export]
-    use super::{InputError, check, import_files, score, solve};
+    use super::{InputError, advance, check, import_files, score, solve};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

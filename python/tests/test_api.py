@@ -35,6 +35,21 @@ def test_options_reach_the_solver(problem):
     assert [objective["value"] for objective in plan["objectives"]] == [0, 0, 600, 2]
 
 
+def test_changes_are_supposed_and_a_plan_becomes_the_next_problem(problem):
+    plan = quorate.solve(problem, drain="a", down=["c"], add_nodes=1)
+    assert plan["objectives"][-1]["value"] == 50
+    after = quorate.advance(problem, plan)
+    assert len(after["nodes"]) == 4
+    assert quorate.check(after)["violations"] == []
+
+
+def test_best_effort_repairs_what_it_can(problem, fleet, tmp_path):
+    plan = quorate.solve(problem, drain=["a", "b"], best_effort=True)
+    assert (plan["status"], len(plan["broken"])) == ("best-effort", 1)
+    summary = quorate.batch(fleet / "c00.json", tmp_path / "out", max_move_cost=0, best_effort=True)
+    assert summary["counts"] == {"best-effort": 1}
+
+
 def test_check_judges_today_and_a_budget(problem):
     assert [violation["rule"] for violation in quorate.check(problem)["violations"]] == ["capacity"]
     verdict = quorate.check(problem, make_plan(cheap="a", dear="b"), max_move_cost=20)

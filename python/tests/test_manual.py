@@ -1,0 +1,19 @@
+import re
+from pathlib import Path
+
+from distributed import Client
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_every_example_in_the_manual_runs(fleet, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    pages = [page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md"))]
+    examples = [example for page in pages for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL)]
+    names = {}
+    with Client(processes=False, n_workers=1, dashboard_address=None, protocol="tcp", host="127.0.0.1") as local:
+        for example in examples:
+            example = example.replace("tcp://scheduler:8786", local.scheduler.address)
+            exec(example.replace("/shared", fleet.parent.as_posix()), names)
+    assert len(examples) >= 3
+    assert names["summary"]["counts"] == {"optimal": 60}
