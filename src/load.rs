@@ -35,7 +35,10 @@ pub fn load_sources(sources: Vec<Source>) -> Result<Loaded, Diagnostic> {
             FileKind::Plan => return refuse("this is a plan, and a problem is needed here"),
             _ if base.is_some() => return refuse("this is a second problem, and only one can be read at a time"),
             FileKind::Problem => base = Some(problem_file::read(&source)?),
-            FileKind::VectorPacking => base = Some((problem_file::validate(vbp::read(&source)?)?, Vec::new())),
+            FileKind::VectorPacking => {
+                let in_file = |error: Diagnostic| Diagnostic::in_file(&source.path, error.message());
+                base = Some((problem_file::validate(vbp::read(&source)?).map_err(in_file)?, Vec::new()));
+            }
         }
     }
     if others.is_empty() {

@@ -70,7 +70,7 @@ pub(crate) fn top_keys(text: &str) -> Option<impl Iterator<Item = std::borrow::C
     let mut first = true;
     Some(std::iter::from_fn(move || {
         if !first {
-            tokens.skip_value().ok()?;
+            tokens.leap_value().ok()?;
         }
         tokens.next_key(std::mem::take(&mut first)).ok()?.map(|(key, _)| key)
     }))

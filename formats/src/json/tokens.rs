@@ -165,6 +165,22 @@ impl<'a> Tokens<'a> {
         IgnoredAny::deserialize(self).map(drop)
     }
 
+    /// Passes a value by its brackets alone, for a search that the real reading follows or precedes.
+    pub(super) fn leap_value(&mut self) -> Result<()> {
+        let (mut token, mut open) = (self.take()?, 0);
+        loop {
+            match token {
+                Token::OpenBrace | Token::OpenBracket => open += 1,
+                Token::CloseBrace | Token::CloseBracket => open -= 1,
+                _ => {}
+            }
+            if open <= 0 {
+                return Ok(());
+            }
+            token = self.scan()?.ok_or_else(|| self.error("the file ends too early"))?;
+        }
+    }
+
     /// Moves to the value one `step` inside the next value, and tells whether there is one.
     pub(super) fn enter(&mut self, step: &Step) -> Result<bool> {
         if matches!(step, Step::Key(_)) { self.open_object() } else { self.open_list() }?;
@@ -177,7 +193,7 @@ impl<'a> Tokens<'a> {
             if found != Some(false) {
                 return Ok(found.is_some());
             }
-            self.skip_value()?;
+            self.leap_value()?;
             position += 1;
         }
     }

@@ -40,13 +40,14 @@ impl<'a> MetricTable<'a> {
             .chain(defaults.into_iter().flatten());
         let (mut names, mut ids) = (Vec::new(), FxHashMap::default());
         for name in mentions {
-            ids.entry(name).or_insert_with(|| {
-                names.push(name);
-                MetricId::new(names.len() - 1)
-            });
-        }
-        if names.len() > limits::MAX_METRICS {
-            return Err(Finding::new(format!("there are more than {} metrics", limits::MAX_METRICS)).under("metrics"));
+            if ids.contains_key(name) {
+                continue;
+            }
+            if names.len() == limits::MAX_METRICS {
+                return Err(Finding::new(format!("there are more than {} metrics", names.len())).under("metrics"));
+            }
+            ids.insert(name, MetricId::new(names.len()));
+            names.push(name);
         }
         check_cells(description.nodes.len() * names.len()).map_err(|finding| finding.under("nodes"))?;
         Ok(Self { settings, names, ids, rows: Distinct::default() })
@@ -78,10 +79,11 @@ impl<'a> MetricTable<'a> {
 
     /// Passes each entry of `amounts`, validated, to `take`.
     pub(super) fn read(&self, amounts: &Amounts, mut take: impl FnMut(MetricId, u64)) -> Result<()> {
-        let mut seen: SmallVec<[bool; 32]> = smallvec::smallvec![false; self.count()];
+        let mut seen = [0u64; limits::MAX_METRICS.div_ceil(64)];
         for (name, value) in &amounts.0 {
             let metric = self.id(name);
-            if std::mem::replace(&mut seen[metric.index()], true) {
+            let (word, bit) = (&mut seen[metric.index() / 64], 1 << (metric.index() % 64));
+            if std::mem::replace(word, *word | bit) & bit != 0 {
                 return Err(Finding::new(format!("the metric `{name}` is given twice")).under(name.as_str()));
             }
             take(metric, amount(*value).map_err(|finding| finding.under(name.as_str()))?);
@@ -93,7 +95,8 @@ impl<'a> MetricTable<'a> {
     pub(super) fn intern(&mut self, amounts: Option<&Amounts>, counted: &[&str]) -> Result<LoadId> {
         let mut row = Row::new();
         if let Some(amounts) = amounts {
-            self.read(amounts, |metric, value| row.extend((value > 0).then_some((metric, value as u32))))?;
+            self.read(amounts, |metric, value| row.push((metric, value as u32)))?;
+            row.retain(|(_, amount)| *amount > 0);
         }
         row.extend(counted.iter().map(|name| (self.id(name), 1)));
         row.sort_unstable();

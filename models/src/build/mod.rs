@@ -111,7 +111,7 @@ struct Names<'a> {
 
 impl<'a> Names<'a> {
     fn new(list: &str, kind: &'static str, names: impl Iterator<Item = &'a Name>) -> Result<Self> {
-        let mut positions = FxHashMap::default();
+        let mut positions = FxHashMap::with_capacity_and_hasher(names.size_hint().0, FxBuildHasher);
         for (index, name) in names.enumerate() {
             let message = match positions.insert(name.as_str(), index) {
                 _ if name.is_empty() => format!("this {kind} has an empty name"),

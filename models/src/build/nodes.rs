@@ -89,7 +89,7 @@ fn fault_paths(description: &Description, clustered: bool) -> Result<Vec<Vec<Seg
             Some(text) => {
                 let scheme = text.split_at_checked(3).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("fd:"));
                 let parts = scheme.map_or(text, |(_, rest)| rest).split('/').filter(|part| !part.is_empty());
-                path.extend(parts.map(Segment::Named));
+                path.extend(parts.map(Segment::Named).take(limits::MAX_DOMAIN_DEPTH + 1));
             }
         }
         if path.len() > limits::MAX_DOMAIN_DEPTH {

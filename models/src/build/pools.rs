@@ -2,17 +2,21 @@
 
 use fixedbitset::FixedBitSet;
 use quorate_grammar::{Constraint, Pass};
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::properties::PropertyIndex;
 use super::{Distinct, Names, Result};
 use crate::description::{PolicyKind, Service};
 use crate::{DomainId, DomainTree, Finding, Name, NodeSet, NodeState, Pool, PoolId, Problem, Tree, limits};
 
-/// What one distinct placement rule comes to.
+/// With this many distinct rules, threads share the work. Each builds its own index, so they are few.
+const FEWEST_SHARED: usize = 10_000;
+const MOST_THREADS: usize = 4;
+
+/// What a placement rule says besides its pool.
 #[derive(Clone, Copy)]
-pub(super) struct Resolved {
-    pub(super) pool: PoolId,
+pub(super) struct Directives {
     /// The first letter of `FDPolicy ~ …`.
     pub(super) fault_policy: Option<char>,
     /// The first letter of `PlacePolicy ~ …`.
@@ -25,40 +29,53 @@ pub(super) fn build(
     problem: &Problem,
     node_names: &Names,
     warnings: &mut Vec<Finding>,
-) -> Result<(Vec<Pool>, Vec<Resolved>)> {
+) -> Result<(Vec<Pool>, Vec<(PoolId, Directives)>)> {
     let services = &problem.description.services;
-    let rules = number_rules(problem)?;
-    let mut table = PoolTable::new(problem, node_names);
-    let mut distinct = Vec::new();
-    for (index, (service, &rule)) in services.iter().zip(&rules).enumerate() {
-        if rule == distinct.len() {
-            distinct.push(table.resolve(service).map_err(|finding| finding.in_item("services", index))?);
+    let (firsts, rules) = number_rules(problem)?;
+    let resolve_all = |indices: &[usize]| {
+        let mut table = PoolTable::new(problem, node_names);
+        let resolve = |&index| table.resolve(&services[index]).map_err(|finding| finding.in_item("services", index));
+        indices.iter().map(resolve).collect::<Result<Vec<_>>>()
+    };
+    let shares = match firsts.len() {
+        ..FEWEST_SHARED => vec![resolve_all(&firsts)],
+        count => {
+            firsts.par_chunks(count.div_ceil(rayon::current_num_threads().min(MOST_THREADS))).map(resolve_all).collect()
         }
-        if distinct[rule].binds_last_alternative {
+    };
+    let mut pools = Distinct::with_capacity_and_hasher(firsts.len(), FxBuildHasher);
+    let mut distinct = Vec::with_capacity(firsts.len());
+    for share in shares {
+        distinct.extend(share?.into_iter().map(|(pool, notes)| (PoolId::new(pools.insert_full(pool).0), notes)));
+    }
+    for (index, &rule) in rules.iter().enumerate() {
+        if distinct[rule].1.binds_last_alternative {
             let finding =
                 Finding::new("as in Service Fabric, the domain policies bind only the part after the last `||`");
             let finding = finding.help("put the whole constraint in brackets");
             warnings.push(finding.under("constraint").in_item("services", index));
         }
     }
-    Ok((table.pools.into_iter().collect(), rules.into_iter().map(|rule| distinct[rule]).collect()))
+    Ok((pools.into_iter().collect(), rules.into_iter().map(|rule| distinct[rule]).collect()))
 }
 
-/// Gives services with the same placement rule one number, counting up, and refuses too many rules.
-fn number_rules(problem: &Problem) -> Result<Vec<usize>> {
+/// The first service with each distinct placement rule, and the number of each service's rule.
+fn number_rules(problem: &Problem) -> Result<(Vec<usize>, Vec<usize>)> {
     let domains: usize = problem.trees.iter().map(|tree| tree.domains.len()).sum();
     let most = limits::MAX_POOL_BITS / (4 * problem.nodes.len() + domains) as u64;
-    let (mut rules, mut numbers) = (Distinct::default(), Vec::new());
+    let (mut rules, mut firsts, mut numbers) = (Distinct::default(), Vec::new(), Vec::new());
     for (index, service) in problem.description.services.iter().enumerate() {
         let lists = [&service.blocked_nodes, &service.tags_required_to_place, &service.tags_required_to_run];
-        numbers.push(rules.insert_full((&service.constraint, &service.policies, lists)).0);
+        let (number, is_new) = rules.insert_full((&service.constraint, &service.policies, lists));
+        numbers.push(number);
+        firsts.extend(is_new.then_some(index));
         if rules.len() as u64 > most {
             let message = format!("a cluster of this size takes at most {most} distinct placement rules");
             let help = "services share a rule if their constraints, policies, blocked nodes and tags are the same";
             return Err(Finding::new(message).help(help).in_item("services", index));
         }
     }
-    Ok(numbers)
+    Ok((firsts, numbers))
 }
 
 struct PoolTable<'a> {
@@ -72,7 +89,6 @@ struct PoolTable<'a> {
     /// In each tree, the domains that hold an up node, and how many each holds.
     up_domains: [FixedBitSet; 2],
     up_counts: [Vec<u32>; 2],
-    pools: Distinct<Pool>,
 }
 
 impl<'a> PoolTable<'a> {
@@ -96,11 +112,10 @@ impl<'a> PoolTable<'a> {
             up_domains: problem.domains_holding(&up),
             up_counts,
             up,
-            pools: Distinct::default(),
         }
     }
 
-    fn resolve(&mut self, service: &Service) -> Result<Resolved> {
+    fn resolve(&mut self, service: &Service) -> Result<(Pool, Directives)> {
         check_policies(service)?;
         let text = service.expression();
         let binds_last_alternative = text != service.constraint && parse(&service.constraint)?.is_alternative();
@@ -117,12 +132,12 @@ impl<'a> PoolTable<'a> {
         let arrive = self.with_tags(&stay, &service.tags_required_to_place);
         stay |= &self.paused;
         let pool = Pool { live: self.live_domains(&eligible), eligible, stay, arrive, primary };
-        Ok(Resolved {
-            pool: PoolId::new(self.pools.insert_full(pool).0),
+        let directives = Directives {
             fault_policy: constraint.directive("FDPolicy"),
             place_policy: constraint.directive("PlacePolicy"),
             binds_last_alternative,
-        })
+        };
+        Ok((pool, directives))
     }
 
     fn with_tags(&self, nodes: &NodeSet, tags: &[Name]) -> NodeSet {
@@ -140,9 +155,10 @@ impl<'a> PoolTable<'a> {
         if 4 * missing.count_ones(..) > eligible.count_ones(..) {
             return problem.domains_holding(eligible);
         }
+        let missing = Vec::from_iter(missing.ones());
         Tree::BOTH.map(|tree| {
             let (mut live, counts) = (self.up_domains[tree].clone(), &mut self.up_counts[tree]);
-            let thinned = || missing.ones().flat_map(|node| domains_of(problem, tree, node));
+            let thinned = || missing.iter().flat_map(|&node| domains_of(problem, tree, node));
             for domain in thinned() {
                 counts[domain] -= 1;
                 live.set(domain.index(), counts[domain] > 0);

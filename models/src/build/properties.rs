@@ -19,7 +19,7 @@ const BUILT_IN: [(&str, Getter); 5] = [
 ];
 
 /// About how many bytes each cache may hold before it starts afresh.
-const CACHE_BYTES: usize = 64 << 20;
+const CACHE_BYTES: usize = 16 << 20;
 
 impl Description {
     /// Every node's placement properties: the built-in ones, under its type's, under its own.

@@ -14,7 +14,7 @@ pub(super) const MAX_DEPTH: usize = 64;
 /// The largest Service Fabric file or reply, in bytes.
 pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 /// The most values in one: each takes far more room in memory than in the file.
-const MAX_VALUES: usize = 3_000_000;
+const MAX_VALUES: usize = 2_000_000;
 
 pub(super) fn check_size(source: &Source) -> Result<()> {
     if source.text.len() > MAX_DOCUMENT_BYTES {
