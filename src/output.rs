@@ -64,18 +64,24 @@ impl OutputFile {
             || fs::metadata(&self.path).is_ok_and(|found| !found.is_file() && !found.is_dir())
     }
 
-    /// The file to replace: the one that a symbolic link points to, even if that is still to be made.
-    fn target(&self) -> PathBuf {
+    /// The file that writing to `path` replaces or makes, with every symbolic link followed.
+    pub fn resolve(path: &Path) -> PathBuf {
         const MOST_LINKS: usize = 40;
         let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-        std::iter::successors(Some(self.path.clone()), follow).take(MOST_LINKS).last().unwrap_or_default()
+        let last = std::iter::successors(std::path::absolute(path).ok(), follow).take(MOST_LINKS).last();
+        let last = last.unwrap_or_else(|| path.into());
+        let in_real_folder = || Some(last.parent()?.canonicalize().ok()?.join(last.file_name()?));
+        last.canonicalize().ok().or_else(in_real_folder).unwrap_or(last)
     }
 
     fn open(&self) -> io::Result<AtomicWriteFile> {
         match fs::metadata(&self.path) {
             Ok(found) if found.is_dir() => Err(io::Error::other("it is a folder")),
             Ok(found) if found.permissions().readonly() => Err(io::Error::other("it is read-only")),
-            _ => AtomicWriteFile::open(self.target()),
+            _ => AtomicWriteFile::open(Self::resolve(&self.path)).map_err(|error| match error.kind() {
+                ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+                _ => error,
+            }),
         }
     }
 

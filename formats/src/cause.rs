@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
+use crate::json;
+
 /// The most names in one list of a cause. A count beside the list has the full number.
 pub const MOST_NAMES: usize = 100;
 
@@ -67,8 +69,10 @@ pub struct Shortfall {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metric: Option<Name>,
     /// At least this much is needed.
+    #[serde(deserialize_with = "json::number")]
     pub needed: Number,
     /// At most this much is there.
+    #[serde(deserialize_with = "json::number")]
     pub available: Number,
 }
 
@@ -83,7 +87,7 @@ pub struct Remedy {
     /// Whether every replica of the whole problem was placed with this change alone.
     pub places_all: bool,
     /// The new target, budget or limit, or what is added to a capacity.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub amount: Option<Number>,
     /// The nodes that change.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use crate::cause::Cause;
+use crate::json;
 use crate::operate::WhatIf;
 
 /// A layout with what is claimed for it.
@@ -30,7 +31,7 @@ pub struct PlanFile {
     /// The objectives, in the order in which they were minimised.
     pub objectives: Vec<Claim>,
     /// The budget that the moves were held to.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub max_move_cost: Option<Number>,
     /// How the cluster was taken to differ from the problem file.
     #[serde(skip_serializing_if = "WhatIf::is_empty")]
@@ -61,9 +62,10 @@ pub struct Claim {
     /// The objective.
     pub name: String,
     /// The layout's value.
+    #[serde(deserialize_with = "json::number")]
     pub value: Number,
     /// No legal layout that is as good on the earlier objectives has a lower value.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub bound: Option<Number>,
 }
 
@@ -86,10 +88,10 @@ pub struct Breach {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub domain: Option<Name>,
     /// What was counted.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub found: Option<Number>,
     /// The limit that it breaks.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub limit: Option<Number>,
     /// The breach in one sentence.
     pub message: String,
@@ -131,9 +133,10 @@ pub struct Moment {
     /// The objective.
     pub objective: String,
     /// The best legal layout's value, once there is one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub value: Option<Number>,
     /// The proved bound.
+    #[serde(deserialize_with = "json::number")]
     pub bound: Number,
 }
 

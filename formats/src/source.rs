@@ -26,6 +26,9 @@ impl Source {
 
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        if path.is_dir() {
+            return Err(Diagnostic::in_file(path, "cannot read the file: it is a folder").help("name the files in it"));
+        }
         let file = File::open(path).map_err(|error| unreadable(path, error))?;
         let size = file.metadata().map_or(0, |metadata| metadata.len());
         if size > MAX_FILE_BYTES {

@@ -88,9 +88,7 @@ fn parse_threads(text: &str) -> Result<NonZeroUsize, &'static str> {
 pub(super) fn refuse_shared_outputs<'a>(outputs: impl IntoIterator<Item = Option<&'a Path>>) -> anyhow::Result<()> {
     let mut taken = Vec::new();
     for path in outputs.into_iter().flatten() {
-        let whole = std::path::absolute(path)?;
-        let within_folder = || Some(whole.parent()?.canonicalize().ok()?.join(whole.file_name()?));
-        let place = whole.canonicalize().ok().or_else(within_folder).unwrap_or(whole);
+        let place = quorate::OutputFile::resolve(path);
         anyhow::ensure!(!taken.contains(&place), "{}: two outputs name the same file", path.display());
         taken.push(place);
     }

@@ -55,3 +55,22 @@ fn bad_flags_are_usage_errors() {
     folder.refuse("generate --partitions 4000000000", "1 to 2000000 partitions");
     folder.run("solve grid-6.json --time-limit inf", 0);
 }
+
+#[test]
+fn a_plan_may_have_its_numbers_as_text() {
+    let folder = Folder::new();
+    folder.run("solve shop.json --max-move-cost 7 -o plan.json", 0);
+    let plan = folder.read("plan.json");
+    folder.write("plan.json", plan.replace(": 2.1", ": \"2.1\"").replace(": 7,", ": \"2\","));
+    folder.run("check shop.json plan.json", 1).says(&["the moves cost 2.1; the budget is 2"]);
+}
+
+#[test]
+fn a_bad_timestamp_is_pointed_out_and_stops_only_what_needs_it() {
+    let folder = Folder::new();
+    let configuration = r#"{"multiCluster": {"configuration": {"clusters": [], "timestamp": "01/02/2026"}},"#;
+    folder.write("late.json", folder.read("shop.json").replacen('{', configuration, 1));
+    let warning = "late.json:1:66: multiCluster.configuration.timestamp: `01/02/2026` is not a time";
+    assert!(folder.run("solve late.json", 0).stderr.contains(warning));
+    folder.refuse("multicluster status late.json", "error: multiCluster.configuration.timestamp");
+}

@@ -5,6 +5,8 @@ mod bad_input;
 mod check;
 mod help;
 mod library;
+#[cfg(unix)]
+mod limits;
 mod manual;
 mod nothing_lost;
 mod solve;

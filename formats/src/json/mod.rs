@@ -5,8 +5,10 @@ mod reader;
 mod tokens;
 mod writer;
 
+use quorate_models::description::Text;
 use quorate_models::{Finding, Place, Step, limits};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Number;
 
 use crate::{Diagnostic, Source};
 pub(crate) use error::Error;
@@ -41,6 +43,13 @@ pub fn read_versioned<'a, T: Deserialize<'a>>(source: &'a Source) -> Result<T, D
         return Err(error.help(format!("this release of Quorate reads version {}", limits::VERSION)));
     }
     read(source)
+}
+
+/// Reads a `Number`, or an optional one, that may be written as text.
+pub(crate) fn number<'de, D: Deserializer<'de>, T: From<Number>>(deserializer: D) -> Result<T, D::Error> {
+    let text = Text::deserialize(deserializer)?;
+    let number = text.trim().parse().ok().or_else(|| Number::from_f64(text.trim().parse().ok()?));
+    number.map(T::from).ok_or_else(|| serde::de::Error::custom("expected a number"))
 }
 
 /// Gives `finding` the line and column of its place in `source`, or of the nearest value around that place.

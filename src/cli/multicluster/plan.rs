@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use quorate::Options;
 use quorate::formats::problem_file;
 use quorate::operate::Refusal;
@@ -99,8 +99,7 @@ impl Plan {
 
     fn outputs(&self) -> Result<[Option<Output>; 3]> {
         let paths = [&self.output, &self.write_problem, &self.write_plan];
-        let named: Vec<_> = paths.iter().copied().flatten().map(std::path::absolute).collect::<Result<_, _>>()?;
-        ensure!((1..named.len()).all(|at| !named[..at].contains(&named[at])), "two outputs name the same file");
+        flags::refuse_shared_outputs(paths.map(Option::as_deref))?;
         let open = |path: &Option<PathBuf>| {
             path.as_deref().map(|path| Output::new(Some(path), &self.inputs.paths())).transpose()
         };

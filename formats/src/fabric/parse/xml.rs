@@ -21,7 +21,8 @@ impl Reader {
         for (at, mark) in text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'<' | b'=')) {
             let is_attribute = || text[at + 1..].trim_ascii_start().starts_with(['"', '\'']);
             attributes = if mark == b'<' { 0 } else { attributes + usize::from(is_attribute()) };
-            values += 1;
+            // Text may follow each tag.
+            values += 1 + usize::from(mark == b'<');
             self.check_count(at, values)?;
             if attributes > MAX_NAMES {
                 return Err(self.error(at, format!("an element has at most {MAX_NAMES} attributes")));
