@@ -66,6 +66,12 @@ impl Plan {
         self.objectives.iter().find(|measured| measured.objective == objective).map(|measured| measured.value)
     }
 
+    /// An estimate, on the safe side, of the time that writing a plan of `problem` takes.
+    pub fn time_to_write(problem: &Problem) -> Duration {
+        let replicas: u64 = problem.partitions.iter().map(|partition| u64::from(partition.wanted)).sum();
+        Duration::from_nanos(1200 * replicas)
+    }
+
     /// Writes the plan file.
     pub fn write_json(&self, problem: &Problem, out: &mut dyn Write) -> io::Result<()> {
         json::write(out, &self.to_file(problem), RECORD_DEPTH)

@@ -46,6 +46,7 @@ Exit status:
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(alias = "plan")]
     Solve(solve::Solve),
     Check(check::Check),
     Why(why::Why),

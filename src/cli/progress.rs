@@ -1,4 +1,4 @@
-//! The live line that shows value, bound and gap while a terminal waits.
+//! What a terminal shows while it waits.
 
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -7,7 +7,15 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use quorate::{Cause, Options, Progress};
 
-/// Clears the line when it is dropped.
+/// A bar that counts up to `total` of `things`. It is cleared when it is dropped.
+pub(super) fn show_count(total: usize, things: &'static str) -> anyhow::Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}, {elapsed}, {eta} left")?;
+    let bar = ProgressBar::new(total as u64).with_style(style).with_message(things);
+    bar.enable_steady_tick(Duration::from_millis(500));
+    Ok(bar)
+}
+
+/// Shows value, bound and gap. The line is cleared when it is dropped.
 pub(super) struct ProgressLine(ProgressBar);
 
 impl ProgressLine {

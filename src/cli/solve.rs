@@ -97,11 +97,10 @@ impl Solve {
         Ok(answer)
     }
 
-    /// An estimate, on the safe side, of the time that the plan, the summary and the report take.
+    /// The time to keep for the plan, the summary and the report.
     fn time_to_write(&self, problem: &Problem) -> Duration {
-        let replicas: u64 = problem.partitions.iter().map(|partition| u64::from(partition.wanted)).sum();
-        let nanoseconds_each = if self.report.path().is_some() { 4200 } else { 1200 };
-        Duration::from_millis(10) + Duration::from_nanos(nanoseconds_each * replicas)
+        let plans = if self.report.path().is_some() { 3.5 } else { 1.0 };
+        Duration::from_millis(10) + Plan::time_to_write(problem).mul_f64(plans)
     }
 }
 

@@ -96,7 +96,7 @@ fn scenarios_change_the_cluster_and_the_goal() {
     assert_eq!(json!(list_costs(&summary)), json!([1, 41, null, 1, null, null]));
     folder.run("check fleet/c000.json out/plans/c000--.._drain_a.json", 0);
     folder.run("check fleet/c000.json out/plans/c000--grown.json", 0);
-    folder.write("twice.json", "{\"scenarios\": [{\"name\": \"x\"},\n{\"name\": \"x\"}]}");
+    folder.write("twice.json", "{\"scenarios\": [{\"name\": \"x\"},\n{\"name\": \"x \"}]}");
     folder.refuse("batch fleet --scenarios twice.json -o out", "twice.json:2:");
 }
 

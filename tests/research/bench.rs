@@ -88,6 +88,7 @@ fn wrong_usage_is_refused() {
     folder.write("a.json", overloaded(5));
     folder.refuse("bench a.json --scheduler anealing", "did you mean `annealing`?");
     folder.refuse("bench a.json --scheduler a.json", "give its interpreter too");
+    folder.refuse("bench shop.json --scheduler a=first-fit --scheduler a=annealing", "two schedulers are named `a`");
     folder.refuse("bench --suite core --update-suite", "built in");
     folder.refuse("bench a.json --csv a.json", "overwrite");
     folder.refuse("bench a.json --csv x --html x", "two outputs");
@@ -97,7 +98,7 @@ fn wrong_usage_is_refused() {
 fn a_suite_records_its_optima_and_notices_another_problem() {
     let folder = Folder::new();
     let problem = json!({"family": "routine", "nodes": 10, "partitions": 10, "seed": 1});
-    folder.write("suite.json", json!({"version": 1, "suite": "tiny", "problems": [problem]}));
+    folder.write("suite.json", json!({"problems": [problem]}));
     let score =
         |flags, status| folder.ask(&format!("bench --suite suite.json {flags} {QUICK}"), status)["problems"][0].clone();
     let (proved, recorded) = (score("--update-suite", 0), score("--no-cache", 0));

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressStyle};
 use quorate::research::batch::{self, JobResult, Request, Shard, Summary};
 use quorate::{Status, printable};
 
 use crate::cli::flags::SolverFlags;
+use crate::cli::progress::show_count;
 use crate::cli::{Answer, output};
 
 const EXAMPLES: &str = "\
@@ -58,16 +58,14 @@ impl Batch {
         let Self { inputs, output, list, scenarios, shard, memory, warm_start, best_effort, json, solver } = self;
         let request = Request { inputs, list, scenarios, output, warm_start, best_effort, shard, memory };
         let batch = batch::Batch::prepare(&request)?;
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} jobs, {elapsed}, {eta} left")?;
-        let bar = ProgressBar::new(batch.jobs.len() as u64).with_style(style);
-        bar.enable_steady_tick(std::time::Duration::from_millis(500));
+        let bar = show_count(batch.jobs.len(), "jobs")?;
         let summary = batch.run(&solver.options(), &|result| {
             for message in result.error.iter().chain(result.warnings.iter().filter(|_| !result.reused)) {
                 bar.suspend(|| output::warn(format_args!("job {}: {message}", result.name)));
             }
             bar.inc(1);
         });
-        bar.finish_and_clear();
+        drop(bar);
         let summary = summary?;
         if json {
             output::write_stdout(|out| summary.write_json(out))?;

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
 use quorate::research::bench::{self, Results, Scheduler, Scores, Suite};
 use quorate::research::{Input, find_inputs};
 use quorate::{Diagnostic, Objective, OutputFile, Source};
@@ -12,6 +13,7 @@ use quorate::{Diagnostic, Objective, OutputFile, Source};
 use crate::cli::Answer;
 use crate::cli::flags::{SolverFlags, parse_seconds, refuse_shared_outputs};
 use crate::cli::output::{self, Output};
+use crate::cli::progress::show_count;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -68,6 +70,7 @@ type Writer = fn(&Results, &mut dyn std::io::Write) -> std::io::Result<()>;
 
 impl Bench {
     pub(super) fn run(self) -> Result<Answer> {
+        self.refuse_namesakes()?;
         let inputs = find_inputs(&self.problems, self.list.as_deref(), self.cache.as_deref())?;
         let outputs = self.open_outputs(&inputs)?;
         let mut suite = self.read_suite()?;
@@ -77,6 +80,7 @@ impl Bench {
         let bench = self.set_up();
         let is_stopped = || bench.options.stop.load(Relaxed);
 
+        let bar = show_count(inputs.len() + suite.as_ref().map_or(0, |suite| suite.problems.len()), "problems")?;
         let generated = suite.iter_mut().flat_map(|suite| &mut suite.problems).map(|problem| {
             if self.update_suite {
                 problem.forget();
@@ -85,14 +89,15 @@ impl Bench {
         });
         let mut results = Results::default();
         // The runs that an interrupt cut short would be scored unfairly, so their problem is left out.
-        for scores in inputs.iter().map(|input| score(&bench, input)).chain(generated).take_while(|_| !is_stopped()) {
+        for scores in
+            inputs.iter().map(|input| score(&bench, input, &bar)).chain(generated).take_while(|_| !is_stopped())
+        {
             let scores = scores?;
-            scores.warning.iter().chain(scores.error.iter().filter(|_| !shows_table)).for_each(output::warn);
-            if shows_table {
-                output::print(format_args!("{scores}\n"))?;
-            }
+            bar.suspend(|| show(&scores, shows_table))?;
+            bar.inc(1);
             results.problems.push(scores);
         }
+        drop(bar);
 
         outputs.iter().try_for_each(|(output, write)| output.write(|out| write(&results, out)))?;
         if shows_table && !results.standings().is_empty() {
@@ -105,6 +110,14 @@ impl Bench {
         }
         update.zip(suite).map(|(file, suite)| file.write(|out| suite.write_json(out))).transpose()?;
         Ok(Answer::Yes)
+    }
+
+    fn refuse_namesakes(&self) -> Result<()> {
+        for (position, name) in self.schedulers.iter().map(Scheduler::name).enumerate() {
+            let is_new = self.schedulers[..position].iter().all(|earlier| earlier.name() != name);
+            ensure!(is_new, "two schedulers are named `{name}`; give each its own LABEL=");
+        }
+        Ok(())
     }
 
     fn open_outputs(&self, inputs: &[Input]) -> Result<Vec<(Output, Writer)>> {
@@ -138,12 +151,17 @@ impl Bench {
     }
 }
 
-fn score(bench: &bench::Bench, input: &Input) -> Result<Scores, Diagnostic> {
+fn show(scores: &Scores, shows_table: bool) -> Result<()> {
+    scores.warning.iter().chain(scores.error.iter().filter(|_| !shows_table)).for_each(output::warn);
+    if shows_table { output::print(format_args!("{scores}\n")) } else { Ok(()) }
+}
+
+fn score(bench: &bench::Bench, input: &Input, bar: &ProgressBar) -> Result<Scores, Diagnostic> {
     let loaded = match quorate::load(&input.files) {
         Ok(loaded) => loaded,
         Err(error) => return Ok(Scores::failed(&input.name, &error)),
     };
-    output::warn_all(&loaded.warnings);
+    bar.suspend(|| output::warn_all(&loaded.warnings));
     let mut bench = bench.clone();
     // Nothing runs in a packing instance, so every layout has the same move cost.
     let is_packing = input.files[0].extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vbp"));

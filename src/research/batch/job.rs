@@ -101,7 +101,7 @@ impl Job {
             Some(Err(error)) => warnings.push(format!("the warm start was not used: {error}")),
             None => {}
         }
-        options.time_limit = options.time_limit.saturating_sub(started.elapsed());
+        options.time_limit = options.time_limit.saturating_sub(started.elapsed() + Plan::time_to_write(&problem));
         let fallback = Fallback { best_effort: self.best_effort, ..Fallback::default() };
         let plan = Plan { what_if, ..solve_with(&problem, &options, fallback).map_err(|error| error.to_string())? };
         let is_final = matches!(plan.status, Status::Optimal | Status::Infeasible) && !plan.is_best_effort();

@@ -36,13 +36,17 @@ struct File {
 }
 
 pub(super) fn read(source: &Source) -> Result<Vec<Scenario>, Diagnostic> {
-    let File { scenarios, .. } = json::read_versioned(source)?;
+    let File { mut scenarios, .. } = json::read_versioned(source)?;
     if scenarios.is_empty() {
         return Err(Diagnostic::in_file(&source.path, "the file has no scenarios"));
     }
+    scenarios.iter_mut().for_each(|scenario| scenario.name = scenario.name.trim().into());
     let mut names = FxHashSet::default();
     for (index, scenario) in scenarios.iter().enumerate() {
         let wrong = |message: &str| json::locate(source, &Finding::new(message).in_item("scenarios", index));
+        if scenario.name.is_empty() {
+            return Err(wrong("a scenario needs a name, which its plans take too"));
+        }
         if !names.insert(&scenario.name) {
             return Err(wrong(&format!("an earlier scenario is named `{}` too", scenario.name)));
         }

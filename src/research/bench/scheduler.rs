@@ -67,6 +67,11 @@ impl Scheduler {
         Heuristic::ALL.map(|heuristic| Self { name: heuristic.name().into(), kind: Kind::Heuristic(heuristic) }).into()
     }
 
+    /// Its label, or else the text that it was parsed from.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub(super) fn submit(&self, problem: &Problem, options: &Options) -> Result<Submission, Diagnostic> {
         let timed = |work: &dyn Fn() -> Result<Plan, String>| {
             let started = Instant::now();

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use quorate_formats::{json, problem_file};
-use quorate_models::Finding;
+use quorate_models::{Finding, limits};
 use serde::{Deserialize, Serialize};
 
 use super::{Bench, Reference, Scores};
@@ -14,9 +14,10 @@ use crate::{Diagnostic, Family, Options, Source, generate};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Suite {
+    #[serde(default = "current_version")]
     version: u32,
-    /// Its name.
-    suite: String,
+    #[serde(rename = "suite", skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
     /// Its problems.
     pub problems: Vec<SuiteProblem>,
 }
@@ -32,6 +33,10 @@ pub struct SuiteProblem {
     /// Of the generated problem, so that a change to the generator cannot pass unnoticed.
     digest: Option<String>,
     reference: Option<Reference>,
+}
+
+fn current_version() -> u32 {
+    limits::VERSION
 }
 
 impl Suite {
