@@ -6,6 +6,7 @@ python3 benches/fleet.py python target/release/quorate    # with a release build
 """
 
 import argparse
+import gc
 import json
 import os
 import shutil
@@ -14,6 +15,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 
@@ -52,17 +56,28 @@ def time_batch(binary: str, folder: Path, jobs: int, limit: str) -> None:
         print(f"{label}, threads {threads}: {seconds:.2f} s, {memory:.0f} MiB, {counts}", flush=True)
 
 
+def take_median(work: Callable[[], object]) -> float:
+    return statistics.median(timeit.repeat(work, setup=gc.enable, number=1, repeat=3))
+
+
 def time_python(binary: str, folder: Path, limit: str) -> None:
-    problem = folder / "large.json"
-    generate(binary, problem, 1000, 30_000, 1)
-    script = f"import quorate, sys; quorate.solve(sys.argv[1], time_limit={limit})"
-    commands: dict[str, list[str | Path]] = {
-        "command line": [binary, "solve", problem, "--time-limit", limit, "-o", folder / "plan.json"],
-        "Python": [sys.executable, "-c", script, problem],
+    import quorate
+
+    path, plan_path = folder / "large.json", folder / "plan.json"
+    generate(binary, path, 1000, 30_000, 1)
+    solving = take_median(lambda: measure(binary, "solve", path, "--time-limit", limit, "-o", plan_path))
+    checking = take_median(lambda: measure(binary, "check", path, plan_path))
+    print(f"command line: solve {solving:.2f} s, check {checking:.2f} s", flush=True)
+    plan = json.loads(plan_path.read_text())
+    forms: dict[str, quorate.types.Sources] = {
+        "path": path,
+        "dict": quorate.import_files(path),
+        "load": quorate.load(path),
     }
-    for label, command in commands.items():
-        print(f"{label}: {statistics.median(measure(*command)[0] for _ in range(3)):.2f} s", flush=True)
-    print(json.loads((folder / "plan.json").read_text())["objectives"])
+    for label, problem in forms.items():
+        solving = take_median(partial(quorate.solve, problem, time_limit=float(limit)))
+        checking = take_median(partial(quorate.check, problem, plan))
+        print(f"Python, {label}: solve {solving:.2f} s, check {checking:.2f} s", flush=True)
 
 
 def main() -> None:

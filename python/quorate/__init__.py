@@ -10,17 +10,44 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from . import _native
-from ._convert import InputWarning, from_reply, to_input, to_inputs, to_list, to_request, to_settings
-from ._native import InputError
+from ._convert import InputWarning, from_reply, to_input, to_inputs, to_list, to_request, to_settings, warn
+from ._native import InputError, Problem
 from .types import Backend, Path, Plan, Score, Source, Sources, Summary, Verdict
 
-__all__ = ["InputError", "InputWarning", "advance", "batch", "check", "import_files", "score", "solve"]
+__all__ = [
+    "InputError",
+    "InputWarning",
+    "Problem",
+    "advance",
+    "batch",
+    "check",
+    "generate",
+    "import_files",
+    "load",
+    "score",
+    "solve",
+]
 __version__ = _native.VERSION
+
+
+def load(problem: Sources) -> Problem:
+    """Read and validate a problem once, for many calls. Later changes to its dict or its files do not reach it."""
+    loaded, doubts = _native.load(to_inputs(problem))
+    warn(doubts, depth=1)
+    return loaded
 
 
 def import_files(files: Sources) -> dict[str, Any]:
     """Turn Service Fabric's files, or a `.vbp` file, into one problem."""
     return cast(dict[str, Any], from_reply(_native.import_files(to_inputs(files))))
+
+
+def generate(
+    family: str = "routine", *, nodes: int = 20, partitions: int | None = None, seed: int = 1
+) -> dict[str, Any]:
+    """Make a synthetic problem, as `quorate generate` does. Without a count, there are 6 partitions for each node."""
+    count = 6 * nodes if partitions is None else partitions
+    return cast(dict[str, Any], from_reply(_native.generate(family, nodes, count, seed)))
 
 
 def solve(

@@ -4,9 +4,11 @@ import gc
 import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from ._native import Problem
 from .types import Backend, Path, Source, Sources
 
 
@@ -22,15 +24,30 @@ def _to_builtin(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} has no JSON form")
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """JSON has no cycles, and looking for them doubles the time that a large plan takes to convert."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 def dump(value: Any) -> str:
-    return json.dumps(value, default=_to_builtin, allow_nan=False, separators=(",", ":"))
+    with _without_collecting():
+        return json.dumps(value, default=_to_builtin, allow_nan=False, check_circular=False, separators=(",", ":"))
 
 
 def to_input(source: Source) -> bytes | str:
     return dump(source).encode() if isinstance(source, Mapping) else os.fspath(source)
 
 
-def to_inputs(sources: Sources) -> list[bytes | str]:
+def to_inputs(sources: Sources) -> list[bytes | str] | Problem:
+    if isinstance(sources, Problem):
+        return sources
     return [to_input(sources)] if isinstance(sources, str | os.PathLike | Mapping) else list(map(to_input, sources))
 
 
@@ -68,15 +85,14 @@ def to_request(
     return dump({"inputs": [os.path.abspath(path) for path in listed], **given, **terms})
 
 
+def warn(doubts: list[str], depth: int) -> None:
+    """The warnings point at the user's call, `depth` frames above the caller."""
+    for doubt in doubts:
+        warnings.warn(doubt, InputWarning, stacklevel=2 + depth)
+
+
 def from_reply(reply: tuple[str, list[str]]) -> Any:
     text, doubts = reply
-    for doubt in doubts:
-        warnings.warn(doubt, InputWarning, stacklevel=3)
-    # JSON has no cycles, and looking for them doubles the time that a large plan takes to load.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
+    warn(doubts, depth=2)
+    with _without_collecting():
         return json.loads(text)
-    finally:
-        if was_collecting:
-            gc.enable()

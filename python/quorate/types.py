@@ -4,10 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
+from ._native import Problem
+
 Path: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = Path | Mapping[str, Any]
 """A file, or what it would hold."""
-Sources: TypeAlias = Source | Sequence[Source]
+Sources: TypeAlias = Problem | Source | Sequence[Source]
 """A problem, or the Service Fabric files of one cluster."""
 Backend: TypeAlias = Literal["auto", "ilp", "sat"]
 Status: TypeAlias = Literal["optimal", "feasible", "infeasible", "unknown", "best-effort"]

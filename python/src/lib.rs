@@ -1,6 +1,7 @@
 //! The native half of the Python package. Everything crosses as JSON, so the library's own types decide its form.
 
 mod batch;
+mod input;
 mod interrupt;
 
 use std::fmt::Display;
@@ -11,8 +12,9 @@ use pyo3::prelude::*;
 use quorate::operate::WhatIf;
 use quorate::research::Settings;
 use quorate::research::bench::Bench;
-use quorate::{Fallback, Fit, Layout, Loaded, Options, Plan, Source};
+use quorate::{Fallback, Fit, Layout, Options, Plan};
 
+use input::{Input, Inputs, Problem};
 use interrupt::run_interruptibly;
 
 /// A large problem is millions of small allocations.
@@ -21,28 +23,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pyo3::create_exception!(quorate, InputError, PyValueError, "Bad input, with file, place and cause.");
 
-/// A file, or the JSON text of a dict.
-#[derive(FromPyObject)]
-enum Input {
-    Text(pyo3::pybacked::PyBackedBytes),
-    File(PathBuf),
-}
-
 /// The values of `--down`, `--drain` and `--add-nodes`.
 type Changes = (Vec<String>, Vec<String>, Vec<String>);
 
 /// A result's JSON, and the warnings about its input.
 type Reply = (String, Vec<String>);
-
-impl Input {
-    fn read(&self) -> PyResult<Source> {
-        match self {
-            Self::Text(bytes) => Source::decode("<dict>".as_ref(), bytes),
-            Self::File(path) => Source::read(path),
-        }
-        .map_err(refuse)
-    }
-}
 
 fn refuse(error: impl Display) -> PyErr {
     InputError::new_err(error.to_string())
@@ -60,24 +45,39 @@ fn read_options(settings: &str) -> PyResult<Options> {
     parse::<Settings>(settings)?.apply(Options::default()).map_err(refuse)
 }
 
-fn load(inputs: &[Input]) -> PyResult<(quorate::Problem, Vec<String>)> {
-    let sources = inputs.iter().map(Input::read).collect::<PyResult<_>>()?;
-    let Loaded { problem, warnings } = quorate::load_sources(sources).map_err(refuse)?;
-    Ok((problem, warnings.iter().map(ToString::to_string).collect()))
+/// Freeing a large problem takes a while, and Python can load the reply meanwhile.
+fn drop_later(value: impl Send + 'static) -> PyResult<()> {
+    Ok(std::thread::Builder::new().spawn(move || drop(value)).map(drop)?)
 }
 
 #[pyfunction]
-fn import_files(py: Python, inputs: Vec<Input>) -> PyResult<Reply> {
+fn load(py: Python, inputs: Inputs) -> PyResult<(Problem, Vec<String>)> {
     run_interruptibly(py, Options::default(), move |_| {
-        let (problem, warnings) = load(&inputs)?;
-        Ok((to_json(&*problem.description)?, warnings))
+        inputs.load().map(|(problem, warnings)| (Problem(problem), warnings))
+    })
+}
+
+#[pyfunction]
+fn import_files(py: Python, inputs: Inputs) -> PyResult<Reply> {
+    run_interruptibly(py, Options::default(), move |_| {
+        let (problem, warnings) = inputs.load()?;
+        let text = to_json(&*problem.description)?;
+        drop_later(problem).map(|()| (text, warnings))
+    })
+}
+
+#[pyfunction]
+fn generate(py: Python, family: &str, nodes: usize, partitions: usize, seed: u64) -> PyResult<Reply> {
+    let family = family.parse().map_err(refuse)?;
+    run_interruptibly(py, Options::default(), move |_| {
+        Ok((to_json(&quorate::generate(family, nodes, partitions, seed).map_err(refuse)?)?, Vec::new()))
     })
 }
 
 #[pyfunction]
 fn solve(
     py: Python,
-    inputs: Vec<Input>,
+    inputs: Inputs,
     warm_start: Option<Input>,
     changes: Changes,
     best_effort: bool,
@@ -85,27 +85,25 @@ fn solve(
 ) -> PyResult<Reply> {
     let started = std::time::Instant::now();
     run_interruptibly(py, read_options(settings)?, move |mut options| {
-        let (problem, warnings) = load(&inputs)?;
+        let (problem, warnings) = inputs.load()?;
         let (down, drain, add_nodes) = changes;
         let what_if = WhatIf::new(&problem.description, &down, &drain, &add_nodes).map_err(refuse)?;
         let problem = what_if.apply(problem).map_err(refuse)?;
         if let Some(plan) = warm_start {
             options.warm_start = Plan::from_json(&problem, &plan.read()?, Fit::Loose).map_err(refuse)?.layout;
         }
-        options.time_limit = options.time_limit.saturating_sub(started.elapsed());
+        options.time_limit = options.time_limit.saturating_sub(started.elapsed() + Plan::time_to_write(&problem));
         let plan = quorate::solve_with(&problem, &options, Fallback { best_effort, ..Fallback::default() });
         let plan = Plan { what_if, ..plan.map_err(|error| PyRuntimeError::new_err(error.to_string()))? };
         let text = plan.to_json(&problem);
-        // Freeing a large problem takes a while, and Python can load the plan meanwhile.
-        std::thread::Builder::new().spawn(move || drop((problem, plan)))?;
-        Ok((text, warnings))
+        drop_later((problem, plan)).map(|()| (text, warnings))
     })
 }
 
 #[pyfunction]
-fn check(py: Python, inputs: Vec<Input>, plan: Option<Input>, settings: &str) -> PyResult<Reply> {
+fn check(py: Python, inputs: Inputs, plan: Option<Input>, settings: &str) -> PyResult<Reply> {
     run_interruptibly(py, read_options(settings)?, move |options| {
-        let (problem, warnings) = load(&inputs)?;
+        let (problem, warnings) = inputs.load()?;
         let (problem, mut verdict) = if let Some(plan) = plan {
             let (problem, mut plan) = quorate::read_plan(problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
             plan.max_move_cost = options.max_move_cost.or(plan.max_move_cost);
@@ -116,14 +114,15 @@ fn check(py: Python, inputs: Vec<Input>, plan: Option<Input>, settings: &str) ->
             (problem, verdict)
         };
         verdict.notes = quorate::cluster_notes(&problem);
-        Ok((verdict.to_json(&problem), warnings))
+        let text = verdict.to_json(&problem);
+        drop_later(problem).map(|()| (text, warnings))
     })
 }
 
 #[pyfunction]
-fn advance(py: Python, inputs: Vec<Input>, plan: Input) -> PyResult<Reply> {
+fn advance(py: Python, inputs: Inputs, plan: Input) -> PyResult<Reply> {
     run_interruptibly(py, Options::default(), move |_| {
-        let (problem, mut warnings) = load(&inputs)?;
+        let (problem, mut warnings) = inputs.load()?;
         let (problem, plan) = quorate::read_plan(problem, &plan.read()?, Fit::Exact).map_err(refuse)?;
         let layout = plan.layout.ok_or_else(|| refuse("the plan has no layout"))?;
         if !quorate::check(&problem, &layout, None).is_legal() {
@@ -134,9 +133,9 @@ fn advance(py: Python, inputs: Vec<Input>, plan: Input) -> PyResult<Reply> {
 }
 
 #[pyfunction]
-fn score(py: Python, inputs: Vec<Input>, plan: Input, cache: Option<PathBuf>, settings: &str) -> PyResult<Reply> {
+fn score(py: Python, inputs: Inputs, plan: Input, cache: Option<PathBuf>, settings: &str) -> PyResult<Reply> {
     run_interruptibly(py, read_options(settings)?, move |options| {
-        let (problem, mut warnings) = load(&inputs)?;
+        let (problem, mut warnings) = inputs.load()?;
         let plan = Plan::from_json(&problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
         let mut scores = Bench { cache, ..Bench::new(Vec::new(), options) }.score_plan(&problem, plan);
         warnings.extend(scores.warning.take());
@@ -152,7 +151,7 @@ mod _native {
     #[pymodule_export]
     use super::batch::{Batch, run_job};
     #[pymodule_export]
-    use super::{InputError, advance, check, import_files, score, solve};
+    use super::{InputError, Problem, advance, check, generate, import_files, load, score, solve};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -43,6 +43,24 @@ def test_changes_are_supposed_and_a_plan_becomes_the_next_problem(problem):
     assert quorate.check(after)["violations"] == []
 
 
+def test_a_generated_problem_follows_its_arguments():
+    made = quorate.generate("spike", nodes=15, seed=2)
+    assert len(made["nodes"]) == 15
+    assert made == quorate.generate("spike", nodes=15, partitions=90, seed=2) != quorate.generate("spike", nodes=15)
+    with pytest.raises(quorate.InputError, match="no family named `spiky`"):
+        quorate.generate("spiky")
+
+
+def test_a_loaded_problem_serves_many_calls_and_none_changes_it(problem):
+    loaded, written = quorate.load(problem), quorate.import_files(problem)
+    problem["services"].clear()
+    assert quorate.solve(loaded, drain="a")["objectives"][-1]["value"] == 50
+    plan = quorate.solve(loaded)
+    assert plan["objectives"][-1]["value"] == 10
+    assert (quorate.check(loaded, plan)["violations"], quorate.score(loaded, plan)["grade"]) == ([], "legal")
+    assert quorate.import_files(loaded) == written
+
+
 def test_best_effort_repairs_what_it_can(problem, fleet, tmp_path):
     plan = quorate.solve(problem, drain=["a", "b"], best_effort=True)
     assert (plan["status"], len(plan["broken"])) == ("best-effort", 1)
