@@ -19,7 +19,7 @@ pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(3);
 /// A step's name and its arguments. `--time-limit` comes last, without its value.
 type Line = (&'static str, &'static str);
 
-const ON_EVERY_CASE: [Line; 18] = [
+const ON_EVERY_CASE: [Line; 19] = [
     ("check", "check problem.json"),
     ("solve", "solve problem.json -o plan.json --time-limit"),
     ("check plan", "check problem.json plan.json"),
@@ -32,6 +32,7 @@ const ON_EVERY_CASE: [Line; 18] = [
     ("verify", "verify problem.json certified.json proof.json --time-limit"),
     ("why", "why problem.json plan.json --service fabric:/App/Svc0 --node n1 --time-limit"),
     ("admit", "admit problem.json newcomer.json --time-limit"),
+    ("advance", "advance problem.json plan.json -o next.json"),
     ("schedule", "schedule problem.json plan.json --allow-exposure -o waves.json"),
     ("resilience", "resilience problem.json plan.json --time-limit"),
     ("report", "report problem.json plan.json -o report.html"),

@@ -3,7 +3,7 @@
 //! A layout gets on the board only through the checker. A bound is stored with the ceilings on
 //! earlier objectives that its proof assumed, and counts only for layouts within them.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use quorate_models::{Layout, Objective, Problem, Report, Values, check};
 
 use crate::{Measured, Options, Outcome, Progress, SolveError, Status};
 
-/// For each partition.
+/// What tidying and checking the last layout take, for each partition and each move.
 const FINISHING_TIME: Duration = Duration::from_micros(4);
 
 /// A legal layout.
@@ -52,10 +52,11 @@ pub(crate) struct Board<'a> {
     /// The objectives, in the order in which they are minimised.
     pub(crate) order: Vec<Objective>,
     started: Instant,
-    /// The time limit, less what it takes to tidy and check the last layout.
-    working_time: Duration,
+    /// The most that any incumbent has had, so that time which is up stays up.
+    moves: AtomicU32,
     state: Mutex<State>,
     settled: AtomicBool,
+    aborted: AtomicBool,
 }
 
 impl<'a> Board<'a> {
@@ -68,10 +69,10 @@ impl<'a> Board<'a> {
             options,
             order: Objective::order(problem, &options.minimize),
             started: Instant::now(),
-            working_time: options.time_limit
-                - (FINISHING_TIME * problem.partitions.len() as u32).min(options.time_limit / 2),
+            moves: AtomicU32::new(0),
             state: Mutex::default(),
             settled: AtomicBool::new(false),
+            aborted: AtomicBool::new(false),
         }
     }
 
@@ -81,11 +82,18 @@ impl<'a> Board<'a> {
     }
 
     pub(crate) fn is_interrupted(&self) -> bool {
-        self.options.stop.load(Relaxed) || self.time_left().is_zero()
+        self.aborted.load(Relaxed) || self.options.stop.load(Relaxed) || self.time_left().is_zero()
+    }
+
+    /// Ends the run, without raising the caller's own flag.
+    pub(crate) fn abort(&self) {
+        self.aborted.store(true, Relaxed);
     }
 
     pub(crate) fn time_left(&self) -> Duration {
-        self.working_time.saturating_sub(self.started.elapsed())
+        let limit = self.options.time_limit;
+        let finishing = FINISHING_TIME * (self.problem.partitions.len() as u32 + self.moves.load(Relaxed));
+        (limit - finishing.min(limit / 2)).saturating_sub(self.started.elapsed())
     }
 
     pub(crate) fn best(&self) -> Option<Arc<Incumbent>> {
@@ -121,6 +129,7 @@ impl<'a> Board<'a> {
         let mut state = self.state();
         if state.best.as_ref().is_none_or(|best| checked.rank <= best.rank) {
             state.best = Some(Arc::clone(&checked));
+            self.moves.fetch_max(moves as u32, Relaxed);
             self.announce(state);
         }
         Some(checked)

@@ -61,6 +61,7 @@ impl Confirmation {
             Argument::Alone => "alone",
             Argument::Misfit => "misfit",
             Argument::Counting(_) => "counting",
+            Argument::Regions(_) => "regions",
             Argument::Prices(_) => "prices",
             Argument::Clauses(_) => "clauses",
         });

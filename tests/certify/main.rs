@@ -6,6 +6,7 @@ mod command;
 #[path = "../../solver/tests/support/exhaustive.rs"]
 mod exhaustive;
 mod forgery;
+mod regions;
 mod soundness;
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "each test binary uses a part of it")]

@@ -174,7 +174,7 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     /// The fewest and the most replicas of partition `id`.
-    pub(super) fn counts(&self, id: PartitionId) -> (u32, u32) {
+    pub fn counts(&self, id: PartitionId) -> (u32, u32) {
         let most = self.facts.best[id].0;
         (self.problem.partitions[id].kept.max(u64::from(most).saturating_sub(self.slack) as u32), most)
     }

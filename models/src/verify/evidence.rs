@@ -55,6 +55,8 @@ pub enum Argument {
     Misfit,
     /// The nodes cannot meet these needs.
     Counting(Vec<Need>),
+    /// At these prices, the replicas pay more than the nodes are worth.
+    Regions(RegionPrices),
     /// The moves cost too much.
     Prices(PriceTree),
     /// The problem's clauses contradict each other.
@@ -70,6 +72,21 @@ pub struct Need {
     pub metric: Option<u32>,
     /// Its weight in the sum of all needs.
     pub weight: u64,
+}
+
+/// A division of the nodes into regions, with prices.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RegionPrices {
+    /// The region of each node, below 64.
+    pub regions: Vec<u8>,
+    /// The level of the fault tree whose limits count; 0 for none.
+    pub depth: u32,
+    /// For each region and metric, for one unit of load.
+    pub loads: Vec<u64>,
+    /// For a replica that stays unplaced.
+    pub unplaced: u64,
+    /// For one unit of `reserve`.
+    pub reserve: u64,
 }
 
 /// A case distinction with prices for each case.

@@ -9,15 +9,18 @@ mod counting;
 mod evidence;
 mod knapsack;
 mod prices;
+mod regions;
 mod rows;
 
 pub use alone::{Facts, Scope, Seat, fewest_crossings, seats};
 pub use counting::Demands;
 pub use evidence::{
-    Argument, Branch, Case, DomainPrices, Evidence, Lemma, Need, PriceTree, Proof, Question, Row, Shortfall, Test,
+    Argument, Branch, Case, DomainPrices, Evidence, Lemma, Need, PriceTree, Proof, Question, RegionPrices, Row,
+    Shortfall, Test,
 };
 pub use knapsack::{FINE_BITS, Knapsack, MOST_WEIGHT, PRICE_BITS};
 pub use prices::Tariff;
+pub use regions::{MOST_SITES, Market, REGION_PRICE_BITS, site_of};
 pub use rows::Rows;
 
 use crate::{Cost, Objective, Problem, Values};
@@ -106,6 +109,7 @@ impl Verifier<'_> {
             Argument::Alone => Some(scope.is_empty()),
             Argument::Misfit => Some(counting::has_misfit(scope)),
             Argument::Counting(needs) => counting::refutes(scope, needs, self.stop),
+            Argument::Regions(prices) => regions::refutes(scope, prices, self.stop),
             Argument::Prices(tree) => prices::refutes(scope, tree, self.stop),
             Argument::Clauses(lemmas) => {
                 (self.encoder)(&scope.ceilings).and_then(|formula| clauses::refutes(&formula, lemmas, self.stop))

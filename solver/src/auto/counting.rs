@@ -1,11 +1,12 @@
 //! Bounds that need only counting: demands against capacity, and moves that no layout avoids.
 
-use highs::{RowProblem, Sense};
-use quorate_models::{Capacity, MetricId, NodeSet, Objective, Problem, Values};
+use std::cmp::Reverse;
 
-use super::demand::{Cover, Demands, Forcing};
+use quorate_models::{Capacity, MetricId, NodeId, NodeSet, Objective, Problem, Values};
+
+use super::covering::{closing_cost, fewest_nodes};
+use super::demand::{Demands, Forcing};
 use super::levelling::levelling_cost;
-
 use super::spread::least_imbalance;
 use super::{Context, least};
 use crate::Board;
@@ -13,45 +14,57 @@ use crate::Board;
 /// Each takes a pass over the new replicas.
 const MOST_SHORTFALLS: usize = 64;
 
-/// Proves what it can about any stage, and remembers the demands between calls.
-pub(super) struct Counter<'a> {
-    context: &'a Context<'a>,
+/// Proves what it can about any stage, once, and remembers the demands between calls.
+#[derive(Default)]
+pub(super) struct Counter {
+    counted: Vec<(Objective, Values)>,
     demands: Option<(u64, Demands)>,
 }
 
-impl<'a> Counter<'a> {
-    pub(super) fn new(context: &'a Context<'a>) -> Self {
-        Self { context, demands: None }
-    }
-
-    pub(super) fn bound(&mut self, objective: Objective, ceilings: &Values) {
-        let (context, problem) = (self.context, self.context.frame.problem);
+impl Counter {
+    /// Returns whether the stage was new.
+    pub(super) fn count(&mut self, context: &Context, objective: Objective, ceilings: &Values) -> bool {
+        if self.counted.contains(&(objective, *ceilings)) {
+            return false;
+        }
+        self.counted.push((objective, *ceilings));
+        let problem = context.frame.problem;
         let slack = if objective == Objective::Unplaced { 0 } else { context.slack(ceilings) };
+        let evictions = || forced_moves(context, Objective::MoveCost, u64::MAX);
         let bound = match objective {
-            Objective::MoveCost if ceilings[Objective::Imbalance] != u64::MAX => {
-                let evictions = forced_moves(context, objective, u64::MAX);
-                forced_moves(context, objective, slack)
-                    .max(evictions + levelling_cost(problem, ceilings[Objective::Imbalance]))
+            Objective::MoveCost => {
+                let ceiling = |objective| Some(ceilings[objective]).filter(|&ceiling| ceiling != u64::MAX);
+                let levelling = ceiling(Objective::Imbalance).map(|ceiling| levelling_cost(problem, ceiling));
+                let closing = ceiling(Objective::Nodes)
+                    .map(|nodes| closing_cost(problem, &self.demands(context, slack).cover(problem, ceilings), nodes));
+                forced_moves(context, objective, slack).max(levelling.max(closing).map_or(0, |cost| cost + evictions()))
             }
-            Objective::MoveCost | Objective::VeryHighMoves => forced_moves(context, objective, slack),
+            Objective::VeryHighMoves => forced_moves(context, objective, slack),
             Objective::Unplaced if context.frame.dimensions.is_empty() => context.least_unplaced,
-            Objective::Unplaced => self.unplaced(ceilings),
+            Objective::Unplaced => self.unplaced(context, ceilings),
             Objective::Reserve if !has_reserve(problem) => 0,
-            Objective::Reserve => reserve(problem, self.demands(slack)),
-            Objective::Peak => peak(problem, self.demands(slack), ceilings).max(largest_replica(context, slack)),
-            Objective::Nodes => nodes(&self.demands(slack).cover(problem, ceilings)),
-            Objective::Imbalance => least_imbalance(problem, self.demands(slack)),
+            Objective::Reserve => reserve(problem, self.demands(context, slack)),
+            Objective::Peak => {
+                peak(problem, self.demands(context, slack), ceilings).max(largest_replica(context, slack))
+            }
+            Objective::Nodes => {
+                let budget = Some(ceilings[Objective::MoveCost]).filter(|&budget| budget != u64::MAX);
+                let spare = budget.map(|budget| budget.saturating_sub(evictions()));
+                fewest_nodes(problem, &self.demands(context, slack).cover(problem, ceilings), spare)
+            }
+            Objective::Imbalance => least_imbalance(problem, self.demands(context, slack)),
         };
         context.post(objective, ceilings, bound);
+        true
     }
 
-    fn demands(&mut self, slack: u64) -> &Demands {
+    fn demands(&mut self, context: &Context, slack: u64) -> &Demands {
         self.demands.take_if(|(known, _)| *known != slack);
-        &self.demands.get_or_insert_with(|| (slack, Demands::new(self.context, slack))).1
+        &self.demands.get_or_insert_with(|| (slack, Demands::new(context, slack))).1
     }
 
-    fn unplaced(&mut self, ceilings: &Values) -> u64 {
-        let (context, problem) = (self.context, self.context.frame.problem);
+    fn unplaced(&mut self, context: &Context, ceilings: &Values) -> u64 {
+        let problem = context.frame.problem;
         let shortfalls = |demands: &Demands| -> Vec<(usize, MetricId, u64)> {
             let pairs = (0..demands.sets.len()).flat_map(|set| problem.metric_ids().map(move |metric| (set, metric)));
             let shortfall = |(set, metric): (usize, MetricId)| {
@@ -61,7 +74,7 @@ impl<'a> Counter<'a> {
             };
             pairs.map(shortfall).filter(|&(.., missing)| missing > 0).collect()
         };
-        if shortfalls(self.demands(0)).is_empty() {
+        if shortfalls(self.demands(context, 0)).is_empty() {
             return context.least_unplaced;
         }
         if context.survey.alone.iter().zip(&problem.partitions).all(|(alone, partition)| alone.count == partition.kept)
@@ -70,7 +83,7 @@ impl<'a> Counter<'a> {
         }
         let demands = Demands::of_whole_layouts(context, Forcing::UpperLimits);
         let mut worst = shortfalls(&demands);
-        worst.sort_by_key(|&(.., missing)| std::cmp::Reverse(missing));
+        worst.sort_by_key(|&(.., missing)| Reverse(missing));
         let mut left_out = 1;
         for (set, metric, missing) in worst.into_iter().take(MOST_SHORTFALLS) {
             let mut spared = demands.optional_loads(problem, set, metric).into_iter().scan(0, |sum, load| {
@@ -131,7 +144,7 @@ fn reserve(problem: &Problem, demands: &Demands) -> u64 {
             .filter(|_| above > 0)
             .filter_map(|node| problem.nodes[node].capacities[metric])
             .collect();
-        capacities.sort_by_key(|capacity| std::cmp::Reverse(capacity.declared));
+        capacities.sort_by_key(|capacity| Reverse(capacity.declared));
         let mut thousandths = 0.0;
         for capacity in capacities {
             let taken = above.min(capacity.total.map_or(u64::MAX, |total| total - capacity.normal));
@@ -164,10 +177,6 @@ fn peak(problem: &Problem, demands: &Demands, ceilings: &Values) -> u64 {
 /// Each replica that is certainly placed fills some node of its pool at least as much as it fills the largest.
 fn largest_replica(context: &Context, slack: u64) -> u64 {
     let problem = context.frame.problem;
-    let largest = |pool: &quorate_models::Pool, metric: MetricId| {
-        let capacities = pool.stay.union(&pool.arrive).map(|node| problem.nodes[node].capacities[metric]);
-        capacities.max_by_key(|capacity| capacity.map_or(u64::MAX, |capacity| capacity.declared)).flatten()
-    };
     let mut bound = 0;
     for metric in context.frame.dimensions.iter().map(|dimension| dimension.metric) {
         let mut heaviest = vec![0; problem.pools.len()];
@@ -184,37 +193,13 @@ fn largest_replica(context: &Context, slack: u64) -> u64 {
             let slot = &mut heaviest[problem.service_of(id).pool];
             *slot = (*slot).max(lighter_role.max(lightest_primary).unwrap_or(0));
         }
+        let capacity = |node: &NodeId| problem.nodes[*node].capacities[metric];
+        let mut by_size: Vec<NodeId> = problem.node_ids().collect();
+        by_size.sort_by_key(|node| Reverse(capacity(node).map_or(u64::MAX, |capacity| capacity.declared)));
         for (pool, load) in problem.pools.iter().zip(heaviest).filter(|&(_, load)| load > 0) {
-            bound = bound.max(largest(pool, metric).map_or(0, |capacity| capacity.utilisation(load.into())));
+            let largest = by_size.iter().find(|node| pool.stay[node.index()] || pool.arrive[node.index()]);
+            bound = bound.max(largest.and_then(capacity).map_or(0, |capacity| capacity.utilisation(load.into())));
         }
     }
     bound
-}
-
-/// Any weighted sum of the needs is a need too, and the nodes with the largest shares cover it soonest.
-/// HiGHS only suggests the weights, so its tolerances cannot make the bound wrong.
-fn nodes(cover: &Cover) -> u64 {
-    let mut program = RowProblem::default();
-    let mut rows = vec![Vec::new(); cover.needs];
-    for kind in &cover.kinds {
-        let column = program.add_column(1.0, 0.0..=kind.nodes.len() as f64);
-        kind.shares.iter().for_each(|&(need, share)| rows[need].push((column, share)));
-    }
-    rows.iter().for_each(|row| program.add_row(1.0.., row));
-    let Ok(mut model) = program.try_optimise(Sense::Minimise) else { return 0 };
-    model.set_option("threads", 1);
-    model.set_option("simplex_iteration_limit", 20_000);
-    let Ok(solved) = model.try_solve() else { return 0 };
-    let weights: Vec<f64> = solved.get_solution().dual_rows().iter().map(|dual| dual.max(0.0)).collect();
-    let worth =
-        |kind: &super::demand::Kind| kind.shares.iter().map(|&(need, share)| weights[need] * share).sum::<f64>();
-    fewest_to_cover(cover.kinds.iter().map(|kind| (worth(kind), kind.nodes.len())), weights.iter().sum())
-}
-
-/// The fewest nodes whose worths add up to `need`, erring low. `kinds` has each worth with its number of nodes.
-pub(super) fn fewest_to_cover(kinds: impl Iterator<Item = (f64, usize)>, need: f64) -> u64 {
-    let mut worths: Vec<f64> = kinds.flat_map(|(worth, nodes)| std::iter::repeat_n(worth, nodes)).collect();
-    worths.sort_by(|a, b| b.total_cmp(a));
-    let covered_before = worths.iter().scan(0.0, |sum, worth| Some(std::mem::replace(sum, *sum + worth)));
-    covered_before.take_while(|&covered| covered < need * (1.0 - 1e-9)).count() as u64
 }

@@ -1,6 +1,7 @@
 //! The tuned path: local search and lower bounds side by side, until they meet.
 
 mod counting;
+mod covering;
 mod demand;
 mod flow;
 mod frame;
@@ -8,6 +9,7 @@ mod levelling;
 mod limits;
 mod patterns;
 mod prover;
+mod regions;
 mod search;
 mod shape;
 mod spread;
@@ -18,11 +20,13 @@ use std::time::{Duration, Instant};
 
 use quorate_models::{Objective, Values};
 
+use counting::Counter;
 pub(crate) use flow::Network;
 use frame::Frame;
 use limits::Limits;
 pub(crate) use patterns::{grow_tree, prove_knapsack};
 use prover::Prover;
+pub(crate) use regions::Appraiser;
 pub(crate) use search::tidy;
 use search::{Prices, Searcher, State, Suggestion, Survey};
 
@@ -45,6 +49,7 @@ struct Context<'a> {
     cost_grain: u64,
     zones: patterns::Zones,
     threads: usize,
+    counter: Mutex<Counter>,
     /// The prover's latest word to the search.
     suggestion: Mutex<Option<Suggestion>>,
 }
@@ -56,9 +61,9 @@ pub(crate) fn solve(board: &Board) {
     let frame = Frame::new(board.problem, &board.order);
     let Some(context) = Context::new(board, &frame) else { return };
     // The search begins differently if not everything can fit.
-    let mut counter = counting::Counter::new(&context);
+
     for objective in [Objective::Unplaced, Objective::Reserve] {
-        counter.bound(objective, &context.hopeful_ceilings(objective));
+        context.count(objective, &context.hopeful_ceilings(objective));
     }
     let pool = (context.threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(context.threads).build().ok());
     match pool.flatten() {
@@ -66,11 +71,25 @@ pub(crate) fn solve(board: &Board) {
         Some(pool) => {
             // Each searcher has its own copy of the layout. Threads beyond them only help with pricing.
             let searchers = (SEARCHED_REPLICAS / context.start.slots.len().max(1)).max(1);
-            pool.broadcast(|thread| match thread.index() {
-                0 => context.prove_and_search(false),
-                index if index <= searchers => context.search(index as u64),
-                _ => {}
+            pool.broadcast(|thread| {
+                let _guard = AbortOnPanic(board);
+                match thread.index() {
+                    0 => context.prove_and_search(false),
+                    index if index <= searchers => context.search(index as u64),
+                    _ => {}
+                }
             });
+        }
+    }
+}
+
+/// A panic in one thread would otherwise show only once the others have run to the time limit.
+struct AbortOnPanic<'a>(&'a Board<'a>);
+
+impl Drop for AbortOnPanic<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.abort();
         }
     }
 }
@@ -109,6 +128,7 @@ impl<'a> Context<'a> {
             cost_grain,
             zones: patterns::Zones::new(problem),
             threads,
+            counter: Mutex::default(),
             suggestion: Mutex::default(),
         })
     }
@@ -148,6 +168,11 @@ impl<'a> Context<'a> {
         if self.board.options.certify {
             prover.certify();
         }
+    }
+
+    /// Posts the bound that counting gives, unless that is done. Returns whether it was not.
+    fn count(&self, objective: Objective, ceilings: &Values) -> bool {
+        self.counter.lock().unwrap_or_else(PoisonError::into_inner).count(self, objective, ceilings)
     }
 
     fn suggest(&self, suggestion: Suggestion) {

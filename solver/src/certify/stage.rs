@@ -36,11 +36,12 @@ impl<'a> Stage<'a> {
         let is_about_moves = self.priced() == self.objective;
         let kept = self.options.records.0.get().filter(|draft| draft.objective == self.priced());
         let is_recorded = is_about_moves && kept.is_some_and(|draft| self.is_shown_by(draft));
-        let ways: [(bool, &dyn Fn() -> Option<Shown>); 7] = [
+        let ways: [(bool, &dyn Fn() -> Option<Shown>); 8] = [
             (!is_recorded, &|| self.checked(self.bound, Argument::Misfit)),
             (!is_recorded, &|| self.count(self.bound, &self.sets[0])),
             (!is_about_moves, &|| self.count(self.bound, &self.sets[1])),
             (true, &|| self.price(kept?)),
+            (auto::Appraiser::suits(self.objective), &|| self.appraise()),
             (!is_about_moves && self.bound != IMPOSSIBLE, &|| self.count_less(&self.sets[1])),
             (!is_recorded && self.objective != Objective::Imbalance, &|| self.price(&self.grow()?)),
             (self.is_closed, &|| self.refute_clauses()),
@@ -108,6 +109,17 @@ impl<'a> Stage<'a> {
                 None => (high, step) = (bound, step.saturating_mul(4)),
             }
         }
+    }
+
+    fn appraise(&self) -> Option<Shown> {
+        let (scope, stop) = (self.facts.within(self.ceilings), || self.deadline.is_past());
+        let counts = |id| scope.counts(id).0..=scope.counts(id).1;
+        let mut appraiser = auto::Appraiser::new(self.problem, (self.objective, &self.ceilings), counts, &stop)?;
+        while !appraiser.is_finished() && appraiser.bound < self.bound && !stop() {
+            appraiser.step(0);
+        }
+        let bound = Some(appraiser.bound.min(self.bound)).filter(|&bound| bound > 0)?;
+        self.checked(bound, Argument::Regions(appraiser.prices))
     }
 
     /// The cost that `draft` has to show: more than any layout below the claim has.

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::knapsack::{Goal, Knapsack};
 use crate::auto::Context;
-use crate::auto::counting::fewest_to_cover;
+use crate::auto::covering::fewest_to_cover;
 use crate::auto::limits::Limits;
 
 const MOST_REPLICAS: usize = 600;

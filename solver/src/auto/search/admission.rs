@@ -1,8 +1,9 @@
 //! Which new replicas get a place when not all can.
 
-use quorate_models::{LoadId, PartitionId, Target};
+use quorate_models::{LoadId, NodeId, PartitionId, Target};
 
 use super::Alone;
+use super::index_set::pick;
 use super::state::{NOWHERE, SlotId, State};
 
 impl State<'_> {
@@ -116,6 +117,22 @@ impl State<'_> {
                 .any(|count| self.resize(partition, count));
         }
         u64::from(before - self.counts[partition])
+    }
+
+    /// Leaves out new replicas of overloaded nodes until none is overloaded. Returns whether that worked.
+    pub(super) fn shed(&mut self) -> bool {
+        for _ in 0..4 * self.overloaded.members().len() {
+            let overloaded = pick(self.overloaded.members(), &mut self.rng).filter(|_| !self.board.is_over());
+            let Some(node) = overloaded.map(NodeId::new) else { break };
+            let relief = |id: SlotId| self.strain(node, self.frame.no_load, self.slots[id].load());
+            let residents = self.residents[node].iter().map(|&id| id as SlotId);
+            let optional = residents.filter(|&id| self.slots[id].home == NOWHERE && !self.slots[id].primary);
+            if let Some(id) = optional.min_by(|&a, &b| relief(a).total_cmp(&relief(b))) {
+                self.leave_out(id);
+            }
+            self.squeeze(2_000);
+        }
+        self.is_feasible()
     }
 
     /// Leaves out every new replica that the rules let go. Returns whether there was any.

@@ -4,7 +4,8 @@
 //! fewer of them at that count than the flow that keeps most in place. The flow ignores roles, so it
 //! is a relaxation; a count that it rules out is impossible.
 
-use quorate_models::{DomainId, DomainTree, NodeId, PartitionId, Problem, Target, Tree};
+use quorate_models::verify::fewest_crossings;
+use quorate_models::{NodeId, PartitionId, Target};
 
 use super::placing::Preference;
 use super::state::{NOWHERE, SlotId, State};
@@ -180,28 +181,4 @@ impl State<'_> {
         }
         None
     }
-}
-
-/// Clusters are the top fault domains. What one holds above its limit must leave it, and what it lacks must come.
-fn fewest_crossings(problem: &Problem, id: PartitionId, count: u32) -> u32 {
-    let partition = &problem.partitions[id];
-    if problem.cluster_move_cost.0 == 0 || problem.nodes.iter().take(1).all(|node| node.cluster == DomainTree::ROOT) {
-        return 0;
-    }
-    let (limits, live) = (problem.domain_limits(id, Tree::Fault, count), &problem.pool_of(id).live[Tree::Fault]);
-    let (mut above, mut lacking) = (0, 0);
-    for cluster in problem.trees[Tree::Fault].domains[DomainTree::ROOT].children.clone().map(DomainId::new) {
-        let homes =
-            partition.running.iter().map(|running| running.node).filter(|&node| problem.nodes[node].cluster == cluster);
-        let held = homes.clone().count() as u32;
-        let most = if live[cluster.index()] {
-            limits[cluster].high
-        } else {
-            homes.filter(|&node| problem.may_stay(id, node)).count() as u32
-        };
-        above += held.saturating_sub(most);
-        lacking += limits[cluster].low.saturating_sub(held);
-    }
-    let (dropped, new) = (partition.running.len() as u32 - partition.kept, count - partition.kept);
-    above.saturating_sub(dropped).max(lacking.saturating_sub(new))
 }

@@ -1,4 +1,4 @@
-//! Lowers the cost of moves: by annealing the incumbent, and by starting over from the prover's patterns.
+//! Lowers the cost of moves: by annealing the incumbent, and by starting over, from the prover's patterns or by smoothing.
 
 use quorate_models::{NodeId, Objective, Values};
 
@@ -6,6 +6,10 @@ use super::Searcher;
 use super::index_set::pick;
 use super::state::{NOWHERE, State};
 use crate::board::Stage;
+
+/// As shares of the incumbent's cost: a gap that is worth starting over for, and a result that is worth trying again.
+const WIDE_GAP: f64 = 0.08;
+const PROMISING: f64 = 1.1;
 
 impl Searcher<'_> {
     /// Follows the prover's latest suggestion if one is due. The better they do, the sooner the next.
@@ -25,8 +29,38 @@ impl Searcher<'_> {
         true
     }
 
+    /// Smooths afresh from today's layout, each time more slowly, if the gap is wide and that is due.
+    /// Where the nodes end up nearly full, annealing finds too little room to change much.
+    fn try_refit(&mut self, stage: &Stage) -> bool {
+        let (campaign, prices) = (&self.campaigns[stage.objective as usize], self.context.prices);
+        let (value, slowness) = (stage.value.unwrap_or(0) as f64, 2 << campaign.descents.min(12));
+        let share = if campaign.failures == 0 { 3.0 } else { 0.5 / f64::from(campaign.failures) };
+        let work = campaign.descending + self.base_effort() * u64::from(slowness);
+        let is_due = stage.objective == Objective::MoveCost
+            && value - stage.bound as f64 > (WIDE_GAP * value).max(20.0 * prices.cheap_move)
+            && (work as f64) < share * (self.state.work - campaign.descending) as f64;
+        if !is_due || !self.state.is_fluid() {
+            return false;
+        }
+        self.publish();
+        let (started, effort) = (self.state.work, self.base_effort());
+        self.begin_afresh(&stage.ceilings);
+        let mut ceilings = stage.ceilings;
+        ceilings[Objective::MoveCost] = (value * PROMISING) as u64;
+        let is_promising = self.fit(&ceilings, slowness, effort) && self.state.cost < self.most_cost(&ceilings);
+        if is_promising {
+            ceilings[Objective::MoveCost] = value as u64;
+            self.meet_budget(&ceilings, (self.state.work - started) / 4);
+        }
+        let campaign = &mut self.campaigns[stage.objective as usize];
+        campaign.failures = if is_promising { 0 } else { campaign.failures + 1 };
+        campaign.descents += 1;
+        campaign.descending += self.state.work - started;
+        true
+    }
+
     pub(super) fn lower_cost(&mut self, stage: &Stage) {
-        if self.try_suggestion(stage) {
+        if self.try_refit(stage) || self.try_suggestion(stage) {
             return;
         }
         let best = self.catch_up();
@@ -57,14 +91,20 @@ impl Searcher<'_> {
         state.anneal_around(NodeId::new(centre), &self.context.prices);
     }
 
+    /// The most that the state's cost can be within `ceilings`.
+    pub(super) fn most_cost(&self, ceilings: &Values) -> f64 {
+        let ceiling =
+            |objective| if ceilings[objective] == u64::MAX { f64::INFINITY } else { ceilings[objective] as f64 };
+        let (very_high, price) = (ceiling(Objective::VeryHighMoves), self.state.very_high_price);
+        match ceiling(Objective::MoveCost) {
+            cost if price == 0.0 => cost + 0.5,
+            cost => cost + very_high * price + 0.5,
+        }
+    }
+
     /// Anneals a feasible state until its cost is within `ceilings`, and offers it. Returns whether it is legal.
     pub(super) fn meet_budget(&mut self, ceilings: &Values, effort: u64) -> bool {
-        let very_high = if self.state.very_high_price > 0.0 {
-            ceilings[Objective::VeryHighMoves] as f64 * self.state.very_high_price
-        } else {
-            0.0
-        };
-        let (ceiling, end) = (very_high + ceilings[Objective::MoveCost] as f64 + 0.5, self.state.work + effort);
+        let (ceiling, end) = (self.most_cost(ceilings), self.state.work + effort);
         self.state.commit();
         while self.state.cost > ceiling && self.state.work < end && !self.context.board.is_over() {
             self.episode();

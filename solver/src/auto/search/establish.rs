@@ -14,7 +14,8 @@ impl Searcher<'_> {
         if let Some(layout) = context.board.options.warm_start.as_ref().filter(|_| self.attempts == 0) {
             self.state.take_legal_parts(layout);
         }
-        self.attempts += 1;
+        // An attempt with nothing to move must count too, or the prover would wait for ever.
+        (self.attempts, self.state.work) = (self.attempts + 1, self.state.work + 1_000);
         let (hopeful, open) = (context.hopeful_ceilings(Objective::MoveCost), context.board.open_ceilings());
         let may_all_fit = hopeful[Objective::Unplaced] == context.least_unplaced;
         let has_reserve = Limits::implied(context.frame, &hopeful) != Limits::implied(context.frame, &open);
@@ -43,7 +44,7 @@ impl Searcher<'_> {
             state.repair(effort / 2, prices)
         } else {
             state.prepare(false, prices);
-            state.persevere(effort)
+            self.fit(ceilings, u32::from(self.attempts % 4 == 2), effort)
         };
         is_feasible && self.meet_budget(ceilings, effort)
     }

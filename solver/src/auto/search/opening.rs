@@ -27,14 +27,19 @@ impl State<'_> {
             .collect();
         let mut ranked: Vec<Vec<(f64, NodeId)>> = Vec::new();
         for (index, kind) in cover.kinds.iter().enumerate() {
-            let worth = |node: NodeId| match self.residents[node]
-                .iter()
-                .map(|&id| self.frame.size(self.slots[id as usize].load()) + 1e-3)
-                .sum::<f64>()
-            {
+            let stake = |&id: &u32| {
+                let slot = &self.slots[id as usize];
+                let size = self.frame.size(slot.load()) + 1e-3;
+                if self.thrift > 0.0 {
+                    1e-3 * size + if slot.node == slot.home { slot.move_price } else { 0.0 }
+                } else {
+                    size
+                }
+            };
+            let worth = |node: NodeId| match self.residents[node].iter().map(stake).sum::<f64>() {
                 0.0 => 0.0,
                 _ if is_pinned(node) => f64::MAX,
-                size => size,
+                sum => sum,
             };
             ranked.push(kind.nodes.iter().map(|&node| (worth(node), node)).collect());
             ranked[index].iter().filter(|(worth, _)| *worth > 0.0).for_each(|_| choice.change(index, 1));

@@ -6,10 +6,12 @@
 use quorate_models::{NodeId, Objective};
 
 use super::Searcher;
+use super::anneal::Prices;
 use super::index_set::pick;
 use super::moves::Move;
 use super::relief::{Best, Reach};
-use super::state::{NOWHERE, State};
+use super::spilling::Spiller;
+use super::state::{NOWHERE, OVERLOAD_STEP, State};
 use crate::auto::limits::Limits;
 use crate::board::Stage;
 
@@ -17,43 +19,39 @@ const SHIFTS: Reach = Reach { residents: 64, leavers: 4, destinations: 16, partn
 const EXCHANGES: Reach = Reach { residents: 6, leavers: 6, destinations: 6, partners: 24 };
 /// The highest temperature, as a share of what a typical replica weighs.
 const HEAT: f64 = 0.03;
+const FIRST_SPILLS: u32 = 6;
 
 impl Searcher<'_> {
+    /// Descents come first on a large cluster, and otherwise get half of the work.
+    pub(super) fn is_descent_due(&self) -> bool {
+        let campaign = &self.campaigns[Objective::Reserve as usize];
+        2 * campaign.descending <= campaign.spent || (campaign.descents < FIRST_SPILLS && self.state.is_fluid())
+    }
+
     pub(super) fn descend_reserve(&mut self, stage: &Stage) {
         let (best, started) = (self.catch_up(), self.state.work);
         (self.held, self.annealing) = (None, None);
-        let (context, effort, state) = (
-            self.context,
-            self.base_effort() / 2 * u64::from(1 + self.campaigns[Objective::Reserve as usize].descents / 8),
-            &mut self.state,
-        );
+        let (most_cost, effort) = (self.most_cost(&stage.ceilings), self.base_effort() / 2);
+        let (state, campaign) = (&mut self.state, &mut self.campaigns[Objective::Reserve as usize]);
         state.freeze(&stage.ceilings, &best.report.loads);
-        let barrier = Limits::frozen(state.frame, &stage.ceilings, &best.report.loads);
-        let mut goals = barrier.clone();
-        goals.cap_each(state.frame, |_, _, capacity| capacity.normal);
-        state.set_limits(&goals);
-        (state.barrier, state.thrift, state.step) = (Some(barrier), 1.0, 0.0);
-        let campaign = &mut self.campaigns[Objective::Reserve as usize];
-        let price = context.prices.cheap_move * 0.2 * 3f64.powi(campaign.descents.min(12) as i32);
-        state.weigh_by_capacity(price);
-        // Only once cheap descents are spent is it worth wandering.
-        let typical_share = 1000.0 * state.residents.len() as f64 / state.slots.len() as f64;
-        let heat = if campaign.descents > 6 { price * typical_share * HEAT * state.rng.f64() } else { 0.0 };
-        while state.work < started + effort && !context.board.is_over() {
-            let Some(node) = pick(state.overloaded.members(), &mut state.rng) else { break };
-            state.begin();
-            let reach = if state.rng.u8(..4) == 0 { EXCHANGES } else { SHIFTS };
-            let cooled = 1.0 - (state.work - started) as f64 / effort as f64;
-            let threshold = -heat * cooled * cooled * state.rng.f64().ln() - 1e-9;
-            let mut best = state.best_relief(NodeId::new(node), reach, threshold, None);
-            if best.step.is_none() {
-                best = Best { step: None, change: -1e-9 };
-                state.weigh_guests(NodeId::new(node), 8, &mut best);
-            }
-            best.step.into_iter().for_each(|step| _ = state.perform(step));
-            state.work += 10;
+        let total = Limits::frozen(state.frame, &stage.ceilings, &best.report.loads);
+        let mut normal = total.clone();
+        normal.cap_each(state.frame, |_, _, capacity| capacity.normal);
+        let (descents, prices) = (campaign.descents, self.context.prices);
+        // Where little is over, a plain descent may clear it all with far fewer moves.
+        let spills = if descents == 0 { stage.bound > 0 } else { descents < FIRST_SPILLS || descents % 2 == 1 };
+        if spills && state.is_fluid() {
+            campaign.spiller.get_or_insert_with(|| Spiller::new(state, prices)).spill(
+                state,
+                [&normal, &total],
+                most_cost,
+            );
+            state.prepare(false, prices);
+            state.squeeze(effort / 4);
+        } else {
+            state.set_limits(&normal);
+            state.descend(total, descents, effort * u64::from(1 + descents / 8), prices);
         }
-        (state.barrier, state.step) = (None, super::state::OVERLOAD_STEP);
         campaign.descents += 1;
         campaign.descending += state.work - started;
         self.submit();
@@ -61,6 +59,32 @@ impl Searcher<'_> {
 }
 
 impl State<'_> {
+    /// Lowers the load above the limits, within `barrier`. The more `descents` came before, the less the cost counts.
+    fn descend(&mut self, barrier: Limits, descents: u32, effort: u64, prices: Prices) {
+        let started = self.work;
+        (self.barrier, self.thrift, self.step) = (Some(barrier), 1.0, 0.0);
+        let price = prices.cheap_move * 0.2 * 3f64.powi(descents.min(12) as i32);
+        self.weigh_by_capacity(price);
+        // Only once cheap descents are spent is it worth wandering.
+        let typical_share = 1000.0 * self.residents.len() as f64 / self.slots.len() as f64;
+        let heat = if descents > 6 { price * typical_share * HEAT * self.rng.f64() } else { 0.0 };
+        while self.work < started + effort && !self.board.is_over() {
+            let Some(node) = pick(self.overloaded.members(), &mut self.rng) else { break };
+            self.begin();
+            let reach = if self.rng.u8(..4) == 0 { EXCHANGES } else { SHIFTS };
+            let cooled = 1.0 - (self.work - started) as f64 / effort as f64;
+            let threshold = -heat * cooled * cooled * self.rng.f64().ln() - 1e-9;
+            let mut best = self.best_relief(NodeId::new(node), reach, threshold, None);
+            if best.step.is_none() {
+                best = Best { step: None, change: -1e-9 };
+                self.weigh_guests(NodeId::new(node), 8, &mut best);
+            }
+            best.step.into_iter().for_each(|step| _ = self.perform(step));
+            self.work += 10;
+        }
+        (self.barrier, self.step) = (None, OVERLOAD_STEP);
+    }
+
     /// Makes a thousandth of any capacity weigh `price`.
     fn weigh_by_capacity(&mut self, price: f64) {
         for node in self.frame.problem.node_ids() {

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use quorate_models::{NodeId, Objective, PartitionId, Replica};
+use quorate_models::{Capacity, NodeId, NodeSet, Objective, PartitionId, Replica};
 use smallvec::SmallVec;
 
-use super::state::{NOWHERE, SlotId, State};
+use super::state::{NOWHERE, Slot, SlotId, State};
 use crate::Board;
 use crate::auto::frame::Frame;
 use crate::auto::limits::Limits;
@@ -30,24 +30,37 @@ pub(crate) fn tidy(board: &Board) {
     let frame = Frame::new(problem, &board.order);
     let mut state = State::new(board, &frame);
     state.adopt(&best.layout);
-    // Judging a change by `imbalance` reads all nodes of a type, so on large clusters limits rule most changes out first.
-    let mut ceilings = board.open_ceilings();
-    if problem.nodes.len() > LARGE_CLUSTER && board.order.contains(&Objective::Imbalance) {
+    // Judging a change by `imbalance` reads all nodes of a type, so on large clusters limits stand in for that.
+    let (mut ceilings, mut order) = (board.open_ceilings(), board.order.clone());
+    if problem.nodes.len() > LARGE_CLUSTER && order.contains(&Objective::Imbalance) {
+        order.retain(|&objective| objective != Objective::Imbalance);
         ceilings[Objective::Imbalance] = best.report.values[Objective::Imbalance];
     }
     state.set_limits(&Limits::frozen(&frame, &ceilings, &best.report.loads));
     let budget = board.options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
     let mut tidier = Tidier {
         state,
-        order: &board.order,
+        order: &order,
         peak: best.report.values[Objective::Peak],
+        decisive: order.iter().copied().find(|&each| each != Objective::Unplaced && best.report.values[each] > 0),
+        stirred: problem.nodes_where(|_| false),
         spare: budget - best.report.values[Objective::MoveCost],
     };
-    let mut passes = 0;
-    while changed.iter().filter(|&&partition| tidier.simplify(partition)).count() > 0 {
+    let (mut passes, mut stirred) = (0, problem.nodes_where(|_| true));
+    // Only `imbalance` and ties look beyond a partition's own nodes.
+    let is_local = !order.contains(&Objective::Imbalance);
+    while !stirred.is_clear() {
+        for &partition in &changed {
+            let is_stirred =
+                |slot: &Slot| slot.tied || [slot.node, slot.home].iter().any(|node| stirred.contains(node.index()));
+            if !is_local || tidier.state.slots[tidier.state.slots_of(partition)].iter().any(is_stirred) {
+                tidier.simplify(partition, passes == 0);
+            }
+        }
+        stirred = std::mem::replace(&mut tidier.stirred, problem.nodes_where(|_| false));
         passes += 1;
     }
-    if passes > 0 {
+    if passes > 1 {
         board.offer(tidier.state.layout());
     }
 }
@@ -56,13 +69,17 @@ struct Tidier<'a> {
     state: State<'a>,
     order: &'a [Objective],
     peak: u64,
+    /// The first objective that taking back a move could lower. Nothing makes up for a rise in it.
+    decisive: Option<Objective>,
     /// What is left of the budget.
     spare: u64,
+    /// The nodes that this pass has changed.
+    stirred: NodeSet,
 }
 
 impl Tidier<'_> {
-    /// Takes back or shortens the changes of `partition` that allow it. Returns whether any did.
-    fn simplify(&mut self, partition: PartitionId) -> bool {
+    /// Takes back or shortens the changes of `partition` that allow it.
+    fn simplify(&mut self, partition: PartitionId, untangles: bool) {
         let slots = self.state.slots_of(partition);
         let today = self.state.frame.problem.partitions[partition].primary.map(|origin| slots.start + origin as usize);
         let mut simplified = false;
@@ -75,16 +92,46 @@ impl Tidier<'_> {
         }
         for id in slots.clone() {
             let slot = self.state.slots[id];
-            if slot.has_moved() && self.state.may_hold(id, slot.home) {
+            if slot.has_moved() && self.state.may_hold(id, slot.home) && self.may_go_home(id) {
                 simplified |= self.try_change(partition, &[(id, slot.home, slot.primary)]);
             }
         }
-        let movers: SmallVec<[SlotId; MOST_UNTANGLED]> =
-            slots.filter(|&id| self.state.slots[id].has_moved()).take(MOST_UNTANGLED).collect();
+        let is_tried = |&id: &SlotId| (untangles || simplified) && self.state.slots[id].has_moved();
+        let movers: SmallVec<[SlotId; MOST_UNTANGLED]> = slots.filter(is_tried).take(MOST_UNTANGLED).collect();
         for (index, &first) in movers.iter().enumerate() {
-            movers[..index].iter().for_each(|&second| simplified |= self.untangle(partition, first, second));
+            movers[..index].iter().for_each(|&second| _ = self.untangle(partition, first, second));
         }
-        simplified
+    }
+
+    /// A quick test that most moves fail, as they are needed.
+    fn may_go_home(&self, id: SlotId) -> bool {
+        let (state, slot) = (&self.state, &self.state.slots[id]);
+        let reserve_rise = |node: NodeId, sign: f64| -> i64 {
+            let rise = |(lane, capacity, load): (usize, Capacity, u64)| {
+                let changed = load as f64 + sign * state.frame.load(slot.load()).as_flattened()[lane];
+                capacity.reserve(changed as u64) as i64 - capacity.reserve(load) as i64
+            };
+            self.capacities(node).map(rise).sum()
+        };
+        let is_worse = match self.decisive {
+            Some(Objective::Nodes) => state.residents[slot.home].is_empty() && state.residents[slot.node].len() > 1,
+            Some(Objective::Reserve) => !slot.tied && reserve_rise(slot.home, 1.0) + reserve_rise(slot.node, -1.0) > 0,
+            _ => false,
+        };
+        !is_worse && (slot.tied || state.strain(slot.home, slot.load(), state.frame.no_load) <= 0.0)
+    }
+
+    /// Each capacity of `node`, with its lane and its load.
+    fn capacities(&self, node: NodeId) -> impl Iterator<Item = (usize, Capacity, u64)> {
+        let state = &self.state;
+        let upper = state.frame.dimensions.iter().enumerate().filter(|(_, dimension)| dimension.sign > 0.0);
+        upper.filter_map(move |(lane, dimension)| {
+            Some((
+                lane,
+                state.frame.problem.nodes[node].capacities[dimension.metric]?,
+                state.load_on(node, lane) as u64,
+            ))
+        })
     }
 
     /// Lets two replicas trade destinations if that keeps them nearer home. Replicas that cross each other's
@@ -119,6 +166,7 @@ impl Tidier<'_> {
         });
         if is_kept {
             apply(&mut self.state);
+            self.stirred.extend(nodes.iter().map(|node| node.index()));
         }
         is_kept
     }
@@ -127,31 +175,23 @@ impl Tidier<'_> {
     fn measure(&self, partition: PartitionId, nodes: &[NodeId]) -> (SmallVec<[u64; 8]>, u64) {
         let (state, problem) = (&self.state, self.state.frame.problem);
         let own = &problem.partitions[partition];
-        let upper = || state.frame.dimensions.iter().enumerate().filter(|(_, dimension)| dimension.sign > 0.0);
-        let loads = || {
-            nodes.iter().flat_map(|&node| {
-                upper().filter_map(move |(index, dimension)| {
-                    Some((problem.nodes[node].capacities[dimension.metric]?, state.load_on(node, index) as u64))
-                })
-            })
-        };
+        let loads = || nodes.iter().flat_map(|&node| self.capacities(node));
         let replicas = state.placement(partition);
         let cost = replicas.iter().map(|&replica| problem.replica_cost(partition, replica).0).sum();
         let part = |objective: &Objective| match objective {
             Objective::Unplaced => 0,
-            Objective::Reserve => loads().map(|(capacity, load)| capacity.reserve(load)).sum(),
+            Objective::Reserve => loads().map(|(_, capacity, load)| capacity.reserve(load)).sum(),
             Objective::VeryHighMoves => {
                 replicas.iter().filter(|&&replica: &&Replica| own.very_high && own.moves(replica)).count() as u64
             }
             Objective::MoveCost => cost,
-            Objective::Peak => loads().map(|(capacity, load)| capacity.utilisation(load)).fold(self.peak, u64::max),
+            Objective::Peak => loads().map(|(_, capacity, load)| capacity.utilisation(load)).fold(self.peak, u64::max),
             Objective::Nodes => nodes.iter().filter(|&&node| !state.residents[node].is_empty()).count() as u64,
             Objective::Imbalance => (problem.balance.iter())
                 .filter(|term| nodes.iter().any(|node| term.nodes.binary_search(node).is_ok()))
                 .map(|term| {
-                    let (index, _) = upper()
-                        .find(|(_, dimension)| dimension.metric == term.metric)
-                        .expect("balanced metrics are dimensions");
+                    let lane = state.frame.dimensions.iter().position(|dimension| dimension.metric == term.metric);
+                    let index = lane.expect("balanced metrics are dimensions, upper limits first");
                     let (lowest, highest) = term.extremes(|node| state.load_on(node, index) as u64);
                     term.value(lowest, highest)
                 })

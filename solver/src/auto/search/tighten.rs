@@ -2,34 +2,38 @@
 
 use std::sync::Arc;
 
-use quorate_models::{BalanceTerm, NodeLoads, Objective};
+use quorate_models::{BalanceTerm, NodeLoads, Objective, Values};
 
 use super::Searcher;
+use super::rationing::Rationer;
+use super::spilling::Spiller;
 use super::state::State;
 use crate::auto::demand::Demands;
 use crate::auto::limits::Limits;
 use crate::board::{Incumbent, Stage};
+
+/// Annealing seldom wins back more than this.
+const OVERSPENDING: f64 = 1.2;
+/// What a squeeze gets after smoothing.
+const EFFORT_PER_BREACH: u64 = 10_000;
+const MOST_FINISHING_EFFORT: u64 = 3_000_000;
 
 /// How the attempts on one objective have gone.
 #[derive(Default)]
 pub(super) struct Campaign {
     pub(super) spent: u64,
     /// How many times the gap is halved to give the next step.
-    caution: u32,
+    pub(super) caution: u32,
     /// Failures in a row at the smallest step.
-    failures: u32,
+    pub(super) failures: u32,
     /// Whether the state is still where the last, failed attempt left it.
     resumable: Option<Arc<Incumbent>>,
     demands: Option<Demands>,
-    /// The work spent on descents, which only `reserve` has.
+    pub(super) rationer: Option<Rationer>,
+    pub(super) spiller: Option<Spiller>,
+    /// The work spent on descents, which are the attempts that aim at no value.
     pub(super) descending: u64,
     pub(super) descents: u32,
-}
-
-impl Campaign {
-    fn is_descent_due(&self) -> bool {
-        2 * self.descending <= self.spent
-    }
 }
 
 impl Searcher<'_> {
@@ -37,8 +41,16 @@ impl Searcher<'_> {
         let (board, index) = (self.context.board, stage.objective as usize);
         let Some(value) = stage.value else { return };
         self.publish();
-        if stage.objective == Objective::Reserve && self.campaigns[index].is_descent_due() {
+        // The aim follows the bound, and one far too low would move replicas for nothing.
+        self.context.count(stage.objective, &stage.ceilings);
+        if board.bound(stage.objective, &stage.ceilings) > stage.bound {
+            return;
+        }
+        if stage.objective == Objective::Reserve && self.is_descent_due() {
             return self.descend_reserve(stage);
+        }
+        if stage.objective == Objective::Unplaced && self.is_rationing_due(stage) {
+            return self.ration(stage);
         }
         let Campaign { caution, failures, .. } = self.campaigns[index];
         let step = ((value - stage.bound) >> caution.min(63)).max(1);
@@ -54,7 +66,7 @@ impl Searcher<'_> {
         self.state.freeze(&stage.ceilings, &best.report.loads);
         let has_budget =
             [Objective::MoveCost, Objective::VeryHighMoves].iter().any(|&cost| stage.ceilings[cost] != u64::MAX);
-        let thrifty = has_budget || (failures == 0 && stage.objective != Objective::Nodes);
+        let thrifty = has_budget || (failures == 0 && (stage.objective != Objective::Nodes || self.state.is_fluid()));
         if !is_resumed || thrifty != (self.state.thrift > 0.0) {
             self.state.prepare(thrifty, self.context.prices);
         }
@@ -64,22 +76,49 @@ impl Searcher<'_> {
             _ => self.base_effort(),
         };
         let effort = effort * luby(failures + 1);
-        let is_reached = self.aim(stage, value - step, &best) && self.state.persevere(effort);
-        let is_better = is_reached
-            && self.meet_budget(&stage.ceilings, effort)
-            && self
-                .held
-                .as_ref()
-                .is_some_and(|held| held.report.values.ranked(&board.order) < best.report.values.ranked(&board.order));
+        // Within a budget, cheaper moves are what counts.
+        let slowness =
+            if failures % 2 == 1 { 0 } else { luby(failures / 2 + 1) as u32 * if has_budget { 2 } else { 1 } };
+        let is_aimed = self.aim(stage, value - step, &best);
+        let is_reached = is_aimed && self.fit(&stage.ceilings, slowness, effort);
+        let is_better = is_reached && self.meet_budget(&stage.ceilings, effort) && self.holds_better_than(&best);
         let campaign = &mut self.campaigns[index];
         match (is_better, step) {
             (true, _) => (campaign.caution, campaign.failures) = (caution.saturating_sub(1).max(1), 0),
             (false, 1) => campaign.failures += 1,
             (false, _) => campaign.caution += 1,
         }
-        if !is_reached && stage.objective == Objective::Peak && !has_budget && failures % 8 != 7 {
-            campaign.resumable = Some(best);
+        if is_aimed && !is_reached && step > 1 && matches!(stage.objective, Objective::Peak | Objective::Imbalance) {
+            self.retreat(stage, &best);
+        } else if !is_reached && stage.objective == Objective::Peak && !has_budget && failures % 8 != 7 {
+            self.campaigns[index].resumable = Some(best);
         }
+    }
+
+    /// Tries to remove all breaches, after smoothing unless `slowness` is 0. It gives up early where they are too many, or the cost is far above its ceiling.
+    pub(super) fn fit(&mut self, ceilings: &Values, slowness: u32, effort: u64) -> bool {
+        let most_cost = OVERSPENDING * self.most_cost(ceilings) + 4.0 * self.context.prices.cheap_move;
+        let state = &mut self.state;
+        if slowness == 0 || !state.is_fluid() {
+            return state.persevere(effort);
+        }
+        state.smooth(self.context.prices, most_cost, slowness);
+        let breaches = state.overloaded.members().len() + state.ties.broken.members().len();
+        state.cost <= most_cost
+            && state.persevere(effort.min(EFFORT_PER_BREACH * (breaches as u64 + 20)).min(MOST_FINISHING_EFFORT))
+    }
+
+    /// An aim that was missed may still have been neared, so this offers what there is.
+    fn retreat(&mut self, stage: &Stage, best: &Incumbent) {
+        self.state.freeze(&stage.ceilings, &best.report.loads);
+        if self.state.cost <= self.most_cost(&stage.ceilings) && self.state.squeeze(self.base_effort() / 16) {
+            self.submit();
+        }
+    }
+
+    fn holds_better_than(&self, other: &Incumbent) -> bool {
+        let rank = |incumbent: &Incumbent| incumbent.report.values.ranked(&self.context.board.order);
+        self.held.as_ref().is_some_and(|held| rank(held) < rank(other))
     }
 
     /// Changes the state so that, once feasible, it has at most `target` of the stage's objective.

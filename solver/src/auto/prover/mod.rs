@@ -1,9 +1,14 @@
 //! Chooses what to prove next, and by which means.
 
-use quorate_models::{Objective, Values};
+mod appraisals;
+mod probes;
+
+use quorate_models::Objective;
+
+use appraisals::Appraisals;
+use probes::Probes;
 
 use super::Context;
-use super::counting::Counter;
 use super::patterns::{Packer, Tree};
 use crate::board::Stage;
 use crate::exact;
@@ -14,10 +19,11 @@ const LARGEST_MODEL: usize = 200_000;
 
 pub(super) struct Prover<'a> {
     context: &'a Context<'a>,
-    counter: Counter<'a>,
-    counted: Vec<(Objective, Values)>,
+
     tree: Option<Tree<'a>>,
     packer: Option<Packer<'a>>,
+    appraisals: Appraisals<'a>,
+    probes: Probes,
     /// The work of earlier trees, and what HiGHS is reckoned to have done.
     past_work: u64,
     model_size: usize,
@@ -30,10 +36,10 @@ impl<'a> Prover<'a> {
         let model_size = exact::model_size(context.frame.problem);
         Self {
             context,
-            counter: Counter::new(context),
-            counted: Vec::new(),
             tree: None,
             packer: None,
+            appraisals: Appraisals::default(),
+            probes: Probes::default(),
             past_work: 0,
             model_size,
             exact_runs: 0,
@@ -44,6 +50,7 @@ impl<'a> Prover<'a> {
     pub(super) fn work(&self) -> u64 {
         self.past_work
             + self.exact_work
+            + self.appraisals.work
             + self.tree.as_ref().map_or(0, Tree::work)
             + self.packer.as_ref().map_or(0, |packer| packer.work)
     }
@@ -55,42 +62,44 @@ impl<'a> Prover<'a> {
             Some(_) => board.open_stages(),
             None => self.hopeful_stages(),
         };
-        if let Some(stage) = stages.iter().find(|stage| !self.counted.contains(&(stage.objective, stage.ceilings))) {
-            self.counter.bound(stage.objective, &stage.ceilings);
-            self.counted.push((stage.objective, stage.ceilings));
+        if stages.iter().any(|stage| self.context.count(stage.objective, &stage.ceilings)) {
             self.past_work += 20 * self.context.start.slots.len() as u64;
             return true;
         }
         let Some(first) = board.stage() else { return false };
-        if self.pack(&first, searched) {
+        if self.pack(&first, searched) || self.appraisals.step(self.context, &stages, searched + self.work()) {
             return true;
         }
-        let has_tree = self.plant(&stages, &first, searched);
-        let is_due = self.is_exact_due(searched + self.tree.as_ref().map_or(0, Tree::work));
+        let allowance = (400 * self.context.start.slots.len() as u64 + 2_000_000).max(self.past_work / 2);
+        let probe = self.probes.ceilings(&first, self.tree.as_ref(), allowance);
+        let is_cost = |stage: &&Stage| matches!(stage.objective, Objective::MoveCost | Objective::VeryHighMoves);
+        let costed = probe.map(|ceilings| Stage { objective: Objective::MoveCost, ceilings, ..first });
+        let costed = costed.or(stages.iter().find(is_cost).copied());
+        let is_urgent =
+            probe.is_some() || first.value.is_none() || costed.is_some_and(|stage| stage.objective == first.objective);
+        // While an earlier objective keeps improving, each tree is soon outdated.
+        let has_tree = costed.is_some_and(|stage| self.plant(&stage, is_urgent || self.past_work < searched / 2));
+        let is_due = self.is_exact_due(
+            searched + self.past_work * u64::from(probe.is_some()) + self.tree.as_ref().map_or(0, Tree::work),
+        );
         let is_only_means = !has_tree && !self.context.survey.is_placed && self.model_size <= LARGEST_MODEL;
         let tree = self.tree.as_mut().filter(|_| has_tree);
-        let is_urgent = |tree: &Tree| first.value.is_none() || first.objective == tree.objective();
         let is_decisive =
             |tree: &Tree| first.objective == tree.objective() && self.context.is_decomposable(&tree.ceilings);
         match tree {
             _ if is_only_means || (is_due && !tree.as_deref().is_some_and(is_decisive)) => self.run_exact(&first),
-            Some(tree) if is_urgent(tree) || tree.work() < searched => tree.step(),
+            Some(tree) if is_urgent || tree.work() < searched => tree.step(),
             _ => return false,
         }
         true
     }
 
-    /// Keeps a tree for the first cost among `stages`. Returns whether there is one with branches left.
-    fn plant(&mut self, stages: &[Stage], first: &Stage, searched: u64) -> bool {
-        let is_cost = |stage: &&Stage| matches!(stage.objective, Objective::MoveCost | Objective::VeryHighMoves);
-        let Some(stage) = stages.iter().find(is_cost) else { return false };
+    /// Keeps a tree for `stage`, if there is one or it `may_begin` one. Returns whether that has branches left.
+    fn plant(&mut self, stage: &Stage, may_begin: bool) -> bool {
         if self.tree.as_ref().is_none_or(|tree| (tree.objective(), tree.ceilings) != (stage.objective, stage.ceilings))
         {
             self.past_work += self.tree.take().map_or(0, |tree| tree.work());
-            // While an earlier objective keeps improving, each tree is soon outdated.
-            if first.value.is_none() || first.objective == stage.objective || self.past_work < searched / 2 {
-                self.tree = Some(Tree::new(self.context, stage.objective, &stage.ceilings));
-            }
+            self.tree = may_begin.then(|| Tree::new(self.context, stage.objective, &stage.ceilings));
         }
         self.tree.as_ref().is_some_and(|tree| !tree.is_finished())
     }
