@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::question::Subject;
+use crate::deadline::Deadline;
 use crate::heuristics;
 
 /// All that decides how many replicas a partition can have on an otherwise empty cluster.
@@ -40,7 +41,7 @@ struct Sorter<'a> {
 }
 
 /// The classes, in the order of their first members.
-pub(super) fn classify(subject: &Subject) -> Vec<Vec<PartitionId>> {
+pub(super) fn classify(subject: &Subject, deadline: &Deadline) -> Vec<Vec<PartitionId>> {
     let problem = subject.problem;
     let distinct_limits = |metric: usize| {
         let mut limits: Vec<u64> = problem.nodes.iter().filter_map(|node| node.capacities[metric]?.total).collect();
@@ -59,7 +60,7 @@ pub(super) fn classify(subject: &Subject) -> Vec<Vec<PartitionId>> {
     let mut fits_its_rules = None;
     classes.retain(|class| {
         !(sorter.is_plain(class[0])
-            && fits_its_rules.get_or_insert_with(|| heuristics::fits_its_rules(problem))(class[0]))
+            && fits_its_rules.get_or_insert_with(|| heuristics::fits_its_rules(problem, deadline))(class[0]))
     });
     classes
 }

@@ -31,7 +31,7 @@ impl<'a> Diagnosis<'a> {
 
     /// The partitions that cannot be placed in full even alone, or alone with their affinity parent.
     pub(super) fn try_alone(&mut self, oracle: &Oracle) -> Vec<Refuted> {
-        let (classes, mut found) = (classify(self.subject), Vec::new());
+        let (classes, mut found) = (classify(self.subject, &oracle.deadline), Vec::new());
         for class in classes.iter().take_while(|_| !oracle.deadline.is_past()) {
             found.extend(self.try_one(oracle, class));
         }

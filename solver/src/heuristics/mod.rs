@@ -52,7 +52,7 @@ impl Heuristic {
             Self::LeastLoaded => Preference::Emptiest,
             Self::Annealing => Preference::Random,
         };
-        let mut placer = Placer::new(problem, preference, options.seed);
+        let mut placer = Placer::new(problem, preference, options.seed, task.deadline.clone());
         greedy::run(&mut placer, &task);
         if self == Self::Annealing { anneal::run(placer, &task) } else { placer.state.layout }
     }
@@ -60,14 +60,17 @@ impl Heuristic {
 
 /// A quick guess at a layout with every replica, at any cost.
 pub(crate) fn complete(problem: &Problem, deadline: &Deadline) -> Layout {
-    let mut placer = Placer::new(problem, Preference::Random, 0);
+    let mut placer = Placer::new(problem, Preference::Random, 0, deadline.clone());
     greedy::complete(&mut placer, &Task::new(problem, &Options::default(), deadline.clone()));
     placer.state.layout
 }
 
 /// A test of whether a partition is seen to have a full placement, if no node were ever full.
-pub(crate) fn fits_its_rules(problem: &Problem) -> impl FnMut(PartitionId) -> bool {
-    let mut placer = Placer::new(problem, Preference::Random, 0);
+pub(crate) fn fits_its_rules<'a>(
+    problem: &'a Problem,
+    deadline: &Deadline,
+) -> impl FnMut(PartitionId) -> bool + use<'a> {
+    let mut placer = Placer::new(problem, Preference::Random, 0, deadline.clone());
     move |id| {
         let least = problem.partitions[id].wanted as usize;
         let is_placed = placer.place(id, Request { least, attempts: 4, ..Request::within(Room::Any) });

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::quota::{Quota, Quotas};
 use super::ranking::{Preference, Ranking};
 use super::state::{Room, State};
+use crate::deadline::Deadline;
 
 /// What is asked of a new placement.
 #[derive(Clone, Copy)]
@@ -40,6 +41,8 @@ pub(super) struct Placer<'a> {
     children: Vec<Vec<PartitionId>>,
     ranking: Ranking,
     quotas: Quotas<'a>,
+    /// After this, a failed attempt is not repeated.
+    deadline: Deadline,
 }
 
 /// One try at one number of replicas.
@@ -58,14 +61,14 @@ struct Attempt<'a> {
 }
 
 impl<'a> Placer<'a> {
-    pub(super) fn new(problem: &'a Problem, preference: Preference, seed: u64) -> Self {
+    pub(super) fn new(problem: &'a Problem, preference: Preference, seed: u64, deadline: Deadline) -> Self {
         let mut children = vec![Vec::new(); problem.partitions.len()];
         for id in problem.partition_ids() {
             problem.service_of(id).affinity.iter().for_each(|affinity| children[affinity.parent].push(id));
         }
         let (mut rng, state) = (Rng::with_seed(seed), State::new(problem));
         let ranking = Ranking::new(&state, preference, &mut rng);
-        Self { state, rng, children, ranking, quotas: Quotas::default() }
+        Self { state, rng, children, ranking, quotas: Quotas::default(), deadline }
     }
 
     /// Makes the changes so far final.
@@ -107,6 +110,9 @@ impl<'a> Placer<'a> {
                 }
                 reached = reached.max(self.state.layout.placements[id].len());
                 self.state.roll_back(mark);
+                if self.deadline.is_past() {
+                    return false;
+                }
                 if count == 1 && round > 0 && self.children[id].is_empty() && problem.partitions[id].running.len() <= 1
                 {
                     break;
@@ -212,7 +218,8 @@ impl<'a> Placer<'a> {
             self.rng.choice(0..kept.len()).filter(|&index| may_lead(&kept[index]))
         } else if kept.iter().any(|replica| replica.primary && may_lead(replica)) {
             return None;
-        } else if travellers.first().is_some_and(|first| first.origin == today) && aligned_on.is_none() {
+        } else if today.is_some() && travellers.first().map(|first| first.origin) == Some(today) && aligned_on.is_none()
+        {
             None
         } else {
             kept.iter().position(may_lead)

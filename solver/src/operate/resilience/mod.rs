@@ -6,6 +6,7 @@ mod quorum;
 mod room;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod vicinity;
 
 use std::num::NonZeroUsize;

@@ -4,6 +4,8 @@
 //! domains and adaptive rules are worked out anew. Counting or a greedy pass settles most of those, and the solver
 //! gets the rest, with a share of the time each.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -11,6 +13,7 @@ use std::time::Duration;
 
 use quorate_models::{Description, Layout, NodeId, NodeState, Objective, Problem, check};
 
+use super::totals::Totals;
 use super::vicinity::Vicinities;
 use super::{Lack, ResilienceOptions, Room, Scenario, lack};
 use crate::deadline::Deadline;
@@ -20,6 +23,8 @@ use crate::{Options, heuristics};
 
 /// The share of the time limit that is left for the losses in hand, and for the output.
 const WINDING_UP: f64 = 0.1;
+/// The largest single losses say the most, so this many go first in case time runs out.
+const FOREMOST: usize = 16;
 
 struct Assessor<'a> {
     /// The cluster before any loss, with its layout repaired if that was possible.
@@ -47,25 +52,42 @@ pub(super) fn assess(
     let tolerated = if is_legal { report.values[Objective::Unplaced] } else { 0 };
     let assessor = Assessor { base: &base, tolerated, deadline, threads };
     let mut open: Vec<&mut Scenario> = scenarios.iter_mut().collect();
-    if is_legal {
-        let vicinities = Vicinities::new(&base, report.loads);
-        open.sort_by_key(|scenario| scenario.nodes.len());
-        assessor.settle(&mut open, || None, |small, lost, _| assessor.mend_nearby(&vicinities, lost, small));
+    if is_legal && tolerated == 0 {
+        let totals = Totals::new(&base);
+        assessor.settle(&mut open, || (), |(), lost, _| totals.lack(lost).map_or(Room::Unknown, Room::No));
     }
-    // Single domains are few and say the most, so they go first in case time runs out.
-    open.sort_by_key(|scenario| (!scenario.loss.is_single(), scenario.nodes.len() == 1));
-    assessor.settle_in_whole(&mut open, |problem, _| assessor.glance(problem));
+    open.sort_by_key(|scenario| (!scenario.loss.is_single(), Reverse(scenario.nodes.len())));
+    let singles = open.partition_point(|scenario| scenario.loss.is_single());
+    let mut later = open.split_off(singles.min(FOREMOST));
+    let vicinities = is_legal.then(|| Vicinities::new(&base, report.loads));
+    for open in [&mut open, &mut later] {
+        if let Some(vicinities) = &vicinities {
+            assessor.settle(open, || None, |small, lost, _| assessor.mend_nearby(vicinities, lost, small));
+        }
+        assessor.settle_in_whole(open, |problem, _| assessor.glance(problem));
+    }
+    open.append(&mut later);
     open.sort_by_key(|scenario| scenario.nodes.len());
     assessor.settle_in_whole(&mut open, |problem, share| assessor.search(problem, share));
 }
 
 /// The cluster with `layout` as today's, made legal and as complete as can be.
-fn repair(problem: &Problem, layout: &Layout, options: &Options, deadline: &Deadline) -> Option<Problem> {
-    let (settled, report) = (Problem::new(settle(problem, layout)).ok()?, check(problem, layout));
+fn repair<'a>(
+    problem: &'a Problem,
+    layout: &Layout,
+    options: &Options,
+    deadline: &Deadline,
+) -> Option<Cow<'a, Problem>> {
+    let base = if *layout == Layout::today(problem) {
+        Cow::Borrowed(problem)
+    } else {
+        Cow::Owned(Problem::new(settle(problem, layout)).ok()?)
+    };
+    let report = check(problem, layout);
     let is_whole = report.violations.is_empty() && report.values[Objective::Unplaced] == 0;
-    match (!is_whole).then(|| solve_until(&settled, options, deadline, settles_unplaced).ok()?.layout).flatten() {
-        Some(layout) => Problem::new(settle(&settled, &layout)).ok(),
-        None => Some(settled),
+    match (!is_whole).then(|| solve_until(&base, options, deadline, settles_unplaced).ok()?.layout).flatten() {
+        Some(layout) => Problem::new(settle(&base, &layout)).ok().map(Cow::Owned),
+        None => Some(base),
     }
 }
 

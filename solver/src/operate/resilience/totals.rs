@@ -1,0 +1,48 @@
+//! The load of the whole cluster against its capacity, for any loss, in time that follows the loss alone.
+
+use quorate_models::{MetricId, NodeId, NodeSet, PartitionId, Problem, Target};
+
+use super::Lack;
+
+pub(super) struct Totals<'a> {
+    problem: &'a Problem,
+    usable: NodeSet,
+    /// Each metric that all usable nodes limit: the least that is needed whatever is lost, and the sum of the limits.
+    sums: Vec<(MetricId, u64, u64)>,
+}
+
+impl<'a> Totals<'a> {
+    /// Each partition of `problem` runs in full, and must do so after a loss.
+    pub(super) fn new(problem: &'a Problem) -> Self {
+        let mut usable = NodeSet::with_capacity(problem.nodes.len());
+        problem.pools.iter().for_each(|pool| usable.union_with(&pool.stay));
+        let sum = |metric: MetricId| {
+            let limits = usable.ones().map(|node| problem.nodes[node].capacities[metric]?.total);
+            let available = limits.sum::<Option<u64>>()?;
+            Some((metric, problem.partition_ids().map(|id| least_after_loss(problem, id, metric)).sum(), available))
+        };
+        Self { problem, sums: problem.metric_ids().filter_map(sum).collect(), usable }
+    }
+
+    /// A metric of which too little is left without the nodes `lost`.
+    pub(super) fn lack(&self, lost: &[NodeId]) -> Option<Lack> {
+        self.sums.iter().find_map(|&(metric, needed, available)| {
+            let usable = lost.iter().filter(|node| self.usable[node.index()]);
+            let gone: u64 = usable.filter_map(|&node| self.problem.nodes[node].capacities[metric]?.total).sum();
+            (needed > available - gone).then_some(Lack::Capacity { metric, needed, available: available - gone })
+        })
+    }
+}
+
+/// Any replica may be lost, and come back with the load of a new one.
+fn least_after_loss(problem: &Problem, id: PartitionId, metric: MetricId) -> u64 {
+    let own = &problem.partitions[id];
+    // Otherwise its size follows its nodes.
+    if problem.service_of(id).target != Target::Count(own.wanted) {
+        return 0;
+    }
+    let fresh = problem.role_amounts(own.fresh, metric);
+    let running = own.running.iter().map(|running| problem.role_amounts(running.loads, metric));
+    let promotion = running.clone().chain([fresh]).map(|[plain, leading]| leading as i64 - plain as i64).min();
+    running.map(|[plain, _]| plain.min(fresh[0])).sum::<u64>().saturating_add_signed(promotion.unwrap_or(0))
+}
