@@ -30,21 +30,16 @@ pub(super) fn run(placer: &mut Placer, task: &Task) {
     }
 }
 
-/// Places each partition in full, on nodes without room if need be, and then relieves those. It gives up early.
-pub(super) fn complete(placer: &mut Placer, task: &Task) {
-    let (problem, mut pass) = (placer.state.problem, Pass { placer, task });
-    let state = &mut pass.placer.state;
+/// Places each partition in full, in the room that there is. It gives up at the first that does not fit.
+pub(super) fn complete(placer: &mut Placer) -> bool {
+    let (problem, state) = (placer.state.problem, &mut placer.state);
     let damaged = problem.partition_ids().filter(|&id| state.shortfall(id) > 0 || !state.is_sound(id)).collect();
-    for id in sort_largest_first(&pass.placer.state, damaged) {
+    sort_largest_first(&placer.state, damaged).into_iter().all(|id| {
         let least = problem.partitions[id].wanted as usize;
-        let in_full = Request { least, attempts: 8, choices: 3, ..Request::within(Room::Total) };
-        let anyhow = Request { choices: 8, ..Request::within(Room::Any) };
-        if !pass.attempt(|placer| placer.place(id, in_full) || placer.place(id, anyhow)) {
-            return;
-        }
-    }
-    pass.mend_groups();
-    problem.node_ids().all(|node| pass.relieve_fully(node, Room::Total, Room::Total));
+        let is_placed = placer.place(id, Request { least, attempts: 8, choices: 3, ..Request::within(Room::Total) });
+        placer.commit();
+        is_placed
+    })
 }
 
 /// Parents come before their children. Size weighs each metric by its demand on the whole cluster.
@@ -124,17 +119,9 @@ impl Pass<'_, '_> {
 
     /// Brings each node within `limit`, filling others only up to `room`.
     fn relieve_all(&mut self, limit: Room, room: Room) {
-        self.placer.state.problem.node_ids().for_each(|node| _ = self.relieve_fully(node, limit, room));
-    }
-
-    /// Returns whether `node` ends within `limit`.
-    fn relieve_fully(&mut self, node: NodeId, limit: Room, room: Room) -> bool {
-        while self.placer.state.exceeds(node, limit) {
-            if self.task.is_over() || !self.relieve(node, limit, room) {
-                return false;
-            }
+        for node in self.placer.state.problem.node_ids() {
+            while self.placer.state.exceeds(node, limit) && !self.task.is_over() && self.relieve(node, limit, room) {}
         }
-        true
     }
 
     /// Makes the demotion or move that takes the most excess off `node` for its cost, of those that work.

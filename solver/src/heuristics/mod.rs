@@ -59,10 +59,9 @@ impl Heuristic {
 }
 
 /// A quick guess at a layout with every replica, at any cost.
-pub(crate) fn complete(problem: &Problem, deadline: &Deadline) -> Layout {
+pub(crate) fn complete(problem: &Problem, deadline: &Deadline) -> Option<Layout> {
     let mut placer = Placer::new(problem, Preference::Random, 0, deadline.clone());
-    greedy::complete(&mut placer, &Task::new(problem, &Options::default(), deadline.clone()));
-    placer.state.layout
+    greedy::complete(&mut placer).then_some(placer.state.layout)
 }
 
 /// A test of whether a partition is seen to have a full placement, if no node were ever full.

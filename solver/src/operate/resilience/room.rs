@@ -1,8 +1,8 @@
 //! Whether the nodes that a loss leaves can take the load.
 //!
-//! Most losses are small, and are mended in their [`Vicinities`]. Any other becomes a whole problem, so that live
-//! domains and adaptive rules are worked out anew. Counting or a greedy pass settles most of those, and the solver
-//! gets the rest, with a share of the time each.
+//! One sum rules out the largest losses. Most others change no rule, and are mended in their [`Vicinities`]. Any other
+//! becomes a whole problem, so that live domains and adaptive rules are worked out anew. Either problem gets a greedy
+//! pass, and then the solver.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -18,13 +18,17 @@ use super::vicinity::Vicinities;
 use super::{Lack, ResilienceOptions, Room, Scenario, lack};
 use crate::deadline::Deadline;
 use crate::operate::settle;
-use crate::watch::{Answer, decide, settles_unplaced, solve_until};
+use crate::watch::{Answer, count_replicas, decide, settles_unplaced, solve_until};
 use crate::{Options, heuristics};
 
 /// The share of the time limit that is left for the losses in hand, and for the output.
 const WINDING_UP: f64 = 0.1;
 /// The largest single losses say the most, so this many go first in case time runs out.
 const FOREMOST: usize = 16;
+const LEAST_PATIENCE: Duration = Duration::from_millis(30);
+const PATIENCE_PER_REPLICA: Duration = Duration::from_micros(20);
+/// The most replicas that the threads hold in copies of the problem, unless two copies have more.
+const COPIED_REPLICAS: u32 = 1_000_000;
 
 struct Assessor<'a> {
     /// The cluster before any loss, with its layout repaired if that was possible.
@@ -47,6 +51,7 @@ pub(super) fn assess(
     let deadline = Deadline::of(&options);
     let Some(base) = repair(problem, layout, &options, &deadline.or_after(time_limit / 4)) else { return };
     let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let threads = threads.min((COPIED_REPLICAS / count_replicas(&base).max(1)).max(2) as usize);
     let report = check(&base, &Layout::today(&base));
     let is_legal = report.violations.is_empty();
     let tolerated = if is_legal { report.values[Objective::Unplaced] } else { 0 };
@@ -64,11 +69,11 @@ pub(super) fn assess(
         if let Some(vicinities) = &vicinities {
             assessor.settle(open, || None, |small, lost, _| assessor.mend_nearby(vicinities, lost, small));
         }
-        assessor.settle_in_whole(open, |problem, _| assessor.glance(problem));
+        assessor.settle_in_whole(open, |problem, _| assessor.judge(problem, Duration::ZERO));
     }
     open.append(&mut later);
     open.sort_by_key(|scenario| scenario.nodes.len());
-    assessor.settle_in_whole(&mut open, |problem, share| assessor.search(problem, share));
+    assessor.settle_in_whole(&mut open, |problem, share| assessor.judge(problem, share));
 }
 
 /// The cluster with `layout` as today's, made legal and as complete as can be.
@@ -141,25 +146,27 @@ impl Assessor<'_> {
         let small = small.get_or_insert_with(|| self.base.without_services());
         vicinities.cut_out(&ids, lost, small);
         let short = ids.iter().map(|&id| &self.base.partitions[id]).map(|own| u64::from(own.wanted - own.kept));
-        self.guess(small, short.sum())
+        // What does not fit here may still fit once other partitions move.
+        if self.place(small, short.sum(), Duration::ZERO) == Room::Yes { Room::Yes } else { Room::Unknown }
     }
 
-    fn glance(&self, problem: &Problem) -> Room {
-        lack::prove_lack(problem, self.tolerated).map_or_else(|| self.guess(problem, self.tolerated), Room::No)
+    fn judge(&self, problem: &Problem, time: Duration) -> Room {
+        lack::prove_lack(problem, self.tolerated).map_or_else(|| self.place(problem, self.tolerated, time), Room::No)
     }
 
-    /// `Yes` if a greedy pass finds a layout that the checker accepts.
-    fn guess(&self, problem: &Problem, tolerated: u64) -> Room {
-        let report = check(problem, &heuristics::complete(problem, &self.deadline));
-        let fits = report.violations.is_empty() && report.values[Objective::Unplaced] <= tolerated;
-        if fits { Room::Yes } else { Room::Unknown }
-    }
-
-    fn search(&self, problem: &Problem, share: Duration) -> Room {
-        let deadline = self.deadline.or_after(share);
-        let warm_start = Some(heuristics::complete(problem, &deadline.share(0.25)));
-        let options = Options { threads: Some(NonZeroUsize::MIN), warm_start, ..Options::default() };
-        match decide(problem, self.tolerated, &options, &deadline) {
+    /// Looks for a layout for `time`, or for as long as an easy one may take.
+    fn place(&self, problem: &Problem, tolerated: u64, time: Duration) -> Room {
+        let deadline =
+            self.deadline.or_after(time.max(LEAST_PATIENCE + PATIENCE_PER_REPLICA * count_replicas(problem)));
+        let is_legal = |layout: Layout| {
+            let report = check(problem, &layout);
+            report.violations.is_empty() && report.values[Objective::Unplaced] <= tolerated
+        };
+        if heuristics::complete(problem, &deadline).is_some_and(is_legal) {
+            return Room::Yes;
+        }
+        let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
+        match decide(problem, tolerated, &options, &deadline) {
             Answer::Possible(_) => Room::Yes,
             Answer::Impossible => Room::No(Lack::Layout),
             Answer::Undecided => Room::Unknown,
