@@ -6,7 +6,7 @@ use quorate_solver::explain::{self, Conflict};
 use quorate_solver::{Options, SolveError};
 
 use crate::Plan;
-use crate::explain::{Wording, plan_notes};
+use crate::explain::Wording;
 
 /// What to do if the problem cannot be placed. Start from [`Fallback::default`].
 #[derive(Clone, Copy, Default)]
@@ -30,9 +30,5 @@ pub fn solve_with(problem: &Problem, options: &Options, fallback: Fallback) -> R
     let announce = |conflict: &Conflict| fallback.on_cause.into_iter().for_each(|hook| hook(&wording.cause(conflict)));
     let run = if fallback.best_effort { explain::solve_best_effort } else { explain::solve };
     let (outcome, explanation) = run(problem, options, &announce)?;
-    Ok(Plan {
-        causes: explanation.conflicts.iter().map(|conflict| wording.cause(conflict)).collect(),
-        notes: plan_notes(problem, &outcome, &explanation),
-        ..Plan::new(outcome, options.max_move_cost)
-    })
+    Ok(wording.plan(outcome, &explanation))
 }

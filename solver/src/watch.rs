@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use quorate_models::{Layout, Objective, Problem};
+use quorate_models::verify::open_ceilings;
+use quorate_models::{Layout, Objective, Problem, Values};
 
+use crate::board::Stage;
 use crate::deadline::Deadline;
-use crate::{Board, Options, Outcome, Progress, SolveError, Status};
+use crate::{Board, Measured, Options, Outcome, Progress, SolveError, Status};
 
 pub(crate) const POLL: Duration = Duration::from_millis(5);
 
@@ -56,27 +58,46 @@ pub(crate) fn solve_until(
     watch(&stop, || deadline.is_past(), || crate::solve(problem, &options))
 }
 
-/// Solves until `deadline`, or until a layout and its bound have stood still for `patience` and for as long as they took.
-///
-/// `prepare` may put on the board what is known already.
+/// Tells when a run stands still, for questions that are about a price and not about its proof.
+pub(crate) struct Stall {
+    started: Instant,
+    patience: Duration,
+    stage: Option<Stage>,
+    /// When `stage` was first seen.
+    reached: Duration,
+}
+
+impl Stall {
+    /// For a run that starts now. A longer time limit buys more patience.
+    pub(crate) fn new(options: &Options) -> Self {
+        let patience = (options.time_limit / 60).max(Duration::from_millis(250));
+        Self { started: Instant::now(), patience, stage: None, reached: Duration::ZERO }
+    }
+
+    /// Whether a layout and its bound have stood still for a while, and for as long as they took.
+    pub(crate) fn has_come(&mut self, board: &Board) -> bool {
+        let (stage, elapsed) = (board.stage(), self.started.elapsed());
+        if std::mem::replace(&mut self.stage, stage) != stage {
+            self.reached = elapsed;
+        }
+        let Some(stage) = stage.filter(|stage| stage.value.is_some()) else { return false };
+        let patience = self.patience * if stage.objective == Objective::Unplaced { 10 } else { 1 };
+        elapsed > self.reached + self.reached.max(patience)
+    }
+}
+
+/// Solves until `deadline`, or until the run [stalls](Stall). `prepare` may put on the board what is known already.
 pub(crate) fn solve_while_gaining(
     problem: &Problem,
     options: &Options,
     deadline: &Deadline,
-    patience: Duration,
     prepare: impl FnOnce(&Board),
 ) -> Result<Outcome, SolveError> {
-    let options = Options { time_limit: deadline.left(), stop: Arc::default(), ..options.clone() };
-    let (board, started) = (Board::new(problem, &options), Instant::now());
+    let mut stall = Stall::new(options);
+    let options = Options { time_limit: deadline.left(), stop: Arc::new(deadline.is_past().into()), ..options.clone() };
+    let board = Board::new(problem, &options);
     prepare(&board);
-    let (mut stage, mut reached) = (None, Duration::ZERO);
-    let has_stalled = || {
-        if std::mem::replace(&mut stage, board.stage()) != stage {
-            reached = started.elapsed();
-        }
-        deadline.is_past() || (board.best().is_some() && started.elapsed() > reached + reached.max(patience))
-    };
-    watch(&options.stop, has_stalled, || crate::work(&board))?;
+    watch(&options.stop, || deadline.is_past() || stall.has_come(&board), || crate::work(&board))?;
     board.finish()
 }
 
@@ -97,6 +118,14 @@ pub(crate) fn watch<T>(stop: &AtomicBool, mut is_over: impl FnMut() -> bool + Se
 /// Whether there is a layout, and it is proved to have the fewest replicas unplaced.
 pub(crate) fn settles_unplaced(progress: &Progress) -> bool {
     progress.value.is_some() && progress.objective != Objective::Unplaced
+}
+
+/// The bound on `move-cost` among the `objectives` of a run with `options`, after the ceilings within which it holds.
+pub(crate) fn bound_on_cost(objectives: &[Measured], options: &Options) -> Option<(Values, u64)> {
+    let position = objectives.iter().position(|measured| measured.objective == Objective::MoveCost)?;
+    let mut ceilings = open_ceilings(options.max_move_cost);
+    objectives[..position].iter().for_each(|measured| ceilings[measured.objective] = measured.value);
+    Some((ceilings, objectives[position].bound))
 }
 
 /// No legal layout leaves fewer replicas unplaced, whether or not one was found.

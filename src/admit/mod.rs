@@ -8,12 +8,13 @@ use std::time::Instant;
 use quorate_formats::cause::Cause;
 use quorate_formats::json;
 use quorate_formats::plan_file::to_number;
-use quorate_models::{Description, Layout, Name, Objective, Problem, Report, ServiceId, check};
+use quorate_models::{Description, Name, Objective, Problem, Report};
+use quorate_solver::explain::solve_with_newcomers;
 use quorate_solver::{Options, SolveError, Status};
 use serde::Serialize;
 use serde_json::Number;
 
-use crate::explain::list_some;
+use crate::explain::{Wording, list_some};
 use crate::summary::causes;
 use crate::summary::page::{Page, counted};
 use crate::{Diagnostic, Plan};
@@ -69,11 +70,12 @@ pub fn admit(newcomers: &Newcomers, options: &Options) -> Result<Admission, Admi
     services.iter().for_each(|&id| is_new[id] = true);
     let before = without(problem, &is_new)?;
     // The sums and checks at the end take less than half as long as that did.
-    let budget = options.time_limit.saturating_sub(started.elapsed() / 2);
-    let left = || budget.saturating_sub(started.elapsed());
-    let alone = quorate_solver::solve(&before, &Options { time_limit: left() / 3, ..options.clone() })?;
-    let warm_start = alone.layout.as_ref().map(|layout| widen(problem, &is_new, layout));
-    let plan = crate::solve(problem, &Options { time_limit: left(), warm_start, ..options.clone() })?;
+    let options =
+        Options { time_limit: options.time_limit.saturating_sub(started.elapsed() * 3 / 2), ..options.clone() };
+    let (alone, (outcome, explanation)) = solve_with_newcomers(&before, problem, &is_new, &options)?;
+    let cost = |report: &Report| to_number(Objective::MoveCost, report.values[Objective::MoveCost]);
+    let move_cost = outcome.report.as_ref().map(cost);
+    let plan = Wording::new(problem, options.max_move_cost).plan(outcome, &explanation);
 
     let unplaced = plan.layout.as_ref().map(|layout| {
         let partitions = services.iter().flat_map(|&id| problem.services[id].partitions.clone());
@@ -89,7 +91,6 @@ pub fn admit(newcomers: &Newcomers, options: &Options) -> Result<Admission, Admi
         _ => plan.causes.iter().any(is_blamed).then_some(false),
     };
     let metrics = capacity::sum_up(problem, &is_new);
-    let cost = |report: &Report| to_number(Objective::MoveCost, report.values[Objective::MoveCost]);
     Ok(Admission {
         services: services.iter().map(|&id| problem.services[id].name.clone()).collect(),
         admitted: metrics.iter().all(|metric| metric.admitted),
@@ -97,7 +98,7 @@ pub fn admit(newcomers: &Newcomers, options: &Options) -> Result<Admission, Admi
         placeable,
         status: plan.status_name(),
         unplaced,
-        move_cost: plan.layout.as_ref().map(|layout| cost(&check(problem, layout))),
+        move_cost,
         move_cost_without: alone.report.as_ref().map(cost),
         causes: if placeable == Some(true) { Vec::new() } else { plan.causes.clone() },
         plan,
@@ -111,13 +112,6 @@ fn without(problem: &Problem, is_new: &[bool]) -> Result<Problem, Diagnostic> {
     description.services.retain(|service| !new.contains(&service.name));
     description.services.iter_mut().for_each(|service| drop(service.affinity.take_if(|tie| new.contains(&tie.parent))));
     quorate_formats::problem_file::validate(description)
-}
-
-/// A layout without the new services, as one of `problem`.
-fn widen(problem: &Problem, is_new: &[bool], layout: &Layout) -> Layout {
-    let mut old = layout.placements.iter().cloned();
-    let placement = |service: ServiceId| if is_new[service] { None } else { old.next() }.unwrap_or_default();
-    Layout { placements: problem.partitions.iter().map(|partition| partition.service).map(placement).collect() }
 }
 
 impl Admission {
@@ -156,8 +150,7 @@ impl Admission {
     fn placement(&self) -> String {
         match (self.placeable, self.unplaced, &self.move_cost) {
             (Some(true), _, Some(cost)) => {
-                let proof =
-                    if self.plan.status == Status::Optimal { "proved best" } else { "the best found in the time" };
+                let proof = if self.plan.status == Status::Optimal { "proved best" } else { "the best found" };
                 let anyway = self.move_cost_without.as_ref().filter(|anyway| anyway.as_f64() != Some(0.0));
                 let anyway = anyway.map_or_else(String::new, |anyway| format!("; without them it is {anyway}"));
                 format!("yes, at a move cost of {cost} ({proof}){anyway}")

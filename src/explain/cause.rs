@@ -3,11 +3,14 @@
 use quorate_formats::cause::{self, Cause, MOST_NAMES};
 use quorate_formats::plan_file::to_number;
 use quorate_models::{Cost, Objective, Problem};
-use quorate_solver::explain::{Conflict, Demand, Shortfall};
+use quorate_solver::Outcome;
+use quorate_solver::explain::{Conflict, Demand, Explanation, Shortfall};
 
 use super::hints::NearMisses;
+use super::notes::plan_notes;
 use super::words::{agree, domain_kind, list_nodes, list_services, list_some};
 use super::{remedy, rule};
+use crate::Plan;
 use crate::summary::page::counted;
 
 /// Puts the conflicts of one problem into words.
@@ -20,6 +23,15 @@ pub(crate) struct Wording<'a> {
 impl<'a> Wording<'a> {
     pub(crate) fn new(problem: &'a Problem, budget: Option<Cost>) -> Self {
         Self { problem, budget, near_misses: NearMisses::new(problem) }
+    }
+
+    /// The plan of a run, with its causes and notes.
+    pub(crate) fn plan(&self, outcome: Outcome, explanation: &Explanation) -> Plan {
+        Plan {
+            causes: explanation.conflicts.iter().map(|conflict| self.cause(conflict)).collect(),
+            notes: plan_notes(self.problem, &outcome, explanation),
+            ..Plan::new(outcome, self.budget)
+        }
     }
 
     pub(crate) fn cause(&self, conflict: &Conflict) -> Cause {

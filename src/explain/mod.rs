@@ -11,6 +11,5 @@ mod words;
 
 pub use advice::cluster_notes;
 pub(crate) use cause::Wording;
-pub(crate) use notes::plan_notes;
 pub use why::{NodeReason, Otherwise, Query, Why, why};
 pub(crate) use words::list_some;

@@ -1,8 +1,30 @@
 //! `admit`.
 
+use quorate::models::ServiceId;
+use quorate::models::description::Partitions;
+use quorate::{Newcomers, Objective};
 use serde_json::json;
 
 use crate::clusters::{diagonal, folder, new, running};
+use crate::exhaustive::{legal_layouts, optimum};
+use crate::tiny::Case;
+
+#[test]
+fn the_plan_with_the_newcomers_is_that_of_exhaustive_search() {
+    let mut compared = 0;
+    for mut case in Case::many(100) {
+        let new = case.seed as usize % case.description.services.len();
+        let partitions = &mut case.description.services[new].partitions;
+        *partitions = Partitions::Count(partitions.count() as _);
+        let newcomers = Newcomers { problem: case.problem(), services: vec![ServiceId::new(new)] };
+        let Some(all) = legal_layouts(&newcomers.problem, case.budget) else { continue };
+        let plan = quorate::admit(&newcomers, &case.options()).unwrap_or_else(|error| panic!("{error}\n{case}")).plan;
+        let found = plan.layout.is_some().then(|| plan.objectives.iter().map(|measured| measured.value).collect());
+        assert_eq!(found, optimum(&all, &Objective::order(&newcomers.problem, &case.minimize)), "{case}");
+        compared += 1;
+    }
+    assert!(compared > 0);
+}
 
 #[test]
 fn the_two_answers_are_independent() {

@@ -47,24 +47,25 @@ pub fn solve(
     options: &Options,
     on_conflict: ConflictHook,
 ) -> Result<(Outcome, Explanation), SolveError> {
-    solve_or_give_up(problem, options, options.time_limit, on_conflict)
+    solve_and_explain(problem, options, on_conflict, |_| (), |_| false)
 }
 
-/// Ends after `patience` if there is no legal layout by then.
-pub(super) fn solve_or_give_up(
+/// `prepare` may put on the board what is known already. Solver and explanation both end once the board `is_enough`.
+pub(super) fn solve_and_explain(
     problem: &Problem,
     options: &Options,
-    patience: Duration,
     on_conflict: ConflictHook,
+    prepare: impl FnOnce(&Board),
+    mut is_enough: impl FnMut(&Board) -> bool + Send,
 ) -> Result<(Outcome, Explanation), SolveError> {
     let deadline = Deadline::of(options);
-    let first_layout = deadline.or_after(patience);
     let own = Options { stop: Arc::new(deadline.is_past().into()), ..options.clone() };
     let board = Board::new(problem, &own);
+    prepare(&board);
     let (is_moot, is_finished) = (Arc::new(AtomicBool::new(false)), AtomicBool::new(false));
     let oracle = Oracle::new(options, deadline.or_when(&own.stop).or_when(&is_moot));
     let explainer = Explainer { board: &board, is_finished: &is_finished, oracle, on_conflict };
-    let is_over = || deadline.is_past() || (first_layout.is_past() && board.best().is_none());
+    let is_over = || deadline.is_past() || is_enough(&board);
     let (worked, explanation) = watch(&own.stop, is_over, || {
         std::thread::scope(|scope| {
             let explaining = scope.spawn(|| explainer.run());

@@ -1,7 +1,6 @@
 //! The best layouts in which one partition must, or must not, use one node.
 
 use std::num::NonZeroUsize;
-use std::time::Duration;
 
 use quorate_models::{
     Affinity, Cost, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem, RoleLoads,
@@ -9,21 +8,8 @@ use quorate_models::{
 };
 
 use crate::deadline::Deadline;
-use crate::watch::solve_while_gaining;
-use crate::{Board, Options, Outcome, SolveError, Status};
-
-/// A search may stand still for this fraction of the time limit. The question is about a price, not about its proof.
-const SHARES: u32 = 60;
-const LEAST_PATIENCE: Duration = Duration::from_millis(250);
-
-fn solve(
-    problem: &Problem,
-    options: &Options,
-    deadline: &Deadline,
-    prepare: impl FnOnce(&Board),
-) -> Result<Outcome, SolveError> {
-    solve_while_gaining(problem, options, deadline, (options.time_limit / SHARES).max(LEAST_PATIENCE), prepare)
-}
+use crate::watch::{bound_on_cost, solve_while_gaining};
+use crate::{Options, Outcome, SolveError, Status};
 
 /// Solves with a replica of partition `id` on `node`, unless it is best left with no replica at all.
 ///
@@ -45,7 +31,7 @@ pub fn solve_with_replica_on(
     let mut options = options.clone();
     let anchored = derived.partitions[problem.partitions.len()].today();
     options.warm_start.iter_mut().for_each(|layout| layout.placements.push(anchored.clone()));
-    let mut outcome = solve(&derived, &options, &deadline, |board| {
+    let mut outcome = solve_while_gaining(&derived, &options, &deadline, |board| {
         floor.iter().for_each(|(ceilings, cost)| board.prove(Objective::MoveCost, ceilings, *cost));
     })?;
     outcome.layout.iter_mut().for_each(|layout| layout.placements.truncate(problem.partitions.len()));
@@ -64,17 +50,15 @@ fn least_cost(
     options: &Options,
     deadline: &Deadline,
 ) -> Option<(Values, u64)> {
-    let earlier = Objective::order(problem, &options.minimize).iter().position(|&each| each == Objective::MoveCost)?;
+    Objective::order(problem, &options.minimize).contains(&Objective::MoveCost).then_some(())?;
     let moves = fewest_moves(problem, id, node, deadline).filter(|&moves| moves > 0)?;
     let options = Options { on_progress: None, ..options.clone() };
     let move_cost = std::mem::take(&mut problem.partitions[id].move_cost);
-    let relaxed = solve(problem, &options, deadline, |_| ());
+    let relaxed = solve_while_gaining(problem, &options, deadline, |_| ());
     problem.partitions[id].move_cost = move_cost;
     let objectives = relaxed.ok()?.objectives;
-    let mut ceilings = quorate_models::verify::open_ceilings(options.max_move_cost);
-    objectives.get(..earlier)?.iter().for_each(|measured| ceilings[measured.objective] = measured.value);
-    let cost = objectives.get(earlier)?.bound + moves * move_cost.0;
-    (ceilings[Objective::Unplaced] == 0).then_some((ceilings, cost))
+    let (ceilings, bound) = bound_on_cost(&objectives, &options)?;
+    (ceilings[Objective::Unplaced] == 0).then_some((ceilings, bound + moves * move_cost.0))
 }
 
 /// The fewest moves after which partition `id` is whole and has a replica on `node`, whatever the loads and roles.
@@ -99,7 +83,7 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
     (pinned <= partition.wanted as usize).then(|| alone.partitions.push(partition))?;
     let is_plain = service.target != Target::EveryNode && problem.may_stay(id, node) && !service.multiple_per_node;
     let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
-    let objectives = is_plain.then(|| solve(&alone, &options, deadline, |_| ()))?.ok()?.objectives;
+    let objectives = is_plain.then(|| solve_while_gaining(&alone, &options, deadline, |_| ()))?.ok()?.objectives;
     Some(objectives.last().filter(|_| objectives[0].value == 0)?.bound + u64::from(is_moved))
 }
 
@@ -164,5 +148,5 @@ pub fn solve_without_replica_on(
         }
     }
     derived.pools.push(pool);
-    Some(solve(&derived, options, &deadline, |_| ()))
+    Some(solve_while_gaining(&derived, options, &deadline, |_| ()))
 }

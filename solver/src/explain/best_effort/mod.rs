@@ -13,10 +13,10 @@ use quorate_models::{Cost, Layout, Objective, PartitionId, Problem, Report, Rule
 use super::counting::count_shortfalls;
 use super::oracle::Oracle;
 use super::question::{Demand, Subject};
-use super::run::{ConflictHook, Explanation, solve_or_give_up};
+use super::run::{ConflictHook, Explanation, solve_and_explain};
 use crate::deadline::Deadline;
 use crate::watch::solve_until;
-use crate::{Backend, Measured, Options, Outcome, Progress, SolveError, Status};
+use crate::{Backend, Board, Measured, Options, Outcome, Progress, SolveError, Status};
 use harm::Harm;
 use tolerance::{Leniency, Tolerance};
 
@@ -35,7 +35,9 @@ pub fn solve_best_effort(
     on_conflict: ConflictHook,
 ) -> Result<(Outcome, Explanation), SolveError> {
     let deadline = Deadline::of(options);
-    let (mut outcome, explanation) = solve_or_give_up(problem, options, options.time_limit / 3, on_conflict)?;
+    let first_layout = deadline.or_after(options.time_limit / 3);
+    let gives_up = |board: &Board| first_layout.is_past() && board.best().is_none();
+    let (mut outcome, explanation) = solve_and_explain(problem, options, on_conflict, |_| (), gives_up)?;
     if outcome.layout.is_some() {
         return Ok((outcome, explanation));
     }

@@ -1,0 +1,42 @@
+//! A cluster solved without some new services, and then with them.
+//!
+//! Leaving services out of a legal layout keeps it legal, and raises no objective but `imbalance`. So what is proved of
+//! the cost without them also holds with them.
+
+use quorate_models::{Layout, Objective, Problem, ServiceId};
+
+use super::run::{Explanation, solve_and_explain};
+use crate::deadline::Deadline;
+use crate::watch::{Stall, bound_on_cost, solve_while_gaining};
+use crate::{Board, Options, Outcome, SolveError};
+
+/// The outcome of `before`, which is `problem` without the services that are new, and the explained one of `problem`.
+///
+/// The time limit covers both. Once every replica is placed, a search that stands still ends early.
+pub fn solve_with_newcomers(
+    before: &Problem,
+    problem: &Problem,
+    is_new: &[bool],
+    options: &Options,
+) -> Result<(Outcome, (Outcome, Explanation)), SolveError> {
+    let deadline = Deadline::of(options);
+    let alone = solve_while_gaining(before, options, &deadline.or_after(options.time_limit / 3), |_| ())?;
+    let floor =
+        bound_on_cost(&alone.objectives, options).filter(|(within, _)| within[Objective::Imbalance] == u64::MAX);
+    let prepare =
+        |board: &Board| floor.iter().for_each(|(within, cost)| board.prove(Objective::MoveCost, within, *cost));
+    let mut stall = Stall::new(options);
+    let is_enough = |board: &Board| {
+        stall.has_come(board) && board.best().is_some_and(|best| best.report.values[Objective::Unplaced] == 0)
+    };
+    let warm_start = alone.layout.as_ref().map(|layout| widen(problem, is_new, layout));
+    let options = Options { time_limit: deadline.left(), warm_start, ..options.clone() };
+    Ok((alone, solve_and_explain(problem, &options, &|_| (), prepare, is_enough)?))
+}
+
+/// A layout without the new services, as one of `problem`.
+fn widen(problem: &Problem, is_new: &[bool], layout: &Layout) -> Layout {
+    let mut old = layout.placements.iter().cloned();
+    let placement = |service: ServiceId| if is_new[service] { None } else { old.next() }.unwrap_or_default();
+    Layout { placements: problem.partitions.iter().map(|partition| partition.service).map(placement).collect() }
+}
