@@ -90,8 +90,16 @@ impl Guard {
 
 /// The domains that hold any of `nodes`, in order, and how many each holds.
 fn tally(problem: &Problem, tree: Tree, nodes: impl Iterator<Item = NodeId>) -> SmallVec<[(DomainId, u32); 16]> {
-    let mut domains: SmallVec<[DomainId; 32]> =
-        nodes.flat_map(|node| problem.trees[tree].path(problem.nodes[node].domains[tree])).collect();
+    let whole = &problem.trees[tree];
+    let leaves: SmallVec<[DomainId; 16]> = nodes.map(|node| problem.nodes[node].domains[tree]).collect();
+    if leaves.spilled() {
+        // A wide partition is quicker to count than to sort.
+        let mut counts = vec![0; whole.domains.len()];
+        leaves.into_iter().for_each(|leaf| counts[leaf] += 1);
+        (1..counts.len()).rev().for_each(|domain| counts[whole.domains[domain].parent] += counts[domain]);
+        return (0..).map(DomainId).zip(counts).skip(1).filter(|&(_, count)| count > 0).collect();
+    }
+    let mut domains: SmallVec<[DomainId; 32]> = leaves.into_iter().flat_map(|leaf| whole.path(leaf)).collect();
     domains.sort_unstable();
     domains.chunk_by(DomainId::eq).map(|run| (run[0], run.len() as u32)).collect()
 }

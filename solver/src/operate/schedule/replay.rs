@@ -131,16 +131,16 @@ fn check_domains(
     options: &ScheduleOptions,
 ) -> Result<(), &'static str> {
     let (id, today) = (step.partition, problem.partitions[step.partition].today());
-    let [today_breaks, before_breaks, after_breaks] = [&today, before, after].map(|placement| {
+    let breaks = |placement: &Placement| {
         let mut violations = Vec::new();
         check_partition(problem, id, placement, &mut violations);
         [Rule::FaultDomain, Rule::UpgradeDomain].map(|rule| violations.iter().any(|violation| violation.rule == rule))
-    });
-    let mut fewest_spared = None;
+    };
+    let (after_breaks, mut fewest_spared) = (breaks(after), None);
     for (tree, rule) in Tree::BOTH.into_iter().zip([Rule::FaultDomain, Rule::UpgradeDomain]) {
-        let is_excused = step.action == Action::Swap || (today_breaks[tree] && before_breaks[tree]);
+        let is_excused = || step.action == Action::Swap || (breaks(&today)[tree] && breaks(before)[tree]);
         match (after_breaks[tree], step.breaks.contains(&rule)) {
-            (true, false) if !is_excused => return Err("it breaks a domain rule and is not marked"),
+            (true, false) if !is_excused() => return Err("it breaks a domain rule and is not marked"),
             (false, true) => return Err("it is marked and keeps the domain rule"),
             _ => fewest_spared = fewest_spared.into_iter().chain(exposure(problem, id, tree, &today, after)).min(),
         }
@@ -167,7 +167,8 @@ fn exposure(problem: &Problem, id: PartitionId, tree: Tree, today: &Placement, n
         counts.into_values().max().unwrap_or(0)
     };
     let is_guarded = service.stateful || service.spread[tree] != Spread::Free;
-    (is_guarded && fullest(now) > limit.max(fullest(today))).then(|| now.len() as u32 - fullest(now))
+    let most = fullest(now);
+    (is_guarded && most > limit && most > fullest(today)).then(|| now.len() as u32 - most)
 }
 
 /// Each load on `node` with its limit, by group and metric, while the partitions in `changed` are on their way.
