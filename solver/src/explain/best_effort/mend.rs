@@ -8,10 +8,14 @@ use rustc_hash::FxHashSet;
 
 use super::harm::Harm;
 use crate::Options;
+use crate::deadline::Deadline;
 use crate::explain::oracle::Oracle;
 use crate::explain::premise::Premise;
 use crate::explain::question::{Demand, Subject};
 use crate::ledger::Ledger;
+
+/// A partition with more replicas has one of each sort tried, and takes the first step that helps.
+const FEW_REPLICAS: usize = 16;
 
 /// A node's domains, whether it may have the primary, and the replica that comes. Only capacity and ties tell such nodes apart.
 type Kind = ([DomainId; 2], bool, usize);
@@ -45,7 +49,7 @@ pub(super) fn mend(subject: &Subject, oracle: &Oracle, layout: Layout, report: &
     let mut mender = Mender { subject, problem, layout, ledger, spent, children, cursor: 0 };
     for tier in broken.chunk_by(|a, b| a.0 == b.0) {
         let in_time = || tier.iter().map(|&(_, id)| id).take_while(|_| !oracle.deadline.is_past());
-        in_time().for_each(|id| while !oracle.deadline.is_past() && mender.step(id) {});
+        in_time().for_each(|id| while mender.step(id, &oracle.deadline) {});
         let anew = oracle.within((oracle.deadline.left() / 2).min(2 * oracle.patience(problem)));
         in_time().take_while(|_| !anew.deadline.is_past()).for_each(|id| mender.place_anew(id, &anew));
     }
@@ -66,7 +70,7 @@ impl Mender<'_> {
     }
 
     /// Moves, drops, adds or promotes one replica, if that lessens the harm or an overload.
-    fn step(&mut self, id: PartitionId) -> bool {
+    fn step(&mut self, id: PartitionId, deadline: &Deadline) -> bool {
         let before = self.harm(id, &self.layout.placements[id]);
         if before.is_none() {
             return false;
@@ -74,18 +78,21 @@ impl Mender<'_> {
         let (now, cursor) = (self.layout.placements[id].clone(), self.cursor);
         self.cursor += 1;
         let mut best: Option<(([u64; 4], u64), Placement)> = None;
-        let mut cells = FxHashSet::default();
+        let (movers, mut tried) = (self.movers(id), FxHashSet::default());
         let nodes = self.problem.nodes.len();
         let nodes = (0..nodes).map(|offset| Some(NodeId::new((cursor + offset) % nodes)));
-        for node in [None].into_iter().chain(nodes) {
-            let changes = node.map_or_else(|| changes_in_place(&now), |node| self.arrivals(id, node, &mut cells));
+        for node in [None].into_iter().chain(nodes).take_while(|_| !deadline.is_past()) {
+            let changes = match node {
+                None => changes_in_place(&now, &movers),
+                Some(node) => self.arrivals(id, &movers, node, &mut tried),
+            };
             for (placement, relieves) in changes {
                 let after = self.harm(id, &placement);
                 let rank = (after.rank, self.cost(id, &placement));
                 let is_better = after.rank < before.rank || (relieves && after.rank == before.rank);
                 let is_best = is_better && best.as_ref().is_none_or(|best| rank < best.0);
                 if is_best && after.is_no_worse_than(&before) && self.adopt(id, &placement) {
-                    if after.is_none() {
+                    if after.is_none() || now.len() > FEW_REPLICAS {
                         return true;
                     }
                     self.ledger.replace(id, &placement, &now);
@@ -97,8 +104,29 @@ impl Mender<'_> {
         best.is_some_and(|(_, placement)| self.adopt(id, &placement))
     }
 
+    /// The positions of the replicas to try.
+    fn movers(&self, id: PartitionId) -> Vec<usize> {
+        let (problem, now) = (self.problem, &self.layout.placements[id]);
+        let mut positions = Vec::from_iter(0..now.len());
+        if now.len() > FEW_REPLICAS {
+            let sort = |replica: Replica| {
+                let faults = (problem.may_stay(id, replica.node), !self.passes_limit(id, replica, false));
+                (faults, problem.nodes[replica.node].domains, replica.primary, problem.may_move(id, replica.node))
+            };
+            positions.sort_by_cached_key(|&index| sort(now[index]));
+            positions.dedup_by_key(|&mut index| sort(now[index]));
+        }
+        positions
+    }
+
     /// The partition with one replica moved or added to `node`, and whether that relieves an overload.
-    fn arrivals(&self, id: PartitionId, node: NodeId, tried: &mut FxHashSet<Kind>) -> Vec<(Placement, bool)> {
+    fn arrivals(
+        &self,
+        id: PartitionId,
+        movers: &[usize],
+        node: NodeId,
+        tried: &mut FxHashSet<Kind>,
+    ) -> Vec<(Placement, bool)> {
         let (problem, now, service) = (self.problem, &self.layout.placements[id], self.problem.service_of(id));
         if !problem.may_arrive(id, node) || (!service.multiple_per_node && now.iter().any(|own| own.node == node)) {
             return Vec::new();
@@ -114,7 +142,7 @@ impl Mender<'_> {
             })
         };
         let new = (now.len() < problem.least_count(id) as usize).then_some(now.len());
-        (0..now.len()).chain(new).filter_map(arrive).collect()
+        movers.iter().copied().chain(new).filter_map(arrive).collect()
     }
 
     /// Solves the partition alone, first under every rule and then with upgrade domains giving way.
@@ -191,13 +219,13 @@ impl Mender<'_> {
     }
 }
 
-/// `now` with each replica in turn dropped, or made the primary. None counts as relief.
-fn changes_in_place(now: &Placement) -> Vec<(Placement, bool)> {
+/// `now` with each of `movers` in turn dropped, or made the primary. None counts as relief.
+fn changes_in_place(now: &Placement, movers: &[usize]) -> Vec<(Placement, bool)> {
     let change = |index: usize| {
         let (mut without, mut led) = (now.clone(), now.clone());
         without.remove(index);
         led.iter_mut().enumerate().for_each(|(other, replica)| replica.primary = other == index);
         [(without, false), (led, false)]
     };
-    (0..now.len()).flat_map(change).collect()
+    movers.iter().copied().flat_map(change).collect()
 }
