@@ -58,20 +58,28 @@ pub(crate) fn solve_until(
     watch(&stop, || deadline.is_past(), || crate::solve(problem, &options))
 }
 
-/// Tells when a run stands still, for questions that are about a price and not about its proof.
+/// Tells when a run stands still, where its answer matters more than the last step of its proof.
 pub(crate) struct Stall {
     started: Instant,
     patience: Duration,
+    /// The largest gap, as a share of the value, that may be left.
+    gap: f64,
     stage: Option<Stage>,
     /// When `stage` was first seen.
     reached: Duration,
 }
 
 impl Stall {
-    /// For a run that starts now. A longer time limit buys more patience.
-    pub(crate) fn new(options: &Options) -> Self {
+    /// For a run that starts now, to find a price. A longer time limit buys more patience.
+    pub(crate) fn for_price(options: &Options) -> Self {
         let patience = (options.time_limit / 60).max(Duration::from_millis(250));
-        Self { started: Instant::now(), patience, stage: None, reached: Duration::ZERO }
+        Self { started: Instant::now(), patience, gap: 1.0, stage: None, reached: Duration::ZERO }
+    }
+
+    /// For a run whose layout will be carried out.
+    pub(crate) fn for_layout(options: &Options) -> Self {
+        let hasty = Self::for_price(options);
+        Self { patience: hasty.patience.max(options.time_limit / 10), gap: 1e-4, ..hasty }
     }
 
     /// Whether a layout and its bound have stood still for a while, and for as long as they took.
@@ -80,20 +88,23 @@ impl Stall {
         if std::mem::replace(&mut self.stage, stage) != stage {
             self.reached = elapsed;
         }
-        let Some(stage) = stage.filter(|stage| stage.value.is_some()) else { return false };
+        let is_near = |open: &Stage| {
+            open.value.is_some_and(|value| value.saturating_sub(open.bound) as f64 <= self.gap * value as f64)
+        };
+        let Some(stage) = stage.filter(|_| board.open_stages().iter().all(is_near)) else { return false };
         let patience = self.patience * if stage.objective == Objective::Unplaced { 10 } else { 1 };
         elapsed > self.reached + self.reached.max(patience)
     }
 }
 
-/// Solves until `deadline`, or until the run [stalls](Stall). `prepare` may put on the board what is known already.
+/// Solves until `deadline`, or until its `stall`. `prepare` may put on the board what is known already.
 pub(crate) fn solve_while_gaining(
     problem: &Problem,
     options: &Options,
     deadline: &Deadline,
+    mut stall: Stall,
     prepare: impl FnOnce(&Board),
 ) -> Result<Outcome, SolveError> {
-    let mut stall = Stall::new(options);
     let options = Options { time_limit: deadline.left(), stop: Arc::new(deadline.is_past().into()), ..options.clone() };
     let board = Board::new(problem, &options);
     prepare(&board);

@@ -20,12 +20,13 @@ pub fn solve_with_newcomers(
     options: &Options,
 ) -> Result<(Outcome, (Outcome, Explanation)), SolveError> {
     let deadline = Deadline::of(options);
-    let alone = solve_while_gaining(before, options, &deadline.or_after(options.time_limit / 3), |_| ())?;
+    let third = deadline.or_after(options.time_limit / 3);
+    let alone = solve_while_gaining(before, options, &third, Stall::for_price(options), |_| ())?;
     let floor =
         bound_on_cost(&alone.objectives, options).filter(|(within, _)| within[Objective::Imbalance] == u64::MAX);
     let prepare =
         |board: &Board| floor.iter().for_each(|(within, cost)| board.prove(Objective::MoveCost, within, *cost));
-    let mut stall = Stall::new(options);
+    let mut stall = Stall::for_price(options);
     let is_enough = |board: &Board| {
         stall.has_come(board) && board.best().is_some_and(|best| best.report.values[Objective::Unplaced] == 0)
     };

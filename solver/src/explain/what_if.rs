@@ -8,7 +8,7 @@ use quorate_models::{
 };
 
 use crate::deadline::Deadline;
-use crate::watch::{bound_on_cost, solve_while_gaining};
+use crate::watch::{Stall, bound_on_cost, solve_while_gaining};
 use crate::{Options, Outcome, SolveError, Status};
 
 /// Solves with a replica of partition `id` on `node`, unless it is best left with no replica at all.
@@ -31,7 +31,7 @@ pub fn solve_with_replica_on(
     let mut options = options.clone();
     let anchored = derived.partitions[problem.partitions.len()].today();
     options.warm_start.iter_mut().for_each(|layout| layout.placements.push(anchored.clone()));
-    let mut outcome = solve_while_gaining(&derived, &options, &deadline, |board| {
+    let mut outcome = solve_while_gaining(&derived, &options, &deadline, Stall::for_price(&options), |board| {
         floor.iter().for_each(|(ceilings, cost)| board.prove(Objective::MoveCost, ceilings, *cost));
     })?;
     outcome.layout.iter_mut().for_each(|layout| layout.placements.truncate(problem.partitions.len()));
@@ -54,7 +54,7 @@ fn least_cost(
     let moves = fewest_moves(problem, id, node, deadline).filter(|&moves| moves > 0)?;
     let options = Options { on_progress: None, ..options.clone() };
     let move_cost = std::mem::take(&mut problem.partitions[id].move_cost);
-    let relaxed = solve_while_gaining(problem, &options, deadline, |_| ());
+    let relaxed = solve_while_gaining(problem, &options, deadline, Stall::for_price(&options), |_| ());
     problem.partitions[id].move_cost = move_cost;
     let objectives = relaxed.ok()?.objectives;
     let (ceilings, bound) = bound_on_cost(&objectives, &options)?;
@@ -83,7 +83,10 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
     (pinned <= partition.wanted as usize).then(|| alone.partitions.push(partition))?;
     let is_plain = service.target != Target::EveryNode && problem.may_stay(id, node) && !service.multiple_per_node;
     let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
-    let objectives = is_plain.then(|| solve_while_gaining(&alone, &options, deadline, |_| ()))?.ok()?.objectives;
+    let objectives = is_plain
+        .then(|| solve_while_gaining(&alone, &options, deadline, Stall::for_price(&options), |_| ()))?
+        .ok()?
+        .objectives;
     Some(objectives.last().filter(|_| objectives[0].value == 0)?.bound + u64::from(is_moved))
 }
 
@@ -148,5 +151,5 @@ pub fn solve_without_replica_on(
         }
     }
     derived.pools.push(pool);
-    Some(solve_while_gaining(&derived, options, &deadline, |_| ()))
+    Some(solve_while_gaining(&derived, options, &deadline, Stall::for_price(options), |_| ()))
 }

@@ -13,8 +13,10 @@ use rustc_hash::FxHashSet;
 
 use super::configuration::without;
 use super::{GossipOptions, InvalidId, Network, Wait, check_ids};
+use crate::deadline::Deadline;
 use crate::operate::{Lack, Refusal, Schedule, ScheduleOptions, prove_lack, schedule, settle};
-use crate::{Options, Outcome, SolveError, Status, solve};
+use crate::watch::{Stall, solve_while_gaining};
+use crate::{Options, Outcome, SolveError, Status};
 
 /// How to plan a change.
 #[derive(Clone)]
@@ -103,7 +105,7 @@ pub fn plan_change(
     target: &[Name],
     options: &ChangeOptions,
 ) -> Result<Runbook, ChangeError> {
-    let started = Instant::now();
+    let (started, deadline) = (Instant::now(), Deadline::of(&options.solver));
     check_ids(target)?;
     let from = network.joined().to_vec();
     let (added, removed) = (without(target, &from), without(&from, target));
@@ -122,9 +124,9 @@ pub fn plan_change(
     let silos = count_silos(&problem);
     let wait = Wait::estimate(&silos.values().copied().collect::<Vec<_>>(), &options.gossip);
     // The waves and the runbook's text take a few times as long as all this did.
-    let time_left = options.solver.time_limit.saturating_sub(started.elapsed());
-    let time_limit = time_left - (3 * started.elapsed()).min(time_left / 2);
-    let outcome = solve(&problem, &Options { time_limit, ..options.solver.clone() })?;
+    let deadline = deadline.or_after(deadline.left().saturating_sub(3 * started.elapsed()).max(deadline.left() / 2));
+    let outcome =
+        solve_while_gaining(&problem, &options.solver, &deadline, Stall::for_layout(&options.solver), |_| ())?;
     let unplaced = outcome.objectives.first();
     if outcome.status == Status::Infeasible || unplaced.is_some_and(|unplaced| unplaced.bound > tolerated) {
         return Err(ChangeError::CannotHold(problem.into(), Lack::Layout));
