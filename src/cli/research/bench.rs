@@ -17,9 +17,9 @@ use crate::cli::progress::show_count;
 
 const EXAMPLES: &str = "\
 Examples:
-  quorate bench problems/ --time-limit 5 --html scores.html
+  quorate bench problems/ --time-limit 1 --html scores.html
   quorate bench --suite core --scheduler first-fit --scheduler least-loaded
-  quorate bench problems/ --scheduler annealing --scheduler \"mine=python3 scheduler.py\" --csv scores.csv";
+  quorate bench problems/ --scheduler first-fit --scheduler \"mine=python3 scheduler.py\" --csv scores.csv";
 
 /// Score schedulers against proved optima and bounds
 #[derive(clap::Args)]

@@ -4,7 +4,8 @@
 //! use quorate::research::bench::{Bench, Scheduler};
 //!
 //! let problem = quorate::load(["datasets/examples/shop.json"])?.problem;
-//! let bench = Bench::new(Scheduler::heuristics(), quorate::Options::default());
+//! let options = quorate::Options { time_limit: std::time::Duration::from_millis(200), ..Default::default() };
+//! let bench = Bench::new(Scheduler::heuristics(), options);
 //! for run in bench.score("shop", &problem, None)?.runs {
 //!     println!("{}: {:?}", run.scheduler, run.distance);
 //! }

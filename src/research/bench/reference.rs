@@ -7,7 +7,7 @@ use quorate_models::{Finding, Values};
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
-use crate::plan::{measured, parse_status, to_claim};
+use crate::plan::file::{measured, parse_status, to_claim};
 use crate::{Measured, Objective, Status};
 
 /// The solver's best layout of a problem, as values and bounds.

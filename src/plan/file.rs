@@ -1,71 +1,23 @@
-//! A plan: a layout with what is proved about it, to and from its file.
+//! A plan to and from its file.
 
 use std::io::{self, Write};
 use std::time::Duration;
 
-use quorate_formats::cause::Cause;
 use quorate_formats::layout::{Fit, from_entries, to_entries};
-use quorate_formats::operate::WhatIf;
 use quorate_formats::plan_file::{Claim, Moment, PlanFile, from_number, to_number};
 use quorate_formats::{Diagnostic, Source, json};
-use quorate_models::{Cost, Finding, Layout, Objective, Problem, Violation, limits};
-use quorate_solver::{Measured, Outcome, Progress, Status};
+use quorate_models::{Cost, Finding, Layout, Objective, Problem, limits};
+use quorate_solver::{Measured, Progress, Status};
 
+use super::{BEST_EFFORT, Plan};
 use crate::verdict::name_violation;
 use crate::{fingerprint, quorum_risks};
 
 /// Objectives, partitions and moments get a line each.
 const RECORD_DEPTH: usize = 1;
-const BEST_EFFORT: &str = "best-effort";
 const MISFIT: &str = "the plan was made for a different problem";
 
-/// The answer to a problem.
-#[derive(Clone, Debug)]
-pub struct Plan {
-    /// How far the search for a legal layout got. A best-effort plan has a layout though this says that none was found.
-    pub status: Status,
-    /// The best layout, if one was found. In a plan that was read from a file, nothing has checked it yet.
-    pub layout: Option<Layout>,
-    /// The rules that the layout of a best-effort plan still breaks. Every other plan has none.
-    pub broken: Vec<Violation>,
-    /// The layout's objectives with their bounds, in the order in which they were minimised.
-    pub objectives: Vec<Measured>,
-    /// The budget that the moves were held to.
-    pub max_move_cost: Option<Cost>,
-    /// How value and bound moved during the run.
-    pub history: Vec<Progress>,
-    /// How the cluster was taken to differ from its files.
-    pub what_if: WhatIf,
-    /// Why there is no legal layout, or why replicas stay unplaced. Each is proved.
-    pub causes: Vec<Cause>,
-    /// What else a reader should know, such as what was left unproved.
-    pub notes: Vec<String>,
-}
-
 impl Plan {
-    /// The plan of a solver's run under the budget `max_move_cost`.
-    pub fn new(outcome: Outcome, max_move_cost: Option<Cost>) -> Self {
-        let Outcome { status, layout, objectives, history, report } = outcome;
-        let broken = report.map_or_else(Vec::new, |report| report.violations);
-        let (what_if, causes, notes) = Default::default();
-        Self { status, layout, broken, objectives, max_move_cost, history, what_if, causes, notes }
-    }
-
-    /// Whether the layout is only the best that could be done, and not legal.
-    pub fn is_best_effort(&self) -> bool {
-        self.layout.is_some() && matches!(self.status, Status::Infeasible | Status::Unknown)
-    }
-
-    /// The status as files and summaries say it: that of [`Status::name`], or `best-effort`.
-    pub fn status_name(&self) -> &'static str {
-        if self.is_best_effort() { BEST_EFFORT } else { self.status.name() }
-    }
-
-    /// The layout's value of `objective`, if that was minimised.
-    pub fn value(&self, objective: Objective) -> Option<u64> {
-        self.objectives.iter().find(|measured| measured.objective == objective).map(|measured| measured.value)
-    }
-
     /// An estimate, on the safe side, of the time that writing a plan of `problem` takes.
     pub fn time_to_write(problem: &Problem) -> Duration {
         let replicas: u64 = problem.partitions.iter().map(|partition| u64::from(partition.wanted)).sum();
