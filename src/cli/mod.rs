@@ -10,6 +10,7 @@ mod flags;
 mod generate;
 mod import;
 mod input;
+mod memory;
 mod multicluster;
 mod operate;
 mod output;
@@ -89,6 +90,7 @@ impl Answer {
 
 pub(crate) fn main() -> ExitCode {
     let started = Instant::now();
+    memory::spare_address_space();
     // Windows' shells leave wildcards to the program.
     let answer = match Cli::parse_from(wild::args_os()).command {
         Command::Solve(command) => command.run(started),

@@ -133,6 +133,8 @@ fn each_back_end_solves_or_refuses() {
     for backend in ["auto", "ilp", "sat"] {
         folder.run_limited(MEMORY, &format!("solve grid-8.json --threads 2 --backend {backend}")).says(&["optimal"]);
     }
+    folder.run("generate --nodes 100 --partitions 3000 -o usual.json", 0);
+    folder.run_limited(MEMORY, "solve usual.json --threads 32 --time-limit 2").says(&["Status:"]);
     for command in ["solve --backend ilp", "solve --backend sat", "export", "export --format cnf"] {
         let run = folder.run_limited(MEMORY, &format!("{command} large.json"));
         assert!(run.code == Some(2) && run.stderr.contains("too large"), "{command}: {}", run.stderr);

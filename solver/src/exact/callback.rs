@@ -2,11 +2,13 @@
 #![allow(unsafe_code, reason = "HiGHS reports progress and takes interrupts only through its C interface")]
 
 use std::ffi::{c_char, c_int, c_void};
+use std::ptr::null_mut;
 
-use highs::{HighsStatus, Model, SolvedModel};
+use highs::{HighsModelStatus, Model};
 use highs_sys::{
-    Highs_setCallback, Highs_startCallback, HighsCallbackDataIn, HighsCallbackDataOut,
-    kHighsCallbackMipImprovingSolution, kHighsCallbackMipInterrupt,
+    Highs_getModelStatus, Highs_getObjectiveValue, Highs_getSolution, Highs_run, Highs_setCallback,
+    Highs_startCallback, HighsCallbackDataIn, HighsCallbackDataOut, kHighsCallbackMipImprovingSolution,
+    kHighsCallbackMipInterrupt,
 };
 
 /// Follows one run of HiGHS, on that run's thread.
@@ -17,18 +19,25 @@ pub(super) trait Observer {
     fn poll(&mut self, bound: f64) -> bool;
 }
 
-/// Solves `model`, which must be set to one thread.
-pub(super) fn solve_observed<O: Observer>(mut model: Model, observer: &mut O) -> Result<SolvedModel, HighsStatus> {
-    // SAFETY: `model` is a live HiGHS instance, and `observer` is borrowed until the callback is removed.
+/// Solves `model`, which must be set to one thread. Returns how that ended, and the objective's value.
+///
+/// The safe crate's run would drop the status of a run that fails, as one does for lack of memory.
+pub(super) fn solve_observed<O: Observer>(mut model: Model, observer: &mut O) -> (Option<HighsModelStatus>, f64) {
+    let (mut values, highs) = (vec![0.0; model.num_cols()], model.as_mut_ptr());
+    // SAFETY: `highs` lives as long as `model`, `observer` is borrowed for all of the one run,
+    // and `values` has a place for each column. HiGHS skips the parts of a solution whose pointers are null.
     unsafe {
-        Highs_setCallback(model.as_mut_ptr(), Some(relay::<O>), std::ptr::from_mut(observer).cast());
-        Highs_startCallback(model.as_mut_ptr(), kHighsCallbackMipImprovingSolution);
-        Highs_startCallback(model.as_mut_ptr(), kHighsCallbackMipInterrupt);
+        Highs_setCallback(highs, Some(relay::<O>), std::ptr::from_mut(observer).cast());
+        Highs_startCallback(highs, kHighsCallbackMipImprovingSolution);
+        Highs_startCallback(highs, kHighsCallbackMipInterrupt);
+        Highs_run(highs);
+        let status = HighsModelStatus::try_from(Highs_getModelStatus(highs)).ok();
+        if status == Some(HighsModelStatus::Optimal) {
+            Highs_getSolution(highs, values.as_mut_ptr(), null_mut(), null_mut(), null_mut());
+            observer.improve(&values);
+        }
+        (status, Highs_getObjectiveValue(highs))
     }
-    let mut solved = model.try_solve()?;
-    // SAFETY: the instance is still live, and is not run again.
-    unsafe { Highs_setCallback(solved.as_mut_ptr(), None, std::ptr::null_mut()) };
-    Ok(solved)
 }
 
 unsafe extern "C" fn relay<O: Observer>(

@@ -11,8 +11,10 @@ use varisat::{CnfFormula, ExtendFormula};
 use super::linear::{Int, Model, Origin, Var};
 use super::{Halt, adder};
 
-/// The most clauses with which varisat stays within about 1 GiB.
+/// The most clauses of any formula.
 const MOST_CLAUSES: usize = 6_000_000;
+/// The most clauses with which varisat has room to search within 1 GiB.
+const MOST_TO_SOLVE: usize = 3_000_000;
 /// The highest count that is written in unary.
 const MOST_IN_UNARY: u128 = 64;
 
@@ -26,23 +28,28 @@ pub(super) struct Cnf {
 }
 
 impl Cnf {
+    pub(super) fn new(model: &Model) -> Result<Self, Halt> {
+        Self::write(model, &[], false, MOST_CLAUSES, &|| false).map(|(cnf, _)| cnf)
+    }
+
     /// varisat tries `false` first, so the digits that are 1 in `start` are negated: it then begins its search there.
-    pub(super) fn new(model: &Model, start: &[(Var, u32)], is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
-        Self::write(model, start, false, is_over).map(|(cnf, _)| cnf)
+    pub(super) fn starting_at(model: &Model, start: &[(Var, u32)], is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
+        Self::write(model, start, false, MOST_TO_SOLVE, is_over).map(|(cnf, _)| cnf)
     }
 
     /// A formula in which each row of a rule holds only if its switch is true.
     pub(super) fn with_switches(model: &Model, is_over: &dyn Fn() -> bool) -> Result<(Self, Switches), Halt> {
-        Self::write(model, &[], true, is_over)
+        Self::write(model, &[], true, MOST_TO_SOLVE, is_over)
     }
 
     fn write(
         model: &Model,
         start: &[(Var, u32)],
         has_switches: bool,
+        most: usize,
         is_over: &dyn Fn() -> bool,
     ) -> Result<(Self, Switches), Halt> {
-        let mut writer = Writer::default();
+        let mut writer = Writer { clauses: Clauses { most, ..Clauses::default() }, names: BasicVarManager::default() };
         let mut new_bits =
             |upper: Int| (0..Int::BITS - upper.leading_zeros()).map(|_| writer.names.new_lit()).collect();
         let mut bits: Vec<Vec<Lit>> = model.uppers.iter().map(|&upper| new_bits(upper)).collect();
@@ -94,6 +101,7 @@ fn convert(literal: Lit) -> varisat::Lit {
 #[derive(Default)]
 struct Clauses {
     formula: CnfFormula,
+    most: usize,
     /// While there is one, each new clause holds only if it is true.
     switch: Option<Lit>,
 }
@@ -105,7 +113,7 @@ impl CollectClauses for Clauses {
 
     fn extend_clauses<T: IntoIterator<Item = Clause>>(&mut self, clauses: T) -> Result<(), OutOfMemory> {
         for clause in clauses {
-            if self.formula.len() >= MOST_CLAUSES {
+            if self.formula.len() >= self.most {
                 return Err(OutOfMemory::ExternalApi);
             }
             let literals = clause.into_iter().chain(self.switch.map(|switch| !switch));
@@ -115,7 +123,6 @@ impl CollectClauses for Clauses {
     }
 }
 
-#[derive(Default)]
 struct Writer {
     clauses: Clauses,
     names: BasicVarManager,
@@ -123,8 +130,8 @@ struct Writer {
 
 impl Writer {
     fn at_most(&mut self, terms: Vec<(Lit, Int)>, high: Int) -> Result<(), Halt> {
-        let too_large = |_| Halt::TooLarge(format!("its formula has more than {MOST_CLAUSES} clauses"));
-        self.write_at_most(terms, high).map_err(too_large)
+        let written = self.write_at_most(terms, high);
+        written.map_err(|_| Halt::TooLarge(format!("its formula has more than {} clauses", self.clauses.most)))
     }
 
     /// Picks the encoding that propagates best among those that stay small.

@@ -25,6 +25,7 @@ pub(super) enum Event {
     Optimal(Int),
     Infeasible,
     NodeLimit,
+    OutOfMemory,
     Failed(String),
 }
 
@@ -64,15 +65,13 @@ fn solve(mut job: Job, reporter: &mut Reporter) -> Result<Event, String> {
     if let Some(start) = start {
         highs.try_set_solution(Some(&start), None, None, None).map_err(|status| format!("{status:?}"))?;
     }
-    let solved = solve_observed(highs, reporter).map_err(|status| format!("{status:?}"))?;
-    match solved.status() {
-        HighsModelStatus::Optimal => {
-            reporter.improve(solved.get_solution().columns());
-            Ok(Event::Optimal(solved.objective_value().round() as Int))
-        }
+    let (status, objective) = solve_observed(highs, reporter);
+    match status.ok_or("an unknown status")? {
+        HighsModelStatus::Optimal => Ok(Event::Optimal(objective.round() as Int)),
         // Every variable is bounded.
         HighsModelStatus::Infeasible | HighsModelStatus::UnboundedOrInfeasible => Ok(Event::Infeasible),
         HighsModelStatus::ReachedSolutionLimit => Ok(Event::NodeLimit),
+        HighsModelStatus::ReachedMemoryLimit => Ok(Event::OutOfMemory),
         status => Err(format!("{status:?}")),
     }
 }

@@ -177,6 +177,7 @@ impl<'a> Search<'a> {
                 Some(Event::Optimal(optimum)) => return self.prove(unscaled(optimum)),
                 Some(Event::Infeasible) => return self.prove(Board::IMPOSSIBLE),
                 Some(Event::NodeLimit) => return Err(Halt::Stopped),
+                Some(Event::OutOfMemory) => return Err(Halt::TooLarge("HiGHS ran out of memory".into())),
                 Some(Event::Failed(failure)) => return Err(Halt::Failed(failure)),
             }
         }

@@ -28,7 +28,7 @@ pub fn formula(problem: &Problem, ceilings: &Values) -> Option<Formula> {
     if model.is_contradictory {
         return Some(vec![Vec::new()]);
     }
-    Some(Cnf::new(&model, &[], &|| false).ok()?.formula.iter().map(numbers).collect())
+    Some(Cnf::new(&model).ok()?.formula.iter().map(numbers).collect())
 }
 
 fn numbers(clause: &[Lit]) -> Vec<i32> {

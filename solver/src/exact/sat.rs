@@ -123,7 +123,7 @@ impl Asker<'_> {
 type Verdict = Result<Option<Vec<Int>>, Halt>;
 
 fn decide(model: Model, start: &[(Var, u32)], effort: usize, link: &Link<Verdict>) -> Verdict {
-    let mut cnf = Cnf::new(&model, start, &|| link.is_abandoned())?;
+    let mut cnf = Cnf::starting_at(&model, start, &|| link.is_abandoned())?;
     drop(model);
     let mut solver = Solver::new();
     // Only varisat's own format takes assumptions. It begins with the formula, which should cost no effort.

@@ -69,7 +69,7 @@ fn last_stage(board: &Board, format: Format) -> Result<(Goal, Vec<String>), Solv
 fn write(problem: &Problem, goal: Goal, notes: Vec<String>, format: Format, out: &mut impl Write) -> Result<(), Halt> {
     let (mut model, key) = encode(problem, &Counts::new(problem, &|| false)?, goal, &|| false)?;
     let written = if format == Format::Cnf {
-        let cnf = Cnf::new(&model, &[], &|| false)?;
+        let cnf = Cnf::new(&model)?;
         let name = |var: Var| cnf.bits(var).map(|bit| bit.to_dimacs().to_string()).collect::<Vec<_>>().join(",");
         write_comments(out, "c", notes.into_iter().chain(legend(problem, &key, name)))
             .and_then(|()| write_dimacs(&cnf, out))
