@@ -27,7 +27,7 @@ use rustc_hash::FxHashSet;
 use client::Client;
 
 /// The most requests that may be open at once.
-pub const MAX_CONCURRENCY: usize = 64;
+const MAX_CONCURRENCY: usize = 64;
 
 /// Where a cluster is, and how to ask it.
 #[derive(Clone, Debug)]
@@ -44,7 +44,7 @@ pub struct Options {
     /// A PEM file that replaces the system's authorities: with the cluster's issuer, or with the cluster's own
     /// certificate, which is then accepted under any host name.
     pub trusted: Option<PathBuf>,
-    /// How many requests may be open at once.
+    /// How many requests may be open at once: 1 to 64.
     pub concurrency: usize,
     /// The time allowed for one attempt at one request.
     pub timeout: Duration,

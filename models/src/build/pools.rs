@@ -24,12 +24,14 @@ pub(super) struct Directives {
     binds_last_alternative: bool,
 }
 
+pub(super) type Resolved = (PoolId, Directives);
+
 /// Returns the distinct pools, and what each service's rule comes to.
 pub(super) fn build(
     problem: &Problem,
     node_names: &Names,
     warnings: &mut Vec<Finding>,
-) -> Result<(Vec<Pool>, Vec<(PoolId, Directives)>)> {
+) -> Result<(Vec<Pool>, Vec<Resolved>)> {
     let services = &problem.description.services;
     let (firsts, rules) = number_rules(problem)?;
     let resolve_all = |indices: &[usize]| {

@@ -1,12 +1,12 @@
 //! Services: their targets, domain rules and affinities.
 
 use super::groups::Membership;
-use super::pools::{self, Directives};
+use super::pools::{self, Directives, Resolved};
 use super::{Names, Result};
 use crate::description::{self, DomainRule, Kind, PolicyKind};
 use crate::{
-    Affinity, Description, DomainTree, Finding, NodeState, PartitionId, Pool, PoolId, Problem, Service, Spread, Target,
-    Tree, limits,
+    Affinity, Description, DomainTree, Finding, NodeState, PartitionId, Pool, Problem, Service, Spread, Target, Tree,
+    limits,
 };
 
 pub(super) fn build(
@@ -38,7 +38,7 @@ pub(super) fn build(
 fn service(
     written: &description::Service,
     groups: Membership,
-    (pool, Directives { fault_policy, place_policy, .. }): (PoolId, Directives),
+    (pool, Directives { fault_policy, place_policy, .. }): Resolved,
     grid: &Grid,
     problem: &Problem,
 ) -> Result<Service> {

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod service;
+mod text;
 mod values;
 
 use schemars::JsonSchema;
@@ -13,7 +14,8 @@ pub use cluster::{Configuration, Metric, MultiCluster, Node, NodeState, NodeType
 pub use service::{
     Affinity, Application, ApplicationMetric, Kind, Package, Partition, Policy, PolicyKind, Replica, Service,
 };
-pub use values::{Amounts, Map, MoveCost, Name, Partitions, Text};
+pub use text::{Name, Text};
+pub use values::{Amounts, Map, MoveCost, Partitions};
 
 /// A placement problem as it is written down.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

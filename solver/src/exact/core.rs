@@ -1,15 +1,15 @@
 //! The rules that varisat needs in order to refute a small problem.
 
-use quorate_models::{Cost, Objective, Problem, Values, Violation};
+use quorate_models::verify::open_ceilings;
+use quorate_models::{Cost, Objective, Problem, Violation};
 use varisat::{Lit, ProofFormat, Solver};
 
 use super::cnf::Cnf;
 use super::count::Counts;
 use super::encode::{Goal, encode};
 use super::linear::{Model, Origin};
-use super::sat::Brake;
 use super::size::model_size;
-use super::worker::{Link, Worker};
+use super::worker::{Brake, Link, Worker};
 
 /// On a larger model a refutation takes too long to be of use.
 const MOST_VARIABLES: usize = 1_000;
@@ -27,10 +27,8 @@ pub(crate) fn find_core(
     if model_size(problem) > MOST_VARIABLES {
         return None;
     }
-    let mut ceilings = Values::default();
-    Objective::ALL.into_iter().for_each(|objective| ceilings[objective] = u64::MAX);
+    let mut ceilings = open_ceilings(budget);
     ceilings[Objective::Unplaced] = spare;
-    ceilings[Objective::MoveCost] = budget.map_or(u64::MAX, |budget| budget.0);
     let counts = Counts::new(problem, is_over).ok()?;
     let (model, _) = encode(problem, &counts, Goal { ceilings, minimise: None }, is_over).ok()?;
     Worker::start(move |link| refute(&model, link)).ok()?.wait(is_over).ok()?

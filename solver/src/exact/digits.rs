@@ -15,7 +15,7 @@ const LARGEST_TERM: Int = LARGEST * BASE;
 
 impl Model {
     /// Whether floating point can be trusted with these terms.
-    pub(crate) fn is_narrow(&self, terms: &[(Var, Int)]) -> bool {
+    pub(super) fn is_narrow(&self, terms: &[(Var, Int)]) -> bool {
         terms.iter().all(|&(var, weight)| {
             let (weight, upper) = (weight.abs(), self.uppers[var.0]);
             weight.max(upper) <= LARGEST && weight * upper <= LARGEST_TERM
@@ -23,7 +23,7 @@ impl Model {
     }
 
     /// Makes every row narrow. A variable that is narrow already keeps its index and meaning.
-    pub(crate) fn narrow(&mut self) {
+    pub(super) fn narrow(&mut self) {
         let rows = std::mem::take(&mut self.rows);
         let higher_digits: Vec<Sum> = (0..self.uppers.len()).map(|index| self.split_variable(Var(index))).collect();
         let widen = |terms: &mut Vec<(Var, Int)>| {

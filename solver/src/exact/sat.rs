@@ -3,8 +3,6 @@
 //! Each question gets a formula of its own, since a ceiling also fixes counts and lowers limits.
 //! Counting answers first where it can, because resolution cannot count.
 
-use std::io;
-
 use quorate_models::{Layout, Objective, Values};
 use rustc_hash::FxHashSet;
 use varisat::{Lit, ProofFormat, Solver};
@@ -13,7 +11,7 @@ use super::cnf::Cnf;
 use super::count::Counts;
 use super::encode::{Goal, encode};
 use super::linear::{Int, Model, Var};
-use super::worker::{Link, Worker};
+use super::worker::{Brake, Link, Worker};
 use super::{Halt, hopeful_ceilings, size};
 use crate::board::Stage;
 use crate::{Board, SolveError};
@@ -152,22 +150,5 @@ fn solve_near(solver: &mut Solver, mut kept: Vec<Lit>) -> Result<bool, Halt> {
         if kept.len() == before {
             kept.clear();
         }
-    }
-}
-
-/// varisat has no interrupt, but it stops when its proof cannot be written.
-pub(super) struct Brake<'a, T> {
-    pub(super) link: &'a Link<T>,
-    pub(super) effort: usize,
-}
-
-impl<T> io::Write for Brake<'_, T> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.effort = self.effort.saturating_sub(bytes.len());
-        if self.effort == 0 || self.link.is_abandoned() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(bytes.len()) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

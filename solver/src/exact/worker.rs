@@ -3,6 +3,7 @@
 //! HiGHS and varisat may go for seconds without a chance to stop. So their thread owns all that it
 //! uses and is never joined: the caller listens for as long as it likes, and the run ends when it next can.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -70,5 +71,22 @@ impl<T> Link<T> {
 
     pub(super) fn is_abandoned(&self) -> bool {
         self.is_abandoned.load(Relaxed)
+    }
+}
+
+/// varisat has no interrupt, but it stops when its proof cannot be written.
+pub(super) struct Brake<'a, T> {
+    pub(super) link: &'a Link<T>,
+    pub(super) effort: usize,
+}
+
+impl<T> io::Write for Brake<'_, T> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.effort = self.effort.saturating_sub(bytes.len());
+        if self.effort == 0 || self.link.is_abandoned() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(bytes.len()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

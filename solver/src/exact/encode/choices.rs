@@ -11,7 +11,7 @@ use crate::exact::linear::{Model, Sum, Var};
 
 /// Where the replicas of a choice come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Source {
+pub(in crate::exact) enum Source {
     /// The running replica with this index stays.
     Stay(u32),
     /// Running replicas of the class with this index move.
@@ -21,20 +21,20 @@ pub(crate) enum Source {
 
 /// A variable that counts the replicas from one source, on one node, in one role.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Choice {
-    pub(crate) var: Var,
-    pub(crate) source: Source,
+pub(in crate::exact) struct Choice {
+    pub(in crate::exact) var: Var,
+    pub(in crate::exact) source: Source,
     /// One of the replicas that it stands for.
-    pub(crate) replica: Replica,
-    pub(crate) load: LoadId,
+    pub(in crate::exact) replica: Replica,
+    pub(in crate::exact) load: LoadId,
 }
 
-pub(crate) struct Choices {
-    pub(crate) id: PartitionId,
+pub(in crate::exact) struct Choices {
+    pub(in crate::exact) id: PartitionId,
     /// In the order of their nodes.
-    pub(crate) list: Vec<Choice>,
+    pub(in crate::exact) list: Vec<Choice>,
     /// The indices of the running replicas in each class.
-    pub(crate) classes: Vec<Vec<u32>>,
+    pub(in crate::exact) classes: Vec<Vec<u32>>,
     /// The fewest and the most replicas.
     pub(super) size: CountRange,
     /// 1 if the partition has a replica, else 0.
@@ -147,7 +147,7 @@ fn classes(problem: &Problem, id: PartitionId) -> Vec<Vec<u32>> {
 }
 
 /// About how many variables partition `id` gets, without making any.
-pub(crate) fn variable_count(problem: &Problem, id: PartitionId, pool_size: usize) -> usize {
+pub(in crate::exact) fn variable_count(problem: &Problem, id: PartitionId, pool_size: usize) -> usize {
     let own = &problem.partitions[id];
     let roles = 1 + usize::from(problem.service_of(id).stateful);
     let new = if own.running.is_empty() { roles } else { usize::from(own.wanted > own.kept) };

@@ -1,11 +1,13 @@
 //! The problem while it is put together, with the place that each part came from.
 
+mod properties;
+mod weights;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use quorate_grammar::{Constraint, Operator};
 use quorate_models::description::{Application, Metric, Service, Weight};
-use quorate_models::{Description, Finding, Name, Problem, Step, closest};
+use quorate_models::{Description, Finding, Name, Problem, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cluster::Cluster;
@@ -13,9 +15,6 @@ use super::item::Item;
 use super::warnings::Warnings;
 use super::{Imported, Result, governance};
 use crate::Diagnostic;
-
-const WEIGHTS: [(Weight, f64); 4] =
-    [(Weight::Zero, 0.0), (Weight::Low, 0.1), (Weight::Medium, 0.3), (Weight::High, 1.0)];
 
 /// Parameters, loops and service types repeat their text, so small files can describe vast services.
 const MAX_SERVICE_BYTES: usize = 128 << 20;
@@ -132,68 +131,6 @@ impl Draft {
             let named = services.iter().filter_map(|service| service.application.clone());
             let missing = named.filter(|name| listed.insert(name.clone()));
             applications.extend(missing.map(|name| Application { name, ..Application::default() }));
-        }
-    }
-
-    /// Service Fabric takes the mean over the services, unless the cluster sets a weight.
-    fn average_weights(&mut self) {
-        let value = |weight: &Weight| WEIGHTS.iter().find(|(level, _)| level == weight).map_or(0.0, |level| level.1);
-        for (name, weights) in std::mem::take(&mut self.weights) {
-            if self.metric(&name, None).weight.is_none() {
-                self.set_weight(&name, weights.iter().map(value).sum::<f64>() / weights.len() as f64);
-            }
-        }
-    }
-
-    pub(super) fn set_weight(&mut self, metric: &str, weight: f64) {
-        let distance = |level: &&(Weight, f64)| (level.1 - weight).abs();
-        let counted = WEIGHTS[1..].iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).filter(|_| weight > 0.0);
-        let (level, value) = *counted.unwrap_or(&WEIGHTS[0]);
-        if (value - weight).abs() > 1e-9 {
-            self.warnings
-                .general(format!("the weight {weight:.2} of `{metric}` is taken as the nearest level, {value}"));
-        }
-        self.metric(metric, None).weight = Some(level);
-    }
-
-    /// Warns of constraints on a property that no node has. Returns every property that a constraint tests.
-    fn check_properties(&mut self) -> FxHashSet<String> {
-        let known: FxHashSet<&str> = self.description.property_names().collect();
-        let (mut expressions, mut tested) = (FxHashSet::default(), FxHashSet::default());
-        for (index, service) in self.description.services.iter().enumerate() {
-            let is_new = expressions.insert(&service.constraint);
-            let Some(Ok(constraint)) = is_new.then(|| Constraint::parse(&service.constraint)) else { continue };
-            for comparison in constraint.comparisons().iter().filter(|found| found.operator != Operator::Directive) {
-                let property = comparison.property.as_str();
-                let origin = self.origins.get(&("services", index));
-                if let (true, false, Some(origin)) = (tested.insert(property.into()), known.contains(property), origin)
-                {
-                    let message = format!("no node has the property `{property}`, so none can take `{}`", service.name);
-                    self.warnings.add(message, |message| match closest(property, known.iter().copied()) {
-                        Some(near) => origin.error(message).help(format!("did you mean `{near}`?")),
-                        None => origin.error(message),
-                    });
-                }
-            }
-        }
-        tested
-    }
-
-    fn drop_secret_properties(&mut self, tested: &FxHashSet<String>) {
-        const SECRET_WORDS: [&str; 4] = ["password", "secret", "thumbprint", "connectionstring"];
-        for (index, node_type) in self.description.node_types.iter_mut().enumerate() {
-            let Some(origin) = self.origins.get(&("nodeTypes", index)) else { continue };
-            node_type.properties.0.retain(|(name, value)| {
-                let is_secret = SECRET_WORDS.iter().any(|word| name.to_lowercase().contains(word))
-                    && value.to_lowercase().parse::<bool>().is_err()
-                    && !tested.contains(name.as_str());
-                if is_secret {
-                    let message =
-                        format!("the property `{name}` is left out: it may be secret, and no service tests it");
-                    self.warnings.at(origin, message);
-                }
-                !is_secret
-            });
         }
     }
 

@@ -1,0 +1,31 @@
+//! Service Fabric's metric weights, which are any number, as the problem's four levels.
+
+use quorate_models::description::Weight;
+
+use super::Draft;
+
+const WEIGHTS: [(Weight, f64); 4] =
+    [(Weight::Zero, 0.0), (Weight::Low, 0.1), (Weight::Medium, 0.3), (Weight::High, 1.0)];
+
+impl Draft {
+    /// Service Fabric takes the mean over the services, unless the cluster sets a weight.
+    pub(super) fn average_weights(&mut self) {
+        let value = |weight: &Weight| WEIGHTS.iter().find(|(level, _)| level == weight).map_or(0.0, |level| level.1);
+        for (name, weights) in std::mem::take(&mut self.weights) {
+            if self.metric(&name, None).weight.is_none() {
+                self.set_weight(&name, weights.iter().map(value).sum::<f64>() / weights.len() as f64);
+            }
+        }
+    }
+
+    pub(in crate::fabric) fn set_weight(&mut self, metric: &str, weight: f64) {
+        let distance = |level: &&(Weight, f64)| (level.1 - weight).abs();
+        let counted = WEIGHTS[1..].iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).filter(|_| weight > 0.0);
+        let (level, value) = *counted.unwrap_or(&WEIGHTS[0]);
+        if (value - weight).abs() > 1e-9 {
+            self.warnings
+                .general(format!("the weight {weight:.2} of `{metric}` is taken as the nearest level, {value}"));
+        }
+        self.metric(metric, None).weight = Some(level);
+    }
+}
