@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use quorate_models::verify::open_ceilings;
 use quorate_models::{Layout, Objective, Problem, Report, Values, check};
 
 use crate::{Measured, Options, Outcome, Progress, SolveError, Status};
@@ -170,10 +171,7 @@ impl<'a> Board<'a> {
 
     /// The ceilings that every legal layout is within: only the budget.
     pub(crate) fn open_ceilings(&self) -> Values {
-        let mut ceilings = Values::default();
-        Objective::ALL.into_iter().for_each(|objective| ceilings[objective] = u64::MAX);
-        ceilings[Objective::MoveCost] = self.options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
-        ceilings
+        open_ceilings(self.options.max_move_cost)
     }
 
     /// What to work on; `None` once the incumbent is proved optimal or the problem infeasible.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use quorate::models::verify::{Argument, Market, REGION_PRICE_BITS, RegionPrices};
 use quorate::models::{Layout, PartitionId};
-use quorate::{Description, Objective, Options, Problem, Status};
+use quorate::{Certifier, Description, Objective, Options, Plan, Problem, Status};
 use serde_json::{Value, json};
 
 use crate::exhaustive::legal_layouts;
@@ -83,8 +83,10 @@ fn room_of_the_wrong_shape_does_not_count() {
         (lopsided(3_000, 0.0), Objective::Nodes, 30),
     ];
     for (problem, objective, optimum) in cases {
-        let options = Options { minimize: vec![objective], ..one_thread() };
-        let (plan, certificate) = quorate::solve_certified(&problem, &options).unwrap();
+        let mut options = Options { minimize: vec![objective], ..one_thread() };
+        let certifier = Certifier::new(&problem, &mut options);
+        let plan = Plan::new(quorate::solver::solve(&problem, &options).unwrap(), None);
+        let certificate = certifier.finish(&plan);
         let last = plan.objectives.iter().find(|each| each.objective == objective).unwrap();
         assert_eq!((plan.status, last.value), (Status::Optimal, optimum), "{objective}");
         let proof = certificate.evidence().proofs.iter().find(|proof| proof.objective == objective.name()).unwrap();

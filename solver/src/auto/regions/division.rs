@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 const MOST_REGIONS: usize = 48;
 /// Regions times metrics, which is about the size of the linear program.
 const MOST_PRICES: usize = 200;
-const MOST_POOLS: usize = 32;
+/// A pool with less than one partition in this many is not worth more regions.
+const LEAST_POOL_SHARE: usize = 200;
 
 /// Regions without prices. They are split by capacity, site and pool, each as far as they stay few.
 pub(super) fn divide(problem: &Problem) -> RegionPrices {
@@ -32,8 +33,9 @@ pub(super) fn divide(problem: &Problem) -> RegionPrices {
     let mut sizes = vec![0; problem.pools.len()];
     problem.services.iter().for_each(|service| sizes[service.pool] += service.partitions.len());
     let mut pools = Vec::from_iter(problem.pools.iter().zip(sizes));
+    pools.retain(|&(_, size)| size * LEAST_POOL_SHARE >= problem.partitions.len());
     pools.sort_by_key(|&(_, size)| Reverse(size));
-    for (pool, _) in pools.into_iter().take(MOST_POOLS) {
+    for (pool, _) in pools {
         division.split(|node| pool.stay[node.index()] || pool.arrive[node.index()]);
     }
     let loads = vec![0; division.count * problem.metrics.len()];

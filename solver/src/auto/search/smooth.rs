@@ -23,6 +23,8 @@ pub(super) const LEAST_TRADES: usize = 3;
 const MOST_TRADES: usize = 32;
 /// Rounds in a row without progress.
 const PATIENCE: u32 = 6;
+/// With this overload on each node, in typical loads, patience is of no use.
+const HOPELESS: f64 = 0.25;
 /// The most room that is aimed for, in typical loads.
 const MARGIN: f64 = 0.15;
 
@@ -82,7 +84,10 @@ impl State<'_> {
             let overload = smoother.field.overload(self);
             stalls = if overload < 0.9 * least { 0 } else { stalls + 1 };
             least = if stalls == 0 { overload } else { least };
-            if stalls > 2 {
+            let ignores_cost = f64::from(smoother.thrift) * prices.cheap_move < HOPELESS;
+            if stalls > 1 && ignores_cost && overload > HOPELESS * self.residents.len() as f64 {
+                break;
+            } else if stalls > 2 {
                 smoother.widen();
             }
         }

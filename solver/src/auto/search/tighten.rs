@@ -52,7 +52,12 @@ impl Searcher<'_> {
         if stage.objective == Objective::Unplaced && self.is_rationing_due(stage) {
             return self.ration(stage);
         }
-        let Campaign { caution, failures, .. } = self.campaigns[index];
+        let campaign = &mut self.campaigns[index];
+        // The more metrics, the further a bound is from what fits, and a miss on `nodes` gains nothing.
+        if stage.objective == Objective::Nodes && campaign.demands.is_none() {
+            campaign.caution = self.state.frame.width.ilog2();
+        }
+        let Campaign { caution, failures, .. } = *campaign;
         let step = ((value - stage.bound) >> caution.min(63)).max(1);
         let resumed = self.campaigns[index].resumable.take().filter(|from| {
             self.held.is_none()

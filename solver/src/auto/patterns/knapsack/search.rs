@@ -310,24 +310,27 @@ impl<'a, const M: usize> Search<'a, M> {
     /// Evaluates the Lagrangian, and finds the variable whose reduced cost first reaches zero along `direction`.
     fn scan(&mut self, branch: &Branch<M>, direction: &[f64; M]) -> (f64, Option<(Variable, f64)>) {
         let mut bound = branch.cost - dot(&branch.multipliers, &branch.room);
+        // With loads of very different sizes, rounding can give a basic variable some speed.
+        let is_free = |variable| !branch.basis.contains(&variable);
         // The least ratio, as a fraction.
         let (mut entering, mut gap, mut speed) = (None, 1.0, 0.0);
         for (index, item) in self.items.iter_mut().enumerate().skip(branch.first).filter(|(_, item)| !item.banned) {
             item.reduced = item.cost + dot(&branch.multipliers, &item.weight);
             bound += item.reduced.min(0.0);
             let (own_gap, own_speed) = (item.reduced.max(0.0) + 1e-11, -dot(direction, &item.weight));
-            if own_gap * speed < gap * own_speed && own_speed > FEASIBLE {
+            if own_gap * speed < gap * own_speed && own_speed > FEASIBLE && is_free(Variable::Item(index)) {
                 (entering, gap, speed) = (Some(Variable::Item(index)), own_gap, own_speed);
             }
         }
         for (lane, (&multiplier, &slope)) in branch.multipliers.iter().zip(direction).enumerate() {
-            if -slope > FEASIBLE && multiplier * speed < gap * -slope {
+            if -slope > FEASIBLE && multiplier * speed < gap * -slope && is_free(Variable::Slack(lane)) {
                 (entering, gap, speed) = (Some(Variable::Slack(lane)), multiplier, -slope);
             }
         }
         self.work += ((self.items.len() - branch.first) * (M + 4) / 24 + M * M / 4 + 4) as u64;
         let margin = self.error.0 * branch.multipliers.iter().sum::<f64>() + self.error.1;
-        (bound - margin, entering.map(|variable| (variable, gap / speed)))
+        // Multipliers that have overflowed give no number, and so no bound.
+        ((bound - margin).max(f64::NEG_INFINITY), entering.map(|variable| (variable, gap / speed)))
     }
 
     /// Whether the dimensions, weighted by `direction`, overflow however the items are chosen.
