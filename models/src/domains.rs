@@ -23,12 +23,14 @@ impl Tree {
 impl<T> std::ops::Index<Tree> for [T; 2] {
     type Output = T;
 
+    #[inline]
     fn index(&self, tree: Tree) -> &T {
         &self[tree as usize]
     }
 }
 
 impl<T> std::ops::IndexMut<Tree> for [T; 2] {
+    #[inline]
     fn index_mut(&mut self, tree: Tree) -> &mut T {
         &mut self[tree as usize]
     }
@@ -59,11 +61,13 @@ impl DomainTree {
     pub const ROOT: DomainId = DomainId(0);
 
     /// `domain` and its ancestors, upwards, without the root.
+    #[inline]
     pub fn path(&self, domain: DomainId) -> impl Iterator<Item = DomainId> + Clone + '_ {
         std::iter::successors(Some(domain), |&at| Some(self.domains[at].parent)).take_while(|&at| at != Self::ROOT)
     }
 
     /// How many children of `parent` are in `live`.
+    #[inline]
     pub fn live_children(&self, parent: DomainId, live: &FixedBitSet) -> u32 {
         live.count_ones(self.domains[parent].children.clone()) as u32
     }

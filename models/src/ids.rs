@@ -8,11 +8,13 @@ macro_rules! ids {
 
         impl $name {
             /// The id at `index`; the size limits keep every index within 32 bits.
+            #[inline]
             pub const fn new(index: usize) -> Self {
                 Self(index as u32)
             }
 
             /// The position that this id stands for.
+            #[inline]
             pub const fn index(self) -> usize {
                 self.0 as usize
             }
@@ -25,12 +27,14 @@ macro_rules! ids {
         impl<T> std::ops::Index<$name> for $list {
             type Output = T;
 
+            #[inline]
             fn index(&self, id: $name) -> &T {
                 &self[id.index()]
             }
         }
 
         impl<T> std::ops::IndexMut<$name> for $list {
+            #[inline]
             fn index_mut(&mut self, id: $name) -> &mut T {
                 &mut self[id.index()]
             }

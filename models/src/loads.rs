@@ -45,6 +45,7 @@ impl NodeLoads {
     }
 
     /// The load on `node`, by metric.
+    #[inline]
     pub fn on(&self, node: NodeId) -> &[u64] {
         &self.amounts[node.index() * self.metrics..][..self.metrics]
     }

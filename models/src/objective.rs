@@ -120,12 +120,14 @@ pub struct Values([u64; Objective::ALL.len()]);
 impl std::ops::Index<Objective> for Values {
     type Output = u64;
 
+    #[inline]
     fn index(&self, objective: Objective) -> &u64 {
         &self.0[objective as usize]
     }
 }
 
 impl std::ops::IndexMut<Objective> for Values {
+    #[inline]
     fn index_mut(&mut self, objective: Objective) -> &mut u64 {
         &mut self.0[objective as usize]
     }
@@ -166,27 +168,32 @@ impl Values {
 }
 
 /// ⌈amount · factor / divisor⌉, saturating.
+#[inline]
 fn scaled_up(amount: u64, factor: u64, divisor: u64) -> u64 {
     u64::try_from((u128::from(amount) * u128::from(factor)).div_ceil(divisor.into())).unwrap_or(u64::MAX)
 }
 
 /// ⌊amount · factor / divisor⌋, saturating.
+#[inline]
 fn scaled_down(amount: u64, factor: u64, divisor: u64) -> u64 {
     u64::try_from(u128::from(amount) * u128::from(factor) / u128::from(divisor)).unwrap_or(u64::MAX)
 }
 
 impl Capacity {
     /// `load` in thousandths of the capacity, rounded up: its part in `peak`.
+    #[inline]
     pub fn utilisation(&self, load: u64) -> u64 {
         scaled_up(load, 1000, self.declared.max(1))
     }
 
     /// The highest load whose [`Capacity::utilisation`] is at most `thousandths`.
+    #[inline]
     pub fn load_at(&self, thousandths: u64) -> u64 {
         scaled_down(thousandths, self.declared.max(1), 1000)
     }
 
     /// What `load` adds to `reserve`.
+    #[inline]
     pub fn reserve(&self, load: u64) -> u64 {
         self.utilisation(load.saturating_sub(self.normal))
     }
@@ -221,11 +228,13 @@ impl BalanceTerm {
     }
 
     /// The highest load that counts as balanced beside `lowest`.
+    #[inline]
     pub fn tolerated(&self, lowest: u64) -> u64 {
         (lowest + 1).max(self.activity).max(scaled_down(lowest, self.threshold, 1000))
     }
 
     /// The term's value when the nodes' loads run from `lowest` to `highest`.
+    #[inline]
     pub fn value(&self, lowest: u64, highest: u64) -> u64 {
         scaled_up(highest.saturating_sub(self.tolerated(lowest)), self.weight, self.scale)
     }

@@ -193,6 +193,7 @@ pub struct RoleLoads {
 
 impl RoleLoads {
     /// The load in the given role.
+    #[inline]
     pub fn of(self, primary: bool) -> LoadId {
         if primary { self.primary } else { self.secondary }
     }
@@ -226,6 +227,7 @@ pub struct GroupMetric {
 
 impl GroupMetric {
     /// What a hosting node is charged beyond the `load` of the group's replicas there.
+    #[inline]
     pub fn surcharge(&self, load: u64) -> u64 {
         self.shared + self.reservation.saturating_sub(load)
     }
@@ -233,6 +235,7 @@ impl GroupMetric {
 
 impl Problem {
     /// The amounts of `load`, by metric.
+    #[inline]
     pub fn load(&self, load: LoadId) -> &[u32] {
         &self.loads[load.index() * self.metrics.len()..][..self.metrics.len()]
     }
@@ -243,11 +246,13 @@ impl Problem {
     }
 
     /// The service of `partition`.
+    #[inline]
     pub fn service_of(&self, partition: PartitionId) -> &Service {
         &self.services[self.partitions[partition].service]
     }
 
     /// The pool of `partition`.
+    #[inline]
     pub fn pool_of(&self, partition: PartitionId) -> &Pool {
         &self.pools[self.service_of(partition).pool]
     }
@@ -275,16 +280,19 @@ impl Problem {
     }
 
     /// Every node's id.
+    #[inline]
     pub fn node_ids(&self) -> impl ExactSizeIterator<Item = NodeId> + Clone + use<> {
         (0..self.nodes.len()).map(NodeId::new)
     }
 
     /// Every metric's id.
+    #[inline]
     pub fn metric_ids(&self) -> impl ExactSizeIterator<Item = MetricId> + Clone + use<> {
         (0..self.metrics.len()).map(MetricId::new)
     }
 
     /// Every partition's id.
+    #[inline]
     pub fn partition_ids(&self) -> impl ExactSizeIterator<Item = PartitionId> + Clone + use<> {
         (0..self.partitions.len()).map(PartitionId::new)
     }

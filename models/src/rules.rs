@@ -7,31 +7,37 @@ use crate::{
 
 impl Partition {
     /// The loads of the running replica at `origin`, or of a new one.
+    #[inline]
     pub fn loads(&self, origin: Option<u32>) -> RoleLoads {
         origin.and_then(|index| self.running.get(index as usize)).map_or(self.fresh, |running| running.loads)
     }
 
     /// The load that `replica` puts on its node.
+    #[inline]
     pub fn load_of(&self, replica: Replica) -> LoadId {
         self.loads(replica.origin).of(replica.primary)
     }
 
     /// Where `replica` runs today, unless it is new.
+    #[inline]
     pub fn home_of(&self, replica: Replica) -> Option<NodeId> {
         Some(self.running.get(replica.origin? as usize)?.node)
     }
 
     /// Whether `replica` is a running one on another node.
+    #[inline]
     pub fn moves(&self, replica: Replica) -> bool {
         self.home_of(replica).is_some_and(|home| home != replica.node)
     }
 
     /// Whether `replica` takes the role from a running primary.
+    #[inline]
     pub fn swaps(&self, replica: Replica) -> bool {
         replica.primary && self.primary.is_some() && replica.origin != self.primary
     }
 
     /// Whether a replica runs on `node` today.
+    #[inline]
     pub fn runs_on(&self, node: NodeId) -> bool {
         self.running.iter().any(|running| running.node == node)
     }
@@ -39,28 +45,33 @@ impl Partition {
 
 impl Problem {
     /// Whether a replica of `partition` that runs on `node` may remain there.
+    #[inline]
     pub fn may_stay(&self, partition: PartitionId, node: NodeId) -> bool {
         self.pool_of(partition).stay[node.index()]
     }
 
     /// Whether a replica of `partition` that runs on `node` can neither move nor be dropped.
+    #[inline]
     pub fn must_stay(&self, partition: PartitionId, node: NodeId) -> bool {
         self.nodes[node].state == NodeState::Paused
             || (self.service_of(partition).target == Target::EveryNode && self.may_stay(partition, node))
     }
 
     /// Whether a replica of `partition` that runs on `node` may go to another node.
+    #[inline]
     pub fn may_move(&self, partition: PartitionId, node: NodeId) -> bool {
         self.nodes[node].state != NodeState::Paused && self.service_of(partition).target != Target::EveryNode
     }
 
     /// Whether `node` may take a new or moving replica of `partition`.
+    #[inline]
     pub fn may_arrive(&self, partition: PartitionId, node: NodeId) -> bool {
         self.pool_of(partition).arrive[node.index()]
             && (self.service_of(partition).multiple_per_node || !self.partitions[partition].runs_on(node))
     }
 
     /// Whether `replica` may have its role on its node, whatever the other replicas do.
+    #[inline]
     pub fn may_take_role(&self, partition: PartitionId, replica: Replica) -> bool {
         let own = &self.partitions[partition];
         let paused = self.nodes[replica.node].state == NodeState::Paused;
@@ -74,6 +85,7 @@ impl Problem {
     }
 
     /// The fewest replicas that `partition` may have if it has any.
+    #[inline]
     pub fn least_count(&self, partition: PartitionId) -> u32 {
         let (own, service) = (&self.partitions[partition], self.service_of(partition));
         if service.all_or_nothing && own.running.is_empty() {
@@ -98,6 +110,7 @@ impl Problem {
     }
 
     /// The cost of taking a replica of `partition` from one node to another; nothing if they are the same.
+    #[inline]
     pub fn move_cost(&self, partition: PartitionId, from: NodeId, to: NodeId) -> Cost {
         if from == to {
             return Cost(0);
@@ -107,6 +120,7 @@ impl Problem {
     }
 
     /// What `replica` adds to `move-cost`: its move, and the swap if it takes over as primary.
+    #[inline]
     pub fn replica_cost(&self, partition: PartitionId, replica: Replica) -> Cost {
         let own = &self.partitions[partition];
         let moving = own.home_of(replica).map_or(0, |home| self.move_cost(partition, home, replica.node).0);

@@ -21,6 +21,7 @@ macro_rules! string_like {
     ($($name:ident),*) => {$(
         impl $name {
             /// The text.
+            #[inline]
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -29,6 +30,7 @@ macro_rules! string_like {
         impl std::ops::Deref for $name {
             type Target = str;
 
+            #[inline]
             fn deref(&self) -> &str {
                 &self.0
             }
