@@ -30,7 +30,7 @@ pub fn shown<T>(result: Result<T, Diagnostic>) -> Option<T> {
 
 /// A problem that was accepted can be checked, and what is written of it reads back with the same verdict.
 pub fn exercise(problem: &Problem) {
-    if problem.partitions.len() > 10_000 {
+    if problem.partitions.len() + problem.nodes.len() > 10_000 {
         return;
     }
     let judge = |problem: &Problem| {
