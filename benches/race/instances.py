@@ -10,7 +10,14 @@ import roadef
 GENERAL = ("cp-sat", "highs", "scip")
 PEERS = (*GENERAL, "rebalancer")
 REPAIRS = ("routine", "flat", "count", "spike", "outage", "grow", "tight", "ragged")
-OBJECTIVES = {"balance": "peak", "pack": "nodes", "uncapped": "imbalance", "overfull": "unplaced"}
+OBJECTIVES = {
+    "balance": "peak",
+    "pack": "nodes",
+    "uncapped": "imbalance",
+    "overfull": "unplaced",
+    "buffered": "reserve",
+}
+DERIVED = {"infeasible": "tight", "buffered": "spike"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,7 @@ def name_all(size: str, *families: str) -> list[str]:
     return [f"{family}-{size}" for family in families]
 
 
-VARIED = ("empty", "policies", "overfull", "uncapped", "infeasible")
+VARIED = ("empty", "policies", "overfull", "buffered", "uncapped", "infeasible")
 SUITES = {
     "proof": Suite([*name_all("15-60", *REPAIRS), *name_all("30-200", *REPAIRS[:3]), "routine-60-600"], (30,), GENERAL),
     "mid": Suite(name_all("60-600", *REPAIRS[1:], "balance", "pack"), (3, 30), PEERS),
@@ -43,14 +50,17 @@ class Instance:
 
 
 def generate(binary: str, name: str, seed: int, folder: Path) -> Instance:
-    """`infeasible` is `tight` with a tenth less capacity, so that the running replicas do not fit."""
+    """`infeasible` has a tenth less capacity than its replicas were given, and `buffered` a quarter as its buffer."""
     family, nodes, partitions = name.split("-")
     path = folder / f"{name}-{seed}.json"
     size = ["--nodes", nodes, "--partitions", partitions, "--seed", str(seed)]
-    subprocess.run([binary, "generate", family.replace("infeasible", "tight"), *size, "-o", path], check=True)
-    if family == "infeasible":
+    subprocess.run([binary, "generate", DERIVED.get(family, family), *size, "-o", path], check=True)
+    if family in DERIVED:
         problem = json.loads(path.read_bytes())
-        for node_type in problem["nodeTypes"]:
+        types = problem["nodeTypes"]
+        if family == "buffered":
+            problem["metrics"] = [{"name": metric, "buffer": 0.25} for metric in types[0]["capacities"]]
+        for node_type in types if family == "infeasible" else []:
             node_type["capacities"] = {metric: amount * 9 // 10 for metric, amount in node_type["capacities"].items()}
         path.write_text(json.dumps(problem))
     return Instance(path, OBJECTIVES.get(family, "move-cost"))

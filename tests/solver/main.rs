@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use quorate::{Family, generate};
-use quorate_models::{Objective, Problem};
+use quorate_models::{Cost, Objective, Problem};
 use quorate_solver::{Backend, Options, Outcome, Status, solve};
 
 fn seeds() -> std::ops::Range<u64> {
@@ -56,6 +56,37 @@ fn bounds_agree_with_highs() {
         proofs += usize::from(fast.status == Status::Optimal && exact.status == Status::Optimal);
     }
     assert!(proofs > 0, "nothing was compared");
+}
+
+#[test]
+fn bounds_that_rest_on_a_budget_or_on_fewer_nodes_agree_with_highs() {
+    use Objective::{MoveCost, Nodes, Peak};
+    let asks = [
+        (Family::Balance, vec![Peak], Some(Cost(40))),
+        (Family::Balance, vec![MoveCost, Peak], None),
+        (Family::Pack, vec![Nodes], Some(Cost(300))),
+        (Family::Pack, vec![Nodes, MoveCost], None),
+    ];
+    for ((family, minimize, max_move_cost), seed) in asks.iter().flat_map(|ask| seeds().map(move |seed| (ask, seed))) {
+        let problem = problem(*family, 15, 12, seed);
+        let ask = |backend| Options {
+            minimize: minimize.clone(),
+            max_move_cost: *max_move_cost,
+            ..options(*family, backend, 0.5)
+        };
+        let [fast, exact] = [Backend::Auto, Backend::Ilp].map(|backend| solve(&problem, &ask(backend)).unwrap());
+        assert_consistent(&fast, &exact, &format!("{minimize:?} {max_move_cost:?} {seed}"));
+    }
+}
+
+/// Loads near 2^32 stand beside small ones, so the knapsacks' simplex meets pivots that are only rounding.
+#[test]
+fn loads_of_mixed_scales_do_not_derail_the_knapsacks() {
+    let problem =
+        quorate::load([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/solver/mixed-scales.json")]).unwrap().problem;
+    let [fast, exact] =
+        [Backend::Auto, Backend::Ilp].map(|backend| solve(&problem, &options(Family::Spike, backend, 2.0)).unwrap());
+    assert_consistent(&fast, &exact, "mixed scales");
 }
 
 /// Debug builds test each row and bound against the incumbent, which here is the first run's best from the start.

@@ -1,6 +1,7 @@
 //! Local search: it finds layouts and proves nothing.
 
 mod admission;
+mod aim;
 mod alone;
 mod anneal;
 mod economise;
