@@ -18,6 +18,8 @@ pub const REGION_PRICE_BITS: u32 = 56;
 /// The most fault domains at the level whose limits count.
 pub const MOST_SITES: usize = 8;
 
+/// The nodes of one site and region.
+type Cell = ((DomainId, u8), NodeSet);
 type BySite<T> = SmallVec<[T; MOST_SITES]>;
 
 /// Where each partition may put how many replicas. A *site* is a fault domain at the chosen depth.
@@ -75,15 +77,14 @@ impl<'a> Market<'a> {
             let key = (rules, range.clone(), problem.least_count(id)..=own.wanted, own.kept == 0);
             let position = *positions.entry(key).or_insert(market.classes.len());
             if position == market.classes.len() {
-                (!stop()).then_some(())?;
-                market.add_class(id, range, &sites);
+                market.add_class(id, range, &sites, stop)?;
             }
             market.class_of.push(position as u32);
         }
         Some(market)
     }
 
-    fn add_class(&mut self, id: PartitionId, range: RangeInclusive<u32>, sites: &[&[((DomainId, u8), NodeSet)]]) {
+    fn add_class(&mut self, id: PartitionId, range: RangeInclusive<u32>, sites: &[&[Cell]], stop: Stop) -> Option<()> {
         let (problem, pool) = (self.problem, self.problem.pool_of(id));
         let usable = &pool.stay | &pool.arrive;
         let (mut regions, mut rooms) = (BySite::new(), BySite::new());
@@ -107,9 +108,13 @@ impl<'a> Market<'a> {
             ((low..=high).contains(&count) && ranges.iter().all(|range| range.low <= range.high))
                 .then_some((count, ranges))
         };
-        let counts = problem.counts(id).filter(|count| range.contains(count)).filter_map(limits_at).collect();
+        let mut counts = Vec::new();
+        for count in problem.counts(id).filter(|count| range.contains(count)) {
+            counts.extend((!stop()).then(|| limits_at(count))?);
+        }
         self.classes.push(Class { regions, counts });
         self.usable.union_with(&usable);
+        Some(())
     }
 
     /// The nodes that some partition may use.
