@@ -99,7 +99,10 @@ fn tally(problem: &Problem, tree: Tree, nodes: impl Iterator<Item = NodeId>) -> 
         (1..counts.len()).rev().for_each(|domain| counts[whole.domains[domain].parent] += counts[domain]);
         return (0..).map(DomainId).zip(counts).skip(1).filter(|&(_, count)| count > 0).collect();
     }
-    let mut domains: SmallVec<[DomainId; 32]> = leaves.into_iter().flat_map(|leaf| whole.path(leaf)).collect();
+    let mut domains = SmallVec::<[DomainId; 32]>::new();
+    for leaf in leaves {
+        whole.path(leaf).for_each(|domain| domains.push(domain));
+    }
     domains.sort_unstable();
     domains.chunk_by(DomainId::eq).map(|run| (run[0], run.len() as u32)).collect()
 }

@@ -48,7 +48,15 @@ pub(super) struct Intent {
 
 impl Traveller {
     pub(super) fn new(problem: &Problem, cells: &[Vec<NodeId>], route: Route) -> Self {
-        let choices = route.choices(problem);
+        Self::unsheltered(problem, route).with_shelters(problem, cells)
+    }
+
+    pub(super) fn unsheltered(problem: &Problem, route: Route) -> Self {
+        Self { choices: route.choices(problem), route, shelters: Vec::new() }
+    }
+
+    pub(super) fn with_shelters(self, problem: &Problem, cells: &[Vec<NodeId>]) -> Self {
+        let Self { route, choices, .. } = self;
         let mut shelters = Vec::new();
         if !route.standing.exposed && choices.first().is_some_and(|(_, best)| best.exposed > 0) {
             let movers = route.members.iter().enumerate().filter(|(_, member)| {

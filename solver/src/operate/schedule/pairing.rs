@@ -44,7 +44,13 @@ pub(super) fn safest_way(problem: &Problem, cells: &[Vec<NodeId>], id: Partition
                 && own.home_of(other) != Some(other.node)
         };
         if arriving.iter().all(|&at| is_alike(at)) {
-            let way = planned_way(problem, cells, id, placement);
+            let way = Traveller::unsheltered(problem, Route::new(problem, id, placement));
+            // Looking for shelters takes longest, so it is done only for a way that could win with one.
+            let (exposed, _, cost, marked) = rank(&way, placement);
+            if (0, exposed > 0, cost, marked) >= best.0 {
+                return;
+            }
+            let way = way.with_shelters(problem, cells);
             let rank = rank(&way, placement);
             if rank < best.0 {
                 best = (rank, way);
