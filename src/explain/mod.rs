@@ -4,6 +4,7 @@ mod advice;
 mod cause;
 mod hints;
 mod notes;
+mod price;
 mod remedy;
 mod rule;
 mod why;
@@ -11,5 +12,6 @@ mod words;
 
 pub use advice::cluster_notes;
 pub(crate) use cause::Wording;
-pub use why::{NodeReason, Otherwise, Query, Why, why};
+pub use price::Otherwise;
+pub use why::{NodeReason, Query, Why, why};
 pub(crate) use words::list_some;

@@ -5,15 +5,14 @@ use std::time::Instant;
 
 use quorate_formats::cause::Cause;
 use quorate_formats::json;
-use quorate_formats::plan_file::to_number;
 use quorate_models::description::Text;
 use quorate_models::{Finding, Layout, Name, NodeId, PartitionId, Placement, Problem, Replica, Report, Rule, check};
-use quorate_solver::explain::{Standing, solve_with_replica_on, solve_without_replica_on, standings};
-use quorate_solver::{Options, Outcome, SolveError, Status};
+use quorate_solver::explain::{Standing, standings};
+use quorate_solver::{Options, SolveError};
 use serde::Serialize;
-use serde_json::Number;
 
 use super::hints::NearMisses;
+use super::price::Otherwise;
 use super::rule::exclusion;
 use super::words::list_some;
 use crate::summary::causes;
@@ -51,10 +50,14 @@ impl Query {
 }
 
 fn find<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Result<usize, Diagnostic> {
-    known
-        .clone()
-        .position(|other| other == name)
-        .ok_or_else(|| Diagnostic::new("").about(&Finding::unknown(kind, name, known)))
+    known.clone().position(|other| other == name).ok_or_else(|| {
+        let finding = Finding::unknown(kind, name, known.clone());
+        // People leave out `fabric:/Application/`.
+        let longer =
+            known.clone().find(|other| other.rsplit('/').next().is_some_and(|last| last.eq_ignore_ascii_case(name)));
+        let help = longer.map(|longer| format!("did you mean `{longer}`?")).or(finding.help.clone());
+        Diagnostic::new("").about(&Finding { help, ..finding })
+    })
 }
 
 /// The answer to a [`Query`].
@@ -94,17 +97,6 @@ pub struct NodeReason {
     pub message: String,
 }
 
-/// The best layout in which a node's standing is the reverse.
-#[derive(Clone, Debug, Serialize)]
-pub struct Otherwise {
-    /// How far the search for it got.
-    pub status: &'static str,
-    /// For each objective, its name, its value in the plan and its value in that layout.
-    pub objectives: Vec<(&'static str, Number, Number)>,
-    /// The price in words.
-    pub message: String,
-}
-
 /// Explains one partition of `plan`. `options` say how long to look for the price of a node.
 pub fn why(problem: &Problem, plan: &Plan, query: Query, options: &Options) -> Result<Why, SolveError> {
     let (started, id, today) = (Instant::now(), query.partition, Layout::today(problem));
@@ -140,17 +132,17 @@ pub fn why(problem: &Problem, plan: &Plan, query: Query, options: &Options) -> R
     })
 }
 
-struct Asker<'a> {
-    problem: &'a Problem,
-    plan: &'a Plan,
-    layout: &'a Layout,
-    id: PartitionId,
+pub(super) struct Asker<'a> {
+    pub(super) problem: &'a Problem,
+    pub(super) plan: &'a Plan,
+    pub(super) layout: &'a Layout,
+    pub(super) id: PartitionId,
     /// Of today's layout.
     before: Report,
 }
 
 impl Asker<'_> {
-    fn with(&self, placement: &Placement) -> Layout {
+    pub(super) fn with(&self, placement: &Placement) -> Layout {
         let mut layout = self.layout.clone();
         layout.placements[self.id].clone_from(placement);
         layout
@@ -193,58 +185,6 @@ impl Asker<'_> {
             format!("because today {}", fault.describe(self.problem))
         });
         format!("gets {role} from {}, {motive}", self.problem.nodes[home].name)
-    }
-
-    fn price(&self, node: NodeId, standing: &Standing, mut options: Options) -> Result<Option<Otherwise>, SolveError> {
-        if self.plan.layout.is_none() || self.plan.is_best_effort() {
-            return Ok(None);
-        }
-        options.max_move_cost = self.plan.max_move_cost;
-        if !self.plan.objectives.is_empty() {
-            options.minimize = self.plan.objectives.iter().skip(1).map(|measured| measured.objective).collect();
-        }
-        let (outcome, phrase) = match standing {
-            Standing::Excluded(_) => return Ok(None),
-            Standing::Holds(_) => {
-                options.warm_start = Some(self.layout.clone());
-                (solve_without_replica_on(self.problem, self.id, node, &options).transpose()?, "no replica")
-            }
-            Standing::Candidate { placement, .. } => {
-                options.warm_start = Some(self.with(placement));
-                (Some(solve_with_replica_on(self.problem, self.id, node, &options)?), "a replica")
-            }
-        };
-        let condition = format!("with {phrase} on {}", self.problem.nodes[node].name);
-        let is_placing = matches!(standing, Standing::Candidate { .. });
-        Ok(outcome.map(|outcome| self.compare(&outcome, &condition, is_placing)))
-    }
-
-    fn compare(&self, outcome: &Outcome, condition: &str, is_placing: bool) -> Otherwise {
-        let values = check(self.problem, self.layout).values;
-        let mut rows: Vec<_> =
-            outcome.objectives.iter().map(|one| (one.objective, values[one.objective], one.value)).collect();
-        let changed: Vec<String> = (rows.iter().filter(|(_, before, after)| before != after))
-            .map(|&(name, before, after)| format!("{name} {} instead of {}", name.format(after), name.format(before)))
-            .collect();
-        let best = if outcome.status == Status::Optimal { "the best layout" } else { "the best layout found" };
-        let open = outcome.objectives.iter().find(|one| one.bound < one.value);
-        let floor = open.map(|one| format!("; none has {} below {}", one.objective, one.objective.format(one.bound)));
-        let message = match &outcome.layout {
-            None if outcome.status == Status::Infeasible => format!("proved: there is no legal layout {condition}"),
-            None => format!("the time ran out before any layout {condition} was found"),
-            Some(layout) if is_placing && layout.placements[self.id].is_empty() => {
-                rows.clear();
-                format!("no layout {condition} was found that is better than leaving the partition unplaced")
-            }
-            Some(_) if changed.is_empty() => format!("{best} {condition} is just as good on every objective"),
-            Some(_) => {
-                format!("{best} {condition} has {}{}", list_some(&changed, changed.len()), floor.unwrap_or_default())
-            }
-        };
-        let number = |(name, before, after)| {
-            (quorate_models::Objective::name(name), to_number(name, before), to_number(name, after))
-        };
-        Otherwise { status: outcome.status.name(), objectives: rows.into_iter().map(number).collect(), message }
     }
 }
 

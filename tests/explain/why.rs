@@ -24,6 +24,7 @@ fn each_node_gets_its_reason_and_one_node_its_price() {
     folder.run("why p.json --service Api --node m2", 0).says(&["m2 carries 13 of Memory", "move-cost 16 instead of 1"]);
     folder.run("why p.json --service Api --node m4", 0).says(&["no legal layout with a replica on m4"]);
     folder.refuse("why p.json --service Apl", "did you mean `Api`?");
+    folder.refuse("why shop.json --service Cart", "did you mean `fabric:/Shop/Cart`?");
     folder.refuse("why p.json --service Api --partition 7", "no partition named `7`");
 }
 
