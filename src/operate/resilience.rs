@@ -112,6 +112,10 @@ pub fn summarize_resilience(problem: &Problem, found: &Resilience) -> String {
         count => format!("A quorum is lost in {}", counted(count, "single failure")),
     });
     let tried = || found.scenarios.iter().filter(|scenario| !scenario.is_whole_cluster);
+    let short = tried().filter(|scenario| scenario.loss.is_single() && matches!(scenario.room, Room::No(_))).count();
+    if short > 0 {
+        page.line(&format!("After {}, the rest cannot take the load", counted(short, "single failure")));
+    }
     let tests: [fn(&Scenario) -> bool; 6] = [
         |_| true,
         |scenario| !scenario.lose_quorum.is_empty(),

@@ -78,5 +78,5 @@ fn resilience_fails_on_todays_layout_and_passes_on_the_plans() {
 #[test]
 fn resilience_says_what_is_lacking() {
     let desk = Desk::with(grid(2), ["n00", "n01", "n10"].map(|node| stateful(node, 8, &[node])).into());
-    desk.quorate("resilience problem.json").exits(1).says("24 of M is needed, and 20 is left");
+    desk.quorate("resilience problem.json").exits(1).says("24 of M is needed, and 20 is left on 2 nodes");
 }

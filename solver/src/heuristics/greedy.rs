@@ -30,16 +30,28 @@ pub(super) fn run(placer: &mut Placer, task: &Task) {
     }
 }
 
-/// Places each partition in full, in the room that there is. It gives up at the first that does not fit.
-pub(super) fn complete(placer: &mut Placer) -> bool {
-    let (problem, state) = (placer.state.problem, &mut placer.state);
+/// Places all but `spare` replicas, a few on nodes without room if need be, and relieves those. Overloads may remain.
+pub(super) fn complete(placer: &mut Placer, task: &Task, mut spare: u64) -> Option<()> {
+    /// Where more partitions than this lack room, the solver makes it sooner.
+    const MOST_FORCED: usize = 32;
+    let (problem, state, mut forced) = (placer.state.problem, &mut placer.state, 0..MOST_FORCED);
     let damaged = problem.partition_ids().filter(|&id| state.shortfall(id) > 0 || !state.is_sound(id)).collect();
-    sort_largest_first(&placer.state, damaged).into_iter().all(|id| {
-        let least = problem.partitions[id].wanted as usize;
-        let is_placed = placer.place(id, Request { least, attempts: 8, choices: 3, ..Request::within(Room::Total) });
+    for id in sort_largest_first(&placer.state, damaged) {
+        let least = if spare > 0 { 0 } else { problem.partitions[id].wanted as usize };
+        let request = Request { least, attempts: 8, choices: 3, ..Request::within(Room::Total) };
+        if placer.place(id, request) && placer.state.shortfall(id) <= spare {
+            spare -= placer.state.shortfall(id);
+        } else {
+            let anyhow =
+                Request { room: Room::Any, least: problem.partitions[id].wanted as usize, choices: 8, ..request };
+            forced.next().filter(|_| placer.place(id, anyhow))?;
+        }
         placer.commit();
-        is_placed
-    })
+    }
+    let mut pass = Pass { placer, task };
+    pass.mend_groups();
+    problem.node_ids().all(|node| pass.relieve_fully(node, Room::Total, Room::Total));
+    Some(())
 }
 
 /// Parents come before their children. Size weighs each metric by its demand on the whole cluster.
@@ -119,9 +131,17 @@ impl Pass<'_, '_> {
 
     /// Brings each node within `limit`, filling others only up to `room`.
     fn relieve_all(&mut self, limit: Room, room: Room) {
-        for node in self.placer.state.problem.node_ids() {
-            while self.placer.state.exceeds(node, limit) && !self.task.is_over() && self.relieve(node, limit, room) {}
+        self.placer.state.problem.node_ids().for_each(|node| _ = self.relieve_fully(node, limit, room));
+    }
+
+    /// Returns whether `node` ends within `limit`.
+    fn relieve_fully(&mut self, node: NodeId, limit: Room, room: Room) -> bool {
+        while self.placer.state.exceeds(node, limit) {
+            if self.task.is_over() || !self.relieve(node, limit, room) {
+                return false;
+            }
         }
+        true
     }
 
     /// Makes the demotion or move that takes the most excess off `node` for its cost, of those that work.

@@ -9,7 +9,7 @@ mod ranking;
 mod state;
 mod steps;
 
-use quorate_models::{Layout, Objective, PartitionId, Problem};
+use quorate_models::{Layout, Objective, PartitionId, Placement, Problem};
 
 use crate::Options;
 use crate::deadline::Deadline;
@@ -58,10 +58,20 @@ impl Heuristic {
     }
 }
 
-/// A quick guess at a layout with every replica, at any cost.
-pub(crate) fn complete(problem: &Problem, deadline: &Deadline) -> Option<Layout> {
+/// A quick guess at a layout with all but `spare` replicas, at any cost, in which some partitions `start` elsewhere.
+///
+/// It may overload a few nodes.
+pub(crate) fn complete(
+    problem: &Problem,
+    start: Vec<(PartitionId, Placement)>,
+    spare: u64,
+    deadline: &Deadline,
+) -> Option<Layout> {
     let mut placer = Placer::new(problem, Preference::Random, 0, deadline.clone());
-    greedy::complete(&mut placer).then_some(placer.state.layout)
+    start.into_iter().for_each(|(id, placement)| placer.state.replace(id, placement));
+    placer.commit();
+    greedy::complete(&mut placer, &Task::new(problem, &Options::default(), deadline.clone()), spare)?;
+    Some(placer.state.layout)
 }
 
 /// A test of whether a partition is seen to have a full placement, if no node were ever full.

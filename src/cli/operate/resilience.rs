@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use quorate::operate::{self, ResilienceOptions};
+use quorate::operate::{self, ResilienceOptions, Room};
 use quorate::{Fit, Layout};
 
 use crate::cli::output::{self, Output};
@@ -65,6 +65,9 @@ impl Resilience {
         }
         let prints_json = self.json || (self.output.is_some() && matches!(output, Output::Stdout));
         output::print(if prints_json { json() } else { operate::summarize_resilience(&problem, &found) })?;
+        if !self.quorum_only && found.scenarios.iter().any(|scenario| scenario.room == Room::Unknown) {
+            output::warn("the room after some losses is unknown; a longer --time-limit may settle it");
+        }
         let survives = found.single_points_of_failure().next().is_none();
         abandon((problem, layout));
         Ok(if survives { Answer::Yes } else { Answer::No })

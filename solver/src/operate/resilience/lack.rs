@@ -24,7 +24,9 @@ fn too_few_nodes(problem: &Problem, tolerated: u64) -> Option<Lack> {
 
 fn too_little_capacity(problem: &Problem) -> Option<Lack> {
     count_shortfalls(problem, Demand::FULL, None).into_iter().find_map(|(shortfall, _)| match shortfall {
-        Shortfall::Load { metric, needed, available, .. } => Some(Lack::Capacity { metric, needed, available }),
+        Shortfall::Load { metric, needed, available, nodes, domain } => {
+            Some(Lack::Capacity { metric, needed, available, nodes: nodes.count_ones(..), domain })
+        }
         _ => None,
     })
 }

@@ -92,6 +92,10 @@ pub enum Lack {
         needed: u64,
         /// The sum of those nodes' total limits.
         available: u64,
+        /// How many nodes those are.
+        nodes: usize,
+        /// The domain that they are in, if its rule forces the load there.
+        domain: Option<(Tree, DomainId)>,
     },
     /// The solver proved it.
     Layout,
@@ -102,8 +106,11 @@ impl Lack {
     pub fn describe(self, problem: &Problem) -> String {
         match self {
             Self::Nodes(id) => format!("too few nodes are left for {}", problem.partition_name(id)),
-            Self::Capacity { metric, needed, available } => {
-                format!("{needed} of {} is needed, and {available} is left", problem.metrics[metric].name)
+            Self::Capacity { metric, needed, available, nodes, domain } => {
+                let (metric, plural) = (&problem.metrics[metric].name, if nodes == 1 { "" } else { "s" });
+                let place = domain.map(|(tree, at)| format!(" in {}", problem.trees[tree].domains[at].name));
+                let place = place.unwrap_or_default();
+                format!("{needed} of {metric} is needed, and {available} is left on {nodes} node{plural}{place}")
             }
             Self::Layout => "no legal layout places every replica".into(),
         }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use quorate_models::{Description, Layout, NodeId, NodeState, Objective, Problem, check};
+use quorate_models::{Description, Layout, NodeId, NodeState, Objective, PartitionId, Placement, Problem, check};
 
 use super::totals::Totals;
 use super::vicinity::Vicinities;
@@ -25,10 +25,17 @@ use crate::{Options, heuristics};
 const WINDING_UP: f64 = 0.1;
 /// The largest single losses say the most, so this many go first in case time runs out.
 const FOREMOST: usize = 16;
-const LEAST_PATIENCE: Duration = Duration::from_millis(30);
+const LEAST_PATIENCE: Duration = Duration::from_millis(40);
 const PATIENCE_PER_REPLICA: Duration = Duration::from_micros(20);
 /// The most replicas that the threads hold in copies of the problem, unless two copies have more.
 const COPIED_REPLICAS: u32 = 1_000_000;
+
+/// A guess that is not legal.
+struct Miss {
+    layout: Layout,
+    /// The nodes on which it breaks a rule.
+    crowded: Vec<NodeId>,
+}
 
 struct Assessor<'a> {
     /// The cluster before any loss, with its layout repaired if that was possible.
@@ -139,37 +146,55 @@ impl Assessor<'_> {
         if !vicinities.covers(lost) {
             return Room::Unknown;
         }
-        let ids = vicinities.touched(lost);
+        let ids = vicinities.touched(lost, &[]);
         if ids.is_empty() {
             return Room::Yes;
         }
         let small = small.get_or_insert_with(|| self.base.without_services());
-        vicinities.cut_out(&ids, lost, small);
-        let short = ids.iter().map(|&id| &self.base.partitions[id]).map(|own| u64::from(own.wanted - own.kept));
+        let mut spare = vicinities.cut_out(&ids, lost, small);
+        let Err(miss) = self.guess(small, Vec::new(), spare) else { return Room::Yes };
+        if let Some(Miss { layout, crowded }) = miss.filter(|miss| !miss.crowded.is_empty()) {
+            let wider = vicinities.touched(lost, &crowded);
+            let start = ids.iter().map(|id| PartitionId::new(wider.partition_point(|other| other < id)));
+            spare = vicinities.cut_out(&wider, lost, small);
+            if self.guess(small, start.zip(layout.placements).collect(), spare).is_ok() {
+                return Room::Yes;
+            }
+        }
         // What does not fit here may still fit once other partitions move.
-        if self.place(small, short.sum(), Duration::ZERO) == Room::Yes { Room::Yes } else { Room::Unknown }
+        if self.search(small, spare, Duration::ZERO) == Room::Yes { Room::Yes } else { Room::Unknown }
     }
 
     fn judge(&self, problem: &Problem, time: Duration) -> Room {
-        lack::prove_lack(problem, self.tolerated).map_or_else(|| self.place(problem, self.tolerated, time), Room::No)
+        match lack::prove_lack(problem, self.tolerated) {
+            Some(lack) => Room::No(lack),
+            None if self.guess(problem, Vec::new(), self.tolerated).is_ok() => Room::Yes,
+            None => self.search(problem, self.tolerated, time),
+        }
     }
 
-    /// Looks for a layout for `time`, or for as long as an easy one may take.
-    fn place(&self, problem: &Problem, tolerated: u64, time: Duration) -> Room {
-        let deadline =
-            self.deadline.or_after(time.max(LEAST_PATIENCE + PATIENCE_PER_REPLICA * count_replicas(problem)));
-        let is_legal = |layout: Layout| {
-            let report = check(problem, &layout);
-            report.violations.is_empty() && report.values[Objective::Unplaced] <= tolerated
-        };
-        if heuristics::complete(problem, &deadline).is_some_and(is_legal) {
-            return Room::Yes;
+    /// Succeeds if a greedy pass finds a layout that the checker accepts, with at most `spare` replicas unplaced.
+    fn guess(&self, problem: &Problem, start: Vec<(PartitionId, Placement)>, spare: u64) -> Result<(), Option<Miss>> {
+        let deadline = self.deadline.or_after(patience(problem) / 4);
+        let layout = heuristics::complete(problem, start, spare, &deadline).ok_or(None)?;
+        let report = check(problem, &layout);
+        if report.violations.is_empty() && report.values[Objective::Unplaced] <= spare {
+            return Ok(());
         }
+        Err(Some(Miss { layout, crowded: report.violations.iter().filter_map(|violation| violation.node).collect() }))
+    }
+
+    /// Gives the solver `time`, but at least what an easy problem may take.
+    fn search(&self, problem: &Problem, spare: u64, time: Duration) -> Room {
         let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
-        match decide(problem, tolerated, &options, &deadline) {
+        match decide(problem, spare, &options, &self.deadline.or_after(time.max(patience(problem)))) {
             Answer::Possible(_) => Room::Yes,
             Answer::Impossible => Room::No(Lack::Layout),
             Answer::Undecided => Room::Unknown,
         }
     }
+}
+
+fn patience(problem: &Problem) -> Duration {
+    LEAST_PATIENCE + PATIENCE_PER_REPLICA * count_replicas(problem)
 }

@@ -91,7 +91,8 @@ fn a_loss_within_its_margin_changes_no_rule() {
 #[test]
 fn every_answer_on_room_agrees_with_the_exact_solver() {
     let mut answers = [0, 0];
-    for seed in 0..25 {
+    let read = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
+    for seed in (read("QUORATE_SEED", 0)..).take(read("QUORATE_CASES", 25) as usize) {
         let (before, layout) = random_case(seed);
         let found = resilience(&before, &layout, &ResilienceOptions::default());
         for scenario in found.scenarios.iter().step_by(4) {

@@ -26,10 +26,13 @@ impl<'a> Totals<'a> {
 
     /// A metric of which too little is left without the nodes `lost`.
     pub(super) fn lack(&self, lost: &[NodeId]) -> Option<Lack> {
-        self.sums.iter().find_map(|&(metric, needed, available)| {
-            let usable = lost.iter().filter(|node| self.usable[node.index()]);
-            let gone: u64 = usable.filter_map(|&node| self.problem.nodes[node].capacities[metric]?.total).sum();
-            (needed > available - gone).then_some(Lack::Capacity { metric, needed, available: available - gone })
+        let lost = lost.iter().filter(|node| self.usable[node.index()]);
+        self.sums.iter().find_map(|&(metric, needed, all)| {
+            let gone: u64 = lost.clone().filter_map(|&node| self.problem.nodes[node].capacities[metric]?.total).sum();
+            (needed > all - gone).then(|| {
+                let nodes = self.usable.count_ones(..) - lost.clone().count();
+                Lack::Capacity { metric, needed, available: all - gone, nodes, domain: None }
+            })
         })
     }
 }

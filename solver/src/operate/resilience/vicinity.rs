@@ -38,8 +38,8 @@ impl<'a> Vicinities<'a> {
         nodes.iter().all(|&node| nodes.len() <= self.margins[node])
     }
 
-    /// The partitions that lose a replica with the nodes `lost`, and their families, in order.
-    pub(super) fn touched(&self, lost: &[NodeId]) -> Vec<PartitionId> {
+    /// The partitions that lose a replica with the nodes `lost` or are on the `crowded` ones, and their families, in order.
+    pub(super) fn touched(&self, lost: &[NodeId], crowded: &[NodeId]) -> Vec<PartitionId> {
         // An instance on every node is not replaced, so it matters only to its family, or as the last one.
         let matters = |&id: &PartitionId| {
             self.whole.service_of(id).target != Target::EveryNode
@@ -47,7 +47,7 @@ impl<'a> Vicinities<'a> {
                 || !self.whole.service_of(id).groups.is_empty()
                 || self.whole.partitions[id].running.len() <= lost.len()
         };
-        let hit = lost.iter().flat_map(|&node| &self.residents[node]).copied().filter(matters);
+        let hit = lost.iter().chain(crowded).flat_map(|&node| &self.residents[node]).copied().filter(matters);
         let mut families: Vec<usize> = hit.map(|id| self.family_of[id]).collect();
         families.sort_unstable();
         families.dedup();
@@ -57,7 +57,9 @@ impl<'a> Vicinities<'a> {
     }
 
     /// Makes `small`, which has the cluster's nodes, the problem of the partitions `ids` once the nodes `lost` are gone.
-    pub(super) fn cut_out(&self, ids: &[PartitionId], lost: &[NodeId], small: &mut Problem) {
+    ///
+    /// Returns how many replicas they lack even before.
+    pub(super) fn cut_out(&self, ids: &[PartitionId], lost: &[NodeId], small: &mut Problem) -> u64 {
         self.copy_partitions(ids, small);
         let own = NodeLoads::new(small, &Layout::today(small));
         for (id, (node, whole)) in self.whole.node_ids().zip(small.nodes.iter_mut().zip(&self.whole.nodes)) {
@@ -73,6 +75,7 @@ impl<'a> Vicinities<'a> {
         for (partition, service) in small.partitions.iter_mut().zip(&small.services) {
             lose_replicas(partition, service, lost);
         }
+        ids.iter().map(|&id| &self.whole.partitions[id]).map(|own| u64::from(own.wanted - own.kept)).sum()
     }
 
     /// Each partition gets a service of its own.
