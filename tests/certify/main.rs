@@ -9,7 +9,6 @@ mod forgery;
 mod regions;
 mod soundness;
 #[path = "../support/mod.rs"]
-#[allow(dead_code, reason = "each test binary uses a part of it")]
 mod support;
 #[path = "../../solver/tests/support/tiny.rs"]
 mod tiny;
