@@ -15,7 +15,8 @@ fn pick(rng: &mut Rng, options: &[&'static str]) -> &'static str {
 }
 
 fn properties(rng: &mut Rng) -> Value {
-    PROPERTIES.into_iter().filter_map(|name| (rng.u8(..3) == 0).then(|| (name, pick(rng, &VALUES)))).collect()
+    let drawn = PROPERTIES.map(|name| (rng.u8(..3) == 0).then(|| (name, pick(rng, &VALUES))));
+    drawn.into_iter().flatten().collect()
 }
 
 fn constraint(rng: &mut Rng) -> String {
