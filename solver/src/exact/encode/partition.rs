@@ -22,7 +22,7 @@ impl Encoder<'_> {
 
     fn add_survival(&mut self, own: &Choices) {
         let (problem, partition) = (self.problem, &self.problem.partitions[own.id]);
-        let origin = broken(Rule::Survival, own.id);
+        let (origin, service) = (broken(Rule::Survival, own.id), problem.service_of(own.id));
         let drops = partition.running.len() - partition.kept as usize;
         for (class, members) in own.classes.iter().enumerate() {
             let mut survivors = own.count(|choice| choice.source == Source::Move(class));
@@ -34,6 +34,9 @@ impl Encoder<'_> {
                     let rule =
                         if problem.nodes[home].state == NodeState::Paused { Rule::Paused } else { Rule::EveryNode };
                     self.model.between(broken(rule, own.id).node(home), 1, stays.clone(), 1);
+                } else if service.stateful && service.multiple_per_node {
+                    // An explanation has lifted `one-per-node`, whose row otherwise keeps a replica to one role.
+                    self.model.at_most(origin, &stays, 1);
                 }
                 survivors += stays;
             }
