@@ -14,8 +14,6 @@ pub const MAX_TARGET: u32 = 100_000;
 pub const MAX_METRICS: usize = 1_000;
 /// The most distinct loads, or nodes, times the number of metrics.
 pub const MAX_CELLS: usize = 1 << 26;
-/// The most bits in the pools. Each distinct placement rule takes four for a node and one for a domain.
-pub const MAX_POOL_BITS: u64 = 1 << 32;
 /// The most levels in a fault domain path.
 pub const MAX_DOMAIN_DEPTH: usize = 32;
 /// The highest load or capacity, as in Service Fabric.

@@ -74,8 +74,6 @@ fn products_of_counts_are_refused() {
     assert_refused(problem(68_000, 1, |_| load(1000)), "67108864 numbers");
     let partitions = list(68_000, |index| format!(r#"{{"id": {index}, "load": {{"M0": {index}}}}}"#));
     assert_refused(problem(3, 1, |_| format!(r#"{}, "partitions": [{partitions}]"#, load(1000))), "67108864 numbers");
-    let constraint = |index| format!(r#""constraint": "NodeName != n{index}""#);
-    assert_refused(problem(30_000, 30_000, constraint), "distinct placement rules");
     assert_refused(format!("1000 {} 1 {} 100000", "9 ".repeat(1000), "1 ".repeat(1000)), "67108864 numbers");
 }
 

@@ -76,7 +76,7 @@ fn shards_cover_each_job_once_from_either_base() {
         for index in first..first + 3 {
             let summary = folder.ask(&format!("batch fleet -o out --shard {index}/3"), 0);
             assert!(summary["jobs"].as_array().unwrap().iter().all(|job| job["reused"] == false));
-            assert!(folder.path(&format!("out/summary-{index}-of-3.csv")).exists());
+            assert!(folder.path(format!("out/summary-{index}-of-3.csv")).exists());
         }
         assert_eq!(column(&folder.ask("batch fleet -o out", 0)["jobs"], "reused"), json!(vec![true; 7]));
     }

@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::properties::PropertyIndex;
 use super::{Distinct, Names, Result};
 use crate::description::{PolicyKind, Service};
-use crate::{DomainId, DomainTree, Finding, Name, NodeSet, NodeState, Pool, PoolId, Problem, Tree, limits};
+use crate::{DomainId, DomainTree, Finding, Name, NodeSet, NodeState, Pool, PoolId, Problem, Tree};
 
 /// With this many distinct rules, threads share the work. Each builds its own index, so they are few.
 const FEWEST_SHARED: usize = 10_000;
@@ -33,7 +33,7 @@ pub(super) fn build(
     warnings: &mut Vec<Finding>,
 ) -> Result<(Vec<Pool>, Vec<Resolved>)> {
     let services = &problem.description.services;
-    let (firsts, rules) = number_rules(problem)?;
+    let (firsts, rules) = number_rules(problem);
     let resolve_all = |indices: &[usize]| {
         let mut table = PoolTable::new(problem, node_names);
         let resolve = |&index| table.resolve(&services[index]).map_err(|finding| finding.in_item("services", index));
@@ -62,22 +62,15 @@ pub(super) fn build(
 }
 
 /// The first service with each distinct placement rule, and the number of each service's rule.
-fn number_rules(problem: &Problem) -> Result<(Vec<usize>, Vec<usize>)> {
-    let domains: usize = problem.trees.iter().map(|tree| tree.domains.len()).sum();
-    let most = limits::MAX_POOL_BITS / (4 * problem.nodes.len() + domains) as u64;
+fn number_rules(problem: &Problem) -> (Vec<usize>, Vec<usize>) {
     let (mut rules, mut firsts, mut numbers) = (Distinct::default(), Vec::new(), Vec::new());
     for (index, service) in problem.description.services.iter().enumerate() {
         let lists = [&service.blocked_nodes, &service.tags_required_to_place, &service.tags_required_to_run];
         let (number, is_new) = rules.insert_full((&service.constraint, &service.policies, lists));
         numbers.push(number);
         firsts.extend(is_new.then_some(index));
-        if rules.len() as u64 > most {
-            let message = format!("a cluster of this size takes at most {most} distinct placement rules");
-            let help = "services share a rule if their constraints, policies, blocked nodes and tags are the same";
-            return Err(Finding::new(message).help(help).in_item("services", index));
-        }
     }
-    Ok((firsts, numbers))
+    (firsts, numbers)
 }
 
 struct PoolTable<'a> {
