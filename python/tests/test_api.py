@@ -1,6 +1,7 @@
 import _thread
 import json
 import pickle
+import signal
 import threading
 import time
 from pathlib import Path
@@ -113,6 +114,8 @@ def test_doubtful_input_warns(problem):
 
 
 def test_other_threads_run_and_ctrl_c_ends_a_solve(hard_problem):
+    # A process that is started in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer is Python code, so it fires only if the solve has released the GIL.
     threading.Timer(0.3, _thread.interrupt_main).start()
     started = time.monotonic()
