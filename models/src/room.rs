@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Capacity, MetricId, Objective, PartitionId, Problem, RoleLoads, Values};
+use crate::{Capacity, MetricId, NodeSet, Objective, PartitionId, Problem, RoleLoads, Values};
 
 impl Problem {
     /// A replica's load of `metric` as a secondary and as the primary. They are equal if it is stateless.
@@ -30,6 +30,22 @@ impl Problem {
         let own = &self.partitions[partition];
         let replicas = own.running.iter().map(|running| running.loads).chain((count > own.kept).then_some(own.fresh));
         replicas.flat_map(|loads| self.role_amounts(loads, metric)).min().unwrap_or(0)
+    }
+
+    /// The fewest of `nodes` that can carry `loads`, by metric, within `ceilings`; all of them if none are enough.
+    pub fn fewest_hosts(&self, nodes: &NodeSet, loads: &[u64], ceilings: &Values) -> u64 {
+        let of_metric = |(metric, &load): (MetricId, &u64)| {
+            let limit =
+                |node: usize| self.nodes[node].capacities[metric].map_or(load, |each| each.limit_within(ceilings).0);
+            let mut limits: Vec<u64> = nodes.ones().map(limit).collect();
+            limits.sort_unstable();
+            let left_before = limits
+                .iter()
+                .rev()
+                .scan(load, |left, &limit| Some(std::mem::replace(left, left.saturating_sub(limit))));
+            left_before.take_while(|&left| left > 0).count() as u64
+        };
+        self.metric_ids().zip(loads).map(of_metric).max().unwrap_or(0)
     }
 }
 

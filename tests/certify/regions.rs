@@ -1,4 +1,4 @@
-//! Prices on regions: no prices rule out a legal layout, and good ones prove what counting cannot.
+//! Bounds from regions and zones: no prices rule out a legal layout, and they prove what one sum cannot.
 
 use fastrand::Rng;
 use quorate::models::verify::{Argument, Market, REGION_PRICE_BITS, RegionPrices};
@@ -93,4 +93,16 @@ fn room_of_the_wrong_shape_does_not_count() {
         assert!(matches!(proof.argument, Argument::Regions(_)), "{objective}: {:?}", proof.argument);
         assert!(verify_resealed(&problem, &plan, certificate.evidence().clone()).is_optimal(), "{objective}");
     }
+}
+
+#[test]
+fn each_zone_needs_whole_nodes() {
+    let node = |index: usize| json!({"name": format!("n{index}"), "faultDomain": format!("fd:/{}", index % 3), "capacities": {"Cpu": 1000}});
+    let service = json!({"name": "S", "kind": "stateless", "target": 3, "partitions": 1010, "load": {"Cpu": 10}});
+    let description = json!({"version": 1, "nodes": Value::from_iter((0..60).map(node)), "services": [service]});
+    let problem = Problem::new(serde_json::from_value::<Description>(description).unwrap()).unwrap();
+    let options = Options { minimize: vec![Objective::Nodes], ..one_thread() };
+    let (plan, certificate) = quorate::solve_certified(&problem, &options).unwrap();
+    assert_eq!(plan.value(Objective::Nodes), Some(33));
+    assert!(verify_resealed(&problem, &plan, certificate.evidence().clone()).is_optimal());
 }

@@ -60,7 +60,12 @@ impl<'a> Demands<'a> {
             confined.extend(class.members.iter().filter(|_| inside > 0 && scope.slack > 0));
         }
         let spared = |(metric, load): (MetricId, u64)| load.saturating_sub(self.spared(&confined, metric));
-        problem.metric_ids().zip(loads).map(spared).chain([hosts]).collect()
+        let mut amounts: Vec<u64> = problem.metric_ids().zip(loads).map(spared).collect();
+        if scope.ceilings[Objective::Nodes] < u64::MAX {
+            hosts = hosts.max(problem.fewest_hosts(nodes, &amounts, &scope.ceilings));
+        }
+        amounts.push(hosts);
+        amounts
     }
 
     /// The most load that `partitions` can shed by leaving new replicas unplaced.

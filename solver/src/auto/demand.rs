@@ -143,7 +143,9 @@ impl Demands {
                 problem.nodes[node].capacities[metric].map_or(u64::MAX, |capacity| capacity.limit_within(ceilings).0)
             };
             let metrics = problem.metric_ids().map(|metric| (Some(metric), demand.loads[metric]));
-            for (metric, need) in metrics.chain([(None, demand.hosts.into())]).filter(|&(_, need)| need > 0) {
+            // Nodes are whole, so each zone rounds up on its own.
+            let hosts = problem.fewest_hosts(&demand.nodes, &demand.loads, ceilings).max(demand.hosts.into());
+            for (metric, need) in metrics.chain([(None, hosts)]).filter(|&(_, need)| need > 0) {
                 for node in demand.nodes.ones() {
                     let share = metric.map_or(1, |metric| supply(node, metric)).min(need) as f64 / need as f64;
                     shares[node].push((needs, share.to_bits()));
