@@ -47,7 +47,7 @@ fn partition(family: Family, id: usize, stateful: bool, shape: [f64; 3], rng: &m
         load: Some(to_amounts([cpu, memory, disk])),
         primary_load: (stateful && family != Family::Flat).then(|| to_amounts([cpu * 2, memory * 5 / 4, disk])),
         move_cost: (family == Family::Ragged).then_some(MoveCost::Number((1 + disk / 20) as f64)),
-        replicas: Vec::new(),
+        ..Partition::default()
     }
 }
 

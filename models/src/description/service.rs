@@ -117,6 +117,9 @@ pub struct Partition {
     /// Where it runs today.
     #[serde(default, skip_serializing_if = "is_default")]
     pub replicas: Vec<Replica>,
+    /// Whether the cluster reports it in quorum loss. That is also known from replicas on down nodes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub quorum_lost: bool,
 }
 
 /// One replica today.

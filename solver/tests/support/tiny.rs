@@ -243,6 +243,13 @@ impl Maker {
         };
         let replicas = nodes.into_iter().enumerate().map(replica).collect();
         let (load, primary_load) = (self.load(20), self.load(if stateful { 15 } else { 0 }));
-        Partition { id: id.to_string().into(), load, primary_load, move_cost: self.move_cost(15), replicas }
+        Partition {
+            id: id.to_string().into(),
+            load,
+            primary_load,
+            move_cost: self.move_cost(15),
+            replicas,
+            quorum_lost: false,
+        }
     }
 }
