@@ -50,11 +50,11 @@ fn measure_plan(name: &str, family: Family) -> anyhow::Result<()> {
         Ok(format!("{:.1} MB", operate::render_report(&problem, Some(&plan), &EXPOSING)?.len() as f64 / 1e6))
     })?;
     let whole = ResilienceOptions::default();
-    for (part, options) in [("quorum", ResilienceOptions { time_limit: None, ..whole.clone() }), ("resilience", whole)]
+    for (part, options) in [("quorum", ResilienceOptions { quorum_only: true, ..whole.clone() }), ("resilience", whole)]
     {
         time(&format!("{name}: {part}"), || {
             let scenarios = operate::resilience(&problem, layout, &options).scenarios;
-            let unknown = scenarios.iter().filter(|scenario| scenario.room == Room::Unknown).count();
+            let unknown = scenarios.iter().filter(|scenario| scenario.harm.room == Room::Unknown).count();
             Ok(format!("{} losses, room unknown for {unknown}", scenarios.len()))
         })?;
     }
@@ -78,7 +78,7 @@ fn measure_change(name: &str, from: &[&str], to: &[&str]) -> anyhow::Result<()> 
     description.settings.cluster_move_cost = Some(10.0);
     let empty = Problem::new(description)?;
     let layout = quorate::solve(&empty, &within(10))?.layout.ok_or_else(|| anyhow::anyhow!("no first layout"))?;
-    let today = Problem::new(operate::settle(&empty, &layout))?;
+    let today = Problem::new(quorate::advance(&empty, &layout))?;
     time(name, || {
         let (gossip, now) = (GossipOptions::default(), jiff::Timestamp::now());
         let options = ChangeOptions { solver: within(25), schedule: EXPOSING, gossip, now };

@@ -10,7 +10,6 @@
 //! ```
 
 mod admit;
-mod advance;
 pub mod capture;
 mod certificate;
 mod explain;
@@ -18,6 +17,7 @@ mod fingerprint;
 mod generate;
 mod load;
 pub mod operate;
+mod outage;
 mod output;
 mod plan;
 mod quorum;
@@ -27,22 +27,22 @@ mod summary;
 mod verdict;
 
 pub use admit::{Admission, AdmitError, MetricAdmission, Newcomers, admit, load_newcomers};
-pub use advance::advance;
 pub use certificate::{Certificate, Certifier, Confirmation, Judgement, Verification, solve_certified, verify};
 pub use explain::{NodeReason, Otherwise, Query, Why, cluster_notes, why};
 pub use generate::{Family, generate};
 pub use load::{Loaded, load, load_sources, load_text};
+pub use outage::describe_outage;
 pub use output::OutputFile;
 pub use plan::Plan;
 pub use plan::file::{layout_from_json, layout_to_json, read_plan};
 pub use quorate_formats::cause::Cause;
 pub use quorate_formats::layout::Fit;
 pub use quorate_formats::{Diagnostic, FileKind, Source, printable};
-pub use quorate_models::{Cost, Description, Layout, Objective, Problem, Report, Rule, Violation};
+pub use quorate_models::{Cost, Description, Layout, Objective, Outage, Problem, Report, Rule, Violation, advance};
 pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Status};
 pub use quorum::quorum_risks;
 pub use solve::{Fallback, solve, solve_with};
-pub use summary::{format_gap, summarize_plan, summarize_problem, summarize_verdict};
+pub use summary::{describe_size, format_gap, summarize_plan, summarize_problem, summarize_verdict};
 pub use verdict::{Verdict, check, check_plan};
 pub use {quorate_formats as formats, quorate_models as models, quorate_solver as solver};
 

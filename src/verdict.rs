@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use quorate_formats::plan_file::{Breach, QuorumRisk, to_number};
+use quorate_formats::plan_file::{Breach, OutageEntry, QuorumRisk, to_number};
 use quorate_formats::{Diagnostic, json};
 use quorate_models::description::Map;
 use quorate_models::{Cost, Layout, Objective, Problem, Report, Rule, Violation};
@@ -10,7 +10,7 @@ use quorate_solver::{Measured, Status};
 use serde::Serialize;
 use serde_json::Number;
 
-use crate::{Plan, quorum_risks};
+use crate::{Plan, outage, quorum_risks};
 
 /// What is wrong with a layout or a plan, and what the layout is worth.
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ pub fn check_plan(problem: &Problem, plan: &Plan) -> Result<Verdict, Diagnostic>
 }
 
 impl Verdict {
-    /// Whether no rule is broken and no claim is false. Replicas may still be unplaced.
+    /// Whether no rule is broken and no claim is false. Replicas may still be unplaced, and quorums [lost](Problem::outage).
     pub fn is_legal(&self) -> bool {
         self.report.violations.is_empty() && self.false_claims.is_empty()
     }
@@ -78,6 +78,7 @@ impl Verdict {
         let broken = self.report.violations.iter().map(|violation| name_violation(problem, violation));
         let value = |objective: Objective| (objective.name(), to_number(objective, self.report.values[objective]));
         NamedVerdict {
+            outage: outage::to_entry(problem),
             violations: broken.chain(self.false_claims.iter().map(claim)).collect(),
             objectives: Objective::ALL.into_iter().map(value).collect(),
             quorum_risks: &self.quorum_risks,
@@ -89,6 +90,8 @@ impl Verdict {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct NamedVerdict<'a> {
+    #[serde(flatten)]
+    outage: OutageEntry,
     violations: Vec<Breach>,
     objectives: Map<Number>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]

@@ -21,6 +21,12 @@ pub struct PlanFile {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("enum" = ["optimal", "feasible", "infeasible", "unknown", "best-effort"]))]
     pub status: Option<String>,
+    /// The partitions that have lost their quorum. Their layout is the one to reach after recovery.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quorum_lost: Vec<PartitionEntry>,
+    /// The seed nodes, if any of them is down or leaving.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seeds: Option<SeedsEntry>,
     /// With `best-effort`, how the search for a legal layout ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("enum" = ["infeasible", "unknown"]))]
@@ -54,6 +60,45 @@ pub struct PlanFile {
     /// Identifies the problem that the plan was made for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<Fingerprint>,
+}
+
+/// Lost quorums, and seed nodes that are down or leaving.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OutageEntry {
+    /// The partitions that have lost their quorum.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quorum_lost: Vec<PartitionEntry>,
+    /// The seed nodes, if any of them is down or leaving.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seeds: Option<SeedsEntry>,
+}
+
+/// One partition.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PartitionEntry {
+    /// The service's name.
+    pub service: Name,
+    /// The partition's id.
+    pub partition: Text,
+}
+
+/// The seed nodes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SeedsEntry {
+    /// How many run and stay.
+    pub left: usize,
+    /// How many there are.
+    pub total: usize,
+    /// Whether those that are left keep the cluster alive.
+    pub majority: bool,
+    /// Those that are down.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub down: Vec<Name>,
+    /// Those that drain, or whose cluster is not joined.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leaving: Vec<Name>,
 }
 
 /// One objective's value and bound.

@@ -3,6 +3,7 @@
 //! A [`Description`] is a cluster in the user's names. [`Problem::new`] validates it once and turns
 //! it into dense ids and node sets. [`check`] judges any [`Layout`] of a problem, and [`verify`] any bound.
 
+mod advance;
 mod build;
 mod check;
 mod derive;
@@ -14,11 +15,13 @@ mod layout;
 pub mod limits;
 mod loads;
 mod objective;
+mod outage;
 mod problem;
 mod room;
 mod rules;
 pub mod verify;
 
+pub use advance::advance;
 pub use check::{Report, Rule, Violation, check, check_affinity, check_partition};
 pub use description::{Description, Name, NodeState};
 pub use domains::{CountRange, Domain, DomainTree, Spread, Tree};
@@ -27,6 +30,7 @@ pub use ids::{DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, 
 pub use layout::{Layout, Placement, Replica};
 pub use loads::NodeLoads;
 pub use objective::{BalanceTerm, Cost, Objective, Values};
+pub use outage::{Outage, Seeds};
 pub use problem::{
     Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,
     Service, Target,

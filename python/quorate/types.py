@@ -42,7 +42,14 @@ class Reference(TypedDict):
     objectives: list[Objective]
 
 
-class Plan(Reference, total=False):
+class _Outage(TypedDict, total=False):
+    """What no layout can mend."""
+
+    quorumLost: list[dict[str, str]]
+    seeds: dict[str, Any]
+
+
+class Plan(Reference, _Outage, total=False):
     version: int
     layout: list[Placement]
     maxMoveCost: float
@@ -56,7 +63,7 @@ class Plan(Reference, total=False):
     fingerprint: dict[str, Any]
 
 
-class Verdict(TypedDict):
+class Verdict(_Outage):
     violations: list[dict[str, Any]]
     objectives: dict[str, float]
 
@@ -83,6 +90,7 @@ class Score(TypedDict):
 
 class JobResult(TypedDict, total=False):
     name: str
+    attention: list[str]
     input: str
     scenario: str
     status: Status | Literal["failed", "pending"]

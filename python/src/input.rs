@@ -15,7 +15,7 @@ pub(crate) struct Problem(pub(crate) quorate::Problem);
 #[pymethods]
 impl Problem {
     fn __repr__(&self) -> String {
-        format!("<Problem: {}>", quorate::summarize_problem(&self.0).trim_end())
+        format!("<Problem: {}>", quorate::describe_size(&self.0))
     }
 }
 

@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use quorate::operate::WhatIf;
 use quorate::research::Settings;
 use quorate::research::bench::Bench;
-use quorate::{Fallback, Fit, Layout, Options, Plan};
+use quorate::{Fallback, Fit, Layout, Options, Plan, describe_outage};
 
 use input::{Input, Inputs, Problem};
 use interrupt::run_interruptibly;
@@ -85,7 +85,7 @@ fn solve(
 ) -> PyResult<Reply> {
     let started = std::time::Instant::now();
     run_interruptibly(py, read_options(settings)?, move |mut options| {
-        let (problem, warnings) = inputs.load()?;
+        let (problem, mut warnings) = inputs.load()?;
         let (down, drain, add_nodes) = changes;
         let what_if = WhatIf::new(&problem.description, &down, &drain, &add_nodes).map_err(refuse)?;
         let problem = what_if.apply(problem).map_err(refuse)?;
@@ -95,6 +95,7 @@ fn solve(
         options.time_limit = options.time_limit.saturating_sub(started.elapsed() + Plan::time_to_write(&problem));
         let plan = quorate::solve_with(&problem, &options, Fallback { best_effort, ..Fallback::default() });
         let plan = Plan { what_if, ..plan.map_err(|error| PyRuntimeError::new_err(error.to_string()))? };
+        warnings.extend(describe_outage(&problem));
         let text = plan.to_json(&problem);
         drop_later((problem, plan)).map(|()| (text, warnings))
     })
@@ -103,7 +104,7 @@ fn solve(
 #[pyfunction]
 fn check(py: Python, inputs: Inputs, plan: Option<Input>, settings: &str) -> PyResult<Reply> {
     run_interruptibly(py, read_options(settings)?, move |options| {
-        let (problem, warnings) = inputs.load()?;
+        let (problem, mut warnings) = inputs.load()?;
         let (problem, mut verdict) = if let Some(plan) = plan {
             let (problem, mut plan) = quorate::read_plan(problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
             plan.max_move_cost = options.max_move_cost.or(plan.max_move_cost);
@@ -114,6 +115,7 @@ fn check(py: Python, inputs: Inputs, plan: Option<Input>, settings: &str) -> PyR
             (problem, verdict)
         };
         verdict.notes = quorate::cluster_notes(&problem);
+        warnings.extend(describe_outage(&problem));
         let text = verdict.to_json(&problem);
         drop_later(problem).map(|()| (text, warnings))
     })
@@ -128,6 +130,7 @@ fn advance(py: Python, inputs: Inputs, plan: Input) -> PyResult<Reply> {
         if !quorate::check(&problem, &layout, None).is_legal() {
             warnings.push("the plan's layout is not legal".into());
         }
+        warnings.extend(describe_outage(&problem));
         Ok((to_json(&quorate::advance(&problem, &layout))?, warnings))
     })
 }

@@ -42,7 +42,8 @@ impl Advance {
         if !is_legal {
             output::warn("the plan's layout is not legal; `quorate check` says why");
         }
+        let answer = if is_legal { Answer::Yes } else { Answer::No }.unless_outage(&next);
         abandon((problem, plan, next));
-        Ok(if is_legal { Answer::Yes } else { Answer::No })
+        Ok(answer)
     }
 }

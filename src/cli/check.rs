@@ -43,7 +43,8 @@ impl Check {
             output::print(quorate::summarize_verdict(&problem, layout, &verdict))?;
         }
         let is_well = verdict.is_legal() && verdict.report.values[Objective::Unplaced] == 0;
+        let answer = if is_well { Answer::Yes } else { Answer::No }.unless_outage(&problem);
         abandon((problem, plan, verdict));
-        Ok(if is_well { Answer::Yes } else { Answer::No })
+        Ok(answer)
     }
 }

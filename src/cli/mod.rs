@@ -41,7 +41,7 @@ Example, which needs no file of yours:
 
 Exit status:
   0  all is well
-  1  the answer is no: infeasible, replicas unplaced, or rules broken
+  1  the answer is no: infeasible, replicas unplaced, rules broken, or a quorum lost
   2  bad input or usage
   3  no answer in time";
 
@@ -85,6 +85,11 @@ impl Answer {
             _ if plan.value(quorate::Objective::Unplaced) == Some(0) && plan.layout.is_some() => Self::Yes,
             _ => Self::No,
         }
+    }
+
+    /// No answer about a cluster that has lost a quorum or its seed nodes is a yes. This also says why, as the last words.
+    fn unless_outage(self, problem: &quorate::Problem) -> Self {
+        if output::warn_of_outage(problem) { Self::No } else { self }
     }
 }
 

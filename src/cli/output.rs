@@ -68,6 +68,13 @@ pub(super) fn warn_all(warnings: &[impl Display]) {
     }
 }
 
+/// Returns whether a quorum or the seed nodes' majority is lost.
+pub(super) fn warn_of_outage(problem: &quorate::Problem) -> bool {
+    let sentences = quorate::describe_outage(problem);
+    warn_all(&sentences);
+    !sentences.is_empty()
+}
+
 pub(super) fn report_error(error: &anyhow::Error) {
     write_stderr("error: ", AnsiColor::Red.on_default().bold(), &format!("{error:#}"));
 }

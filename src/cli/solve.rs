@@ -92,7 +92,7 @@ impl Solve {
         }
         self.report.write(&problem, &plan)?;
         certificate.finish(certifier, &plan)?;
-        let answer = Answer::of_plan(&plan);
+        let answer = Answer::of_plan(&plan).unless_outage(&problem);
         abandon((problem, plan, options));
         Ok(answer)
     }

@@ -18,9 +18,10 @@ mod resilience;
 mod schedule;
 
 pub use quorate_formats::operate::WhatIf;
+pub use quorate_models::Seeds;
 pub use quorate_solver::operate::{
-    Action, Blocked, Lack, Loss, Refusal, ReplayError, Resilience, ResilienceOptions, Room, Scenario, Schedule,
-    ScheduleOptions, Seeds, Step, replay, resilience, schedule, settle,
+    Action, Blocked, Harm, Lack, Loss, Refusal, Removal, ReplayError, Resilience, ResilienceOptions, Room, Scenario,
+    Schedule, ScheduleOptions, Step, replay, resilience, schedule,
 };
 pub use report::render_report;
 pub use resilience::{resilience_to_json, summarize_resilience};

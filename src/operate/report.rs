@@ -7,8 +7,9 @@ use quorate_solver::Progress;
 use quorate_solver::operate::{Refusal, Schedule, ScheduleOptions, schedule};
 
 use super::schedule::{count_actions, explain_refusal, to_file};
+use crate::outage::describe_missing_seeds;
 use crate::summary::page::counted;
-use crate::{Plan, format_gap, quorum_risks, summarize_problem};
+use crate::{Plan, describe_outage, describe_size, format_gap, quorum_risks};
 
 /// One self-contained HTML page on `plan`, or on today's layout if there is none.
 ///
@@ -25,10 +26,12 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
     figures.extend(state_figures(problem, &before, after.as_ref()));
     figures.extend(waves.as_ref().map(wave_figure));
     let last = goal.unwrap_or(&today);
+    let remarks = [Some(describe_size(problem)), describe_missing_seeds(problem), plan.and_then(suppositions)];
     operate::render_report(&ReportContent {
         problem,
         status: plan.map(|plan| plan.status_name()),
-        remarks: [summarize_problem(problem)].into_iter().chain(plan.and_then(suppositions)).collect(),
+        alarms: describe_outage(problem),
+        remarks: remarks.into_iter().flatten().collect(),
         figures,
         layouts: [(&today, &before)].into_iter().chain(goal.zip(after.as_ref())).collect(),
         causes: plan.map_or(&[], |plan| &plan.causes),

@@ -1,12 +1,14 @@
 //! What a layout survives, as JSON or in words.
 
 use quorate_formats::json;
-use quorate_models::{PartitionId, Problem, Tree, limits};
-use quorate_solver::operate::{Loss, Resilience, Room, Scenario};
+use quorate_formats::plan_file::{OutageEntry, PartitionEntry, SeedsEntry};
+use quorate_models::{Name, NodeId, PartitionId, Problem, Tree, limits};
+use quorate_solver::operate::{Harm, Loss, Removal, Resilience, Room, Scenario};
 use serde::Serialize;
 
+use crate::outage::{self, count_seeds, name_partitions};
 use crate::summarize_problem;
-use crate::summary::page::{Page, counted};
+use crate::summary::page::{Page, counted, name_some};
 
 /// The faults during an upgrade that a summary lists under each heading.
 const MOST_PAIRS: usize = 3;
@@ -18,43 +20,63 @@ const KINDS: [(&str, &str); 4] = [
     ("fault-during-upgrade", "fault during an upgrade"),
 ];
 
+/// Puts one kind of harm into words, if there is any of it.
+type Describe = fn(&Problem, &Harm) -> Option<String>;
+const HARMS: [(&str, Describe); 4] = [
+    ("Partitions that lose their quorum", |problem, harm| name_partitions_briefly(problem, &harm.lose_quorum)),
+    ("The seed nodes lose their majority", |_, harm| {
+        harm.seeds.filter(|_| harm.loses_seeds()).map(|seeds| format!("{} of {} left", seeds.left, seeds.total))
+    }),
+    ("Partitions that fall below their minimum", |problem, harm| name_partitions_briefly(problem, &harm.below_minimum)),
+    ("The rest cannot take the load", describe_lack),
+];
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct ResilienceFile<'a> {
+struct ResilienceFile {
     version: u32,
+    verdict: &'static str,
     survives_single_losses: bool,
+    #[serde(flatten)]
+    outage: OutageEntry,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unplaced: Vec<PartitionEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    removal: Option<RemovalEntry>,
     pairs_left_out: usize,
-    scenarios: Vec<ScenarioEntry<'a>>,
+    scenarios: Vec<ScenarioEntry>,
+}
+
+#[derive(Serialize)]
+struct RemovalEntry {
+    down: Vec<Name>,
+    drain: Vec<Name>,
+    #[serde(flatten)]
+    harm: HarmEntry,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct ScenarioEntry<'a> {
+struct ScenarioEntry {
     kind: &'static str,
     name: String,
     nodes: usize,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     whole_cluster: bool,
-    lose_quorum: Vec<PartitionEntry<'a>>,
-    below_minimum: Vec<PartitionEntry<'a>>,
+    #[serde(flatten)]
+    harm: HarmEntry,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct HarmEntry {
+    lose_quorum: Vec<PartitionEntry>,
+    below_minimum: Vec<PartitionEntry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     seeds: Option<SeedsEntry>,
     takes_load: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
-}
-
-#[derive(Serialize)]
-struct PartitionEntry<'a> {
-    service: &'a str,
-    partition: &'a str,
-}
-
-#[derive(Serialize)]
-struct SeedsEntry {
-    left: usize,
-    total: usize,
-    majority: bool,
 }
 
 fn kind(scenario: &Scenario) -> (&'static str, &'static str) {
@@ -66,75 +88,141 @@ fn kind(scenario: &Scenario) -> (&'static str, &'static str) {
     }]
 }
 
-fn lack(problem: &Problem, scenario: &Scenario) -> Option<String> {
-    if let Room::No(lack) = scenario.room { Some(lack.describe(problem)) } else { None }
-}
-
 /// Every scenario, with every partition that it concerns.
 pub fn resilience_to_json(problem: &Problem, found: &Resilience) -> String {
-    let entry = |&id: &PartitionId| PartitionEntry {
-        service: &problem.service_of(id).name,
-        partition: &problem.partitions[id].id,
+    let harm = |harm: &Harm| HarmEntry {
+        lose_quorum: name_partitions(problem, &harm.lose_quorum),
+        below_minimum: name_partitions(problem, &harm.below_minimum),
+        seeds: harm.seeds.map(count_seeds),
+        takes_load: match harm.room {
+            Room::Yes => "yes",
+            Room::No(_) => "no",
+            Room::Unknown => "unknown",
+        },
+        reason: describe_lack(problem, harm),
     };
     let scenario = |scenario: &Scenario| ScenarioEntry {
         kind: kind(scenario).0,
         name: scenario.loss.describe(problem),
         nodes: scenario.nodes.len(),
         whole_cluster: scenario.is_whole_cluster,
-        lose_quorum: scenario.lose_quorum.iter().map(entry).collect(),
-        below_minimum: scenario.below_minimum.iter().map(entry).collect(),
-        seeds: scenario.seeds.map(|seeds| SeedsEntry {
-            left: seeds.left,
-            total: seeds.total,
-            majority: seeds.keep_majority(),
-        }),
-        takes_load: match scenario.room {
-            Room::Yes => "yes",
-            Room::No(_) => "no",
-            Room::Unknown => "unknown",
-        },
-        reason: lack(problem, scenario),
+        harm: harm(&scenario.harm),
     };
+    let names = |nodes: &[NodeId]| nodes.iter().map(|&node| problem.nodes[node].name.clone()).collect();
     let file = ResilienceFile {
         version: limits::VERSION,
-        survives_single_losses: found.single_points_of_failure().next().is_none(),
+        verdict: found.is_safe().map_or("unknown", |is_safe| if is_safe { "safe" } else { "unsafe" }),
+        survives_single_losses: found.is_safe() == Some(true),
+        outage: outage::to_entry(problem),
+        unplaced: name_partitions(problem, &found.unplaced),
+        removal: (found.removal.as_ref()).map(|it| RemovalEntry {
+            down: names(&it.down),
+            drain: names(&it.drained),
+            harm: harm(&it.harm),
+        }),
         pairs_left_out: found.pairs_left_out,
         scenarios: found.scenarios.iter().map(scenario).collect(),
     };
     json::to_string(&file, 1)
 }
 
-/// The verdict, a table by kind of loss, and the losses that cost the most.
+/// The verdict with its reasons, a table by kind of loss, and the losses that cost the most.
 pub fn summarize_resilience(problem: &Problem, found: &Resilience) -> String {
     let mut page = Page(summarize_problem(problem));
-    page.heading(&match found.single_points_of_failure().count() {
-        0 => "No single node or domain takes a quorum with it".into(),
-        count => format!("A quorum is lost in {}", counted(count, "single failure")),
+    page.heading(match found.is_safe() {
+        Some(true) if found.quorum_only => "Verdict: safe, as far as quorums go; the room after a loss was not tried",
+        Some(true) => "Verdict: safe",
+        Some(false) => "Verdict: NOT safe",
+        None => "Verdict: unknown, as time ran out before the room was known; a longer --time-limit may settle it",
     });
-    let tried = || found.scenarios.iter().filter(|scenario| !scenario.is_whole_cluster);
-    let short = tried().filter(|scenario| scenario.loss.is_single() && matches!(scenario.room, Room::No(_))).count();
-    if short > 0 {
-        page.line(&format!("After {}, the rest cannot take the load", counted(short, "single failure")));
+    reasons(problem, found).iter().for_each(|reason| page.line(&format!("  {reason}")));
+    if !found.scenarios.is_empty() {
+        describe_losses(&mut page, problem, found);
     }
-    let tests: [fn(&Scenario) -> bool; 6] = [
-        |_| true,
-        |scenario| !scenario.lose_quorum.is_empty(),
-        |scenario| !scenario.below_minimum.is_empty(),
-        |scenario| scenario.seeds.is_some_and(|seeds| !seeds.keep_majority()),
-        |scenario| matches!(scenario.room, Room::No(_)),
-        |scenario| scenario.room == Room::Unknown,
+    page.0
+}
+
+fn reasons(problem: &Problem, found: &Resilience) -> Vec<String> {
+    let mut reasons = Vec::new();
+    if found.is_in_outage {
+        reasons.push("A quorum is lost already.".into());
+    }
+    let unplaced = name_partitions_briefly(problem, &found.unplaced);
+    if found.is_empty || unplaced.is_some() {
+        let subject = unplaced.filter(|_| !found.is_empty).map_or_else(String::new, |names| format!(" of {names}"));
+        reasons.push(format!("No replica{subject} is placed, so nothing is known of what a loss would do."));
+        reasons.push("To try a first placement, run `quorate solve PROBLEM -o PLAN` and pass the plan too.".into());
+    }
+    reasons.extend(found.removal.iter().flat_map(|removal| describe_removal(problem, removal)));
+    if found.scenarios.is_empty() || found.is_empty {
+        return reasons;
+    }
+    let when = if found.removal.is_some() { "Once their replicas are placed anew, " } else { "" };
+    let count = |test: fn(&Harm) -> bool| found.single_losses().filter(|scenario| test(&scenario.harm)).count();
+    let findings = [
+        (count(|harm| !harm.lose_quorum.is_empty()), "a partition loses its quorum"),
+        (count(Harm::loses_seeds), "the seed nodes lose their majority"),
+        (count(Harm::lacks_room), "the rest cannot take the load"),
     ];
+    let mut lines: Vec<_> = (findings.into_iter().filter(|&(count, _)| count > 0))
+        .map(|(count, finding)| format!("{finding} after {}.", counted(count, "single failure")))
+        .collect();
+    if lines.is_empty() {
+        lines.push("no single node or domain takes a quorum with it.".into());
+    }
+    reasons.extend(lines.into_iter().map(|line| {
+        let line = format!("{when}{line}");
+        line[..1].to_uppercase() + &line[1..]
+    }));
+    if problem.outage().seeds.is_none() {
+        reasons.push("The seed nodes are unknown, as no node is marked `seed`.".into());
+    }
+    reasons
+}
+
+fn describe_removal(problem: &Problem, removal: &Removal) -> Vec<String> {
+    const MOST_NODES: usize = 10;
+    let groups = [(&removal.down, "down"), (&removal.drained, "drained")].into_iter().filter_map(|(nodes, how)| {
+        Some(format!(
+            "{} {how}",
+            name_some(nodes.iter().map(|&node| problem.nodes[node].name.to_string()), MOST_NODES)?
+        ))
+    });
+    let subject = format!("With {}", Vec::from_iter(groups).join(" and "));
+    let harms =
+        HARMS.iter().filter_map(|(title, describe)| Some(format!("{title}: {}", describe(problem, &removal.harm)?)));
+    let harms: Vec<_> = harms.map(|harm| format!("  {harm}")).collect();
+    match (harms.is_empty(), removal.harm.room) {
+        (true, Room::Yes) => vec![format!("{subject}, every quorum and minimum holds, and the rest takes the load.")],
+        (true, _) => vec![format!("{subject}, every quorum and minimum holds, and the room is unknown.")],
+        (false, _) => [vec![format!("{subject}:")], harms].concat(),
+    }
+}
+
+fn describe_losses(page: &mut Page, problem: &Problem, found: &Resilience) {
+    let tried = || found.scenarios.iter().filter(|scenario| !scenario.is_whole_cluster);
+    let knows_seeds = problem.outage().seeds.is_some();
     let row = |own: (&str, &str)| {
-        let count = |column: usize| tried().filter(|scenario| kind(scenario) == own && tests[column](scenario)).count();
-        std::array::from_fn(|column| column.checked_sub(1).map_or(own.1.into(), |test| count(test).to_string()))
+        let count = |test: fn(&Harm) -> bool| {
+            tried().filter(|scenario| kind(scenario) == own && test(&scenario.harm)).count().to_string()
+        };
+        [
+            own.1.into(),
+            count(|_| true),
+            count(|harm| !harm.lose_quorum.is_empty()),
+            count(|harm| !harm.below_minimum.is_empty()),
+            if knows_seeds { count(Harm::loses_seeds) } else { "unknown".into() },
+            if found.quorum_only { "not tried".into() } else { count(Harm::lacks_room) },
+            count(|harm| harm.room == Room::Unknown),
+        ]
     };
     let titles = ["loss", "tried", "quorum lost", "below minimum", "seeds lost", "no room", "room unknown"];
+    page.line("");
     page.table([titles.map(String::from)].into_iter().chain(KINDS.map(row)), 0);
-
-    let mut list = |title: &str, finding: &dyn Fn(&Scenario) -> Option<String>| {
-        let mut findings: Vec<_> = tried().filter_map(|scenario| Some((scenario, finding(scenario)?))).collect();
+    for (title, describe) in HARMS {
+        let mut findings: Vec<_> = tried().filter_map(|one| Some((one, describe(problem, &one.harm)?))).collect();
         if findings.is_empty() {
-            return;
+            continue;
         }
         // A thousand nodes must not crowd out the domains, nor double failures the single ones.
         let is_pair = |scenario: &Scenario| !scenario.loss.is_single();
@@ -144,14 +232,7 @@ pub fn summarize_resilience(problem: &Problem, found: &Resilience) -> String {
         let row = |(scenario, text): (&Scenario, _)| [kind(scenario).1.into(), scenario.loss.describe(problem), text];
         page.heading(title);
         page.table(findings.into_iter().take(shown).map(row), total);
-    };
-    list("Partitions that lose their quorum", &|scenario| name_some(problem, &scenario.lose_quorum));
-    list("The seed nodes lose their majority", &|scenario| {
-        let seeds = scenario.seeds.filter(|seeds| !seeds.keep_majority())?;
-        Some(format!("{} of {} left", seeds.left, seeds.total))
-    });
-    list("Partitions that fall below their minimum", &|scenario| name_some(problem, &scenario.below_minimum));
-    list("The rest cannot take the load", &|scenario| lack(problem, scenario));
+    }
     for scenario in found.scenarios.iter().filter(|scenario| scenario.is_whole_cluster) {
         page.heading(&format!(
             "{} holds every running node, so its loss is not counted.",
@@ -161,12 +242,12 @@ pub fn summarize_resilience(problem: &Problem, found: &Resilience) -> String {
     if found.pairs_left_out > 0 {
         page.heading(&format!("{} more faults during an upgrade were not tried.", found.pairs_left_out));
     }
-    page.0
 }
 
-fn name_some(problem: &Problem, partitions: &[PartitionId]) -> Option<String> {
-    const MOST_NAMED: usize = 3;
-    let names = partitions.iter().take(MOST_NAMED).map(|&id| problem.partition_name(id));
-    let more = (partitions.len() > MOST_NAMED).then(|| format!("and {} more", partitions.len() - MOST_NAMED));
-    names.chain(more).reduce(|all, one| format!("{all}, {one}"))
+fn describe_lack(problem: &Problem, harm: &Harm) -> Option<String> {
+    if let Room::No(lack) = harm.room { Some(lack.describe(problem)) } else { None }
+}
+
+fn name_partitions_briefly(problem: &Problem, partitions: &[PartitionId]) -> Option<String> {
+    name_some(partitions.iter().map(|&id| problem.partition_name(id)), 3)
 }

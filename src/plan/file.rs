@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use quorate_formats::layout::{Fit, from_entries, to_entries};
-use quorate_formats::plan_file::{Claim, Moment, PlanFile, from_number, to_number};
+use quorate_formats::plan_file::{Claim, Moment, OutageEntry, PlanFile, from_number, to_number};
 use quorate_formats::{Diagnostic, Source, json};
 use quorate_models::{Cost, Finding, Layout, Objective, Problem, limits};
 use quorate_solver::{Measured, Progress, Status};
 
 use super::{BEST_EFFORT, Plan};
 use crate::verdict::name_violation;
-use crate::{fingerprint, quorum_risks};
+use crate::{fingerprint, outage, quorum_risks};
 
 /// Objectives, partitions and moments get a line each.
 const RECORD_DEPTH: usize = 1;
@@ -52,9 +52,12 @@ impl Plan {
             value: value.map(|value| to_number(objective, value)),
             bound: to_number(objective, bound),
         };
+        let OutageEntry { quorum_lost, seeds } = outage::to_entry(problem);
         PlanFile {
             version: limits::VERSION,
             status: Some(self.status_name().into()),
+            quorum_lost,
+            seeds,
             legal_layout: self.is_best_effort().then(|| self.status.name().into()),
             broken: self.broken.iter().map(|violation| name_violation(problem, violation)).collect(),
             objectives: self.claims(),

@@ -2,7 +2,7 @@
 
 use quorate_models::{Cost, Layout, NodeId, PartitionId, Problem, Replica};
 
-use super::page::{Page, counted};
+use super::page::{Page, counted, name_some};
 
 const MOST_NODES_NAMED: usize = 9;
 
@@ -85,18 +85,17 @@ fn row(problem: &Problem, layout: &Layout, change: &Change) -> [String; 4] {
         (Kind::Drop, None) => {
             let is_dropped = |origin: &u32| placement.iter().all(|replica| replica.origin != Some(*origin));
             let dropped = (0..own.running.len() as u32).filter(is_dropped).filter_map(|origin| home(Some(origin)));
-            ("drop", list(dropped.map(name), change.count), None)
+            ("drop", list(dropped.map(name).collect()), None)
         }
         (_, None) => {
             let new = placement.iter().filter(|replica| replica.origin.is_none());
-            ("add", list(new.map(with_role), change.count), None)
+            ("add", list(new.map(with_role).collect()), None)
         }
     };
     let cost = cost.map_or_else(String::new, |cost: Cost| format!("cost {cost}"));
     [verb.into(), problem.partition_name(change.partition), nodes, cost]
 }
 
-fn list(nodes: impl Iterator<Item = String>, total: usize) -> String {
-    let shown = nodes.take(MOST_NODES_NAMED).collect::<Vec<_>>().join(", ");
-    if total > MOST_NODES_NAMED { format!("{shown} and {} more", total - MOST_NODES_NAMED) } else { shown }
+fn list(nodes: Vec<String>) -> String {
+    name_some(nodes.into_iter(), MOST_NODES_NAMED).unwrap_or_default()
 }

@@ -11,11 +11,24 @@ use quorate_formats::plan_file::QuorumRisk;
 use quorate_models::{Layout, NodeState, Objective, Problem, Violation};
 use quorate_solver::{Measured, Status};
 
-use crate::{Plan, Verdict, quorum_risks};
+use crate::outage::describe_missing_seeds;
+use crate::{Plan, Verdict, describe_outage, quorum_risks};
 use page::{MOST_ROWS, Page, counted};
 
-/// One line with the problem's size.
+/// Lost quorums and seed nodes, if there are any, and one line with the problem's size.
 pub fn summarize_problem(problem: &Problem) -> String {
+    let mut page = Page::default();
+    describe_outage(problem).iter().for_each(|sentence| page.line(sentence));
+    if !page.0.is_empty() {
+        page.line("");
+    }
+    page.line(&describe_size(problem));
+    describe_missing_seeds(problem).iter().for_each(|sentence| page.line(sentence));
+    page.0
+}
+
+/// Such as `9 nodes (1 down), 5 services, 6 partitions, 21 replicas running`.
+pub fn describe_size(problem: &Problem) -> String {
     let states = [(NodeState::Down, "down"), (NodeState::Draining, "draining"), (NodeState::Paused, "paused")];
     let unusual = states.into_iter().filter_map(|(state, name)| {
         let count = problem.nodes.iter().filter(|node| node.state == state).count();
@@ -23,7 +36,7 @@ pub fn summarize_problem(problem: &Problem) -> String {
     });
     let unusual = unusual.collect::<Vec<_>>().join(", ");
     format!(
-        "{}{}, {}, {}, {} running\n",
+        "{}{}, {}, {}, {} running",
         counted(problem.nodes.len(), "node"),
         if unusual.is_empty() { unusual } else { format!(" ({unusual})") },
         counted(problem.services.len(), "service"),
@@ -36,6 +49,11 @@ pub fn summarize_problem(problem: &Problem) -> String {
 pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     let mut page = Page(summarize_problem(problem));
     page.heading(&format!("Status: {} ({})", plan.status_name(), meaning(plan)));
+    if plan.layout.is_some() && !problem.outage().quorum_lost.is_empty() {
+        page.line(
+            "  Where the quorum is lost, this is the layout to reach after recovery; `schedule` leaves that out.",
+        );
+    }
     if plan.is_best_effort() {
         page.table(plan.objectives.iter().map(|one| [one.objective.name().into(), one.objective.format(one.value)]), 0);
     } else if !plan.objectives.is_empty() {

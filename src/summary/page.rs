@@ -41,6 +41,13 @@ pub(crate) fn align<const N: usize>(rows: &[[String; N]]) -> impl Iterator<Item 
     })
 }
 
+/// Such as `a, b and 3 more`; nothing if there are no `names`.
+pub(crate) fn name_some(names: impl ExactSizeIterator<Item = String>, most: usize) -> Option<String> {
+    let more = names.len().saturating_sub(most);
+    let shown = names.take(most).reduce(|all, one| format!("{all}, {one}"))?;
+    Some(if more > 0 { format!("{shown} and {more} more") } else { shown })
+}
+
 /// `1 node`, `2 nodes`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

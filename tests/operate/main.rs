@@ -1,7 +1,9 @@
 //! `schedule`, `resilience`, `report`, the what-if flags and `multicluster`, as a user runs them.
 
 mod multicluster;
+mod outage;
 mod report;
+mod resilience;
 mod schedule;
 #[cfg(unix)]
 mod scripts;
@@ -91,6 +93,15 @@ fn grid(size: usize) -> Vec<Value> {
             "upgradeDomain": format!("U{u}"), "capacities": {"M": 10}})
     };
     (0..size).flat_map(|fault| (0..size).map(move |upgrade| node(fault, upgrade))).collect()
+}
+
+/// Node `nI` has a fault domain and an upgrade domain of its own.
+fn row(count: usize) -> Vec<Value> {
+    let node = |at| {
+        json!({"name": format!("n{at}"), "faultDomain": format!("fd:/{at}"), "upgradeDomain": format!("U{at}"),
+            "capacities": {"M": 10}})
+    };
+    (0..count).map(node).collect()
 }
 
 /// One partition, with its primary on the first node.

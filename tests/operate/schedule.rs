@@ -61,22 +61,3 @@ fn a_plan_for_another_problem_is_refused_with_the_difference() {
         desk.quorate(&format!("{command} problem.json plan.json")).exits(2).says("different problem").says("n11");
     }
 }
-
-#[test]
-fn resilience_fails_on_todays_layout_and_passes_on_the_plans() {
-    let desk = Desk::with(grid(3), vec![stateful("Cart", 1, &["n00", "n01", "n22"])]);
-    desk.quorate("resilience problem.json").exits(1).says("fault domain             fd:/0");
-    let file = desk.quorate("resilience problem.json --json --quorum-only").exits(1).json();
-    let rack = file["scenarios"].as_array().unwrap().iter().find(|scenario| scenario["name"] == "fd:/0").unwrap();
-    assert_eq!(rack["loseQuorum"], json!([{"service": "Cart", "partition": "0"}]));
-    assert_eq!(rack["takesLoad"], "unknown");
-    desk.quorate("solve problem.json -o plan.json").exits(0);
-    let file = desk.quorate("resilience problem.json plan.json --json").exits(0).json();
-    assert!(file["scenarios"].as_array().unwrap().iter().all(|scenario| scenario["takesLoad"] == "yes"));
-}
-
-#[test]
-fn resilience_says_what_is_lacking() {
-    let desk = Desk::with(grid(2), ["n00", "n01", "n10"].map(|node| stateful(node, 8, &[node])).into());
-    desk.quorate("resilience problem.json").exits(1).says("24 of M is needed, and 20 is left on 2 nodes");
-}

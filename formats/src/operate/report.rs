@@ -47,6 +47,8 @@ pub struct ReportContent<'a> {
     pub problem: &'a Problem,
     /// The plan's status; none for a report on today's layout.
     pub status: Option<&'a str>,
+    /// Sentences that come before all else, on what no plan can mend.
+    pub alarms: Vec<String>,
     /// Sentences below the title.
     pub remarks: Vec<String>,
     /// The headline's numbers.

@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use quorate_models::{Finding, Layout, Name, NodeState, Objective, Problem, check, description};
+use quorate_models::{Finding, Layout, Name, NodeState, Objective, Problem, advance, check, description};
 use rustc_hash::FxHashSet;
 
 use super::configuration::without;
 use super::{GossipOptions, InvalidId, Network, Wait, check_ids};
 use crate::deadline::Deadline;
-use crate::operate::{Lack, Refusal, Schedule, ScheduleOptions, prove_lack, schedule, settle};
+use crate::operate::{Lack, Refusal, Schedule, ScheduleOptions, prove_lack, schedule};
 use crate::watch::{Stall, solve_while_gaining};
 use crate::{Options, Outcome, SolveError, Status};
 
@@ -175,8 +175,8 @@ fn final_problem(today: &Problem, target: &[Name], added: &[Name], now: Timestam
         let fallback = "list its nodes in the problem, with the state `down` until it is started";
         return Err(Finding { help: finding.help.clone().or(Some(fallback.into())), ..finding });
     }
-    // Settling forgets the replicas on down nodes, which a start does not bring back.
-    let (mut description, active) = (settle(today, &Layout::today(today)), count_silos(today));
+    // Advancing forgets the replicas on down nodes, which a start does not bring back.
+    let (mut description, active) = (advance(today, &Layout::today(today)), count_silos(today));
     for node in &mut description.nodes {
         let Some(id) = &node.cluster else { continue };
         if added.contains(id) && !active.contains_key(id) {

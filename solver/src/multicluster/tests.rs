@@ -8,7 +8,7 @@ use serde_json::json;
 use super::*;
 use crate::Options;
 use crate::operate::testing::problem;
-use crate::operate::{ScheduleOptions, replay, settle};
+use crate::operate::{ScheduleOptions, replay};
 
 fn ids(letters: &str) -> Vec<Name> {
     letters.chars().map(|letter| letter.to_string().into()).collect()
@@ -107,7 +107,7 @@ fn random_problem(random: &mut fastrand::Rng, joined: &[Name]) -> Problem {
 /// Carries out `runbook`, holding each injection and each wave to its rules.
 fn carry_out(runbook: &Runbook, mut network: Network, options: &ScheduleOptions) -> (Network, Problem) {
     let (problem, goal) = (&runbook.problem, runbook.outcome.layout.as_ref().unwrap());
-    let mut description = settle(problem, goal);
+    let mut description = quorate_models::advance(problem, goal);
     for (second, task) in (1..).zip(&runbook.tasks) {
         match task {
             Task::Inject(clusters) => {

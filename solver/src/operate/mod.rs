@@ -2,11 +2,9 @@
 
 mod resilience;
 mod schedule;
-mod settle;
 #[cfg(test)]
 pub(crate) mod testing;
 
 pub(crate) use resilience::lack::prove_lack;
-pub use resilience::{Lack, Loss, Resilience, ResilienceOptions, Room, Scenario, Seeds, resilience};
+pub use resilience::{Harm, Lack, Loss, Removal, Resilience, ResilienceOptions, Room, Scenario, resilience};
 pub use schedule::{Action, Blocked, Refusal, ReplayError, Schedule, ScheduleOptions, Step, replay, schedule};
-pub use settle::settle;

@@ -33,8 +33,9 @@ impl Report {
         let (problem, plan) = input::load_problem_and_plan(&self.files, Fit::Exact)?;
         let page = render_report(&problem, plan.as_ref(), &self.throttles.options(true))?;
         output.write(|out| out.write_all(page.as_bytes()))?;
+        let answer = Answer::Yes.unless_outage(&problem);
         abandon((problem, plan));
-        Ok(Answer::Yes)
+        Ok(answer)
     }
 }
 

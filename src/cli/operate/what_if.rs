@@ -3,7 +3,7 @@
 use quorate::Problem;
 use quorate::operate::WhatIf;
 
-/// `solve`'s flags that change the cluster before it is planned.
+/// The flags that change the cluster before it is planned or tried.
 #[derive(clap::Args)]
 #[command(next_help_heading = "What if")]
 pub(crate) struct WhatIfFlags {

@@ -11,7 +11,7 @@ use super::memory::{self, Budget};
 use super::scenario::Scenario;
 use super::{Folder, JobResult};
 use crate::research::{contain, digest};
-use crate::{Diagnostic, Fallback, Fit, Objective, Options, Plan, Problem, Status, solve_with};
+use crate::{Diagnostic, Fallback, Fit, Objective, Options, Plan, Problem, Status, describe_outage, solve_with};
 
 /// One unit of a batch. It can be sent to another process that sees the same files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,13 +54,15 @@ impl Job {
                 let started = Instant::now();
                 let prepared = self.prepare(options).map_err(|error| error.to_string())?;
                 let key = prepared.key(self.best_effort);
+                let attention = describe_outage(&prepared.problem);
                 if let Some(result) = folder.find_finished(&self.name, &key) {
-                    return Ok(Ok(JobResult { reused: true, input: self.describe_input(), ..result }));
+                    return Ok(Ok(JobResult { reused: true, input: self.describe_input(), attention, ..result }));
                 }
                 needed = memory::estimate_solving(&prepared.problem, prepared.options.backend);
                 // If there is no room yet, the problem is dropped for the wait and read again after it.
                 if permit.try_grow(needed) {
-                    return self.solve(folder, prepared, &key, started);
+                    let stored = self.solve(folder, prepared, &key, started)?;
+                    return Ok(stored.map(|result| JobResult { attention, ..result }));
                 }
             }
         });

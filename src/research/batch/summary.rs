@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Job;
 use crate::research::sheet::{self, cell};
 use crate::research::to_seconds;
-use crate::summary::page::Page;
+use crate::summary::page::{Page, counted};
 use crate::{Objective, Plan, Problem, Status};
 
 /// What became of one job.
@@ -20,6 +20,9 @@ use crate::{Objective, Plan, Problem, Status};
 pub struct JobResult {
     /// The job's name. Its plan is `plans/NAME.json`.
     pub name: String,
+    /// A sentence on the quorums that its cluster has lost, and one on its seed nodes' majority.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attention: Vec<String>,
     /// Its first file.
     pub input: String,
     /// Its scenario.
@@ -73,8 +76,12 @@ impl JobResult {
         Self { status, objectives, moves, seconds: Some(to_seconds(time)), ..Self::pending(job) }
     }
 
-    /// Whether its plan has a legal layout with no replica unplaced.
+    /// Whether its plan has a legal layout with no replica unplaced, and nothing needs attention.
     pub fn is_well(&self) -> bool {
+        self.attention.is_empty() && self.places_all()
+    }
+
+    fn places_all(&self) -> bool {
         [Status::Optimal, Status::Feasible].iter().any(|status| status.name() == self.status)
             && self.count_unplaced() == 0
     }
@@ -112,12 +119,13 @@ impl Summary {
 
     /// Writes one row for each job, with a value and a bound for each objective.
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut headings: Vec<_> = ["name", "input", "scenario", "status"].map(String::from).into();
+        let mut headings: Vec<_> = ["name", "attention", "input", "scenario", "status"].map(String::from).into();
         headings
             .extend(Objective::ALL.iter().flat_map(|objective| [objective.to_string(), format!("{objective}_bound")]));
         headings.extend(["moves", "seconds", "reused", "error", "warnings"].map(String::from));
         let list_cells = |job: &JobResult| {
-            let mut row = vec![job.name.clone(), job.input.clone(), cell(job.scenario.as_ref()), job.status.clone()];
+            let mut row = vec![job.name.clone(), job.attention.join("; "), job.input.clone()];
+            row.extend([cell(job.scenario.as_ref()), job.status.clone()]);
             for claim in Objective::ALL.map(|objective| job.find(objective)) {
                 row.extend([cell(claim.map(|claim| &claim.value)), cell(claim.and_then(|claim| claim.bound.as_ref()))]);
             }
@@ -133,9 +141,14 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut page = Page::default();
+        let in_outage = self.jobs.iter().filter(|job| !job.attention.is_empty());
+        if let count @ 1.. = in_outage.clone().count() {
+            page.line(&format!("A quorum or the seed majority is lost in {}", counted(count, "job")));
+            page.table(in_outage.map(|job| [job.name.clone(), job.attention.join("; ")]), count);
+        }
         let counts: Vec<_> = self.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
         page.line(&format!("Jobs: {} ({})", self.jobs.len(), counts.join(", ")));
-        let unwell = self.jobs.iter().filter(|job| !job.is_well() && job.status != JobResult::PENDING);
+        let unwell = self.jobs.iter().filter(|job| !job.places_all() && job.status != JobResult::PENDING);
         let row = |job: &JobResult| {
             let unplaced = Some(job.count_unplaced()).filter(|&count| count > 0);
             [job.name.clone(), job.status.clone(), cell(unplaced.map(|count| format!("{count} unplaced")))]

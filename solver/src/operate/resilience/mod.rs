@@ -3,6 +3,7 @@
 pub(super) mod lack;
 mod margin;
 mod quorum;
+mod removal;
 mod room;
 #[cfg(test)]
 mod tests;
@@ -12,15 +13,24 @@ mod vicinity;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use quorate_models::{DomainId, Layout, MetricId, NodeId, PartitionId, Problem, Tree};
+use quorate_models::{DomainId, Layout, MetricId, NodeId, PartitionId, Problem, Seeds, Tree};
+
+use crate::deadline::Deadline;
+pub use removal::Removal;
 
 /// How much to find out, and with what means.
 #[derive(Clone, Debug)]
 pub struct ResilienceOptions {
-    /// How long the call may take; `None` leaves out whether the rest can take the load.
-    pub time_limit: Option<Duration>,
+    /// Nodes to take out at once, with their replicas.
+    pub down: Vec<NodeId>,
+    /// Nodes to take out once their replicas have moved.
+    pub drain: Vec<NodeId>,
+    /// Whether to leave out the room after each loss, which takes nearly all of the time.
+    pub quorum_only: bool,
+    /// How long the call may take.
+    pub time_limit: Duration,
     /// How many threads to use; `None` is one for each core.
     pub threads: Option<NonZeroUsize>,
     /// Set this from any thread to leave the open questions unknown.
@@ -29,7 +39,8 @@ pub struct ResilienceOptions {
 
 impl Default for ResilienceOptions {
     fn default() -> Self {
-        Self { time_limit: Some(Duration::from_secs(55)), threads: None, stop: Arc::default() }
+        let (down, drain, stop) = Default::default();
+        Self { down, drain, quorum_only: false, time_limit: Duration::from_secs(55), threads: None, stop }
     }
 }
 
@@ -117,22 +128,6 @@ impl Lack {
     }
 }
 
-/// The seed nodes after a loss.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Seeds {
-    /// Those that still run.
-    pub left: usize,
-    /// All of them, running or not.
-    pub total: usize,
-}
-
-impl Seeds {
-    /// Whether the cluster stays up.
-    pub fn keep_majority(self) -> bool {
-        2 * self.left > self.total
-    }
-}
-
 /// One loss and what follows from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scenario {
@@ -142,6 +137,13 @@ pub struct Scenario {
     pub nodes: Vec<NodeId>,
     /// Whether it is a domain that only wraps the others, such as the one data centre of a cluster with racks.
     pub is_whole_cluster: bool,
+    /// What follows from it.
+    pub harm: Harm,
+}
+
+/// What follows from losing some nodes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Harm {
     /// Stateful partitions that lose a replica and keep no majority.
     pub lose_quorum: Vec<PartitionId>,
     /// Partitions that lose a replica and keep fewer than their minimum, or none at all.
@@ -152,34 +154,93 @@ pub struct Scenario {
     pub room: Room,
 }
 
-impl Scenario {
+impl Harm {
+    /// Whether the seed nodes lose their majority.
+    pub fn loses_seeds(&self) -> bool {
+        self.seeds.is_some_and(|seeds| !seeds.keep_majority())
+    }
+
     /// Whether a partition or the seed nodes lose their quorum.
     pub fn costs_quorum(&self) -> bool {
-        !self.lose_quorum.is_empty() || self.seeds.is_some_and(|seeds| !seeds.keep_majority())
+        !self.lose_quorum.is_empty() || self.loses_seeds()
+    }
+
+    /// Whether it is proved that the rest cannot take the load.
+    pub fn lacks_room(&self) -> bool {
+        matches!(self.room, Room::No(_))
     }
 }
 
 /// The result of [`resilience`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resilience {
+    /// Whether a quorum or the seeds' majority is lost before anything else fails.
+    pub is_in_outage: bool,
+    /// The partitions without any replica, of which no loss tells anything.
+    pub unplaced: Vec<PartitionId>,
+    /// Whether the layout has no replica at all.
+    pub is_empty: bool,
+    /// The nodes that were to be taken out, if any. The scenarios are then those of the cluster that is left, once its
+    /// replicas are placed anew; there are none if that was not possible.
+    pub removal: Option<Removal>,
     /// Nodes first, then fault domains from the top, upgrade domains, and faults during an upgrade.
     pub scenarios: Vec<Scenario>,
     /// The faults during an upgrade that were left out because there are too many.
     pub pairs_left_out: usize,
+    /// Whether the room after each loss was left out on purpose.
+    pub quorum_only: bool,
 }
 
 impl Resilience {
-    /// The losses of a single node or domain that cost a quorum.
+    /// The losses of a single node or domain, except a domain that only wraps the others.
+    pub fn single_losses(&self) -> impl Iterator<Item = &Scenario> + Clone {
+        self.scenarios.iter().filter(|each| each.loss.is_single() && !each.is_whole_cluster)
+    }
+
+    /// The single losses that cost a quorum, or that leave too little room.
     pub fn single_points_of_failure(&self) -> impl Iterator<Item = &Scenario> {
-        self.scenarios.iter().filter(|each| each.loss.is_single() && !each.is_whole_cluster && each.costs_quorum())
+        self.single_losses().filter(|each| each.harm.costs_quorum() || each.harm.lacks_room())
+    }
+
+    /// Whether all is well; `None` if time ran out before that was known.
+    pub fn is_safe(&self) -> Option<bool> {
+        let fails = self.is_in_outage
+            || self.is_empty
+            || !self.unplaced.is_empty()
+            || self.removal.as_ref().is_some_and(Removal::is_harmful)
+            || self.single_points_of_failure().next().is_some();
+        let is_open = self.removal.as_ref().is_some_and(|removal| removal.harm.room == Room::Unknown)
+            || (!self.quorum_only && self.single_losses().any(|each| each.harm.room == Room::Unknown));
+        (fails || !is_open).then_some(!fails)
     }
 }
 
-/// Tries each loss on `layout`.
+/// Takes out the nodes that `options` names, if any, and then tries each loss on `layout`.
 pub fn resilience(problem: &Problem, layout: &Layout, options: &ResilienceOptions) -> Resilience {
-    let (started, mut found) = (Instant::now(), quorum::survey(problem, layout));
-    if let Some(time_limit) = options.time_limit {
-        room::assess(problem, layout, &mut found.scenarios, time_limit.saturating_sub(started.elapsed()), options);
+    /// The share of the time limit that is left for the losses in hand, and for the output.
+    const WINDING_UP: f64 = 0.1;
+    let deadline = Deadline::of(&room::solver_options(options)).share(1.0 - WINDING_UP);
+    let mut found = Resilience {
+        is_in_outage: problem.outage().is_grave(),
+        unplaced: problem.partition_ids().filter(|&id| layout.placements[id].is_empty()).collect(),
+        is_empty: layout.placements.iter().all(|placement| placement.is_empty()),
+        removal: None,
+        scenarios: Vec::new(),
+        pairs_left_out: 0,
+        quorum_only: options.quorum_only,
+    };
+    let mut try_losses = |problem: &Problem, layout: &Layout| {
+        (found.scenarios, found.pairs_left_out) = quorum::survey(problem, layout);
+        if !options.quorum_only {
+            room::assess(problem, layout, &mut found.scenarios, &deadline, options);
+        }
+    };
+    if options.down.is_empty() && options.drain.is_empty() {
+        try_losses(problem, layout);
+    } else {
+        let (removal, rest) = removal::take_out(problem, layout, options, &deadline);
+        rest.iter().for_each(|rest| try_losses(rest, &Layout::today(rest)));
+        found.removal = Some(removal);
     }
     found
 }

@@ -1,14 +1,15 @@
 //! The losses to try, and the quorums that each costs.
 
-use quorate_models::{DomainId, DomainTree, Layout, NodeId, NodeState, PartitionId, Problem, Target, Tree};
+use quorate_models::{DomainId, DomainTree, Layout, NodeId, NodeState, PartitionId, Problem, Seeds, Target, Tree};
 use rayon::prelude::*;
 
-use super::{Loss, Resilience, Room, Scenario, Seeds};
+use super::{Harm, Loss, Room, Scenario};
 
 /// The most faults during an upgrade that are tried.
 const MOST_PAIRS: usize = 2_500;
 
-pub(super) fn survey(problem: &Problem, layout: &Layout) -> Resilience {
+/// Every loss, and how many faults during an upgrade were left out.
+pub(super) fn survey(problem: &Problem, layout: &Layout) -> (Vec<Scenario>, usize) {
     let running = problem.nodes_where(|node| node.state != NodeState::Down);
     let mut residents = vec![Vec::new(); problem.nodes.len()];
     for (id, placement) in problem.partition_ids().zip(&layout.placements) {
@@ -32,24 +33,28 @@ pub(super) fn survey(problem: &Problem, layout: &Layout) -> Resilience {
         (Loss::FaultDuringUpgrade { fault: *fault, upgrade: *upgrade }, nodes)
     }));
 
-    let is_seed = |node: &NodeId| problem.description.nodes[*node].seed;
-    let total = problem.node_ids().filter(is_seed).count();
-    let up = running.ones().map(NodeId::new).filter(is_seed).count();
+    let seeds = problem.outage().seeds;
     let scenario = |losses: &mut Vec<u32>, (loss, nodes): (Loss, Vec<NodeId>)| {
         let (lose_quorum, below_minimum) =
             casualties(problem, layout, nodes.iter().flat_map(|&node| &residents[node]), losses);
+        let seeds = seeds_without(problem, seeds, nodes.iter().copied());
         Scenario {
             loss,
             is_whole_cluster: problem.trees[Tree::Fault].path(top).any(|id| loss == Loss::Domain(Tree::Fault, id)),
-            lose_quorum,
-            below_minimum,
-            seeds: (total > 0).then(|| Seeds { left: up - nodes.iter().copied().filter(is_seed).count(), total }),
-            room: Room::Unknown,
+            harm: Harm { lose_quorum, below_minimum, seeds, room: Room::Unknown },
             nodes,
         }
     };
     let scenarios = losses.into_par_iter().map_init(|| vec![0; problem.partitions.len()], scenario).collect();
-    Resilience { scenarios, pairs_left_out: pair_count.saturating_sub(MOST_PAIRS) }
+    (scenarios, pair_count.saturating_sub(MOST_PAIRS))
+}
+
+pub(super) fn seeds_without(
+    problem: &Problem,
+    seeds: Option<Seeds>,
+    lost: impl Iterator<Item = NodeId>,
+) -> Option<Seeds> {
+    seeds.map(|seeds| Seeds { left: seeds.left - lost.filter(|&node| problem.votes(node)).count(), ..seeds })
 }
 
 /// The domains that the user named, with their running nodes. Padding and a node's own domain are left out.
@@ -74,7 +79,7 @@ fn named_domains(problem: &Problem, tree: Tree) -> Vec<(DomainId, Vec<NodeId>)> 
 /// The partitions that lose their quorum, and those that fall below their minimum.
 ///
 /// `lost` has the partition of each replica that is lost. `losses` is room to count them in, and all zeros.
-fn casualties<'a>(
+pub(super) fn casualties<'a>(
     problem: &Problem,
     layout: &Layout,
     lost: impl Iterator<Item = &'a PartitionId> + Clone,

@@ -11,18 +11,17 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use quorate_models::{Description, Layout, NodeId, NodeState, Objective, PartitionId, Placement, Problem, check};
+use quorate_models::{
+    Description, Layout, NodeId, NodeState, Objective, PartitionId, Placement, Problem, Report, advance, check,
+};
 
 use super::totals::Totals;
 use super::vicinity::Vicinities;
 use super::{Lack, ResilienceOptions, Room, Scenario, lack};
 use crate::deadline::Deadline;
-use crate::operate::settle;
 use crate::watch::{Answer, count_replicas, decide, settles_unplaced, solve_until};
 use crate::{Options, heuristics};
 
-/// The share of the time limit that is left for the losses in hand, and for the output.
-const WINDING_UP: f64 = 0.1;
 /// The largest single losses say the most, so this many go first in case time runs out.
 const FOREMOST: usize = 16;
 const LEAST_PATIENCE: Duration = Duration::from_millis(40);
@@ -37,10 +36,16 @@ struct Miss {
     crowded: Vec<NodeId>,
 }
 
-struct Assessor<'a> {
-    /// The cluster before any loss, with its layout repaired if that was possible.
-    base: &'a Problem,
+/// The cluster before any loss, with its layout repaired if that was possible.
+pub(super) struct Base<'a> {
+    pub(super) problem: Cow<'a, Problem>,
+    report: Report,
     /// The replicas that are unplaced even then.
+    pub(super) tolerated: u64,
+}
+
+struct Assessor<'a> {
+    base: &'a Problem,
     tolerated: u64,
     deadline: Deadline,
     threads: usize,
@@ -50,19 +55,18 @@ pub(super) fn assess(
     problem: &Problem,
     layout: &Layout,
     scenarios: &mut [Scenario],
-    time_limit: Duration,
+    deadline: &Deadline,
     options: &ResilienceOptions,
 ) {
-    let (time_limit, stop) = (time_limit.mul_f64(1.0 - WINDING_UP), Arc::clone(&options.stop));
-    let options = Options { time_limit, threads: options.threads, stop, ..Options::default() };
-    let deadline = Deadline::of(&options);
-    let Some(base) = repair(problem, layout, &options, &deadline.or_after(time_limit / 4)) else { return };
+    let Some(Base { problem: base, report, tolerated }) =
+        Base::new(problem, layout, &solver_options(options), &deadline.share(0.25))
+    else {
+        return;
+    };
     let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let threads = threads.min((COPIED_REPLICAS / count_replicas(&base).max(1)).max(2) as usize);
-    let report = check(&base, &Layout::today(&base));
     let is_legal = report.violations.is_empty();
-    let tolerated = if is_legal { report.values[Objective::Unplaced] } else { 0 };
-    let assessor = Assessor { base: &base, tolerated, deadline, threads };
+    let assessor = Assessor { base: &base, tolerated, deadline: deadline.clone(), threads };
     let mut open: Vec<&mut Scenario> = scenarios.iter_mut().collect();
     if is_legal && tolerated == 0 {
         let totals = Totals::new(&base);
@@ -83,23 +87,28 @@ pub(super) fn assess(
     assessor.settle_in_whole(&mut open, |problem, share| assessor.judge(problem, share));
 }
 
-/// The cluster with `layout` as today's, made legal and as complete as can be.
-fn repair<'a>(
-    problem: &'a Problem,
-    layout: &Layout,
-    options: &Options,
-    deadline: &Deadline,
-) -> Option<Cow<'a, Problem>> {
-    let base = if *layout == Layout::today(problem) {
-        Cow::Borrowed(problem)
-    } else {
-        Cow::Owned(Problem::new(settle(problem, layout)).ok()?)
-    };
-    let report = check(problem, layout);
-    let is_whole = report.violations.is_empty() && report.values[Objective::Unplaced] == 0;
-    match (!is_whole).then(|| solve_until(&base, options, deadline, settles_unplaced).ok()?.layout).flatten() {
-        Some(layout) => Problem::new(settle(&base, &layout)).ok().map(Cow::Owned),
-        None => Some(base),
+pub(super) fn solver_options(options: &ResilienceOptions) -> Options {
+    let ResilienceOptions { time_limit, threads, .. } = *options;
+    Options { time_limit, threads, stop: Arc::clone(&options.stop), ..Options::default() }
+}
+
+impl<'a> Base<'a> {
+    /// The cluster with `layout` as today's, made legal and as complete as can be.
+    pub(super) fn new(problem: &'a Problem, layout: &Layout, options: &Options, deadline: &Deadline) -> Option<Self> {
+        let mut problem = if *layout == Layout::today(problem) {
+            Cow::Borrowed(problem)
+        } else {
+            Cow::Owned(Problem::new(advance(problem, layout)).ok()?)
+        };
+        let mut report = check(&problem, &Layout::today(&problem));
+        if (!report.violations.is_empty() || report.values[Objective::Unplaced] > 0)
+            && let Some(layout) = solve_until(&problem, options, deadline, settles_unplaced).ok()?.layout
+        {
+            problem = Cow::Owned(Problem::new(advance(&problem, &layout)).ok()?);
+            report = check(&problem, &Layout::today(&problem));
+        }
+        let tolerated = if report.violations.is_empty() { report.values[Objective::Unplaced] } else { 0 };
+        Some(Self { problem, report, tolerated })
     }
 }
 
@@ -126,9 +135,9 @@ impl Assessor<'_> {
         // Plain threads: a solver that waited within rayon's pool would take up other scenarios meanwhile.
         std::thread::scope(|scope| (0..self.threads.min(open.len())).for_each(|_| _ = scope.spawn(work)));
         for (scenario, answer) in open.iter_mut().zip(answers) {
-            scenario.room = answer.into_inner().unwrap_or(Room::Unknown);
+            scenario.harm.room = answer.into_inner().unwrap_or(Room::Unknown);
         }
-        open.retain(|scenario| scenario.room == Room::Unknown);
+        open.retain(|scenario| scenario.harm.room == Room::Unknown);
     }
 
     /// Gives `judge` the whole problem after each open loss.

@@ -24,10 +24,10 @@ fn a_diagonal_survives_each_domain_but_not_a_fault_during_an_upgrade() {
     let found = today(&problem);
     assert_eq!(found.scenarios.len(), 9 + 3 + 3 + 9);
     assert_eq!(found.single_points_of_failure().count(), 0);
-    assert_eq!(found.scenarios.iter().filter(|scenario| scenario.costs_quorum()).count(), 6);
-    assert_eq!(of(&found, &problem, "fd:/1").below_minimum, [PartitionId(0)]);
-    assert_eq!(of(&found, &problem, "n01").below_minimum, []);
-    assert_eq!(of(&found, &problem, "n11").room, Room::Yes);
+    assert_eq!(found.scenarios.iter().filter(|scenario| scenario.harm.costs_quorum()).count(), 6);
+    assert_eq!(of(&found, &problem, "fd:/1").harm.below_minimum, [PartitionId(0)]);
+    assert_eq!(of(&found, &problem, "n01").harm.below_minimum, []);
+    assert_eq!(of(&found, &problem, "n11").harm.room, Room::Yes);
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn two_replicas_in_one_rack_and_the_seeds_in_another_are_found() {
     let found = today(&problem);
     let names: Vec<_> = found.single_points_of_failure().map(|scenario| scenario.loss.describe(&problem)).collect();
     assert_eq!(names, ["fd:/0", "fd:/2", "U0"]);
-    assert_eq!(of(&found, &problem, "fd:/2").seeds, Some(Seeds { left: 1, total: 3 }));
+    assert_eq!(of(&found, &problem, "fd:/2").harm.seeds, Some(Seeds { left: 1, total: 3 }));
 }
 
 #[test]
@@ -48,9 +48,9 @@ fn a_domain_that_wraps_every_rack_is_no_finding() {
     let node = |at| json!({"name": format!("n{at}"), "faultDomain": format!("fd:/dc/r{at}")});
     let problem = problem(json!({"nodes": [node(0), node(1), node(2)], "services": cart(["n0", "n1", "n2"])}));
     let found = today(&problem);
-    assert!(of(&found, &problem, "fd:/dc").costs_quorum());
-    assert_eq!(found.single_points_of_failure().count(), 0);
-    assert_eq!(of(&found, &problem, "n0").room, Room::No(Lack::Nodes(PartitionId(0))));
+    assert!(of(&found, &problem, "fd:/dc").harm.costs_quorum());
+    assert!(!found.single_losses().any(|scenario| scenario.harm.costs_quorum()));
+    assert_eq!(of(&found, &problem, "n0").harm.room, Room::No(Lack::Nodes(PartitionId(0))));
 }
 
 #[test]
@@ -96,13 +96,13 @@ fn every_answer_on_room_agrees_with_the_exact_solver() {
         let (before, layout) = random_case(seed);
         let found = resilience(&before, &layout, &ResilienceOptions::default());
         for scenario in found.scenarios.iter().step_by(4) {
-            let mut description = crate::operate::settle(&before, &layout);
+            let mut description = quorate_models::advance(&before, &layout);
             scenario.nodes.iter().for_each(|&node| description.nodes[node].state = NodeState::Down);
             let options = Options { backend: Backend::Ilp, ..Options::default() };
             let outcome = solve(&Problem::new(description).unwrap(), &options).unwrap();
             let fits = outcome.report.is_some_and(|report| report.values[Objective::Unplaced] == 0);
-            assert_ne!(scenario.room, Room::Unknown);
-            assert_eq!(scenario.room == Room::Yes, fits, "seed {seed}, {:?}", scenario.loss);
+            assert_ne!(scenario.harm.room, Room::Unknown);
+            assert_eq!(scenario.harm.room == Room::Yes, fits, "seed {seed}, {:?}", scenario.loss);
             answers[usize::from(fits)] += 1;
         }
     }

@@ -1,14 +1,19 @@
 //! The cluster once a plan is carried out.
 
-use quorate_models::description::{Partition, Partitions, Replica};
-use quorate_models::{Description, Layout, NodeState, Problem};
 use rustc_hash::FxHashSet;
 
-/// The description of `problem` with `layout` as today's. Each replica keeps its own load.
-pub fn settle(problem: &Problem, layout: &Layout) -> Description {
+use crate::description::{Partition, Partitions, Replica};
+use crate::{Description, Layout, NodeState, PartitionId, Problem};
+
+/// The problem once `layout` has been carried out: the same nodes and services, with that layout as today's.
+///
+/// A replica's own load travels with it, and lost replicas are gone. Nodes keep their states. No layout brings back a
+/// quorum, so a partition that has lost one is marked `quorum_lost`.
+pub fn advance(problem: &Problem, layout: &Layout) -> Description {
     let mut description = Description::clone(&problem.description);
     let down = problem.nodes.iter().filter(|node| node.state == NodeState::Down);
     let down: FxHashSet<_> = down.map(|node| &node.name).collect();
+    let quorum_lost = problem.outage().quorum_lost;
     for (written, service) in description.services.iter_mut().zip(&problem.services) {
         let mut partitions = match std::mem::take(&mut written.partitions) {
             Partitions::List(list) => list,
@@ -16,14 +21,15 @@ pub fn settle(problem: &Problem, layout: &Layout) -> Description {
                 .map(|partition| Partition { id: partition.id.clone(), ..Partition::default() })
                 .collect(),
         };
-        for (partition, placement) in partitions.iter_mut().zip(&layout.placements[service.partitions.clone()]) {
+        for (partition, id) in partitions.iter_mut().zip(service.partitions.clone().map(PartitionId::new)) {
             let mut running = std::mem::take(&mut partition.replicas);
             running.retain(|replica| !down.contains(&replica.node));
-            partition.replicas.extend(placement.iter().map(|replica| Replica {
+            partition.replicas.extend(layout.placements[id].iter().map(|replica| Replica {
                 node: problem.nodes[replica.node].name.clone(),
                 primary: replica.primary,
                 load: replica.origin.and_then(|origin| running.get_mut(origin as usize)?.load.take()),
             }));
+            partition.quorum_lost = quorum_lost.binary_search(&id).is_ok();
         }
         written.partitions = Partitions::List(partitions);
     }
