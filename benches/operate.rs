@@ -35,19 +35,20 @@ fn within(seconds: u64) -> Options {
     Options { time_limit: Duration::from_secs(seconds), ..Options::default() }
 }
 
-const EXPOSING: ScheduleOptions =
-    ScheduleOptions { max_per_node: None, max_per_wave: None, allow_exposure: true, best_effort: false };
+fn exposing() -> ScheduleOptions {
+    ScheduleOptions { allow_exposure: true, ..ScheduleOptions::default() }
+}
 
 fn measure_plan(name: &str, family: Family) -> anyhow::Result<()> {
     let problem = Problem::new(quorate::generate(family, 1_000, 30_000, 2)?)?;
     let plan = quorate::solve(&problem, &within(5))?;
     let layout = plan.layout.as_ref().ok_or_else(|| anyhow::anyhow!("{name} has no layout"))?;
     time(&format!("{name}: schedule"), || {
-        let schedule = operate::schedule(&problem, layout, &EXPOSING)?;
+        let schedule = operate::schedule(&problem, layout, &exposing())?;
         Ok(format!("{} steps in {} waves", schedule.steps().count(), schedule.waves.len()))
     })?;
     time(&format!("{name}: report"), || {
-        Ok(format!("{:.1} MB", operate::render_report(&problem, Some(&plan), &EXPOSING)?.len() as f64 / 1e6))
+        Ok(format!("{:.1} MB", operate::render_report(&problem, Some(&plan), &exposing())?.len() as f64 / 1e6))
     })?;
     let whole = ResilienceOptions::default();
     for (part, options) in [("quorum", ResilienceOptions { quorum_only: true, ..whole.clone() }), ("resilience", whole)]
@@ -81,7 +82,7 @@ fn measure_change(name: &str, from: &[&str], to: &[&str]) -> anyhow::Result<()> 
     let today = Problem::new(quorate::advance(&empty, &layout))?;
     time(name, || {
         let (gossip, now) = (GossipOptions::default(), jiff::Timestamp::now());
-        let options = ChangeOptions { solver: within(25), schedule: EXPOSING, gossip, now };
+        let options = ChangeOptions { solver: within(25), schedule: exposing(), gossip, now };
         let runbook = plan_change(&today, &read_network(Some(&today.description), None, None)?, &ids(to), &options)?;
         let (status, schedule) = (runbook.outcome.status.name(), runbook.schedule);
         let exposed = schedule.steps().filter(|step| step.exposed).count();

@@ -1,5 +1,7 @@
 //! From a problem to a plan that says why, where it falls short.
 
+use std::time::Instant;
+
 use quorate_formats::cause::Cause;
 use quorate_models::Problem;
 use quorate_solver::explain::{self, Conflict};
@@ -7,6 +9,7 @@ use quorate_solver::{Options, SolveError};
 
 use crate::Plan;
 use crate::explain::Wording;
+use crate::operate::{preview, time_to_preview};
 
 /// What to do if the problem cannot be placed. Start from [`Fallback::default`].
 #[derive(Clone, Copy, Default)]
@@ -19,7 +22,7 @@ pub struct Fallback<'a> {
 
 /// Finds the best legal layout that the time allows, with a proved bound on each objective.
 ///
-/// If there is none, or replicas stay unplaced, the plan has the causes.
+/// If there is none, or replicas stay unplaced, the plan has the causes. If its changes have no safe order, it has a note.
 pub fn solve(problem: &Problem, options: &Options) -> Result<Plan, SolveError> {
     solve_with(problem, options, Fallback::default())
 }
@@ -29,6 +32,8 @@ pub fn solve_with(problem: &Problem, options: &Options, fallback: Fallback) -> R
     let wording = Wording::new(problem, options.max_move_cost);
     let announce = |conflict: &Conflict| fallback.on_cause.into_iter().for_each(|hook| hook(&wording.cause(conflict)));
     let run = if fallback.best_effort { explain::solve_best_effort } else { explain::solve };
-    let (outcome, explanation) = run(problem, options, &announce)?;
-    Ok(wording.plan(outcome, &explanation))
+    let (started, limit) = (Instant::now(), options.time_limit);
+    let hastened = Options { time_limit: limit - time_to_preview(problem, limit), ..options.clone() };
+    let (outcome, explanation) = run(problem, &hastened, &announce)?;
+    Ok(preview(problem, wording.plan(outcome, &explanation), options, limit.saturating_sub(started.elapsed())))
 }

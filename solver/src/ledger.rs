@@ -116,6 +116,16 @@ impl<'a> Ledger<'a> {
         })
     }
 
+    pub(crate) fn passes_maximum_nodes(&self, group: GroupId) -> bool {
+        self.problem.groups[group].maximum_nodes.is_some_and(|most| self.hosts[group] > most)
+    }
+
+    pub(crate) fn passes_node_capacity(&self, group: GroupId, node: NodeId) -> bool {
+        let sums = self.hosted.get(&(group, node)).into_iter().flat_map(|hosted| &hosted.sums);
+        sums.zip(&self.problem.groups[group].metrics)
+            .any(|(&sum, limit)| limit.node_capacity.is_some_and(|most| sum > most))
+    }
+
     pub(crate) fn add(&mut self, charges: &[Charge]) {
         charges.iter().for_each(|&charge| self.book(charge, 1));
     }

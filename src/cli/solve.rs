@@ -90,7 +90,7 @@ impl Solve {
         } else {
             output::print(quorate::summarize_plan(&problem, &plan))?;
         }
-        self.report.write(&problem, &plan)?;
+        self.report.write(&problem, &plan, self.time_for_waves(&problem))?;
         certificate.finish(certifier, &plan)?;
         let answer = Answer::of_plan(&plan).unless_outage(&problem);
         abandon((problem, plan, options));
@@ -99,8 +99,13 @@ impl Solve {
 
     /// The time to keep for the plan, the summary and the report.
     fn time_to_write(&self, problem: &Problem) -> Duration {
-        let plans = if self.report.path().is_some() { 3.5 } else { 1.0 };
-        Duration::from_millis(10) + Plan::time_to_write(problem).mul_f64(plans)
+        let report = self.report.path().map(|_| self.time_for_waves(problem) + Plan::time_to_write(problem));
+        Duration::from_millis(10) + Plan::time_to_write(problem) + report.unwrap_or_default()
+    }
+
+    /// The report's waves also get this time after Ctrl-C, so it is short.
+    fn time_for_waves(&self, problem: &Problem) -> Duration {
+        (self.solver.time_limit / 10).min(Duration::from_secs(1)) + 3 * Plan::time_to_write(problem)
     }
 }
 

@@ -13,16 +13,21 @@
 //! ```
 
 pub mod multicluster;
+mod near;
+mod refusal;
 mod report;
 mod resilience;
 mod schedule;
 
+pub use near::{plan_as_scheduled, schedule_plan};
+pub(crate) use near::{preview, time_to_preview};
 pub use quorate_formats::operate::WhatIf;
 pub use quorate_models::Seeds;
 pub use quorate_solver::operate::{
     Action, Blocked, Harm, Lack, Loss, Refusal, Removal, ReplayError, Resilience, ResilienceOptions, Room, Scenario,
     Schedule, ScheduleOptions, Step, replay, resilience, schedule,
 };
+pub use refusal::explain_refusal;
 pub use report::render_report;
 pub use resilience::{resilience_to_json, summarize_resilience};
-pub use schedule::{ScheduleFormat, explain_refusal, render_schedule, summarize_schedule};
+pub use schedule::{ScheduleFormat, render_schedule, summarize_schedule};

@@ -6,7 +6,8 @@ use quorate_models::{Layout, Name, Objective, Problem, Report, check};
 use quorate_solver::Progress;
 use quorate_solver::operate::{Refusal, Schedule, ScheduleOptions, schedule};
 
-use super::schedule::{count_actions, explain_refusal, to_file};
+use super::schedule::{count_actions, remark_on, to_file};
+use super::{explain_refusal, schedule_plan};
 use crate::outage::describe_missing_seeds;
 use crate::summary::page::counted;
 use crate::{Plan, describe_outage, describe_size, format_gap, quorum_risks};
@@ -19,12 +20,12 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
     let before = check(problem, &today);
     let goal = plan.and_then(|plan| plan.layout.as_ref());
     let after = goal.map(|layout| check(problem, layout).within(plan.and_then(|plan| plan.max_move_cost)));
-    let options =
-        ScheduleOptions { allow_exposure: true, best_effort: plan.is_some_and(Plan::is_best_effort), ..*options };
-    let waves = goal.map(|layout| schedule(problem, layout, &options));
+    let waves = plan.and_then(|plan| order(problem, plan, options));
+    let remarks_on_waves = waves.iter().flatten().flat_map(|waves| remark_on(problem, waves));
     let mut figures = plan.zip(after.as_ref()).map_or_else(Vec::new, |(plan, after)| goal_figures(plan, after));
     figures.extend(state_figures(problem, &before, after.as_ref()));
     figures.extend(waves.as_ref().map(wave_figure));
+    let notes = plan.iter().flat_map(|plan| plan.notes.clone());
     let last = goal.unwrap_or(&today);
     let remarks = [Some(describe_size(problem)), describe_missing_seeds(problem), plan.and_then(suppositions)];
     operate::render_report(&ReportContent {
@@ -35,13 +36,29 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
         figures,
         layouts: [(&today, &before)].into_iter().chain(goal.zip(after.as_ref())).collect(),
         causes: plan.map_or(&[], |plan| &plan.causes),
-        warnings: plan.iter().flat_map(|plan| plan.notes.clone()).chain(warnings(problem, last)).collect(),
-        schedule: waves.map(|waves| match waves {
-            Ok(waves) => Ok(to_file(problem, &waves)),
-            Err(refusal) => Err(explain_refusal(problem, &refusal)),
+        warnings: remarks_on_waves.chain(notes).chain(warnings(problem, last)).collect(),
+        schedule: waves.as_ref().map(|waves| match waves {
+            Ok(waves) => Ok(to_file(problem, waves)),
+            Err(refusal) => Err(explain_refusal(problem, refusal)),
         }),
         traces: plan.map_or_else(Vec::new, |plan| traces(&plan.history)),
     })
+}
+
+/// The waves that `schedule` gives, or else those that it gives once exposure is allowed.
+fn order(problem: &Problem, plan: &Plan, options: &ScheduleOptions) -> Option<Result<Schedule, Refusal>> {
+    let options = ScheduleOptions { time_limit: options.time_limit / 2, ..options.clone() };
+    match schedule_plan(problem, plan, &options)? {
+        Err(Refusal::Exposure(_) | Refusal::Trapped(_) | Refusal::Costly(..)) => {
+            let goal = plan.layout.as_ref()?;
+            Some(schedule(
+                problem,
+                goal,
+                &ScheduleOptions { allow_exposure: true, best_effort: plan.is_best_effort(), ..options },
+            ))
+        }
+        other => Some(other),
+    }
 }
 
 fn suppositions(plan: &Plan) -> Option<String> {
@@ -100,12 +117,16 @@ fn state_figures(problem: &Problem, before: &Report, after: Option<&Report>) -> 
 
 fn wave_figure(waves: &Result<Schedule, Refusal>) -> Figure {
     let (value, note, is_bad) = match waves {
+        Err(Refusal::OutOfTime) => ("unknown".into(), "time ran out; `quorate schedule` orders them".into(), true),
         Err(_) => ("none".into(), "no safe order was found".into(), true),
         Ok(waves) => {
             let exposed = waves.steps().filter(|step| step.at_risk).count();
             let mut note = count_actions(waves.steps());
             if waves.extra_cost.0 > 0 {
                 note += &format!("; extra cost {}", waves.extra_cost);
+            }
+            if let forced @ 1.. = waves.steps().filter(|step| step.is_forced()).count() {
+                note += &format!("; constraints ignored for {}", counted(forced, "step"));
             }
             if exposed > 0 {
                 note += &format!("; --allow-exposure needed for {}", counted(exposed, "step"));

@@ -3,13 +3,15 @@
 use quorate_formats::operate::{ScheduleFile, Shell, StepEntry, render_script};
 use quorate_formats::plan_file::to_number;
 use quorate_formats::{Diagnostic, json};
-use quorate_models::{NodeId, Objective, Problem, limits};
-use quorate_solver::operate::{Action, Blocked, Refusal, Schedule, Step};
+use quorate_models::{NodeId, NodeState, Objective, PartitionId, Problem, limits};
+use quorate_solver::operate::{Action, Schedule, Step};
 
-use crate::summary::page::{Page, counted};
+use crate::describe_outage;
+use crate::outage::name_partitions;
+use crate::summary::page::{Page, counted, name_some};
 
-/// The partitions or steps that a refusal names.
-const MOST_NAMED: usize = 200;
+/// The partitions or nodes that one sentence names.
+const MOST_NAMED: usize = 10;
 
 /// The forms in which a schedule is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +43,7 @@ pub(super) fn to_file<'a>(problem: &'a Problem, schedule: &Schedule) -> Schedule
         from: name(step.from),
         to: name(step.to),
         primary: step.primary,
-        ignore_constraints: !step.breaks.is_empty(),
+        ignore_constraints: step.is_forced(),
         breaks: step.breaks.iter().map(|rule| rule.name()).collect(),
         exposed: step.exposed,
         detour: step.detour,
@@ -50,8 +52,48 @@ pub(super) fn to_file<'a>(problem: &'a Problem, schedule: &Schedule) -> Schedule
     ScheduleFile {
         version: limits::VERSION,
         extra_cost: to_number(Objective::MoveCost, schedule.extra_cost.0),
+        left_out: name_partitions(problem, &schedule.left_out),
+        recover: name_partitions(problem, &recovered(problem, schedule)),
+        replanned: name_partitions(problem, &replanned(schedule)),
+        deactivate: schedule.deactivate.iter().map(|&node| problem.nodes[node].name.as_str()).collect(),
+        remarks: remark_on(problem, schedule),
         waves: schedule.waves.iter().map(|wave| wave.iter().map(entry).collect()).collect(),
     }
+}
+
+fn recovered(problem: &Problem, schedule: &Schedule) -> Vec<PartitionId> {
+    if schedule.left_out.is_empty() { problem.outage().quorum_lost } else { Vec::new() }
+}
+
+fn replanned(schedule: &Schedule) -> Vec<PartitionId> {
+    schedule.replanned.iter().map(|&(id, _)| id).collect()
+}
+
+/// A sentence on each way in which `schedule` does more or less than the plan says.
+pub(super) fn remark_on(problem: &Problem, schedule: &Schedule) -> Vec<String> {
+    let name = |ids: &[PartitionId]| name_some(ids.iter().map(|&id| problem.partition_name(id)), MOST_NAMED);
+    let is_kept = |&node: &NodeId| {
+        let own = &problem.nodes[node];
+        own.state == NodeState::Draining && own.joined && schedule.deactivate.binary_search(&node).is_err()
+    };
+    let kept: Vec<_> = problem.node_ids().filter(is_kept).map(|node| problem.nodes[node].name.to_string()).collect();
+    let remarks = [
+        name(&schedule.left_out).map(|names| {
+            format!(
+                "Left out, as the quorum is lost: {names}. Bring the nodes back, or schedule with --accept-data-loss."
+            )
+        }),
+        name(&recovered(problem, schedule))
+            .map(|names| format!("Recovered from quorum loss, which may lose data: {names}.")),
+        name(&replanned(schedule)).map(|names| {
+            let extra = schedule.extra_cost;
+            format!("The plan's layout has no safe order. At an extra cost of {extra}, these end elsewhere: {names}.")
+        }),
+        name_some(kept.into_iter(), MOST_NAMED).map(|names| {
+            format!("Not deactivated, as they keep a replica or are seeds that cannot be spared: {names}.")
+        }),
+    ];
+    remarks.into_iter().flatten().collect()
 }
 
 /// Such as `3 moves, 1 swap`.
@@ -66,6 +108,10 @@ pub(super) fn count_actions<'a>(steps: impl Iterator<Item = &'a Step> + Clone) -
 /// The waves, and every kind of step that needs a second look.
 pub fn summarize_schedule(problem: &Problem, schedule: &Schedule) -> String {
     let mut page = Page::default();
+    describe_outage(problem).iter().chain(&remark_on(problem, schedule)).for_each(|sentence| page.line(sentence));
+    if !page.0.is_empty() {
+        page.line("");
+    }
     page.line(&format!("{}: {}", counted(schedule.waves.len(), "wave"), count_actions(schedule.steps())));
     let numbered = || (1..).zip(&schedule.waves);
     page.table(numbered().map(|(at, wave)| [format!("wave {at}"), count_actions(wave.iter())]), schedule.waves.len());
@@ -83,44 +129,13 @@ pub fn summarize_schedule(problem: &Problem, schedule: &Schedule) -> String {
         }
     };
     list("Through a spare node", |step| step.detour);
-    list("With constraints ignored", |step| !step.breaks.is_empty());
+    list("With constraints ignored, which a script must be told that it may", Step::is_forced);
+    list("Against a soft rule only", |step| !step.breaks.is_empty() && !step.is_forced());
     list("Exposed to the loss of one domain", |step| step.exposed);
+    let emptied = schedule.deactivate.iter().map(|&node| problem.nodes[node].name.to_string());
+    name_some(emptied, MOST_NAMED).iter().for_each(|names| page.heading(&format!("Deactivated in the end: {names}")));
     if schedule.extra_cost.0 > 0 {
         page.heading(&format!("Extra cost, on top of the plan's: {}", schedule.extra_cost));
     }
     page.0
-}
-
-/// Why there is no schedule, and what to do about it: a line each.
-pub fn explain_refusal(problem: &Problem, refusal: &Refusal) -> Vec<String> {
-    let (details, help): (Vec<String>, _) = match refusal {
-        Refusal::Illegal(broken) => {
-            (broken.iter().map(|one| one.describe(problem)).collect(), "solve the problem again")
-        }
-        Refusal::Exposure(partitions) => (
-            partitions.iter().map(|&id| problem.partition_name(id)).collect(),
-            "pass --allow-exposure to accept that for as few waves as can be, or add a node in another domain",
-        ),
-        Refusal::Deadlock(blocked) => (
-            blocked.iter().map(|entry| describe_blocked(problem, entry, blocked)).collect(),
-            "plan with a spare node (--add-nodes), or keep room for moves with a buffer on the metric",
-        ),
-        Refusal::Internal(_) => return vec![refusal.to_string()],
-    };
-    let more = (details.len() > MOST_NAMED).then(|| format!("and {} more", details.len() - MOST_NAMED));
-    let details = details.into_iter().take(MOST_NAMED).chain(more).map(|line| format!("  {line}"));
-    [format!("{refusal}:")].into_iter().chain(details).chain([format!("help: {help}")]).collect()
-}
-
-fn describe_blocked(problem: &Problem, entry: &Blocked, all: &[Blocked]) -> String {
-    let (node, metric) = (&problem.nodes[entry.node].name, &problem.metrics[entry.metric].name);
-    let mut text = format!("{}: {node} lacks {} of {metric}", entry.step.describe(problem), entry.missing);
-    for (position, &other) in entry.waits_for.iter().take(3).enumerate() {
-        text += &format!(
-            "{} {}",
-            if position == 0 { "; it waits for" } else { ", and" },
-            all[other].step.describe(problem)
-        );
-    }
-    text
 }

@@ -1,5 +1,7 @@
 //! `schedule`, `resilience`, `report`, the what-if flags and `multicluster`, as a user runs them.
 
+#[cfg(unix)]
+mod cluster;
 mod multicluster;
 mod outage;
 mod report;

@@ -69,7 +69,10 @@ fn half_of_the_seeds_down_or_leaving_is_a_no_and_any_that_leaves_is_named() {
 #[test]
 fn a_batch_row_leads_with_the_outage_also_when_it_is_reused() {
     let desk = ledger();
-    desk.write("outages.json", json!({"version": 1, "scenarios": [{"name": "one", "down": ["n0"]}, {"name": "two", "down": ["n0", "n1"]}]}));
+    desk.write(
+        "outages.json",
+        json!({"version": 1, "scenarios": [{"name": "one", "down": ["n0"]}, {"name": "two", "down": ["n0", "n1"]}]}),
+    );
     for reused in [false, true] {
         let ran = desk.quorate("batch problem.json --scenarios outages.json -o out").exits(1).says(LOST);
         assert!(ran.out.starts_with("A quorum or the seed majority is lost in 1 job\n"), "{}", ran.out);

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::{Desk, grid, stateful};
+use crate::{Desk, grid, row, stateful};
 
 fn diagonal() -> Desk {
     Desk::with(grid(3), vec![stateful("Cart", 1, &["n00", "n11", "n22"])])
@@ -9,12 +9,76 @@ fn diagonal() -> Desk {
 #[test]
 fn draining_a_square_grid_is_refused_until_exposure_is_allowed() {
     let desk = diagonal();
-    desk.quorate("solve problem.json --drain n00 -o plan.json").exits(0);
+    desk.quorate("solve problem.json --drain n00 -o plan.json")
+        .exits(0)
+        .says("`schedule` will refuse")
+        .says("--allow-exposure");
     desk.quorate("schedule problem.json plan.json -o go.sh").exits(1).says("  Cart\n").says("--allow-exposure");
     assert!(!desk.path("go.sh").exists());
     let waves = desk.quorate("schedule problem.json plan.json --allow-exposure").exits(0).json()["waves"].take();
-    assert_eq!((&waves[0][0]["exposed"], &waves[0][0]["ignoreConstraints"]), (&json!(true), &json!(true)));
-    assert_eq!((waves[1][0].get("exposed"), waves.get(2)), (None, None));
+    let steps = waves.as_array().unwrap().iter().map(|wave| &wave[0]);
+    let marks: Vec<_> =
+        steps.filter(|step| step["action"] == "move").map(|step| [&step["exposed"], &step["breaks"]]).collect();
+    assert_eq!(json!(marks), json!([[true, ["upgrade-domain"]], [null, null]]));
+    assert!(!waves.to_string().contains("ignoreConstraints"));
+}
+
+/// The diagonal, with a second node in the draining node's cell. It has room only if its resident leaves.
+fn twinned(resident_cost: u32) -> Desk {
+    let mut nodes = grid(3);
+    nodes.push(json!({"name": "twin", "faultDomain": "fd:/0", "upgradeDomain": "U0", "capacities": {"M": 1}}));
+    let mut resident = stateful("Resident", 1, &["twin"]);
+    resident["moveCost"] = resident_cost.into();
+    Desk::with(nodes, vec![stateful("Cart", 1, &["n00", "n11", "n22"]), resident])
+}
+
+#[test]
+fn solve_prefers_the_optimum_that_has_a_safe_order() {
+    let desk = twinned(1);
+    for seed in 0..8 {
+        let ran = desk.quorate(&format!("solve problem.json --drain n00 --seed {seed} -o plan.json")).exits(0);
+        assert!(!ran.says("Status: optimal").out.contains("safe order"));
+        let file = desk.quorate("schedule problem.json plan.json").exits(0).json();
+        assert_eq!((&file["extraCost"], file.get("replanned")), (&json!(0), None));
+    }
+}
+
+#[test]
+fn a_layout_of_nearly_the_same_cost_is_taken_and_its_extra_cost_stated() {
+    let desk = twinned(2);
+    desk.quorate("solve problem.json --drain n00 -o plan.json")
+        .exits(0)
+        .says("ends in another, at an extra cost of 1.");
+    let ran = desk.quorate("schedule problem.json plan.json --write-plan end.json").exits(0);
+    assert_eq!(ran.says("At an extra cost of 1, these end elsewhere: Cart, Resident").json()["extraCost"], 1);
+    desk.quorate("check problem.json end.json").exits(0);
+    let end = desk.json("end.json");
+    assert_eq!(
+        (&end["status"], &end["objectives"][2]),
+        (&json!("feasible"), &json!({"name": "move-cost", "value": 3, "bound": 2}))
+    );
+    desk.quorate("schedule problem.json plan.json --max-extra-cost 0").exits(1).says("pass --max-extra-cost 1 ");
+    desk.quorate("solve problem.json --drain n00 --max-move-cost 2 -o plan.json")
+        .exits(0)
+        .says("No safe order was found for Cart");
+    desk.quorate("schedule problem.json plan.json").exits(1);
+}
+
+#[test]
+fn a_lost_quorum_is_left_out_and_seeds_that_cannot_be_spared_stay_active() {
+    let mut nodes = row(6);
+    nodes[3..].iter_mut().for_each(|node| node["seed"] = true.into());
+    let desk = Desk::with(nodes, vec![stateful("Ledger", 1, &["n0", "n1"]), stateful("Other", 1, &["n3"])]);
+    desk.quorate("solve problem.json --down n0 --drain n3 -o plan.json").exits(1);
+    let file =
+        desk.quorate("schedule problem.json plan.json").exits(1).says("Left out, as the quorum is lost: Ledger").json();
+    assert_eq!((&file["leftOut"][0]["service"], &file["deactivate"]), (&json!("Ledger"), &json!(["n3"])));
+    assert!(!file["waves"].to_string().contains("Ledger"));
+    let file = desk.quorate("schedule problem.json plan.json --accept-data-loss").exits(0).json();
+    assert!(file["recover"][0]["service"] == "Ledger" && file["waves"].to_string().contains("Ledger"));
+    desk.quorate("solve problem.json --drain n2,n3,n4 -o plan.json").exits(1);
+    let file = desk.quorate("schedule problem.json plan.json").exits(1).says("cannot be spared: n3, n4").json();
+    assert_eq!(file["deactivate"], json!(["n2"]));
 }
 
 #[test]
@@ -41,7 +105,7 @@ fn a_best_effort_plan_is_scheduled_with_a_warning() {
 fn the_throttles_bound_each_wave() {
     let desk = Desk::with(grid(3), (0..6).map(|at| stateful(&format!("s{at}"), 1, &["n00"])).collect());
     desk.quorate("solve problem.json --drain n00 -o plan.json").exits(0);
-    for (flag, waves) in [("", 1), ("--max-per-node 2", 3), ("--max-per-wave 4", 2)] {
+    for (flag, waves) in [("", 2), ("--max-per-node unlimited", 1), ("--max-per-node 2", 3), ("--max-per-wave 1", 6)] {
         let file = desk.quorate(&format!("schedule problem.json plan.json {flag}")).exits(0).json();
         assert_eq!(file["waves"].as_array().unwrap().len(), waves, "{flag}");
     }

@@ -6,14 +6,31 @@ use quorate_models::{NodeId, PartitionId};
 use serde::Serialize;
 use serde_json::Number;
 
+use crate::plan_file::PartitionEntry;
+
 /// Waves of steps.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ScheduleFile<'a> {
     /// The format's version: 1.
     pub version: u32,
-    /// What detours and further swaps cost on top of the plan's `move-cost`.
+    /// What detours, further swaps and other placements cost on top of the plan's `move-cost`.
     pub extra_cost: Number,
+    /// The partitions in quorum loss that no step touches.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<PartitionEntry>,
+    /// The partitions in quorum loss that are to be recovered first, which may lose data.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recover: Vec<PartitionEntry>,
+    /// The partitions that end elsewhere than planned, as the plan's layout has no safe order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replanned: Vec<PartitionEntry>,
+    /// The drained nodes to deactivate after the last wave.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deactivate: Vec<&'a str>,
+    /// What a script prints before anything else.
+    #[serde(skip)]
+    pub remarks: Vec<String>,
     /// The steps of one wave may run at once.
     pub waves: Vec<Vec<StepEntry<'a>>>,
 }
@@ -38,7 +55,7 @@ pub struct StepEntry<'a> {
     /// Whether Service Fabric must be told to ignore constraints.
     #[serde(skip_serializing_if = "Not::not")]
     pub ignore_constraints: bool,
-    /// The rules that make that necessary.
+    /// The rules that are broken once the step is made. `upgrade-domain` alone does not need constraints ignored.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub breaks: Vec<&'static str>,
     /// Whether the step leaves the partition exposed to one domain's loss.

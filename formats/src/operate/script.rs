@@ -5,10 +5,10 @@
 //! The script spells the cluster's real state in the same way, so one match tells whether a step is
 //! due, done, or no longer fits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
-use quorate_models::{NodeId, PartitionId, Problem};
+use quorate_models::{NodeId, NodeState, PartitionId, Problem, Target};
 
 use super::{ScheduleFile, StepEntry};
 use crate::Diagnostic;
@@ -16,7 +16,7 @@ use crate::Diagnostic;
 /// What runs the script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shell {
-    /// Bash, with Service Fabric's command line.
+    /// Bash, which hands a program to the Python of Service Fabric's command line.
     Sfctl,
     /// PowerShell, with the ServiceFabric module.
     PowerShell,
@@ -25,6 +25,7 @@ pub enum Shell {
 #[derive(Template)]
 #[template(path = "schedule.sh", escape = "none")]
 struct Bash<'a> {
+    program: &'a str,
     data: &'a str,
 }
 
@@ -53,48 +54,71 @@ struct Track {
 
 /// The text of a script that carries out `schedule` on the cluster of `problem`.
 pub fn render_script(problem: &Problem, schedule: &ScheduleFile, shell: Shell) -> Result<String, Diagnostic> {
-    let steps: Vec<(usize, &StepEntry)> =
-        (1..).zip(&schedule.waves).flat_map(|(wave, steps)| steps.iter().map(move |step| (wave, step))).collect();
-    let (mut own_steps, mut last_gain) = (BTreeMap::<_, Vec<_>>::new(), vec![0; problem.nodes.len()]);
-    for &(wave, step) in &steps {
-        own_steps.entry(step.ids.0).or_default().push(step);
-        step.ids.2.into_iter().for_each(|node| last_gain[node] = wave);
-    }
-    let (mut data, mut tracks) = (String::new(), BTreeMap::new());
-    for (&id, steps) in &own_steps {
-        let track = Track::new(problem, id, tracks.len(), steps);
-        let (service, partition) = (problem.service_of(id), &problem.partitions[id]);
-        let (number, count) = (track.number.to_string(), service.partitions.len().to_string());
-        let (kind, state) = (if service.stateful { "stateful" } else { "stateless" }, track.pattern());
-        let head = [&number, &*service.name, &partition.id, &count, kind, &state];
-        let nodes = track.slots.iter().map(|slot| &*problem.nodes[slot.node].name);
-        data += &shell.call(["partition", "Add-Partition"], head.into_iter().chain(nodes))?;
-        tracks.insert(id, track);
-    }
-    let is_round_trip =
-        |step: &StepEntry| step.detour || step.ids.2.is_some_and(|to| problem.partitions[step.ids.0].runs_on(to));
-    let is_telling = |step: &StepEntry| step.action == "swap" || (step.action == "move" && !is_round_trip(step));
-    for (position, &(wave, step)) in steps.iter().enumerate() {
-        let Some(track) = tracks.get_mut(&step.ids.0) else { continue };
-        // A drop is awaited only if a later step needs its room.
-        track.take(step, step.ids.1.is_some_and(|from| last_gain[from] > wave));
-        // A replica that has been to a spare node and back looks untouched, so a later step vouches for it.
-        let mut later = (position..steps.len()).filter(|_| step.detour);
-        let witness = later.find(|&other| steps[other].0 > wave && is_telling(steps[other].1));
-        let marks =
-            [(step.ignore_constraints, "ignore-constraints"), (step.exposed, "exposed"), (step.detour, "detour")];
-        let marks: Vec<_> = marks.into_iter().filter_map(|(is_set, mark)| is_set.then_some(mark)).collect();
-        let [wave, number] = [wave, track.number].map(|number| number.to_string());
-        let (state, marks, witness) = (track.pattern(), marks.join(","), witness.map(|at| at.to_string()));
-        let [from, to, witness] = [step.from, step.to, witness.as_deref()].map(Option::unwrap_or_default);
-        data += &shell.call(["step", "Add-Step"], [&wave, step.action, &number, from, to, &state, &marks, witness])?;
-    }
+    let data = list_facts(problem, schedule, shell)? + &list_steps(problem, schedule, shell)?;
     let script = match shell {
-        Shell::Sfctl => Bash { data: &data }.render(),
+        Shell::Sfctl => Bash { program: include_str!("../../templates/schedule.py"), data: &data }.render(),
         Shell::PowerShell => PowerShell { data: &data }.render(),
     };
     // A checkout on Windows may have given the templates CRLF, which Bash cannot run.
     script.map(|text| text.replace("\r\n", "\n") + "\n").map_err(|error| Diagnostic::new(error.to_string()))
+}
+
+/// What to print, the nodes to deactivate, and what is known to be unhealthy: down nodes and services that lack replicas.
+fn list_facts(problem: &Problem, schedule: &ScheduleFile, shell: Shell) -> Result<String, Diagnostic> {
+    let down = problem.nodes.iter().filter(|node| node.state == NodeState::Down);
+    let lacking = problem.services.iter().filter(|service| {
+        problem.partitions[service.partitions.clone()]
+            .iter()
+            .any(|own| own.running.len() < service.minimum.max(1) as usize)
+    });
+    let lost = schedule.left_out.iter().chain(&schedule.recover).map(|entry| &*entry.service);
+    let ailing: BTreeSet<&str> = lacking.map(|service| &*service.name).chain(lost).collect();
+    let facts = (schedule.remarks.iter().map(|remark| ["note", remark]))
+        .chain(schedule.deactivate.iter().map(|node| ["deactivate", node]))
+        .chain(down.map(|node| ["down", &node.name]))
+        .chain(ailing.into_iter().map(|service| ["ailing", service]));
+    facts.map(|fact| shell.call(["add_fact", "Add-Fact"], fact)).collect()
+}
+
+/// The partitions and their steps. The cluster alone serves a target of -1, so those are not listed.
+fn list_steps(problem: &Problem, schedule: &ScheduleFile, shell: Shell) -> Result<String, Diagnostic> {
+    let steps = (1..).zip(&schedule.waves).flat_map(|(wave, steps)| steps.iter().map(move |step| (wave, step)));
+    let steps = steps.filter(|(_, step)| problem.service_of(step.ids.0).target != Target::EveryNode);
+    let (mut own_steps, mut last_gain) = (BTreeMap::<_, Vec<_>>::new(), vec![0; problem.nodes.len()]);
+    for (wave, step) in steps.clone() {
+        own_steps.entry(step.ids.0).or_default().push(step);
+        step.ids.2.into_iter().for_each(|node| last_gain[node] = wave);
+    }
+    let recovered: BTreeSet<_> = schedule.recover.iter().map(|entry| (&*entry.service, &*entry.partition)).collect();
+    let (mut data, mut tracks) = (String::new(), BTreeMap::new());
+    for (&id, steps) in &own_steps {
+        let track = Track::new(problem, id, tracks.len(), steps);
+        let (service, partition) = (problem.service_of(id), &problem.partitions[id]);
+        let is_recovered = recovered.contains(&(&service.name, &partition.id));
+        let marks = join_marks([(service.stateful, "stateful"), (is_recovered, "recover")]);
+        let (count, state) = (service.partitions.len().to_string(), track.pattern());
+        let head = [&*service.name, &partition.id, &count, &marks, &state];
+        let nodes = track.slots.iter().map(|slot| &*problem.nodes[slot.node].name);
+        data += &shell.call(["add_partition", "Add-Partition"], head.into_iter().chain(nodes))?;
+        tracks.insert(id, track);
+    }
+    for (wave, step) in steps {
+        let Some(track) = tracks.get_mut(&step.ids.0) else { continue };
+        // A drop is awaited only if a later step needs its room.
+        track.take(step, step.ids.1.is_some_and(|from| last_gain[from] > wave));
+        let rules = step.breaks.iter().map(|&rule| (true, rule));
+        let marks =
+            [(step.exposed, "exposed"), (step.detour, "detour"), (step.ignore_constraints, "ignore-constraints")];
+        let (state, marks) = (track.pattern(), join_marks(marks.into_iter().chain(rules)));
+        let [wave, number] = [wave, track.number].map(|number| number.to_string());
+        let [from, to] = [step.from, step.to].map(Option::unwrap_or_default);
+        data += &shell.call(["add_step", "Add-Step"], [&wave, step.action, &number, from, to, &state, &marks])?;
+    }
+    Ok(data)
+}
+
+fn join_marks<'a>(marks: impl IntoIterator<Item = (bool, &'a str)>) -> String {
+    Vec::from_iter(marks.into_iter().filter_map(|(is_set, mark)| is_set.then_some(mark))).join(" ")
 }
 
 impl Track {
@@ -149,31 +173,30 @@ impl Track {
 impl Shell {
     /// One line that calls the function, named for each shell, with `arguments` as plain text.
     fn call<'a>(self, function: [&str; 2], arguments: impl IntoIterator<Item = &'a str>) -> Result<String, Diagnostic> {
-        let mut line = function[self as usize].to_owned();
-        for argument in arguments {
-            if argument.contains('\0') {
-                return Err(Diagnostic::new(format!(
-                    "no script can pass on {argument:?}, which holds a NUL character"
-                )));
+        let spell = |argument: &str| match self {
+            _ if argument.contains('\0') => {
+                Err(Diagnostic::new(format!("no script can pass on {argument:?}, which holds a NUL character")))
             }
-            line.push(' ');
-            line += &if self == Self::Sfctl { bash_text(argument) } else { powershell_text(argument) };
-        }
-        Ok(line + "\n")
+            Self::Sfctl => Ok(python_text(argument)),
+            Self::PowerShell => Ok(powershell_text(argument)),
+        };
+        let (function, arguments) =
+            (function[self as usize], arguments.into_iter().map(spell).collect::<Result<Vec<_>, _>>()?);
+        Ok(match self {
+            Self::Sfctl => format!("{function}({})\n", arguments.join(", ")),
+            Self::PowerShell => format!("{function} {}\n", arguments.join(" ")),
+        })
     }
 }
 
-/// Control characters are spelt out, so that the script is also safe to show in a terminal.
-fn bash_text(text: &str) -> String {
-    if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/:_-.,".contains(&byte)) {
-        return text.into();
-    }
+/// Only printable ASCII is written, so the text stays on its line and is safe to show in a terminal.
+fn python_text(text: &str) -> String {
     let spell = |letter: char| match letter {
-        '\'' => r"'\''".into(),
-        _ if letter.is_control() => format!("'$'{}''", letter.to_string().as_bytes().escape_ascii()),
-        _ => letter.to_string(),
+        '"' | '\\' => format!("\\{letter}"),
+        ' '..='~' => letter.to_string(),
+        _ => format!("\\U{:08x}", u32::from(letter)),
     };
-    format!("'{}'", text.chars().map(spell).collect::<String>())
+    format!("\"{}\"", text.chars().map(spell).collect::<String>())
 }
 
 /// Only ASCII is written: Windows PowerShell guesses a file's encoding, and takes curly quotes for quotes.

@@ -154,7 +154,7 @@ fn every_runbook_is_legal_at_each_step_and_ends_in_a_legal_layout() {
             &today,
             &before,
             &target,
-            &ChangeOptions { solver, schedule, gossip, now: Timestamp::UNIX_EPOCH },
+            &ChangeOptions { solver, schedule: schedule.clone(), gossip, now: Timestamp::UNIX_EPOCH },
         ) {
             Ok(runbook) => {
                 let (after, settled) = carry_out(&runbook, before, &schedule);

@@ -7,4 +7,6 @@ pub(crate) mod testing;
 
 pub(crate) use resilience::lack::prove_lack;
 pub use resilience::{Harm, Lack, Loss, Removal, Resilience, ResilienceOptions, Room, Scenario, resilience};
-pub use schedule::{Action, Blocked, Refusal, ReplayError, Schedule, ScheduleOptions, Step, replay, schedule};
+pub use schedule::{
+    Action, Blocked, Refusal, ReplayError, Schedule, ScheduleOptions, Step, Terms, replay, schedule, schedule_near,
+};

@@ -29,7 +29,9 @@ fn try_case(random: &mut fastrand::Rng) -> Option<(Problem, Layout)> {
     let services: Vec<_> = (0..random.usize(1..6)).map(|index| random_service(random, index, &nodes)).collect();
     let mut description = json!({"nodes": nodes, "services": services,
         "packages": [{"name": "P", "load": {"A": 2}}],
-        "applications": [{"name": "App", "metrics": [{"name": "B", "reservation": 6}]}]});
+        "metrics": [{"name": "A", "overbooking": random.choice([0.0, 0.0, 0.5])}],
+        "applications": [{"name": "App", "maximumNodes": random.choice([0, 4]),
+            "metrics": [{"name": "B", "reservation": 6, "nodeCapacity": random.choice([None, Some(6)])}]}]});
     let loose = problem(description.clone());
     let placements = loose.partition_ids().map(|id| {
         (0..60).map(|_| random_placement(random, &loose, id)).find(|placement| {
@@ -65,9 +67,12 @@ fn random_service(random: &mut fastrand::Rng, index: usize, nodes: &[Value]) -> 
     if stateful && random.bool() {
         service["primaryLoad"] = json!({"A": random.u8(1..14), "B": random.u8(..5)});
     }
-    match random.u8(..6) {
+    match random.u8(..8) {
         0 => service["package"] = "P".into(),
-        1 => service["application"] = "App".into(),
+        1 | 2 => service["application"] = "App".into(),
+        3 => service["constraint"] = format!("NodeName != {}", nodes[1]["name"].as_str().unwrap()).into(),
+        4 => service["blockedNodes"] = json!([nodes[2]["name"]]),
+        5 | 6 if index > 0 => service["affinity"] = json!({"parent": "s0", "aligned": random.bool()}),
         _ => {}
     }
     service["partitions"] = json!([{"id": "0", "replicas": replicas}]);

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use quorate::Options;
 use quorate::formats::problem_file;
-use quorate::operate::Refusal;
 use quorate::operate::multicluster::{self, ChangeError, ChangeOptions, GossipOptions};
+use quorate::operate::{Refusal, ScheduleOptions};
 
 use super::{Inputs, split_ids};
 use crate::cli::flags::{self, SolverFlags};
@@ -68,7 +68,7 @@ impl Plan {
         let options = ChangeOptions {
             gossip: GossipOptions { interval: self.gossip_interval, seed: solver.seed },
             solver,
-            schedule: self.throttles.options(self.allow_exposure),
+            schedule: ScheduleOptions { allow_exposure: self.allow_exposure, ..self.throttles.options() },
             now: jiff::Timestamp::now(),
         };
         let runbook = match multicluster::plan_change(&today, &network, &split_ids(&self.to), &options) {

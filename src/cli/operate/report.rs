@@ -1,6 +1,7 @@
 //! `quorate report` and `solve --report`.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use quorate::operate::{ScheduleOptions, render_report};
@@ -31,7 +32,7 @@ impl Report {
     pub(super) fn run(self) -> Result<Answer> {
         let output = Output::new(self.output.as_deref(), &self.files)?;
         let (problem, plan) = input::load_problem_and_plan(&self.files, Fit::Exact)?;
-        let page = render_report(&problem, plan.as_ref(), &self.throttles.options(true))?;
+        let page = render_report(&problem, plan.as_ref(), &self.throttles.options())?;
         output.write(|out| out.write_all(page.as_bytes()))?;
         let answer = Answer::Yes.unless_outage(&problem);
         abandon((problem, plan));
@@ -52,10 +53,10 @@ impl ReportFlag {
         self.report.as_deref()
     }
 
-    /// `solve` has already made sure that the path is none of its inputs.
-    pub(crate) fn write(&self, problem: &Problem, plan: &Plan) -> Result<()> {
+    /// `solve` has already made sure that the path is none of its inputs. The waves may take `time_limit`.
+    pub(crate) fn write(&self, problem: &Problem, plan: &Plan, time_limit: Duration) -> Result<()> {
         let Some(path) = self.path() else { return Ok(()) };
-        let page = render_report(problem, Some(plan), &ScheduleOptions::default())?;
+        let page = render_report(problem, Some(plan), &ScheduleOptions { time_limit, ..Default::default() })?;
         Output::new(Some(path), &[] as &[&Path])?.write(|out| out.write_all(page.as_bytes()))
     }
 }

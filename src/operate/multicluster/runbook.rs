@@ -13,7 +13,8 @@ use quorate_solver::{Measured, Options};
 use serde::Serialize;
 
 use super::listed;
-use crate::operate::schedule::{explain_refusal, summarize_schedule, to_file};
+use crate::operate::explain_refusal;
+use crate::operate::schedule::{summarize_schedule, to_file};
 use crate::summary::page::{MOST_ROWS, Page, counted};
 
 #[derive(Serialize)]

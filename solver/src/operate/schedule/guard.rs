@@ -1,13 +1,17 @@
 //! How far a partition on its way stands from its domain rules and from quorum safety.
 
-use quorate_models::{DomainId, NodeId, PartitionId, Problem, Spread, Target, Tree};
+use quorate_models::{DomainId, NodeId, PartitionId, Problem, Service, Spread, Target, Tree};
 use smallvec::SmallVec;
+
+use super::setting::Setting;
 
 /// The verdict on one set of nodes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Standing {
     /// In each tree, the replicas above what the service's rule allows.
     excess: [u32; 2],
+    /// In each tree, whether the rule is broken as the cluster applies it while draining nodes are active.
+    pub(super) is_uneven: [bool; 2],
     pub(super) exposed: bool,
     /// Whether it is exposed, and has a quorum or too few other instances to lose.
     pub(super) at_risk: bool,
@@ -17,13 +21,14 @@ pub(super) struct Standing {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Guard {
     partition: PartitionId,
-    today: Standing,
+    pub(super) today: Standing,
     /// Quorum safety in each tree, loosened to what today's layout has.
     safe: [Spread; 2],
 }
 
 impl Guard {
-    pub(super) fn new(problem: &Problem, partition: PartitionId) -> Self {
+    pub(super) fn new(setting: &Setting, partition: PartitionId) -> Self {
+        let problem = setting.problem;
         let (service, live) = (problem.service_of(partition), &problem.pool_of(partition).live);
         let today = problem.partitions[partition].running.iter().map(|running| running.node);
         let safe = Tree::BOTH.map(|tree| {
@@ -37,16 +42,18 @@ impl Guard {
             }
         });
         let guard = Self { partition, today: Standing::default(), safe };
-        Self { today: guard.judge(problem, today), ..guard }
+        Self { today: guard.judge(setting, today), ..guard }
     }
 
-    pub(super) fn judge(&self, problem: &Problem, nodes: impl Iterator<Item = NodeId> + Clone) -> Standing {
-        let (mut standing, service) = (Standing::default(), problem.service_of(self.partition));
+    pub(super) fn judge(&self, setting: &Setting, nodes: impl Iterator<Item = NodeId> + Clone) -> Standing {
+        let (problem, mut standing) = (setting.problem, Standing::default());
+        let id = problem.partitions[self.partition].service;
+        let (service, active) = (&problem.services[id], &setting.active.services[id]);
         for tree in Tree::BOTH {
-            let spread = service.spread[tree];
-            if (spread, self.safe[tree]) != (Spread::Free, Spread::Free) {
+            if [service.spread[tree], active.spread[tree], self.safe[tree]] != [Spread::Free; 3] {
                 let counts = tally(problem, tree, nodes.clone());
-                standing.excess[tree] = self.excess(problem, tree, spread, &counts);
+                standing.excess[tree] = excess(problem, service, tree, &counts);
+                standing.is_uneven[tree] = excess(&setting.active, active, tree, &counts) > 0;
                 let Spread::AtMost { parent, limit } = self.safe[tree] else { continue };
                 if let Some(fullest) = counts_under(problem, tree, parent, &counts).max().filter(|&most| most > limit) {
                     let elsewhere = nodes.clone().count() as u32 - fullest;
@@ -58,32 +65,36 @@ impl Guard {
         standing
     }
 
-    /// Whether a step breaks the rule in `tree`. A breach that is there today may remain, but not grow.
-    pub(super) fn breaks(&self, tree: Tree, before: Standing, after: Standing) -> bool {
+    /// Whether a step breaks the plan's rule in `tree`. A breach that is there today may remain, but not grow.
+    pub(super) fn grows(&self, tree: Tree, before: Standing, after: Standing) -> bool {
         after.excess[tree] > before.excess[tree].min(self.today.excess[tree])
     }
 
-    fn excess(&self, problem: &Problem, tree: Tree, spread: Spread, counts: &[(DomainId, u32)]) -> u32 {
-        let (domains, live) = (&problem.trees[tree], &problem.pool_of(self.partition).live[tree]);
-        match spread {
-            Spread::Free => 0,
-            Spread::AtMost { parent, limit } => {
-                counts_under(problem, tree, parent, counts).map(|count| count.saturating_sub(limit)).sum()
-            }
-            Spread::Even => {
-                let parent_of = |domain: DomainId| domains.domains[domain].parent;
-                let uneven = |siblings: &[(DomainId, u32)]| {
-                    let held = siblings.iter().filter(|(domain, _)| live[domain.index()]).map(|&(_, count)| count);
-                    if held.clone().all(|count| count == 1) {
-                        return 0;
-                    }
-                    let fills_all =
-                        held.clone().count() as u32 == domains.live_children(parent_of(siblings[0].0), live);
-                    let lowest = held.clone().min().filter(|_| fills_all).unwrap_or(0);
-                    held.map(|count| count.saturating_sub(lowest + 1)).sum()
-                };
-                counts.chunk_by(|a, b| parent_of(a.0) == parent_of(b.0)).map(uneven).sum()
-            }
+    /// Whether the plan's rules hold in both trees.
+    pub(super) fn keeps_rules(standing: Standing) -> bool {
+        standing.excess == [0; 2]
+    }
+}
+
+fn excess(problem: &Problem, service: &Service, tree: Tree, counts: &[(DomainId, u32)]) -> u32 {
+    let (domains, live) = (&problem.trees[tree], &problem.pools[service.pool].live[tree]);
+    match service.spread[tree] {
+        Spread::Free => 0,
+        Spread::AtMost { parent, limit } => {
+            counts_under(problem, tree, parent, counts).map(|count| count.saturating_sub(limit)).sum()
+        }
+        Spread::Even => {
+            let parent_of = |domain: DomainId| domains.domains[domain].parent;
+            let uneven = |siblings: &[(DomainId, u32)]| {
+                let held = siblings.iter().filter(|(domain, _)| live[domain.index()]).map(|&(_, count)| count);
+                if held.clone().all(|count| count == 1) {
+                    return 0;
+                }
+                let fills_all = held.clone().count() as u32 == domains.live_children(parent_of(siblings[0].0), live);
+                let lowest = held.clone().min().filter(|_| fills_all).unwrap_or(0);
+                held.map(|count| count.saturating_sub(lowest + 1)).sum()
+            };
+            counts.chunk_by(|a, b| parent_of(a.0) == parent_of(b.0)).map(uneven).sum()
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Which steps a partition may take next, and the room that each needs.
 
-use quorate_models::{NodeId, Problem};
+use quorate_models::NodeId;
 
 use super::route::{Change, Charges, Route, Score};
 use crate::ledger::Charge;
@@ -21,8 +21,8 @@ impl Leeway {
     pub(super) fn admits(self, score: Score, best: Score) -> bool {
         match self {
             Self::None => score <= best,
-            Self::Borrow => (score.exposed, score.marked) <= (best.exposed, best.marked),
-            Self::BreakRules => score.exposed <= best.exposed,
+            Self::Borrow => (score.exposure(), score.breaches()) <= (best.exposure(), best.breaches()),
+            Self::BreakRules => score.exposure() <= best.exposure(),
             Self::Expose => true,
         }
     }
@@ -30,8 +30,8 @@ impl Leeway {
 
 /// A route with its next changes.
 #[derive(Clone)]
-pub(super) struct Traveller {
-    pub(super) route: Route,
+pub(super) struct Traveller<'a> {
+    pub(super) route: Route<'a>,
     pub(super) choices: Vec<(Change, Score)>,
     /// Members, and the cells where parking one would spare the partition its exposure.
     pub(super) shelters: Vec<(usize, usize)>,
@@ -46,16 +46,16 @@ pub(super) struct Intent {
     pub(super) next_nodes: Vec<NodeId>,
 }
 
-impl Traveller {
-    pub(super) fn new(problem: &Problem, cells: &[Vec<NodeId>], route: Route) -> Self {
-        Self::unsheltered(problem, route).with_shelters(problem, cells)
+impl<'a> Traveller<'a> {
+    pub(super) fn new(route: Route<'a>) -> Self {
+        Self::unsheltered(route).with_shelters()
     }
 
-    pub(super) fn unsheltered(problem: &Problem, route: Route) -> Self {
-        Self { choices: route.choices(problem), route, shelters: Vec::new() }
+    pub(super) fn unsheltered(route: Route<'a>) -> Self {
+        Self { choices: route.choices(), route, shelters: Vec::new() }
     }
 
-    pub(super) fn with_shelters(self, problem: &Problem, cells: &[Vec<NodeId>]) -> Self {
+    pub(super) fn with_shelters(self) -> Self {
         let Self { route, choices, .. } = self;
         let mut shelters = Vec::new();
         if !route.standing.exposed && choices.first().is_some_and(|(_, best)| best.exposed > 0) {
@@ -63,9 +63,9 @@ impl Traveller {
                 member.detours == 0 && member.at.zip(member.goal).is_some_and(|(at, goal)| at != goal)
             });
             for (position, _) in movers {
-                for (cell, nodes) in cells.iter().enumerate() {
-                    let Some(&node) = nodes.iter().find(|&&node| route.may_park_on(problem, node)) else { continue };
-                    let score = route.detour_score(problem, Change::Go(position, Some(node)));
+                for (cell, nodes) in route.setting.cells.iter().enumerate() {
+                    let Some(&node) = nodes.iter().find(|&&node| route.may_park_on(node)) else { continue };
+                    let score = route.detour_score(Change::Go(position, Some(node)));
                     shelters.extend(score.filter(|score| score.exposed == 0).map(|score| (score, (position, cell))));
                 }
             }
@@ -78,14 +78,19 @@ impl Traveller {
         self.choices.first().map_or_else(Score::default, |&(_, score)| score)
     }
 
+    /// Whether even its best order puts the partition at risk, and no spare node helps.
+    pub(super) fn is_at_risk(&self) -> bool {
+        self.best().at_risk > 0 && self.shelters.is_empty()
+    }
+
     /// The changes that `leeway` admits next.
-    pub(super) fn intents(&self, problem: &Problem, leeway: Leeway) -> impl Iterator<Item = Intent> {
+    pub(super) fn intents(&self, leeway: Leeway) -> impl Iterator<Item = Intent> {
         let waits_for_shelter = leeway < Leeway::Expose && !self.shelters.is_empty();
         let admitted = self.choices.iter().filter(move |&&(_, score)| leeway.admits(score, self.best()));
         admitted.filter(move |_| !waits_for_shelter).map(move |&(change, score)| {
-            let mut intent = Intent::alone(problem, &self.route, change);
+            let mut intent = Intent::alone(&self.route, change);
             if score.exposed > 0 && leeway < Leeway::Expose {
-                intent.cover_exposure(problem, &self.route);
+                intent.cover_exposure(&self.route);
             }
             intent
         })
@@ -93,21 +98,21 @@ impl Traveller {
 }
 
 impl Intent {
-    pub(super) fn alone(problem: &Problem, route: &Route, change: Change) -> Self {
-        Self { change, needs: route.charges(problem, change).0.to_vec(), next_nodes: Vec::new() }
+    pub(super) fn alone(route: &Route, change: Change) -> Self {
+        Self { change, needs: route.charges(change).0.to_vec(), next_nodes: Vec::new() }
     }
 
     /// An exposure begins only when there is room to end it, so that it lasts as few waves as it can.
-    fn cover_exposure(&mut self, problem: &Problem, route: &Route) {
-        let mut ahead = route.after(problem, self.change);
+    fn cover_exposure(&mut self, route: &Route) {
+        let mut ahead = route.after(self.change);
         while ahead.standing.exposed {
-            let Some(&(change, _)) = ahead.choices(problem).first() else { break };
-            let (gains, releases) = ahead.charges(problem, change);
+            let Some(&(change, _)) = ahead.choices().first() else { break };
+            let (gains, releases) = ahead.charges(change);
             if self.next_nodes.is_empty() {
                 self.next_nodes = nodes_of(&gains, &releases);
             }
             self.needs.extend(gains);
-            ahead = ahead.after(problem, change);
+            ahead = ahead.after(change);
         }
     }
 }

@@ -5,7 +5,7 @@
 //! bystanders, which come back later. Each rescue completes a step, and no replica is parked more than
 //! twice, so rescues come to an end.
 
-use quorate_models::{NodeId, PartitionId, Problem};
+use quorate_models::{NodeId, PartitionId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Blocked;
@@ -48,8 +48,8 @@ impl Scheduler<'_> {
             }
             if !round.freed.is_empty() {
                 self.undo(&mut round, 0, 0);
-                self.force(round.parks);
-                self.force(round.freed);
+                self.run_together(round.parks);
+                self.run_together(round.freed);
                 return Ok(());
             }
         }
@@ -74,8 +74,8 @@ impl Scheduler<'_> {
 
     /// The best next change of `id` that lacks room, and what it lacks.
     fn obstacle(&mut self, id: PartitionId) -> Option<(Change, Shortfall)> {
-        let intents = self.travellers[id].intents(self.problem, Leeway::Borrow);
-        (intents.chain(self.travellers[id].intents(self.problem, Leeway::Expose)))
+        let intents = self.travellers[id].intents(Leeway::Borrow);
+        (intents.chain(self.travellers[id].intents(Leeway::Expose)))
             .find_map(|intent| Some((intent.change, self.ledger.shortfall(&intent.needs)?)))
     }
 
@@ -84,7 +84,7 @@ impl Scheduler<'_> {
         let mut waits = vec![None; self.problem.nodes.len()];
         for id in self.queue.clone() {
             let Some((_, shortfall)) = self.obstacle(id) else { continue };
-            for node in relieved(self.problem, &self.travellers[id].route) {
+            for node in relieved(&self.travellers[id].route) {
                 waits[node].get_or_insert((id, shortfall.node));
             }
         }
@@ -106,7 +106,7 @@ impl Scheduler<'_> {
     fn free_one(&mut self, partitions: &[PartitionId], leeway: Leeway, round: &mut Round) {
         let mut candidates: Vec<(f64, PartitionId, Intent)> = Vec::new();
         for &id in partitions.iter().filter(|id| !round.involved.contains(id)) {
-            for intent in self.travellers[id].intents(self.problem, leeway) {
+            for intent in self.travellers[id].intents(leeway) {
                 let missing = self.ledger.shortfall(&intent.needs).map_or(0.0, |shortfall| shortfall.total);
                 candidates.push((missing, id, intent));
             }
@@ -139,7 +139,7 @@ impl Scheduler<'_> {
             let evictions = self.evictions(needs, shortfall, leeway, round);
             let park = |(id, position)| Some((id, self.find_spare(id, position, needs, leeway, round)?));
             let Some((id, change)) = evictions.into_iter().take(MOST_TRIED).find_map(park) else { return false };
-            let (gains, releases) = self.travellers[id].route.charges(self.problem, change);
+            let (gains, releases) = self.travellers[id].route.charges(change);
             self.ledger.add(&gains);
             self.ledger.remove(&releases);
             round.added.extend(gains);
@@ -161,8 +161,8 @@ impl Scheduler<'_> {
         let (problem, mut ranked) = (self.problem, Vec::new());
         for &(id, position) in &round.residents[shortfall.node] {
             let (own, route) = (&problem.partitions[id], &self.travellers[id].route);
-            let is_tied = problem.service_of(id).affinity.is_some() || self.children.contains_key(&id);
-            let is_barred = is_tied && leeway < Leeway::BreakRules;
+            let is_tied = !self.setting.kin.concerned(problem, &id).is_empty();
+            let is_barred = (is_tied && leeway < Leeway::BreakRules) || route.setting.leaves_out(id);
             if round.involved.contains(&id) || !problem.may_move(id, shortfall.node) || is_barred {
                 continue;
             }
@@ -171,7 +171,7 @@ impl Scheduler<'_> {
             if returns && !problem.pool_of(id).arrive[shortfall.node.index()] {
                 continue;
             }
-            let (_, releases) = route.charges(problem, Change::Go(position, None));
+            let (_, releases) = route.charges(Change::Go(position, None));
             self.ledger.remove(&releases);
             let relief = shortfall.total - self.ledger.shortfall(needs).map_or(0.0, |left| left.total);
             self.ledger.add(&releases);
@@ -195,10 +195,10 @@ impl Scheduler<'_> {
     ) -> Option<Change> {
         let (problem, traveller) = (self.problem, &self.travellers[id]);
         let (route, pool) = (&traveller.route, problem.pool_of(id));
-        let held = route.charges(problem, Change::Go(position, None)).1[0];
+        let held = route.charges(Change::Go(position, None)).1[0];
         let mut spares: Vec<_> = (pool.arrive.ones().map(NodeId::new))
             .map(|node| (self.ledger.fullness(node, held.load), node))
-            .filter(|&(fullness, node)| fullness <= 1.0 && route.may_park_on(problem, node))
+            .filter(|&(fullness, node)| fullness <= 1.0 && route.may_park_on(node))
             .filter(|(_, node)| !round.cleared.contains(node) && needs.iter().all(|charge| charge.node != *node))
             .collect();
         let rank = |node: NodeId| (problem.move_cost(id, held.node, node), round.awaited[node]);
@@ -206,8 +206,7 @@ impl Scheduler<'_> {
         let mut verdicts = FxHashMap::default();
         spares.into_iter().find_map(|(_, node)| {
             let change = Change::Go(position, Some(node));
-            let is_harmless =
-                || route.detour_score(problem, change).is_some_and(|s| leeway.admits(s, traveller.best()));
+            let is_harmless = || route.detour_score(change).is_some_and(|s| leeway.admits(s, traveller.best()));
             let kind = (problem.nodes[node].domains, pool.primary[node.index()]);
             let suits = (leeway == Leeway::Expose || *verdicts.entry(kind).or_insert_with(is_harmless))
                 && (leeway >= Leeway::BreakRules || !self.ledger.spreads_too_far(id, node))
@@ -222,8 +221,8 @@ impl Scheduler<'_> {
         for id in cycles.concat().into_iter().chain(self.queue.clone()).filter(|&id| seen.insert(id)) {
             let Some((change, Shortfall { node, metric, missing, .. })) = self.obstacle(id) else { continue };
             let route = &self.travellers[id].route;
-            relieved(problem, route).into_iter().for_each(|node| leaving[node].push(blocked.len()));
-            let step = route.step(problem, change, &route.after(problem, change));
+            relieved(route).into_iter().for_each(|node| leaving[node].push(blocked.len()));
+            let step = route.step(change, &route.after(change));
             blocked.push(Blocked { step, node, metric, missing, waits_for: Vec::new() });
         }
         for (position, entry) in blocked.iter_mut().enumerate() {
@@ -234,8 +233,9 @@ impl Scheduler<'_> {
 }
 
 /// The nodes from which the pending steps of `route` take load.
-fn relieved(problem: &Problem, route: &Route) -> Vec<NodeId> {
-    let releases = route.pending().flat_map(|change| route.charges(problem, change).1);
+fn relieved(route: &Route) -> Vec<NodeId> {
+    let problem = route.setting.problem;
+    let releases = route.pending().flat_map(|change| route.charges(change).1);
     let mut nodes: Vec<_> = releases.filter(|charge| !charge.is_empty(problem)).map(|charge| charge.node).collect();
     nodes.sort_unstable();
     nodes.dedup();

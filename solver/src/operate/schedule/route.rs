@@ -1,10 +1,11 @@
 //! One partition's way from today's placement to the planned one, and the best order of its steps.
 
-use quorate_models::{NodeId, NodeState, PartitionId, Placement, Problem, Replica, Rule, Tree};
+use quorate_models::{NodeId, NodeState, PartitionId, Placement, Replica, Rule, Target, Tree};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::guard::{Guard, Standing};
+use super::setting::Setting;
 use super::{Action, Step};
 use crate::ledger::Charge;
 
@@ -36,9 +37,14 @@ pub(super) enum Change {
 /// What counts against an order of steps, the gravest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Score {
-    /// A step that puts the partition at risk counts twice.
+    pub(super) at_risk: u32,
     pub(super) exposed: u32,
-    pub(super) marked: u32,
+    /// New replicas that break a rule. The cluster builds them by itself, and cannot be told to ignore constraints.
+    stalled: u32,
+    /// Steps that need constraints ignored.
+    forced: u32,
+    /// Steps that break any rule, even one that the cluster takes as soft.
+    marked: u32,
     /// Steps that put a primary's load where the plan leaves no room for it.
     borrowed: u32,
 }
@@ -47,13 +53,30 @@ impl std::ops::Add for Score {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        let (exposed, marked) = (self.exposed + other.exposed, self.marked + other.marked);
-        Self { exposed, marked, borrowed: self.borrowed + other.borrowed }
+        Self {
+            at_risk: self.at_risk + other.at_risk,
+            exposed: self.exposed + other.exposed,
+            stalled: self.stalled + other.stalled,
+            forced: self.forced + other.forced,
+            marked: self.marked + other.marked,
+            borrowed: self.borrowed + other.borrowed,
+        }
     }
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Route {
+impl Score {
+    pub(super) fn exposure(self) -> (u32, u32) {
+        (self.at_risk, self.exposed)
+    }
+
+    pub(super) fn breaches(self) -> (u32, u32, u32) {
+        (self.stalled, self.forced, self.marked)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Route<'a> {
+    pub(super) setting: &'a Setting<'a>,
     pub(super) partition: PartitionId,
     pub(super) members: SmallVec<[Member; 5]>,
     primary: Option<usize>,
@@ -62,9 +85,9 @@ pub(super) struct Route {
     pub(super) standing: Standing,
 }
 
-impl Route {
-    pub(super) fn new(problem: &Problem, partition: PartitionId, goal: &[Replica]) -> Self {
-        let own = &problem.partitions[partition];
+impl<'a> Route<'a> {
+    pub(super) fn new(setting: &'a Setting<'a>, partition: PartitionId, goal: &[Replica]) -> Self {
+        let own = &setting.problem.partitions[partition];
         let member = |origin, at| Member { origin, at, goal: None, detours: 0 };
         let mut members: SmallVec<[Member; 5]> =
             (0..).zip(&own.running).map(|(origin, running)| member(Some(origin), Some(running.node))).collect();
@@ -77,9 +100,8 @@ impl Route {
             members[position].goal = Some(replica.node);
             goal_primary = goal_primary.or(replica.primary.then_some(position));
         }
-        let guard = Guard::new(problem, partition);
-        let standing = guard.judge(problem, own.running.iter().map(|running| running.node));
-        Self { partition, members, primary: own.primary.map(|origin| origin as usize), goal_primary, guard, standing }
+        let (guard, primary) = (Guard::new(setting, partition), own.primary.map(|origin| origin as usize));
+        Self { setting, partition, members, primary, goal_primary, guard, standing: guard.today }
     }
 
     /// The changes that are left, whether or not they can come next.
@@ -109,13 +131,13 @@ impl Route {
     }
 
     /// Whether `node` could hold a replica for a while, being no part of the partition's past or future.
-    pub(super) fn may_park_on(&self, problem: &Problem, node: NodeId) -> bool {
-        problem.may_arrive(self.partition, node)
+    pub(super) fn may_park_on(&self, node: NodeId) -> bool {
+        self.setting.problem.may_arrive(self.partition, node)
             && self.members.iter().all(|member| member.at != Some(node) && member.goal != Some(node))
     }
 
     /// The route once `change` is made.
-    pub(super) fn after(&self, problem: &Problem, change: Change) -> Self {
+    pub(super) fn after(&self, change: Change) -> Self {
         let mut next = self.clone();
         match change {
             Change::Swap => next.primary = self.goal_primary,
@@ -126,7 +148,7 @@ impl Route {
                 }
                 member.detours += u32::from(to != member.goal);
                 member.at = to;
-                next.standing = self.guard.judge(problem, next.members.iter().filter_map(|member| member.at));
+                next.standing = self.guard.judge(self.setting, next.members.iter().filter_map(|member| member.at));
             }
         }
         next
@@ -140,23 +162,43 @@ impl Route {
     }
 
     /// The rules that the step from this route to `next` breaks, of those that concern one partition.
-    fn broken(&self, problem: &Problem, change: Change, next: &Self) -> impl Iterator<Item = Rule> + use<> {
-        let (pool, position) = (problem.pool_of(self.partition), self.subject(change));
-        let new_seat = next.members[position].at.filter(|_| next.primary == Some(position));
-        let new_seat = new_seat.filter(|&node| problem.nodes[node].state != NodeState::Paused);
-        let spreads = |tree| change != Change::Swap && self.guard.breaks(tree, self.standing, next.standing);
-        [
-            (Rule::FaultDomain, spreads(Tree::Fault)),
-            (Rule::UpgradeDomain, spreads(Tree::Upgrade)),
-            (Rule::Eligibility, new_seat.is_some_and(|node| !pool.stay[node.index()])),
-            (Rule::PreferredPrimary, new_seat.is_some_and(|node| !pool.primary[node.index()])),
-        ]
-        .into_iter()
-        .filter_map(|(rule, is_broken)| is_broken.then_some(rule))
+    ///
+    /// Service Fabric judges the whole partition after a move, so what was broken before counts too.
+    fn broken(&self, change: Change, next: &Self) -> SmallVec<[Rule; 8]> {
+        let (problem, service) = (self.setting.problem, self.setting.problem.service_of(self.partition));
+        let written = problem.partitions[self.partition].service;
+        let pool = &self.setting.active.pools[self.setting.active.services[written].pool];
+        let subject = self.members[self.subject(change)];
+        let is_judged = !matches!(change, Change::Go(_, None)) && service.target != Target::EveryNode;
+        let spreads = |tree| {
+            (change != Change::Swap && self.guard.grows(tree, self.standing, next.standing))
+                || (is_judged && next.standing.is_uneven[tree])
+        };
+        let mut broken = SmallVec::new();
+        broken.extend(spreads(Tree::Fault).then_some(Rule::FaultDomain));
+        broken.extend(spreads(Tree::Upgrade).then_some(Rule::UpgradeDomain));
+        if !is_judged {
+            return broken;
+        }
+        let nodes = next.members.iter().filter_map(|member| member.at);
+        let source =
+            if change == Change::Swap { self.primary.and_then(|old| self.members[old].at) } else { subject.at };
+        // The cluster builds and promotes by itself, and a script corrects its choice only once that is over.
+        let count =
+            if source.is_some() { nodes.clone().count() } else { self.members.iter().flat_map(|it| it.goal).count() };
+        let is_blocked =
+            |node: NodeId| problem.description.services[written].blocked_nodes.contains(&problem.nodes[node].name);
+        let is_astray = nodes.clone().any(|node| problem.nodes[node].joined && !pool.stay[node.index()]);
+        let seat = next.primary.and_then(|primary| next.members[primary].at);
+        let seat = seat.filter(|&node| problem.nodes[node].state != NodeState::Paused);
+        broken.extend((is_astray || source.is_some_and(is_blocked)).then_some(Rule::Eligibility));
+        broken.extend(matches!(service.target, Target::Count(target) if count < target as usize).then_some(Rule::Size));
+        broken.extend(seat.filter(|node| !pool.primary[node.index()]).map(|_| Rule::PreferredPrimary));
+        broken
     }
 
     /// `change` as a step, where `next` is the route after it.
-    pub(super) fn step(&self, problem: &Problem, change: Change, next: &Self) -> Step {
+    pub(super) fn step(&self, change: Change, next: &Self) -> Step {
         let position = self.subject(change);
         let (before, after) = (self.members[position], next.members[position]);
         let (action, from) = match change {
@@ -171,7 +213,7 @@ impl Route {
             to: after.at,
             origin: after.origin,
             primary: next.primary == Some(position),
-            breaks: self.broken(problem, change, next).collect(),
+            breaks: self.broken(change, next).to_vec(),
             exposed: next.standing.exposed,
             at_risk: next.standing.at_risk,
             detour: after.detours > before.detours,
@@ -179,7 +221,8 @@ impl Route {
     }
 
     /// The load that `change` adds when it starts, and the load that it takes away when it ends.
-    pub(super) fn charges(&self, problem: &Problem, change: Change) -> (Charges, Charges) {
+    pub(super) fn charges(&self, change: Change) -> (Charges, Charges) {
+        let problem = self.setting.problem;
         let (partition, own) = (self.partition, &problem.partitions[self.partition]);
         let (mut gains, mut releases): (Charges, Charges) = (smallvec![], smallvec![]);
         if let Change::Go(position, to) = change {
@@ -200,13 +243,13 @@ impl Route {
     }
 
     /// The changes that may come next, each with the score of the best order that begins with it; best first.
-    pub(super) fn choices(&self, problem: &Problem) -> Vec<(Change, Score)> {
+    pub(super) fn choices(&self) -> Vec<(Change, Score)> {
         let searches = self.pending().count() <= MOST_SEARCHED;
         let (mut known, mut choices, mut flawless) = (FxHashMap::default(), Vec::new(), 0);
         for change in self.pending().filter(|&change| self.may_come_next(change)) {
-            let next = self.after(problem, change);
-            let rest = if searches { next.least(problem, self, &mut known) } else { Score::default() };
-            let score = self.score(problem, change, &next) + rest;
+            let next = self.after(change);
+            let rest = if searches { next.least(self, &mut known) } else { Score::default() };
+            let score = self.score(change, &next) + rest;
             choices.push((change, score));
             flawless += usize::from(score == Score::default());
             if !searches && flawless == ENOUGH_CHOICES {
@@ -218,37 +261,43 @@ impl Route {
     }
 
     /// The score of the best order that begins with the detour `change`, unless the detour itself exposes.
-    pub(super) fn detour_score(&self, problem: &Problem, change: Change) -> Option<Score> {
-        let next = Some(self.after(problem, change)).filter(|next| !next.standing.exposed)?;
-        let rest = next.choices(problem).first().map_or_else(Score::default, |&(_, score)| score);
-        Some(self.score(problem, change, &next) + rest)
+    pub(super) fn detour_score(&self, change: Change) -> Option<Score> {
+        let next = Some(self.after(change)).filter(|next| !next.standing.exposed)?;
+        let rest = next.choices().first().map_or_else(Score::default, |&(_, score)| score);
+        Some(self.score(change, &next) + rest)
     }
 
-    fn score(&self, problem: &Problem, change: Change, next: &Self) -> Score {
+    fn score(&self, change: Change, next: &Self) -> Score {
         let position = self.subject(change);
-        let loads = problem.partitions[self.partition].loads(self.members[position].origin);
+        let loads = self.setting.problem.partitions[self.partition].loads(self.members[position].origin);
         let lands_for_now =
             change != Change::Swap && next.primary == Some(position) && next.primary != self.goal_primary;
         let lacks_primary = next.primary.is_none() && self.goal_primary.is_some();
+        let broken = self.broken(change, next);
+        let is_forced = broken.iter().any(|&rule| Step::is_hard(rule));
+        let is_add = change != Change::Swap && self.members[position].at.is_none();
         Score {
-            exposed: u32::from(next.standing.exposed) + u32::from(next.standing.at_risk),
-            marked: self.broken(problem, change, next).next().is_some().into(),
+            at_risk: next.standing.at_risk.into(),
+            exposed: next.standing.exposed.into(),
+            stalled: (is_add && self.guard.grows(Tree::Fault, self.standing, next.standing)).into(),
+            forced: is_forced.into(),
+            marked: (!broken.is_empty()).into(),
             borrowed: (lacks_primary || (lands_for_now && loads.primary != loads.secondary)).into(),
         }
     }
 
     /// The best score of the remaining steps. `known` remembers it by what is left of `start`'s changes.
-    fn least(&self, problem: &Problem, start: &Self, known: &mut FxHashMap<u32, Score>) -> Score {
+    fn least(&self, start: &Self, known: &mut FxHashMap<u32, Score>) -> Score {
         let key = start.pending().fold(0, |key, change| key << 1 | u32::from(self.is_pending(change)));
         if let Some(&score) = known.get(&key) {
             return score;
         }
         let mut best = None;
         for change in self.pending().filter(|&change| self.may_come_next(change)) {
-            let next = self.after(problem, change);
-            let first = self.score(problem, change, &next);
+            let next = self.after(change);
+            let first = self.score(change, &next);
             if best.is_none_or(|best| first < best) {
-                best = best.into_iter().chain([first + next.least(problem, start, known)]).min();
+                best = best.into_iter().chain([first + next.least(start, known)]).min();
             }
             if best == Some(Score::default()) {
                 break;

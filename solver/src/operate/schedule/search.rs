@@ -3,7 +3,7 @@
 //! A greedy step can take the room that another needed first. Within its budget this search misses no
 //! order that does without detours.
 
-use quorate_models::{PartitionId, Placement, Problem};
+use quorate_models::{PartitionId, Placement};
 use rustc_hash::FxHashSet;
 
 use super::intent::Leeway;
@@ -17,10 +17,9 @@ const MOST_STEPS: usize = 40;
 const MOST_STATES: usize = 5_000;
 
 struct Search<'a> {
-    problem: &'a Problem,
     ledger: Ledger<'a>,
     leeway: Leeway,
-    routes: Vec<Route>,
+    routes: Vec<Route<'a>>,
     seen: FxHashSet<Vec<Placement>>,
     order: Vec<(PartitionId, Change)>,
 }
@@ -33,8 +32,8 @@ impl Scheduler<'_> {
             return None;
         }
         [Leeway::Borrow, Leeway::BreakRules, Leeway::Expose].into_iter().find_map(|leeway| {
-            let (problem, ledger, routes) = (self.problem, self.ledger.clone(), routes.clone().cloned().collect());
-            let mut search = Search { problem, ledger, leeway, routes, seen: FxHashSet::default(), order: Vec::new() };
+            let (ledger, routes) = (self.ledger.clone(), routes.clone().cloned().collect());
+            let mut search = Search { ledger, leeway, routes, seen: FxHashSet::default(), order: Vec::new() };
             search.descend().then_some(search.order)
         })
     }
@@ -56,19 +55,19 @@ impl Search<'_> {
             open.truncate(1);
         }
         open.into_iter().any(|at| {
-            let (choices, leeway) = (self.routes[at].choices(self.problem), self.leeway);
+            let (choices, leeway) = (self.routes[at].choices(), self.leeway);
             choices.iter().any(|&(change, score)| leeway.admits(score, choices[0].1) && self.descend_by(at, change))
         })
     }
 
     fn descend_by(&mut self, at: usize, change: Change) -> bool {
-        let (gains, releases) = self.routes[at].charges(self.problem, change);
+        let (gains, releases) = self.routes[at].charges(change);
         if self.ledger.shortfall(&gains).is_some() {
             return false;
         }
         self.ledger.add(&gains);
         self.ledger.remove(&releases);
-        let next = self.routes[at].after(self.problem, change);
+        let next = self.routes[at].after(change);
         let before = std::mem::replace(&mut self.routes[at], next);
         self.order.push((before.partition, change));
         if self.descend() {

@@ -1,23 +1,33 @@
-//! Fills one wave after another with the steps that have room.
+//! Fills one wave after another with the steps that have room, and that the cluster accepts.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use quorate_models::{Layout, NodeId, PartitionId, Placement, Problem, Replica, Rule, check_affinity};
+use quorate_models::{Layout, NodeId, NodeLoads, PartitionId, Problem};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::intent::{Intent, Leeway, Traveller, nodes_of};
+use super::objection::Force;
 use super::pairing::Pairing;
 use super::route::{Change, Route};
-use super::{Blocked, ScheduleOptions, Step};
+use super::setting::Setting;
+use super::{Refusal, ScheduleOptions, Step};
 use crate::ledger::{Charge, Ledger};
+
+/// A wave that has steps is closed once this many partitions in a row cannot join it, so a long queue is not read whole.
+const MOST_MISSES: usize = 1_000;
+/// Of the steps that could still be freed by others, one in this many is forced at a time.
+const FORCED_ONE_IN: usize = 8;
 
 /// A wave that is being filled.
 #[derive(Default)]
-struct Wave {
-    started: Vec<(Step, Route)>,
+struct Wave<'a> {
+    /// Each step, with the route after it.
+    started: Vec<(Step, Change, Route<'a>)>,
     releases: Vec<Charge>,
+    /// The room that is kept for steps of the next waves.
+    promised: Vec<Charge>,
     /// The steps on each node in this wave, and those promised for the next.
     busy: [FxHashMap<NodeId, usize>; 2],
 }
@@ -25,44 +35,54 @@ struct Wave {
 #[derive(Clone)]
 pub(super) struct Scheduler<'a> {
     pub(super) problem: &'a Problem,
-    options: ScheduleOptions,
+    pub(super) setting: &'a Setting<'a>,
+    options: &'a ScheduleOptions,
     pub(super) ledger: Ledger<'a>,
+    pub(super) goal_loads: Arc<NodeLoads>,
     /// One for each partition.
-    pub(super) travellers: Vec<Traveller>,
+    pub(super) travellers: Vec<Traveller<'a>>,
     /// The partitions with steps left, the most pressing first.
     pub(super) queue: Vec<PartitionId>,
-    /// The affinity children of each parent.
-    pub(super) children: FxHashMap<PartitionId, Vec<PartitionId>>,
-    /// The nodes, grouped by their fault and upgrade domain.
-    cells: Vec<Vec<NodeId>>,
+    is_queued: Vec<bool>,
+    /// Those of them that are exposed now.
+    exposed: Vec<PartitionId>,
+    /// The affinity children that do not follow their parents now.
+    pub(super) parted: FxHashSet<PartitionId>,
+    /// Whether some do not even in the end, as in a best-effort plan.
+    pub(super) stays_parted: bool,
     waves: Vec<Vec<Step>>,
 }
 
 impl<'a> Scheduler<'a> {
-    pub(super) fn new(problem: &'a Problem, goal: &Layout, options: ScheduleOptions, pairing: Pairing) -> Self {
-        let (mut cells, mut children) = (BTreeMap::<_, Vec<_>>::new(), FxHashMap::<_, Vec<_>>::default());
-        problem.node_ids().for_each(|node| cells.entry(problem.nodes[node].domains).or_default().push(node));
-        let cells: Vec<_> = cells.into_values().collect();
-        for partition in problem.partition_ids() {
-            if let Some(affinity) = problem.service_of(partition).affinity {
-                children.entry(affinity.parent).or_default().push(partition);
-            }
-        }
-        let travellers: Vec<_> = (goal.placements.par_iter().enumerate())
-            .map(|(index, goal)| pairing(problem, &cells, PartitionId::new(index), goal))
+    pub(super) fn new(setting: &'a Setting<'a>, goal: &Layout, options: &'a ScheduleOptions, pairing: Pairing) -> Self {
+        let (problem, today) = (setting.problem, Layout::today(setting.problem));
+        let travellers: Vec<_> = (goal.placements.par_iter().enumerate().with_min_len(64))
+            .map(|(index, goal)| pairing(setting, PartitionId::new(index), goal))
             .collect();
-        let queue = problem.partition_ids().filter(|&id| !travellers[id].choices.is_empty()).collect();
-        let ledger = Ledger::new(problem, &Layout::today(problem));
-        let mut scheduler = Self { problem, options, ledger, travellers, queue, children, cells, waves: Vec::new() };
+        let is_queued: Vec<_> = travellers.iter().map(|traveller| !traveller.choices.is_empty()).collect();
+        let mut scheduler = Self {
+            problem,
+            setting,
+            options,
+            ledger: Ledger::new(problem, &today),
+            goal_loads: NodeLoads::new(problem, goal).into(),
+            travellers,
+            queue: problem.partition_ids().filter(|&id| is_queued[id]).collect(),
+            is_queued,
+            exposed: Vec::new(),
+            parted: setting.kin.parted(problem, &today),
+            stays_parted: !setting.kin.parted(problem, goal).is_empty(),
+            waves: Vec::new(),
+        };
         scheduler.prioritise();
         scheduler
     }
 
-    /// First come the partitions that make room for others, then those with many steps or on busy nodes.
+    /// First come the partitions that make room for others, then those with many steps. Busy nodes take turns.
     fn prioritise(&mut self) {
         let problem = self.problem;
         let charges = |traveller: &Traveller| {
-            traveller.route.pending().map(|change| traveller.route.charges(problem, change)).collect::<Vec<_>>()
+            traveller.route.pending().map(|change| traveller.route.charges(change)).collect::<Vec<_>>()
         };
         let (mut crowded, mut traffic) = (vec![false; problem.nodes.len()], vec![0; problem.nodes.len()]);
         let mut all_at_once = self.ledger.clone();
@@ -76,46 +96,106 @@ impl<'a> Scheduler<'a> {
         self.queue.sort_by_cached_key(|&id| {
             let steps = charges(&self.travellers[id]);
             let makes_room = steps.iter().flat_map(|(_, releases)| releases).any(|charge| crowded[charge.node]);
-            let nodes = steps.iter().flat_map(|(gains, releases)| gains.iter().chain(releases));
-            Reverse((makes_room, steps.len(), nodes.map(|charge| traffic[charge.node]).max()))
+            let nodes = steps.iter().flat_map(|(gains, releases)| nodes_of(gains, releases));
+            let backlog = nodes.map(|node| {
+                traffic[node] -= 1;
+                traffic[node]
+            });
+            Reverse((makes_room, steps.len(), backlog.max()))
         });
     }
 
+    /// The partitions that are at risk in every order of their steps, however much room there is.
+    pub(super) fn doomed_to_risk(&self) -> Vec<PartitionId> {
+        self.queue.iter().copied().filter(|&id| self.travellers[id].is_at_risk()).collect()
+    }
+
     /// The waves, and whether any of them needed leeway. A `seed` shuffles the partitions.
-    pub(super) fn run(mut self, seed: Option<u64>) -> Result<(Vec<Vec<Step>>, bool), Vec<Blocked>> {
+    pub(super) fn run(mut self, seed: Option<u64>) -> Result<(Vec<Vec<Step>>, bool), Refusal> {
         if let Some(seed) = seed {
             fastrand::Rng::with_seed(seed).shuffle(&mut self.queue);
         }
         let mut was_stuck = false;
         while !self.queue.is_empty() {
-            if !self.fill(Leeway::None) && !self.fill(Leeway::Borrow) {
+            if self.setting.deadline.is_past() {
+                return Err(Refusal::OutOfTime);
+            }
+            let mut opposed = Vec::new();
+            if !self.fill(Leeway::None, &mut opposed)
+                && !self.fill(Leeway::Borrow, &mut opposed)
+                && !self.insist(opposed)
+            {
                 was_stuck = true;
-                self.rescue()?;
+                self.rescue().map_err(Refusal::Deadlock)?;
             }
         }
         Ok((self.waves, was_stuck))
     }
 
-    /// Runs one wave, if any step can start. Exposed partitions go first.
-    fn fill(&mut self, leeway: Leeway) -> bool {
-        let mut wave = Wave::default();
-        let (exposed, others): (Vec<PartitionId>, Vec<PartitionId>) =
-            self.queue.iter().partition(|&&id| self.travellers[id].route.standing.exposed);
-        let turns = exposed.into_iter().map(|id| (id, Leeway::Borrow)).chain(others.into_iter().map(|id| (id, leeway)));
-        for (id, leeway) in turns {
-            if self.is_full(&wave) {
+    /// Runs one wave, if any step can start. Exposed partitions go first, even by force.
+    ///
+    /// The other steps that have room but that the cluster would refuse are left in `opposed`.
+    fn fill(&mut self, leeway: Leeway, opposed: &mut Vec<(Force, PartitionId, Intent)>) -> bool {
+        let (mut wave, mut misses) = (Wave::default(), 0);
+        opposed.clear();
+        for position in 0..self.exposed.len() + self.queue.len() {
+            if self.is_full(&wave) || (misses >= MOST_MISSES && !wave.started.is_empty()) {
                 break;
             }
-            let (problem, traveller) = (self.problem, &self.travellers[id]);
-            let sheltering = traveller.shelters.iter().flat_map(|&(position, cell)| {
-                let spares = self.cells[cell].iter().filter(|&&node| traveller.route.may_park_on(problem, node));
-                spares.map(move |&node| Intent::alone(problem, &traveller.route, Change::Go(position, Some(node))))
-            });
-            let found = sheltering.chain(traveller.intents(problem, leeway)).find(|intent| {
-                is_free(problem, &self.options, &wave, &traveller.route, intent)
-                    && self.ledger.shortfall(&intent.needs).is_none()
-            });
-            if let Some(intent) = found {
+            let is_urgent = position < self.exposed.len();
+            let id = if is_urgent { self.exposed[position] } else { self.queue[position - self.exposed.len()] };
+            if !is_urgent && self.travellers[id].route.standing.exposed {
+                continue;
+            }
+            misses += 1;
+            match self.easiest_intent(&wave, id, if is_urgent { Leeway::Borrow } else { leeway }) {
+                Some((force, intent)) if force > Force::None && !is_urgent => opposed.push((force, id, intent)),
+                Some((_, intent)) => {
+                    self.start(&mut wave, id, intent);
+                    misses = 0;
+                }
+                None => {}
+            }
+        }
+        self.finish(wave)
+    }
+
+    /// Of the next steps of `id` that have room and a turn in `wave`, the first that needs the least force.
+    fn easiest_intent(&mut self, wave: &Wave, id: PartitionId, leeway: Leeway) -> Option<(Force, Intent)> {
+        let (traveller, cells) = (&self.travellers[id], &self.setting.cells);
+        let mut fits = |intent: &Intent| {
+            is_free(self.options, wave, &traveller.route, intent) && self.ledger.shortfall(&intent.needs).is_none()
+        };
+        let mut sheltering = traveller.shelters.iter().flat_map(|&(position, cell)| {
+            let spares = cells[cell].iter().filter(|&&node| traveller.route.may_park_on(node));
+            spares.map(move |&node| Intent::alone(&traveller.route, Change::Go(position, Some(node))))
+        });
+        let mut intents = Vec::from_iter(sheltering.find(&mut fits));
+        intents.extend(traveller.intents(leeway).filter(fits));
+        let mut easiest: Option<(Force, Intent)> = None;
+        for intent in intents {
+            match self.force_for(id, intent.change) {
+                Force::None => return Some((Force::None, intent)),
+                force if easiest.as_ref().is_none_or(|&(least, _)| force < least) => easiest = Some((force, intent)),
+                _ => {}
+            }
+        }
+        easiest
+    }
+
+    /// Runs one wave of those `opposed` steps that gain least by waiting, if there are any.
+    fn insist(&mut self, mut opposed: Vec<(Force, PartitionId, Intent)>) -> bool {
+        let Some(least) = opposed.iter().map(|&(force, ..)| force).min() else { return false };
+        opposed.retain(|&(force, ..)| force == least);
+        if least > Force::Needed {
+            opposed.truncate(opposed.len().div_ceil(FORCED_ONE_IN));
+        }
+        // A parent and its children move together, so that they are apart for as few waves as can be.
+        let problem = self.problem;
+        opposed.sort_by_key(|&(_, id, _)| problem.service_of(id).affinity.map_or(id, |affinity| affinity.parent));
+        let mut wave = Wave::default();
+        for (_, id, intent) in opposed {
+            if self.may_join(&wave, id, &intent) {
                 self.start(&mut wave, id, intent);
             }
         }
@@ -123,13 +203,13 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Runs `changes`, which have room together, in as few waves as the throttles allow.
-    pub(super) fn force(&mut self, mut changes: Vec<(PartitionId, Change)>) {
+    pub(super) fn run_together(&mut self, mut changes: Vec<(PartitionId, Change)>) {
         while !changes.is_empty() {
             let mut wave = Wave::default();
             changes.retain(|&(id, change)| {
                 let route = &self.travellers[id].route;
-                let intent = Intent::alone(self.problem, route, change);
-                let waits = self.is_full(&wave) || !is_free(self.problem, &self.options, &wave, route, &intent);
+                let intent = Intent::alone(route, change);
+                let waits = self.is_full(&wave) || !is_free(self.options, &wave, route, &intent);
                 if !waits {
                     self.start(&mut wave, id, intent);
                 }
@@ -143,16 +223,11 @@ impl<'a> Scheduler<'a> {
     pub(super) fn follow(mut self, order: Vec<(PartitionId, Change)>) -> Vec<Vec<Step>> {
         let mut wave = Wave::default();
         for (id, change) in order {
-            let route = &self.travellers[id].route;
-            let intent = Intent::alone(self.problem, route, change);
-            let joins = wave.started.iter().all(|(step, _)| step.partition != id)
-                && !self.is_full(&wave)
-                && is_free(self.problem, &self.options, &wave, route, &intent)
-                && self.ledger.shortfall(&intent.needs).is_none();
-            if !joins {
+            let intent = Intent::alone(&self.travellers[id].route, change);
+            if wave.started.iter().any(|(step, ..)| step.partition == id) || !self.may_join(&wave, id, &intent) {
                 self.finish(std::mem::take(&mut wave));
             }
-            self.start(&mut wave, id, Intent::alone(self.problem, &self.travellers[id].route, change));
+            self.start(&mut wave, id, Intent::alone(&self.travellers[id].route, change));
         }
         self.finish(wave);
         self.waves
@@ -162,52 +237,45 @@ impl<'a> Scheduler<'a> {
         self.options.max_per_wave.is_some_and(|most| wave.started.len() >= most.get())
     }
 
-    fn start(&mut self, wave: &mut Wave, id: PartitionId, intent: Intent) {
-        let (problem, route) = (self.problem, &self.travellers[id].route);
-        let (next, (gains, releases)) = (route.after(problem, intent.change), route.charges(problem, intent.change));
-        let mut step = route.step(problem, intent.change, &next);
-        if self.parts_kin(id, &next.placement()) {
-            step.breaks.push(Rule::Affinity);
-        }
-        if step.to.is_some_and(|node| self.ledger.spreads_too_far(id, node)) {
-            step.breaks.push(Rule::MaximumNodes);
-        }
+    fn may_join(&mut self, wave: &Wave, id: PartitionId, intent: &Intent) -> bool {
+        !self.is_full(wave)
+            && is_free(self.options, wave, &self.travellers[id].route, intent)
+            && self.ledger.shortfall(&intent.needs).is_none()
+    }
+
+    fn start(&mut self, wave: &mut Wave<'a>, id: PartitionId, intent: Intent) {
+        let route = &self.travellers[id].route;
+        let (next, (gains, releases)) = (route.after(intent.change), route.charges(intent.change));
         for (busy, nodes) in wave.busy.iter_mut().zip([nodes_of(&gains, &releases), intent.next_nodes]) {
             nodes.into_iter().for_each(|node| *busy.entry(node).or_default() += 1);
         }
         self.ledger.add(&intent.needs);
-        wave.releases.extend(intent.needs[gains.len()..].iter().chain(&releases));
-        wave.started.push((step, next));
+        wave.promised.extend(&intent.needs[gains.len()..]);
+        wave.releases.extend(releases);
+        wave.started.push((route.step(intent.change, &next), intent.change, next));
     }
 
-    /// Whether giving `id` this `placement` breaks an affinity, other than one that is broken today and still.
-    fn parts_kin(&self, id: PartitionId, placement: &[Replica]) -> bool {
-        let problem = self.problem;
-        self.children.get(&id).map_or(&[id][..], Vec::as_slice).iter().any(|&child| {
-            let Some(affinity) = problem.service_of(child).affinity else { return false };
-            let pair = [child, affinity.parent];
-            let is_broken = |[own, parent]: [Placement; 2]| check_affinity(affinity, child, &own, &parent).is_some();
-            let now = |other: PartitionId| self.travellers[other].route.placement();
-            is_broken(pair.map(|other| if other == id { placement.into() } else { now(other) }))
-                && !(is_broken(pair.map(now)) && is_broken(pair.map(|other| problem.partitions[other].today())))
-        })
-    }
-
-    fn finish(&mut self, wave: Wave) -> bool {
+    fn finish(&mut self, mut wave: Wave<'a>) -> bool {
         if wave.started.is_empty() {
             return false;
         }
+        self.ledger.remove(&wave.promised);
+        self.mark(&mut wave.started);
         self.ledger.remove(&wave.releases);
-        let (mut steps, routes): (Vec<_>, Vec<_>) = wave.started.into_iter().unzip();
-        let (problem, cells) = (self.problem, &self.cells);
-        let moved = routes.into_par_iter().with_min_len(64).map(|route| Traveller::new(problem, cells, route));
-        for traveller in moved.collect::<Vec<_>>() {
+        let (mut steps, routes): (Vec<_>, Vec<_>) =
+            wave.started.into_iter().map(|(step, _, next)| (step, next)).unzip();
+        for traveller in routes.into_par_iter().with_min_len(64).map(Traveller::new).collect::<Vec<_>>() {
             let id = traveller.route.partition;
-            if std::mem::replace(&mut self.travellers[id], traveller).choices.is_empty() {
+            if !std::mem::replace(&mut self.is_queued[id], !traveller.choices.is_empty()) {
                 self.queue.push(id);
             }
+            if traveller.route.standing.exposed && !self.travellers[id].route.standing.exposed {
+                self.exposed.push(id);
+            }
+            self.travellers[id] = traveller;
         }
-        self.queue.retain(|&id| !self.travellers[id].choices.is_empty());
+        self.queue.retain(|&id| self.is_queued[id]);
+        self.exposed.retain(|&id| self.is_queued[id] && self.travellers[id].route.standing.exposed);
         steps.sort_by_key(|step| step.partition);
         self.waves.push(steps);
         true
@@ -215,9 +283,9 @@ impl<'a> Scheduler<'a> {
 }
 
 /// Whether the throttle on each node lets `intent` start.
-fn is_free(problem: &Problem, options: &ScheduleOptions, wave: &Wave, route: &Route, intent: &Intent) -> bool {
+fn is_free(options: &ScheduleOptions, wave: &Wave, route: &Route, intent: &Intent) -> bool {
     let Some(most) = options.max_per_node else { return true };
-    let (gains, releases) = route.charges(problem, intent.change);
+    let (gains, releases) = route.charges(intent.change);
     let has_turn = |when: usize, node: &NodeId| wave.busy[when].get(node).is_none_or(|&steps| steps < most.get());
     gains.iter().chain(&releases).all(|charge| has_turn(0, &charge.node))
         && intent.next_nodes.iter().all(|node| has_turn(1, node))

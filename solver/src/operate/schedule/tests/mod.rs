@@ -1,3 +1,6 @@
+mod acceptance;
+mod replanning;
+
 use std::collections::HashSet;
 
 use quorate_models::{Placement, Replica};
@@ -8,8 +11,9 @@ use super::*;
 use crate::ledger::Ledger;
 use crate::operate::testing::{grid, problem, random_case};
 
-const EXPOSING: ScheduleOptions =
-    ScheduleOptions { max_per_node: None, max_per_wave: None, allow_exposure: true, best_effort: false };
+fn exposing() -> ScheduleOptions {
+    ScheduleOptions { allow_exposure: true, accept_data_loss: true, ..ScheduleOptions::default() }
+}
 
 /// Today's layout with each replica on a `from` node moved to the `to` node.
 fn moved(problem: &Problem, moves: &[(usize, &str, &str)]) -> Layout {
@@ -39,7 +43,7 @@ fn told(problem: &Problem, schedule: &Schedule) -> Vec<Vec<String>> {
 fn a_move_waits_for_the_room_that_another_leaves() {
     let problem =
         problem(json!({"nodes": sized(&[10; 3]), "services": [service("a", 6, &["n0"]), service("b", 6, &["n1"])]}));
-    let found = schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n1", "n2")]), &EXPOSING).unwrap();
+    let found = schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n1", "n2")]), &exposing()).unwrap();
     assert_eq!(told(&problem, &found), [["move b from n1 to n2"], ["move a from n0 to n1"]]);
 }
 
@@ -48,7 +52,7 @@ fn a_deadlock_goes_through_a_spare_node_or_is_named() {
     let trade = |spare| {
         let services = [service("a", 6, &["n0"]), service("b", 6, &["n1"])];
         let problem = problem(json!({"nodes": sized(&[10, 10, spare]), "services": services}));
-        schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n1", "n0")]), &EXPOSING)
+        schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n1", "n0")]), &exposing())
     };
     let found = trade(6).unwrap();
     assert_eq!((found.waves.len(), found.extra_cost), (3, Cost(10)));
@@ -62,7 +66,7 @@ fn a_deadlock_goes_through_a_spare_node_or_is_named() {
 fn a_bystander_steps_aside_where_no_mover_fits_the_spare() {
     let services = [service("a", 6, &["n0"]), service("b", 6, &["n1"]), service("small", 2, &["n1"])];
     let problem = problem(json!({"nodes": sized(&[6, 12, 2]), "services": services}));
-    let found = schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n1", "n0")]), &EXPOSING).unwrap();
+    let found = schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n1", "n0")]), &exposing()).unwrap();
     let steps = told(&problem, &found).concat();
     assert_eq!((&*steps[0], &*steps[3]), ("move small from n1 to n2", "move small from n2 to n1"));
     assert_eq!(found.extra_cost, Cost(20));
@@ -73,7 +77,7 @@ fn draining_a_node_of_a_square_grid_needs_exposure_for_one_wave() {
     let problem = problem(json!({"nodes": grid(3, 3), "services": [service("a", 1, &["n00", "n11", "n22"])]}));
     let goal = moved(&problem, &[(0, "n00", "n01"), (0, "n11", "n10")]);
     assert_eq!(schedule(&problem, &goal, &ScheduleOptions::default()), Err(Refusal::Exposure(vec![PartitionId(0)])));
-    let found = schedule(&problem, &goal, &EXPOSING).unwrap();
+    let found = schedule(&problem, &goal, &exposing()).unwrap();
     let marks: Vec<_> = found.steps().map(|step| (step.exposed, step.breaks.clone())).collect();
     assert_eq!(marks, [(true, vec![Rule::UpgradeDomain]), (false, vec![])]);
 }
@@ -105,7 +109,8 @@ fn a_free_domain_spares_the_exposure() {
     let problem = problem(json!({"nodes": grid(3, 4), "services": [service("a", 1, &["n00", "n11", "n22"])]}));
     let goal = moved(&problem, &[(0, "n00", "n01"), (0, "n11", "n10")]);
     let found = schedule(&problem, &goal, &ScheduleOptions::default()).unwrap();
-    assert_eq!((found.waves.len(), found.flaws()), (3, ([0; 3], Cost(10))));
+    assert_eq!((found.waves.len(), found.extra_cost), (3, Cost(10)));
+    assert!(found.steps().all(|step| !step.exposed && step.breaks.is_empty()));
 }
 
 #[test]
@@ -115,7 +120,7 @@ fn an_exposure_begins_only_when_there_is_room_to_end_it() {
     let services = [service("a", 1, &["n00", "n11", "n22"]), service("b", 1, &["n10"])];
     let problem = problem(json!({"nodes": nodes, "services": services}));
     let goal = moved(&problem, &[(0, "n00", "n01"), (0, "n11", "n10"), (1, "n10", "n20")]);
-    let found = schedule(&problem, &goal, &EXPOSING).unwrap();
+    let found = schedule(&problem, &goal, &exposing()).unwrap();
     assert_eq!(told(&problem, &found)[0], ["move b from n10 to n20"]);
 }
 
@@ -124,7 +129,7 @@ fn a_move_that_parts_a_child_from_its_parent_is_marked() {
     let mut child = service("child", 1, &["n0"]);
     child["affinity"] = json!({"parent": "parent"});
     let problem = problem(json!({"nodes": sized(&[9, 9]), "services": [service("parent", 1, &["n0"]), child]}));
-    let found = schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n0", "n1")]), &EXPOSING).unwrap();
+    let found = schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n0", "n1")]), &exposing()).unwrap();
     assert_eq!(found.waves.len(), 1);
     assert!(found.steps().all(|step| step.breaks == [Rule::Affinity]));
 }
@@ -134,8 +139,8 @@ fn a_best_effort_goal_may_keep_todays_breaches_but_not_add_any() {
     let services = [service("a", 12, &["n0"]), service("b", 6, &["n0"])];
     let problem = problem(json!({"nodes": sized(&[10, 10]), "services": services}));
     let (eased, shifted) = (moved(&problem, &[(1, "n0", "n1")]), moved(&problem, &[(0, "n0", "n1")]));
-    let lenient = ScheduleOptions { best_effort: true, ..EXPOSING };
-    assert!(matches!(schedule(&problem, &eased, &EXPOSING), Err(Refusal::Illegal(_))));
+    let lenient = ScheduleOptions { best_effort: true, ..exposing() };
+    assert!(matches!(schedule(&problem, &eased, &exposing()), Err(Refusal::Illegal(_))));
     assert_eq!(told(&problem, &schedule(&problem, &eased, &lenient).unwrap()), [["move b from n0 to n1"]]);
     assert!(matches!(schedule(&problem, &shifted, &lenient), Err(Refusal::Illegal(_))));
 }
@@ -145,17 +150,16 @@ fn the_replay_refuses_each_kind_of_damage() {
     let problem =
         problem(json!({"nodes": sized(&[10; 3]), "services": [service("a", 6, &["n0"]), service("b", 6, &["n1"])]}));
     let goal = moved(&problem, &[(0, "n0", "n1"), (1, "n1", "n2")]);
-    let sound = schedule(&problem, &goal, &EXPOSING).unwrap();
+    let sound = schedule(&problem, &goal, &exposing()).unwrap();
     let refusal = |damage: fn(&mut Vec<Vec<Step>>)| {
         let mut damaged = sound.clone();
         damage(&mut damaged.waves);
-        replay(&problem, &goal, &damaged, &EXPOSING).unwrap_err().reason
+        replay(&problem, &goal, &damaged, &exposing()).unwrap_err().reason
     };
     assert_eq!(refusal(|waves| *waves = vec![waves.concat()]), "n1 rises to 12 of M, past 10");
     assert_eq!(refusal(|waves| waves.truncate(1)), "a does not end as planned");
     assert!(refusal(|waves| waves[0] = [waves[0].clone(), waves[0].clone()].concat()).ends_with("a second action"));
     assert!(refusal(|waves| waves[0][0].from = Some(NodeId(0))).ends_with("is not there"));
-    assert!(refusal(|waves| waves[0][0].breaks.push(Rule::FaultDomain)).ends_with("keeps the domain rule"));
     assert!(refusal(|waves| waves[0][0].exposed = true).ends_with("exposure is wrong"));
 }
 
@@ -176,24 +180,19 @@ fn has_clean_order(problem: &Problem, id: PartitionId, now: &[Replica], goal: &[
 }
 
 /// Whether the remaining steps fit one at a time, by trying every order.
-fn has_room_in_some_order(
-    problem: &Problem,
-    routes: &[Route],
-    ledger: &Ledger,
-    seen: &mut HashSet<Vec<Placement>>,
-) -> bool {
-    let choices = |at: usize| routes[at].choices(problem).into_iter().map(move |(change, _)| (at, change));
+fn has_room_in_some_order(routes: &[Route], ledger: &Ledger, seen: &mut HashSet<Vec<Placement>>) -> bool {
+    let choices = |at: usize| routes[at].choices().into_iter().map(move |(change, _)| (at, change));
     let next: Vec<_> = (0..routes.len()).flat_map(choices).collect();
     next.is_empty()
         || seen.insert(routes.iter().map(Route::placement).collect())
             && next.into_iter().any(|(at, change)| {
                 let (mut ledger, mut routes) = (ledger.clone(), routes.to_vec());
-                let (gains, releases) = routes[at].charges(problem, change);
+                let (gains, releases) = routes[at].charges(change);
                 let fits = ledger.shortfall(&gains).is_none();
                 ledger.add(&gains);
                 ledger.remove(&releases);
-                routes[at] = routes[at].after(problem, change);
-                fits && has_room_in_some_order(problem, &routes, &ledger, seen)
+                routes[at] = routes[at].after(change);
+                fits && has_room_in_some_order(&routes, &ledger, seen)
             })
 }
 
@@ -203,26 +202,26 @@ fn random_plans_pass_the_replay_and_are_refused_or_marked_only_where_no_order_av
     for seed in 0..2000 {
         let (mut problem, goal) = random_case(seed);
         let throttle = |every: u64| NonZeroUsize::new((seed % every) as usize);
-        let options = ScheduleOptions {
-            max_per_node: throttle(3),
-            max_per_wave: throttle(5),
-            allow_exposure: true,
-            best_effort: false,
-        };
+        let options = ScheduleOptions { max_per_node: throttle(3), max_per_wave: throttle(5), ..exposing() };
         match schedule(&problem, &goal, &options) {
             Ok(found) => detours += found.steps().filter(|step| step.detour).count(),
             Err(Refusal::Deadlock(blocked)) => {
+                let setting = Setting::new(&problem, &options);
                 let routes: Vec<_> =
-                    problem.partition_ids().map(|id| Route::new(&problem, id, &goal.placements[id])).collect();
+                    problem.partition_ids().map(|id| Route::new(&setting, id, &goal.placements[id])).collect();
                 let ledger = Ledger::new(&problem, &Layout::today(&problem));
-                assert!(!has_room_in_some_order(&problem, &routes, &ledger, &mut HashSet::new()), "seed {seed}");
+                assert!(!has_room_in_some_order(&routes, &ledger, &mut HashSet::new()), "seed {seed}");
                 deadlocks += usize::from(!blocked.is_empty());
             }
             Err(other) => panic!("seed {seed}: {other}"),
         }
         problem.nodes.iter_mut().for_each(|node| node.capacities.fill(None));
         let found = schedule(&problem, &goal, &options).unwrap();
-        for step in found.steps().filter(|step| step.breaks.iter().any(|&rule| rule != Rule::Eligibility)) {
+        // While a draining node is active, the cluster's domain rules are not the plan's.
+        let is_plain = problem.nodes[0].state != NodeState::Draining;
+        let is_uneven =
+            |step: &&Step| step.breaks.iter().any(|rule| matches!(rule, Rule::FaultDomain | Rule::UpgradeDomain));
+        for step in found.steps().filter(|_| is_plain).filter(is_uneven) {
             let (own, planned) = (&problem.partitions[step.partition], &goal.placements[step.partition]);
             let only_moves = own.running.len() == planned.len();
             assert!(!only_moves || !has_clean_order(&problem, step.partition, &own.today(), planned), "seed {seed}");

@@ -1,0 +1,114 @@
+//! A plan's schedule, which may end in a layout near the plan's own; and what `solve` tells of it beforehand.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use quorate_models::{Layout, Objective, Problem, check};
+use quorate_solver::operate::{Refusal, Schedule, ScheduleOptions, Terms, schedule_near};
+use quorate_solver::{Measured, Options, Status};
+
+use super::refusal::{name_troubled, way_out};
+use crate::Plan;
+
+/// How often `schedule` may ask the solver for another layout. Its time limit usually comes first.
+const MOST_SOLVES: usize = 200;
+/// `solve` asks only where each answer takes a millisecond or so.
+const SOLVES_IN_SOLVE: usize = 16;
+const MOST_REPLICAS_SOLVED_AGAIN: usize = 100;
+/// `solve` leaves it to `schedule` to order plans with more changes than this, in all or in one partition.
+const MOST_PREVIEWED: [usize; 2] = [20_000, 100];
+
+/// Orders the changes of `plan`, or those of a layout of nearly the same cost if the plan's own have no safe order.
+///
+/// There is nothing to order if the plan has no layout.
+pub fn schedule_plan(problem: &Problem, plan: &Plan, options: &ScheduleOptions) -> Option<Result<Schedule, Refusal>> {
+    Some(schedule_within(problem, plan, plan.layout.as_ref()?, options, MOST_SOLVES))
+}
+
+fn schedule_within(
+    problem: &Problem,
+    plan: &Plan,
+    goal: &Layout,
+    options: &ScheduleOptions,
+    most_solves: usize,
+) -> Result<Schedule, Refusal> {
+    let minimized: Vec<_> = plan.objectives.iter().map(|measured| measured.objective).collect();
+    let terms =
+        Terms { objectives: Objective::order(problem, &minimized), max_move_cost: plan.max_move_cost, most_solves };
+    // Without its objectives, nobody knows what another layout would have to keep of a plan.
+    let terms = Some(&terms).filter(|_| !minimized.is_empty());
+    schedule_near(problem, goal, &ScheduleOptions { best_effort: plan.is_best_effort(), ..options.clone() }, terms)
+}
+
+/// `plan` with the layout in which `schedule` ends, and that layout's values.
+pub fn plan_as_scheduled(problem: &Problem, plan: &Plan, schedule: &Schedule) -> Plan {
+    let Some(goal) = plan.layout.as_ref().filter(|_| !schedule.replanned.is_empty()) else { return plan.clone() };
+    let layout = schedule.replace_in(goal);
+    let (values, mut is_comparable) = (check(problem, &layout).values, true);
+    // A bound holds only for layouts that are as good on the earlier objectives.
+    let measure = |old: &Measured| {
+        let (value, bound) = (values[old.objective], if is_comparable { old.bound } else { 0 });
+        is_comparable &= value <= old.value;
+        Measured { value, bound, ..*old }
+    };
+    let objectives: Vec<_> = plan.objectives.iter().map(measure).collect();
+    let is_proved = plan.status == Status::Optimal && objectives.iter().all(|one| one.bound == one.value);
+    let status = if is_proved { Status::Optimal } else { Status::Feasible };
+    Plan { status, layout: Some(layout), objectives, ..plan.clone() }
+}
+
+/// The time that a solve of `problem` keeps for [`preview`], out of its `limit`.
+pub(crate) fn time_to_preview(problem: &Problem, limit: Duration) -> Duration {
+    (Duration::from_millis(10) + Plan::time_to_write(problem)).min(limit / 20)
+}
+
+/// Takes an equally good layout if only that one has a safe order. Otherwise it notes what `schedule` will need.
+pub(crate) fn preview(problem: &Problem, mut plan: Plan, options: &Options, time_limit: Duration) -> Plan {
+    let Some(goal) = plan.layout.as_ref().filter(|_| !plan.is_best_effort()) else { return plan };
+    let arrivals = |layout: &Layout| -> Vec<usize> {
+        let partitions = problem.partitions.iter().zip(&layout.placements);
+        partitions
+            .map(|(own, replicas)| replicas.iter().filter(|&&one| own.home_of(one) != Some(one.node)).count())
+            .collect()
+    };
+    let planned = arrivals(goal);
+    let [total, widest] = [planned.iter().sum(), planned.iter().copied().max().unwrap_or(0)];
+    if total > MOST_PREVIEWED[0] || widest > MOST_PREVIEWED[1] {
+        return plan;
+    }
+    let is_small = goal.placements.iter().map(|replicas| replicas.len()).sum::<usize>() <= MOST_REPLICAS_SOLVED_AGAIN;
+    let stop = Arc::clone(&options.stop);
+    let options = ScheduleOptions { max_per_node: None, max_per_wave: None, time_limit, stop, ..Default::default() };
+    let note = match schedule_within(problem, &plan, goal, &options, if is_small { SOLVES_IN_SOLVE } else { 0 }) {
+        Ok(schedule) if schedule.replanned.is_empty() => return plan,
+        Ok(schedule) => {
+            let other = plan_as_scheduled(problem, &plan, &schedule);
+            let moves_no_more = other.layout.as_ref().is_some_and(|it| arrivals(it).iter().sum::<usize>() <= total);
+            if other.objectives == plan.objectives && moves_no_more {
+                return other;
+            }
+            let extra = schedule.extra_cost;
+            format!("This layout has no safe order, so `schedule` ends in another, at an extra cost of {extra}.")
+        }
+        Err(Refusal::OutOfTime) => return plan,
+        Err(refusal @ Refusal::Trapped(_)) => format!(
+            "`schedule` will refuse: on the way to any layout, one domain's loss could take the quorum or minimum of {}; {}.",
+            name_troubled(problem, &refusal),
+            way_out(&refusal),
+        ),
+        Err(refusal @ Refusal::Costly(..)) => {
+            format!(
+                "No safe order was found for {}. To schedule it, {}.",
+                name_troubled(problem, &refusal),
+                way_out(&refusal)
+            )
+        }
+        Err(refusal) => format!(
+            "No safe order was found for {}. If `schedule` finds none near this layout either, {}.",
+            name_troubled(problem, &refusal),
+            way_out(&refusal),
+        ),
+    };
+    plan.notes.push(note);
+    plan
+}
