@@ -245,7 +245,10 @@ impl Search<'_> {
                 let detours: Vec<_> = schedule.steps().filter(|step| step.detour).cloned().collect();
                 self.best = self.best.take().into_iter().chain([schedule]).min_by_key(|one| one.extra_cost);
                 // A replica that is parked on a spare node may as well stay there.
-                for step in detours.iter().take(BRANCHES).take_while(|_| !self.setting.deadline.is_past()) {
+                for step in detours.iter().take(BRANCHES) {
+                    if self.is_over() {
+                        return;
+                    }
                     let mut shorter = layout.clone();
                     let parked = shorter.placements[step.partition].iter_mut().find(|one| one.origin == step.origin);
                     parked.zip(step.to).into_iter().for_each(|(replica, spare)| replica.node = spare);

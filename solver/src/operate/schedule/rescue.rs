@@ -33,13 +33,19 @@ struct Round {
     residents: Vec<Vec<(PartitionId, usize)>>,
     /// Whether a pending step ends on each node.
     awaited: Vec<bool>,
+    /// Whether room may be made for a bystander on its way back.
+    may_return: bool,
 }
 
 impl Scheduler<'_> {
     /// Completes at least one step, or says which steps block each other.
     pub(super) fn rescue(&mut self) -> Result<(), Vec<Blocked>> {
         let (cycles, mut round) = (self.cycles(), self.new_round());
-        for leeway in [Leeway::Borrow, Leeway::BreakRules, Leeway::Expose] {
+        let leeways = [Leeway::Borrow, Leeway::BreakRules, Leeway::Expose];
+        // Parking one bystander so that another can return only passes the debt on, so that comes last.
+        for (leeway, may_return) in [false, true].into_iter().flat_map(|may_return| leeways.map(|it| (it, may_return)))
+        {
+            round.may_return = may_return;
             for cycle in &cycles {
                 self.free_one(cycle, leeway, &mut round);
             }
@@ -106,7 +112,9 @@ impl Scheduler<'_> {
     fn free_one(&mut self, partitions: &[PartitionId], leeway: Leeway, round: &mut Round) {
         let mut candidates: Vec<(f64, PartitionId, Intent)> = Vec::new();
         for &id in partitions.iter().filter(|id| !round.involved.contains(id)) {
-            for intent in self.travellers[id].intents(leeway) {
+            let traveller = &self.travellers[id];
+            for intent in traveller.intents(leeway).filter(|it| round.may_return || !traveller.route.returns(it.change))
+            {
                 let missing = self.ledger.shortfall(&intent.needs).map_or(0.0, |shortfall| shortfall.total);
                 candidates.push((missing, id, intent));
             }

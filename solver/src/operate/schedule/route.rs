@@ -136,6 +136,12 @@ impl<'a> Route<'a> {
             && self.members.iter().all(|member| member.at != Some(node) && member.goal != Some(node))
     }
 
+    /// Whether `change` takes a replica back to where it runs today.
+    pub(super) fn returns(&self, change: Change) -> bool {
+        let running = &self.setting.problem.partitions[self.partition].running;
+        matches!(change, Change::Go(position, Some(to)) if running.get(position).is_some_and(|own| own.node == to))
+    }
+
     /// The route once `change` is made.
     pub(super) fn after(&self, change: Change) -> Self {
         let mut next = self.clone();

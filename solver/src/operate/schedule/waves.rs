@@ -18,7 +18,7 @@ use crate::ledger::{Charge, Ledger};
 /// A wave that has steps is closed once this many partitions in a row cannot join it, so a long queue is not read whole.
 const MOST_MISSES: usize = 1_000;
 /// Of the steps that could still be freed by others, one in this many is forced at a time.
-const FORCED_ONE_IN: usize = 8;
+const FORCED_ONE_IN: usize = 3;
 
 /// A wave that is being filled.
 #[derive(Default)]
@@ -120,11 +120,8 @@ impl<'a> Scheduler<'a> {
             if self.setting.deadline.is_past() {
                 return Err(Refusal::OutOfTime);
             }
-            let mut opposed = Vec::new();
-            if !self.fill(Leeway::None, &mut opposed)
-                && !self.fill(Leeway::Borrow, &mut opposed)
-                && !self.insist(opposed)
-            {
+            // Borrowed room can end in a deadlock, which is worse than a step with constraints ignored.
+            if !self.fill(Leeway::None) && !self.fill(Leeway::Borrow) {
                 was_stuck = true;
                 self.rescue().map_err(Refusal::Deadlock)?;
             }
@@ -134,10 +131,9 @@ impl<'a> Scheduler<'a> {
 
     /// Runs one wave, if any step can start. Exposed partitions go first, even by force.
     ///
-    /// The other steps that have room but that the cluster would refuse are left in `opposed`.
-    fn fill(&mut self, leeway: Leeway, opposed: &mut Vec<(Force, PartitionId, Intent)>) -> bool {
-        let (mut wave, mut misses) = (Wave::default(), 0);
-        opposed.clear();
+    /// Other steps that the cluster would refuse get a wave only if none is left that it accepts.
+    fn fill(&mut self, leeway: Leeway) -> bool {
+        let (mut wave, mut opposed, mut misses) = (Wave::default(), Vec::new(), 0);
         for position in 0..self.exposed.len() + self.queue.len() {
             if self.is_full(&wave) || (misses >= MOST_MISSES && !wave.started.is_empty()) {
                 break;
@@ -157,7 +153,7 @@ impl<'a> Scheduler<'a> {
                 None => {}
             }
         }
-        self.finish(wave)
+        self.finish(wave) || self.insist(opposed)
     }
 
     /// Of the next steps of `id` that have room and a turn in `wave`, the first that needs the least force.
