@@ -45,7 +45,7 @@ pub struct Cause {
 pub struct CitedRule {
     /// The rule's name.
     pub rule: String,
-    /// For `eligibility`: `constraint`, `blocked`, `tags`, `draining` or `down`.
+    /// For `eligibility`: `stateless-only`, `constraint`, `blocked`, `tags`, `draining` or `down`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// For `capacity`, the metric.

@@ -71,6 +71,8 @@ pub struct Node {
     pub cluster: DomainId,
     /// False if it names a cluster that the multi-cluster configuration leaves out.
     pub joined: bool,
+    /// Whether no stateful service is eligible on it.
+    pub stateless_only: bool,
 }
 
 /// A node's limits on one metric.
@@ -87,7 +89,7 @@ pub struct Capacity {
 /// Where a service's replicas may be.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pool {
-    /// Up, joined nodes that satisfy the constraint and are not blocked. They decide which domains are live.
+    /// Up, joined nodes that take its kind, satisfy its constraint and are not blocked. They make domains live.
     pub eligible: NodeSet,
     /// Nodes where a running replica may remain: eligible ones with the tags to run, and paused ones.
     pub stay: NodeSet,

@@ -68,6 +68,7 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
 
 fn reason_name(reason: Exclusion) -> Option<&'static str> {
     match reason {
+        Exclusion::StatelessOnly => Some("stateless-only"),
         Exclusion::Constraint => Some("constraint"),
         Exclusion::Blocked => Some("blocked"),
         Exclusion::TagsToRun | Exclusion::TagsToPlace => Some("tags"),
@@ -88,6 +89,7 @@ pub(super) fn exclusion(problem: &Problem, services: &[ServiceId], reason: Exclu
     };
     let (is, lacks) = (agree(count, "is", "are"), agree(count, "lacks", "lack"));
     match reason {
+        Exclusion::StatelessOnly => format!("{} only stateless services", agree(count, "takes", "take")),
         Exclusion::Constraint => {
             format!("{} {}", agree(count, "fails", "fail"), distinct(|own| vec![own.expression()]))
         }

@@ -117,6 +117,9 @@ impl<'a> Judge<'a> {
                 let constraint = Constraint::parse(&service.expression()).unwrap();
                 !constraint.matches(Pass::Ordinary, |name| properties.get(name).copied())
             }
+            Exclusion::StatelessOnly => {
+                self.problem.service_of(id).stateful && self.original.nodes[node].stateless_only
+            }
             Exclusion::Blocked => service.blocked_nodes.contains(&written.name),
             Exclusion::TagsToRun => lacks(&service.tags_required_to_run),
             Exclusion::TagsToPlace => arrives && lacks(&service.tags_required_to_place),

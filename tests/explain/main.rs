@@ -10,6 +10,7 @@ mod conflicts;
 #[path = "../../solver/tests/support/exhaustive.rs"]
 mod exhaustive;
 mod judge;
+mod stateless_only;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../../solver/tests/support/tiny.rs"]

@@ -53,6 +53,8 @@ pub(super) fn build(
             capacities,
             cluster: fault.path(fault_leaves[index]).last().filter(|_| clustered).unwrap_or(DomainTree::ROOT),
             joined: is_joined,
+            stateless_only: (written.stateless_only)
+                .unwrap_or_else(|| kind.is_some_and(|kind| description.node_types[kind].stateless_only)),
         })
     };
     let nodes = (description.nodes.iter().enumerate())

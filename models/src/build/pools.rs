@@ -1,4 +1,4 @@
-//! From each service's constraint, policies, block list and tags to its node sets.
+//! From each service's kind, constraint, policies, block list and tags to its node sets.
 
 use fixedbitset::FixedBitSet;
 use quorate_grammar::{Constraint, Pass};
@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::properties::PropertyIndex;
 use super::{Distinct, Names, Result};
-use crate::description::{PolicyKind, Service};
+use crate::description::{Kind, PolicyKind, Service};
 use crate::{DomainId, DomainTree, Finding, Name, NodeSet, NodeState, Pool, PoolId, Problem, Tree};
 
 /// With this many distinct rules, threads share the work. Each builds its own index, so they are few.
@@ -64,9 +64,11 @@ pub(super) fn build(
 /// The first service with each distinct placement rule, and the number of each service's rule.
 fn number_rules(problem: &Problem) -> (Vec<usize>, Vec<usize>) {
     let (mut rules, mut firsts, mut numbers) = (Distinct::default(), Vec::new(), Vec::new());
+    let kind_matters = problem.nodes.iter().any(|node| node.stateless_only);
     for (index, service) in problem.description.services.iter().enumerate() {
+        let kind = kind_matters.then_some(service.kind);
         let lists = [&service.blocked_nodes, &service.tags_required_to_place, &service.tags_required_to_run];
-        let (number, is_new) = rules.insert_full((&service.constraint, &service.policies, lists));
+        let (number, is_new) = rules.insert_full((&service.constraint, &service.policies, lists, kind));
         numbers.push(number);
         firsts.extend(is_new.then_some(index));
     }
@@ -81,6 +83,8 @@ struct PoolTable<'a> {
     tagged: FxHashMap<&'a Name, Vec<usize>>,
     paused: NodeSet,
     up: NodeSet,
+    /// The up nodes that take stateful services.
+    up_for_stateful: NodeSet,
     /// In each tree, the domains that hold an up node, and how many each holds.
     up_domains: [FixedBitSet; 2],
     up_counts: [Vec<u32>; 2],
@@ -104,6 +108,7 @@ impl<'a> PoolTable<'a> {
             properties: PropertyIndex::new(&problem.description),
             tagged,
             paused: problem.nodes_where(|node| node.state == NodeState::Paused),
+            up_for_stateful: &up & &problem.nodes_where(|node| !node.stateless_only),
             up_domains: problem.domains_holding(&up),
             up_counts,
             up,
@@ -119,7 +124,7 @@ impl<'a> PoolTable<'a> {
         let preferred = preferred.filter(|nodes| !nodes.is_disjoint(&self.up));
         let primary = preferred.unwrap_or_else(|| self.properties.everything().clone());
         let mut eligible = self.properties.select(&constraint, Pass::Ordinary);
-        eligible &= &self.up;
+        eligible &= if service.kind == Kind::Stateful { &self.up_for_stateful } else { &self.up };
         for (index, name) in service.blocked_nodes.iter().enumerate() {
             eligible.remove(self.node_names.find(name).map_err(|finding| finding.in_item("blockedNodes", index))?);
         }

@@ -25,6 +25,13 @@ pub(super) fn build(
     for (index, ((written, groups), rule)) in description.services.iter().zip(memberships).zip(rules).enumerate() {
         let service = service(written, groups, rule, &grid, problem);
         problem.services.push(service.map_err(|finding| finding.in_item("services", index))?);
+        if written.auxiliary > 0 {
+            let finding =
+                Finding::new(format!("the auxiliary replicas of `{}` are planned as full secondaries", written.name));
+            let finding =
+                finding.help("a plan may make one the primary, which the cluster refuses; check its new primaries");
+            problem.warnings.push(finding.under("auxiliary").in_item("services", index));
+        }
     }
     for (index, written) in description.services.iter().enumerate() {
         let Some(written) = &written.affinity else { continue };

@@ -136,6 +136,12 @@ impl Violation {
                     Some(NodeState::Draining) => "is draining",
                     Some(NodeState::Down) => "is down",
                     Some(NodeState::Paused) => "is paused",
+                    _ if self.node.zip(self.partition).is_some_and(|(node, id)| {
+                        problem.nodes[node].stateless_only && problem.service_of(id).stateful
+                    }) =>
+                    {
+                        "takes only stateless services"
+                    }
                     _ => "the service may not use",
                 };
                 format!("{partition} has a replica on {node}, which {why}")

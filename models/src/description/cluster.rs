@@ -55,6 +55,9 @@ pub struct NodeType {
     /// Capacity by metric. A metric that is left out is unlimited.
     #[serde(default, skip_serializing_if = "is_default")]
     pub capacities: Amounts,
+    /// Whether no stateful service is eligible on its nodes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stateless_only: bool,
 }
 
 /// One node.
@@ -81,6 +84,9 @@ pub struct Node {
     /// Overrides its type's capacities, key by key.
     #[serde(default, skip_serializing_if = "is_default")]
     pub capacities: Amounts,
+    /// Whether no stateful service is eligible on it. Default: as its type says.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stateless_only: Option<bool>,
     /// Whether it is a seed node.
     #[serde(default, skip_serializing_if = "is_default")]
     pub seed: bool,

@@ -18,6 +18,9 @@ pub struct Service {
     /// MinReplicaSetSize: a partition with any replica has at least this many.
     #[serde(default, skip_serializing_if = "is_default")]
     pub minimum: Option<u32>,
+    /// How many of each partition's replicas are auxiliary. They are planned as full secondaries, with a warning.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub auxiliary: u32,
     /// A placement expression.
     #[serde(default, skip_serializing_if = "is_default")]
     pub constraint: String,

@@ -33,6 +33,8 @@ pub enum Premise {
 /// Why a node takes no replica of a service.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Exclusion {
+    /// It takes only stateless services, and this one is stateful.
+    StatelessOnly,
     /// It fails the constraint or a domain policy.
     Constraint,
     /// It is on the block list.
@@ -53,9 +55,9 @@ pub enum Exclusion {
 
 impl Exclusion {
     /// Every reason, the most lasting first.
-    pub const ALL: [Self; 8] = {
+    pub const ALL: [Self; 9] = {
         use Exclusion::*;
-        [Constraint, Blocked, TagsToRun, TagsToPlace, NotJoined, Draining, Down, Paused]
+        [StatelessOnly, Constraint, Blocked, TagsToRun, TagsToPlace, NotJoined, Draining, Down, Paused]
     };
 
     /// The state of the nodes that it excludes, if that is what it goes by.
@@ -95,24 +97,27 @@ impl Premise {
 /// Takes a service's pool apart again, into the nodes that each reason excludes.
 pub(super) struct Exclusions<'a> {
     problem: &'a Problem,
-    /// For each service, the first one with the same expression, block list and tags.
+    /// For each service, the first one with the same expression, block list and tags, and kind if that matters.
     peers: Vec<ServiceId>,
     failing: RefCell<FxHashMap<ServiceId, NodeSet>>,
-    /// By reason, the nodes that it keeps every service from.
+    /// By reason, the nodes that it keeps every service from to which it applies.
     closed: [NodeSet; Exclusion::ALL.len()],
 }
 
 impl<'a> Exclusions<'a> {
     pub(super) fn new(problem: &'a Problem) -> Self {
         let mut first = FxHashMap::default();
+        let kind_matters = problem.nodes.iter().any(|node| node.stateless_only);
         let peer = |(id, written): (u32, &'a description::Service)| {
             let lists = [&written.blocked_nodes, &written.tags_required_to_run, &written.tags_required_to_place];
-            *first.entry((written.expression(), lists)).or_insert(ServiceId(id))
+            *first.entry((written.expression(), lists, kind_matters.then_some(written.kind))).or_insert(ServiceId(id))
         };
         let peers = (0..).zip(&problem.description.services).map(peer).collect();
         let closed = Exclusion::ALL.map(|reason| {
             problem.nodes_where(|node| {
-                Some(node.state) == reason.state() || (reason == Exclusion::NotJoined && !node.joined)
+                Some(node.state) == reason.state()
+                    || (reason == Exclusion::NotJoined && !node.joined)
+                    || (reason == Exclusion::StatelessOnly && node.stateless_only)
             })
         });
         Self { problem, peers, failing: RefCell::default(), closed }
@@ -122,6 +127,7 @@ impl<'a> Exclusions<'a> {
     pub(super) fn applies(&self, service: ServiceId, reason: Exclusion) -> bool {
         let written = &self.problem.description.services[service];
         match reason {
+            Exclusion::StatelessOnly if !self.problem.services[service].stateful => false,
             Exclusion::Constraint => !written.expression().is_empty(),
             Exclusion::Blocked => !written.blocked_nodes.is_empty(),
             Exclusion::TagsToRun => !written.tags_required_to_run.is_empty(),

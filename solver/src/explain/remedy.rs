@@ -209,7 +209,13 @@ impl Finder<'_> {
 
     /// The largest of the nodes that suit the first service in all but their state, from `arena` if it has any.
     fn model(&self, arena: &NodeSet) -> Option<NodeId> {
-        let lasting = [Exclusion::Constraint, Exclusion::TagsToRun, Exclusion::TagsToPlace, Exclusion::NotJoined];
+        let lasting = [
+            Exclusion::StatelessOnly,
+            Exclusion::Constraint,
+            Exclusion::TagsToRun,
+            Exclusion::TagsToPlace,
+            Exclusion::NotJoined,
+        ];
         let unfit = lasting.map(|reason| self.subject.exclusions.nodes(self.services[0], reason));
         let size = |node: NodeId| {
             let cited =

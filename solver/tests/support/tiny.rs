@@ -136,6 +136,9 @@ impl Maker {
         for child in description.services.iter_mut().skip(1).filter(|_| has_parent) {
             child.affinity = self.extra().then(|| Affinity { parent: "s0".into(), aligned: Some(self.rng.bool()) });
         }
+        for node in &mut description.nodes {
+            node.stateless_only = self.chance(self.extras / 2).then_some(true);
+        }
         description
     }
 
@@ -165,6 +168,7 @@ impl Maker {
             capacities: self.amounts(smallest, 12),
             tags: self.tags(is_tagged),
             cluster: is_clustered.then(|| self.pick(&["east", "east", "east", "west", "west", "away"]).into()),
+            stateless_only: None,
             seed: false,
         }
     }
@@ -190,6 +194,7 @@ impl Maker {
             kind: if stateful { Kind::Stateful } else { Kind::Stateless },
             target,
             minimum: (target > 0 && self.extra()).then(|| self.rng.u32(1..=target as u32)),
+            auxiliary: 0,
             constraint: self.pick(&["", "", "", "", "", "Ssd == true", "NodeName != n0"]).into(),
             domain_rule: self.domain_rule(30),
             move_cost: self.move_cost(70),
