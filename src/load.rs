@@ -15,8 +15,10 @@ pub struct Loaded {
 }
 
 /// Reads a problem file, a `.vbp` file or Service Fabric's files, which may come with one problem file to build on.
+///
+/// A folder stands for Service Fabric's files in it.
 pub fn load(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Loaded, Diagnostic> {
-    load_sources(paths.into_iter().map(|path| Source::read(path.as_ref())).collect::<Result<_, _>>()?)
+    load_sources(paths.into_iter().map(|path| Source::read_part(path.as_ref())).collect::<Result<_, _>>()?)
 }
 
 /// Like [`load`], for the text of one file.
@@ -30,6 +32,7 @@ pub fn load_sources(sources: Vec<Source>) -> Result<Loaded, Diagnostic> {
     for source in sources {
         let refuse = |message: &str| Err(Diagnostic::in_file(&source.path, message));
         match FileKind::of(&source) {
+            _ if source.is_folder() => others.push(source),
             _ if source.text.trim_start().is_empty() => return refuse("the file is empty"),
             FileKind::Other => others.push(source),
             FileKind::Plan => return refuse("this is a plan, and a problem is needed here"),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 use quorate_formats::Diagnostic;
-use quorate_formats::fabric::is_service_manifest;
+use quorate_formats::fabric::may_be_read_unasked;
 use same_file::Handle;
 
 /// A place to write to that is none of the inputs. A file there is replaced whole or not at all.
@@ -18,11 +18,14 @@ pub struct OutputFile {
 impl OutputFile {
     /// Refuses a `path` that is one of `inputs` or cannot be written. Call it before the long work.
     ///
-    /// The input `-` is standard input. Any service manifest counts as an input, since those are read unasked.
+    /// The input `-` is standard input. A file counts as an input if it may be read unasked: a service manifest,
+    /// startup services, or with a folder among `inputs`, any of Service Fabric's files.
     pub fn new(path: impl Into<PathBuf>, inputs: &[impl AsRef<Path>]) -> Result<Self, Diagnostic> {
         let output = Self { path: path.into() };
+        let with_folders = || inputs.iter().any(|input| input.as_ref().is_dir());
         if let Some(own) = identify(&output.path)
-            && (inputs.iter().any(|input| is_input(&own, input.as_ref())) || is_service_manifest(own.as_file()))
+            && (inputs.iter().any(|input| is_input(&own, input.as_ref()))
+                || may_be_read_unasked(&output.path, own.as_file(), with_folders()))
         {
             let error = Diagnostic::in_file(&output.path, "the output would overwrite this input");
             return Err(error.help("choose another name for the output"));

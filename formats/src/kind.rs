@@ -30,9 +30,11 @@ impl FileKind {
         let (mut has_version, mut has_status, mut is_foreign) = (false, false, false);
         for key in keys {
             let is = |name: &&str| same_name(&key, name);
-            match ["layout", "services", "version", "status"].iter().find(|name| is(name)).copied() {
+            match ["layout", "services", "version", "status", "terraform_version"].iter().find(|name| is(name)).copied()
+            {
                 Some("layout") => return Self::Plan,
                 Some("services") => return Self::Problem,
+                Some("terraform_version") => return Self::Other,
                 Some("version") => has_version = true,
                 Some(_) => has_status = true,
                 None => is_foreign |= !PROBLEM_KEYS.iter().any(is),

@@ -24,10 +24,20 @@ impl Source {
         Self { path: path.into(), text: text.into() }
     }
 
+    /// Reads one part of a problem: a file, or a folder, which stands for Service Fabric's files in it.
+    pub fn read_part(path: &Path) -> Result<Self, Diagnostic> {
+        if path.is_dir() { Ok(Self::new(path, "")) } else { Self::read(path) }
+    }
+
+    /// Whether this stands for the files in a folder.
+    pub fn is_folder(&self) -> bool {
+        self.text.is_empty() && self.path.is_dir()
+    }
+
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         if path.is_dir() {
-            return Err(Diagnostic::in_file(path, "cannot read the file: it is a folder").help("name the files in it"));
+            return Err(Diagnostic::in_file(path, "cannot read the file: it is a folder").help("name the file in it"));
         }
         let file = File::open(path).map_err(|error| unreadable(path, error))?;
         let size = file.metadata().map_or(0, |metadata| metadata.len());

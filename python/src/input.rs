@@ -1,10 +1,10 @@
 //! The forms in which Python gives a problem or a plan.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use quorate::{Loaded, Source};
+use quorate::{Diagnostic, Loaded, Source};
 
 use crate::refuse;
 
@@ -28,9 +28,13 @@ pub(crate) enum Input {
 
 impl Input {
     pub(crate) fn read(&self) -> PyResult<Source> {
+        self.read_with(Source::read)
+    }
+
+    fn read_with(&self, read: fn(&Path) -> Result<Source, Diagnostic>) -> PyResult<Source> {
         match self {
             Self::Text(bytes) => Source::decode("<dict>".as_ref(), bytes),
-            Self::File(path) => Source::read(path),
+            Self::File(path) => read(path),
         }
         .map_err(refuse)
     }
@@ -48,7 +52,9 @@ impl Inputs {
     pub(crate) fn load(self) -> PyResult<(quorate::Problem, Vec<String>)> {
         let sources = match self {
             Self::Loaded(problem) => return Ok((problem.get().0.clone(), Vec::new())),
-            Self::Unread(inputs) => inputs.iter().map(Input::read).collect::<PyResult<_>>()?,
+            Self::Unread(inputs) => {
+                inputs.iter().map(|input| input.read_with(Source::read_part)).collect::<PyResult<_>>()?
+            }
         };
         let Loaded { problem, warnings } = quorate::load_sources(sources).map_err(refuse)?;
         Ok((problem, warnings.iter().map(ToString::to_string).collect()))

@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use quorate_formats::fabric::{Call, MAX_DOCUMENT_BYTES, Reply};
@@ -22,6 +23,8 @@ pub(super) struct Client<'a> {
     agent: Agent,
     base: String,
     options: &'a Options,
+    /// Set once an optional request has failed for good. Repeating each of the others would take hours.
+    skips_optional: AtomicBool,
 }
 
 /// Why one attempt failed.
@@ -48,7 +51,7 @@ impl<'a> Client<'a> {
             .user_agent(concat!("quorate/", env!("CARGO_PKG_VERSION")))
             .accept("application/json");
         let agent = Agent::with_parts(settings.build(), TlsConnector::new(options)?, DefaultResolver::default());
-        Ok(Self { agent, base, options })
+        Ok(Self { agent, base, options, skips_optional: AtomicBool::new(false) })
     }
 
     /// Every page of the reply; none if the cluster has nothing to say and `call` allows that.
@@ -70,6 +73,9 @@ impl<'a> Client<'a> {
     fn persist(&self, call: &Call, target: &str) -> Result<Option<Reply>, Diagnostic> {
         let (mut wait, mut retries) = (self.options.backoff, self.options.retries);
         loop {
+            if call.is_optional() && self.skips_optional.load(Relaxed) {
+                return Ok(None);
+            }
             match self.attempt(call, target) {
                 Ok(reply) => return Ok(reply),
                 Err(Failure { retry_after: Some(least), .. }) if retries > 0 => {
@@ -79,6 +85,7 @@ impl<'a> Client<'a> {
                     );
                     (wait, retries) = (wait.saturating_mul(2), retries - 1);
                 }
+                Err(_) if call.is_optional() => self.skips_optional.store(true, Relaxed),
                 Err(failure) => return Err(failure.error),
             }
         }
@@ -98,6 +105,7 @@ impl<'a> Client<'a> {
             }
             200 | 204 if call.may_go_unanswered() => Ok(None),
             400 | 404 if call.may_be_refused() => Ok(None),
+            200 | 204 | 400 | 404 if call.is_optional() => Ok(None),
             200 | 204 => {
                 let error = Diagnostic::in_file(place, "the reply is empty");
                 Err(passing(error.help("if something was deleted during the capture, run it again")))
@@ -110,8 +118,11 @@ impl<'a> Client<'a> {
         let status = response.status();
         let code = error_code(body).map(|code| format!(" ({code})")).unwrap_or_default();
         let error = Diagnostic::in_file(place, format!("the cluster answered {status}{code}"));
+        let mut schemes = response.headers().get_all("www-authenticate").iter().filter_map(|value| value.to_str().ok());
+        let wants_windows = schemes.any(|scheme| scheme.starts_with("Negotiate") || scheme.starts_with("NTLM"));
         let error = match status.as_u16() {
             300..=399 => error.help("redirects are not followed; give the cluster's own HTTP gateway as the endpoint"),
+            401 if wants_windows => error.help("the cluster asks for Windows authentication; save its replies with `Invoke-WebRequest -UseDefaultCredentials`, and import them"),
             401 | 403 => error.help(GIVE_CERTIFICATE),
             404 => error.help("check the endpoint; if something was deleted during the capture, run it again"),
             _ => error,

@@ -109,11 +109,13 @@ pub fn capture(options: &Options, report: &(dyn Fn(Progress) + Sync)) -> Result<
         };
         let answers: Result<Vec<Vec<Reply>>, Diagnostic> =
             pool.install(|| wave.par_iter().with_max_len(1).map(fetch).collect());
-        wave.clear();
-        for reply in answers?.into_iter().flatten() {
-            wave.extend(reply.follow_ups()?.into_iter().filter(|call| asked.insert(call.clone())));
-            replies.push(reply);
+        let answers: Vec<Reply> = answers?.into_iter().flatten().collect();
+        wave = Reply::replica_follow_ups(&answers)?;
+        for reply in &answers {
+            wave.extend(reply.follow_ups()?);
         }
+        wave.retain(|call| asked.insert(call.clone()));
+        replies.extend(answers);
     }
     import_replies(replies)
 }

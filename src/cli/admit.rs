@@ -48,7 +48,7 @@ impl Admit {
                     .is_some_and(|end| end.eq_ignore_ascii_case("json") || end.eq_ignore_ascii_case("xml"));
             match argument.to_str().filter(|&name| is_known(name) || !is_file) {
                 Some(name) => names.push(name),
-                None => files.push(input::read(argument)?),
+                None => files.push(input::read_part(argument)?),
             }
         }
         let (newcomers, warnings) = quorate::load_newcomers(cluster, &names, files)?;

@@ -14,7 +14,8 @@ use super::{Answer, abandon, input};
     after_help = "Example:\n  quorate import ClusterManifest.xml ApplicationManifest.xml Cloud.xml -o problem.json"
 )]
 pub(super) struct Import {
-    /// The files, in any order; they are told apart by their content
+    /// The files, in any order, told apart by their content: cluster, application and service manifests, a
+    /// ClusterConfig.json, ARM templates, parameter files and saved replies. A folder stands for those in it
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Write the problem here [default: standard output]

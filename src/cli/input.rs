@@ -15,14 +15,19 @@ pub(super) fn read(path: &Path) -> Result<Source, Diagnostic> {
     Source::read(path)
 }
 
+/// Like [`read`], for a part of a problem, which may also be a folder.
+pub(super) fn read_part(path: &Path) -> Result<Source, Diagnostic> {
+    if path == Path::new("-") { read(path) } else { Source::read_part(path) }
+}
+
 /// Reads one problem from `paths`, and prints its warnings.
 pub(super) fn load_problem(paths: &[impl AsRef<Path>]) -> Result<Problem> {
-    load(paths.iter().map(|path| read(path.as_ref())).collect::<Result<_, _>>()?)
+    load(paths.iter().map(|path| read_part(path.as_ref())).collect::<Result<_, _>>()?)
 }
 
 /// Reads `PROBLEM… [PLAN]`, where the plan is known by its content. The problem comes back as the plan assumed it.
 pub(super) fn load_problem_and_plan(paths: &[PathBuf], fit: Fit) -> Result<(Problem, Option<Plan>)> {
-    let mut sources = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+    let mut sources = paths.iter().map(|path| read_part(path)).collect::<Result<Vec<_>, _>>()?;
     let plan = sources.iter().rposition(|source| sources.len() > 1 && FileKind::of(source) == FileKind::Plan);
     let plan = plan.map(|position| sources.remove(position));
     let problem = load(sources)?;

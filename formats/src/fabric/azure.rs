@@ -16,6 +16,8 @@ pub(super) struct ScaleSet {
     pub(super) name: Name,
     pub(super) node_type: Name,
     pub(super) count: u32,
+    /// A managed cluster's nodes are named `Back_0`, and others `_Back_0`.
+    pub(super) is_managed: bool,
     pub(super) fault_domains: u32,
     pub(super) zones: Vec<Name>,
     /// Whether each zone has upgrade domains of its own.
@@ -31,6 +33,7 @@ impl ScaleSet {
             name: node_type.clone(),
             node_type,
             count,
+            is_managed: false,
             fault_domains: DOMAINS,
             zones: Vec::new(),
             upgrades_by_zone: true,
@@ -54,7 +57,7 @@ impl ScaleSet {
                 None => upgrade.to_string(),
             };
         Node {
-            name: format!("_{}_{index}", self.name).into(),
+            name: format!("{}{}_{index}", if self.is_managed { "" } else { "_" }, self.name).into(),
             node_type: Some(self.node_type.clone()),
             fault_domain: Some(fault_domain.into()),
             upgrade_domain: Some(upgrade_domain.into()),

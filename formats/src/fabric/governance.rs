@@ -2,10 +2,13 @@
 
 use quorate_models::description::{Amounts, Package, Service};
 use quorate_models::{Name, limits};
+use rustc_hash::FxHashSet;
 
 use super::Result;
 use super::draft::Draft;
+use super::fields::applications as fields;
 use super::item::Item;
+use super::warnings::Warnings;
 
 /// Counted in millionths of a core, as inside Service Fabric.
 pub(super) const CORES: &str = "servicefabric:/_CpuCores";
@@ -31,22 +34,43 @@ fn millionths(cores: f64) -> Option<u64> {
         .map(|amount| amount as u64)
 }
 
-/// What the policies of a `ServiceManifestImport` reserve for one process.
-pub(super) fn reserved(import: &Item) -> Result<Amounts> {
+/// What the policies of a `ServiceManifestImport` reserve for one process of `package`.
+pub(super) fn reserved(package: &str, import: &Item, warnings: &mut Warnings) -> Result<Amounts> {
     let Some(policies) = import.get("Policies") else { return Ok(Amounts::default()) };
+    fields::IMPORT_POLICIES.check(policies, warnings);
+    let whole = policies.get("ServicePackageResourceGovernancePolicy");
+    let parts: Vec<_> = policies.all("ResourceGovernancePolicy").collect();
+    parts.iter().chain(&whole).for_each(|policy| fields::GOVERNANCE.check(policy, warnings));
+    let mut code = FxHashSet::default();
+    if let Some(second) =
+        parts.iter().find(|part| part.get("CodePackageRef").is_some_and(|name| !code.insert(name.spelling())))
+    {
+        warnings.rejected(second, package, "a code package has two governance policies; both are counted");
+    }
     let mut load = Amounts::default();
-    // `CpuCoresLimit` and `MemoryInMBLimit` cap a process and reserve nothing.
-    for (metric, key) in [(CORES, "CpuCores"), (MEMORY, "MemoryInMB")] {
-        let request = |policy: &Item| {
-            let written = policy.get(key).filter(|written| written.spelling() != Some(""));
-            written.map_or(Ok(0), |written| amount(metric, written))
-        };
-        let whole = policies.get("ServicePackageResourceGovernancePolicy").map_or(Ok(0), request)?;
-        let parts = || policies.all("ResourceGovernancePolicy").map(request).sum::<Result<u64>>();
-        let total = if whole > 0 { whole } else { parts()? };
+    for (metric, key, least, rule) in [
+        (CORES, "CpuCores", 100, "`CpuCores` is at least 0.0001"),
+        (MEMORY, "MemoryInMB", 4, "`MemoryInMB` is at least 4"),
+    ] {
+        let request = |policy: &Item| policy.get(key).map_or(Ok(0), |written| amount(metric, written));
+        let (whole, parts) =
+            (whole.map_or(Ok(0), request)?, parts.iter().copied().map(request).collect::<Result<Vec<_>>>()?);
+        if parts.iter().chain([&whole]).any(|request| (1..least).contains(request)) {
+            warnings.rejected(policies, package, rule);
+        }
+        if metric == MEMORY && parts.contains(&0) && parts.iter().any(|&request| request > 0) {
+            warnings.rejected(policies, package, "`MemoryInMB` is given for all code packages or for none");
+        }
+        let total = if whole > 0 { whole } else { parts.iter().sum() };
         load.0.extend((total > 0).then(|| (metric.into(), total)));
     }
     Ok(load)
+}
+
+/// Whether each replica of the service that `owner` describes has a process of its own.
+pub(super) fn is_exclusive(owner: &Item) -> Result<bool> {
+    let modes = [("SharedProcess", false), ("ExclusiveProcess", true)];
+    owner.get("ServicePackageActivationMode").map_or(Ok(false), |mode| mode.choose(&modes))
 }
 
 /// Charges `load` to each replica of an exclusive process, or once on each node to a shared `package`.
@@ -60,8 +84,7 @@ pub(super) fn charge(
     if load.0.is_empty() {
         return Ok(());
     }
-    let modes = [("SharedProcess", false), ("ExclusiveProcess", true)];
-    if owner.get("ServicePackageActivationMode").map_or(Ok(false), |mode| mode.choose(&modes))? {
+    if is_exclusive(owner)? {
         for own in [Some(service.load.get_or_insert_default()), service.primary_load.as_mut()].into_iter().flatten() {
             load.0.iter().for_each(|(metric, amount)| own.insert(metric, *amount));
         }

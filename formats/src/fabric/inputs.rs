@@ -1,9 +1,14 @@
 //! Sorts documents by what they are.
 
+use std::path::PathBuf;
+
 use rustc_hash::FxHashSet;
 
 use super::Result;
+use super::folder::{self, Finder};
 use super::item::{Data, Item};
+use super::packages::shared_folders;
+use super::parse::foreign::Format;
 use super::parse::{check_size, parse};
 use super::rest::{Replies, Reply};
 use super::warnings::Warnings;
@@ -23,6 +28,8 @@ pub(super) struct Inputs {
     pub(super) companions: Vec<(Item, usize)>,
     pub(super) service_manifests: Vec<Item>,
     pub(super) replies: Replies,
+    /// The files that were found, and not named by the user.
+    found: FxHashSet<PathBuf>,
 }
 
 impl Inputs {
@@ -30,13 +37,70 @@ impl Inputs {
         sources.iter().try_for_each(check_size)?;
         let mut inputs = Self::default();
         let (mut seen, mut saved_replies) = (FxHashSet::default(), Vec::new());
-        for source in sources.iter().filter(|source| seen.insert((&source.path, &source.text))) {
+        let (folders, files): (Vec<_>, Vec<_>) = sources.iter().partition(|source| source.is_folder());
+        for source in files.iter().copied().filter(|source| seen.insert((&source.path, &source.text))) {
             let document = unwrap_manifest(parse(source.clone())?)?;
             inputs.first.get_or_insert_with(|| document.clone());
             saved_replies.extend(inputs.sort(document)?);
         }
+        if !folders.is_empty() || !inputs.applications.is_empty() {
+            let mut finder = Finder::new(files.into_iter());
+            for folder in folders {
+                saved_replies.extend(inputs.add_found(finder.search(&folder.path, warnings)?, warnings)?);
+            }
+            for manifest in inputs.applications.clone() {
+                inputs.add_found(finder.startup_files(&manifest.source.path, warnings)?, warnings)?;
+            }
+            inputs.choose_template_parameters(warnings);
+        }
         inputs.replies = Replies::from_files(saved_replies, warnings)?;
         Ok(inputs)
+    }
+
+    /// Files `documents`, and hands back the replies among them.
+    fn add_found(&mut self, documents: Vec<Item>, warnings: &mut Warnings) -> Result<Vec<Item>> {
+        fn version(manifest: &Item) -> [Option<&str>; 2] {
+            ["ApplicationTypeName", "ApplicationTypeVersion"].map(|key| manifest.get(key)?.optional_value())
+        }
+        let mut replies = Vec::new();
+        for document in documents {
+            let document = unwrap_manifest(document)?;
+            let is_same = |other: &&Item| document.is("ApplicationManifest") && version(other) == version(&document);
+            if let Some(first) = self.applications.iter().find(is_same) {
+                if first.source.text != document.source.text {
+                    let [own, first] = [&document, first].map(|manifest| manifest.source.path.display());
+                    warnings
+                        .general(format!("{own} is passed over: {first} has the same application type and version"));
+                }
+                continue;
+            }
+            self.found.insert(document.source.path.clone());
+            replies.extend(self.sort(document)?);
+        }
+        Ok(replies)
+    }
+
+    /// The parameter files in a folder are alternatives, or belong to other templates. A named one wins.
+    fn choose_template_parameters(&mut self, warnings: &mut Warnings) {
+        let files = std::mem::take(&mut self.template_parameters);
+        let (found, named): (Vec<_>, Vec<_>) = files.iter().partition(|file| self.is_found(file));
+        let mut chosen = named.clone();
+        for template in &self.templates {
+            let declares = |entry: &Item| template.descend(&["parameters", &entry.key]).is_some();
+            let fits = |file: &&Item| file.get("parameters").is_some_and(|given| given.members().iter().any(declares));
+            if !named.iter().any(fits) {
+                let stem = template.source.path.file_stem().unwrap_or_default().to_string_lossy();
+                let mut candidates: Vec<_> = found.iter().copied().filter(fits).collect();
+                let nearest = candidates.iter().map(|file| shared_folders(file, template)).max();
+                candidates.retain(|file| Some(shared_folders(file, template)) == nearest);
+                chosen.extend(folder::choose(&candidates, &format!("{stem}.parameters.json"), warnings));
+            }
+        }
+        self.template_parameters = chosen.into_iter().cloned().collect();
+    }
+
+    pub(super) fn is_found(&self, document: &Item) -> bool {
+        self.found.contains(&document.source.path)
     }
 
     pub(super) fn from_replies(replies: Vec<Reply>) -> Result<Self> {
@@ -59,9 +123,11 @@ impl Inputs {
             _ if document.is("ApplicationManifest") => self.applications.push(document),
             _ if document.is("ServiceManifest") => self.service_manifests.push(document),
             _ if is_companion.contains(&true) => self.companions.push((document, self.applications.len())),
+            _ if document.is("Objs") => return Err(Format::PowerShellOutput.refuse(&document.source)),
+            _ if document.has("terraform_version") => return Err(Format::Terraform.refuse(&document.source)),
             _ if is_xml => {
                 let message = format!("`<{}>` is not a cluster, application or service manifest", document.key);
-                return Err(document.error(message));
+                return Err(document.error(message).help("for a project, give its folder"));
             }
             _ if document.has("resources") => self.templates.push(document),
             _ if document.has("nodes") || document.descend(&["properties", "nodeTypes"]).is_some() => {
@@ -82,10 +148,12 @@ impl Inputs {
     }
 }
 
-/// REST sends a manifest as XML inside a JSON string. Lines in messages then count within that XML.
+/// REST sends a manifest or a configuration inside a JSON string. Lines in messages then count within that string.
 fn unwrap_manifest(document: Item) -> Result<Item> {
-    match document.optional::<&str>("Manifest")? {
-        Some(xml) => parse(Source::new(format!("{} (Manifest)", document.source.path.display()), xml)),
+    match document.any(&["Manifest", "ClusterConfiguration"]) {
+        Some(text) => {
+            parse(Source::new(format!("{} ({})", document.source.path.display(), text.key), text.read::<&str>()?))
+        }
         None => Ok(document),
     }
 }

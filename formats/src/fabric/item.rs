@@ -1,7 +1,7 @@
 //! One tree for XML and JSON, in which every value knows its place.
 //!
-//! Keys match in any case and numbers may be text, as in Service Fabric's own readers. No error
-//! quotes a value, since any of them may be a secret.
+//! Keys match in any case and numbers may be text, as in Service Fabric's own readers. Spaces around a key or a
+//! value do not count, and an empty value is absent. No error quotes a value, since any of them may be a secret.
 
 use std::sync::Arc;
 
@@ -68,8 +68,26 @@ impl Item {
         self.members().iter().filter(move |member| member.is(key) && !matches!(member.data, Data::Null))
     }
 
-    /// The member `key`, unless it is absent or null. Any part of an unknown value is unknown.
+    /// Whether this is null, or text with nothing in it. Templates write that for a setting that is not wanted.
+    pub(super) fn is_blank(&self) -> bool {
+        match &self.data {
+            Data::Text(text) => text.trim_start().is_empty(),
+            other => matches!(other, Data::Null),
+        }
+    }
+
+    /// Whether this is blank, or a list or an object with nothing in it.
+    pub(super) fn is_empty(&self) -> bool {
+        self.is_blank() || matches!(&self.data, Data::List(members) | Data::Object(members) if members.is_empty())
+    }
+
+    /// The member `key`, unless it is absent or blank. Any part of an unknown value is unknown.
     pub(super) fn get(&self, key: &str) -> Option<&Item> {
+        self.written(key).filter(|member| !member.is_blank())
+    }
+
+    /// Like [`Item::get`], for the few places where empty text is a value.
+    pub(super) fn written(&self, key: &str) -> Option<&Item> {
         if matches!(self.data, Data::Unknown(_)) {
             return Some(self);
         }
@@ -91,11 +109,25 @@ impl Item {
     }
 
     pub(super) fn need(&self, key: &str) -> Result<&Item> {
-        self.get(key).ok_or_else(|| self.error(format!("`{key}` is missing here")))
+        self.get(key).ok_or_else(|| match self.written(key) {
+            Some(blank) => blank.error(format!("`{key}` cannot be empty")),
+            None => self.error(format!("`{key}` is missing here")),
+        })
     }
 
     pub(super) fn read<'a, T: Value<'a>>(&'a self) -> Result<T> {
         T::from_item(self).ok_or_else(|| self.mismatch(T::EXPECTED))
+    }
+
+    /// This as a `T`, for where any other value is as good as none.
+    pub(super) fn optional_value<'a, T: Value<'a>>(&'a self) -> Option<T> {
+        T::from_item(self)
+    }
+
+    /// Whether the member `key` is one of `words`.
+    pub(super) fn says(&self, key: &str, words: &[&str]) -> bool {
+        let word = self.get(key).and_then(Item::optional_value::<&str>);
+        word.is_some_and(|word| words.iter().any(|other| other.eq_ignore_ascii_case(word)))
     }
 
     pub(super) fn required<'a, T: Value<'a>>(&'a self, key: &str) -> Result<T> {
@@ -116,6 +148,11 @@ impl Item {
         self.or_default(key)
     }
 
+    /// The names in the list `key`, without the blank ones.
+    pub(super) fn names(&self, key: &str) -> Result<Vec<Name>> {
+        self.list(key)?.iter().filter(|member| !member.is_blank()).map(Item::read).collect()
+    }
+
     /// The meaning of the word that this is.
     pub(super) fn choose<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
         let word: &str = self.read()?;
@@ -132,6 +169,7 @@ impl Item {
 
     /// The values of a JSON object, or of a list of `Name` and `Value` pairs, each keyed by its name.
     pub(super) fn as_pairs(&self) -> Result<Vec<Item>> {
+        const PAIR_KEYS: [&str; 5] = ["Name", "Key", "IsEncrypted", "Type", "additionalProperties"];
         if let Data::Object(fields) = &self.data {
             return Ok(fields.iter().filter(|field| !matches!(field.data, Data::Null)).cloned().collect());
         }
@@ -142,10 +180,18 @@ impl Item {
                     pair.with(Data::Unknown("it is encrypted".into())).named(name)
                 }
                 Some(value) => value.named(name),
+                // Whatever else it holds may be a misspelt value.
+                None if !pair
+                    .members()
+                    .iter()
+                    .all(|member| member.is_blank() || PAIR_KEYS.iter().any(|key| member.is(key))) =>
+                {
+                    pair.with(Data::Unknown("it has no `Value`".into())).named(name)
+                }
                 None => pair.with(Data::Text("".into())).named(name),
             })
         };
-        self.read::<&[Item]>()?.iter().map(pair).collect()
+        self.read::<&[Item]>()?.iter().filter(|member| !member.is_empty()).map(pair).collect()
     }
 
     /// A scalar's text with its spaces. A Boolean is spelt as it reaches a cluster.
@@ -195,8 +241,7 @@ impl<'a> Value<'a> for &'a [Item] {
         match &item.data {
             Data::List(members) => Some(members),
             Data::Element { members, attributes } => Some(&members[*attributes..]),
-            Data::Text(text) if text.trim().is_empty() => Some(&[]),
-            _ => None,
+            _ => item.is_empty().then_some(&[]),
         }
     }
 }

@@ -8,6 +8,8 @@ mod arm;
 mod azure;
 mod cluster;
 mod draft;
+mod fields;
+mod folder;
 mod governance;
 mod inputs;
 mod item;
@@ -23,8 +25,8 @@ use quorate_models::Description;
 
 use crate::{Diagnostic, Source};
 use draft::Draft;
+pub use folder::may_be_read_unasked;
 use inputs::Inputs;
-pub use packages::is_service_manifest;
 pub use parse::MAX_DOCUMENT_BYTES;
 pub use rest::{Call, Reply};
 
@@ -41,7 +43,8 @@ pub struct Imported {
 
 /// Turns `sources` into one problem, on top of `base` if a problem file was given beside them.
 ///
-/// Service manifests that are not among the sources are looked for on disk, near their application manifest.
+/// A source may be a folder, from [`Source::read_part`]. Service manifests and startup services that are not among the
+/// sources are looked for on disk, near their application manifest.
 pub fn import(base: Option<Description>, sources: &[Source]) -> Result<Imported> {
     let mut draft = Draft::new(base.unwrap_or_default());
     let inputs = Inputs::from_files(sources, &mut draft.warnings)?;
@@ -55,26 +58,25 @@ pub fn import_replies(replies: Vec<Reply>) -> Result<Imported> {
 
 fn assemble(mut draft: Draft, inputs: Inputs) -> Result<Imported> {
     let deployment = arm::deploy(&inputs.templates, &inputs.template_parameters, &mut draft.warnings)?;
-    let mut cluster = cluster::choose(&inputs.clusters, &deployment, &mut draft.warnings)?;
+    let mut cluster = cluster::choose(&inputs, &deployment, &mut draft)?;
     rest::read_nodes(&inputs.replies, &mut cluster, &mut draft.warnings)?;
     if let Some(cluster) = &cluster {
         draft.add_cluster(cluster)?;
+        cluster.warn_of_missing_seeds(&mut draft.warnings);
         cluster.settings.apply(&mut draft)?;
     } else if draft.description.nodes.is_empty() {
         return Err(inputs.lack_of_cluster());
     }
     rest::read_loads(&inputs.replies, &mut draft)?;
-    let applications = application::instantiate(&inputs, &mut draft.warnings)?;
+    let deployed = deployment.applications()?;
+    let applications = application::instantiate(&inputs, &deployed, &mut draft.warnings)?;
     rest::read_services(&inputs, &applications, cluster.as_ref(), &mut draft)?;
     if let Some(cluster) = &cluster {
         system::add_services(cluster, &mut draft)?;
     }
-    deployment.add_services(&mut draft)?;
-    for application in &applications {
-        application.add_services(&mut draft)?;
-    }
+    application::add_services(&applications, &deployed, &mut draft)?;
     if let Some(cluster) = &cluster {
         cluster.settings.apply_to_services(&mut draft)?;
     }
-    draft.finish()
+    draft.finish(|problem, warnings| rest::compare_node_loads(&inputs.replies, problem, warnings))
 }

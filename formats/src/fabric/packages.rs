@@ -1,13 +1,12 @@
 //! Finds an application's service manifests: among the given files, in its package, or in sibling projects.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use quorate_models::Name;
-use rustc_hash::FxHashMap;
 
 use super::Result;
-use super::application::ServiceType;
+use super::application::{ServiceType, ServiceTypes};
+use super::fields::applications as fields;
 use super::item::Item;
 use super::parse::{MAX_DOCUMENT_BYTES, parse};
 use super::warnings::Warnings;
@@ -18,13 +17,9 @@ const MAX_ENTRIES: usize = 10_000;
 const FILE_NAME: &str = "ServiceManifest.xml";
 
 /// The service types of every package that `manifest` imports.
-pub(super) fn service_types(
-    manifest: &Item,
-    given: &[Item],
-    warnings: &mut Warnings,
-) -> Result<FxHashMap<Name, ServiceType>> {
+pub(super) fn service_types(manifest: &Item, given: &[Item], warnings: &mut Warnings) -> Result<ServiceTypes> {
     let mut search = Search::new(&manifest.source.path);
-    let mut types = FxHashMap::default();
+    let mut types = ServiceTypes::default();
     for import in manifest.all("ServiceManifestImport") {
         let reference = import.need("ServiceManifestRef")?;
         let package: Name = reference.required("ServiceManifestName")?;
@@ -38,20 +33,22 @@ pub(super) fn service_types(
             warnings.add(message, |message| reference.error(message).help("give it as one more file"));
             continue;
         };
-        for definition in found.list("ServiceTypes")?.iter().cloned() {
-            types.insert(definition.required("ServiceTypeName")?, ServiceType { package: package.clone(), definition });
+        fields::SERVICE_MANIFEST.check(&found, warnings);
+        if reference.has("ServiceManifestVersion") && !agrees(&found, reference, "Version") {
+            let message = format!("{} has another version of `{package}`, which is used", found.source.path.display());
+            warnings.at(reference, message);
+        }
+        for definition in found.list("ServiceTypes")? {
+            let name: Name = definition
+                .get("ServiceGroupTypeName")
+                .map_or_else(|| definition.required("ServiceTypeName"), Item::read)?;
+            let declared = ServiceType { package: package.clone(), definition: definition.clone() };
+            if types.insert(name.clone(), declared).is_some() {
+                warnings.rejected(definition, &name, "the service type is declared twice; this one is used");
+            }
         }
     }
     Ok(types)
-}
-
-/// Whether `file` begins like a service manifest, which an import may read though it is not named.
-pub fn is_service_manifest(file: impl Read) -> bool {
-    let mut start = Vec::new();
-    let is_read = file.take(1 << 16).read_to_end(&mut start).is_ok();
-    let (text, ..) = encoding_rs::UTF_8.decode(&start);
-    let is_root = |rest: &str| rest.starts_with(|next: char| !next.is_alphanumeric());
-    is_read && text.trim_start().starts_with('<') && text.split("<ServiceManifest").skip(1).any(is_root)
 }
 
 /// How many leading parts the paths of two documents have in common.
@@ -60,14 +57,16 @@ pub(super) fn shared_folders(first: &Item, second: &Item) -> usize {
     first.components().zip(second.components()).take_while(|(a, b)| a == b).count()
 }
 
+/// Whether a service manifest has the name or the version that `reference` asks for.
+fn agrees(manifest: &Item, reference: &Item, key: &str) -> bool {
+    let wanted = reference.get(&format!("ServiceManifest{key}")).and_then(Item::optional_value::<&str>);
+    manifest.get(key).and_then(Item::optional_value) == wanted
+}
+
 /// The candidate with the name that `reference` asks for: of the right version if possible, and then the nearest.
 fn best(candidates: &[Item], reference: &Item, warnings: &mut Warnings) -> Option<Item> {
-    let agrees = |candidate: &Item, key: &str| {
-        let wanted = reference.get(&format!("ServiceManifest{key}")).and_then(Item::spelling);
-        candidate.get(key).and_then(Item::spelling) == wanted
-    };
-    let rank = |candidate: &Item| (agrees(candidate, "Version"), shared_folders(candidate, reference));
-    let named = || candidates.iter().filter(|candidate| agrees(candidate, "Name"));
+    let rank = |candidate: &Item| (agrees(candidate, reference, "Version"), shared_folders(candidate, reference));
+    let named = || candidates.iter().filter(|candidate| agrees(candidate, reference, "Name"));
     let chosen = named().max_by_key(|candidate| rank(candidate))?;
     if named().any(|other| rank(other) == rank(chosen) && other.source.text != chosen.source.text) {
         let message = format!("several service manifests have this name; {} is used", chosen.source.path.display());

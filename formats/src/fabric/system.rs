@@ -13,8 +13,6 @@ use super::item::Item;
 use super::settings::{Section, Settings};
 
 pub(super) const PREFIX: &str = "fabric:/System/";
-pub(super) const STANDALONE_UPGRADES: &str = "UpgradeOrchestrationService";
-pub(super) const AZURE_UPGRADES: &str = "UpgradeService";
 const ALWAYS: [&str; 3] = ["ClusterManager", "FailoverManager", "NamingService"];
 const STATELESS: [&str; 2] = ["DnsService", "ResourceMonitorService"];
 
@@ -22,30 +20,58 @@ const STATELESS: [&str; 2] = ["DnsService", "ResourceMonitorService"];
 type Sizes = (u32, u32);
 
 const DEFAULT_SIZES: Sizes = (7, 3);
-const RELIABILITY: [(&str, Sizes); 5] =
-    [("None", (1, 1)), ("Bronze", (3, 3)), ("Silver", (5, 3)), ("Gold", (7, 5)), ("Platinum", (9, 5))];
+/// The reliability levels, each with the primary nodes that it needs. Azure raises the last one's target to 9.
+const RELIABILITY: [(&str, (u32, Sizes)); 6] = [
+    ("None", (1, (1, 1))),
+    ("Iron", (1, (1, 1))),
+    ("Bronze", (3, (3, 3))),
+    ("Silver", (5, (5, 3))),
+    ("Gold", (7, (7, 5))),
+    ("Platinum", (9, (7, 5))),
+];
+
+/// Who generates a cluster's manifest.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Host {
+    Standalone,
+    Azure,
+}
 
 /// What a configuration or a template says of the manifest that will be generated from it.
 pub(super) struct Generated {
     pub(super) primary_types: Vec<Name>,
-    pub(super) sizes: Option<Sizes>,
+    /// The primary nodes that its reliability level needs, if it names one.
+    pub(super) needed_nodes: Option<u32>,
+    host: Host,
     sections: Vec<Name>,
 }
 
 impl Generated {
-    pub(super) fn read(properties: &Item, upgrade_service: &str) -> Result<Self> {
-        let mut sections: Vec<Name> =
-            ["ImageStoreService", "FaultAnalysisService", upgrade_service].map(Name::from).into();
-        for feature in properties.list("addOnFeatures")? {
-            sections.push(feature.read()?);
-        }
-        let sizes = properties.get("reliabilityLevel").map(|level| level.choose(&RELIABILITY)).transpose()?;
-        Ok(Self { primary_types: Vec::new(), sizes, sections })
+    pub(super) fn read(properties: &Item, host: Host) -> Result<Self> {
+        let upgrades = if host == Host::Azure { "UpgradeService" } else { "UpgradeOrchestrationService" };
+        let mut sections: Vec<Name> = ["ImageStoreService", "FaultAnalysisService", upgrades].map(Name::from).into();
+        sections.extend(properties.names("addOnFeatures")?.iter().map(|feature| Name::from(usual_spelling(feature))));
+        sections.extend(properties.or_default::<bool>("eventStoreServiceEnabled")?.then(|| "EventStoreService".into()));
+        let level = properties.get("reliabilityLevel").map(|level| level.choose(&RELIABILITY)).transpose()?;
+        Ok(Self { primary_types: Vec::new(), needed_nodes: level.map(|level| level.0), host, sections })
+    }
+
+    /// The sizes at the highest reliability level that `nodes` primary nodes allow.
+    fn sizes(&self, nodes: u32) -> Sizes {
+        let (needed, (target, minimum)) =
+            RELIABILITY.iter().map(|level| level.1).rfind(|level| level.0 <= nodes).unwrap_or(RELIABILITY[0].1);
+        (if self.host == Host::Azure { needed } else { target }, minimum)
     }
 
     fn constraint(&self) -> String {
         self.primary_types.iter().map(|name| format!("NodeType == {name}")).collect::<Vec<_>>().join(" || ")
     }
+}
+
+/// Names match in any case, and decide a service's kind and name.
+fn usual_spelling(section: &str) -> &str {
+    let mut known = STATELESS.into_iter().chain(["RepairManager", "BackupRestoreService", "EventStoreService"]);
+    known.find(|name| name.eq_ignore_ascii_case(section)).unwrap_or(section)
 }
 
 /// Adds the system services that the settings imply, unless the running ones were read.
@@ -80,16 +106,17 @@ pub(super) fn add_services(cluster: &Cluster, draft: &mut Draft) -> Result<()> {
 fn sections(cluster: &Cluster) -> Result<BTreeSet<&str>> {
     let mut names = BTreeSet::from(ALWAYS);
     names.extend(cluster.generated.iter().flat_map(|generated| &generated.sections).map(Name::as_str));
-    let store = cluster.settings.get("Management", "ImageStoreConnectionString").and_then(Item::spelling);
+    let store = cluster.settings.get("Management", "ImageStoreConnectionString").and_then(Item::optional_value::<&str>);
     let is_native_store = store.is_some_and(|store| store.eq_ignore_ascii_case("fabric:ImageStore"));
     names.extend(is_native_store.then_some("ImageStoreService"));
     for section in &cluster.settings.sections {
-        let runs = match STATELESS.contains(&section.name.as_str()) {
+        let own = usual_spelling(&section.name);
+        let runs = match STATELESS.contains(&own) {
             true => section.value("IsEnabled")?.unwrap_or(false),
             false => section.get("TargetReplicaSetSize").is_some(),
         };
-        if runs && !names.iter().any(|name| name.eq_ignore_ascii_case(&section.name)) {
-            names.insert(&section.name);
+        if runs && !names.iter().any(|name| name.eq_ignore_ascii_case(own)) {
+            names.insert(own);
         }
     }
     if store.is_some() && !is_native_store {
@@ -104,7 +131,7 @@ fn service_name(section: &str) -> Name {
 
 /// The settings section of the system service `name`.
 pub(super) fn section_of<'a>(name: &str, settings: &'a Settings) -> Option<&'a Section> {
-    settings.sections.iter().find(|section| service_name(&section.name).as_str() == name)
+    settings.sections.iter().find(|section| service_name(usual_spelling(&section.name)).eq_ignore_ascii_case(name))
 }
 
 pub(super) fn constraint(section: Option<&Section>, cluster: &Cluster, draft: &mut Draft) -> Result<String> {
@@ -127,8 +154,8 @@ fn size_stateful(service: &mut Service, name: &str, cluster: &Cluster, draft: &m
     let written = |key| cluster.settings.get(name, key).map(Item::read::<u32>).transpose();
     let (target, minimum) = match (written("TargetReplicaSetSize")?, cluster.generated.as_ref()) {
         (Some(target), _) => (target, DEFAULT_SIZES.1),
-        (None, Some(Generated { sizes: Some(sizes), .. })) => *sizes,
-        (None, generated) => default_sizes(&service.constraint, generated.is_some(), cluster, draft),
+        (None, Some(generated @ Generated { needed_nodes: Some(nodes), .. })) => generated.sizes(*nodes),
+        (None, _) => default_sizes(&service.constraint, cluster, draft),
     };
     let asked = written("MinReplicaSetSize")?;
     if let (Some(section), true) = (cluster.settings.section(name), target > 0 && asked > Some(target)) {
@@ -143,13 +170,13 @@ fn size_stateful(service: &mut Service, name: &str, cluster: &Cluster, draft: &m
     Ok(())
 }
 
-fn default_sizes(constraint: &str, is_generated: bool, cluster: &Cluster, draft: &mut Draft) -> Sizes {
+fn default_sizes(constraint: &str, cluster: &Cluster, draft: &mut Draft) -> Sizes {
     let admitted = Constraint::parse(constraint).ok().map(|constraint| draft.description.nodes_satisfying(&constraint));
     let eligible = (draft.description.nodes.iter().enumerate())
         .filter(|&(index, node)| node.state == NodeState::Up && admitted.as_ref().is_none_or(|nodes| nodes[index]));
     let room = eligible.count().max(1) as u32;
-    if is_generated {
-        return RELIABILITY.iter().map(|level| level.1).rfind(|sizes| sizes.0 <= room).unwrap_or(RELIABILITY[0].1);
+    if let Some(generated) = &cluster.generated {
+        return generated.sizes(room);
     }
     let (target, minimum) = DEFAULT_SIZES;
     if room < target {

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::fields::Bearings;
 use super::item::Item;
 use crate::Diagnostic;
 
@@ -11,6 +12,7 @@ const MAX_WARNINGS: usize = 1000;
 pub(super) struct Warnings {
     said: FxHashSet<String>,
     list: Vec<Diagnostic>,
+    pub(super) bearings: Bearings,
 }
 
 impl Warnings {
@@ -29,17 +31,9 @@ impl Warnings {
         }
     }
 
-    /// Points out keys that are nearly one of `known`. Other keys are normal: most do not bear on placement.
-    pub(super) fn check_spelling(&mut self, item: &Item, known: &[&str]) {
-        item.members().iter().for_each(|member| self.check_name(&member.key, member, known));
-    }
-
-    pub(super) fn check_name(&mut self, name: &str, origin: &Item, known: &[&str]) {
-        let distances = (known.iter().filter(|key| key.len().abs_diff(name.len()) <= 2))
-            .map(|key| (strsim::osa_distance(&key.to_lowercase(), &name.to_lowercase()), key));
-        if let Some((1..=2, meant)) = distances.min() {
-            self.at(origin, format!("`{name}` is ignored; did you mean `{meant}`?"));
-        }
+    /// Says that Service Fabric would not accept `what`, for the reason `why`.
+    pub(super) fn rejected(&mut self, item: &Item, what: &str, why: &str) {
+        self.at(item, format!("Service Fabric rejects `{what}`: {why}"));
     }
 
     pub(super) fn into_list(mut self) -> Vec<Diagnostic> {

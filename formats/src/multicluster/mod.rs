@@ -42,7 +42,7 @@ struct Row {
 }
 
 impl Record {
-    /// Reads the row. Without GossipTimestamp it takes the row's own time: its Timestamp, or else `modified`.
+    /// Reads the row. Without a GossipTimestamp it takes the row's own time: its Timestamp, or else `modified`.
     pub fn read(source: &Source, modified: Timestamp) -> Result<Self, Diagnostic> {
         let row: Row = json::read(source)?;
         let refuse = |column: &str, finding: Finding| json::locate(source, &finding.under(column));
@@ -52,7 +52,10 @@ impl Record {
         let stamps = [("GossipTimestamp", &row.gossip_timestamp), ("Timestamp", &row.timestamp)];
         let stamp = stamps.into_iter().find_map(|(column, text)| {
             let text = text.as_ref().filter(|text| !text.trim().is_empty())?;
+            // .NET writes a time that was never set as the first moment of the year 1, in any time zone.
+            let is_unset = |time: &Timestamp| TimeZone::UTC.to_datetime(*time).year() <= 1;
             Some(parse_time(text).map_err(|finding| refuse(column, finding)))
+                .filter(|time| !time.as_ref().is_ok_and(is_unset))
         });
         let mut others: Map<Value> = json::read(source)?;
         others.0.retain(|(key, _)| !COLUMNS.iter().any(|column| same_name(key, column)));

@@ -6,9 +6,10 @@ use super::{Deployment, own_name};
 use crate::fabric::Result;
 use crate::fabric::azure::{self, ScaleSet};
 use crate::fabric::cluster::Cluster;
+use crate::fabric::fields::clusters as fields;
 use crate::fabric::item::Item;
 use crate::fabric::settings::Settings;
-use crate::fabric::system::{AZURE_UPGRADES, Generated};
+use crate::fabric::system::{Generated, Host};
 use crate::fabric::warnings::Warnings;
 
 impl Deployment {
@@ -21,9 +22,9 @@ impl Deployment {
 
     pub(in crate::fabric) fn read_cluster(&self, resource: &Item, warnings: &mut Warnings) -> Result<Cluster> {
         let properties = resource.need("properties")?;
-        warnings.check_spelling(properties, &["fabricSettings", "reliabilityLevel", "zonalResiliency"]);
+        fields::RESOURCE.check(properties, warnings);
         let mut cluster = Cluster::new(resource, Settings::read(properties)?);
-        cluster.generated = Some(Generated::read(properties, AZURE_UPGRADES)?);
+        cluster.generated = Some(Generated::read(properties, Host::Azure)?);
         if resource.or_default::<&str>("type")?.to_ascii_lowercase().ends_with("managedclusters") {
             self.add_managed_types(properties, &mut cluster, warnings)?;
         } else {
@@ -38,14 +39,14 @@ impl Deployment {
         for resource in &self.managed_types {
             let (name, own): (Name, _) = (own_name(resource)?.into(), resource.need("properties")?);
             cluster.add_node_type(name.clone(), own, warnings)?;
-            let count = own.need("vmInstanceCount")?;
+            let count = resource.descend(&["sku", "capacity"]).map_or_else(|| own.need("vmInstanceCount"), Ok)?;
             if count.read::<i64>()? == -1 {
                 let error =
                     count.error(format!("`{name}` scales automatically, so the template does not give its size"));
                 return Err(error.help("put in the number of nodes to plan for, or use `quorate capture`"));
             }
-            let mut set = ScaleSet::new(name, count.read()?, resource);
-            set.zones = names(own.list("zones")?)?;
+            let mut set = ScaleSet { is_managed: true, ..ScaleSet::new(name, count.read()?, resource) };
+            set.zones = own.names("zones")?;
             if is_zonal && set.zones.is_empty() {
                 set.zones = ["1", "2", "3"].map(Name::from).into();
             }
@@ -58,17 +59,16 @@ impl Deployment {
     fn add_classic_types(&self, properties: &Item, cluster: &mut Cluster, warnings: &mut Warnings) -> Result<()> {
         let mut sets = Vec::new();
         for resource in &self.scale_sets {
-            sets.extend(read_scale_set(resource)?);
+            sets.extend(read_scale_set(resource, warnings)?);
         }
-        let has_sets = !sets.is_empty();
         for written in properties.required::<&[Item]>("nodeTypes")? {
             let name: Name = written.required("name")?;
             cluster.add_node_type(name.clone(), written, warnings)?;
             let mut own: Vec<_> = sets.extract_if(.., |set| set.node_type.eq_ignore_ascii_case(&name)).collect();
             let spans_zones = written.or_default("multipleAvailabilityZones")?;
             if own.is_empty() {
-                if has_sets {
-                    warnings.at(written, format!("no scale set in the template has the node type `{name}`"));
+                if !self.scale_sets.is_empty() {
+                    warnings.at(written, format!("no scale set in the template has the node type `{name}`, so its own size and zones are used"));
                 }
                 let zones = if spans_zones { ["1", "2", "3"].map(Name::from).into() } else { Vec::new() };
                 own.push(ScaleSet {
@@ -95,26 +95,26 @@ impl Deployment {
     }
 }
 
-fn names(list: &[Item]) -> Result<Vec<Name>> {
-    list.iter().map(Item::read).collect()
-}
-
 /// `None` for a scale set that is no part of a Service Fabric cluster.
-fn read_scale_set(resource: &Item) -> Result<Option<ScaleSet>> {
+fn read_scale_set(resource: &Item, warnings: &mut Warnings) -> Result<Option<ScaleSet>> {
     let Some(profile) = resource.descend(&["properties", "virtualMachineProfile", "extensionProfile"]) else {
         return Ok(None);
     };
     let mut settings =
         profile.list("extensions")?.iter().filter_map(|extension| extension.descend(&["properties", "settings"]));
     let Some(settings) = settings.find(|settings| settings.all("nodeTypeRef").count() > 0) else { return Ok(None) };
+    let properties = resource.need("properties")?;
+    fields::SCALE_SET.check(properties, warnings);
+    fields::MACHINE.check(properties.need("virtualMachineProfile")?, warnings);
+    fields::EXTENSION.check(settings, warnings);
     let mut set =
         ScaleSet::new(settings.required("nodeTypeRef")?, resource.need("sku")?.required("capacity")?, resource);
     set.name = resource.required("name").unwrap_or(set.name);
-    set.zones = names(resource.list("zones")?)?;
+    set.zones = resource.names("zones")?;
     set.fault_override = settings.optional("faultDomainOverride")?;
     set.upgrade_override = settings.optional("upgradeDomainOverride")?;
     // A count of 1 asks Azure to spread as widely as it can.
-    let fault_domains = resource.need("properties")?.optional::<u32>("platformFaultDomainCount")?;
+    let fault_domains = properties.optional::<u32>("platformFaultDomainCount")?;
     set.fault_domains = fault_domains.filter(|&count| count > 1).unwrap_or(set.fault_domains);
     Ok(Some(set))
 }
@@ -147,7 +147,7 @@ fn check_reliability(cluster: &Cluster, warnings: &mut Warnings) {
     let primaries = cluster.nodes.iter().filter(|(node, _)| node.node_type.as_ref().is_some_and(is_primary)).count();
     if generated.primary_types.is_empty() {
         warnings.at(&cluster.origin, "no node type is primary, so the system services may run on any node");
-    } else if let Some((needed, _)) = generated.sizes.filter(|sizes| sizes.0 as usize > primaries) {
+    } else if let Some(needed) = generated.needed_nodes.filter(|&needed| needed as usize > primaries) {
         let message = format!(
             "the template contradicts itself: its reliability level needs {needed} primary nodes, and it has {primaries}"
         );

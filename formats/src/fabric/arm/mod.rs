@@ -1,18 +1,18 @@
 //! Azure Resource Manager templates: from their resources to the ones that a deployment would create.
 
+mod applications;
 mod cluster;
 mod expression;
 mod functions;
 mod scope;
 
-use quorate_models::Name;
 use rustc_hash::FxHashMap;
 
-use super::draft::Draft;
+use super::Result;
 use super::item::{Data, Item};
 use super::packages::shared_folders;
 use super::warnings::Warnings;
-use super::{Result, service};
+pub(super) use applications::Deployed;
 use scope::{Budget, Loops, Scope};
 
 /// The evaluated resources that bear on placement.
@@ -92,6 +92,10 @@ impl Deployment {
         for resource in resources {
             let kind = scope.evaluate(resource.need("type")?, outer).read::<&str>()?.to_ascii_lowercase();
             let kind = if kind.contains('.') { kind } else { format!("{parent}/{kind}") };
+            if kind == "microsoft.insights/autoscalesettings" {
+                warnings
+                    .at(resource, "autoscale settings are not modelled; each scale set has the size in the template");
+            }
             let matters = kind.starts_with("microsoft.servicefabric/")
                 || matches!(
                     kind.as_str(),
@@ -162,34 +166,6 @@ impl Deployment {
             properties.get("parameters").map_or(Ok(Vec::new()), |given| scope.evaluate(given, loops).as_pairs())?;
         self.add_resources(template, "", &Scope::new(template, given, scope.budget), &Loops::new(), warnings)
     }
-
-    pub(super) fn add_services(&self, draft: &mut Draft) -> Result<()> {
-        for application in &self.applications {
-            if let Some(properties) = application.get("properties") {
-                service::read_group(application_name(application)?, properties, draft)?;
-            }
-        }
-        for (index, resource) in self.services.iter().enumerate() {
-            let mut parts = resource.required::<&str>("name")?.rsplit('/');
-            let own = parts.next().unwrap_or_default();
-            let application = match (parts.next(), self.parents.get(&index)) {
-                (Some(application), _) => format!("fabric:/{application}").into(),
-                (None, Some(&parent)) => application_name(&self.applications[parent])?,
-                (None, None) => return Err(resource.need("name")?.mismatch("of the form cluster/application/service")),
-            };
-            // A classic cluster's service is named `application~service`.
-            let own = own.strip_prefix(&format!("{}~", &application["fabric:/".len()..])).unwrap_or(own);
-            let name: Name = format!("{application}/{}", own.replace('~', "/")).into();
-            if !draft.live.contains(&name) {
-                let properties = resource.need("properties")?;
-                let mut service = service::read(name, properties, None, draft)?;
-                service::check_constraint(&service, properties, None, draft)?;
-                service.application = Some(application);
-                draft.add_service(service, properties)?;
-            }
-        }
-        Ok(())
-    }
 }
 
 fn is_deployed(resource: &Item, scope: &Scope, loops: &Loops, warnings: &mut Warnings) -> Result<bool> {
@@ -205,9 +181,5 @@ fn is_deployed(resource: &Item, scope: &Scope, loops: &Loops, warnings: &mut War
 
 /// The last part of a child resource's name, which starts with its parents'.
 fn own_name(resource: &Item) -> Result<&str> {
-    Ok(resource.required::<&str>("name")?.rsplit('/').next().unwrap_or_default())
-}
-
-fn application_name(resource: &Item) -> Result<Name> {
-    Ok(format!("fabric:/{}", own_name(resource)?).into())
+    Ok(resource.required::<&str>("name")?.rsplit('/').next().unwrap_or_default().trim())
 }

@@ -154,7 +154,7 @@ impl<'a> Scope<'a> {
 
     fn copy_property(&self, copy: &Item, loops: &Loops) -> Evaluated {
         let name = copy.get("name").and_then(Item::spelling).ok_or("a copy loop has no name")?;
-        let input = copy.get("input").ok_or("a copy loop has no input")?.named(name);
+        let input = copy.written("input").ok_or("a copy loop has no input")?.named(name);
         let turns = self.turns(copy, loops, false);
         let list = turns.map(|turns| Data::List(turns.iter().map(|loops| self.evaluate(&input, loops)).collect()));
         Ok(copy.with(list.unwrap_or_else(Data::Unknown)).named(name))
@@ -225,7 +225,7 @@ impl<'a> Scope<'a> {
         {
             return Err(format!("the parameter `{name}` is a secret, and secrets are never read").into());
         }
-        match (given.and_then(|entry| entry.get("value")), declared.get("defaultValue")) {
+        match (given.and_then(|entry| entry.written("value")), declared.written("defaultValue")) {
             (Some(value), _) => Ok(value.clone()),
             (None, Some(default)) => Ok(self.evaluate(default, &Loops::new())),
             (None, None) if declared.optional("nullable") == Ok(Some(true)) => Ok(declared.with(Data::Null)),
@@ -234,7 +234,7 @@ impl<'a> Scope<'a> {
     }
 
     fn variable(&self, section: Option<&Item>, name: &str) -> Evaluated {
-        if let Some(value) = section.and_then(|all| all.get(name)) {
+        if let Some(value) = section.and_then(|all| all.written(name)) {
             return Ok(self.evaluate(value, &Loops::new()));
         }
         let copies = section.and_then(|all| all.list("copy").ok()).unwrap_or_default();

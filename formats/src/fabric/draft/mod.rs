@@ -24,7 +24,7 @@ pub(super) struct Draft {
     pub(super) warnings: Warnings,
     /// By list and position in the description. What came from a problem file has no entry.
     origins: FxHashMap<(&'static str, usize), Item>,
-    /// The services that were read from a running cluster.
+    /// The services that a running cluster has, also those that are left out.
     pub(super) live: FxHashSet<Name>,
     /// The weights that services give each metric.
     pub(super) weights: BTreeMap<Name, Vec<Weight>>,
@@ -98,7 +98,8 @@ impl Draft {
         &mut metrics[index]
     }
 
-    pub(super) fn finish(mut self) -> Result<Imported> {
+    /// `review` sees the valid problem, and may add warnings.
+    pub(super) fn finish(mut self, review: impl FnOnce(&Problem, &mut Warnings) -> Result<()>) -> Result<Imported> {
         self.drop_orphaned_affinities();
         self.list_applications();
         self.average_weights();
@@ -106,7 +107,9 @@ impl Draft {
         let tested = self.check_properties();
         self.drop_secret_properties(&tested);
         let description = Arc::new(std::mem::take(&mut self.description));
-        Problem::new(description.clone()).map_err(|finding| self.locate(&finding, &description))?;
+        let problem = Problem::new(description.clone()).map_err(|finding| self.locate(&finding, &description))?;
+        review(&problem, &mut self.warnings)?;
+        drop(problem);
         Ok(Imported { description: Arc::unwrap_or_clone(description), warnings: self.warnings.into_list() })
     }
 
@@ -154,7 +157,7 @@ impl Draft {
     }
 }
 
-/// About how much memory `service` takes, without its partitions.
+/// About how much memory `service` takes, without the partitions that run.
 fn text_size(service: &Service) -> usize {
     let loads = [&service.load, &service.primary_load].into_iter().flatten().flat_map(|load| &load.0);
     let names = (loads.map(|(metric, _)| metric).chain([&service.name]))
@@ -163,5 +166,8 @@ fn text_size(service: &Service) -> usize {
         .chain(service.tags_required_to_place.iter().chain(&service.tags_required_to_run));
     let domains = service.policies.iter().map(|policy| policy.domain.as_deref().unwrap_or_default());
     let texts = names.map(Name::as_str).chain(domains).chain([service.constraint.as_str()]);
-    size_of::<Service>() + texts.map(|text| size_of::<Name>() + text.len()).sum::<usize>()
+    let named = service.partitions.listed().iter().filter(|partition| partition.replicas.is_empty());
+    size_of::<Service>()
+        + texts.map(|text| size_of::<Name>() + text.len()).sum::<usize>()
+        + named.map(|partition| size_of_val(partition) + partition.id.len()).sum::<usize>()
 }

@@ -1,5 +1,6 @@
 //! XML or JSON text to an [`Item`]. No message quotes the input.
 
+pub(super) mod foreign;
 mod json;
 mod xml;
 
@@ -29,12 +30,17 @@ pub(super) fn parse(source: Source) -> Result<Item> {
     let text = source.text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     let (first, start) = (text.chars().next(), source.text.len() - text.len());
     let reader = Reader { source: Arc::new(source), start };
-    match first {
+    let parsed = match first {
         Some('<') => reader.xml(),
         Some('{' | '[' | '/') => reader.json(),
         Some(_) => Err(reader.error(0, "this is neither XML nor JSON")),
-        None => Err(Diagnostic::in_file(&reader.source.path, "the file is empty")),
-    }
+        None => return Err(Diagnostic::in_file(&reader.source.path, "the file is empty")),
+    };
+    // Other formats may begin with a comment or a bracket, and so be taken for XML or JSON at first.
+    let text = reader.text();
+    let is_data = text.starts_with('{') || (text.starts_with('<') && !text.starts_with("<#"));
+    let format = || foreign::Format::of(&reader.source).filter(|_| !is_data);
+    parsed.map_err(|error| format().map_or(error, |format| format.refuse(&reader.source)))
 }
 
 struct Reader {
@@ -53,7 +59,7 @@ impl Reader {
     }
 
     fn item(&self, key: &str, offset: usize, data: Data) -> Item {
-        Item { key: key.into(), source: Arc::clone(&self.source), offset: self.start + offset, data }
+        Item { key: key.trim().into(), source: Arc::clone(&self.source), offset: self.start + offset, data }
     }
 
     fn check_depth(&self, offset: usize, depth: usize) -> Result<()> {

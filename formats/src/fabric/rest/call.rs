@@ -3,7 +3,9 @@
 use std::fmt::Write;
 
 use quorate_models::Name;
+use rustc_hash::FxHashSet;
 
+use super::{loads, replicas};
 use crate::Source;
 use crate::fabric::Result;
 use crate::fabric::item::{Data, Item};
@@ -41,6 +43,8 @@ pub enum Call {
     Replicas(Name),
     /// One partition's reported loads.
     PartitionLoad(Name),
+    /// The reported load of one replica, by the ids of its partition and of itself.
+    ReplicaLoad(Name, Name),
 }
 
 impl Call {
@@ -75,9 +79,16 @@ impl Call {
             Self::PartitionLoad(partition) => {
                 format!("/Partitions/{}/$/GetLoadInformation?api-version=6.0", escape(partition))
             }
+            Self::ReplicaLoad(partition, replica) => {
+                let [partition, replica] = [partition, replica].map(|id| escape(id));
+                format!("/Partitions/{partition}/$/GetReplicas/{replica}/$/GetLoadInformation?api-version=6.0")
+            }
         };
         match continuation {
-            Some(token) => format!("{target}&ContinuationToken={}", escape(token)),
+            // The gateway does not decode a token, so only what cannot stand in a query's value is escaped.
+            Some(token) => {
+                format!("{target}&ContinuationToken={}", escape_all_but(b"-._~!$%'()*+,/:;=?@[]^{|}", token))
+            }
             None => target,
         }
     }
@@ -85,6 +96,11 @@ impl Call {
     /// Whether a healthy cluster may have nothing to say to this request.
     pub fn may_go_unanswered(&self) -> bool {
         matches!(self, Self::ApplicationLoad(_)) || self.may_be_refused()
+    }
+
+    /// Whether the request only refines another reply, so that a capture goes on whatever becomes of it.
+    pub fn is_optional(&self) -> bool {
+        matches!(self, Self::ReplicaLoad(..))
     }
 
     /// Whether the request is about a system service, of which other replies tell enough.
@@ -108,8 +124,12 @@ pub(super) fn id_of(name: &str) -> String {
 }
 
 fn escape(text: &str) -> String {
-    text.bytes().fold(String::new(), |mut escaped, byte| {
-        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+    escape_all_but(b"-._~", text)
+}
+
+fn escape_all_but(marks: &[u8], text: &str) -> String {
+    text.bytes().fold(String::with_capacity(text.len()), |mut escaped, byte| {
+        if byte.is_ascii_alphanumeric() || marks.contains(&byte) {
             escaped.push(byte.into());
         } else {
             let _ = write!(escaped, "%{byte:02X}");
@@ -152,7 +172,7 @@ impl Reply {
                 Call::Nodes if super::nodes::is_running(listed)? => {
                     calls.push(Call::NodeLoad(listed.required("Name")?))
                 }
-                Call::Applications => {
+                Call::Applications if !listed.says("Status", &["Deleting"]) => {
                     let name: Name = listed.required("Name")?;
                     let (kind, version): (Name, Name) = (listed.required("TypeName")?, listed.required("TypeVersion")?);
                     calls.extend([Call::Services(name.clone()), Call::ApplicationLoad(name)]);
@@ -161,17 +181,37 @@ impl Reply {
                         Call::ServiceTypes(kind, version),
                     ]);
                 }
-                Call::Services(_) if !is_deleting(listed) => {
+                Call::Services(_) if !is_leaving(listed) => {
                     calls.extend([
                         Call::Description(listed.required("Name")?),
                         Call::Partitions(listed.required("Name")?),
                     ]);
                 }
-                Call::Partitions(_) => {
+                Call::Partitions(_) if !is_leaving(listed) => {
                     calls.extend([Call::Replicas(partition_id(listed)?), Call::PartitionLoad(partition_id(listed)?)]);
                 }
                 _ => {}
             }
+        }
+        Ok(calls)
+    }
+
+    /// The requests for single replicas' loads, which follow from a partition's replicas and its loads together.
+    pub fn replica_follow_ups(replies: &[Self]) -> Result<Vec<Call>> {
+        let mut reporting = FxHashSet::default();
+        for reply in replies {
+            if let Call::PartitionLoad(partition) = &reply.call
+                && loads::has_reports(&reply.body)?
+            {
+                reporting.insert(partition);
+            }
+        }
+        let mut calls = Vec::new();
+        for reply in replies {
+            let Call::Replicas(partition) = &reply.call else { continue };
+            let listed = if reporting.contains(partition) { items(&reply.body)? } else { &[] };
+            let ids = listed.iter().filter(|listed| replicas::has_own_load(listed)).filter_map(replicas::id);
+            calls.extend(ids.map(|replica| Call::ReplicaLoad(partition.clone(), replica)));
         }
         Ok(calls)
     }
@@ -183,13 +223,14 @@ pub(super) fn items(body: &Item) -> Result<&[Item]> {
 }
 
 pub(super) fn continuation(body: &Item) -> Result<Option<&str>> {
-    Ok(body.optional::<&str>("ContinuationToken")?.filter(|token| !token.is_empty()))
+    body.optional("ContinuationToken")
 }
 
 pub(super) fn partition_id(listed: &Item) -> Result<Name> {
     Ok(listed.need("PartitionInformation")?.required::<Name>("Id")?.to_lowercase().into())
 }
 
-pub(super) fn is_deleting(service: &Item) -> bool {
-    service.get("ServiceStatus").and_then(Item::spelling) == Some("Deleting")
+/// Whether a listed service or partition has no replicas any more, or soon will have none.
+pub(super) fn is_leaving(listed: &Item) -> bool {
+    ["ServiceStatus", "PartitionStatus"].iter().any(|key| listed.says(key, &["Deleting", "Disabled", "Disabling"]))
 }

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use quorate_models::Name;
 use rustc_hash::FxHashMap;
 
-use super::Replies;
 use super::call::{self, Call, Reply};
+use super::{Replies, loads, replicas};
 use crate::Diagnostic;
 use crate::fabric::Result;
 use crate::fabric::item::{Data, Item};
+use crate::fabric::parse::foreign::Format;
 use crate::fabric::warnings::Warnings;
 
 enum Saved {
@@ -19,6 +20,7 @@ enum Saved {
     Partitions,
     Replicas,
     Empty,
+    Unrecognised,
 }
 
 impl Replies {
@@ -31,6 +33,7 @@ impl Replies {
                 Saved::Partitions => partition_lists.push(body),
                 Saved::Replicas => replica_lists.push(body),
                 Saved::Empty => empty_lists.push(body),
+                Saved::Unrecognised => return Err(unrecognised(&body)),
             }
         }
         let services = replies.service_owners()?;
@@ -72,30 +75,45 @@ impl Replies {
     }
 }
 
+/// Whether `body` comes from a cluster, be it a sound reply or not. A bare empty list may be anyone's.
+pub(in crate::fabric) fn is_reply(body: &Item) -> bool {
+    let is_list = matches!(body.data, Data::List(_))
+        || body.get("Items").is_some_and(|items| matches!(items.data, Data::List(_)));
+    let is_foreign = (body.has("Items") && !is_list) || body.is_empty();
+    !is_foreign && !matches!(recognise(body), Ok(Saved::Unrecognised))
+}
+
 fn recognise(body: &Item) -> Result<Saved> {
     let is_list = body.has("Items") || matches!(body.data, Data::List(_));
     Ok(Saved::Known(match body {
         _ if is_list => return recognise_list(body),
+        _ if is_from_cmdlet(body) => return Err(Format::PowerShellOutput.refuse(&body.source)),
         _ if body.has("NodeLoadMetricInformation") => Call::NodeLoad(body.required("NodeName")?),
         _ if body.has("LoadMetricInformation") => Call::ClusterLoad,
         _ if body.has("PartitionDescription") => Call::Description(body.required("ServiceName")?),
         _ if body.has("PrimaryLoadMetricReports") => {
             Call::PartitionLoad(body.required::<&str>("PartitionId")?.to_lowercase().into())
         }
-        _ if body.has("MaximumNodes") => {
-            let id = body.any(&["Name", "Id"]).map_or_else(|| body.required::<&str>("Id"), Item::read)?;
+        _ if body.has("PartitionId") && loads::of_replica(body).is_some() => {
+            let partition = body.required::<&str>("PartitionId")?.to_lowercase().into();
+            Call::ReplicaLoad(partition, replicas::id(body).map_or_else(|| body.required("ReplicaOrInstanceId"), Ok)?)
+        }
+        _ if body.any(&["MaximumNodes", "ApplicationLoadMetricInformation"]).is_some() => {
+            let id =
+                body.any(&["ApplicationName", "Name", "Id"]).map_or_else(|| body.required::<&str>("Id"), Item::read)?;
             Call::ApplicationLoad(format!("fabric:/{}", call::id_of(id).replace('~', "/")).into())
         }
         _ if body.descend(&["Error", "Code"]).is_some() => {
             return Err(body.error("this is an error that the cluster sent in place of a reply"));
         }
-        _ => return Err(unrecognised(body)),
+        _ => return Ok(Saved::Unrecognised),
     }))
 }
 
 fn recognise_list(body: &Item) -> Result<Saved> {
     let Some(first) = call::items(body)?.first() else { return Ok(Saved::Empty) };
     Ok(match first {
+        _ if is_from_cmdlet(first) => return Err(Format::PowerShellOutput.refuse(&body.source)),
         _ if first.has("NodeStatus") => Saved::Known(Call::Nodes),
         _ if first.has("TypeVersion") => Saved::Known(Call::Applications),
         _ if first.has("ServiceTypeDescription") => Saved::Known(Call::ServiceTypes("".into(), "".into())),
@@ -108,8 +126,15 @@ fn recognise_list(body: &Item) -> Result<Saved> {
         _ if first.has("ServiceStatus") || first.has("ManifestVersion") => {
             Saved::Known(Call::Services(application_of(first.required("Name")?).into()))
         }
-        _ => return Err(unrecognised(body)),
+        _ => Saved::Unrecognised,
     })
+}
+
+/// `ConvertTo-Json` writes the cmdlets' objects with other keys than REST has, and with numbers for their states.
+fn is_from_cmdlet(object: &Item) -> bool {
+    let states = ["NodeStatus", "ServiceStatus", "PartitionStatus", "ReplicaStatus", "ApplicationStatus"];
+    object.any(&states).is_some_and(|state| matches!(state.data, Data::Number(_)))
+        || (object.has("NodeStatus") && object.has("NodeName"))
 }
 
 /// The first level of a service's name, which is nearly always its application.

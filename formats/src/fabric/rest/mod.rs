@@ -2,8 +2,10 @@
 
 mod call;
 mod files;
+mod loads;
 mod nodes;
 mod partitions;
+mod replicas;
 mod services;
 
 use std::collections::BTreeMap;
@@ -13,6 +15,8 @@ use rustc_hash::FxHashMap;
 use super::Result;
 use super::item::Item;
 pub use call::{Call, Reply};
+pub(super) use files::is_reply;
+pub(super) use loads::compare_node_loads;
 pub(super) use nodes::{read_loads, read_nodes};
 pub(super) use services::read_services;
 
@@ -47,6 +51,10 @@ impl Replies {
             }
         }
         Ok(())
+    }
+
+    fn has_replica_lists(&self) -> bool {
+        self.0.keys().any(|call| matches!(call, Call::Replicas(_)))
     }
 
     fn single(&self, call: &Call) -> Option<&Item> {

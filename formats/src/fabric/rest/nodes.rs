@@ -1,12 +1,15 @@
 //! The running nodes, their capacities, and the metrics' settings.
 
-use quorate_models::description::NodeType;
+use std::collections::BTreeSet;
+
+use quorate_models::description::{Node, NodeType};
 use quorate_models::{Name, NodeState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Call, Replies};
 use crate::fabric::cluster::{self, Cluster};
 use crate::fabric::draft::Draft;
+use crate::fabric::fields::replies as fields;
 use crate::fabric::item::Item;
 use crate::fabric::settings::Settings;
 use crate::fabric::warnings::Warnings;
@@ -38,10 +41,11 @@ pub(super) fn is_running(listed: &Item) -> Result<bool> {
 }
 
 fn state(listed: &Item) -> Result<Option<NodeState>> {
-    let intent = listed.descend(&["NodeDeactivationInfo", "NodeDeactivationIntent"]).and_then(Item::spelling);
+    let info = listed.get("NodeDeactivationInfo");
+    let is_leaving = info.is_some_and(|info| info.says("NodeDeactivationIntent", &["RemoveData", "RemoveNode"]));
     Ok(match status(listed)? {
         Status::Up => Some(NodeState::Up),
-        Status::Deactivated if matches!(intent, Some("RemoveData" | "RemoveNode")) => Some(NodeState::Draining),
+        Status::Deactivated if is_leaving => Some(NodeState::Draining),
         Status::Deactivated => Some(NodeState::Paused),
         Status::Down => Some(NodeState::Down),
         Status::Removed => None,
@@ -63,16 +67,22 @@ pub(in crate::fabric) fn read_nodes(
     let cluster = cluster.get_or_insert_with(|| Cluster::new(page, Settings::default()));
     let mut types: FxHashSet<Name> = cluster.node_types.iter().map(|(node_type, _)| node_type.name.clone()).collect();
     cluster.origin = page.clone();
-    cluster.nodes.clear();
+    let named = std::mem::take(&mut cluster.nodes);
+    let mut unlisted: BTreeSet<_> =
+        named.iter().filter(|_| cluster.assumptions.is_empty()).map(|(node, _)| &node.name).collect();
     for listed in list {
-        let Some(state) = state(listed)? else { continue };
-        // A node that never came up has no type or domains yet.
-        if state == NodeState::Down && listed.or_default::<&str>("Type")?.is_empty() {
-            continue;
-        }
-        let mut node = cluster::read_node(listed, ["Name", "Type"])?;
-        node.state = state;
-        node.tags = listed.list("NodeTags")?.iter().map(Item::read).collect::<Result<_>>()?;
+        fields::NODE.check(listed, warnings);
+        let name: Name = listed.required("Name")?;
+        let (seed, state) = (listed.optional("IsSeedNode")?.unwrap_or(cluster.seeds.contains(&name)), state(listed)?);
+        unlisted.remove(&name);
+        // A node that never came up has no type or domains yet. As a seed, it still counts against the majority.
+        let is_absent = state.is_none() || (state == Some(NodeState::Down) && !listed.has("Type"));
+        let mut node = match (is_absent, seed) {
+            (true, false) => continue,
+            (true, true) if !listed.has("Type") => Node { name, ..Node::default() },
+            _ => cluster::read_node(listed, ["Name", "Type"])?,
+        };
+        (node.state, node.seed, node.tags) = (state.unwrap_or(NodeState::Down), seed, listed.names("NodeTags")?);
         if let Some(name) = node.node_type.clone().filter(|name| types.insert(name.clone())) {
             let message =
                 format!("no cluster manifest describes the node type `{name}`, so its properties are missing");
@@ -82,6 +92,15 @@ pub(in crate::fabric) fn read_nodes(
             cluster.node_types.push((node_type, listed.clone()));
         }
         cluster.nodes.push((node, listed.clone()));
+    }
+    if let Some(first) = unlisted.first() {
+        warnings.at(
+            page,
+            format!(
+                "{} of the cluster's nodes, such as `{first}`, are not in this list, and are left out",
+                unlisted.len()
+            ),
+        );
     }
     cluster
         .nodes
@@ -119,10 +138,11 @@ fn read_capacities(replies: &Replies, draft: &mut Draft) -> Result<()> {
         let position = positions.get(name).ok_or_else(|| report.error(format!("there is no node named `{name}`")))?;
         let node = &mut description.nodes[*position];
         let declared = node.node_type.as_ref().and_then(|name| types.get(name));
-        for metric in report.required::<&[Item]>("NodeLoadMetricInformation")? {
+        for metric in report.list("NodeLoadMetricInformation")? {
             let name = governance::metric_name(metric.required("Name")?);
             let own = declared.and_then(|capacities| capacities.get(name)).copied();
-            if metric.required::<f64>("NodeCapacity")? < 0.0 || (own.is_some() && !governance::METRICS.contains(&name))
+            if metric.optional::<f64>("NodeCapacity")?.is_none_or(|capacity| capacity < 0.0)
+                || (own.is_some() && !governance::METRICS.contains(&name))
             {
                 continue;
             }

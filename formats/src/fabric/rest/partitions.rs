@@ -1,29 +1,32 @@
 //! A running service's partitions, replicas and reported loads.
 
 use quorate_models::Name;
-use quorate_models::description::{Amounts, Kind, Partition, Partitions, PolicyKind, Replica, Service};
-use rustc_hash::FxHashSet;
+use quorate_models::description::{Amounts, Kind, Partition, Partitions, Service};
 
+use super::loads::{PRIMARY_REPORTS, Reports};
+use super::replicas::{Nodes, ReplicaSet};
 use super::{Call, Replies, call};
+use crate::fabric::cluster::Cluster;
 use crate::fabric::draft::Draft;
+use crate::fabric::fields::replies as fields;
 use crate::fabric::item::Item;
 use crate::fabric::{Result, governance, service};
 
-const PRIMARY_REPORTS: &str = "PrimaryLoadMetricReports";
-
 pub(super) struct PartitionReader<'a> {
     replies: &'a Replies,
-    nodes: FxHashSet<Name>,
+    nodes: Nodes,
     has_replica_lists: bool,
+    separates_loads: bool,
 }
 
 impl<'a> PartitionReader<'a> {
-    pub(super) fn new(replies: &'a Replies, draft: &Draft) -> Self {
-        Self {
+    pub(super) fn new(replies: &'a Replies, cluster: Option<&Cluster>, draft: &Draft) -> Result<Self> {
+        Ok(Self {
             replies,
-            nodes: draft.description.nodes.iter().map(|node| node.name.clone()).collect(),
-            has_replica_lists: replies.0.keys().any(|call| matches!(call, Call::Replicas(_))),
-        }
+            nodes: draft.description.nodes.iter().map(|node| (node.name.clone(), node.state)).collect(),
+            has_replica_lists: replies.has_replica_lists(),
+            separates_loads: cluster.map_or(Ok(true), |cluster| cluster.settings.separates_loads())?,
+        })
     }
 
     /// The cores and memory in a service's load reports, for when its application manifest is not at hand.
@@ -58,70 +61,58 @@ impl<'a> PartitionReader<'a> {
         read_sizes(list, definition, service, draft)?;
         let mut partitions = Vec::with_capacity(list.len());
         for listed in list {
-            let id = call::partition_id(listed)?;
-            let mut partition = Partition { id: id.as_str().into(), ..Partition::default() };
-            match self.replies.listed(&Call::Replicas(id.clone()))? {
-                Some(replicas) => partition.replicas = self.read_replicas(&replicas, service, draft)?,
-                None if self.has_replica_lists => {
-                    return Err(
-                        listed.error(format!("no reply lists the replicas of this partition of `{}`", service.name))
-                    );
-                }
-                None => draft.warnings.general("no reply lists any replicas, so all partitions are taken as new"),
+            fields::PARTITION.check(listed, &mut draft.warnings);
+            if call::is_leaving(listed) {
+                draft.warnings.at(listed, format!("a partition of `{}` is going away, and is left out", service.name));
+            } else {
+                partitions.push(self.read_partition(listed, service, draft)?);
             }
-            match self.replies.single(&Call::PartitionLoad(id)) {
-                Some(report) => read_loads(report, service, &mut partition)?,
-                None if service.load.is_some() => {
-                    draft
-                        .warnings
-                        .at(listed, format!("`{}` has its default loads where no reply reports any", service.name));
-                }
-                None => {}
-            }
-            partitions.push(partition);
+        }
+        if service.auxiliary > 0 {
+            service::warn_of_auxiliaries(&service.name, definition, draft);
         }
         partitions.sort_by(|a, b| a.id.cmp(&b.id));
         service.partitions = Partitions::List(partitions);
         Ok(())
     }
 
-    fn read_replicas(&self, list: &[&Item], service: &Service, draft: &mut Draft) -> Result<Vec<Replica>> {
-        let mut replicas = Vec::with_capacity(list.len());
-        for listed in list {
-            let status: &str = listed.required("ReplicaStatus")?;
-            if !status.eq_ignore_ascii_case("Ready") {
-                let message = format!(
-                    "`{}` has replicas that are not ready; only those being built count as running",
-                    service.name
+    fn read_partition(&self, listed: &Item, service: &mut Service, draft: &mut Draft) -> Result<Partition> {
+        let id = call::partition_id(listed)?;
+        let set = match self.replies.listed(&Call::Replicas(id.clone()))? {
+            Some(replicas) => ReplicaSet::read(&replicas, &self.nodes, service, &mut draft.warnings)?,
+            None if self.has_replica_lists => {
+                return Err(
+                    listed.error(format!("no reply lists the replicas of this partition of `{}`", service.name))
                 );
-                draft.warnings.at(listed, message);
-                if !status.eq_ignore_ascii_case("InBuild") {
-                    continue;
-                }
             }
-            let node: Name = listed.required("NodeName")?;
-            if !self.nodes.contains(&node) {
-                let error = listed.error(format!("this replica is on `{node}`, which is not among the nodes"));
-                return Err(error.help("the replies must come from one cluster at one time"));
+            None => {
+                draft.warnings.general("no reply lists any replicas, so all partitions are taken as new");
+                ReplicaSet::default()
             }
-            let primary = listed.or_default::<&str>("ReplicaRole")?.eq_ignore_ascii_case("Primary");
-            replicas.push(Replica { node, primary: primary && service.kind == Kind::Stateful, load: None });
+        };
+        let auxiliary = set.members.iter().filter(|member| member.is_auxiliary).count() as u32;
+        service.auxiliary = service.auxiliary.max(auxiliary).max(listed.or_default("AuxiliaryReplicaCount")?);
+        let is_reported_lost = service.kind == Kind::Stateful && listed.says("PartitionStatus", &["InQuorumLoss"]);
+        let mut partition = Partition {
+            id: id.as_str().into(),
+            quorum_lost: is_reported_lost || set.lacks_quorum,
+            ..Partition::default()
+        };
+        if partition.quorum_lost {
+            draft.warnings.at(listed, format!("`{}` has a partition in quorum loss", service.name));
         }
-        replicas.sort_by(|a, b| (!a.primary, &a.node).cmp(&(!b.primary, &b.node)));
-        let before = replicas.clone();
-        replicas.iter_mut().skip(1).for_each(|replica| replica.primary = false);
-        if !service.policies.iter().any(|policy| policy.kind == PolicyKind::MultiplePerNode) {
-            let mut used = FxHashSet::default();
-            replicas.retain(|replica| used.insert(replica.node.clone()));
+        let own = |replica: &Name| self.replies.single(&Call::ReplicaLoad(id.clone(), replica.clone()));
+        let reports = Reports {
+            shared: self.replies.single(&Call::PartitionLoad(id.clone())),
+            own: self
+                .separates_loads
+                .then(|| set.members.iter().map(|member| member.id.as_ref().and_then(own)).collect()),
+        };
+        if service.load.is_some() && reports.is_empty() {
+            draft.warnings.at(listed, format!("`{}` has its default loads where no reply reports any", service.name));
         }
-        if replicas != before {
-            let message = format!(
-                "`{}` was read while it changed; a second primary or a second replica on a node is not counted",
-                service.name
-            );
-            draft.warnings.at(list[0], message);
-        }
-        Ok(replicas)
+        reports.fill_in(&mut partition, set.members, service, &mut draft.warnings)?;
+        Ok(partition)
     }
 }
 
@@ -141,27 +132,5 @@ fn read_sizes(list: &[&Item], definition: &Item, service: &mut Service, draft: &
     if let Some(&(target, minimum)) = sizes.last().filter(|size| service.target != -1 && size.0 != 0) {
         (service.target, service.minimum) = (target, minimum.or(service.minimum));
     }
-    Ok(())
-}
-
-fn read_loads(report: &Item, service: &Service, partition: &mut Partition) -> Result<()> {
-    let Some(default) = &service.load else { return Ok(()) };
-    let reported = |key, default: &Amounts| {
-        let mut load = default.clone();
-        for metric in report.list(key)? {
-            let name = governance::metric_name(metric.required("Name")?);
-            if default.get(name).is_some() && !service::is_built_in(name) && !governance::METRICS.contains(&name) {
-                load.insert(name, metric.required::<u32>("Value")?.into());
-            }
-        }
-        Result::Ok(load)
-    };
-    // An instance's load is in the primary's list.
-    let primary = reported(PRIMARY_REPORTS, service.primary_load.as_ref().unwrap_or(default))?;
-    let has_secondaries = service.kind == Kind::Stateful && service.target > 1;
-    let load = if has_secondaries { reported("SecondaryLoadMetricReports", default)? } else { primary.clone() };
-    let is_own = service.kind == Kind::Stateful && primary != *service.primary_load.as_ref().unwrap_or(&load);
-    partition.primary_load = is_own.then_some(primary);
-    partition.load = (load != *default).then_some(load);
     Ok(())
 }

@@ -51,12 +51,22 @@ pub(in crate::fabric) fn read_services(
     let replies = &inputs.replies;
     let applications: FxHashMap<_, _> =
         applications.iter().map(|application| (&application.name, application)).collect();
-    let reader = PartitionReader::new(replies, draft);
+    let reader = PartitionReader::new(replies, cluster, draft)?;
     let uses_move_costs = cluster.map_or(Ok(false), |cluster| cluster.settings.uses_move_costs())?;
     for (name, found) in replies.services()? {
-        if let Some(listed) = found.listed.filter(|listed| call::is_deleting(listed)) {
-            draft.warnings.at(listed, format!("`{name}` is being deleted, and is left out"));
-            continue;
+        if let Some(listed) = found.listed {
+            let status: &str = listed.or_default("ServiceStatus")?;
+            if call::is_leaving(listed) {
+                draft.warnings.at(listed, format!("`{name}` has the status {status}, and is left out"));
+                draft.live.insert(name);
+                continue;
+            } else if !status.is_empty()
+                && !listed.says("ServiceStatus", &["Active", "Upgrading", "Creating", "Unknown"])
+            {
+                draft
+                    .warnings
+                    .at(listed, format!("`{name}` has the status {status}, and is planned as if it were active"));
+            }
         }
         let Some(definition) = found.description.or(found.listed) else { continue };
         let partitions = replies.listed(&Call::Partitions(name.clone()))?;
@@ -106,7 +116,7 @@ fn describe(
     }
     let mut service = service::read(name, definition, None, draft)?;
     if !is_system {
-        let named = definition.optional::<&str>("ApplicationName")?.filter(|name| !name.is_empty());
+        let named = definition.optional::<&str>("ApplicationName")?;
         service.application = Some(named.unwrap_or(application_of(&service.name)).into());
     } else if let (false, Some(cluster)) = (is_description, cluster) {
         service.constraint = system::constraint(system::section_of(&service.name, &cluster.settings), cluster, draft)?;
@@ -130,7 +140,15 @@ fn read_applications(replies: &Replies, draft: &mut Draft) -> Result<()> {
     let served: rustc_hash::FxHashSet<Name> = services.filter_map(|service| service.application.clone()).collect();
     for listed in replies.listed(&Call::Applications)?.unwrap_or_default() {
         let name: Name = listed.required("Name")?;
-        if !served.contains(&name) && replies.single(&Call::Services(name.clone())).is_none() {
+        if listed.says("Status", &["Deleting"]) {
+            let fate = if served.contains(&name) { "its services are planned all the same" } else { "it is left out" };
+            draft.warnings.at(listed, format!("`{name}` is being deleted; {fate}"));
+        } else if listed.says("Status", &["Upgrading"]) {
+            draft.warnings.at(
+                listed,
+                format!("`{name}` is being upgraded, so its replicas and what they reserve may be changing"),
+            );
+        } else if !served.contains(&name) && replies.single(&Call::Services(name.clone())).is_none() {
             draft.warnings.at(listed, format!("`{name}` is listed, but no reply gives a service of it"));
         }
     }

@@ -1,10 +1,13 @@
 //! Fabric settings. Only the sections named here are ever read, since others hold secrets.
 
-use quorate_models::description::{DomainRule, MoveCost};
+mod costs;
+
+use quorate_models::description::{DomainRule, PolicyKind};
 use quorate_models::{Name, NodeState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::Draft;
+use super::fields::{near_miss, settings as fields};
 use super::item::{Item, Value};
 use super::{Result, governance};
 
@@ -15,31 +18,15 @@ const THRESHOLDS: &str = "MetricBalancingThresholds";
 const ACTIVITY: &str = "MetricActivityThresholds";
 const WEIGHTS: &str = "GlobalMetricWeights";
 
-/// Sections that bear on placement and are left out, with what happens instead.
-const UNMODELLED_SECTIONS: [(&str, &str); 8] = [
-    ("DefragmentationMetrics", "use `--minimize nodes` to pack"),
-    ("PlacementStrategy", "use `--minimize nodes` to pack"),
-    ("ReservedLoadPerNode", "no room is kept free for it"),
-    ("MetricBalancingThresholdsPerNodeType", "the cluster's thresholds apply"),
-    ("MetricActivityThresholdsPerNodeType", "the cluster's thresholds apply"),
-    ("MetricLoadStickinessForSwap", "a primary's load follows its role"),
-    ("NodeCapacities", "capacities are read from the node types"),
-    ("NodeProperties", "properties are read from the node types"),
+const HARD_CONSTRAINTS: [&str; 7] = [
+    "Placement",
+    "Capacity",
+    "Affinity",
+    "ScaleoutCount",
+    "ApplicationCapacity",
+    "PreferredPrimaryDomains",
+    "NodeTagging",
 ];
-
-/// Switches that are left out, with the value that Quorate behaves as.
-const FIXED_SWITCHES: [(&str, bool); 8] = [
-    ("LoadBalancingEnabled", true),
-    ("ConstraintCheckEnabled", true),
-    ("PartiallyPlaceServices", true),
-    ("PlaceChildWithoutParent", true),
-    ("AllowHigherChildTargetReplicaCountForAffinity", true),
-    ("IgnoreCostInScoring", false),
-    ("InBuildThrottlingEnabled", false),
-    ("SwapPrimaryThrottlingEnabled", false),
-];
-
-const HARD_CONSTRAINTS: [&str; 5] = ["Placement", "Capacity", "Affinity", "ScaleoutCount", "ApplicationCapacity"];
 
 pub(super) struct Section {
     pub(super) name: Name,
@@ -75,7 +62,7 @@ impl Settings {
                 sections.push(Section { name, origin: written.clone(), parameters: Vec::new() });
                 sections.len() - 1
             });
-            sections[index].parameters.extend(parameters);
+            sections[index].parameters.extend(parameters.into_iter().filter(|parameter| !parameter.is_blank()));
         }
         Ok(Self { sections, known: true })
     }
@@ -96,18 +83,28 @@ impl Settings {
         Ok(self.balancer("UseMoveCostReports")?.unwrap_or(false))
     }
 
+    /// Whether each secondary has a load of its own, and not the one that any of them reported last.
+    pub(super) fn separates_loads(&self) -> Result<bool> {
+        Ok(self.balancer("UseSeparateSecondaryLoad")?.unwrap_or(true))
+    }
+
     /// Applies what concerns the nodes, the metrics and the rules.
     pub(super) fn apply(&self, draft: &mut Draft) -> Result<()> {
         self.apply_metrics(draft)?;
         self.apply_domain_rules(draft)?;
         self.drain_removed_nodes(draft)?;
         if let Some(written) = self.get(BALANCER, "SwapCost") {
-            draft.description.settings.swap_cost = Some(read_cost(written, draft)?);
+            draft.description.settings.swap_cost = Some(costs::read_cost(written, draft)?);
         }
         self.warn_of_unmodelled(draft)
     }
 
     fn apply_metrics(&self, draft: &mut Draft) -> Result<()> {
+        for (metric, name) in governance::METRICS.into_iter().zip(["CpuCoresMetricWeight", "MemoryInMBMetricWeight"]) {
+            if let Some(weight) = self.balancer(name)? {
+                draft.set_weight(metric, weight);
+            }
+        }
         for name in [BUFFERS, OVERBOOKING, THRESHOLDS, ACTIVITY, WEIGHTS] {
             let mut seen = FxHashSet::default();
             for written in self.section(name).iter().flat_map(|section| &section.parameters) {
@@ -184,62 +181,48 @@ impl Settings {
         for constraint in HARD_CONSTRAINTS {
             self.warn_of_priority(&format!("{constraint}ConstraintPriority"), draft)?;
         }
-        for (name, instead) in UNMODELLED_SECTIONS {
-            if let Some(section) = self.section(name).filter(|section| !section.parameters.is_empty()) {
-                draft.warnings.at(&section.origin, format!("the section `{name}` is not modelled; {instead}"));
-            }
+        for (name, known) in [(BALANCER, fields::BALANCER), ("FailoverManager", fields::FAILOVER_MANAGER)] {
+            known.check_all(self.section(name).map_or(&[], |section| &section.parameters), &mut draft.warnings);
         }
-        for (name, assumed) in FIXED_SWITCHES {
-            if let (Some(written), true) = (self.get(BALANCER, name), self.balancer(name)? == Some(!assumed)) {
-                draft.warnings.at(written, format!("`{name}` is not modelled; plans are made as if it were {assumed}"));
-            }
-        }
-        let read = [BALANCER, BUFFERS, OVERBOOKING, THRESHOLDS, ACTIVITY, WEIGHTS];
-        for section in &self.sections {
-            draft.warnings.check_name(&section.name, &section.origin, &read);
+        let read = [BALANCER, BUFFERS, OVERBOOKING, THRESHOLDS, ACTIVITY, WEIGHTS, "FailoverManager"];
+        for Section { name, origin, .. } in self.sections.iter().filter(|section| !section.parameters.is_empty()) {
+            let is_it = |other: &str| other.eq_ignore_ascii_case(name);
+            let unmodelled = fields::UNMODELLED_SECTIONS.into_iter().find(|section| is_it(section.0));
+            let message = match (unmodelled, near_miss(name, read)) {
+                _ if read.into_iter().chain(fields::IDLE_SECTIONS).any(is_it) => continue,
+                (Some((name, instead)), _) => format!("the section `{name}` is not modelled; {instead}"),
+                (None, Some(meant)) => format!("`{name}` is ignored; did you mean `{meant}`?"),
+                _ if fields::TELLING_WORDS.iter().any(|word| name.to_lowercase().contains(word)) => {
+                    format!("the section `{name}` is ignored, since Quorate does not know it")
+                }
+                _ => continue,
+            };
+            draft.warnings.at(origin, message);
         }
         Ok(())
     }
 
     /// Applies what changes the meaning of a service's own fields.
     pub(super) fn apply_to_services(&self, draft: &mut Draft) -> Result<()> {
-        let mut prices = Vec::new();
-        for (name, level) in
-            [("Zero", MoveCost::Zero), ("Low", MoveCost::Low), ("Medium", MoveCost::Medium), ("High", MoveCost::High)]
-        {
-            if let Some(written) = self.get(BALANCER, &format!("MoveCost{name}Value")) {
-                prices.push((level, MoveCost::Number(read_cost(written, draft)?)));
-            }
-        }
-        let ignores_costs = self.known && !self.uses_move_costs()?;
+        self.apply_costs(draft)?;
         let ignores_tags = self.known && self.balancer("NodeTaggingEnabled")? != Some(true);
+        let sharing = self.get("Common", "AllowCreateUpdateMultiInstancePerNodeServices");
+        let forbids_sharing = self.known && sharing.map(Item::read).transpose()? != Some(true);
         for service in &mut draft.description.services[draft.first_service..] {
-            let level = service.move_cost.unwrap_or(MoveCost::Low);
-            if ignores_costs && level != MoveCost::Low {
-                draft.warnings.general(
-                    "plans use the services' move costs, though `UseMoveCostReports` is off and the cluster's own \
-                     balancer counts all moves alike",
-                );
-            }
-            service.move_cost = prices.iter().find(|price| price.0 == level).map(|price| price.1).or(service.move_cost);
             if ignores_tags && service.tags_required_to_place.len() + service.tags_required_to_run.len() > 0 {
                 draft.warnings.general("required node tags are left out, since `NodeTaggingEnabled` is off");
                 service.tags_required_to_place.clear();
                 service.tags_required_to_run.clear();
             }
+            let shares = service.policies.iter().any(|policy| policy.kind == PolicyKind::MultiplePerNode);
+            if shares && forbids_sharing && !draft.live.contains(&service.name) {
+                draft.warnings.general(format!(
+                    "Service Fabric rejects `{}`: several instances on a node need \
+                     `AllowCreateUpdateMultiInstancePerNodeServices` in the section `Common`",
+                    service.name
+                ));
+            }
         }
         Ok(())
     }
-}
-
-fn read_cost(written: &Item, draft: &mut Draft) -> Result<f64> {
-    let cost: f64 = written.read()?;
-    if !(0.0..=quorate_models::limits::MAX_COST).contains(&cost) {
-        return Err(written.mismatch(&format!("a cost from 0 to {}", quorate_models::limits::MAX_COST)));
-    }
-    let rounded = (cost * 10.0).round() / 10.0;
-    if rounded != cost {
-        draft.warnings.at(written, format!("`{}` is rounded to {rounded}", written.key));
-    }
-    Ok(rounded)
 }

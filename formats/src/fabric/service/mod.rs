@@ -1,14 +1,19 @@
 //! One service's definition. A manifest, a REST reply and an ARM resource say the same in different words.
 
+mod group;
+mod partitioning;
+mod rejected;
+
 use quorate_grammar::Constraint;
 use quorate_models::Name;
-use quorate_models::description::{
-    Affinity, Amounts, Application, ApplicationMetric, Kind, MoveCost, Partitions, Policy, PolicyKind, Service, Weight,
-};
+use quorate_models::description::{Affinity, Amounts, Kind, MoveCost, Policy, PolicyKind, Service, Weight};
 
 use super::draft::Draft;
-use super::item::Item;
+use super::fields::applications as fields;
+use super::item::{Data, Item};
 use super::{Result, governance};
+pub(super) use group::read_group;
+pub(super) use rejected::warn_of_rejection;
 
 /// The loads of a primary, a secondary and an instance, whatever the service declares.
 const BUILT_IN_METRICS: [(&str, [u64; 3]); 5] = [
@@ -20,13 +25,17 @@ const BUILT_IN_METRICS: [(&str, [u64; 3]); 5] = [
 ];
 const WEIGHTS: [(&str, Weight); 4] =
     [("Zero", Weight::Zero), ("Low", Weight::Low), ("Medium", Weight::Medium), ("High", Weight::High)];
-const MOVE_COSTS: [(&str, MoveCost); 5] = [
+/// In the order of the numbers that replicas report them by.
+pub(super) const MOVE_COSTS: [(&str, MoveCost); 5] = [
     ("Zero", MoveCost::Zero),
     ("Low", MoveCost::Low),
     ("Medium", MoveCost::Medium),
     ("High", MoveCost::High),
     ("VeryHigh", MoveCost::VeryHigh),
 ];
+const METRICS: &[&str] = &["LoadMetrics", "ServiceLoadMetrics"];
+const SCALING: &[&str] = &["ServiceScalingPolicies", "ScalingPolicies"];
+const CORRELATIONS: &[&str] = &["ServiceCorrelations", "CorrelationScheme"];
 const POLICIES: [(&str, PolicyKind); 10] = [
     ("InvalidDomain", PolicyKind::InvalidDomain),
     ("RequiredDomain", PolicyKind::RequiredDomain),
@@ -39,34 +48,42 @@ const POLICIES: [(&str, PolicyKind); 10] = [
     ("NonPartiallyPlaceService", PolicyKind::AllOrNothing),
     ("AllowMultipleStatelessInstancesOnNode", PolicyKind::MultiplePerNode),
 ];
-const FIELDS: [&str; 9] = [
-    "PlacementConstraints",
-    "LoadMetrics",
-    "ServiceCorrelations",
-    "ServicePlacementPolicies",
-    "DefaultMoveCost",
-    "TargetReplicaSetSize",
-    "MinReplicaSetSize",
-    "InstanceCount",
-    "ServiceScalingPolicies",
-];
 
 pub(super) fn is_built_in(metric: &str) -> bool {
     BUILT_IN_METRICS.iter().any(|(name, _)| *name == metric)
 }
 
-/// Reads `definition`. What it does not mention is taken from its service type.
+/// The constraint that applies, as it is written.
+///
+/// In a manifest even an empty element replaces the type's. A template goes through REST, where empty means absent.
+fn constraint<'a>(definition: &'a Item, service_type: Option<&'a Item>) -> Option<&'a Item> {
+    const KEY: &str = "PlacementConstraints";
+    let own =
+        if matches!(definition.data, Data::Element { .. }) { definition.written(KEY) } else { definition.get(KEY) };
+    own.or_else(|| service_type?.get(KEY))
+}
+
+/// The service's own list under one of `keys`, or its type's if that is absent or empty.
+fn inherited<'a>(keys: &[&str], definition: &'a Item, service_type: Option<&'a Item>) -> Result<&'a [Item]> {
+    let lists =
+        [Some(definition), service_type].into_iter().flatten().flat_map(|item| keys.iter().map(|key| item.list(key)));
+    lists.into_iter().find(|list| !matches!(list, Ok([]))).unwrap_or(Ok(&[]))
+}
+
+/// Reads `definition`, with the constraint, metrics and policies of its type where it has none.
 pub(super) fn read(name: Name, definition: &Item, service_type: Option<&Item>, draft: &mut Draft) -> Result<Service> {
-    draft.warnings.check_spelling(definition, &FIELDS);
-    let inherited = |keys: &[&str]| definition.any(keys).or_else(|| service_type?.any(keys));
-    let list = |keys: &[&str]| inherited(keys).map_or(Ok(&[][..]), Item::read::<&[Item]>);
+    fields::SERVICE.check(definition, &mut draft.warnings);
+    service_type.inspect(|service_type| fields::SERVICE_TYPE.check(service_type, &mut draft.warnings));
+    let list = |keys| inherited(keys, definition, service_type);
+    let policies = list(&["ServicePlacementPolicies"])?.iter().map(|policy| read_policy(policy, draft));
+    let policies = policies.collect::<Result<_>>()?;
     let mut service = Service {
         kind: read_kind(&name, definition, draft)?,
+        partitions: partitioning::read(&name, definition, &mut draft.warnings)?,
         name,
-        constraint: inherited(&["PlacementConstraints"]).map_or(Ok(""), Item::read)?.into(),
-        partitions: Partitions::Count(count_partitions(definition)?),
-        policies: list(&["ServicePlacementPolicies"])?.iter().map(read_policy).collect::<Result<_>>()?,
-        auto_scaling: !list(&["ServiceScalingPolicies", "ScalingPolicies"])?.is_empty(),
+        constraint: constraint(definition, service_type).map_or(Ok(""), Item::read)?.into(),
+        policies,
+        auto_scaling: !list(SCALING)?.is_empty(),
         tags_required_to_place: read_tags(definition, "TagsRequiredToPlace")?,
         tags_required_to_run: read_tags(definition, "TagsRequiredToRun")?,
         ..Service::default()
@@ -75,9 +92,11 @@ pub(super) fn read(name: Name, definition: &Item, service_type: Option<&Item>, d
     if definition.optional("IsDefaultMoveCostSpecified")? != Some(false) {
         service.move_cost = definition.get("DefaultMoveCost").map(|cost| cost.choose(&MOVE_COSTS)).transpose()?;
     }
-    read_metrics(list(&["LoadMetrics", "ServiceLoadMetrics"])?, &mut service, draft)?;
-    read_affinity(list(&["ServiceCorrelations", "CorrelationScheme"])?, &mut service, draft)?;
-    warn_of_unmodelled(definition, &service.name, draft)?;
+    read_metrics(list(METRICS)?, &mut service, draft)?;
+    read_affinity(list(CORRELATIONS)?, &mut service, draft)?;
+    if service.auxiliary > 0 {
+        warn_of_auxiliaries(&service.name, definition, draft);
+    }
     Ok(service)
 }
 
@@ -92,9 +111,7 @@ pub(super) fn check_constraint(
         return Ok(());
     }
     let Err(error) = Constraint::parse(&service.constraint) else { return Ok(()) };
-    let written =
-        [Some(definition), service_type].into_iter().flatten().find_map(|item| item.get("PlacementConstraints"));
-    let written = written.unwrap_or(definition);
+    let written = constraint(definition, service_type).unwrap_or(definition);
     // A single word may be any parameter that was put here by mistake, such as a password.
     if !service.constraint.contains([' ', '(']) {
         let error = written.error(format!("the constraint of `{}` is malformed", service.name));
@@ -123,29 +140,15 @@ pub(super) fn read_sizes(written: &Item, service: &mut Service) -> Result<()> {
     if service.kind == Kind::Stateful {
         service.target = written.optional("TargetReplicaSetSize")?.unwrap_or(1);
         service.minimum = written.optional("MinReplicaSetSize")?;
+        service.auxiliary = written.or_default("AuxiliaryReplicaCount")?;
     } else {
         service.target = written.optional("InstanceCount")?.unwrap_or(1);
     }
     Ok(())
 }
 
-fn count_partitions(definition: &Item) -> Result<u64> {
-    let schemes = ["UniformInt64Partition", "NamedPartition", "PartitionDescription"];
-    let Some(scheme) = definition.any(&schemes) else { return Ok(1) };
-    let count = match (scheme.any(&["PartitionCount", "Count"]), scheme.get("Names")) {
-        _ if scheme.is("NamedPartition") => scheme.all("Partition").count() as u64,
-        (_, Some(names)) => names.read::<&[Item]>()?.len() as u64,
-        (Some(count), None) => count.read::<u32>()?.into(),
-        (None, None) if scheme.is("UniformInt64Partition") => scheme.required::<u32>("PartitionCount")?.into(),
-        (None, None) => 1,
-    };
-    if count == 0 {
-        return Err(scheme.error("a service has at least one partition"));
-    }
-    Ok(count)
-}
-
-fn read_policy(written: &Item) -> Result<Policy> {
+fn read_policy(written: &Item, draft: &mut Draft) -> Result<Policy> {
+    fields::POLICY.check(written, &mut draft.warnings);
     let kind = written.need("Type")?.choose(&POLICIES)?;
     let names_domain =
         matches!(kind, PolicyKind::InvalidDomain | PolicyKind::RequiredDomain | PolicyKind::PreferredPrimaryDomain);
@@ -155,14 +158,18 @@ fn read_policy(written: &Item) -> Result<Policy> {
 
 fn read_tags(definition: &Item, key: &str) -> Result<Vec<Name>> {
     let Some(written) = definition.get("ServiceTags").unwrap_or(definition).get(key) else { return Ok(Vec::new()) };
-    let tags = if written.has("Count") || written.has("Tags") { written.list("Tags")? } else { written.read()? };
-    tags.iter().map(|tag| tag.get("Name").unwrap_or(tag).read()).collect()
+    let tags = if matches!(written.data, Data::Object(_)) || written.has("Tags") {
+        written.list("Tags")?
+    } else {
+        written.read()?
+    };
+    tags.iter().filter(|tag| !tag.is_blank()).map(|tag| tag.get("Name").unwrap_or(tag).read()).collect()
 }
 
 fn read_metrics(metrics: &[Item], service: &mut Service, draft: &mut Draft) -> Result<()> {
     let (mut load, mut primary_load) = (Amounts::default(), Amounts::default());
     for written in metrics {
-        draft.warnings.check_spelling(written, &["PrimaryDefaultLoad", "SecondaryDefaultLoad", "DefaultLoad"]);
+        fields::METRIC.check(written, &mut draft.warnings);
         let name = governance::metric_name(written.required("Name")?);
         let amount = |key| written.or_default::<u32>(key).map(u64::from);
         let [primary, secondary, instance] = match BUILT_IN_METRICS.iter().find(|built_in| built_in.0 == name) {
@@ -179,9 +186,8 @@ fn read_metrics(metrics: &[Item], service: &mut Service, draft: &mut Draft) -> R
         };
         load.0.push((name.into(), if service.kind == Kind::Stateful { secondary } else { instance }));
         primary_load.0.push((name.into(), primary));
-        if let Some(weight) = written.get("Weight") {
-            draft.weights.entry(name.into()).or_default().push(weight.choose(&WEIGHTS)?);
-        }
+        let weight = written.get("Weight").map_or(Ok(Weight::Low), |weight| weight.choose(&WEIGHTS))?;
+        draft.weights.entry(name.into()).or_default().push(weight);
     }
     service.primary_load = (service.kind == Kind::Stateful && primary_load != load).then_some(primary_load);
     service.load = (!metrics.is_empty()).then_some(load);
@@ -190,61 +196,18 @@ fn read_metrics(metrics: &[Item], service: &mut Service, draft: &mut Draft) -> R
 
 fn read_affinity(correlations: &[Item], service: &mut Service, draft: &mut Draft) -> Result<()> {
     let Some(first) = correlations.first() else { return Ok(()) };
+    fields::CORRELATION.check(first, &mut draft.warnings);
     let schemes = [("Affinity", true), ("AlignedAffinity", true), ("NonAlignedAffinity", false)];
     let aligned = first.need("Scheme")?.choose(&schemes)?;
     service.affinity = Some(Affinity { parent: first.required("ServiceName")?, aligned: Some(aligned) });
     if let Some(second) = correlations.get(1) {
-        draft.warnings.at(second, format!("`{}` can have one parent, so only the first is kept", service.name));
+        draft.warnings.rejected(second, &service.name, "a service can have one parent; only the first is kept");
     }
     Ok(())
 }
 
-fn warn_of_unmodelled(definition: &Item, name: &Name, draft: &mut Draft) -> Result<()> {
-    if definition.or_default::<u32>("AuxiliaryReplicaCount")? > 0 {
-        draft.warnings.at(definition, format!("the auxiliary replicas of `{name}` are planned as full secondaries"));
-    }
-    let sensitivity = definition.any(&["ServiceSensitivityDescription", "ServiceSensitivity"]);
-    let is_set = |field: &Item| field.spelling().is_some_and(|text| !matches!(text, "0" | "False" | "false"));
-    if let Some(sensitivity) = sensitivity.filter(|sensitivity| sensitivity.members().iter().any(is_set)) {
-        draft
-            .warnings
-            .at(sensitivity, format!("the sensitivity of `{name}` is not modelled; give it a high move cost"));
-    }
-    if let Some(members) = definition.get("Members") {
-        draft.warnings.at(members, format!("the service group `{name}` is planned without its members' own loads"));
-    }
-    Ok(())
-}
-
-/// Reads an application's node counts and capacities, from an ARM resource or a REST reply.
-pub(super) fn read_group(name: Name, written: &Item, draft: &mut Draft) -> Result<()> {
-    let mut group = Application {
-        name,
-        maximum_nodes: written.or_default("MaximumNodes")?,
-        minimum_nodes: written.or_default("MinimumNodes")?,
-        metrics: Vec::new(),
-    };
-    for metric in written.list("Metrics")?.iter().chain(written.list("ApplicationLoadMetricInformation")?) {
-        let name = governance::metric_name(metric.required("Name")?);
-        let limit =
-            |key| Ok(metric.get(key).map(|limit| governance::amount(name, limit)).transpose()?.filter(|&n| n > 0));
-        let mut reservation = limit("ReservationCapacity")?.unwrap_or(0);
-        // A load report sums the reservation over the minimum of nodes, and omits the limit for one node.
-        if metric.has("ApplicationLoad") {
-            reservation /= u64::from(group.minimum_nodes.max(1));
-            draft
-                .warnings
-                .at(metric, format!("the cluster does not report whether `{}` has a limit on each node", group.name));
-        }
-        group.metrics.push(ApplicationMetric {
-            name: name.into(),
-            reservation,
-            node_capacity: limit("MaximumCapacity")?,
-            total_capacity: limit("TotalApplicationCapacity")?.or(limit("ApplicationCapacity")?),
-        });
-    }
-    if group.maximum_nodes > 0 || !group.metrics.is_empty() {
-        draft.description.applications.push(group);
-    }
-    Ok(())
+pub(super) fn warn_of_auxiliaries(name: &str, origin: &Item, draft: &mut Draft) {
+    let message = format!("`{name}` has auxiliary replicas, which Quorate cannot tell from full secondaries");
+    let help = "a plan may make one the primary, which the cluster refuses";
+    draft.warnings.add(message, |message| origin.error(message).help(help));
 }
