@@ -15,6 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         ("Shop~Cart.partitions.json", Call::Partitions("fabric:/Shop/Cart".into())),
         ("p0.replicas.json", Call::Replicas("p0".into())),
         ("partition-load.json", Call::PartitionLoad("p0".into())),
+        ("replica-load.json", Call::ReplicaLoad("p0".into(), "2".into())),
     ];
     let (mut sources, mut replies) = (Vec::new(), Vec::new());
     for ((name, call), line) in calls.into_iter().zip(text.lines()) {
@@ -22,9 +23,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         replies.extend(shown(Reply::parse(call, source.clone())));
         sources.push(source);
     }
+    let of_replicas = shown(Reply::replica_follow_ups(&replies)).unwrap_or_default();
     for reply in &replies {
         let page = shown(reply.continuation()).flatten();
-        for call in shown(reply.follow_ups()).unwrap_or_default() {
+        for call in shown(reply.follow_ups()).unwrap_or_default().iter().chain(&of_replicas) {
             assert!(call.target(page).bytes().all(|byte| byte.is_ascii_graphic()), "a request is not escaped");
         }
     }

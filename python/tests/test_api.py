@@ -129,3 +129,9 @@ def test_a_batch_writes_its_summary_and_resumes(fleet, tmp_path):
     assert summary["counts"] == {"optimal": 60}
     assert summary == json.loads((tmp_path / "out" / "summary.json").read_text())
     assert all(job["reused"] for job in quorate.batch([fleet], tmp_path / "out", shard="1/2")["jobs"])
+
+
+def test_a_project_folder_is_a_problem():
+    files = EXAMPLE.parents[1] / "service-fabric"
+    problem = quorate.import_files([files / "ClusterManifest.xml", files / "shop"])
+    assert {service["name"]: service.get("partitions") for service in problem["services"]}["fabric:/Shop/Cart"] == 4

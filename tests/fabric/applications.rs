@@ -106,3 +106,42 @@ fn the_example_is_solved_to_proved_optimality() {
     let plan = quorate::solve(&problem, &Options::default()).unwrap();
     assert_eq!((plan.status, plan.value(quorate::Objective::Unplaced)), (Status::Optimal, Some(0)));
 }
+
+#[test]
+fn a_metric_without_a_weight_is_low_and_default_metrics_count_in_the_mean() {
+    let weight = |metric: &str, others: &[Source]| {
+        let service = with_service(&format!(
+            r#"<StatelessService><LoadMetrics><LoadMetric {metric}/></LoadMetrics></StatelessService>"#
+        ));
+        let description = import(&[&[file(MANIFEST), service], others].concat()).description;
+        part(&description, "metrics", metric.split('"').nth(1).unwrap())["weight"].clone()
+    };
+    assert_eq!(weight(r#"Name="Mem" DefaultLoad="5""#, &[]), "low");
+    // The shop has two services without metrics, which count with 0.1 each.
+    assert_eq!(weight(r#"Name="Count" Weight="High""#, &[file(APPLICATION)]), "medium");
+}
+
+#[test]
+fn a_named_partition_has_its_name_as_its_id() {
+    let partitions = |names: [&str; 2]| {
+        let scheme = names.map(|name| format!(r#"<Partition Name="{name}"/>"#)).concat();
+        let service =
+            with_service(&format!("<StatelessService><NamedPartition>{scheme}</NamedPartition></StatelessService>"));
+        let problem = quorate::load_sources(vec![file(MANIFEST), service]).unwrap().problem;
+        problem.partitions[problem.services.last().unwrap().partitions.clone()]
+            .iter()
+            .map(|own| own.id.to_string())
+            .collect::<Vec<_>>()
+    };
+    for names in [["us", "eu"], ["1", "0"], ["0", "1"], ["1", "2"]] {
+        assert_eq!(partitions(names), names);
+    }
+}
+
+#[test]
+fn a_service_group_takes_its_group_type() {
+    let package = r#"<ServiceManifest Name="WebPkg" Version="1"><ServiceTypes><StatelessServiceGroupType ServiceGroupTypeName="WebType">
+        <PlacementConstraints>HasSSD == 7</PlacementConstraints></StatelessServiceGroupType></ServiceTypes></ServiceManifest>"#;
+    let description = import(&[file(MANIFEST), file(APPLICATION), Source::new("web.xml", package)]).description;
+    assert_eq!(part(&description, "services", "fabric:/Shop/Search")["constraint"], "HasSSD == 7");
+}

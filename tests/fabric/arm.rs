@@ -86,7 +86,7 @@ fn a_managed_node_type_needs_no_cluster_name_and_may_span_lines() {
          "name": "[concat(uniqueString(resourceGroup().id),
                           '/Main')]", "properties": {"isPrimary": true, "vmInstanceCount": 7}}]}"#;
     let imported = import(&[Source::new("t.json", template)]);
-    assert_eq!(part(&imported.description, "nodes", "_Main_6")["faultDomain"], "fd:/1");
+    assert_eq!(part(&imported.description, "nodes", "Main_6")["faultDomain"], "fd:/1");
     assert_warns(&imported, "this condition is assumed to hold");
 }
 
@@ -112,7 +112,8 @@ fn modules_services_and_application_limits_are_read() {
     let description = import(&[file(TEMPLATE), Source::new("app.json", outer.to_string())]).description;
     assert_eq!(
         part(&description, "services", "fabric:/App/Api"),
-        json!({"name": "fabric:/App/Api", "kind": "stateless", "target": 3, "application": "fabric:/App", "partitions": 2})
+        json!({"name": "fabric:/App/Api", "kind": "stateless", "target": 3, "application": "fabric:/App",
+               "partitions": [{"id": "a"}, {"id": "b"}]})
     );
     assert_eq!(
         part(&description, "applications", "fabric:/App"),

@@ -92,7 +92,9 @@ fn a_cut_off_listing_is_an_error() {
 #[test]
 fn an_empty_page_in_the_middle_and_a_cluster_without_applications_are_fine() {
     let server = Server::start(OTHER_HOST, replies(1), 2, |target, _| match target {
-        "/Nodes?api-version=6.3" => Some(response(200, "", r#"{"ContinuationToken": "at &+0", "Items": []}"#)),
+        "/Nodes?api-version=6.3" => {
+            Some(response(200, "", r#"{"ContinuationToken": "fabric:/+%41= &0", "Items": []}"#))
+        }
         "/Applications?api-version=6.1" => Some(response(200, "", r#"{"ContinuationToken": "", "Items": []}"#)),
         _ => None,
     });
@@ -186,4 +188,51 @@ fn the_command_ignores_proxies_and_keeps_its_output_on_failure() {
     assert_eq!(quorate::load_text(&written).unwrap().problem.partitions.len(), 7);
     proxy.set_nonblocking(true).unwrap();
     assert!(proxy.accept().is_err());
+}
+
+#[test]
+fn a_gateway_that_gives_no_replicas_load_is_still_captured() {
+    let whole = run(&healthy(OTHER_HOST).options()).description;
+    for fault in
+        [response(404, "", ""), response(501, "", ""), response(200, "", "{}"), response(403, "", ""), String::new()]
+    {
+        let server = Server::start(OTHER_HOST, replies(5), 2, move |target, _| {
+            target.contains("/GetReplicas/").then(|| fault.clone())
+        });
+        let captured = run(&server.options());
+        assert_eq!(captured.description, whole);
+        assert_warns(&captured, "no reply gives each replica's own load");
+    }
+}
+
+#[test]
+fn replicas_are_asked_for_their_loads_only_where_any_was_reported() {
+    let mut all = replies(2);
+    let undated = json!([{"Name": "Disk", "Value": "1", "LastReportedUtc": "0001-01-01T00:00:00.000Z"}]);
+    all.insert(
+        format!("/Partitions/{}/$/GetLoadInformation", partition_id(0)),
+        json!({"PrimaryLoadMetricReports": undated}),
+    );
+    let server = Server::start(OTHER_HOST, all, 2, |_, _| None);
+    run(&server.options());
+    let requests = server.state.requests.lock().unwrap();
+    let asked = |index| {
+        requests.keys().filter(|line| line.contains(&format!("{}/$/GetReplicas/", partition_id(index)))).count()
+    };
+    assert_eq!([asked(0), asked(1)], [0, 2]);
+}
+
+#[test]
+fn a_disabled_service_is_not_asked_about() {
+    let mut all = replies(1);
+    all.get_mut("/Applications/Shop/$/GetServices").unwrap()["Items"][1]["ServiceStatus"] = "Disabled".into();
+    all.retain(|path, _| !path.contains("Shop~Web"));
+    assert_eq!(run(&Server::start(OTHER_HOST, all, 1, |_, _| None).options()).description.services.len(), 2);
+}
+
+#[test]
+fn windows_authentication_is_named() {
+    let server =
+        Server::start(OTHER_HOST, replies(1), 2, |_, _| Some(response(401, "WWW-Authenticate: Negotiate\r\n", "")));
+    assert_fails(&server.options(), "Invoke-WebRequest -UseDefaultCredentials");
 }

@@ -52,8 +52,9 @@ fn add_nodes(replies: &mut Replies) {
             nodes.push(json!({"Name": name, "Type": node_type, "NodeStatus": status, "IsSeedNode": index == 0,
                 "FaultDomain": format!("fd:/dc{}/rack{}", index % 3, index / 3), "UpgradeDomain": format!("UD{index}"),
                 "NodeDeactivationInfo": {"NodeDeactivationIntent": intent}}));
+            let cores = if node_type == "Front" { 0.5 } else { 0.0 };
             let load = json!({"NodeName": name, "NodeLoadMetricInformation": [{"Name": "Count", "NodeCapacity": "-1"},
-                {"Name": "servicefabric:/_CpuCores", "NodeCapacity": "3", "CurrentNodeLoad": 0.5, "NodeCapacityRemaining": 2.7}]});
+                {"Name": "servicefabric:/_CpuCores", "NodeCapacity": "3", "CurrentNodeLoad": cores, "NodeCapacityRemaining": 3.2 - cores}]});
             replies.extend((status != "Down").then(|| (format!("/Nodes/{name}/$/GetLoadInformation"), load)));
         }
     }
@@ -90,15 +91,21 @@ fn add_service(replies: &mut Replies, path: &str, mut description: Value, ids: V
     description["ServiceName"] = name.into();
     description["PartitionDescription"] = json!({"Count": ids.len()});
     replies.insert(format!("/Services/{id}/$/GetDescription"), description);
+    let (key, reports) = (if kind == "Stateful" { "ReplicaId" } else { "InstanceId" }, application != "System");
     for id in ids {
         let replica = |(index, node)| {
             let role = (kind == "Stateful").then_some(if index == 1 { "Primary" } else { "ActiveSecondary" });
-            json!({"NodeName": node, "ReplicaRole": role, "ReplicaStatus": "Ready"})
+            json!({"NodeName": node, "ReplicaRole": role, "ReplicaStatus": "Ready", key: format!("1{index}")})
         };
         let replicas: Vec<_> = nodes.iter().enumerate().map(replica).collect();
         replies.insert(format!("/Partitions/{id}/$/GetReplicas"), json!({"Items": replicas}));
-        let load = json!({"PartitionId": id, "PrimaryLoadMetricReports": [{"Name": "Disk", "Value": "30"}],
-            "SecondaryLoadMetricReports": [{"Name": "Disk", "Value": "20"}]});
+        let disk = |value: &str| json!(Vec::from_iter(reports.then(|| json!({"Name": "Disk", "Value": value}))));
+        let load = json!({"PartitionId": id, "PrimaryLoadMetricReports": disk("30"), "SecondaryLoadMetricReports": disk("20")});
         replies.insert(format!("/Partitions/{id}/$/GetLoadInformation"), load);
+        for index in (0..nodes.len()).filter(|&index| reports && (index != 1 || kind != "Stateful")) {
+            let own =
+                json!({"PartitionId": id, "ReplicaOrInstanceId": format!("1{index}"), "ReportedLoad": disk("20")});
+            replies.insert(format!("/Partitions/{id}/$/GetReplicas/1{index}/$/GetLoadInformation"), own);
+        }
     }
 }

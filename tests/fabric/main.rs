@@ -4,10 +4,18 @@ mod applications;
 mod arm;
 mod capture;
 mod clusters;
+mod fields;
+mod folders;
 mod gateway;
+mod loads;
+mod quorum;
+mod rejections;
 mod replies;
 mod safety;
 mod server;
+#[path = "../support/mod.rs"]
+mod support;
+mod templates;
 
 use std::path::PathBuf;
 
@@ -53,6 +61,22 @@ fn assert_refused(sources: &[Source], expected: &str) {
 fn assert_warns(imported: &Imported, expected: &str) {
     let warnings: Vec<_> = imported.warnings.iter().map(ToString::to_string).collect();
     assert!(warnings.iter().any(|warning| warning.contains(expected)), "{warnings:#?}");
+}
+
+/// An application manifest of the type `BlogType` whose one default service, `Posts`, is `definition`.
+fn with_service(definition: &str) -> Source {
+    let services = format!(r#"<DefaultServices><Service Name="Posts">{definition}</Service></DefaultServices>"#);
+    Source::new(
+        "Blog.xml",
+        format!(r#"<ApplicationManifest ApplicationTypeName="BlogType">{services}</ApplicationManifest>"#),
+    )
+}
+
+/// The example manifest with one more section of settings.
+fn with_section(name: &str, parameters: &[(&str, &str)]) -> Source {
+    let parameter = |(name, value): &(&str, &str)| format!(r#"<Parameter Name="{name}" Value="{value}"/>"#);
+    let parameters: String = parameters.iter().map(parameter).collect();
+    edited(MANIFEST, "</FabricSettings>", &format!(r#"<Section Name="{name}">{parameters}</Section></FabricSettings>"#))
 }
 
 /// The member of the list `key` that has `name`, as a problem file holds it.

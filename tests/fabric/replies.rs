@@ -11,7 +11,7 @@ pub(crate) fn saved(replies: &Replies) -> Vec<Source> {
     replies.iter().map(|(path, reply)| Source::new(name(path), reply.to_string())).collect()
 }
 
-fn changed(path: &str, change: impl FnOnce(&mut Value)) -> Vec<Source> {
+pub(crate) fn changed(path: &str, change: impl FnOnce(&mut Value)) -> Vec<Source> {
     let mut replies = replies(2);
     change(replies.get_mut(path).unwrap());
     saved(&replies)
@@ -23,7 +23,7 @@ fn without(path: &str) -> Vec<Source> {
     saved(&replies)
 }
 
-fn first_replicas() -> String {
+pub(crate) fn first_replicas() -> String {
     format!("/Partitions/{}/$/GetReplicas", partition_id(0))
 }
 
@@ -96,4 +96,84 @@ fn tags_bind_only_where_the_cluster_enables_them() {
 fn a_node_list_replaces_a_templates_assumptions() {
     let imported = import(&[file(TEMPLATE), Source::new("nodes.json", replies(1)["/Nodes"].to_string())]);
     assert_eq!((imported.description.nodes.len(), imported.warnings), (9, Vec::new()));
+}
+
+#[test]
+fn a_service_that_is_disabled_or_being_deleted_is_left_out() {
+    for status in ["Disabled", "Disabling", "deleting "] {
+        let sources =
+            changed("/Applications/Shop/$/GetServices", |list| list["Items"][1]["ServiceStatus"] = status.into());
+        let without_list: Vec<_> =
+            sources.iter().filter(|source| !source.path.ends_with(".Applications.json")).cloned().collect();
+        // Without the list of applications, the manifest's default services are added. That must not bring it back.
+        for imported in [import(&sources), import(&without_list)] {
+            assert!(imported.description.services.iter().all(|service| service.name.as_str() != "fabric:/Shop/Web"));
+            assert_warns(&imported, "`fabric:/Shop/Web` has the status");
+        }
+    }
+    let failed =
+        changed("/Applications/Shop/$/GetServices", |list| list["Items"][1]["ServiceStatus"] = "Failed".into());
+    assert_warns(&import(&failed), "is planned as if it were active");
+    assert_warns(
+        &import(&changed("/Applications", |list| list["Items"][0]["Status"] = "Upgrading".into())),
+        "is being upgraded",
+    );
+    let gone =
+        changed("/Services/Shop~Cart/$/GetPartitions", |list| list["Items"][0]["PartitionStatus"] = "Deleting".into());
+    assert_eq!(
+        part(&import(&gone).description, "services", "fabric:/Shop/Cart")["partitions"][0]["id"],
+        partition_id(1)
+    );
+}
+
+#[test]
+fn an_applications_load_reply_names_it_in_any_of_three_ways() {
+    for (key, name) in [("ApplicationName", "fabric:/Shop"), ("Name", "fabric:/Shop"), ("Id", "Shop")] {
+        let sources =
+            changed("/Applications/Shop/$/GetLoadInformation", |reply| *reply = json!({key: name, "MaximumNodes": 4}));
+        assert_eq!(part(&import(&sources).description, "applications", "fabric:/Shop")["maximumNodes"], 4);
+    }
+}
+
+#[test]
+fn no_seed_or_node_is_lost_between_the_manifest_and_the_list() {
+    let seeds = |sources: &[Source]| {
+        let nodes = import(sources).description.nodes;
+        nodes.iter().filter(|node| node.seed).map(|node| format!("{} {:?}", node.name, node.state)).collect::<Vec<_>>()
+    };
+    let unmarked = changed("/Nodes", |list| {
+        list["Items"].as_array_mut().unwrap().iter_mut().for_each(|node| node["IsSeedNode"] = Value::Null)
+    });
+    assert_eq!(seeds(&unmarked), ["back0 Up", "back1 Up", "back2 Up"]);
+    let never_up = changed("/Nodes", |list| {
+        list["Items"][8] = json!({"Name": "front2", "Type": "", "NodeStatus": "Unknown", "IsSeedNode": true})
+    });
+    assert_eq!(seeds(&never_up), ["front2 Down", "back0 Up", "front0 Up"]);
+    let short = changed("/Nodes", |list| drop(list["Items"].as_array_mut().unwrap().pop()));
+    assert_warns(&import(&short), "1 of the cluster's nodes, such as `front2`, are not in this list");
+}
+
+#[test]
+fn an_azure_node_type_that_may_be_stateless_is_pointed_out() {
+    let sources = |constraint: &str| {
+        let mut all = replies(1);
+        let roles = r#"<PaaS><Roles><Role RoleName="Back" NodeTypeRef="Back"/></Roles></PaaS></Infrastructure>"#;
+        all.get_mut("/$/GetClusterManifest").unwrap()["Manifest"] =
+            edited(MANIFEST, "</Infrastructure>", roles).text.into();
+        all.get_mut("/Services/Shop~Cart/$/GetDescription").unwrap()["PlacementConstraints"] = constraint.into();
+        saved(&all)
+    };
+    assert_warns(&import(&sources("")), "no stateful replica runs on the node type `Front`");
+    assert_eq!(import(&sources("HasSSD == true")).warnings, []);
+}
+
+#[test]
+fn auxiliary_replicas_are_warned_of_whenever_the_problem_is_read() {
+    let by_role = changed(&first_replicas(), |list| list["Items"][2]["ReplicaRole"] = "ActiveAuxiliary".into());
+    let by_count = changed("/Services/Shop~Cart/$/GetDescription", |cart| cart["AuxiliaryReplicaCount"] = 1.into());
+    for imported in [import(&by_role), import(&by_count)] {
+        assert_warns(&imported, "`fabric:/Shop/Cart` has auxiliary replicas");
+        let again = quorate::load_text(&quorate::formats::problem_file::to_string(&imported.description)).unwrap();
+        assert!(again.warnings.iter().any(|warning| warning.to_string().contains("a plan may make one the primary")));
+    }
 }

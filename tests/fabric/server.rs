@@ -139,10 +139,11 @@ impl State {
             return response(404, "", r#"{"Error": {"Code": "FABRIC_E_DOES_NOT_EXIST", "Message": "NEVERSHOWN"}}"#);
         };
         let Some(items) = reply["Items"].as_array() else { return response(200, "", &reply.to_string()) };
-        // The token holds characters that a client must escape.
-        let start = query.split_once("&ContinuationToken=at%20%26%2B").map_or(0, |(_, start)| start.parse().unwrap());
+        // As in a real gateway, the token is not decoded. A client escapes only what a query cannot hold.
+        let start =
+            query.split_once("&ContinuationToken=fabric:/+%41=%20%26").map_or(0, |(_, start)| start.parse().unwrap());
         let end = items.len().min(start + self.page_size);
-        let token = if end < items.len() { format!("at &+{end}") } else { String::new() };
+        let token = if end < items.len() { format!("fabric:/+%41= &{end}") } else { String::new() };
         response(200, "", &json!({"ContinuationToken": token, "Items": items[start..end]}).to_string())
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct Cluster {
     pub(super) generated: Option<Generated>,
     /// The nodes that a manifest names as seeds.
     pub(super) seeds: BTreeSet<Name>,
+    /// Whether this is the manifest of a cluster in Azure, which may have stateless node types and not say so.
+    pub(super) has_roles: bool,
     /// Warnings about the nodes, which a list of the real ones makes void.
     pub(super) assumptions: Vec<(String, Item)>,
 }
@@ -68,6 +70,7 @@ impl Cluster {
             settings,
             generated: None,
             seeds: BTreeSet::new(),
+            has_roles: false,
             assumptions: Vec::new(),
         }
     }
@@ -117,6 +120,7 @@ impl Cluster {
         }
         for role in infrastructure.list("Roles")? {
             fields::ROLE.check(role, warnings);
+            self.has_roles = true;
             let set = ScaleSet::new(role.required("NodeTypeRef")?, role.or_default("RoleNodeCount")?, role);
             // A managed cluster's seeds give it away, since their names have no `_` in front.
             let is_managed = self.seeds.iter().any(|seed| !seed.starts_with('_'));
@@ -132,8 +136,14 @@ impl Cluster {
         for (node, _) in &self.nodes {
             missing.remove(&node.name);
         }
-        for seed in missing {
-            warnings.at(&self.origin, format!("the seed `{seed}` is not among the nodes, so it is not counted"));
+        if let Some(first) = missing.first() {
+            let (count, total) = (missing.len(), self.seeds.len());
+            warnings.at(
+                &self.origin,
+                format!(
+                    "{count} of the {total} seeds, such as `{first}`, are not among the nodes, and are not counted"
+                ),
+            );
         }
     }
 }

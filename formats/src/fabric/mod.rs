@@ -78,5 +78,10 @@ fn assemble(mut draft: Draft, inputs: Inputs) -> Result<Imported> {
     if let Some(cluster) = &cluster {
         cluster.settings.apply_to_services(&mut draft)?;
     }
-    draft.finish(|problem, warnings| rest::compare_node_loads(&inputs.replies, problem, warnings))
+    draft.finish(|problem, warnings| {
+        if cluster.is_some_and(|cluster| cluster.has_roles) {
+            rest::warn_of_stateless_types(problem, warnings);
+        }
+        rest::compare_node_loads(&inputs.replies, problem, warnings)
+    })
 }

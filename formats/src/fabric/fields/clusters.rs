@@ -94,5 +94,6 @@ pub(in crate::fabric) const EXTENSION: Fields = Fields {
     owner: "a scale set's Service Fabric extension",
     read: "NodeTypeRef FaultDomainOverride UpgradeDomainOverride",
     unmodelled: &[],
-    idle: "ClusterEndpoint DataPath DurabilityLevel EnableParallelJobs NicPrefixOverride *Certificate",
+    idle: "ClusterEndpoint DataPath DurabilityLevel EnableParallelJobs NicPrefixOverride SystemLogUploadSettings
+        *Certificate",
 };

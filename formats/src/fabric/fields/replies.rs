@@ -15,7 +15,8 @@ pub(in crate::fabric) const PARTITION: Fields = Fields {
     read: "PartitionInformation PartitionStatus TargetReplicaSetSize MinReplicaSetSize InstanceCount
         AuxiliaryReplicaCount",
     unmodelled: &[],
-    idle: "ServiceKind HealthState MinInstanceCount MinInstancePercentage *LastQuorumLossDuration *Epoch",
+    idle: "ServiceKind HealthState HasPersistedState MinInstanceCount MinInstancePercentage
+        *LastQuorumLossDuration *Epoch",
 };
 
 pub(in crate::fabric) const REPLICA: Fields = Fields {

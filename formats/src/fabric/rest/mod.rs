@@ -17,7 +17,7 @@ use super::item::Item;
 pub use call::{Call, Reply};
 pub(super) use files::is_reply;
 pub(super) use loads::compare_node_loads;
-pub(super) use nodes::{read_loads, read_nodes};
+pub(super) use nodes::{read_loads, read_nodes, warn_of_stateless_types};
 pub(super) use services::read_services;
 
 /// An application type's name and version.

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use quorate_models::description::{Node, NodeType};
-use quorate_models::{Name, NodeState};
+use quorate_models::{Name, NodeSet, NodeState, Problem};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Call, Replies};
+use crate::Diagnostic;
 use crate::fabric::cluster::{self, Cluster};
 use crate::fabric::draft::Draft;
 use crate::fabric::fields::replies as fields;
@@ -106,6 +107,26 @@ pub(in crate::fabric) fn read_nodes(
         .nodes
         .sort_by(|(a, _), (b, _)| (&a.node_type, a.name.len(), &a.name).cmp(&(&b.node_type, b.name.len(), &b.name)));
     Ok(())
+}
+
+/// No reply is known to say that a node type is stateless. A sign is that stateful services could use it, and none does.
+pub(in crate::fabric) fn warn_of_stateless_types(problem: &Problem, warnings: &mut Warnings) {
+    let [mut open, mut used] = [(); 2].map(|()| NodeSet::with_capacity(problem.nodes.len()));
+    for service in problem.services.iter().filter(|service| service.stateful) {
+        let mut running = problem.partitions[service.partitions.clone()].iter().flat_map(|own| &own.running).peekable();
+        if running.peek().is_some() {
+            open |= &problem.pools[service.pool].eligible;
+            used.extend(running.map(|replica| replica.node.index()));
+        }
+    }
+    let types =
+        |nodes: &NodeSet| BTreeSet::from_iter(nodes.ones().flat_map(|node| &problem.description.nodes[node].node_type));
+    for name in types(&open).difference(&types(&used)) {
+        let message =
+            format!("no stateful replica runs on the node type `{name}`, and the cluster does not say whether one may");
+        let help = "if its template has `isStateless`, give it `\"statelessOnly\": true` in the problem file";
+        warnings.add(message, |message| Diagnostic::new(message).help(help));
+    }
 }
 
 pub(in crate::fabric) fn read_loads(replies: &Replies, draft: &mut Draft) -> Result<()> {
