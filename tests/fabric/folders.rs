@@ -51,6 +51,10 @@ fn startup_services_are_found_beside_a_named_manifest_with_the_values_that_pair_
     assert_eq!(instances(&folder, &format!("cluster.xml {PACKAGE} {STARTUP}")), 1);
     assert_eq!(instances(&folder, &format!("cluster.xml {PACKAGE} Bank/ApplicationParameters/Local.1Node.xml")), 2);
     assert_eq!(instances(&folder, &format!("cluster.xml {PACKAGE} Bank/StartupServiceParameters/Cloud.xml")), 3);
+    folder.write("Prod.xml", r#"<Application Name="fabric:/Bank"/>"#);
+    assert!(
+        folder.run(&format!("import cluster.xml {PACKAGE} Prod.xml"), 0).stderr.contains("their defaults are used")
+    );
     let mut inside = folder.command("import ../../cluster.xml ApplicationManifest.xml");
     let output = inside.current_dir(folder.path(PACKAGE).parent().unwrap()).output().unwrap();
     assert!(String::from_utf8(output.stdout).unwrap().contains("fabric:/Bank/Door"));
@@ -92,6 +96,7 @@ fn a_folder_of_replies_is_read_whole_or_not_at_all() {
     for source in &sources {
         folder.write(&source.path.to_string_lossy().replace("/.", "/"), &source.text);
     }
+    std::fs::rename(folder.path("dump/Nodes.json"), folder.path("dump/nodes")).unwrap();
     assert_eq!(*quorate::load([folder.path("dump")]).unwrap().problem.description, import(&sources).description);
     folder.write("dump/more.json", r#"{"ContinuationToken": "", "Items": [{"#);
     folder.refuse("import dump", "more.json");

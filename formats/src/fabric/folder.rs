@@ -1,13 +1,14 @@
 //! Service Fabric's files in a folder, and the startup services in their standard place in a project.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 use walkdir::{DirEntry, WalkDir};
 
-use super::item::{Data, Item};
+use super::item::{Item, is_one_of};
 use super::parse::{MAX_DOCUMENT_BYTES, foreign, parse};
 use super::warnings::Warnings;
 use super::{Result, rest};
@@ -18,9 +19,15 @@ const MAX_ENTRIES: usize = 1_000_000;
 const PACKAGE_ROOT: &str = "ApplicationPackageRoot";
 /// The root elements of the files that are read though nobody named them or their folder.
 const READ_UNASKED: [&str; 3] = ["ServiceManifest", "StartupServicesManifest", "StartupServices"];
-/// The root elements of the other XML files.
-const READ_IN_FOLDERS: [&str; 3] = ["ClusterManifest", "ApplicationManifest", "Application"];
-/// A JSON file that cannot be parsed is an error if it holds one of these, and otherwise some other program's.
+/// A file with one of these names is read whatever it holds, so that damage to it is an error.
+const STANDARD_NAMES: [&str; 5] = [
+    "ClusterManifest.xml",
+    "ClusterConfig.json",
+    "ApplicationManifest.xml",
+    "ServiceManifest.xml",
+    "StartupServices.xml",
+];
+/// A JSON file that cannot be parsed is an error if it holds one of these. A template holds one of the first two.
 const JSON_MARKS: [&str; 6] = [
     "\"microsoft.servicefabric/",
     "\"nodetyperef\"",
@@ -109,70 +116,97 @@ fn has_name(path: &Path, name: &str) -> bool {
     path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Xml,
+    Json,
+    /// Bicep, Terraform or PowerShell.
+    Script,
+}
+
+/// What the file at `path` may hold, by its extension or, where that says nothing, by how it begins.
+fn content(path: &Path) -> Option<Content> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    match extension.as_str() {
+        "xml" => Some(Content::Xml),
+        "json" | "jsonc" => Some(Content::Json),
+        "bicep" | "tf" | "ps1" => Some(Content::Script),
+        "" | "txt" if path.is_file() => match beginning(File::open(path).ok()?).trim_start().chars().next()? {
+            '<' => Some(Content::Xml),
+            '{' => Some(Content::Json),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn beginning(file: impl Read) -> String {
+    let mut start = Vec::new();
+    // What was read before a failure is all that can be judged.
+    let _ = file.take(1 << 16).read_to_end(&mut start);
+    encoding_rs::UTF_8.decode(&start).0.into()
+}
+
 /// The file at `path`, if it is one of Service Fabric's.
 fn read(path: &Path, warnings: &mut Warnings) -> Result<Option<Item>> {
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_candidate = ["xml", "json", "jsonc", "bicep", "tf", "ps1"].contains(&extension.as_str());
-    let Some(size) =
-        is_candidate.then(|| path.metadata().ok()).flatten().filter(|file| file.is_file()).map(|file| file.len())
-    else {
-        return Ok(None);
-    };
+    let Some(content) = content(path) else { return Ok(None) };
+    let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else { return Ok(None) };
     let mut pass_over = |why: &str| {
         warnings.general(format!("{} is passed over: {why}", path.display()));
         Ok(None)
     };
-    if size > MAX_DOCUMENT_BYTES as u64 {
+    if file.len() > MAX_DOCUMENT_BYTES as u64 {
         return pass_over("it is larger than any of Service Fabric's files may be");
     }
-    let is_named_as_one =
-        READ_UNASKED.iter().chain(&READ_IN_FOLDERS[..2]).any(|root| has_name(path, &format!("{root}.xml")));
+    let is_named_as_one = STANDARD_NAMES.iter().any(|name| has_name(path, name));
     let source = match Source::read(path) {
-        Err(error) if !is_named_as_one => {
-            return if extension == "ps1" { Ok(None) } else { pass_over(error.message()) };
-        }
+        Err(_) if content == Content::Script => return Ok(None),
+        Err(error) if !is_named_as_one => return pass_over(error.message()),
         source => source?,
     };
-    match extension.as_str() {
-        "xml" => {
-            let root = root_tag(&source.text).unwrap_or_default();
-            let is_own = READ_UNASKED.iter().chain(&READ_IN_FOLDERS).any(|tag| tag.eq_ignore_ascii_case(root))
-                && (!root.eq_ignore_ascii_case("Application") || source.text.contains("fabric"));
+    match content {
+        Content::Script => {
+            foreign::declares_services(&source).map_or(Ok(None), |format| pass_over(&format.to_string()))
+        }
+        Content::Xml => {
+            let is_own = has_root(&source.text, &READ_UNASKED)
+                || has_root(&source.text, &["ClusterManifest", "ApplicationManifest"])
+                || (has_root(&source.text, &["Application"]) && source.text.contains("fabric"));
             (is_own || is_named_as_one).then(|| parse(source)).transpose()
         }
-        "json" | "jsonc" => {
-            let holds = |text: &str, marks: &[&str]| {
-                let text = text.to_ascii_lowercase();
+        Content::Json => {
+            let holds = |marks: &[&str]| {
+                let text = source.text.to_ascii_lowercase();
                 marks.iter().any(|mark| text.contains(mark))
             };
             let is_quorates = !source.text.trim_start().is_empty() && FileKind::of(&source) != FileKind::Other;
+            if is_quorates && !holds(&JSON_MARKS) {
+                return Ok(None);
+            }
             match parse(source.clone()) {
-                Err(error) if holds(&source.text, &JSON_MARKS) => Err(error),
+                Err(error) if is_named_as_one || holds(&JSON_MARKS) => Err(error),
                 Err(error) => pass_over(error.message()),
                 Ok(_) if is_quorates => Ok(None),
-                Ok(template) if template.has("resources") => {
-                    Ok(holds(&source.text, &JSON_MARKS[..2]).then_some(template))
-                }
+                Ok(template) if template.has("resources") => Ok(holds(&JSON_MARKS[..2]).then_some(template)),
                 Ok(document) => Ok(is_fabric_json(&document).then_some(document)),
             }
         }
-        _ => match foreign::declares_services(&source) {
-            Some(format) => pass_over(&format.to_string()),
-            None => Ok(None),
-        },
     }
 }
 
 fn is_fabric_json(document: &Item) -> bool {
     let is_parameter_file = document.get("parameters").is_some_and(|given| {
-        matches!(given.data, Data::Object(_))
-            && given.members().iter().all(|entry| entry.written("value").is_some() || entry.has("reference"))
+        given.members().iter().any(|entry| entry.written("value").is_some() || entry.has("reference"))
     });
     let wrapped = document.any(&["Manifest", "ClusterConfiguration"]).and_then(Item::optional_value::<&str>);
     is_parameter_file
         || wrapped.is_some_and(|text| text.trim_start_matches('\u{feff}').starts_with(['<', '{']))
         || document.descend(&["properties", "nodeTypes"]).is_some()
         || rest::is_reply(document)
+}
+
+fn has_root(text: &str, tags: &[&str]) -> bool {
+    root_tag(text).is_some_and(|root| is_one_of(root, tags))
 }
 
 /// The tag of the first element, found without parsing.
@@ -191,12 +225,8 @@ fn root_tag(mut text: &str) -> Option<&str> {
 
 /// Whether an import may read the `file` at `path` though nobody names it. More are read `with_folders` as inputs.
 pub fn may_be_read_unasked(path: &Path, file: impl Read, with_folders: bool) -> bool {
-    let mut start = Vec::new();
-    let is_read = file.take(1 << 16).read_to_end(&mut start).is_ok();
-    let (text, ..) = encoding_rs::UTF_8.decode(&start);
-    let is_near_manifests =
-        root_tag(&text).is_some_and(|root| READ_UNASKED.iter().any(|tag| tag.eq_ignore_ascii_case(root)));
-    (is_read && is_near_manifests) || (with_folders && !matches!(read(path, &mut Warnings::default()), Ok(None)))
+    has_root(&beginning(file), &READ_UNASKED)
+        || (with_folders && !matches!(read(path, &mut Warnings::default()), Ok(None)))
 }
 
 pub(super) fn file_name(document: &Item) -> Cow<'_, str> {

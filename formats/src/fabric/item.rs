@@ -127,7 +127,7 @@ impl Item {
     /// Whether the member `key` is one of `words`.
     pub(super) fn says(&self, key: &str, words: &[&str]) -> bool {
         let word = self.get(key).and_then(Item::optional_value::<&str>);
-        word.is_some_and(|word| words.iter().any(|other| other.eq_ignore_ascii_case(word)))
+        word.is_some_and(|word| is_one_of(word, words))
     }
 
     pub(super) fn required<'a, T: Value<'a>>(&'a self, key: &str) -> Result<T> {
@@ -209,6 +209,11 @@ impl Item {
             _ => self.error(format!("`{}` must be {expected}", self.key)),
         }
     }
+}
+
+/// Service Fabric's fixed words match in any case.
+pub(super) fn is_one_of(word: &str, words: &[&str]) -> bool {
+    words.iter().any(|other| other.eq_ignore_ascii_case(word))
 }
 
 /// What an [`Item`] can be read as.

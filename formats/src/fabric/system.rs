@@ -172,7 +172,10 @@ fn size_stateful(service: &mut Service, name: &str, cluster: &Cluster, draft: &m
 
 fn default_sizes(constraint: &str, cluster: &Cluster, draft: &mut Draft) -> Sizes {
     let admitted = Constraint::parse(constraint).ok().map(|constraint| draft.description.nodes_satisfying(&constraint));
+    let stateless = cluster.node_types.iter().filter(|(kind, _)| kind.stateless_only);
+    let stateless: BTreeSet<_> = stateless.map(|(kind, _)| &kind.name).collect();
     let eligible = (draft.description.nodes.iter().enumerate())
+        .filter(|(_, node)| node.node_type.as_ref().is_none_or(|name| !stateless.contains(name)))
         .filter(|&(index, node)| node.state == NodeState::Up && admitted.as_ref().is_none_or(|nodes| nodes[index]));
     let room = eligible.count().max(1) as u32;
     if let Some(generated) = &cluster.generated {

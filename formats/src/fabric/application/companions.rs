@@ -63,13 +63,14 @@ impl<'a> Companions<'a> {
         let [named, found] = self.with_root("StartupServices");
         let is_paired = |file: &&Item| origin.is("Application") && folder::is_named(file, &folder::file_name(origin));
         let paired = Vec::from_iter(if named.is_empty() { &found } else { &named }.iter().copied().filter(is_paired));
-        match () {
-            _ if !paired.is_empty() => paired,
-            _ if named.is_empty() && (is_found || origin.is("Application")) => {
-                folder::choose(&found, USUAL_PARAMETERS, warnings)
-            }
-            _ => named,
+        if !paired.is_empty() || !named.is_empty() {
+            return if paired.is_empty() { named } else { paired };
+        } else if origin.is("Application") && !found.is_empty() {
+            warnings.at(origin, "no startup service parameters have this file's name, so their defaults are used");
+        } else if is_found {
+            return folder::choose(&found, USUAL_PARAMETERS, warnings);
         }
+        Vec::new()
     }
 }
 

@@ -7,6 +7,7 @@ mod nodes;
 mod partitions;
 mod replicas;
 mod services;
+mod sums;
 
 use std::collections::BTreeMap;
 
@@ -16,9 +17,9 @@ use super::Result;
 use super::item::Item;
 pub use call::{Call, Reply};
 pub(super) use files::is_reply;
-pub(super) use loads::compare_node_loads;
 pub(super) use nodes::{read_loads, read_nodes, warn_of_stateless_types};
 pub(super) use services::read_services;
+pub(super) use sums::compare_node_loads;
 
 /// An application type's name and version.
 type Version<'a> = (&'a str, &'a str);

@@ -16,6 +16,7 @@ pub(super) struct PartitionReader<'a> {
     replies: &'a Replies,
     nodes: Nodes,
     has_replica_lists: bool,
+    has_replica_loads: bool,
     separates_loads: bool,
 }
 
@@ -25,6 +26,7 @@ impl<'a> PartitionReader<'a> {
             replies,
             nodes: draft.description.nodes.iter().map(|node| (node.name.clone(), node.state)).collect(),
             has_replica_lists: replies.has_replica_lists(),
+            has_replica_loads: replies.0.keys().any(|call| matches!(call, Call::ReplicaLoad(..))),
             separates_loads: cluster.map_or(Ok(true), |cluster| cluster.settings.separates_loads())?,
         })
     }
@@ -104,9 +106,12 @@ impl<'a> PartitionReader<'a> {
         let own = |replica: &Name| self.replies.single(&Call::ReplicaLoad(id.clone(), replica.clone()));
         let reports = Reports {
             shared: self.replies.single(&Call::PartitionLoad(id.clone())),
-            own: self
-                .separates_loads
-                .then(|| set.members.iter().map(|member| member.id.as_ref().and_then(own)).collect()),
+            own: self.separates_loads.then(|| {
+                set.members
+                    .iter()
+                    .map(|member| member.id.as_ref().filter(|_| self.has_replica_loads).and_then(own))
+                    .collect()
+            }),
         };
         if service.load.is_some() && reports.is_empty() {
             draft.warnings.at(listed, format!("`{}` has its default loads where no reply reports any", service.name));

@@ -6,12 +6,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fabric::Result;
 use crate::fabric::fields::replies as fields;
-use crate::fabric::item::Item;
+use crate::fabric::item::{Item, is_one_of};
 use crate::fabric::warnings::Warnings;
 
 pub(super) type Nodes = FxHashMap<Name, NodeState>;
 
 const AUXILIARY_ROLES: [&str; 3] = ["ActiveAuxiliary", "IdleAuxiliary", "PrimaryAuxiliary"];
+const VOTING_ROLES: [&str; 4] = ["Primary", "ActiveSecondary", "ActiveAuxiliary", "PrimaryAuxiliary"];
 /// The roles of replicas that are being built or are no longer wanted, and so have no part in a quorum.
 const IDLE_ROLES: [&str; 3] = ["None", "IdleSecondary", "IdleAuxiliary"];
 
@@ -36,44 +37,68 @@ pub(super) fn id(replica: &Item) -> Option<Name> {
     replica.any(&["ReplicaId", "InstanceId", "ReplicaOrInstanceId"])?.optional_value()
 }
 
-fn runs(listed: &Item) -> bool {
-    listed.says("ReplicaStatus", &["Ready", "InBuild"])
+/// One entry of a list of replicas.
+#[derive(Clone, Copy)]
+struct Listed<'a> {
+    item: &'a Item,
+    status: &'a str,
+    role: &'a str,
+}
+
+impl<'a> Listed<'a> {
+    fn new(item: &'a Item) -> Result<Self> {
+        Ok(Self { item, status: item.required("ReplicaStatus")?, role: item.or_default("ReplicaRole")? })
+    }
+
+    fn runs(self) -> bool {
+        is_one_of(self.status, &["Ready", "InBuild"])
+    }
+
+    /// Until a reconfiguration ends, the replicas of the previous configuration are needed too.
+    fn votes(self) -> bool {
+        !is_one_of(self.role, &IDLE_ROLES) || self.item.says("PreviousReplicaRole", &VOTING_ROLES)
+    }
+
+    fn member(self, may_lead: bool) -> Result<Member> {
+        let primary = may_lead && is_one_of(self.role, &["Primary"]);
+        Ok(Member {
+            replica: Replica { node: self.item.required("NodeName")?, primary, load: None },
+            id: id(self.item),
+            is_auxiliary: is_one_of(self.role, &AUXILIARY_ROLES),
+            runs: self.runs(),
+        })
+    }
 }
 
 /// Whether the partition's load reports may be another replica's. A primary has a list to itself.
-pub(super) fn has_own_load(listed: &Item) -> bool {
-    runs(listed) && !listed.says("ReplicaRole", &["Primary"])
-}
-
-/// Until a reconfiguration ends, the replicas of the previous configuration are needed too.
-fn votes(listed: &Item) -> bool {
-    !listed.says("ReplicaRole", &IDLE_ROLES)
-        || listed.says("PreviousReplicaRole", &["Primary", "ActiveSecondary", "ActiveAuxiliary", "PrimaryAuxiliary"])
+pub(super) fn has_own_load(replica: &Item) -> bool {
+    Listed::new(replica).is_ok_and(|listed| listed.runs() && !is_one_of(listed.role, &["Primary"]))
 }
 
 impl ReplicaSet {
     pub(super) fn read(list: &[&Item], nodes: &Nodes, service: &Service, warnings: &mut Warnings) -> Result<Self> {
         let is_stateful = service.kind == Kind::Stateful;
         let (mut members, mut down, mut voters) = (Vec::with_capacity(list.len()), Vec::new(), 0);
-        for &listed in list {
-            fields::REPLICA.check(listed, warnings);
-            if !listed.required::<&str>("ReplicaStatus")?.eq_ignore_ascii_case("Ready") {
+        for &item in list {
+            fields::REPLICA.check(item, warnings);
+            let listed = Listed::new(item)?;
+            if !is_one_of(listed.status, &["Ready"]) {
                 let message = format!(
                     "`{}` has replicas that are not ready; only those being built count as running",
                     service.name
                 );
-                warnings.at(listed, message);
+                warnings.at(item, message);
             }
-            if runs(listed) {
-                let member = Member::read(listed, is_stateful)?;
+            if listed.runs() {
+                let member = listed.member(is_stateful)?;
                 if !nodes.contains_key(&member.replica.node) {
-                    let error = listed
+                    let error = item
                         .error(format!("this replica is on `{}`, which is not among the nodes", member.replica.node));
                     return Err(error.help("the replies must come from one cluster at one time"));
                 }
                 members.push(member);
-                voters += usize::from(votes(listed));
-            } else if listed.says("ReplicaStatus", &["Down"]) && votes(listed) {
+                voters += usize::from(listed.votes());
+            } else if is_one_of(listed.status, &["Down"]) && listed.votes() {
                 down.push(listed);
             }
         }
@@ -87,8 +112,8 @@ impl ReplicaSet {
         // A replica stays in the list for days after another has taken its place.
         down.truncate(usize::try_from(service.target).map_or(usize::MAX, |target| target.saturating_sub(voters)));
         let lacks_quorum = is_stateful && !down.is_empty() && down.len() >= voters;
-        for listed in down.into_iter().filter(|listed| listed.has("NodeName")) {
-            let lost = Member::read(listed, is_stateful && !members.iter().any(|member| member.replica.primary))?;
+        for listed in down.into_iter().filter(|listed| listed.item.has("NodeName")) {
+            let lost = listed.member(is_stateful && !members.iter().any(|member| member.replica.primary))?;
             let node = &lost.replica.node;
             if nodes.get(node) == Some(&NodeState::Down) && members.iter().all(|member| member.replica.node != *node) {
                 members.push(lost);
@@ -96,18 +121,6 @@ impl ReplicaSet {
         }
         sort(&mut members);
         Ok(Self { members, lacks_quorum })
-    }
-}
-
-impl Member {
-    fn read(listed: &Item, may_lead: bool) -> Result<Self> {
-        let primary = may_lead && listed.says("ReplicaRole", &["Primary"]);
-        Ok(Self {
-            replica: Replica { node: listed.required("NodeName")?, primary, load: None },
-            id: id(listed),
-            is_auxiliary: listed.says("ReplicaRole", &AUXILIARY_ROLES),
-            runs: runs(listed),
-        })
     }
 }
 
