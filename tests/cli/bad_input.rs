@@ -29,7 +29,7 @@ fn the_wrong_files_are_named() {
     folder.write("empty.json", " \n");
     folder.write("plan.json", r#"{"layout": [{"service": "fabric:/Shop/Kart", "partition": "0"}]}"#);
     folder.refuse("check missing.json", "missing.json: cannot read the file");
-    folder.refuse("check .", ".: cannot read the file");
+    folder.refuse("check .", ".: this folder holds none of Service Fabric");
     folder.refuse("check empty.json", "empty.json: the file is empty");
     folder.refuse("solve plan.json", "plan.json: this is a plan");
     folder.refuse("solve shop.json grid-6.json", "grid-6.json: this is a second problem");
