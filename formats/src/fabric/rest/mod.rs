@@ -2,9 +2,12 @@
 
 mod call;
 mod files;
+mod loads;
 mod nodes;
 mod partitions;
+mod replicas;
 mod services;
+mod sums;
 
 use std::collections::BTreeMap;
 
@@ -13,8 +16,10 @@ use rustc_hash::FxHashMap;
 use super::Result;
 use super::item::Item;
 pub use call::{Call, Reply};
-pub(super) use nodes::{read_loads, read_nodes};
+pub(super) use files::is_reply;
+pub(super) use nodes::{read_loads, read_nodes, warn_of_stateless_types};
 pub(super) use services::read_services;
+pub(super) use sums::compare_node_loads;
 
 /// An application type's name and version.
 type Version<'a> = (&'a str, &'a str);
@@ -47,6 +52,10 @@ impl Replies {
             }
         }
         Ok(())
+    }
+
+    fn has_replica_lists(&self) -> bool {
+        self.0.keys().any(|call| matches!(call, Call::Replicas(_)))
     }
 
     fn single(&self, call: &Call) -> Option<&Item> {
