@@ -63,9 +63,10 @@ pub struct CitedRule {
 /// More is needed than there is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Shortfall {
-    /// `replicas` (for each partition), `load` or `move-cost`.
+    /// `replicas` (for each partition), `load`, `move-cost` or, within the budget, `free-load` (on one node, for one
+    /// replica) or `new-replicas` (in all).
     pub of: String,
-    /// For `load`, the metric.
+    /// For `load` and `free-load`, the metric.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metric: Option<Name>,
     /// At least this much is needed.
@@ -89,6 +90,9 @@ pub struct Remedy {
     /// The new target, budget or limit, or what is added to a capacity.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub amount: Option<Number>,
+    /// The arguments of `solve` that try the change, beside those that the run had.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
     /// The nodes that change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nodes: Vec<Name>,

@@ -1,6 +1,8 @@
 //! A plan's `layout`, between names and ids.
 
-use quorate_models::{Finding, Layout, Name, NodeId, Partition, PartitionId, Placement, Problem, Replica};
+use quorate_models::{
+    Finding, Layout, Name, NodeId, Partition, PartitionId, Placement, Problem, Replica, look_up, trim_name,
+};
 use rustc_hash::FxHashMap;
 
 use crate::plan_file::{Entry, PlannedReplica};
@@ -126,19 +128,21 @@ impl<'a> Resolver<'a> {
         if self.partitions.is_empty() {
             self.partitions = problem.partition_ids().map(|id| (key(id), id)).collect();
         }
-        self.partitions.get(&wanted).copied().ok_or_else(|| {
+        let of_service = |service| look_up(wanted.1, |partition| self.partitions.get(&(service, partition)).copied());
+        look_up(wanted.0, of_service).ok_or_else(|| {
             // A loose fit drops the finding, so it spends no time on a suggestion.
             let known = if self.fit == Fit::Loose { &[] } else { &problem.services[..] };
-            if known.iter().any(|service| service.name == entry.service) {
-                let message = format!("{} has no partition `{}`", entry.service, entry.partition);
-                return Finding::new(message).under("partition");
+            if let Some(service) = look_up(wanted.0, |name| known.iter().find(|service| &*service.name == name)) {
+                let ids = problem.partitions[service.partitions.clone()].iter().map(|own| own.id.as_str());
+                let message = format!("{} has no partition `{}`", service.name, entry.partition);
+                return Finding { message, ..Finding::unknown("partition", wanted.1, ids) }.under("partition");
             }
             Finding::unknown("service", &entry.service, known.iter().map(|known| known.name.as_str())).under("service")
         })
     }
 
     fn node(&self, name: &str) -> Option<NodeId> {
-        self.nodes.get(name).copied()
+        look_up(name, |name| self.nodes.get(name).copied())
     }
 
     fn placement(&mut self, id: PartitionId, written: &[PlannedReplica]) -> Result<Placement, Finding> {
@@ -153,7 +157,7 @@ impl<'a> Resolver<'a> {
     fn replica(&mut self, id: PartitionId, written: &PlannedReplica) -> Result<Replica, Finding> {
         let unknown = || Finding::unknown("node", &written.node, self.nodes.keys().copied()).under("node");
         let node = self.node(&written.node).ok_or_else(unknown)?;
-        let from = written.from.as_ref().filter(|from| !from.is_empty());
+        let from = written.from.as_ref().filter(|from| !trim_name(from).is_empty() || self.node(from).is_some());
         let origin = from.map(|from| self.origin(id, from, written.instance)).transpose()?;
         Ok(Replica { node, origin, primary: written.primary })
     }

@@ -20,7 +20,8 @@ pub fn read(source: &Source) -> Result<(Problem, Vec<Diagnostic>), Diagnostic> {
     let problem = Problem::new(Arc::clone(&description)).map_err(|finding| located(&finding))?;
     // Each line number takes a pass over the text, so in a large file only the first warnings get one.
     let affordable = ((1 << 24) / source.text.len().max(1)).max(1);
-    let (first, rest) = problem.warnings.split_at(affordable.min(problem.warnings.len()));
+    let doubts = problem.doubts();
+    let (first, rest) = doubts.split_at(affordable.min(doubts.len()));
     let rest = rest.iter().map(|finding| Diagnostic::in_file(&source.path, "").about(finding));
     let warnings = first.iter().chain(&check_timestamp(&description)).map(located).chain(rest).collect();
     Ok((problem, warnings))

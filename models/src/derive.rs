@@ -9,6 +9,7 @@ impl Problem {
     pub fn without_services(&self) -> Self {
         Self {
             description: Arc::clone(&self.description),
+            padded: None,
             warnings: Vec::new(),
             metrics: self.metrics.clone(),
             nodes: self.nodes.clone(),

@@ -19,8 +19,9 @@ mod room;
 mod rules;
 pub mod verify;
 
+pub use build::{Inspector, Remark};
 pub use check::{Report, Rule, Violation, check, check_affinity, check_partition};
-pub use description::{Description, Name, NodeState};
+pub use description::{Description, Name, NodeState, look_up, trim_name};
 pub use domains::{CountRange, Domain, DomainTree, Spread, Tree};
 pub use finding::{Finding, Place, Step, closest};
 pub use ids::{DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};

@@ -21,9 +21,11 @@ pub type NodeSet = FixedBitSet;
 /// restricted problems; such a copy keeps the original's `description`.
 #[derive(Clone, Debug)]
 pub struct Problem {
-    /// What the problem was made from.
+    /// What the problem was made from, without the spaces around its names.
     pub description: Arc<Description>,
-    /// What is doubtful in the description, though not wrong.
+    /// The description as it was given, if it had such spaces. A stored plan or certificate may hold its digest.
+    pub padded: Option<Arc<Description>>,
+    /// What is doubtful in the description, though not wrong. [`Problem::doubts`] adds the near misses.
     pub warnings: Vec<Finding>,
     /// Every metric that has a load, a capacity or a setting.
     pub metrics: Vec<Metric>,

@@ -1,7 +1,8 @@
 //! From a name on the command line to the nodes that it stands for.
 
-use quorate_models::description::Node;
-use quorate_models::{Description, Finding};
+pub(super) use quorate_models::description::is_within;
+use quorate_models::description::{Node, fault_levels};
+use quorate_models::{Description, Finding, look_up, trim_name};
 
 use crate::Diagnostic;
 
@@ -32,25 +33,23 @@ impl Kind {
     }
 
     fn select(self, description: &Description, name: &str) -> Vec<usize> {
-        let matches = |label: &str| match self {
-            Self::Fault => is_within(label, name),
-            _ => label == name,
+        let selected = |name: &str| {
+            let matches = |label: &str| match self {
+                Self::Fault => is_within(label, name),
+                _ => label == name,
+            };
+            let is_named = |&node: &usize| self.label(&description.nodes[node]).is_some_and(matches);
+            Some(Vec::from_iter((0..description.nodes.len()).filter(is_named))).filter(|nodes| !nodes.is_empty())
         };
-        (0..description.nodes.len()).filter(|&node| self.label(&description.nodes[node]).is_some_and(matches)).collect()
+        look_up(name, selected).unwrap_or_default()
     }
-}
-
-/// Whether the fault domain `inner` is `outer` or lies below it.
-pub(super) fn is_within(inner: &str, outer: &str) -> bool {
-    fn levels(path: &str) -> impl Iterator<Item = &str> {
-        without_prefix(path, "fd:").unwrap_or(path).split('/').filter(|level| !level.is_empty())
-    }
-    let mut inner = levels(inner);
-    levels(outer).next().is_some() && levels(outer).all(|level| inner.next() == Some(level))
 }
 
 fn without_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
-    text.split_at_checked(prefix.len()).filter(|(head, _)| head.eq_ignore_ascii_case(prefix)).map(|(_, rest)| rest)
+    text.trim_start()
+        .split_at_checked(prefix.len())
+        .filter(|(head, _)| head.eq_ignore_ascii_case(prefix))
+        .map(|(_, rest)| rest)
 }
 
 /// The positions of the nodes that `selector` names: a node, a fault or upgrade domain, a node type or
@@ -70,12 +69,14 @@ pub fn select_nodes(description: &Description, selector: &str) -> Result<Vec<usi
     match readings.as_slice() {
         [(_, nodes)] => Ok(nodes.clone()),
         [] if selector.contains(',') => {
-            let parts = selector.split(',').map(|part| select_nodes(description, part.trim()));
+            let parts = selector.split(',').map(|part| select_nodes(description, part));
             Ok(parts.collect::<Result<Vec<_>, _>>()?.concat())
         }
         [] => {
-            let known = description.nodes.iter().flat_map(|node| Kind::ALL.map(|kind| kind.label(node))).flatten();
-            Err(unknown("node, domain, node type or cluster", selector, known))
+            let labels = description.nodes.iter().flat_map(|node| Kind::ALL.map(|kind| kind.label(node))).flatten();
+            let paths = description.nodes.iter().filter_map(|node| Kind::Fault.label(node));
+            let known = labels.chain(paths.flat_map(fault_levels).map(|(_, path)| path));
+            Err(unknown("node, domain, node type or cluster", trim_name(selector), known))
         }
         several => {
             let spellings: Vec<_> = several.iter().map(|(kind, _)| format!("`{}{selector}`", kind.prefix())).collect();

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Distinct, Names, Result, amount};
 use crate::description::{self, Amounts, Service};
-use crate::{Capacity, Description, Finding, LoadId, Metric, MetricId, Name, limits};
+use crate::{Capacity, Description, Finding, LoadId, Metric, MetricId, Name, Problem, limits};
 
 /// Service Fabric's default metrics. A primary counts in all, a secondary in the last two, an instance in the last.
 pub(super) const DEFAULT_METRICS: [&str; 3] = ["PrimaryCount", "ReplicaCount", "Count"];
@@ -28,14 +28,10 @@ impl<'a> MetricTable<'a> {
         for (index, metric) in settings.iter().enumerate() {
             check_margins(metric).map_err(|finding| finding.in_item("metrics", index))?;
         }
-        let maps = (description.node_types.iter().map(|node_type| &node_type.capacities))
-            .chain(description.nodes.iter().map(|node| &node.capacities))
-            .chain(description.packages.iter().map(|package| &package.load))
-            .chain(description.services.iter().flat_map(loads_of));
         let limited = description.applications.iter().flat_map(|application| &application.metrics);
         let defaults = description.services.iter().any(has_default_metrics).then_some(DEFAULT_METRICS);
         let mentions = (settings.iter().map(|metric| metric.name.as_str()))
-            .chain(maps.flat_map(|map| &map.0).map(|(name, _)| name.as_str()))
+            .chain(amounts_of(description).flat_map(|map| &map.0).map(|(name, _)| name.as_str()))
             .chain(limited.map(|metric| metric.name.as_str()))
             .chain(defaults.into_iter().flatten());
         let (mut names, mut ids) = (Vec::new(), FxHashMap::default());
@@ -55,18 +51,6 @@ impl<'a> MetricTable<'a> {
 
     pub(super) fn metrics(&self) -> Vec<Metric> {
         self.names.iter().map(|&name| Metric { name: Name::from(name) }).collect()
-    }
-
-    /// A load on `memory` beside a capacity on `Memory` would be unlimited without a word.
-    pub(super) fn near_duplicates(&self) -> Vec<Finding> {
-        let mut seen = FxHashMap::default();
-        let twins = self.names.iter().filter_map(|&name| Some((seen.insert(name.to_lowercase(), name)?, name)));
-        let warn = |(first, second)| {
-            Finding::new(format!("`{first}` and `{second}` are two metrics, as letter case matters"))
-                .help("spell them alike if they are one")
-                .under("metrics")
-        };
-        twins.map(warn).collect()
     }
 
     pub(super) fn count(&self) -> usize {
@@ -125,6 +109,20 @@ impl<'a> MetricTable<'a> {
     }
 }
 
+impl Problem {
+    /// The metrics of which a replica, a package or a reservation has any load.
+    pub fn loaded_metrics(&self) -> Vec<MetricId> {
+        let mut is_loaded = vec![false; self.metrics.len()];
+        for row in self.loads.chunks(self.metrics.len().max(1)) {
+            is_loaded.iter_mut().zip(row).for_each(|(own, &amount)| *own |= amount > 0);
+        }
+        for charge in self.groups.iter().flat_map(|group| &group.metrics) {
+            is_loaded[charge.metric] |= charge.surcharge(0) > 0;
+        }
+        self.metric_ids().filter(|&metric| is_loaded[metric]).collect()
+    }
+}
+
 /// ⌊amount · share⌋, with `share` taken as the decimal that was written, not as its nearest double.
 fn decimal_share(amount: u64, share: f64) -> u64 {
     if share == 0.0 {
@@ -161,7 +159,15 @@ fn check_margins(metric: &description::Metric) -> Result<()> {
     Ok(())
 }
 
-fn loads_of(service: &Service) -> impl Iterator<Item = &Amounts> {
+/// Every list of capacities and every load.
+pub(super) fn amounts_of(description: &Description) -> impl Iterator<Item = &Amounts> {
+    (description.node_types.iter().map(|node_type| &node_type.capacities))
+        .chain(description.nodes.iter().map(|node| &node.capacities))
+        .chain(description.packages.iter().map(|package| &package.load))
+        .chain(description.services.iter().flat_map(loads_of))
+}
+
+pub(super) fn loads_of(service: &Service) -> impl Iterator<Item = &Amounts> {
     let below = service.partitions.listed().iter().flat_map(|partition| {
         [&partition.load, &partition.primary_load]
             .into_iter()

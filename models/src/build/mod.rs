@@ -3,15 +3,19 @@
 mod balance;
 mod groups;
 mod metrics;
+mod near_miss;
 mod nodes;
 mod partitions;
 mod pools;
 mod properties;
 mod services;
+mod spaces;
 
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+
+pub use near_miss::{Inspector, Remark};
 
 use crate::description::Service;
 use crate::{Cost, Description, Finding, Name, Problem, limits};
@@ -22,18 +26,21 @@ type Distinct<T> = indexmap::IndexSet<T, FxBuildHasher>;
 
 impl Problem {
     /// Validates `description`, and resolves its names, expressions and adaptive choices.
+    ///
+    /// Spaces around a name do not count. [`Problem::doubts`] has what should be shown to the user.
     pub fn new(description: impl Into<Arc<Description>>) -> Result<Self> {
-        let shared: Arc<Description> = description.into();
+        let (mut shared, mut warnings): (Arc<Description>, _) = (description.into(), Vec::new());
+        check_size(&shared)?;
+        let padded = spaces::trim_names(&shared, &mut warnings).map(|tidy| std::mem::replace(&mut shared, tidy.into()));
         let description = &*shared;
-        check_size(description)?;
         let setting = |value, key: &str| cost(value).map_err(|finding| finding.under(key).under("settings"));
         let mut metrics = metrics::MetricTable::new(description)?;
         let node_names = Names::new("nodes", "node", description.nodes.iter().map(|node| &node.name))?;
-        let mut warnings = metrics.near_duplicates();
         let (nodes, trees) = nodes::build(description, &metrics, &mut warnings)?;
         let (groups, memberships) = groups::build(description, &metrics)?;
         let mut problem = Self {
             description: Arc::clone(&shared),
+            padded,
             warnings,
             metrics: metrics.metrics(),
             nodes,

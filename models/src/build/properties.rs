@@ -160,15 +160,44 @@ impl<'a> PropertyIndex<'a> {
     }
 
     pub(super) fn select(&mut self, constraint: &Constraint, pass: Pass) -> NodeSet {
+        let mut defined = self.everything.clone();
+        let mut holds = self.evaluate(constraint, pass, |_, outcome| {
+            defined &= &outcome.defined;
+            outcome.holds.clone()
+        });
+        holds &= defined;
+        holds
+    }
+
+    /// The nodes that fail `constraint`, and would pass if a missing property were merely unequal to everything.
+    pub(super) fn failed_by_absence(&mut self, constraint: &Constraint) -> NodeSet {
+        let everything = self.everything.clone();
+        let mut lenient = self.evaluate(constraint, Pass::Ordinary, |comparison, outcome| match comparison.operator {
+            Operator::NotEqual | Operator::NotPrefix => &outcome.holds | &(&everything ^ &outcome.defined),
+            _ => outcome.holds.clone(),
+        });
+        lenient.difference_with(&self.select(constraint, Pass::Ordinary));
+        lenient
+    }
+
+    /// How many nodes have each value of `property`, and the nodes that have any.
+    pub(super) fn values(&self, property: &str) -> (BTreeMap<&'a str, usize>, NodeSet) {
+        let Column { holders, present, .. } = self.declared.column(property).unwrap_or_default();
+        (holders.into_iter().map(|(value, nodes)| (value, nodes.len())).collect(), present)
+    }
+
+    /// Evaluates `constraint` with the nodes that `take` makes of each comparison's outcome.
+    fn evaluate(
+        &mut self,
+        constraint: &Constraint,
+        pass: Pass,
+        mut take: impl FnMut(&Comparison, &Outcome) -> NodeSet,
+    ) -> NodeSet {
         let Self { everything, declared, columns, outcomes } = self;
-        let (mut defined, nodes) = (everything.clone(), everything.len());
-        let mut holds = constraint.evaluate(pass, everything, &mut |comparison| {
-            let mut take = |outcome: &Outcome| {
-                defined &= &outcome.defined;
-                outcome.holds.clone()
-            };
+        let nodes = everything.len();
+        constraint.evaluate(pass, everything, &mut |comparison| {
             if let Some(outcome) = outcomes.get(comparison) {
-                return take(outcome);
+                return take(comparison, outcome);
             }
             if !columns.contains_key(&comparison.property) {
                 make_room(columns, nodes * size_of::<usize>());
@@ -176,10 +205,8 @@ impl<'a> PropertyIndex<'a> {
             let column = columns.entry(comparison.property.clone()).or_insert_with_key(|name| declared.column(name));
             let outcome = column.as_ref().map_or_else(|| Outcome::undefined(nodes), |column| column.test(comparison));
             make_room(outcomes, nodes / 4);
-            take(outcomes.entry(comparison.clone()).or_insert(outcome))
-        });
-        holds &= defined;
-        holds
+            take(comparison, outcomes.entry(comparison.clone()).or_insert(outcome))
+        })
     }
 }
 

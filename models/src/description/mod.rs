@@ -1,5 +1,6 @@
 //! A cluster and its services in the user's own names: what a problem file holds.
 
+mod addition;
 mod cluster;
 mod service;
 mod text;
@@ -10,11 +11,12 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::limits::{MAX_NODES, VERSION};
 
+pub use addition::{Addition, new_node_names};
 pub use cluster::{Configuration, Metric, MultiCluster, Node, NodeState, NodeType, Weight};
 pub use service::{
     Affinity, Application, ApplicationMetric, Kind, Package, Partition, Policy, PolicyKind, Replica, Service,
 };
-pub use text::{Name, Text};
+pub use text::{Name, Text, fault_levels, is_within, look_up, trim_name};
 pub use values::{Amounts, Map, MoveCost, Partitions};
 
 /// A placement problem as it is written down.

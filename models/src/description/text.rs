@@ -25,6 +25,10 @@ macro_rules! string_like {
             pub fn as_str(&self) -> &str {
                 &self.0
             }
+
+            pub(crate) fn text_mut(&mut self) -> &mut CompactString {
+                &mut self.0
+            }
         }
 
         impl std::ops::Deref for $name {
@@ -50,6 +54,38 @@ macro_rules! string_like {
     )*};
 }
 string_like!(Name, Text);
+
+/// `name` without the spaces around it, which do not count. Those that no editor shows go too.
+#[inline]
+pub fn trim_name(name: &str) -> &str {
+    match name.as_bytes() {
+        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => name,
+        _ => name.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')),
+    }
+}
+
+/// Looks `name` up as it is written, and failing that without the spaces around it.
+#[inline]
+pub fn look_up<'a, T>(name: &'a str, mut find: impl FnMut(&'a str) -> Option<T>) -> Option<T> {
+    find(name).or_else(|| Some(trim_name(name)).filter(|bare| bare.len() < name.len()).and_then(find))
+}
+
+/// Each level of the fault domain `path`, from the top, with the path as far as that level.
+pub fn fault_levels(path: &str) -> impl Iterator<Item = (&str, &str)> + Clone {
+    let path = trim_name(path);
+    let mut end = if path.get(..3).is_some_and(|scheme| scheme.eq_ignore_ascii_case("fd:")) { 3 } else { 0 };
+    let levels = path[end..].split('/').map(move |level| {
+        end += level.len() + 1;
+        (trim_name(level), &path[..end - 1])
+    });
+    levels.filter(|(level, _)| !level.is_empty())
+}
+
+/// Whether the fault domain `inner` is `outer` or lies below it.
+pub fn is_within(inner: &str, outer: &str) -> bool {
+    let mut inner = fault_levels(inner).map(|(level, _)| level);
+    fault_levels(outer).next().is_some() && fault_levels(outer).all(|(level, _)| inner.next() == Some(level))
+}
 
 impl Text {
     /// Its newtype name in serde. A reader that knows it hands over a number as it was spelt.

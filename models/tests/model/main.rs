@@ -1,6 +1,7 @@
 //! The model's rules, objectives and validation, on cases small enough to work out by hand.
 
 mod domains;
+mod near_misses;
 mod objectives;
 mod pools;
 mod rules;
