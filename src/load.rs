@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use quorate_formats::{Diagnostic, FileKind, Source, fabric, problem_file, vbp};
-use quorate_models::Problem;
+use quorate_models::{Finding, Problem};
 
 /// A problem, with what was doubtful in its files.
 #[derive(Clone, Debug)]
@@ -48,6 +48,15 @@ pub fn load_sources(sources: Vec<Source>) -> Result<Loaded, Diagnostic> {
     let base = base.map(|(problem, _)| std::sync::Arc::unwrap_or_clone(problem.description));
     let fabric::Imported { description, mut warnings } = fabric::import(base, &others)?;
     let problem = problem_file::validate(description)?;
-    warnings.extend(problem.warnings.iter().map(|finding| Diagnostic::new("").about(finding)));
+    let doubts = doubts_beyond(&problem, &warnings);
+    warnings.extend(doubts.iter().map(|finding| Diagnostic::new("").about(finding)));
     Ok(Loaded { problem, warnings })
+}
+
+/// The doubts about `problem`, but for the missing properties that its import has `said`, with their places.
+pub(crate) fn doubts_beyond(problem: &Problem, said: &[Diagnostic]) -> Vec<Finding> {
+    let said: Vec<_> = said.iter().filter_map(|one| Some(one.message().split_once(", so none can take")?.0)).collect();
+    let mut doubts = problem.doubts();
+    doubts.retain(|doubt| !said.iter().any(|said| doubt.message.ends_with(said)));
+    doubts
 }

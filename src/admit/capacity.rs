@@ -14,10 +14,14 @@ pub struct MetricAdmission {
     pub remaining: Option<u64>,
     /// Whether that is enough.
     pub admitted: bool,
+    /// If it is unlimited, a metric with a limit whose name it nearly has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resembles: Option<Name>,
 }
 
 pub(super) fn sum_up(problem: &Problem, is_new: &[bool]) -> Vec<MetricAdmission> {
     let loads = NodeLoads::new(problem, &Layout::today(problem));
+    let misspelt = rustc_hash::FxHashMap::from_iter(problem.misspelt_loads());
     let sum = |metric: MetricId| {
         let demands = problem.partitions.iter().map(|own| (is_new[own.service], full_load(problem, own, metric)));
         let needed = demands.clone().filter(|&(is_new, _)| is_new).map(|(_, load)| load).sum();
@@ -34,6 +38,7 @@ pub(super) fn sum_up(problem: &Problem, is_new: &[bool]) -> Vec<MetricAdmission>
             needed,
             remaining,
             admitted,
+            resembles: misspelt.get(&metric).map(|&meant| problem.metrics[meant].name.clone()),
         })
     };
     problem.metric_ids().filter_map(sum).collect()

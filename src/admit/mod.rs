@@ -134,7 +134,10 @@ impl Admission {
                 metric.metric.to_string(),
                 metric.needed.to_string(),
                 remaining,
-                if metric.admitted { "" } else { "too little" }.into(),
+                match &metric.resembles {
+                    Some(meant) => format!("no node has a capacity for it; did you mean `{meant}`?"),
+                    None => if metric.admitted { "" } else { "too little" }.into(),
+                },
             ]
         };
         if !self.metrics.is_empty() {

@@ -1,7 +1,13 @@
 //! A problem with the services that are to be admitted, from their names and files.
 
+use std::path::PathBuf;
+
 use quorate_formats::{Diagnostic, Source, fabric, problem_file};
-use quorate_models::{Description, Finding, Problem, ServiceId};
+use quorate_models::{Description, Finding, Problem, ServiceId, Step};
+use rustc_hash::FxHashSet;
+
+use crate::explain::find;
+use crate::load::doubts_beyond;
 
 /// A problem, and those of its services that do not run yet and ask for admission.
 #[derive(Clone, Debug)]
@@ -21,19 +27,20 @@ pub fn load_newcomers(
     names: &[&str],
     files: Vec<Source>,
 ) -> Result<(Newcomers, Vec<Diagnostic>), Diagnostic> {
-    let known = || cluster.services.iter().map(|service| service.name.as_str());
-    let find = |name: &&str| {
-        let unknown = || Diagnostic::new("").about(&Finding::unknown("service", name, known()));
-        known().position(|other| other == *name).ok_or_else(unknown)
-    };
-    let mut services = names.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+    let known = cluster.services.iter().map(|service| service.name.as_str());
+    let mut services = names.iter().map(|name| find("service", name, known.clone())).collect::<Result<Vec<_>, _>>()?;
     let (old, mut warnings) = (cluster.services.len(), Vec::new());
     let mut problem = cluster;
     if let Some(first) = files.first().map(|source| source.path.clone()) {
         let (mut description, mut manifests) = (Description::clone(&problem.description), Vec::new());
+        let (known, mut origins) =
+            (FxHashSet::from_iter(problem.doubts().into_iter().map(|doubt| doubt.message)), Vec::new());
         for source in files {
             match problem_file::read_services(&source)? {
-                Some(services) => description.services.extend(services),
+                Some(services) => {
+                    description.services.extend(services);
+                    origins.push((description.services.len(), source.path));
+                }
                 None => manifests.push(source),
             }
         }
@@ -44,6 +51,9 @@ pub fn load_newcomers(
         if problem.services.len() == old {
             return Err(Diagnostic::in_file(&first, "no new service was found"));
         }
+        let mut doubts = doubts_beyond(&problem, &warnings);
+        doubts.retain(|doubt| !known.contains(&doubt.message));
+        warnings.extend(doubts.into_iter().map(|doubt| locate(doubt, &problem, old, &origins)));
     }
     services.extend(old..problem.services.len());
     services.sort_unstable();
@@ -56,4 +66,20 @@ pub fn load_newcomers(
         return Err(error.help("only a service without replicas can be admitted; use `quorate solve` for this one"));
     }
     Ok((Newcomers { problem, services: services.into_iter().map(ServiceId::new).collect() }, warnings))
+}
+
+/// Places `doubt` by the name of a new service, since its position in the joined problem is in no file.
+///
+/// The services from `old` on are new. Each of `origins` is the position after a file's last service, with that file.
+fn locate(doubt: Finding, problem: &Problem, old: usize, origins: &[(usize, PathBuf)]) -> Diagnostic {
+    match doubt.place.0[..] {
+        [Step::Key(ref list), Step::Index(index), ..] if list.as_str() == "services" && index >= old => {
+            let (name, file) = (&problem.services[index].name, origins.iter().find(|&&(end, _)| index < end));
+            let warning = file.map_or_else(|| Diagnostic::new(""), |(_, path)| Diagnostic::in_file(path, ""));
+            let is_named = doubt.message.contains(&format!("`{name}`"));
+            let warning = warning.about(&Finding { place: Default::default(), ..doubt });
+            if is_named { warning } else { warning.context(&format!("`{name}`")) }
+        }
+        _ => Diagnostic::new("").about(&doubt).context("with the new services"),
+    }
 }

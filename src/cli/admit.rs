@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
+use quorate::models::trim_name;
 
 use super::flags::SolverFlags;
 use super::progress::ProgressLine;
@@ -40,7 +41,8 @@ impl Admit {
         let cluster = input::load_problem(&[&self.problem])?;
         let (mut names, mut files) = (Vec::new(), Vec::new());
         for argument in &self.services {
-            let is_known = |name: &str| cluster.services.iter().any(|service| service.name.as_str() == name);
+            let is_known =
+                |name: &str| cluster.services.iter().any(|service| trim_name(&service.name) == trim_name(name));
             let is_file = argument == Path::new("-")
                 || argument.exists()
                 || argument
@@ -53,6 +55,7 @@ impl Admit {
         }
         let (newcomers, warnings) = quorate::load_newcomers(cluster, &names, files)?;
         output::warn_all(&warnings);
+        quorate::check_objectives(&newcomers.problem, &options)?;
         options.time_limit = options.time_limit.saturating_sub(started.elapsed());
         let progress = ProgressLine::show(&mut options);
         let admission = quorate::admit(&newcomers, &options)?;

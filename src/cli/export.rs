@@ -50,6 +50,7 @@ impl Export {
     pub(super) fn run(self) -> Result<Answer> {
         let output = Output::new(self.output.as_deref(), &self.files)?;
         let problem = input::load_problem(&self.files)?;
+        quorate::check_objectives(&problem, &self.solver.options())?;
         let mut refusal = None;
         let written = output.write(|out| {
             let mut text = TextSink { out, written: Ok(()) };

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use quorate::{Fit, Options, Query};
+use quorate::{Fallback, Fit, Options, Query};
 
 use super::flags::SolverFlags;
+use super::progress::announce_causes;
 use super::{Answer, input, output};
 
 const EXAMPLES: &str = "\
@@ -46,7 +47,20 @@ impl Why {
             time_limit: options.time_limit.saturating_sub(started.elapsed()) / shares,
             ..options.clone()
         };
-        let plan = plan.map_or_else(|| quorate::solve(&problem, &within(1 + u32::from(self.node.is_some()))), Ok)?;
+        let plan = match plan {
+            Some(plan) => plan,
+            None => {
+                quorate::check_objectives(&problem, &options)?;
+                let options = within(1 + u32::from(self.node.is_some()));
+                announce_causes(None, |on_cause| {
+                    quorate::solve_with(
+                        &problem,
+                        &options,
+                        Fallback { on_cause: Some(on_cause), ..Fallback::default() },
+                    )
+                })?
+            }
+        };
         let why = quorate::why(&problem, &plan, query, &within(1))?;
         output::print(if self.json { why.to_json() } else { why.summarize() })?;
         let is_open = why.status == "unknown" || why.otherwise.is_some_and(|otherwise| otherwise.status == "unknown");

@@ -4,7 +4,7 @@ use quorate_formats::cause::{self, Cause, MOST_NAMES};
 use quorate_formats::plan_file::to_number;
 use quorate_models::{Cost, Objective, Problem};
 use quorate_solver::Outcome;
-use quorate_solver::explain::{Conflict, Demand, Explanation, Shortfall};
+use quorate_solver::explain::{Conflict, Demand, Explanation, Oversize, Premise, Shortfall};
 
 use super::hints::NearMisses;
 use super::notes::plan_notes;
@@ -27,9 +27,13 @@ impl<'a> Wording<'a> {
 
     /// The plan of a run, with its causes and notes.
     pub(crate) fn plan(&self, outcome: Outcome, explanation: &Explanation) -> Plan {
+        let cause = |conflict: &Conflict| match &outcome.layout {
+            Some(layout) if conflict.demand != Demand::Survival => self.cause(&conflict.beside(self.problem, layout)),
+            _ => self.cause(conflict),
+        };
         Plan {
-            causes: explanation.conflicts.iter().map(|conflict| self.cause(conflict)).collect(),
-            notes: plan_notes(self.problem, &outcome, explanation),
+            causes: explanation.conflicts.iter().map(cause).collect(),
+            notes: plan_notes(self.problem, &outcome, explanation, self.budget),
             ..Plan::new(outcome, self.budget)
         }
     }
@@ -38,7 +42,7 @@ impl<'a> Wording<'a> {
         let (problem, affected, services) = (self.problem, conflict.affected(), conflict.services(self.problem));
         let cite = |citation| rule::describe(problem, conflict, citation, self.budget);
         Cause {
-            message: message(problem, conflict),
+            message: message(problem, conflict, self.budget),
             infeasible: conflict.demand == Demand::Survival,
             services: services.iter().take(MOST_NAMES).map(|&id| problem.services[id].name.clone()).collect(),
             partitions: affected.len() as u64,
@@ -58,6 +62,10 @@ fn name_shortfall(problem: &Problem, shortfall: &Shortfall) -> cause::Shortfall 
         Shortfall::Load { metric, needed, available, .. } => {
             ("load", Some(problem.metrics[metric].name.clone()), [needed, available].map(Into::into))
         }
+        Shortfall::Room { oversize: Some(Oversize { metric, amount, free, .. }), .. } => {
+            ("free-load", Some(problem.metrics[metric].name.clone()), [amount, free].map(Into::into))
+        }
+        Shortfall::Room { needed, available, .. } => ("new-replicas", None, [needed, available].map(Into::into)),
         Shortfall::Budget { needed, available } => {
             ("move-cost", None, [needed, available].map(|cost| to_number(Objective::MoveCost, cost.0)))
         }
@@ -65,7 +73,7 @@ fn name_shortfall(problem: &Problem, shortfall: &Shortfall) -> cause::Shortfall 
     cause::Shortfall { of: of.into(), metric, needed, available }
 }
 
-fn message(problem: &Problem, conflict: &Conflict) -> String {
+fn message(problem: &Problem, conflict: &Conflict, budget: Option<Cost>) -> String {
     let (affected, is_hard) = (conflict.affected(), conflict.demand == Demand::Survival);
     let Some(&first) = affected.first() else { return "No layout keeps every rule".into() };
     let services = match conflict.services(problem) {
@@ -112,6 +120,25 @@ fn message(problem: &Problem, conflict: &Conflict) -> String {
             format!(
                 "The budget of {available} is too small: the replicas of {who} that must move cost at least {needed}"
             )
+        }
+        Some(Shortfall::Room { needed, available, oversize, ref nodes, .. }) => {
+            let binds = conflict.citations.iter().any(|citation| citation.premise == Premise::Budget);
+            let within =
+                budget.filter(|_| binds).map_or_else(String::new, |cost| format!(" within the budget of {cost}"));
+            let who = if affected.len() == 1 { who } else { services };
+            let new = counted(needed as usize, &format!("new {noun}"));
+            match oversize {
+                Some(Oversize { metric, amount, free, node }) => format!(
+                    "A new {noun} of {who} needs {amount} of {}, more than any node has free{within}: of those that it \
+                     may use, {} has the most, with at most {free}",
+                    problem.metrics[metric].name, problem.nodes[node].name
+                ),
+                None if nodes.is_clear() => format!("No node has enough free{within} for a new {noun} of {who}"),
+                None => format!(
+                    "There is room{within} for at most {available} of the {new} of {who}, on {}",
+                    list_nodes(problem, nodes)
+                ),
+            }
         }
         None if conflict.partitions.len() == 2 && !conflict.alike.is_empty() => {
             let parent = problem.service_of(first).affinity.map_or(first, |affinity| affinity.parent);

@@ -4,6 +4,7 @@ mod advice;
 mod cause;
 mod hints;
 mod notes;
+mod objectives;
 mod price;
 mod remedy;
 mod rule;
@@ -12,6 +13,8 @@ mod words;
 
 pub use advice::cluster_notes;
 pub(crate) use cause::Wording;
+pub use objectives::check_objectives;
 pub use price::Otherwise;
+pub(crate) use why::find;
 pub use why::{NodeReason, Query, Why, why};
 pub(crate) use words::list_some;

@@ -1,14 +1,21 @@
 //! Remarks on a plan: what is left unproved, and what holds an objective up.
 
-use quorate_models::{Layout, MetricId, NodeId, Objective, PartitionId, Problem};
+use quorate_models::{Cost, Layout, MetricId, NodeId, Objective, PartitionId, Problem};
 use quorate_solver::explain::Explanation;
 use quorate_solver::{Outcome, Status};
 
+use super::objectives;
 use super::words::agree;
 use crate::summary::page::counted;
 
-pub(crate) fn plan_notes(problem: &Problem, outcome: &Outcome, explanation: &Explanation) -> Vec<String> {
-    let mut notes = Vec::new();
+pub(crate) fn plan_notes(
+    problem: &Problem,
+    outcome: &Outcome,
+    explanation: &Explanation,
+    budget: Option<Cost>,
+) -> Vec<String> {
+    let of_objectives = |layout| objectives::notes(problem, layout, &outcome.objectives, budget);
+    let mut notes = outcome.layout.as_ref().map_or_else(Vec::new, of_objectives);
     if explanation.omitted > 0 {
         notes.push(format!(
             "{} proved and left out",

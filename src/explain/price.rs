@@ -41,8 +41,8 @@ impl Asker<'_> {
                 options.warm_start = Some(self.layout.clone());
                 (solve_without_replica_on(self.problem, self.id, node, &options).transpose()?, "no replica")
             }
-            Standing::Candidate { placement, .. } => {
-                options.warm_start = Some(self.with(placement));
+            Standing::Candidate { nearest, .. } => {
+                options.warm_start = Some(self.with(nearest));
                 (Some(solve_with_replica_on(self.problem, self.id, node, &options)?), "a replica")
             }
         };

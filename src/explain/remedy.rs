@@ -13,9 +13,18 @@ use crate::summary::page::counted;
 
 pub(super) fn describe(problem: &Problem, remedy: &explain::Remedy) -> Remedy {
     let services = list_services(problem, remedy.change.services());
+    let flags: Vec<String> = match &remedy.change {
+        Change::AddNodes { flags, .. } => {
+            flags.iter().flat_map(|value| ["--add-nodes".into(), value.clone()]).collect()
+        }
+        Change::RaiseBudget { to } => vec!["--max-move-cost".into(), to.to_string()],
+        _ => Vec::new(),
+    };
     let (change, message, amount, nodes): (_, _, _, &[NodeId]) = match &remedy.change {
-        Change::AddNodes { model, nodes } => {
-            ("add-nodes", additions(problem, *model, nodes), Some(nodes.len().into()), &[])
+        Change::AddNodes { model, nodes, .. } => {
+            let command = shlex::try_join(flags.iter().map(String::as_str)).ok().filter(|text| !text.is_empty());
+            let command = command.map_or_else(String::new, |text| format!(": {text}"));
+            ("add-nodes", additions(problem, *model, nodes) + &command, Some(nodes.len().into()), &[])
         }
         Change::RaiseCapacity { metric, nodes, by } => {
             let place = match nodes.len() {
@@ -65,17 +74,18 @@ pub(super) fn describe(problem: &Problem, remedy: &explain::Remedy) -> Remedy {
         message,
         places_all: remedy.places_all,
         amount,
+        flags,
         nodes: nodes.iter().map(|&node| problem.nodes[node].name.clone()).collect(),
         add_nodes: if let Change::AddNodes { nodes, .. } = &remedy.change { nodes.clone() } else { Vec::new() },
     }
 }
 
-fn additions(problem: &Problem, model: NodeId, nodes: &[Node]) -> String {
-    let model = &problem.description.nodes[model];
-    let kind = model.node_type.as_ref().map_or_else(String::new, |name| format!(" of type {name}"));
+fn additions(problem: &Problem, model: Option<NodeId>, nodes: &[Node]) -> String {
+    let like = model.map_or_else(String::new, |model| format!(" like {}", problem.nodes[model].name));
+    let kind = nodes[0].node_type.as_ref().map_or_else(String::new, |name| format!(" of type {name}"));
     let faults = domains("fault domain", nodes.iter().map(|node| node.fault_domain.as_ref()));
     let upgrades = domains("upgrade domain", nodes.iter().map(|node| node.upgrade_domain.as_ref()));
-    format!("add {}{kind} like {}, in {faults}, and in {upgrades}", counted(nodes.len(), "node"), model.name)
+    format!("add {}{kind}{like}, in {faults}, and in {upgrades}", counted(nodes.len(), "node"))
 }
 
 fn domains<'a>(kind: &str, names: impl Iterator<Item = Option<&'a Text>>) -> String {

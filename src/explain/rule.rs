@@ -15,6 +15,13 @@ pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
             ("target", format!("the target is {needed}, and even {} is out of reach", available + 1))
         }
         (_, Some(Shortfall::Replicas { needed, .. })) => ("target", format!("the target is {needed}")),
+        (_, Some(Shortfall::Room { needed, .. })) => (
+            "target",
+            format!(
+                "{} wanted, and the running ones are kept",
+                counted(*needed as usize, "more replica") + agree(*needed as usize, " is", " are")
+            ),
+        ),
         _ => ("target", "each partition should have as many replicas as it could have alone".into()),
     };
     CitedRule { rule: rule.into(), message, ..CitedRule::default() }

@@ -6,7 +6,9 @@ use std::time::Instant;
 use quorate_formats::cause::Cause;
 use quorate_formats::json;
 use quorate_models::description::Text;
-use quorate_models::{Finding, Layout, Name, NodeId, PartitionId, Placement, Problem, Replica, Report, Rule, check};
+use quorate_models::{
+    Finding, Layout, Name, NodeId, PartitionId, Placement, Problem, Replica, Report, Rule, check, look_up, trim_name,
+};
 use quorate_solver::explain::{Standing, standings};
 use quorate_solver::{Options, SolveError};
 use serde::Serialize;
@@ -49,8 +51,14 @@ impl Query {
     }
 }
 
-fn find<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Result<usize, Diagnostic> {
-    known.clone().position(|other| other == name).ok_or_else(|| {
+/// The position of `name` among the `known` names of its `kind`.
+pub(crate) fn find<'a>(
+    kind: &str,
+    name: &str,
+    known: impl Iterator<Item = &'a str> + Clone,
+) -> Result<usize, Diagnostic> {
+    look_up(name, |name| known.clone().position(|other| other == name)).ok_or_else(|| {
+        let name = trim_name(name);
         let finding = Finding::unknown(kind, name, known.clone());
         // People leave out `fabric:/Application/`.
         let longer =
@@ -88,7 +96,8 @@ pub struct Why {
 pub struct NodeReason {
     /// The node.
     pub node: Name,
-    /// `holds`, `excluded`, `blocked` (any single change breaks a rule) or `open`.
+    /// `holds`, `excluded`, `blocked` or `open`. The last two say whether the checker would pass one more replica
+    /// there, if the partition lacks any, or else a move there.
     pub standing: &'static str,
     /// The rules that stand in the way.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -102,16 +111,10 @@ pub fn why(problem: &Problem, plan: &Plan, query: Query, options: &Options) -> R
     let (started, id, today) = (Instant::now(), query.partition, Layout::today(problem));
     let layout = plan.layout.as_ref().unwrap_or(&today);
     let asker = Asker { problem, plan, layout, id, before: check(problem, &today) };
-    let mut standings: Vec<_> = problem.node_ids().zip(standings(problem, layout, id)).collect();
+    let mut standings: Vec<_> = problem.node_ids().zip(standings(problem, layout, id, plan.max_move_cost)).collect();
     standings.retain(|&(node, _)| query.node.is_none_or(|asked| asked == node));
     let mut otherwise = None;
-    if let Some((node, standing)) = standings.first_mut().filter(|_| query.node.is_some()) {
-        if let Standing::Candidate { placement, violations } = standing {
-            let joint = check(problem, &asker.with(placement)).within(plan.max_move_cost).violations;
-            let is_new = |one: &_| !violations.contains(one) && !plan.broken.contains(one);
-            let joint: Vec<_> = joint.into_iter().filter(|one| one.partition.is_none() && is_new(one)).collect();
-            violations.extend(joint.into_iter().filter(|_| plan.layout.is_some()));
-        }
+    if let Some((node, standing)) = standings.first().filter(|_| query.node.is_some()) {
         // Comparing the layouts afterwards takes about as long as all this did.
         let time_limit = options.time_limit.saturating_sub(2 * started.elapsed());
         otherwise = asker.price(*node, standing, Options { time_limit, ..options.clone() })?;
@@ -128,7 +131,12 @@ pub fn why(problem: &Problem, plan: &Plan, query: Query, options: &Options) -> R
         nodes: standings.iter().map(|(node, standing)| asker.reason(*node, standing)).collect(),
         otherwise,
         hints: reasons.into_iter().flat_map(|reason| near_misses.for_exclusion(service, reason)).collect(),
-        causes: plan.causes.iter().filter(|cause| cause.services.contains(name)).cloned().collect(),
+        causes: plan
+            .causes
+            .iter()
+            .filter(|cause| cause.services.iter().any(|own| trim_name(own) == trim_name(name)))
+            .cloned()
+            .collect(),
     })
 }
 
@@ -150,6 +158,8 @@ impl Asker<'_> {
 
     fn reason(&self, node: NodeId, standing: &Standing) -> NodeReason {
         let problem = self.problem;
+        let is_short = self.layout.placements[self.id].len() < problem.partitions[self.id].wanted as usize;
+        let replica = if is_short { "one more replica" } else { "a replica" };
         let (standing, rules, message) = match standing {
             Standing::Holds(replica) => ("holds", Vec::new(), self.history(*replica)),
             Standing::Excluded(reason) => {
@@ -157,12 +167,12 @@ impl Asker<'_> {
                 ("excluded", vec![Rule::Eligibility.name()], exclusion(problem, &service, *reason, 1))
             }
             Standing::Candidate { violations, .. } if violations.is_empty() => {
-                ("open", Vec::new(), "could take a replica with no other change".into())
+                ("open", Vec::new(), format!("could take {replica} with no other change"))
             }
             Standing::Candidate { violations, .. } => {
                 let results: Vec<String> = violations.iter().map(|violation| violation.describe(problem)).collect();
                 let rules = violations.iter().map(|violation| violation.rule.name()).collect();
-                ("blocked", rules, format!("with a replica there and no other change, {}", results.join(", and ")))
+                ("blocked", rules, format!("with {replica} there and no other change, {}", results.join(", and ")))
             }
         };
         NodeReason { node: problem.nodes[node].name.clone(), standing, rules, message }

@@ -51,10 +51,10 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     if let Some(layout) = &plan.layout {
         changes::describe(&mut page, problem, layout);
         describe_unplaced(&mut page, problem, layout);
-        utilisation::describe(&mut page, problem, Some(&today.loads), &quorate_models::NodeLoads::new(problem, layout));
+        utilisation::describe_change(&mut page, problem, &plan.what_if, &today.loads, Some(layout));
         describe_risks(&mut page, &quorum_risks(problem, layout));
     } else {
-        utilisation::describe(&mut page, problem, None, &today.loads);
+        utilisation::describe_change(&mut page, problem, &plan.what_if, &today.loads, None);
     }
     causes::describe(&mut page, &plan.causes);
     causes::describe_notes(&mut page, &plan.notes);
@@ -87,7 +87,7 @@ pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &V
         None if values[Objective::Unplaced] > 0 => describe_unplaced(&mut page, problem, &Layout::today(problem)),
         None => {}
     }
-    utilisation::describe(&mut page, problem, None, &verdict.report.loads);
+    utilisation::describe(&mut page, problem, &verdict.report.loads, layout.is_some());
     describe_risks(&mut page, &verdict.quorum_risks);
     causes::describe_notes(&mut page, &verdict.notes);
     page.0

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::clusters::{diagonal, each, folder, new, nodes, running, solve};
+use crate::support::Folder;
 
 #[test]
 fn too_few_nodes_is_one_cause_for_all_partitions_and_the_added_nodes_do_help() {
@@ -98,4 +99,45 @@ fn a_replica_that_sets_the_peak_alone_is_named() {
     solve(&folder(diagonal(2, 10), &services), "--minimize peak", 0).0.says(&["Hot alone sets the peak", "split"]);
     let services = [running("Warm", 4, &[&[0], &[0], &[1]])];
     assert!(solve(&folder(diagonal(2, 10), &services), "--minimize peak", 0).1["notes"].is_null());
+}
+
+/// The flags of the remedy that adds nodes, which must place every replica.
+#[track_caller]
+fn flags_that_add_nodes(folder: &Folder) -> String {
+    let (run, plan) = solve(folder, "", 1);
+    let words = plan["causes"][0]["remedies"][0]["flags"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
+    let flags = shlex::try_join(words).unwrap();
+    run.says(&[&flags]);
+    solve(folder, &flags, 0);
+    flags
+}
+
+#[test]
+fn nodes_are_added_where_they_help_with_the_flag_that_does_it() {
+    let cluster = |racks: u32, useless: &[u32]| {
+        let mut all = nodes(&Vec::from_iter((0..3 * racks).map(|index| (index / 3, index % 3))), 4);
+        useless
+            .iter()
+            .flat_map(|rack| 3 * rack..3 * rack + 3)
+            .for_each(|node| all[node as usize]["capacities"]["Memory"] = 0.into());
+        all
+    };
+    let spread = |target| {
+        let mut service = new("Web", target, 1, 1);
+        service["domainRule"] = "max-difference".into();
+        [service]
+    };
+    assert_eq!(flags_that_add_nodes(&folder(cluster(3, &[2]), &spread(9))), "--add-nodes 3@fd:/rack2");
+    let two = flags_that_add_nodes(&folder(cluster(4, &[1, 3]), &spread(4)));
+    assert_eq!(two, "--add-nodes 1@fd:/rack1 --add-nodes 1@fd:/rack3");
+}
+
+#[test]
+fn a_type_that_has_no_node_yet_is_tried() {
+    let (folder, mut service) = (Folder::new(), new("Train", 2, 1, 1));
+    service["constraint"] = "Gpu == true".into();
+    let types = json!([{"name": "Plain"}, {"name": "With Gpu", "properties": {"Gpu": true}}]);
+    let nodes = json!([{"name": "m0", "type": "Plain"}]);
+    folder.write("p.json", json!({"version": 1, "nodeTypes": types, "nodes": nodes, "services": [service]}));
+    assert_eq!(flags_that_add_nodes(&folder), "--add-nodes 'With Gpu=2'");
 }

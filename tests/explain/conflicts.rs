@@ -1,5 +1,6 @@
 //! Holds conflicts and remedies to exhaustive search.
 
+use quorate::operate::WhatIf;
 use quorate::solver::explain::{self, Change, Conflict, Demand, Premise};
 use quorate::{Objective, Options, Problem, Status};
 
@@ -61,4 +62,33 @@ fn a_remedy_that_is_said_to_place_all_does() {
         }
     }
     assert!(confirmed > 0);
+}
+
+#[test]
+fn a_remedys_flags_add_its_nodes_and_no_one_flag_adds_fewer() {
+    let mut compared = 0;
+    for mut case in Case::many(100) {
+        case.description
+            .nodes
+            .iter_mut()
+            .for_each(|node| node.node_type = node.node_type.take().or(Some("usual".into())));
+        let problem = case.problem();
+        let suppose = |flags: &[String]| WhatIf::new(&case.description, &[], &[], flags).unwrap();
+        let conflicts = explain(&case, &problem);
+        for remedy in conflicts.iter().flat_map(|conflict| &conflict.remedies) {
+            let Change::AddNodes { nodes, flags, .. } = &remedy.change else { continue };
+            assert!(flags.is_empty() || suppose(flags).add_nodes == *nodes, "{remedy:?}\n{case}");
+            let pool = problem.pool_of(conflicts[0].affected()[0]);
+            let peers = pool.arrive.ones().map(|node| &case.description.nodes[node]);
+            for peer in peers.filter(|_| remedy.places_all && (2..=4).contains(&nodes.len())) {
+                let Some((kind, domain)) = peer.node_type.as_ref().zip(peer.fault_domain.as_ref()) else { continue };
+                let flag = format!("{kind}={}@{domain}", nodes.len() - 1);
+                let grown = suppose(std::slice::from_ref(&flag)).apply(problem.clone()).unwrap();
+                let plan = quorate::solve(&grown, &Options { minimize: Vec::new(), ..case.options() }).unwrap();
+                assert_ne!(plan.value(Objective::Unplaced), Some(0), "{flag} beats {remedy:?}\n{case}");
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 0);
 }

@@ -7,9 +7,12 @@ mod best_effort;
 mod causes;
 mod clusters;
 mod conflicts;
+mod crowding;
 #[path = "../../solver/tests/support/exhaustive.rs"]
 mod exhaustive;
 mod judge;
+mod names;
+mod objectives;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../../solver/tests/support/tiny.rs"]

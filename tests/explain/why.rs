@@ -1,8 +1,8 @@
 //! `why`, and the notes of `check`.
 
-use quorate::models::{NodeId, NodeState, PartitionId, Replica, Target, check_partition};
-use quorate::solver::explain::{solve_with_replica_on, solve_without_replica_on, unusable_nodes};
-use quorate::{Objective, Rule};
+use quorate::models::{NodeId, NodeState, Partition, PartitionId, Replica, Target, check, check_partition};
+use quorate::solver::explain::{Standing, solve_with_replica_on, solve_without_replica_on, standings, unusable_nodes};
+use quorate::{Objective, Query, Rule};
 use serde_json::json;
 
 use crate::clusters::{diagonal, each, folder, nodes, running};
@@ -92,4 +92,104 @@ fn a_node_is_called_unusable_exactly_if_no_full_placement_has_it() {
         }
     }
     assert!(unusable > 0);
+}
+
+#[test]
+fn a_node_that_the_cause_rules_out_is_not_open() {
+    let mut cluster = nodes(&[(0, 0), (1, 1), (1, 2), (2, 3), (2, 4)], 10);
+    cluster[0]["capacities"]["Memory"] = 1.into();
+    let mut short = running("Range", 5, &[&[2, 4]]);
+    short["target"] = 3.into();
+    let folder = folder(cluster, &[short]);
+    let all = folder.run("why p.json --service Range --json", 0).json();
+    assert_eq!(each(&all["nodes"], "standing"), ["blocked", "blocked", "holds", "blocked", "holds"]);
+    assert_eq!(all["causes"][0]["rules"].as_array().unwrap().last().unwrap()["nodes"], json!(["m1", "m3"]));
+    assert_eq!(folder.run("why p.json --service Range --node m1 --json", 0).json()["nodes"][0], all["nodes"][1]);
+}
+
+/// Whether `after` is `now` with one more replica if it lacks any, or else with one moved or another surplus one kept.
+fn is_single_change(partition: &Partition, now: &[Replica], after: &[Replica]) -> bool {
+    let is_short = now.len() < partition.wanted as usize;
+    let (mut gone, mut come) = (now.to_vec(), after.to_vec());
+    gone.retain(|old| come.iter().position(|new| new == old).map(|same| come.remove(same)).is_none());
+    match (&gone[..], &come[..]) {
+        ([], [_]) => is_short,
+        ([old], [new]) => {
+            !is_short
+                && old.primary == new.primary
+                && (old.origin == new.origin || (new.origin.is_some() && !partition.moves(*new)))
+        }
+        _ => false,
+    }
+}
+
+#[test]
+fn each_standing_is_the_checkers() {
+    let mut seen = std::collections::BTreeSet::new();
+    for case in Case::many(300) {
+        let problem = case.problem();
+        let Some(all) = legal_layouts(&problem, case.budget).filter(|all| !all.is_empty()) else { continue };
+        let layout = &all[fastrand::Rng::with_seed(case.seed).usize(..all.len())].0;
+        for id in problem.partition_ids() {
+            let (now, is_own) = (&layout.placements[id], |other: &PartitionId| *other == id);
+            for (node, standing) in problem.node_ids().zip(standings(&problem, layout, id, case.budget)) {
+                let mut with_node = all
+                    .iter()
+                    .map(|(other, _)| other)
+                    .filter(|other| other.placements[id].iter().any(|own| own.node == node));
+                let context = format!("{id:?} {node:?} {standing:?} in {layout:?}\n{case}");
+                match standing {
+                    Standing::Holds(replica) => assert!(now.contains(&replica) && replica.node == node, "{context}"),
+                    Standing::Excluded(_) => assert!(with_node.next().is_none(), "{context}"),
+                    Standing::Candidate { placement, violations, .. } => {
+                        let mut changed = layout.clone();
+                        changed.placements[id] = placement;
+                        let found = check(&problem, &changed).within(case.budget).violations;
+                        assert!(
+                            found.len() == violations.len() && found.iter().all(|one| violations.contains(one)),
+                            "{found:?} {context}"
+                        );
+                        let is_open = with_node.any(|other| {
+                            problem
+                                .partition_ids()
+                                .all(|any| is_own(&any) || other.placements[any] == layout.placements[any])
+                                && is_single_change(&problem.partitions[id], now, &other.placements[id])
+                        });
+                        assert_eq!(violations.is_empty(), is_open, "{context}");
+                        seen.insert(violations.first().map(|violation| violation.rule));
+                    }
+                }
+            }
+        }
+    }
+    assert!(
+        seen.contains(&None) && seen.contains(&Some(Rule::Budget)) && seen.contains(&Some(Rule::ApplicationCapacity))
+    );
+}
+
+#[test]
+fn why_agrees_with_the_causes() {
+    let mut closed = 0;
+    for case in Case::many(100) {
+        let problem = case.problem();
+        let plan = quorate::solve(&problem, &case.options()).unwrap();
+        for cause in plan.causes.iter().filter(|_| plan.layout.is_some()) {
+            let query = Query::new(&problem, &cause.services[0], Some(&cause.partition), None).unwrap();
+            let why = quorate::why(&problem, &plan, query, &case.options()).unwrap();
+            let placed = plan.layout.as_ref().unwrap().placements[query.partition].len();
+            let is_short = placed < problem.partitions[query.partition].wanted as usize;
+            assert!(!is_short || why.nodes.iter().all(|node| node.standing != "open"), "{why:?}\n{case}");
+            let is_fullest =
+                cause.shortfall.as_ref().is_some_and(|own| own.of == "replicas" && own.available == placed.into());
+            for rule in cause.rules.iter().filter(|_| is_fullest) {
+                let is_filled = rule.rule == "one-per-node";
+                for name in rule.nodes.iter().filter(|_| is_filled || rule.rule.ends_with("-domain")) {
+                    let node = why.nodes.iter().find(|node| node.node == *name).unwrap();
+                    assert_eq!(node.standing == "holds", is_filled, "{why:?}\n{case}");
+                    closed += 1;
+                }
+            }
+        }
+    }
+    assert!(closed > 0);
 }

@@ -10,6 +10,7 @@ use super::levelling::levelling_cost;
 use super::spread::least_imbalance;
 use super::{Context, least};
 use crate::Board;
+use crate::explain::crowded_out;
 
 /// Each takes a pass over the new replicas.
 const MOST_SHORTFALLS: usize = 64;
@@ -41,7 +42,10 @@ impl Counter {
             }
             Objective::VeryHighMoves => forced_moves(context, objective, slack),
             Objective::Unplaced if context.frame.dimensions.is_empty() => context.least_unplaced,
-            Objective::Unplaced => self.unplaced(context, ceilings),
+            Objective::Unplaced => {
+                let crowded = context.board.options.max_move_cost.map_or(0, |budget| crowded_out(problem, budget));
+                self.unplaced(context, ceilings).max(crowded)
+            }
             Objective::Reserve if !has_reserve(problem) => 0,
             Objective::Reserve => reserve(problem, self.demands(context, slack)),
             Objective::Peak => {

@@ -12,8 +12,9 @@ use crate::watch::Answer;
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "the variants say what their fields mean")]
 pub enum Change {
-    /// Add `nodes`, which are copies of `model`.
-    AddNodes { model: NodeId, nodes: Vec<description::Node> },
+    /// Add `nodes`, which are copies of `model` unless their type has no node yet. `flags` are the values of
+    /// `--add-nodes` that add just these, where any do.
+    AddNodes { model: Option<NodeId>, nodes: Vec<description::Node>, flags: Vec<String> },
     /// Add `by` to the declared capacity of each of `nodes`.
     RaiseCapacity { metric: MetricId, nodes: Vec<NodeId>, by: u64 },
     /// Lower the target of `services`, and their minimum with it.

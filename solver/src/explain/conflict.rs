@@ -1,8 +1,8 @@
 //! A proved conflict, cut down to the rules and partitions that it needs.
 
 use quorate_models::{
-    Cost, DomainId, MetricId, NodeId, NodeSet, PartitionId, Placement, Problem, Replica, ServiceId, Tree, Violation,
-    check_partition,
+    Cost, DomainId, Layout, MetricId, NodeId, NodeSet, PartitionId, Placement, Problem, Replica, ServiceId, Tree,
+    Violation, check_partition,
 };
 use rustc_hash::FxHashSet;
 
@@ -56,6 +56,18 @@ pub enum Shortfall {
     Load { metric: MetricId, nodes: NodeSet, domain: Option<(Tree, DomainId)>, needed: u64, available: u64 },
     /// The moves that cannot be avoided cost more than the budget.
     Budget { needed: Cost, available: Cost },
+    /// Within the budget there is room, on `nodes`, for too few of the new replicas that `partitions` need.
+    Room { partitions: Vec<PartitionId>, nodes: NodeSet, needed: u64, available: u64, oversize: Option<Oversize> },
+}
+
+/// A new replica needs `amount` of `metric`. Within the budget no node has more than `free`, which `node` may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the type says what its fields mean")]
+pub struct Oversize {
+    pub metric: MetricId,
+    pub amount: u64,
+    pub free: u64,
+    pub node: NodeId,
 }
 
 impl Shortfall {
@@ -67,7 +79,7 @@ impl Shortfall {
     pub(super) fn ratio(&self) -> f64 {
         let (needed, available) = match *self {
             Self::Replicas { needed, available } => (needed.into(), available.into()),
-            Self::Load { needed, available, .. } => (needed, available),
+            Self::Load { needed, available, .. } | Self::Room { needed, available, .. } => (needed, available),
             Self::Budget { needed, available } => (needed.0, available.0),
         };
         needed as f64 / available as f64
@@ -77,7 +89,28 @@ impl Shortfall {
 impl Conflict {
     /// The partitions that it keeps from being placed.
     pub fn affected(&self) -> Vec<PartitionId> {
-        if self.alike.is_empty() { self.partitions.iter().map(|&(id, _)| id).collect() } else { self.alike.clone() }
+        match &self.shortfall {
+            Some(Shortfall::Room { partitions, .. }) => partitions.clone(),
+            _ if self.alike.is_empty() => self.partitions.iter().map(|&(id, _)| id).collect(),
+            _ => self.alike.clone(),
+        }
+    }
+
+    /// The conflict with the nodes that its rules close beside the replicas of `layout`, if that places all it can.
+    ///
+    /// Which nodes a domain rule closes depends on those that are taken, and the proof may have taken others.
+    pub fn beside(&self, problem: &Problem, layout: &Layout) -> Self {
+        let mut conflict = self.clone();
+        if let (&[(id, _)], Some(Shortfall::Replicas { available, .. })) = (&*self.partitions, &self.shortfall)
+            && layout.placements[id].len() == *available as usize
+        {
+            let depends = |one: &&mut Citation| matches!(one.premise, Premise::Spread(_) | Premise::OnePerNode);
+            for Citation { premise, nodes } in conflict.citations.iter_mut().filter(depends) {
+                nodes.clear();
+                nodes.extend(closed(problem, id, Some(&layout.placements[id]), *premise).map(NodeId::index));
+            }
+        }
+        conflict
     }
 
     /// The services of the affected partitions.
@@ -225,33 +258,45 @@ impl Refuted {
         if let (Some(Shortfall::Load { metric, nodes, .. }), Premise::Capacity(cited)) = (&self.shortfall, premise) {
             return nodes.ones().filter(|_| *metric == cited).map(NodeId::new).collect();
         }
+        if let (Some(Shortfall::Room { partitions, nodes, .. }), Premise::Capacity(_)) = (&self.shortfall, premise) {
+            return problem.pool_of(partitions[0]).arrive.difference(nodes).map(NodeId::new).collect();
+        }
         let &[(id, _)] = self.question.partitions.as_slice() else { return Vec::new() };
-        let (partition, pool) = (&problem.partitions[id], problem.pool_of(id));
-        let holds = |node: NodeId| self.fullest.as_ref().is_none_or(|all| all.iter().any(|own| own.node == node));
-        let is_affordable = partition.wanted as usize * problem.nodes.len() <= NAMING_EFFORT;
-        let is_closed = |&node: &NodeId| match (premise, &self.fullest) {
-            (Premise::Capacity(metric), _) => {
-                let loads = partition.running.iter().map(|running| running.loads).chain([partition.fresh]);
-                let mut amounts =
-                    loads.flat_map(|own| [own.secondary, own.primary]).map(|own| problem.load(own)[metric]);
-                let limit = problem.nodes[node].capacities[metric].and_then(|capacity| capacity.total);
-                limit.is_some_and(|limit| amounts.any(|amount| u64::from(amount) > limit))
-            }
-            (Premise::PreferredPrimary, _) => !pool.primary[node.index()],
-            (Premise::OnePerNode, _) => is_affordable && holds(node),
-            (Premise::Spread(_), Some(fullest)) if is_affordable && !holds(node) => {
-                let (mut grown, mut violations) = (fullest.clone(), Vec::new());
-                grown.push(Replica { node, origin: None, primary: false });
-                check_partition(problem, id, &grown, &mut violations);
-                violations.iter().any(|violation| violation.rule == premise.rule())
-            }
-            _ => false,
-        };
-        let usable = problem
-            .node_ids()
-            .filter(|&node| pool.arrive[node.index()] || (pool.stay[node.index()] && partition.runs_on(node)));
-        usable.filter(is_closed).collect()
+        closed(problem, id, self.fullest.as_ref(), premise).collect()
     }
+}
+
+/// The usable nodes that `premise` closes to a replica of partition `id` beyond those of its `fullest` placement.
+fn closed(
+    problem: &Problem,
+    id: PartitionId,
+    fullest: Option<&Placement>,
+    premise: Premise,
+) -> impl Iterator<Item = NodeId> {
+    let (partition, pool) = (&problem.partitions[id], problem.pool_of(id));
+    let holds = move |node: NodeId| fullest.is_none_or(|all| all.iter().any(|own| own.node == node));
+    let is_affordable = partition.wanted as usize * problem.nodes.len() <= NAMING_EFFORT;
+    let is_closed = move |&node: &NodeId| match (premise, fullest) {
+        (Premise::Capacity(metric), _) => {
+            let loads = partition.running.iter().map(|running| running.loads).chain([partition.fresh]);
+            let mut amounts = loads.flat_map(|own| [own.secondary, own.primary]).map(|own| problem.load(own)[metric]);
+            let limit = problem.nodes[node].capacities[metric].and_then(|capacity| capacity.total);
+            limit.is_some_and(|limit| amounts.any(|amount| u64::from(amount) > limit))
+        }
+        (Premise::PreferredPrimary, _) => !pool.primary[node.index()],
+        (Premise::OnePerNode, _) => is_affordable && holds(node),
+        (Premise::Spread(_), Some(fullest)) if is_affordable && !holds(node) => {
+            let (mut grown, mut violations) = (fullest.clone(), Vec::new());
+            grown.push(Replica { node, origin: None, primary: false });
+            check_partition(problem, id, &grown, &mut violations);
+            violations.iter().any(|violation| violation.rule == premise.rule())
+        }
+        _ => false,
+    };
+    let usable = problem
+        .node_ids()
+        .filter(move |&node| pool.arrive[node.index()] || (pool.stay[node.index()] && partition.runs_on(node)));
+    usable.filter(is_closed)
 }
 
 fn is_row_of(row: &Violation, premise: Premise) -> bool {

@@ -209,12 +209,15 @@ fn pinned_overloads(problem: &Problem, metrics: &[MetricId]) -> Vec<Counted> {
     problem.node_ids().filter_map(|node| metrics.iter().find_map(|&metric| overload(node, metric))).collect()
 }
 
+/// What the moves of partition `id` cost that no layout avoids, in tenths.
+pub(super) fn forced_cost(problem: &Problem, id: PartitionId) -> u64 {
+    let partition = &problem.partitions[id];
+    let staying = partition.running.iter().filter(|running| problem.may_stay(id, running.node)).count();
+    u64::from(partition.kept).saturating_sub(staying as u64) * partition.move_cost.0
+}
+
 fn overspending(problem: &Problem, available: Cost) -> Option<Counted> {
-    let forced = |id: PartitionId| {
-        let partition = &problem.partitions[id];
-        let staying = partition.running.iter().filter(|running| problem.may_stay(id, running.node)).count();
-        u64::from(partition.kept).saturating_sub(staying as u64) * partition.move_cost.0
-    };
+    let forced = |id: PartitionId| forced_cost(problem, id);
     let needed = Cost(problem.partition_ids().map(forced).sum());
     let members = || problem.partition_ids().filter(|&id| forced(id) > 0).collect();
     (needed > available).then(|| (Shortfall::Budget { needed, available }, members()))

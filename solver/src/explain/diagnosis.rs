@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::alone::classify;
 use super::conflict::{Refuted, Shortfall};
 use super::counting::count_shortfalls;
+use super::crowding::{find_crowding, involved};
 use super::oracle::Oracle;
 use super::premise::Premise;
 use super::question::{Demand, Question, Subject};
@@ -87,8 +88,23 @@ impl<'a> Diagnosis<'a> {
 
     /// What sums prove of the partitions that can be placed alone. Only the graver demand that fails is reported.
     pub(super) fn count(&self) -> Vec<Refuted> {
-        let for_survival = self.count_for(Demand::Survival);
-        if for_survival.is_empty() { self.count_for(Demand::FULL) } else { for_survival }
+        let mut counted = [Demand::Survival, Demand::FULL].into_iter().map(|demand| self.count_for(demand));
+        counted.find(|found| !found.is_empty()).unwrap_or_else(|| self.count_room())
+    }
+
+    /// The new replicas for which the budget cannot make room.
+    fn count_room(&self) -> Vec<Refuted> {
+        let subject = self.subject;
+        let Some(budget) = subject.budget else { return Vec::new() };
+        let all = subject.question(self.asked(subject.problem.partition_ids(), Demand::FULL), Demand::FULL);
+        let derived = subject.derive(&all);
+        let refute = |mut shortfall: Shortfall| {
+            let Shortfall::Room { partitions, .. } = &mut shortfall else { return None };
+            let asked = involved(&derived, partitions).into_iter().map(|id| all.partitions[id]).collect();
+            partitions.iter_mut().for_each(|id| *id = all.partitions[*id].0);
+            Some(Refuted { shortfall: Some(shortfall), ..Refuted::new(subject.question(asked, Demand::FULL)) })
+        };
+        find_crowding(&derived, budget).into_iter().filter_map(refute).collect()
     }
 
     /// Shortfalls on the same nodes make one conflict, under the relatively largest.

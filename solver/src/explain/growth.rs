@@ -1,13 +1,16 @@
 //! Where nodes that are added to a cluster should stand.
 
-use quorate_models::description::Node;
-use quorate_models::{DomainId, NodeId, NodeSet, NodeState, Problem, Tree};
+use quorate_models::description::{Node, new_node_names};
+use quorate_models::{DomainId, NodeId, NodeState, Problem, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The worth of a node that is as good as the one that is copied.
+pub(super) const FULL_WORTH: u64 = 1000;
 
 /// Which domains new nodes join.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Siting {
-    /// Those of their peers, the emptiest first.
+    /// Those of their peers, the poorest first.
     AmongPeers,
     /// The fault domain of the node that they copy, which a domain policy may require.
     BesideModel,
@@ -15,27 +18,34 @@ pub(super) enum Siting {
     NewDomains,
 }
 
-/// `count` copies of `model`, spread so as to even out `peers`.
-pub(super) fn make_nodes(problem: &Problem, model: NodeId, peers: &NodeSet, siting: Siting, count: usize) -> Vec<Node> {
+/// `count` copies of `model`, spread so as to even out the worth of `peers`, which are nodes with their worth.
+pub(super) fn make_nodes(
+    problem: &Problem,
+    model: NodeId,
+    peers: &[(usize, u64)],
+    siting: Siting,
+    count: usize,
+) -> Vec<Node> {
     let written = &problem.description.nodes;
-    let mut sizes = Tree::BOTH.map(|tree| vec![0u32; problem.trees[tree].domains.len()]);
+    let mut sizes = Tree::BOTH.map(|tree| vec![0u64; problem.trees[tree].domains.len()]);
     let mut cells = FxHashMap::<[DomainId; 2], u32>::default();
-    let enter = |sizes: &mut [Vec<u32>; 2], cells: &mut FxHashMap<_, u32>, leaves: [DomainId; 2]| {
+    let enter = |sizes: &mut [Vec<u64>; 2], cells: &mut FxHashMap<_, u32>, leaves: [DomainId; 2], worth: u64| {
         for tree in Tree::BOTH {
-            problem.trees[tree].path(leaves[tree]).for_each(|domain| sizes[tree][domain] += 1);
+            problem.trees[tree].path(leaves[tree]).for_each(|domain| sizes[tree][domain] += worth);
         }
         *cells.entry(leaves).or_default() += 1;
     };
-    peers.ones().for_each(|peer| enter(&mut sizes, &mut cells, problem.nodes[peer].domains));
+    peers.iter().for_each(|&(peer, worth)| enter(&mut sizes, &mut cells, problem.nodes[peer].domains, worth));
     // One peer stands for each leaf.
     let [faults, upgrades] = Tree::BOTH.map(|tree| {
         let mut seen = FxHashSet::default();
-        peers.ones().filter(|&peer| seen.insert(problem.nodes[peer].domains[tree])).collect::<Vec<_>>()
+        peers
+            .iter()
+            .map(|&(peer, _)| peer)
+            .filter(|&peer| seen.insert(problem.nodes[peer].domains[tree]))
+            .collect::<Vec<_>>()
     });
     let leaf = |node: usize, tree: Tree| problem.nodes[node].domains[tree];
-    let taken: FxHashSet<&str> = written.iter().map(|node| node.name.as_str()).collect();
-    let stem = written[model].node_type.as_deref().unwrap_or("node");
-    let names = (1..).map(|serial| format!("new-{stem}-{serial}")).filter(|name| !taken.contains(name.as_str()));
     let make = |name: String| {
         let copy = Node { name: name.into(), state: NodeState::Up, seed: false, ..written[model].clone() };
         if siting == Siting::NewDomains {
@@ -43,7 +53,7 @@ pub(super) fn make_nodes(problem: &Problem, model: NodeId, peers: &NodeSet, siti
         }
         let from_the_top = |&&node: &&usize| {
             let path = problem.trees[Tree::Fault].path(leaf(node, Tree::Fault));
-            let mut path: smallvec::SmallVec<[u32; 4]> = path.map(|domain| sizes[Tree::Fault][domain]).collect();
+            let mut path: smallvec::SmallVec<[u64; 4]> = path.map(|domain| sizes[Tree::Fault][domain]).collect();
             path.reverse();
             path
         };
@@ -53,7 +63,7 @@ pub(super) fn make_nodes(problem: &Problem, model: NodeId, peers: &NodeSet, siti
         let crowding =
             |&node: &usize| (sizes[Tree::Upgrade][leaf(node, Tree::Upgrade)], cells.get(&leaves(node)).copied());
         let upgrade = upgrades.iter().copied().min_by_key(crowding).unwrap_or(model.index());
-        enter(&mut sizes, &mut cells, leaves(upgrade));
+        enter(&mut sizes, &mut cells, leaves(upgrade), FULL_WORTH);
         Node {
             cluster: written[fault].cluster.clone(),
             fault_domain: written[fault].fault_domain.clone(),
@@ -61,5 +71,5 @@ pub(super) fn make_nodes(problem: &Problem, model: NodeId, peers: &NodeSet, siti
             ..copy
         }
     };
-    names.take(count).map(make).collect()
+    new_node_names(written, written[model].node_type.as_deref()).take(count).map(make).collect()
 }

@@ -10,6 +10,9 @@ use crate::deadline::Deadline;
 use crate::watch::{Stall, bound_on_cost, solve_while_gaining};
 use crate::{Board, Options, Outcome, SolveError};
 
+/// Once the new services are proved not to fit, the solver goes on for this fraction of the time limit.
+const GRACE_SHARES: u32 = 200;
+
 /// The outcome of `before`, which is `problem` without the services that are new, and the explained one of `problem`.
 ///
 /// The time limit covers both. Once every replica is placed, a search that stands still ends early.
@@ -27,7 +30,16 @@ pub fn solve_with_newcomers(
     let prepare =
         |board: &Board| floor.iter().for_each(|(within, cost)| board.prove(Objective::MoveCost, within, *cost));
     let mut stall = Stall::for_price(options);
+    let unplaced_before = alone.objectives.first().map_or(u64::MAX, |unplaced| unplaced.value);
+    let (grace, mut refused) = (options.time_limit / GRACE_SHARES, None);
     let is_enough = |board: &Board| {
+        // The answer is no once more must stay unplaced than before. The explanation outlasts the solver.
+        if board.bound(Objective::Unplaced, &board.open_ceilings()) > unplaced_before
+            && board.best().is_some()
+            && refused.get_or_insert_with(|| deadline.or_after(grace)).is_past()
+        {
+            board.abort();
+        }
         stall.has_come(board) && board.best().is_some_and(|best| best.report.values[Objective::Unplaced] == 0)
     };
     let warm_start = alone.layout.as_ref().map(|layout| widen(problem, is_new, layout));

@@ -3,11 +3,10 @@
 use std::cell::OnceCell;
 
 use quorate_models::description::DomainRule;
-use quorate_models::{Cost, MetricId, NodeId, NodeSet, NodeState, Objective, Problem, ServiceId, Spread, Target, Tree};
+use quorate_models::{Cost, MetricId, NodeId, NodeSet, Objective, Problem, ServiceId, Spread, Target, Tree};
 
 use super::change::{Change, Trial};
 use super::conflict::{Conflict, Shortfall};
-use super::growth::{Siting, make_nodes};
 use super::oracle::Oracle;
 use super::premise::{Exclusion, Premise};
 use super::question::{Demand, Subject};
@@ -30,17 +29,17 @@ pub struct Remedy {
 
 /// The sizes of a change that are worth trying.
 #[derive(Clone, Copy)]
-struct Sizes {
-    least: u64,
+pub(super) struct Sizes {
+    pub(super) least: u64,
     /// The first step up. A bound from counting is seldom met exactly, and a near miss takes longest to decide.
-    stride: u64,
-    most: u64,
+    pub(super) stride: u64,
+    pub(super) most: u64,
 }
 
 impl Sizes {
     const ONE: Self = Self::up_to(1);
 
-    const fn up_to(most: u64) -> Self {
+    pub(super) const fn up_to(most: u64) -> Self {
         Self { least: 1, stride: 1, most }
     }
 }
@@ -61,12 +60,12 @@ pub(super) fn add_remedies(subject: &Subject, oracle: &Oracle, conflicts: &mut [
     }
 }
 
-struct Finder<'a> {
-    subject: &'a Subject<'a>,
-    problem: &'a Problem,
-    oracle: &'a Oracle,
-    conflict: &'a Conflict,
-    services: Vec<ServiceId>,
+pub(super) struct Finder<'a> {
+    pub(super) subject: &'a Subject<'a>,
+    pub(super) problem: &'a Problem,
+    pub(super) oracle: &'a Oracle,
+    pub(super) conflict: &'a Conflict,
+    pub(super) services: Vec<ServiceId>,
     own: Trial<'a>,
     whole: Option<&'a Trial<'a>>,
 }
@@ -93,34 +92,42 @@ impl Finder<'_> {
             _ => None,
         };
         let mut remedies = Vec::from_iter(self.conflict.cites(Premise::Budget).and_then(|_| for_rule(Premise::Budget)));
-        if remedies.is_empty() {
-            remedies.extend(self.add_nodes());
-        }
+        let added = remedies.is_empty().then(|| self.add_nodes());
         let premises = self.conflict.citations.iter().map(|citation| citation.premise);
         remedies.extend(premises.filter(|&premise| premise != Premise::Budget).filter_map(for_rule));
         remedies.extend(self.change_domain_rule());
         remedies.extend(self.lower_target());
+        // Bettering one remedy gets only the time that the others leave.
+        remedies.splice(..0, added.and_then(|added| self.add_fewer_nodes(added)));
         remedies
     }
 
     /// The smallest size at which the change is seen to work.
-    fn smallest(&self, sizes: Sizes, make: impl Fn(u64) -> Change) -> Option<Remedy> {
-        let oracle = self.oracle.within(KIND_PATIENCE * self.oracle.patience(self.problem));
-        let search = |trial: &Trial, sizes| search(sizes, &oracle, |size| trial.run(&oracle, &make(size)).is_some());
+    pub(super) fn smallest(&self, sizes: Sizes, make: impl Fn(u64) -> Change) -> Option<Remedy> {
+        self.smallest_within(&self.oracle.within(KIND_PATIENCE * self.oracle.patience(self.problem)), sizes, make)
+    }
+
+    pub(super) fn smallest_within(
+        &self,
+        oracle: &Oracle,
+        sizes: Sizes,
+        make: impl Fn(u64) -> Change,
+    ) -> Option<Remedy> {
+        let search = |trial: &Trial, sizes| search(sizes, oracle, |size| trial.run(oracle, &make(size)).is_some());
         let size = search(&self.own, sizes)?;
         let for_all = self.whole.and_then(|whole| search(whole, Sizes { least: size, stride: 1, most: sizes.most }));
         Some(Remedy { change: make(for_all.unwrap_or(size)), places_all: for_all.is_some() || self.own.is_whole() })
     }
 
     /// Whether `change` does all that `remedy` is said to do.
-    fn does_as_well(&self, remedy: &Remedy, change: &Change) -> bool {
+    pub(super) fn does_as_well(&self, remedy: &Remedy, change: &Change) -> bool {
         self.whole.filter(|_| remedy.places_all).unwrap_or(&self.own).run(self.oracle, change).is_some()
     }
 
     fn fewest_nodes(&self, premise: Premise, make: impl Fn(Vec<NodeId>) -> Change) -> Option<Remedy> {
         let unfit = self.subject.exclusions.nodes(self.services[0], Exclusion::Constraint);
         let mut nodes: Vec<NodeId> = self.conflict.cites(premise)?.ones().map(NodeId::new).collect();
-        let home = &self.problem.partitions[self.conflict.partitions[0].0];
+        let home = &self.problem.partitions[self.conflict.affected()[0]];
         nodes.sort_by_key(|&node| (unfit[node.index()], !home.runs_on(node)));
         let remedy = self.smallest(Sizes::up_to(nodes.len() as u64), |size| make(nodes[..size as usize].to_vec()))?;
         Some(self.prune(remedy, make))
@@ -146,7 +153,7 @@ impl Finder<'_> {
     }
 
     /// The nodes on which the conflict is fought out.
-    fn arena(&self) -> NodeSet {
+    pub(super) fn arena(&self) -> NodeSet {
         if let Some(Shortfall::Load { nodes, .. }) = &self.conflict.shortfall {
             return nodes.clone();
         }
@@ -169,6 +176,11 @@ impl Finder<'_> {
             sizes.least = (missing as u64).div_ceil(nodes.len().max(1) as u64).max(1);
             sizes.stride = 1 + declared / nodes.len().max(1) as u64 / 25;
         }
+        if let Some(Shortfall::Room { oversize: Some(oversize), .. }) = self.conflict.shortfall
+            && oversize.metric == metric
+        {
+            sizes.stride = oversize.amount - oversize.free;
+        }
         let make = |nodes, by| Change::RaiseCapacity { metric, nodes, by };
         let mut remedy = self.smallest(sizes, |by| make(nodes.clone(), by))?;
         let Change::RaiseCapacity { by, .. } = remedy.change else { return None };
@@ -180,48 +192,6 @@ impl Finder<'_> {
             }
         }
         Some(self.prune(remedy, |nodes| make(nodes, by)))
-    }
-
-    fn add_nodes(&self) -> Option<Remedy> {
-        let problem = self.problem;
-        let is_up = |node: usize| problem.nodes[node].state == NodeState::Up;
-        let mut peers: NodeSet = self.arena();
-        let model = self.model(&peers)?;
-        peers &= &problem.nodes_where(|node| node.state == NodeState::Up);
-        if peers.is_clear() {
-            peers.extend((0..problem.nodes.len()).filter(|&node| is_up(node) && problem.nodes[node].joined));
-        }
-        let wanted = self.conflict.partitions.iter().map(|&(_, count)| u64::from(count)).max().unwrap_or(1);
-        let mut sizes = Sizes::up_to(4 * wanted.max(self.conflict.partitions.len().min(problem.nodes.len()) as u64));
-        if let Some(Shortfall::Load { metric, needed, available, .. }) = self.conflict.shortfall {
-            let each = problem.nodes[model].capacities[metric].and_then(|capacity| capacity.total).unwrap_or(u64::MAX);
-            let least = (needed - available).div_ceil(each.max(1));
-            let stride = 1 + (least + peers.count_ones(..) as u64) / 25;
-            sizes = Sizes { least, stride, most: sizes.most.max(least.saturating_mul(4)) };
-        }
-        sizes.most = sizes.most.min(quorate_models::limits::MAX_NODES as u64);
-        let add = |siting| {
-            let nodes = |count| make_nodes(problem, model, &peers, siting, count as usize);
-            self.smallest(sizes, |count| Change::AddNodes { model, nodes: nodes(count) })
-        };
-        [Siting::AmongPeers, Siting::BesideModel, Siting::NewDomains].into_iter().find_map(add)
-    }
-
-    /// The largest of the nodes that suit the first service in all but their state, from `arena` if it has any.
-    fn model(&self, arena: &NodeSet) -> Option<NodeId> {
-        let lasting = [Exclusion::Constraint, Exclusion::TagsToRun, Exclusion::TagsToPlace, Exclusion::NotJoined];
-        let unfit = lasting.map(|reason| self.subject.exclusions.nodes(self.services[0], reason));
-        let size = |node: NodeId| {
-            let cited =
-                self.problem.metric_ids().filter(|&metric| self.conflict.cites(Premise::Capacity(metric)).is_some());
-            let total =
-                |metric: MetricId| self.problem.nodes[node].capacities[metric].map_or(u64::MAX, |own| own.declared);
-            cited.map(total).fold(0, u64::saturating_add)
-        };
-        let is_counted = matches!(self.conflict.shortfall, Some(Shortfall::Load { .. }));
-        let suits = |node: NodeId| (is_counted && arena[node.index()]) || unfit.iter().all(|set| !set[node.index()]);
-        let candidates = self.problem.node_ids().filter(|&node| suits(node));
-        candidates.max_by_key(|&node| (arena[node.index()], size(node), std::cmp::Reverse(node)))
     }
 
     fn change_domain_rule(&self) -> Option<Remedy> {

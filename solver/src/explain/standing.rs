@@ -1,11 +1,13 @@
 //! How each node stands to one partition of a layout.
 
-use quorate_models::{
-    Layout, NodeId, NodeLoads, PartitionId, Placement, Problem, Replica, Rule, Violation, check_affinity,
-    check_partition,
-};
+use quorate_models::{Cost, Layout, NodeId, PartitionId, Placement, Problem, Replica, Tree, Violation};
 
+use super::judge::Judge;
 use super::premise::{Exclusion, Exclusions};
+
+/// Over all nodes, about how many replicas are looked at to try moves. Those nearest to a node are tried first.
+const EFFORT: usize = 2_000_000;
+const FEWEST_TRIED: usize = 16;
 
 /// Why a node has a replica of a partition, or has none.
 #[derive(Clone, Debug)]
@@ -14,21 +16,21 @@ pub enum Standing {
     Holds(Replica),
     /// The service may not use it.
     Excluded(Exclusion),
-    /// It could get one by a single change, at best with this result. Applications' limits are not looked at.
+    /// It could get one by a single change: one more replica if the partition lacks any, or else a move.
     Candidate {
-        /// The partition after the change.
+        /// The partition after the best such change.
         placement: Placement,
-        /// The rules that the change would break.
+        /// What the checker would find of it. A breach elsewhere that the change does not worsen is left out.
         violations: Vec<Violation>,
+        /// The partition after the best single change of either kind.
+        nearest: Placement,
     },
 }
 
-/// The standing of every node.
-pub fn standings(problem: &Problem, layout: &Layout, id: PartitionId) -> Vec<Standing> {
+/// The standing of every node, where the moves may cost at most `budget`.
+pub fn standings(problem: &Problem, layout: &Layout, id: PartitionId, budget: Option<Cost>) -> Vec<Standing> {
     let excluded = Exclusions::new(problem).attribute(problem.partitions[id].service, &Exclusion::ALL);
-    let follows = |other: &PartitionId| problem.service_of(*other).affinity.is_some_and(|tie| tie.parent == id);
-    let tied = problem.partition_ids().filter(follows).chain([id]).collect();
-    let judge = Judge { problem, layout, id, tied, loads: NodeLoads::new(problem, layout) };
+    let judge = Judge::new(problem, layout, id, budget);
     let standing = |node: NodeId| {
         if let Some(&replica) = layout.placements[id].iter().find(|replica| replica.node == node) {
             return Standing::Holds(replica);
@@ -36,65 +38,44 @@ pub fn standings(problem: &Problem, layout: &Layout, id: PartitionId) -> Vec<Sta
         let may_return = problem.partitions[id].runs_on(node) && problem.may_stay(id, node);
         match excluded.iter().find(|(_, nodes)| nodes[node.index()] && !may_return) {
             Some(&(reason, _)) => Standing::Excluded(reason),
-            None => judge.best_change(node),
+            None => best_change(problem, &judge, id, &layout.placements[id], node),
         }
     };
     problem.node_ids().map(standing).collect()
 }
 
-struct Judge<'a> {
-    problem: &'a Problem,
-    layout: &'a Layout,
-    id: PartitionId,
-    /// The partition, and those that follow it.
-    tied: Vec<PartitionId>,
-    loads: NodeLoads,
-}
-
-impl Judge<'_> {
-    /// Adds a replica on `node` or sends one there, whichever breaks the fewest rules and then costs least.
-    fn best_change(&self, node: NodeId) -> Standing {
-        /// In a larger partition only the first replicas, and any that run on `node` today, are tried.
-        const MOST_TRIED: usize = 16;
-        let (now, partition) = (&self.layout.placements[self.id], &self.problem.partitions[self.id]);
-        let sent =
-            now.iter().enumerate().filter(|&(index, &own)| index < MOST_TRIED || partition.home_of(own) == Some(node));
-        let sent = sent.map(|(index, _)| {
-            let mut placement = now.clone();
-            placement[index].node = node;
-            placement
-        });
-        let added = (now.len() < partition.wanted as usize).then(|| {
-            let primary = now.is_empty() && self.problem.service_of(self.id).stateful;
-            now.iter().copied().chain([Replica { node, origin: None, primary }]).collect()
-        });
-        let judged = added.into_iter().chain(sent).map(|placement| (self.violations(&placement, node), placement));
-        let cost =
-            |placement: &Placement| placement.iter().map(|&own| self.problem.replica_cost(self.id, own).0).sum::<u64>();
-        let best = judged.min_by_key(|(violations, placement)| (violations.len(), cost(placement)));
-        let (violations, placement) = best.unwrap_or_default();
-        Standing::Candidate { placement, violations }
-    }
-
-    fn violations(&self, placement: &Placement, node: NodeId) -> Vec<Violation> {
-        let (problem, mut violations) = (self.problem, Vec::new());
-        check_partition(problem, self.id, placement, &mut violations);
-        let of = |other: PartitionId| if other == self.id { placement } else { &self.layout.placements[other] };
-        for &child in &self.tied {
-            let affinity = problem.service_of(child).affinity;
-            violations.extend(affinity.and_then(|tie| check_affinity(tie, child, of(child), of(tie.parent))));
-        }
-        for &replica in placement.iter().filter(|replica| replica.node == node) {
-            for (metric, &amount) in
-                problem.metric_ids().zip(problem.load(problem.partitions[self.id].load_of(replica)))
-            {
-                let load = self.loads.on(node)[metric] + u64::from(amount);
-                let total = problem.nodes[node].capacities[metric].and_then(|capacity| capacity.total);
-                if let Some(total) = total.filter(|&total| amount > 0 && load > total) {
-                    violations.push(Violation::new(Rule::Capacity).node(node).metric(metric).amounts(load, total));
-                }
-            }
-        }
-        violations
-    }
+/// Adds a replica on `node` or sends one there, whichever breaks the fewest rules and then costs least.
+fn best_change(problem: &Problem, judge: &Judge, id: PartitionId, now: &Placement, node: NodeId) -> Standing {
+    let partition = &problem.partitions[id];
+    // A surplus replica that runs there can be kept in place of another, with no move.
+    let is_dropped_here = |&origin: &u32| {
+        partition.running[origin as usize].node == node && now.iter().all(|own| own.origin != Some(origin))
+    };
+    let dropped = Vec::from_iter((0..partition.running.len() as u32).filter(is_dropped_here).take(FEWEST_TRIED));
+    let shared_domains = |other: NodeId| {
+        let path = |tree: Tree, of: NodeId| problem.trees[tree].path(problem.nodes[of].domains[tree]);
+        Tree::BOTH.into_iter().flat_map(|tree| path(tree, node).zip(path(tree, other))).filter(|(a, b)| a == b).count()
+    };
+    let mut senders = Vec::from_iter(0..now.len());
+    senders.sort_by_cached_key(|&index| {
+        (partition.home_of(now[index]) != Some(node), usize::MAX - shared_domains(now[index].node))
+    });
+    senders.truncate((EFFORT / (problem.nodes.len() * now.len()).max(1)).max(FEWEST_TRIED));
+    let origins =
+        |index: usize| dropped.iter().copied().map(Some).chain([now[index].origin]).map(move |one| (index, one));
+    let sent = senders.into_iter().flat_map(origins).map(|(index, origin)| {
+        let mut placement = now.clone();
+        placement[index] = Replica { node, origin, ..now[index] };
+        placement
+    });
+    let judged = |placement: Placement| (judge.violations(&placement), placement);
+    let added = (now.len() < partition.wanted as usize).then(|| {
+        let primary = now.is_empty() && problem.service_of(id).stateful;
+        judged(now.iter().copied().chain([Replica { node, origin: dropped.first().copied(), primary }]).collect())
+    });
+    let best = added.clone().into_iter().chain(sent.map(judged));
+    let best = best.min_by_key(|(violations, placement)| (violations.len(), judge.cost(placement))).unwrap_or_default();
+    let nearest = best.1.clone();
+    let (violations, placement) = added.unwrap_or(best);
+    Standing::Candidate { placement, violations, nearest }
 }

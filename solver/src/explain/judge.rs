@@ -1,0 +1,138 @@
+//! What the checker would say of a layout if one partition's placement changed, without a pass over the others.
+
+use std::collections::BTreeMap;
+
+use quorate_models::{
+    Cost, GroupId, Layout, NodeId, NodeLoads, Objective, PartitionId, Placement, Problem, Replica, Rule, Violation,
+    check, check_affinity, check_partition,
+};
+
+pub(super) struct Judge<'a> {
+    problem: &'a Problem,
+    layout: &'a Layout,
+    id: PartitionId,
+    budget: Option<Cost>,
+    /// The partition, and those that follow it.
+    tied: Vec<PartitionId>,
+    /// The loads and the move cost of the other partitions.
+    others: NodeLoads,
+    spent: u64,
+    groups: Vec<GroupShare>,
+}
+
+/// What the other partitions have of one of the partition's groups.
+struct GroupShare {
+    id: GroupId,
+    hosts: u64,
+    /// For each of the group's metrics: their load, and whether a new replica has any of it.
+    totals: Vec<(u64, bool)>,
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn new(problem: &'a Problem, layout: &'a Layout, id: PartitionId, budget: Option<Cost>) -> Self {
+        let follows = |other: &PartitionId| problem.service_of(*other).affinity.is_some_and(|tie| tie.parent == id);
+        let tied = problem.partition_ids().filter(follows).chain([id]).collect();
+        let mut without = layout.clone();
+        without.placements[id].clear();
+        let report = check(problem, &without);
+        let share = |&group: &GroupId| {
+            let limits = &problem.groups[group].metrics;
+            let mut totals = vec![(0, false); limits.len()];
+            for member in problem.partition_ids().filter(|&other| problem.service_of(other).groups.contains(&group)) {
+                for &replica in &without.placements[member] {
+                    let load = problem.load(problem.partitions[member].load_of(replica));
+                    for ((total, grows), amount) in totals.iter_mut().zip(limits.iter().map(|own| load[own.metric])) {
+                        (*total, *grows) =
+                            (*total + u64::from(amount), *grows || (replica.origin.is_none() && amount > 0));
+                    }
+                }
+            }
+            let hosts = report.loads.hosted.keys().filter(|&&(hosted, _)| hosted == group).count() as u64;
+            GroupShare { id: group, hosts, totals }
+        };
+        let groups = problem.service_of(id).groups.iter().map(share).collect();
+        Self {
+            problem,
+            layout,
+            id,
+            budget,
+            tied,
+            spent: report.values[Objective::MoveCost],
+            others: report.loads,
+            groups,
+        }
+    }
+
+    pub(super) fn cost(&self, placement: &Placement) -> u64 {
+        placement.iter().map(|&replica| self.problem.replica_cost(self.id, replica).0).sum()
+    }
+
+    /// The partition's own breaches with `placement`, and the shared limits that it passes by more than it does now.
+    pub(super) fn violations(&self, placement: &Placement) -> Vec<Violation> {
+        let (problem, now, mut violations) = (self.problem, &self.layout.placements[self.id], Vec::new());
+        check_partition(problem, self.id, placement, &mut violations);
+        let of = |other: PartitionId| if other == self.id { placement } else { &self.layout.placements[other] };
+        for &child in &self.tied {
+            let affinity = problem.service_of(child).affinity;
+            violations.extend(affinity.and_then(|tie| check_affinity(tie, child, of(child), of(tie.parent))));
+        }
+        let mut shared = self.shared_breaches(placement);
+        if !shared.is_empty() {
+            let known = self.shared_breaches(now);
+            let subject = |one: &Violation| Violation { amounts: None, ..*one };
+            shared.retain(|new| !known.iter().any(|old| subject(old) == subject(new) && old.amounts >= new.amounts));
+        }
+        violations.extend(shared);
+        violations
+    }
+
+    /// The breaches of the limits that the partition shares with others: on its nodes, in its groups, and the budget.
+    fn shared_breaches(&self, placement: &Placement) -> Vec<Violation> {
+        let (problem, mut breaches) = (self.problem, Vec::new());
+        let load_of = |replica: Replica| problem.load(problem.partitions[self.id].load_of(replica));
+        let mut own = BTreeMap::<NodeId, Vec<u64>>::new();
+        for &replica in placement {
+            let sums = own.entry(replica.node).or_insert_with(|| vec![0; problem.metrics.len()]);
+            sums.iter_mut().zip(load_of(replica)).for_each(|(sum, &amount)| *sum += u64::from(amount));
+        }
+        let mut hold = |breach: Violation, found: u64, limit: Option<u64>| {
+            breaches.extend(limit.filter(|&limit| found > limit).map(|limit| breach.amounts(found, limit)));
+        };
+        for (&node, sums) in &own {
+            let mut loads: Vec<u64> =
+                self.others.on(node).iter().zip(sums).map(|(theirs, ours)| theirs + ours).collect();
+            for share in &self.groups {
+                let hosted = self.others.hosted.get(&(share.id, node));
+                for (index, limit) in problem.groups[share.id].metrics.iter().enumerate() {
+                    let (theirs, metric) = (hosted.map(|sums| sums[index]), limit.metric);
+                    let all = theirs.unwrap_or(0) + sums[metric];
+                    loads[metric] =
+                        loads[metric] + limit.surcharge(all) - theirs.map_or(0, |load| limit.surcharge(load));
+                    let breach = Violation::new(Rule::ApplicationCapacity).group(share.id).metric(metric).node(node);
+                    hold(breach, all, limit.node_capacity);
+                }
+            }
+            for (metric, load) in problem.metric_ids().zip(loads) {
+                let limit = problem.nodes[node].capacities[metric].and_then(|capacity| capacity.total);
+                hold(Violation::new(Rule::Capacity).node(node).metric(metric), load, limit);
+            }
+        }
+        for share in &self.groups {
+            let (group, breach) = (&problem.groups[share.id], |rule| Violation::new(rule).group(share.id));
+            let hosts = own.keys().filter(|&&node| !self.others.hosted.contains_key(&(share.id, node))).count() as u64;
+            hold(breach(Rule::MaximumNodes), share.hosts + hosts, group.maximum_nodes.map(Into::into));
+            for (limit, &(theirs, grows)) in group.metrics.iter().zip(&share.totals) {
+                let grows =
+                    grows || placement.iter().any(|&one| one.origin.is_none() && load_of(one)[limit.metric] > 0);
+                let total = theirs + own.values().map(|sums| sums[limit.metric]).sum::<u64>();
+                hold(
+                    breach(Rule::ApplicationCapacity).metric(limit.metric),
+                    total,
+                    limit.total_capacity.filter(|_| grows),
+                );
+            }
+        }
+        hold(Violation::new(Rule::Budget), self.spent + self.cost(placement), self.budget.map(|budget| budget.0));
+        breaches
+    }
+}
