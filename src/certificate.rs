@@ -128,8 +128,10 @@ fn claims(plan: &Plan) -> Vec<Measured> {
 }
 
 fn changes(problem: &Problem, plan: &Plan, digests: &Digests, evidence: &Evidence) -> Vec<String> {
+    let is_for_problem =
+        [&problem.description].into_iter().chain(&problem.padded).any(|one| digests.problem == digest(&**one));
     let checks = [
-        (digests.problem == digest(&*problem.description), "the certificate was made for a different problem"),
+        (is_for_problem, "the certificate was made for a different problem"),
         (digests.plan == digest_plan(plan), "the certificate was made for a different plan"),
         (digests.evidence == digest(evidence), "the certificate has been changed since it was made"),
     ];

@@ -2,7 +2,7 @@
 
 use quorate_formats::plan_file::Fingerprint;
 use quorate_models::description::Map;
-use quorate_models::{Description, Name};
+use quorate_models::{Description, Name, Problem};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -39,8 +39,15 @@ fn digest(part: &impl Serialize) -> Name {
     blake3::hash(&json).to_hex()[..12].into()
 }
 
-/// The first way in which `description` is not the problem that had the `recorded` fingerprint.
-pub(crate) fn first_difference(recorded: &Fingerprint, description: &Description) -> Option<String> {
+/// The first way in which `problem` is not the one that had the `recorded` fingerprint.
+///
+/// A stored plan may have digests of names with spaces around them.
+pub(crate) fn first_difference(recorded: &Fingerprint, problem: &Problem) -> Option<String> {
+    let fits_as_written = || problem.padded.as_ref().is_some_and(|padded| compare(recorded, padded).is_none());
+    compare(recorded, &problem.description).filter(|_| !fits_as_written())
+}
+
+fn compare(recorded: &Fingerprint, description: &Description) -> Option<String> {
     let now = take(description);
     let parts = [
         ("node", &recorded.nodes, &now.nodes),

@@ -89,6 +89,7 @@ fn solve(
         let (down, drain, add_nodes) = changes;
         let what_if = WhatIf::new(&problem.description, &down, &drain, &add_nodes).map_err(refuse)?;
         let problem = what_if.apply(problem).map_err(refuse)?;
+        quorate::check_objectives(&problem, &options).map_err(refuse)?;
         if let Some(plan) = warm_start {
             options.warm_start = Plan::from_json(&problem, &plan.read()?, Fit::Loose).map_err(refuse)?.layout;
         }
@@ -139,6 +140,7 @@ fn advance(py: Python, inputs: Inputs, plan: Input) -> PyResult<Reply> {
 fn score(py: Python, inputs: Inputs, plan: Input, cache: Option<PathBuf>, settings: &str) -> PyResult<Reply> {
     run_interruptibly(py, read_options(settings)?, move |options| {
         let (problem, mut warnings) = inputs.load()?;
+        quorate::check_objectives(&problem, &options).map_err(refuse)?;
         let plan = Plan::from_json(&problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
         let mut scores = Bench { cache, ..Bench::new(Vec::new(), options) }.score_plan(&problem, plan);
         warnings.extend(scores.warning.take());

@@ -135,3 +135,15 @@ def test_a_project_folder_is_a_problem():
     files = EXAMPLE.parents[1] / "service-fabric"
     problem = quorate.import_files([files / "ClusterManifest.xml", files / "shop"])
     assert {service["name"]: service.get("partitions") for service in problem["services"]}["fabric:/Shop/Cart"] == 4
+
+
+def test_spaces_do_not_count_and_near_misses_are_named():
+    def make(metric):
+        service = {"name": "s", "kind": "stateless", "target": 1, "load": {metric: 9}}
+        return {"version": 1, "nodes": [{"name": "a", "capacities": {"Memory": 5}}], "services": [service]}
+
+    assert quorate.solve(make("Memory "))["objectives"][0]["value"] == 1
+    with pytest.warns(quorate.InputWarning, match="did you mean `Memory`"):
+        quorate.solve(make("Memroy"))
+    with pytest.raises(quorate.InputError, match="`peak` needs capacities"):
+        quorate.solve(make("Disk"), minimize="peak")

@@ -66,6 +66,7 @@ impl Solve {
         let what_if = self.what_if.changes(&problem)?;
         warn_if_nothing_runs(&problem, &what_if);
         let problem = what_if.apply(problem)?;
+        quorate::check_objectives(&problem, &options)?;
         if let Some(path) = &self.warm_start {
             options.warm_start = Plan::from_json(&problem, &input::read(path)?, Fit::Loose)?.layout;
         }

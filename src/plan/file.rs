@@ -74,7 +74,7 @@ impl Plan {
 
     fn from_file(problem: &Problem, file: PlanFile, source: &Source, fit: Fit) -> Result<Self, Diagnostic> {
         let recorded = file.fingerprint.as_ref().filter(|_| fit == Fit::Exact);
-        if let Some(difference) = recorded.and_then(|then| fingerprint::first_difference(then, &problem.description)) {
+        if let Some(difference) = recorded.and_then(|then| fingerprint::first_difference(then, problem)) {
             return Err(Diagnostic::in_file(&source.path, difference).context(MISFIT).help("solve this problem again"));
         }
         let layout = file.layout.as_ref().map(|entries| from_entries(problem, entries, fit)).transpose();
@@ -97,7 +97,7 @@ impl Plan {
 }
 
 fn status(file: &PlanFile) -> Result<Status, Finding> {
-    match &file.status {
+    match file.status.as_deref().map(str::trim) {
         Some(name) if name.eq_ignore_ascii_case(BEST_EFFORT) => {
             let is_proved = file.legal_layout.as_deref() == Some(Status::Infeasible.name());
             Ok(if is_proved { Status::Infeasible } else { Status::Unknown })

@@ -8,6 +8,7 @@ mod library;
 #[cfg(unix)]
 mod limits;
 mod manual;
+mod near_misses;
 mod nothing_lost;
 mod solve;
 mod stored;

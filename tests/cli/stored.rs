@@ -48,6 +48,15 @@ fn plans_still_fit_and_certificates_still_prove() {
     folder.run("verify affinity.json affinity-plan.json affinity-certificate.json", 0).says(&["(proof: clauses)"]);
 }
 
+#[test]
+fn a_plan_still_fits_a_problem_with_spaces_around_its_names() {
+    let folder = stored();
+    folder.run("advance padded.json padded-plan.json", 0).says(&["\"Store\""]);
+    folder.run("verify padded.json padded-plan.json padded-certificate.json", 0);
+    folder.write("changed.json", folder.read("padded.json").replace(": 6", ": 5"));
+    folder.refuse("advance changed.json padded-plan.json", "made for a different problem");
+}
+
 /// Only other programs read a schedule, so what they find in it must stay.
 #[test]
 fn a_schedule_keeps_its_form() {

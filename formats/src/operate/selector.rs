@@ -1,7 +1,6 @@
 //! From a name on the command line to the nodes that it stands for.
 
-pub(super) use quorate_models::description::is_within;
-use quorate_models::description::{Node, fault_levels};
+use quorate_models::description::{Node, fault_levels, is_within};
 use quorate_models::{Description, Finding, look_up, trim_name};
 
 use crate::Diagnostic;

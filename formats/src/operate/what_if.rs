@@ -1,16 +1,14 @@
 //! Changes to a cluster that are supposed before it is planned.
 
-use std::collections::BTreeMap;
-
-use quorate_models::description::Node;
+use quorate_models::description::{Addition, Node, fault_levels, is_within};
 use quorate_models::limits::MAX_NODES;
-use quorate_models::{Description, Name, NodeState, Problem};
-use rustc_hash::{FxHashMap, FxHashSet};
+use quorate_models::{Description, Name, NodeState, Problem, look_up, trim_name};
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::select_nodes;
-use super::selector::{is_within, unknown};
+use super::selector::unknown;
 use crate::Diagnostic;
 
 /// Supposed changes to a cluster. A plan records them, so whatever reads the plan sees the same cluster.
@@ -33,17 +31,22 @@ impl WhatIf {
     ///
     /// The first two are as for [`select_nodes`]. The last has the form `[TYPE=]COUNT[@FAULT-DOMAIN]`.
     pub fn new(cluster: &Description, down: &[String], drain: &[String], add: &[String]) -> Result<Self, Diagnostic> {
-        let names = |selectors: &[String]| {
+        let select = |selectors: &[String]| {
             let selected = selectors.iter().map(|selector| select_nodes(cluster, selector));
             let mut nodes = selected.collect::<Result<Vec<_>, _>>()?.concat();
             nodes.sort_unstable();
             nodes.dedup();
-            Ok::<_, Diagnostic>(nodes.into_iter().map(|node| cluster.nodes[node].name.clone()).collect())
+            Ok::<_, Diagnostic>(nodes.into_iter().map(|node| &cluster.nodes[node]))
         };
-        let mut changes = Self { down: names(down)?, drain: names(drain)?, add_nodes: Vec::new() };
+        let mut changes = Self {
+            // A node that is down already is no change, and did not run before.
+            down: select(down)?.filter(|node| node.state != NodeState::Down).map(|node| node.name.clone()).collect(),
+            drain: select(drain)?.map(|node| node.name.clone()).collect(),
+            add_nodes: Vec::new(),
+        };
         for text in add {
-            let nodes = changes.nodes(cluster)?;
-            changes.add_nodes.extend(Addition::parse(text)?.make(cluster, &nodes)?);
+            let nodes = changes.nodes(cluster, &cluster.nodes)?;
+            changes.add_nodes.extend(parse_addition(text, cluster)?.make(&nodes));
         }
         Ok(changes)
     }
@@ -58,19 +61,22 @@ impl WhatIf {
         if self.is_empty() {
             return Ok(problem);
         }
-        let shared = problem.description.clone();
+        // The names keep their spaces until the problem is made, since a stored plan may have digests of them.
+        let shared = problem.padded.as_ref().unwrap_or(&problem.description).clone();
+        let nodes = self.nodes(&problem.description, &shared.nodes)?;
         drop(problem);
-        let mut description = std::sync::Arc::unwrap_or_clone(shared);
-        description.nodes = self.nodes(&description)?;
+        let description = Description { nodes, ..std::sync::Arc::unwrap_or_clone(shared) };
         Problem::new(description).map_err(|finding| Diagnostic::new(format!("with the what-if changes, {finding}")))
     }
 
-    fn nodes(&self, cluster: &Description) -> Result<Vec<Node>, Diagnostic> {
+    /// The nodes of `cluster` as they are `written`, with the changes made.
+    fn nodes(&self, cluster: &Description, written: &[Node]) -> Result<Vec<Node>, Diagnostic> {
         let positions: FxHashMap<&str, usize> = cluster.nodes.iter().map(|node| &*node.name).zip(0..).collect();
-        let mut nodes = cluster.nodes.clone();
+        let mut nodes = written.to_vec();
         for (names, state) in [(&self.down, NodeState::Down), (&self.drain, NodeState::Draining)] {
             for name in names {
-                let position = positions.get(&**name).ok_or_else(|| unknown("node", name, positions.keys().copied()));
+                let position = look_up(name, |name| positions.get(name))
+                    .ok_or_else(|| unknown("node", name, positions.keys().copied()));
                 let node = &mut nodes[*position?];
                 if node.state != NodeState::Down {
                     node.state = state;
@@ -82,84 +88,42 @@ impl WhatIf {
     }
 }
 
-/// One value of `--add-nodes`.
-struct Addition<'a> {
-    node_type: Option<&'a str>,
-    count: usize,
-    fault_domain: Option<&'a str>,
+/// Reads one value of `--add-nodes`.
+fn parse_addition<'a>(text: &'a str, cluster: &'a Description) -> Result<Addition<'a>, Diagnostic> {
+    let (what, fault_domain) =
+        text.split_once('@').map_or((text, None), |(what, place)| (what, Some(trim_name(place))));
+    let (node_type, count) = what.rsplit_once(['=', ':']).map_or((None, what), |(kind, n)| (Some(trim_name(kind)), n));
+    let (Ok(count @ 0..=MAX_NODES), false) = (count.trim().parse(), fault_domain == Some("")) else {
+        return Err(Diagnostic::new(format!("`{text}` does not say how many nodes to add, up to {MAX_NODES}"))
+            .help("write `3`, `Back=3` or `Back=3@fd:/dc2`"));
+    };
+    let mut types: Vec<&str> = cluster.nodes.iter().filter_map(|node| node.node_type.as_deref()).collect();
+    types.extend(cluster.node_types.iter().map(|kind| &*kind.name));
+    types.sort_unstable();
+    types.dedup();
+    let node_type = match (node_type, types.as_slice()) {
+        (Some(name), _) if types.contains(&name) => Some(name),
+        (Some(name), _) => return Err(unknown("node type", name, types)),
+        (None, [] | [_]) => types.first().copied(),
+        (None, [first, ..]) => {
+            let error = Diagnostic::new(format!("the cluster has {} node types to add nodes of", types.len()));
+            return Err(error.help(format!("name one, as in `{first}={count}`")));
+        }
+    };
+    fault_domain.map_or(Ok(()), |domain| refuse_twin(cluster, domain))?;
+    Ok(Addition { node_type, count, fault_domain })
 }
 
-impl<'a> Addition<'a> {
-    fn parse(text: &'a str) -> Result<Self, Diagnostic> {
-        let (what, fault_domain) = text.split_once('@').map_or((text, None), |(what, place)| (what, Some(place)));
-        let (node_type, count) = what.rsplit_once(['=', ':']).map_or((None, what), |(kind, n)| (Some(kind.trim()), n));
-        match count.trim().parse() {
-            Ok(count @ 0..=MAX_NODES) if fault_domain != Some("") => Ok(Self { node_type, count, fault_domain }),
-            _ => Err(Diagnostic::new(format!("`{text}` does not say how many nodes to add, up to {MAX_NODES}"))
-                .help("write `3`, `Back=3` or `Back=3@fd:/dc2`")),
-        }
-    }
-
-    /// Copies of the type's first node, each in the domains where the type has the fewest up nodes.
-    fn make(&self, cluster: &Description, nodes: &[Node]) -> Result<Vec<Node>, Diagnostic> {
-        let template = self.template(cluster)?;
-        let usable = |node: &&Node| node.state == NodeState::Up;
-        let mut peers: Vec<&Node> =
-            nodes.iter().filter(usable).filter(|node| node.node_type == template.node_type).collect();
-        if peers.is_empty() {
-            peers.extend(nodes.iter().filter(usable));
-        }
-        let (mut faults, mut upgrades, mut cells) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-        for peer in peers {
-            let (fault, upgrade) = ((&peer.cluster, peer.fault_domain.as_deref()), peer.upgrade_domain.as_deref());
-            if self.fault_domain.is_none_or(|outer| fault.1.is_some_and(|inner| is_within(inner, outer))) {
-                *faults.entry(fault).or_insert(0) += 1;
-            }
-            *upgrades.entry(upgrade).or_insert(0) += 1;
-            *cells.entry((fault, upgrade)).or_insert(0) += 1;
-        }
-        let taken: FxHashSet<&str> = nodes.iter().map(|node| &*node.name).collect();
-        let stem = template.node_type.as_deref().unwrap_or("node");
-        let names = (1..).map(|serial| format!("new-{stem}-{serial}")).filter(|name| !taken.contains(&**name));
-        let place = |name: String| {
-            let fault = take_least(&mut faults, |_| 0).unwrap_or((&template.cluster, self.fault_domain));
-            let shared = |upgrade| cells.get(&(fault, upgrade)).copied().unwrap_or(0);
-            let upgrade = take_least(&mut upgrades, shared).flatten();
-            *cells.entry((fault, upgrade)).or_insert(0) += 1;
-            Node {
-                name: name.into(),
-                cluster: fault.0.clone(),
-                fault_domain: fault.1.map(Into::into),
-                upgrade_domain: upgrade.map(Into::into),
-                ..template.clone()
-            }
-        };
-        Ok(names.take(self.count).map(place).collect())
-    }
-
-    fn template(&self, cluster: &Description) -> Result<Node, Diagnostic> {
-        let mut types: Vec<&str> = cluster.nodes.iter().filter_map(|node| node.node_type.as_deref()).collect();
-        types.extend(cluster.node_types.iter().map(|kind| &*kind.name));
-        types.sort_unstable();
-        types.dedup();
-        let node_type = match (self.node_type, types.as_slice()) {
-            (Some(name), _) if types.contains(&name) => Some(name),
-            (Some(name), _) => return Err(unknown("node type", name, types)),
-            (None, [] | [_]) => types.first().copied(),
-            (None, [first, ..]) => {
-                let error = Diagnostic::new(format!("the cluster has {} node types to add nodes of", types.len()));
-                return Err(error.help(format!("name one, as in `{first}={}`", self.count)));
-            }
-        };
-        let first = cluster.nodes.iter().find(|node| node.node_type.as_deref() == node_type);
-        let node_type = node_type.map(Into::into);
-        Ok(Node { node_type, state: NodeState::Up, seed: false, ..first.cloned().unwrap_or_default() })
-    }
-}
-
-/// Counts one more for the key with the lowest count, with ties going to the lowest `tie`.
-fn take_least<K: Copy>(counts: &mut BTreeMap<K, usize>, tie: impl Fn(K) -> usize) -> Option<K> {
-    let (&key, count) = counts.iter_mut().min_by_key(|(key, count)| (**count, tie(**key)))?;
-    *count += 1;
-    Some(key)
+/// A new domain that differs from an old one only in letter case would promise a safety that is not there.
+fn refuse_twin(cluster: &Description, domain: &str) -> Result<(), Diagnostic> {
+    let paths = || cluster.nodes.iter().filter_map(|node| node.fault_domain.as_deref());
+    let Some((_, new)) = fault_levels(domain).find(|(_, upto)| !paths().any(|path| is_within(path, upto))) else {
+        return Ok(());
+    };
+    let lowered = new.to_lowercase();
+    let mut known = paths().flat_map(fault_levels).map(|(_, upto)| upto);
+    known.find(|upto| is_within(&upto.to_lowercase(), &lowered)).map_or(Ok(()), |meant| {
+        let error = Diagnostic::new(format!("there is no fault domain `{new}`, as letter case matters"));
+        Err(error.help(format!("did you mean `{meant}`?")))
+    })
 }

@@ -88,7 +88,13 @@ impl Finder<'_> {
     /// The nodes that suit the first service in all but their state, and those on which load is counted to lack.
     fn suitable(&self) -> NodeSet {
         let mut nodes = self.problem.nodes_where(|_| true);
-        for reason in [Exclusion::StatelessOnly, Exclusion::Constraint, Exclusion::TagsToRun, Exclusion::TagsToPlace, Exclusion::NotJoined] {
+        for reason in [
+            Exclusion::StatelessOnly,
+            Exclusion::Constraint,
+            Exclusion::TagsToRun,
+            Exclusion::TagsToPlace,
+            Exclusion::NotJoined,
+        ] {
             nodes.difference_with(&self.subject.exclusions.nodes(self.services[0], reason));
         }
         self.conflict.shortfall.iter().flat_map(Shortfall::nodes).for_each(|counted| nodes |= counted);

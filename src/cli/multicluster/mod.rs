@@ -80,7 +80,7 @@ impl Inputs {
 }
 
 fn split_ids(list: &str) -> Vec<Name> {
-    list.split(',').map(Name::from).collect()
+    list.split(',').map(quorate::models::trim_name).map(Name::from).collect()
 }
 
 /// Show the configuration in force, each cluster's state and the silos that lag

@@ -64,6 +64,7 @@ impl Plan {
         let mut solver = self.solver.options();
         let (problem, _, network) = self.inputs.read()?;
         let today = problem.context("a problem is required")?;
+        quorate::check_objectives(&today, &solver)?;
         solver.time_limit = solver.time_limit.saturating_sub(started.elapsed());
         let options = ChangeOptions {
             gossip: GossipOptions { interval: self.gossip_interval, seed: solver.seed },

@@ -157,7 +157,8 @@ fn show(scores: &Scores, shows_table: bool) -> Result<()> {
 }
 
 fn score(bench: &bench::Bench, input: &Input, bar: &ProgressBar) -> Result<Scores, Diagnostic> {
-    let loaded = match quorate::load(&input.files) {
+    let fit = |loaded: quorate::Loaded| quorate::check_objectives(&loaded.problem, &bench.options).map(|()| loaded);
+    let loaded = match quorate::load(&input.files).and_then(fit) {
         Ok(loaded) => loaded,
         Err(error) => return Ok(Scores::failed(&input.name, &error)),
     };

@@ -86,7 +86,9 @@ impl Job {
         let (what_if, options) = (scenario.resolve(&problem)?, scenario.adjust(options.clone())?);
         let mut shown: Vec<_> = warnings.iter().take(MOST_WARNINGS).map(Diagnostic::to_string).collect();
         shown.extend((warnings.len() > MOST_WARNINGS).then(|| format!("and {} more", warnings.len() - MOST_WARNINGS)));
-        Ok(Prepared { problem: what_if.apply(problem)?, what_if, options, warnings: shown })
+        let problem = what_if.apply(problem)?;
+        crate::check_objectives(&problem, &options)?;
+        Ok(Prepared { problem, what_if, options, warnings: shown })
     }
 
     /// The outer error is the job's, and the inner one the folder's.
