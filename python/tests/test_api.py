@@ -147,3 +147,12 @@ def test_spaces_do_not_count_and_near_misses_are_named():
         quorate.solve(make("Memroy"))
     with pytest.raises(quorate.InputError, match="`peak` needs capacities"):
         quorate.solve(make("Disk"), minimize="peak")
+
+
+def test_a_lost_quorum_is_a_warning_and_is_in_the_plan():
+    replicas = [{"node": "a", "primary": True}, {"node": "b"}, {"node": "c"}]
+    service = {"name": "s", "kind": "stateful", "target": 3, "partitions": [{"id": "0", "replicas": replicas}]}
+    problem = {"version": 1, "nodes": [{"name": name} for name in "abcde"], "services": [service]}
+    with pytest.warns(quorate.InputWarning, match="Quorum lost in 1 partition"):
+        plan = quorate.solve(problem, down=["a", "b"])
+    assert plan["quorumLost"] == [{"service": "s", "partition": "0"}]

@@ -16,7 +16,7 @@ Examples:
   quorate admit cluster.json search.json --max-move-cost 0
   quorate admit cluster.json ApplicationManifest.xml Cloud.xml
 
-The exit status is 0 if the services are both admitted and placeable.";
+The exit status is 0 if the services are both admitted and placeable, and no quorum is lost.";
 
 /// Tell whether the cluster's capacity admits new services, and whether they can really be placed
 #[derive(clap::Args)]
@@ -61,10 +61,11 @@ impl Admit {
         let admission = quorate::admit(&newcomers, &options)?;
         drop(progress);
         output::print(if self.json { admission.to_json() } else { admission.summarize() })?;
-        Ok(match admission.placeable {
+        let answer = match admission.placeable {
             Some(true) if admission.admitted => Answer::Yes,
             None if admission.admitted => Answer::OutOfTime,
             _ => Answer::No,
-        })
+        };
+        Ok(answer.unless_outage(&newcomers.problem))
     }
 }

@@ -64,9 +64,7 @@ impl Command {
         let captured = captured?;
         output::warn_all(&captured.warnings);
         output.write(|out| problem_file::write(out, &captured.description))?;
-        if let Output::File(_) = output {
-            output::print(quorate::summarize_problem(&problem_file::validate(captured.description)?))?;
-        }
+        output.describe(&problem_file::validate(captured.description)?)?;
         Ok(Answer::Yes)
     }
 }

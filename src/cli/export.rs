@@ -9,7 +9,7 @@ use quorate::SolveError;
 use quorate::solver::exact::{self, Format};
 
 use super::flags::SolverFlags;
-use super::output::Output;
+use super::output::{self, Output};
 use super::{Answer, input};
 
 const EXAMPLES: &str = "\
@@ -51,6 +51,7 @@ impl Export {
         let output = Output::new(self.output.as_deref(), &self.files)?;
         let problem = input::load_problem(&self.files)?;
         quorate::check_objectives(&problem, &self.solver.options())?;
+        output::warn_of_outage(&problem);
         let mut refusal = None;
         let written = output.write(|out| {
             let mut text = TextSink { out, written: Ok(()) };

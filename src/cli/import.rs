@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use quorate::formats::problem_file;
 
-use super::output::{self, Output};
+use super::output::Output;
 use super::{Answer, abandon, input};
 
 /// Turn Service Fabric's files, or a .vbp file, into one problem file
@@ -28,9 +28,7 @@ impl Import {
         let output = Output::new(self.output.as_deref(), &self.files)?;
         let problem = input::load_problem(&self.files)?;
         output.write(|out| problem_file::write(out, &problem.description))?;
-        if let Output::File(_) = output {
-            output::print(quorate::summarize_problem(&problem))?;
-        }
+        output.describe(&problem)?;
         abandon(problem);
         Ok(Answer::Yes)
     }

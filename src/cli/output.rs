@@ -36,6 +36,15 @@ impl Output {
             Self::File(file) => Ok(file.write(content)?),
         }
     }
+
+    /// Sums up the `problem` that was just written. If it went to standard output, only an outage is worth a word.
+    pub(super) fn describe(&self, problem: &quorate::Problem) -> Result<()> {
+        match self {
+            Self::Stdout => _ = warn_of_outage(problem),
+            Self::File(_) => print(quorate::summarize_problem(problem))?,
+        }
+        Ok(())
+    }
 }
 
 pub(super) fn write_stdout(content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {

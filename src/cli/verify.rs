@@ -48,6 +48,7 @@ impl Verify {
         ensure!(FileKind::of(&source) == FileKind::Plan, "{} is not a plan", plan.display());
         let verification = match quorate::read_plan(problem, &source, Fit::ToCheck) {
             Ok((problem, plan)) => {
+                output::warn_of_outage(&problem);
                 let time_left = self.time_limit.saturating_sub(started.elapsed());
                 let verification = quorate::verify(&problem, &plan, &certificate, time_left);
                 abandon((problem, plan, certificate));

@@ -3,16 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use quorate_models::{Layout, Objective, Problem, check};
+use quorate_models::{Layout, Objective, Problem};
 use quorate_solver::operate::{Refusal, Schedule, ScheduleOptions, Terms, schedule_near};
-use quorate_solver::{Measured, Options, Status};
+use quorate_solver::{Options, Outcome};
 
 use super::refusal::{name_troubled, way_out};
 use crate::Plan;
 
-/// How often `schedule` may ask the solver for another layout. Its time limit usually comes first.
-const MOST_SOLVES: usize = 200;
-/// `solve` asks only where each answer takes a millisecond or so.
+/// `solve` asks for another layout only where each answer takes a millisecond or so.
 const SOLVES_IN_SOLVE: usize = 16;
 const MOST_REPLICAS_SOLVED_AGAIN: usize = 100;
 /// `solve` leaves it to `schedule` to order plans with more changes than this, in all or in one partition.
@@ -22,7 +20,7 @@ const MOST_PREVIEWED: [usize; 2] = [20_000, 100];
 ///
 /// There is nothing to order if the plan has no layout.
 pub fn schedule_plan(problem: &Problem, plan: &Plan, options: &ScheduleOptions) -> Option<Result<Schedule, Refusal>> {
-    Some(schedule_within(problem, plan, plan.layout.as_ref()?, options, MOST_SOLVES))
+    Some(schedule_within(problem, plan, plan.layout.as_ref()?, options, Terms::MOST_SOLVES))
 }
 
 fn schedule_within(
@@ -42,19 +40,10 @@ fn schedule_within(
 
 /// `plan` with the layout in which `schedule` ends, and that layout's values.
 pub fn plan_as_scheduled(problem: &Problem, plan: &Plan, schedule: &Schedule) -> Plan {
-    let Some(goal) = plan.layout.as_ref().filter(|_| !schedule.replanned.is_empty()) else { return plan.clone() };
-    let layout = schedule.replace_in(goal);
-    let (values, mut is_comparable) = (check(problem, &layout).values, true);
-    // A bound holds only for layouts that are as good on the earlier objectives.
-    let measure = |old: &Measured| {
-        let (value, bound) = (values[old.objective], if is_comparable { old.bound } else { 0 });
-        is_comparable &= value <= old.value;
-        Measured { value, bound, ..*old }
-    };
-    let objectives: Vec<_> = plan.objectives.iter().map(measure).collect();
-    let is_proved = plan.status == Status::Optimal && objectives.iter().all(|one| one.bound == one.value);
-    let status = if is_proved { Status::Optimal } else { Status::Feasible };
-    Plan { status, layout: Some(layout), objectives, ..plan.clone() }
+    let Plan { status, layout, objectives, .. } = plan.clone();
+    let planned = Outcome { status, layout, objectives, report: None, history: Vec::new() };
+    let Outcome { status, layout, objectives, .. } = schedule.restate(problem, planned);
+    Plan { status, layout, objectives, ..plan.clone() }
 }
 
 /// The time that a solve of `problem` keeps for [`preview`], out of its `limit`.

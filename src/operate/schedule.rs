@@ -108,7 +108,13 @@ pub(super) fn count_actions<'a>(steps: impl Iterator<Item = &'a Step> + Clone) -
 /// The waves, and every kind of step that needs a second look.
 pub fn summarize_schedule(problem: &Problem, schedule: &Schedule) -> String {
     let mut page = Page::default();
-    describe_outage(problem).iter().chain(&remark_on(problem, schedule)).for_each(|sentence| page.line(sentence));
+    describe_outage(problem).iter().for_each(|sentence| page.line(sentence));
+    describe_waves(page, problem, schedule)
+}
+
+/// The rest of `page`.
+pub(super) fn describe_waves(mut page: Page, problem: &Problem, schedule: &Schedule) -> String {
+    remark_on(problem, schedule).iter().for_each(|sentence| page.line(sentence));
     if !page.0.is_empty() {
         page.line("");
     }

@@ -149,3 +149,12 @@ fn a_change_that_cannot_work_says_why_before_any_step() {
     plan("west,east").exits(1).says("2999");
     assert!(!desk.path("runbook.json").exists());
 }
+
+#[test]
+fn no_cluster_is_stopped_that_holds_what_is_left_of_a_lost_quorum() {
+    let desk = regions();
+    edit(&desk, "regions.json", |problem| problem["services"][0]["partitions"][0]["quorumLost"] = true.into());
+    let plan = |to: &str| desk.quorate(&format!("multicluster plan {FILES} --to {to}")).exits(1);
+    assert_eq!(plan("west,east,south").says("has lost its quorum").says("restore it first").out, "");
+    assert!(plan("west,east,north,south").out.starts_with("Quorum lost in 1 partition"));
+}

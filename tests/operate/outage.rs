@@ -34,6 +34,13 @@ fn a_lost_quorum_leads_every_answer_and_none_is_a_yes() {
     desk.quorate("report problem.json plan.json -o page.html").exits(1).says(LOST);
     desk.quorate("advance problem.json plan.json -o next.json").exits(1).says(LOST);
     desk.quorate("check next.json").exits(1).says(LOST);
+    desk.quorate("why problem.json plan.json --service Other").exits(1).says(LOST);
+    desk.write("new.json", json!({"version": 1, "services": [{"name": "Web", "kind": "stateless", "target": 1}]}));
+    desk.quorate("admit next.json new.json").exits(1).says(LOST);
+    // These only turn one file into another, and claim nothing of the cluster.
+    for command in ["import", "export"] {
+        desk.quorate(&format!("{command} next.json")).exits(0).says(LOST);
+    }
 }
 
 #[test]

@@ -135,21 +135,9 @@ pub fn solve_without_replica_on(
         return None;
     }
     let deadline = Deadline::of(options);
-    let (mut derived, mut pool) = (problem.clone(), problem.pool_of(id).clone());
+    let mut pool = problem.pool_of(id).clone();
     pool.stay.remove(node.index());
     pool.arrive.remove(node.index());
-    // The partition gets a service of its own, so that the others keep their pool.
-    derived.services.clear();
-    for service in &problem.services {
-        let cut = |at: usize| at.clamp(service.partitions.start, service.partitions.end);
-        let [start, own, after, end] = [0, id.index(), id.index() + 1, usize::MAX].map(cut);
-        for partitions in [start..own, own..after, after..end].into_iter().filter(|range| !range.is_empty()) {
-            let pool = if partitions.start == id.index() { PoolId::new(problem.pools.len()) } else { service.pool };
-            let position = ServiceId::new(derived.services.len());
-            derived.partitions[partitions.clone()].iter_mut().for_each(|partition| partition.service = position);
-            derived.services.push(Service { pool, partitions, ..service.clone() });
-        }
-    }
-    derived.pools.push(pool);
+    let derived = problem.with_pools(&[(id, pool)].into());
     Some(solve_while_gaining(&derived, options, &deadline, Stall::for_price(options), |_| ()))
 }

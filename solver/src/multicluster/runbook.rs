@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use quorate_models::{Finding, Layout, Name, NodeState, Objective, Problem, advance, check, description};
+use quorate_models::{Finding, Layout, Name, NodeState, Objective, Problem, Running, advance, check, description};
 use rustc_hash::FxHashSet;
 
 use super::configuration::without;
 use super::{GossipOptions, InvalidId, Network, Wait, check_ids};
 use crate::deadline::Deadline;
-use crate::operate::{Lack, Refusal, Schedule, ScheduleOptions, prove_lack, schedule};
+use crate::operate::{Lack, Refusal, Schedule, ScheduleOptions, Terms, prove_lack, schedule_near};
 use crate::watch::{Stall, solve_while_gaining};
 use crate::{Options, Outcome, SolveError, Status};
 
@@ -90,8 +90,11 @@ pub enum ChangeError {
     /// The final set cannot hold the load.
     #[error("the clusters that would remain cannot hold the load: {}", .1.describe(.0))]
     CannotHold(Box<Problem>, Lack),
-    /// Time ran out with neither a layout nor a proof that there is none.
-    #[error("no layout of the clusters that would remain was found in time")]
+    /// This partition has lost its quorum, so no wave takes what is left of it off a cluster that would be stopped.
+    #[error("{0} has lost its quorum, and a cluster that would be stopped holds what is left of it; restore it first")]
+    QuorumLost(String),
+    /// Time ran out before a layout and its waves were found, or a proof that there is none.
+    #[error("no way to a layout of the clusters that would remain was found in time")]
     OutOfTime,
     /// There is a layout, but no safe way to it.
     #[error("{1}")]
@@ -123,19 +126,34 @@ pub fn plan_change(
     }
     let silos = count_silos(&problem);
     let wait = Wait::estimate(&silos.values().copied().collect::<Vec<_>>(), &options.gossip);
-    // The waves and the runbook's text take a few times as long as all this did.
-    let deadline = deadline.or_after(deadline.left().saturating_sub(3 * started.elapsed()).max(deadline.left() / 2));
-    let outcome =
-        solve_while_gaining(&problem, &options.solver, &deadline, Stall::for_layout(&options.solver), |_| ())?;
+    // The waves and the runbook's text take a few times as long as all this did, and more if another layout is needed.
+    let kept = (3 * started.elapsed() + deadline.left() / 10).min(deadline.left() / 2);
+    let solving = deadline.or_after(deadline.left().saturating_sub(kept));
+    let outcome = solve_while_gaining(&problem, &options.solver, &solving, Stall::for_layout(&options.solver), |_| ())?;
     let unplaced = outcome.objectives.first();
     if outcome.status == Status::Infeasible || unplaced.is_some_and(|unplaced| unplaced.bound > tolerated) {
         return Err(ChangeError::CannotHold(problem.into(), Lack::Layout));
     }
     let layout = outcome.layout.as_ref().filter(|_| unplaced.is_some_and(|unplaced| unplaced.value <= tolerated));
-    let schedule = match schedule(&problem, layout.ok_or(ChangeError::OutOfTime)?, &options.schedule) {
+    let terms = Terms {
+        objectives: outcome.objectives.iter().map(|measured| measured.objective).collect(),
+        max_move_cost: options.solver.max_move_cost,
+        most_solves: Terms::MOST_SOLVES,
+    };
+    let time_limit = options.schedule.time_limit.min(deadline.left().max(kept));
+    let waves = ScheduleOptions { time_limit, ..options.schedule.clone() };
+    let schedule = match schedule_near(&problem, layout.ok_or(ChangeError::OutOfTime)?, &waves, Some(&terms)) {
         Ok(schedule) => schedule,
+        Err(Refusal::OutOfTime) => return Err(ChangeError::OutOfTime),
         Err(refusal) => return Err(ChangeError::Unsafe(problem.into(), refusal)),
     };
+    let is_stopped = |own: &Running| {
+        problem.description.nodes[own.node].cluster.as_ref().is_some_and(|cluster| removed.contains(cluster))
+    };
+    if let Some(&id) = schedule.left_out.iter().find(|&&id| problem.partitions[id].running.iter().any(is_stopped)) {
+        return Err(ChangeError::QuorumLost(problem.partition_name(id).to_string()));
+    }
+    let outcome = schedule.restate(&problem, outcome);
     let tasks = list_tasks(network, target, &silos, !schedule.waves.is_empty());
     Ok(Runbook { from, tasks, problem, outcome, schedule, wait })
 }

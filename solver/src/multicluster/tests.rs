@@ -165,7 +165,7 @@ fn every_runbook_is_legal_at_each_step_and_ends_in_a_legal_layout() {
                 assert_eq!(injections, differs(&from, &target) + differs(&target, &from));
                 swaps += injections / 2;
             }
-            Err(ChangeError::CannotHold(..) | ChangeError::Unsafe(..)) => refused += 1,
+            Err(ChangeError::CannotHold(..) | ChangeError::Unsafe(..) | ChangeError::QuorumLost(_)) => refused += 1,
             Err(other) => panic!("seed {seed}: {other}"),
         }
     }

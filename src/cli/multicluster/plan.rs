@@ -93,7 +93,7 @@ impl Plan {
         if [runbook_file, problem_out, plan_out].iter().all(|output| !matches!(output, Some(Output::Stdout))) {
             output::print(if self.json { json() } else { multicluster::summarize_runbook(&runbook) })?;
         }
-        let answer = Answer::of_plan(&plan).unless_outage(&today);
+        let answer = Answer::of_plan(&plan).unless_outage(&runbook.problem);
         abandon((today, runbook, plan));
         Ok(answer)
     }

@@ -13,8 +13,9 @@ use quorate_solver::{Measured, Options};
 use serde::Serialize;
 
 use super::listed;
+use crate::describe_outage;
 use crate::operate::explain_refusal;
-use crate::operate::schedule::{summarize_schedule, to_file};
+use crate::operate::schedule::{describe_waves, to_file};
 use crate::summary::page::{MOST_ROWS, Page, counted};
 
 #[derive(Serialize)]
@@ -90,6 +91,7 @@ pub fn runbook_to_json(runbook: &Runbook) -> String {
 pub fn summarize_runbook(runbook: &Runbook) -> String {
     let Runbook { problem, outcome, schedule, .. } = runbook;
     let mut page = Page::default();
+    describe_outage(problem).iter().for_each(|sentence| page.line(sentence));
     let injections = runbook.tasks.iter().filter(|task| matches!(task, Task::Inject(_))).count();
     let (from, to) = (listed(&runbook.from), listed(problem.description.multi_cluster.joined()));
     page.line(&format!("From {from} to {to}: {}", counted(injections, "injection")));
@@ -116,8 +118,7 @@ pub fn summarize_runbook(runbook: &Runbook) -> String {
         [objective.name().into(), objective.format(value), format!("bound {}", objective.format(bound))]
     };
     page.table(outcome.objectives.iter().map(row), 0);
-    page.line("");
-    page.0 + &summarize_schedule(problem, schedule)
+    describe_waves(page, problem, schedule)
 }
 
 /// Why there is no runbook. Where counting does not show it, the solver looks for the causes within `options`.

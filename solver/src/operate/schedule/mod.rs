@@ -36,6 +36,8 @@ pub use replay::{ReplayError, replay};
 use setting::Setting;
 use waves::Scheduler;
 
+use crate::{Measured, Outcome, Status};
+
 /// The limits on a schedule. Start from [`ScheduleOptions::default`].
 #[derive(Clone, Debug)]
 pub struct ScheduleOptions {
@@ -178,6 +180,23 @@ impl Schedule {
         let mut layout = goal.clone();
         self.replanned.iter().for_each(|(id, placement)| layout.placements[*id] = placement.clone());
         layout
+    }
+
+    /// The `planned` outcome with the layout in which the schedule ends, and that layout's values.
+    pub fn restate(&self, problem: &Problem, planned: Outcome) -> Outcome {
+        let Some(goal) = planned.layout.as_ref().filter(|_| !self.replanned.is_empty()) else { return planned };
+        let layout = self.replace_in(goal);
+        let (report, mut is_comparable) = (check(problem, &layout), true);
+        // A bound holds only for layouts that are as good on the earlier objectives.
+        let measure = |old: &Measured| {
+            let (value, bound) = (report.values[old.objective], if is_comparable { old.bound } else { 0 });
+            is_comparable &= value <= old.value;
+            Measured { value, bound, ..*old }
+        };
+        let objectives: Vec<_> = planned.objectives.iter().map(measure).collect();
+        let is_proved = planned.status == Status::Optimal && objectives.iter().all(|one| one.bound == one.value);
+        let status = if is_proved { Status::Optimal } else { Status::Feasible };
+        Outcome { status, layout: Some(layout), report: Some(report), objectives, ..planned }
     }
 }
 

@@ -36,6 +36,11 @@ pub struct Terms {
     pub most_solves: usize,
 }
 
+impl Terms {
+    /// So many solves that the time limit usually comes first.
+    pub const MOST_SOLVES: usize = 200;
+}
+
 /// The partitions that are kept to fewer nodes than their services may use.
 type Pools = BTreeMap<PartitionId, Pool>;
 
