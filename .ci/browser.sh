@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the tests that need other programs: the report in Chromium, the PowerShell script, and the real sfctl's help.
+# Runs the tests that need other programs: the report in Chromium, and the scripts in the real sfctl and PowerShell.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools="${XDG_CACHE_HOME:-$HOME/.cache}/quorate"

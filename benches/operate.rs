@@ -45,7 +45,8 @@ fn measure_plan(name: &str, family: Family) -> anyhow::Result<()> {
     let layout = plan.layout.as_ref().ok_or_else(|| anyhow::anyhow!("{name} has no layout"))?;
     time(&format!("{name}: schedule"), || {
         let schedule = operate::schedule(&problem, layout, &exposing())?;
-        Ok(format!("{} steps in {} waves", schedule.steps().count(), schedule.waves.len()))
+        let marked = schedule.steps().filter(|step| step.is_forced()).count();
+        Ok(format!("{} steps, {marked} of them marked, in {} waves", schedule.steps().count(), schedule.waves.len()))
     })?;
     time(&format!("{name}: report"), || {
         Ok(format!("{:.1} MB", operate::render_report(&problem, Some(&plan), &exposing())?.len() as f64 / 1e6))

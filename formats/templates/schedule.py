@@ -47,7 +47,7 @@ class Partition:
 
 @dataclass
 class Seen:
-    """A partition as the cluster has it. `strays` are the roles of its replicas on nodes that the plan does not know."""
+    """A partition as the cluster has it. `strays` has the roles of its replicas on nodes that the plan lacks."""
 
     state: str
     strays: dict[str, str]
@@ -298,7 +298,8 @@ class Run:
             if not GUID.fullmatch(partition.id):
                 unresolved.setdefault(partition.service, []).append(partition)
         list(self.cluster.readers.map(self.cluster.resolve, unresolved.values()))
-        seen, unsettled, started = {}, partitions, time.monotonic()
+        seen: dict[Partition, Seen] = {}
+        unsettled, started = partitions, time.monotonic()
         for _ in self.pauses(self.flags.timeout):
             seen.update(zip(unsettled, self.cluster.readers.map(self.cluster.look, unsettled)))
             for partition in unsettled:
@@ -325,7 +326,9 @@ class Run:
     def find_remaining(self, seen: dict[Partition, Seen]) -> list[Step]:
         """A replica that has been to a spare node and back looks untouched, so later waves tell which it is."""
         fitting = {partition: self.positions(partition, seen[partition]) or [0] for partition in partitions}
-        begun = max((step.wave for step in steps if step.is_ours and fitting[step.partition][0] >= step.after), default=0)
+        begun = max(
+            (step.wave for step in steps if step.is_ours and fitting[step.partition][0] >= step.after), default=0
+        )
         position = {partition: fitting[partition][0] for partition in partitions}
         for step in (step for step in steps if step.wave < begun and step.is_ours):
             later = [one for one in fitting[step.partition] if one >= step.after]
@@ -356,8 +359,8 @@ class Run:
         forced = [step for step in todo if step.force]
         if forced and not flags.ignore_constraints:
             raise StopError(
-                f"the cluster takes {len(forced)} of the steps only with its constraints ignored, such as: {forced[0]}. "
-                "Pass --ignore-constraints to allow that."
+                f"the cluster takes {len(forced)} of the steps only with its constraints ignored, "
+                f"such as: {forced[0]}. Pass --ignore-constraints to allow that."
             )
 
     @staticmethod
@@ -402,7 +405,9 @@ class Run:
             waiting = [name for name in names if nodes.get(name, status) not in (status, "Down", "Removed")]
             if not waiting:
                 return
-        raise StopError(f"{waiting[0]} is still {nodes[waiting[0]]} after {self.flags.timeout:g} s; see its safety checks")
+        raise StopError(
+            f"{waiting[0]} is still {nodes[waiting[0]]} after {self.flags.timeout:g} s; see its safety checks"
+        )
 
     def run_wave(self, wave: list[Step]) -> None:
         deadline, pause = time.monotonic() + self.flags.timeout, FIRST_PAUSE
@@ -471,7 +476,9 @@ class Run:
         elif is_refused and self.flags.undo and self.flags.ignore_constraints and not step.force:
             step.force = True
         elif is_refused and self.flags.undo:
-            raise StopError(f"{step}: {step.reply}. The old layout breaks a rule; pass --ignore-constraints to go back.")
+            raise StopError(
+                f"{step}: {step.reply}. The old layout breaks a rule; pass --ignore-constraints to go back."
+            )
         elif not (TIMED_OUT.search(step.reply) or BUSY.search(step.reply)):
             raise StopError(f"{step}: {step.reply}")
 

@@ -14,7 +14,8 @@ shares no code with Quorate, and knows only constraints that are `==` and `!=` j
     auxiliary    the nodes whose secondaries are auxiliary
     gather       how many moves must be in flight together before the first is answered
 
-GET /test has the layout, the nodes and a log of the calls that changed anything or were refused; POST /test changes settings.
+GET /test has the layout, the nodes and a log of the calls that changed anything or were refused.
+POST /test changes settings.
 """
 
 import json
@@ -70,7 +71,9 @@ class Partition:
 
 def is_eligible(service, name):
     node = NODES[name]
-    properties = {"NodeName": name} | {key: json.dumps(value).strip('"') for key, value in node.get("properties", {}).items()}
+    properties = {"NodeName": name} | {
+        key: json.dumps(value).strip('"') for key, value in node.get("properties", {}).items()
+    }
     terms = [term.split() for term in service.get("constraint", "").split("&&") if term.strip()]
     return all(key in properties and (properties[key] == value) == (sign == "==") for key, sign, value in terms)
 
@@ -84,7 +87,9 @@ def breaks_fault_domains(service, nodes):
     is_regular = min(len(faults), len(upgrades)) > 1 and len(faults) < len(live) <= len(faults) * len(upgrades)
     if rule == "none" or len(faults) < 2:
         return False
-    if rule == "quorum-safe" or (rule == "adaptive" and is_regular and target % len(faults) == target % len(upgrades) == 0):
+    if rule == "quorum-safe" or (
+        rule == "adaptive" and is_regular and target % len(faults) == target % len(upgrades) == 0
+    ):
         limit = max(1, (target - 1) // 2)
         return max(counts.values()) > limit + (len(faults) * limit < target)
     return max(counts[fault] for fault in faults) - min(counts[fault] for fault in faults) > 1
@@ -110,7 +115,9 @@ def find_objection(partition):
         return "PlacementConstraint"
     if breaks_fault_domains(partition.service, [node for node, _ in partition.replicas]):
         return "FaultDomain"
-    shares = [(node, metric) for node, role in partition.replicas for metric, load in partition.load(role).items() if load]
+    shares = [
+        (node, metric) for node, role in partition.replicas for metric, load in partition.load(role).items() if load
+    ]
     if any(LOADS[share] > normal_limit(*share) for share in shares):
         return "NodeCapacity"
     return "Affinity" if any(map(is_parted, CHILDREN)) else None
@@ -153,7 +160,10 @@ def move(partition, call, query):
 def page(items, query):
     start = int(query.get("ContinuationToken") or 0)
     size = SETTINGS.get("page", PAGE)
-    return {"ContinuationToken": str(start + size) if items[start + size :] else "", "Items": items[start : start + size]}
+    return {
+        "ContinuationToken": str(start + size) if items[start + size :] else "",
+        "Items": items[start : start + size],
+    }
 
 
 def describe(partition):
@@ -185,9 +195,15 @@ def get(path, query):
         case ["$", "GetClusterVersion"]:
             return {"Version": "8.2.0.0"}
         case ["$", "GetClusterManifest"]:
-            parameters = "".join(f'<Parameter Name="{k}" Value="{v}"/>' for k, v in SETTINGS.get("parameters", {}).items())
-            section = f'<FabricSettings><Section Name="PlacementAndLoadBalancing">{parameters}</Section></FabricSettings>'
-            return {"Manifest": f'<ClusterManifest xmlns="http://schemas.microsoft.com/2011/01/fabric">{section}</ClusterManifest>'}
+            parameters = "".join(
+                f'<Parameter Name="{k}" Value="{v}"/>' for k, v in SETTINGS.get("parameters", {}).items()
+            )
+            section = (
+                f'<FabricSettings><Section Name="PlacementAndLoadBalancing">{parameters}</Section></FabricSettings>'
+            )
+            return {
+                "Manifest": f'<ClusterManifest xmlns="http://schemas.microsoft.com/2011/01/fabric">{section}</ClusterManifest>'
+            }
         case ["$", "GetClusterHealth"]:
             nodes = [{"Name": name, "AggregatedHealthState": "Error"} for name in NODES if STATUS[name] == "Down"]
             is_ill = len(MOVES) >= SETTINGS.get("unhealthy", float("inf"))
@@ -236,7 +252,9 @@ class Handler(BaseHTTPRequestHandler):
             CALLS["all"] += path != ["test"]
             CALLS["moves"] += path[-1].startswith("Move")
             LOCK.notify_all()
-            if path[-1].startswith("Move") and not LOCK.wait_for(lambda: CALLS["moves"] >= SETTINGS.get("gather", 0), 15):
+            if path[-1].startswith("Move") and not LOCK.wait_for(
+                lambda: CALLS["moves"] >= SETTINGS.get("gather", 0), 15
+            ):
                 LOG.append("the moves came one at a time")
             try:
                 status, reply = 200, get(path, query) if self.command == "GET" else post(path, query, body)
@@ -274,7 +292,9 @@ PROBLEM, SETTINGS = read(sys.argv[1]), read(sys.argv[2]) if sys.argv[2:] else {}
 NODES = {node["name"]: node for node in PROBLEM["nodes"]}
 TYPES = {kind["name"]: kind.get("capacities", {}) for kind in PROBLEM.get("nodeTypes", [])}
 BUFFERS = {metric["name"]: metric.get("buffer", 0) for metric in PROBLEM.get("metrics", [])}
-STATUS = {name: "Down" if node.get("state") == "down" else "Up" for name, node in NODES.items()} | SETTINGS.get("nodes", {})
+STATUS = {name: "Down" if node.get("state") == "down" else "Up" for name, node in NODES.items()} | SETTINGS.get(
+    "nodes", {}
+)
 LOADS, CALLS, LOG, MOVES, LOCK = Counter(), Counter(), [], [], threading.Condition()
 PARTITIONS, SERVICES = {}, {}
 for each in PROBLEM["services"]:
