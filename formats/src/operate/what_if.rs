@@ -1,6 +1,6 @@
 //! Changes to a cluster that are supposed before it is planned.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_models::description::Node;
 use quorate_models::limits::MAX_NODES;
@@ -118,6 +118,7 @@ impl<'a> Addition<'a> {
             *upgrades.entry(upgrade).or_insert(0) += 1;
             *cells.entry((fault, upgrade)).or_insert(0) += 1;
         }
+        let (mut faults, mut upgrades) = (by_count(faults), by_count(upgrades));
         let taken: FxHashSet<&str> = nodes.iter().map(|node| &*node.name).collect();
         let stem = template.node_type.as_deref().unwrap_or("node");
         let names = (1..).map(|serial| format!("new-{stem}-{serial}")).filter(|name| !taken.contains(&**name));
@@ -157,9 +158,15 @@ impl<'a> Addition<'a> {
     }
 }
 
-/// Counts one more for the key with the lowest count, with ties going to the lowest `tie`.
-fn take_least<K: Copy>(counts: &mut BTreeMap<K, usize>, tie: impl Fn(K) -> usize) -> Option<K> {
-    let (&key, count) = counts.iter_mut().min_by_key(|(key, count)| (**count, tie(**key)))?;
-    *count += 1;
+fn by_count<K: Ord>(counts: BTreeMap<K, usize>) -> BTreeSet<(usize, K)> {
+    counts.into_iter().map(|(key, count)| (count, key)).collect()
+}
+
+/// Counts one more for the key with the lowest count, with ties going to the lowest `tie` among the first few.
+fn take_least<K: Copy + Ord>(counts: &mut BTreeSet<(usize, K)>, tie: impl Fn(K) -> usize) -> Option<K> {
+    const MOST_TIES: usize = 64;
+    let &(count, key) = counts.iter().take(MOST_TIES).min_by_key(|&&(count, key)| (count, tie(key)))?;
+    counts.remove(&(count, key));
+    counts.insert((count + 1, key));
     Some(key)
 }
