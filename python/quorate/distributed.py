@@ -46,26 +46,39 @@ def batch(
     dask = client or Client.current()
     request = to_request(inputs, output, list_file, scenarios, warm_start, best_effort, shard)
     prepared = _native.Batch(request, to_settings(minimize, max_move_cost, time_limit, threads, seed, backend))
-    waiting = enumerate(prepared.list_jobs())
+    jobs = prepared.list_jobs()
+    waiting = iter(range(len(jobs)))
     positions: dict[Future[str], int] = {}
     finished = as_completed(loop=dask.loop)
     results: list[tuple[int, str]] = []
+    suspects: list[int] = []
+
+    def start(position: int) -> "Future[str]":
+        future: Future[str] = dask.submit(_run_job, jobs[position], pure=False)
+        positions[future] = position
+        return future
 
     def submit(count: int) -> None:
-        for position, job in islice(waiting, count):
-            future = dask.submit(_run_job, job, pure=False)
-            positions[future] = position
-            finished.add(future)
+        for position in islice(waiting, count):
+            finished.add(start(position))
 
     try:
         submit(_MOST_IN_FLIGHT)
         for future in finished:
             try:
-                result = future.result()
+                results.append((positions[future], future.result()))
             except KilledWorker:
-                result = prepared.fail(positions[future], "each worker that ran this job died")
-            results.append((positions.pop(future), result))
+                suspects.append(positions[future])
+            del positions[future]
             submit(1)
+        # Dask blames every job that a dead worker was running, so only a run by itself shows which one killed it.
+        for position in sorted(suspects):
+            future = start(position)
+            try:
+                results.append((position, future.result()))
+            except KilledWorker:
+                results.append((position, prepared.fail(position, "each worker that ran this job died")))
+            del positions[future]
     finally:
         dask.cancel(list(positions))
     return cast(Summary, json.loads(prepared.finish(results)))

@@ -36,6 +36,22 @@ def test_options_reach_the_solver(problem):
     assert [objective["value"] for objective in plan["objectives"]] == [0, 0, 600, 2]
 
 
+@pytest.mark.parametrize(
+    "replicas",
+    [
+        [{"node": "gone"}],
+        [{"node": "b", "from": "gone"}],
+        [{"node": "b", "from": "c"}],
+        [{"node": "b", "from": "a"}] * 3,
+    ],
+)
+def test_a_warm_start_of_another_shape_is_used_as_far_as_it_fits(problem, replicas):
+    layout = [{"service": service, "partition": "0", "replicas": replicas} for service in ("cheap", "unknown")]
+    for backend in ("auto", "ilp", "sat"):
+        plan = quorate.solve(problem, warm_start={"version": 1, "layout": layout}, backend=backend)
+        assert (plan["status"], plan["objectives"][-1]["value"]) == ("optimal", 10)
+
+
 def test_changes_are_supposed_and_a_plan_becomes_the_next_problem(problem):
     plan = quorate.solve(problem, drain="a", down=["c"], add_nodes=1)
     assert plan["objectives"][-1]["value"] == 50

@@ -1,13 +1,15 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import json
+import os
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import pytest
-from distributed import Client
+from distributed import Client, WorkerPlugin
 
 import quorate
 import quorate.distributed
@@ -78,3 +80,30 @@ def test_a_killed_worker_loses_and_duplicates_nothing(cluster, fleet, hard_probl
         assert [job["name"] for job in again["jobs"] if not job["reused"]] == ["c40-bad"]
     quorate.batch(sorted(fleet.glob("c??.json")), tmp_path / "local", threads=1, **options)
     assert read_layouts(output) == read_layouts(tmp_path / "local")
+
+
+def test_a_job_that_kills_its_worker_fails_without_its_neighbour(problem, tmp_path):
+    class Saboteur(WorkerPlugin):
+        """Makes the job `killer` end its worker while the job beside it is under way."""
+
+        def setup(self, worker):
+            run_job = quorate._native.run_job
+
+            def run_or_die(job):
+                is_killer = json.loads(job)[0]["name"] == "killer"
+                time.sleep(0.5 if is_killer else 2)
+                return os._exit(1) if is_killer else run_job(job)
+
+            quorate._native.run_job = run_or_die
+
+    inputs = [tmp_path / f"{name}.json" for name in ("bystander", "killer")]
+    for path in inputs:
+        path.write_text(json.dumps(problem))
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": str(tmp_path)}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        Client(n_workers=1, threads_per_worker=2, **local) as client,
+    ):
+        client.register_plugin(Saboteur())
+        summary = quorate.distributed.batch(inputs, tmp_path / "out", client=client)
+    assert [(job["name"], job["status"]) for job in summary["jobs"]] == [("bystander", "optimal"), ("killer", "failed")]
