@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use quorate_formats::certificate::{CertificateFile, Digests};
 use quorate_formats::{Diagnostic, Source};
-use quorate_models::verify::{Evidence, IMPOSSIBLE, Verifier};
+use quorate_models::verify::{Evidence, IMPOSSIBLE, Stop, Verifier};
 use quorate_models::{Objective, Problem, Values, limits};
 use quorate_solver::{Measured, Options, SolveError, Status, exact};
 use serde::Serialize;
@@ -33,7 +33,7 @@ pub fn solve_certified(problem: &Problem, options: &Options) -> Result<(Plan, Ce
     let mut options = options.clone();
     let certifier = Certifier::new(problem, &mut options);
     let plan = crate::solve(problem, &options)?;
-    let certificate = certifier.finish(&plan);
+    let certificate = certifier.try_finish(&plan)?;
     Ok((plan, certificate))
 }
 
@@ -54,9 +54,17 @@ impl<'a> Certifier<'a> {
     }
 
     /// The best evidence for that run's `plan` that the rest of the time allows.
+    ///
+    /// It is an internal error if a claim of the plan turns out to be false.
+    pub fn try_finish(self, plan: &Plan) -> Result<Certificate, SolveError> {
+        let evidence = self.inner.gather(self.problem, plan.status, plan.layout.as_ref(), &plan.objectives)?;
+        Ok(Certificate::seal(self.digest, plan, evidence))
+    }
+
+    /// Like [`Certifier::try_finish`]. In place of an error it gives a certificate that confirms no bound.
     pub fn finish(self, plan: &Plan) -> Certificate {
-        let evidence = self.inner.gather(self.problem, plan.status, plan.layout.as_ref(), &plan.objectives);
-        Certificate::seal(self.digest, plan, evidence)
+        let digest = self.digest.clone();
+        self.try_finish(plan).unwrap_or_else(|_| Certificate::seal(digest, plan, Evidence::default()))
     }
 }
 
@@ -95,7 +103,13 @@ impl Certificate {
 
 /// Checks the layout and values of `plan`, and confirms its bounds as far as `certificate` shows them.
 pub fn verify(problem: &Problem, plan: &Plan, certificate: &Certificate, time_limit: Duration) -> Verification {
-    let (started, CertificateFile { digests, evidence, .. }) = (Instant::now(), &certificate.0);
+    let started = Instant::now();
+    verify_until(problem, plan, certificate, &|| started.elapsed() >= time_limit)
+}
+
+/// Like [`verify`], but gives up once `stop` says so.
+pub fn verify_until(problem: &Problem, plan: &Plan, certificate: &Certificate, stop: Stop) -> Verification {
+    let CertificateFile { digests, evidence, .. } = &certificate.0;
     let (mut flaws, false_claims) =
         rayon::join(|| changes(problem, plan, digests, evidence), || false_claims(problem, plan));
     flaws.extend(false_claims);
@@ -105,12 +119,18 @@ pub fn verify(problem: &Problem, plan: &Plan, certificate: &Certificate, time_li
     if plan.status == Status::Unknown {
         return Verification::undecided("the plan claims nothing: its run ended without an answer");
     }
-    let (claims, stop) = (claims(plan), || started.elapsed() >= time_limit);
-    let encoder = |ceilings: &Values| exact::formula(problem, ceilings);
+    let claims = claims(plan);
+    let encoder = |ceilings: &Values| exact::formula_until(problem, ceilings, stop);
     let values: Vec<_> = claims.iter().map(|claim| (claim.objective, claim.value)).collect();
-    match (Verifier { problem, encoder: &encoder, stop: &stop }).confirm(plan.max_move_cost, &values, evidence) {
-        Err(_) if stop() => Verification::undecided("the time limit passed before the certificate was checked"),
+    match (Verifier { problem, encoder: &encoder, stop }).confirm(plan.max_move_cost, &values, evidence) {
+        Err(_) if stop() => {
+            Verification::undecided("the time limit passed, or the run was stopped, before the certificate was checked")
+        }
         Err(flaw) => Verification::rejected(vec![flaw.to_string()]),
+        Ok(bounds) if claims.iter().zip(&bounds).any(|(claim, &bound)| bound > claim.value) => {
+            let fault = "a proof holds for a bound above the plan's own legal layout".into();
+            Verification::rejected(vec![SolveError::Internal(fault).to_string()])
+        }
         Ok(bounds) => {
             let confirm = |(claim, confirmed)| Confirmation { confirmed, ..Confirmation::new(claim, evidence) };
             Verification::new(claims.into_iter().zip(bounds).map(confirm).collect())
@@ -141,7 +161,7 @@ fn false_claims(problem: &Problem, plan: &Plan) -> Vec<String> {
     if matches!(plan.status, Status::Infeasible | Status::Unknown) {
         return Vec::new();
     }
-    if plan.layout.as_ref().is_some_and(|layout| layout.placements.len() != problem.partitions.len()) {
+    if plan.layout.as_ref().is_some_and(|layout| layout.misfit(problem).is_some()) {
         return vec!["the plan was made for a different problem".into()];
     }
     let verdict = match check_plan(problem, plan) {
@@ -168,6 +188,7 @@ fn digest_plan(plan: &Plan) -> String {
     digest(&(plan.status.name(), plan.max_move_cost.map(|budget| budget.0), claims, layout))
 }
 
+/// Stored certificates hold these, so what is digested and how it is written may never change.
 fn digest(part: &impl Serialize) -> String {
     let mut hasher = blake3::Hasher::new();
     quorate_formats::json::write(&mut hasher, part, 0).expect("it has a JSON form, and hashing cannot fail");

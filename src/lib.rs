@@ -28,7 +28,9 @@ mod verdict;
 
 pub use admit::{Admission, AdmitError, MetricAdmission, Newcomers, admit, load_newcomers};
 pub use advance::advance;
-pub use certificate::{Certificate, Certifier, Confirmation, Judgement, Verification, solve_certified, verify};
+pub use certificate::{
+    Certificate, Certifier, Confirmation, Judgement, Verification, solve_certified, verify, verify_until,
+};
 pub use explain::{NodeReason, Otherwise, Query, Why, cluster_notes, why};
 pub use generate::{Family, generate};
 pub use load::{Loaded, load, load_sources, load_text};

@@ -20,6 +20,8 @@ pub(crate) struct Shape {
     fault_levels: u32,
     upgrade_domains: usize,
     has_distinct_constraints: bool,
+    /// The target of one more service, which is stateless and does not run yet.
+    new_target: Option<i64>,
 }
 
 const PLAIN: Shape = Shape {
@@ -31,10 +33,11 @@ const PLAIN: Shape = Shape {
     fault_levels: 1,
     upgrade_domains: 5,
     has_distinct_constraints: false,
+    new_target: None,
 };
 
 /// The shapes with about `1 / divisor` of their replicas.
-pub(crate) fn all(divisor: usize) -> [(&'static str, Shape); 7] {
+pub(crate) fn all(divisor: usize) -> [(&'static str, Shape); 9] {
     let of = |count: usize| count / divisor;
     let plain = |nodes, services| Shape { nodes, services, ..PLAIN };
     [
@@ -45,6 +48,8 @@ pub(crate) fn all(divisor: usize) -> [(&'static str, Shape); 7] {
         ("deep-faults", Shape { fault_levels: 6, ..plain(of(1_000), of(3_000)) }),
         ("own-upgrades", Shape { upgrade_domains: usize::MAX, ..plain(of(1_000), of(3_000)) }),
         ("nearly-empty", plain(of(5_000), of(50))),
+        ("every-node", Shape { new_target: Some(-1), ..plain(of(30_000), of(50)) }),
+        ("vast-target", Shape { new_target: Some(100_000), ..plain(of(20_000), of(50)) }),
     ]
 }
 
@@ -53,11 +58,13 @@ impl Shape {
         let rng = &mut Rng::with_seed(1);
         let mean_load = self.services * self.partitions * self.target * LARGEST_LOAD / 2 / self.nodes;
         let capacity = (mean_load * 4 / 3).max(10 * LARGEST_LOAD);
+        let new = |target| json!({"name": "fabric:/App/Wide", "kind": "stateless", "target": target});
+        let services = (0..self.services).map(|service| self.service(service, rng)).chain(self.new_target.map(new));
         let problem = json!({
             "version": 1,
             "nodeTypes": [{"name": "Any", "capacities": self.amounts(|| capacity)}],
             "nodes": Value::from_iter((0..self.nodes).map(|node| self.node(node))),
-            "services": Value::from_iter((0..self.services).map(|service| self.service(service, rng))),
+            "services": Value::from_iter(services),
         });
         Ok(serde_json::from_value(problem)?)
     }

@@ -30,6 +30,25 @@ impl Layout {
     pub fn today(problem: &Problem) -> Self {
         Self { placements: problem.partitions.iter().map(Partition::today).collect() }
     }
+
+    /// Why this is no layout of `problem` at all, legal or not; `None` if it is one.
+    pub fn misfit(&self, problem: &Problem) -> Option<String> {
+        let (placements, partitions, nodes) = (self.placements.len(), problem.partitions.len(), problem.nodes.len());
+        if placements != partitions {
+            return Some(format!("it places {placements} partitions, and the problem has {partitions}"));
+        }
+        problem.partition_ids().zip(&self.placements).find_map(|(id, placement)| {
+            let running = problem.partitions[id].running.len();
+            let stray = placement.iter().find_map(|replica| match (replica.node.index(), replica.origin) {
+                (node, _) if node >= nodes => Some(format!("is on node number {node}, and there are {nodes} nodes")),
+                (_, Some(origin)) if origin as usize >= running => {
+                    Some(format!("comes from running replica number {origin}, and {running} are running"))
+                }
+                _ => None,
+            })?;
+            Some(format!("a replica of {} {stray}", problem.partition_name(id)))
+        })
+    }
 }
 
 impl Partition {

@@ -2,9 +2,18 @@
 
 use smallvec::SmallVec;
 
-use crate::{Capacity, MetricId, NodeSet, Objective, PartitionId, Problem, RoleLoads, Values};
+use crate::{Capacity, MetricId, NodeSet, Objective, Partition, PartitionId, Problem, RoleLoads, Values};
 
 impl Problem {
+    /// No layout has more replicas than this. A target may be far above the nodes that there are.
+    pub fn most_replicas(&self) -> u64 {
+        let most = |partition: &Partition| {
+            let room = if self.services[partition.service].multiple_per_node { usize::MAX } else { self.nodes.len() };
+            room.min(partition.wanted as usize) as u64
+        };
+        self.partitions.iter().map(most).sum()
+    }
+
     /// A replica's load of `metric` as a secondary and as the primary. They are equal if it is stateless.
     pub fn role_amounts(&self, loads: RoleLoads, metric: MetricId) -> [u64; 2] {
         [loads.secondary, loads.primary].map(|load| self.load(load)[metric].into())

@@ -1,8 +1,10 @@
 //! What one partition may do. The checker, the encodings and the search all ask these questions.
 
+use smallvec::SmallVec;
+
 use crate::{
-    Cost, CountRange, DomainId, LoadId, NodeId, NodeState, Partition, PartitionId, Problem, Replica, RoleLoads, Target,
-    Tree,
+    Cost, CountRange, DomainId, LoadId, NodeId, NodeSet, NodeState, Partition, PartitionId, Problem, Replica,
+    RoleLoads, Target, Tree,
 };
 
 impl Partition {
@@ -10,6 +12,15 @@ impl Partition {
     #[inline]
     pub fn loads(&self, origin: Option<u32>) -> RoleLoads {
         origin.and_then(|index| self.running.get(index as usize)).map_or(self.fresh, |running| running.loads)
+    }
+
+    /// The loads of a new replica and of the running ones, each once.
+    pub fn distinct_loads(&self) -> SmallVec<[RoleLoads; 4]> {
+        let others = self.running.iter().map(|running| running.loads).filter(|&loads| loads != self.fresh);
+        let mut loads: SmallVec<[RoleLoads; 4]> = others.chain([self.fresh]).collect();
+        loads.sort_unstable_by_key(|loads| (loads.secondary, loads.primary));
+        loads.dedup();
+        loads
     }
 
     /// The load that `replica` puts on its node.
@@ -70,6 +81,15 @@ impl Problem {
             && (self.service_of(partition).multiple_per_node || !self.partitions[partition].runs_on(node))
     }
 
+    /// Every node that passes [`Problem::may_arrive`]. Asking that of each takes far longer for a wide partition.
+    pub fn arrivals(&self, partition: PartitionId) -> NodeSet {
+        let mut nodes = self.pool_of(partition).arrive.clone();
+        if !self.service_of(partition).multiple_per_node {
+            self.partitions[partition].running.iter().for_each(|running| nodes.remove(running.node.index()));
+        }
+        nodes
+    }
+
     /// Whether `replica` may have its role on its node, whatever the other replicas do.
     #[inline]
     pub fn may_take_role(&self, partition: PartitionId, replica: Replica) -> bool {
@@ -96,17 +116,25 @@ impl Problem {
 
     /// Every number of replicas that `partition` may have, highest first. Domain rules may exclude some.
     pub fn counts(&self, partition: PartitionId) -> impl Iterator<Item = u32> + use<> {
+        self.counts_up_to(partition, u32::MAX)
+    }
+
+    /// The [`Problem::counts`] that are at most `most`. A target may be far above what the nodes can hold.
+    pub fn counts_up_to(&self, partition: PartitionId, most: u32) -> impl Iterator<Item = u32> + use<> {
         let own = &self.partitions[partition];
-        (self.least_count(partition)..=own.wanted).rev().chain((own.kept == 0).then_some(0))
+        (self.least_count(partition)..=own.wanted.min(most)).rev().chain((own.kept == 0).then_some(0))
     }
 
     /// The counts allowed in each domain of `tree` when `partition` has `count` replicas.
     pub fn domain_limits(&self, partition: PartitionId, tree: Tree, count: u32) -> Vec<CountRange> {
-        let nodes = self.partitions[partition].running.iter().map(|running| &self.nodes[running.node]);
-        let pinned: Vec<DomainId> =
-            nodes.filter(|node| node.state == NodeState::Paused).map(|node| node.domains[tree]).collect();
-        let spread = self.service_of(partition).spread[tree];
+        let (spread, pinned) = (self.service_of(partition).spread[tree], self.pinned_leaves(partition, tree));
         self.trees[tree].limits(spread, &self.pool_of(partition).live[tree], count, &pinned)
+    }
+
+    /// The leaf in `tree` of each replica of `partition` that is on a paused node.
+    pub fn pinned_leaves(&self, partition: PartitionId, tree: Tree) -> Vec<DomainId> {
+        let nodes = self.partitions[partition].running.iter().map(|running| &self.nodes[running.node]);
+        nodes.filter(|node| node.state == NodeState::Paused).map(|node| node.domains[tree]).collect()
     }
 
     /// The cost of taking a replica of `partition` from one node to another; nothing if they are the same.

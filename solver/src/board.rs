@@ -2,6 +2,8 @@
 //!
 //! A layout gets on the board only through the checker. A bound is stored with the ceilings on
 //! earlier objectives that its proof assumed, and counts only for layouts within them.
+//! Each checked layout is held to every bound, and each bound to the incumbent. If one is below
+//! the other, the run ends with an internal error.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -45,6 +47,8 @@ struct State {
     best: Option<Arc<Incumbent>>,
     proofs: Vec<Proof>,
     history: Vec<Progress>,
+    /// The first sign that something on the board may be false.
+    fault: Option<String>,
 }
 
 pub(crate) struct Board<'a> {
@@ -83,12 +87,27 @@ impl<'a> Board<'a> {
     }
 
     pub(crate) fn is_interrupted(&self) -> bool {
-        self.aborted.load(Relaxed) || self.options.stop.load(Relaxed) || self.time_left().is_zero()
+        // A stop stays in force even if the caller lowers the flag, as work that it cut short must not pass for complete.
+        if self.options.stop.load(Relaxed) {
+            self.abort();
+        }
+        self.aborted.load(Relaxed) || self.time_left().is_zero()
+    }
+
+    /// Whether the user has said stop, or the time that is kept for finishing is used up too.
+    pub(crate) fn is_overdue(&self) -> bool {
+        self.options.stop.load(Relaxed) || self.started.elapsed() >= self.options.time_limit
     }
 
     /// Ends the run, without raising the caller's own flag.
     pub(crate) fn abort(&self) {
         self.aborted.store(true, Relaxed);
+    }
+
+    /// Ends the run with an internal error in place of its outcome.
+    pub(crate) fn fail(&self, fault: String) {
+        self.state().fault.get_or_insert(fault);
+        self.abort();
     }
 
     pub(crate) fn time_left(&self) -> Duration {
@@ -103,7 +122,7 @@ impl<'a> Board<'a> {
 
     /// The incumbent, if it is within `ceilings`.
     pub(crate) fn best_within(&self, ceilings: &Values) -> Option<Arc<Incumbent>> {
-        self.best().filter(|best| Objective::ALL.into_iter().all(|each| best.report.values[each] <= ceilings[each]))
+        self.best().filter(|best| is_within(&best.report.values, ceilings))
     }
 
     /// Takes `layout` if it is legal and no worse than the incumbent. Returns whether it is legal.
@@ -128,7 +147,10 @@ impl<'a> Board<'a> {
         rank.extend([moves, swaps]);
         let checked = Arc::new(Incumbent { layout, report, rank });
         let mut state = self.state();
-        if state.best.as_ref().is_none_or(|best| checked.rank <= best.rank) {
+        if let Some(fault) = state.proofs.iter().find_map(|proof| proof.contradiction(&checked)) {
+            drop(state);
+            self.fail(fault);
+        } else if state.best.as_ref().is_none_or(|best| checked.rank <= best.rank) {
             state.best = Some(Arc::clone(&checked));
             self.moves.fetch_max(moves as u32, Relaxed);
             self.announce(state);
@@ -138,10 +160,13 @@ impl<'a> Board<'a> {
 
     /// Records that every legal layout within `ceilings` has at least `bound` of `objective`.
     pub(crate) fn prove(&self, objective: Objective, ceilings: &Values, bound: u64) {
-        let mut state = self.state();
-        if bound > state.bound(objective, ceilings) {
+        let (mut state, proof) = (self.state(), Proof { objective, ceilings: *ceilings, bound });
+        if let Some(fault) = state.best.as_ref().and_then(|best| proof.contradiction(best)) {
+            drop(state);
+            self.fail(fault);
+        } else if bound > state.bound(objective, ceilings) {
             state.proofs.retain(|proof| proof.objective != objective || proof.ceilings != *ceilings);
-            state.proofs.push(Proof { objective, ceilings: *ceilings, bound });
+            state.proofs.push(proof);
             self.announce(state);
         }
     }
@@ -201,12 +226,12 @@ impl<'a> Board<'a> {
     pub(crate) fn finish(self) -> Result<Outcome, SolveError> {
         let stages = self.stages(&self.state());
         let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if let Some(fault) = state.fault {
+            return Err(SolveError::Internal(fault));
+        }
         let objectives: Vec<Measured> = (stages.iter())
             .filter_map(|stage| Some(Measured { objective: stage.objective, value: stage.value?, bound: stage.bound }))
             .collect();
-        if let Some(wrong) = objectives.iter().find(|measured| measured.bound > measured.value) {
-            return Err(SolveError::Internal(format!("a bound is above a checked layout: {wrong:?}")));
-        }
         let status = match (&state.best, stages.iter().any(Stage::is_open)) {
             (Some(_), false) => Status::Optimal,
             (Some(_), true) => Status::Feasible,
@@ -250,12 +275,31 @@ impl Stage {
     }
 }
 
+impl Proof {
+    /// What is wrong, if the legal layout `checked` shows this to be false.
+    fn contradiction(&self, checked: &Incumbent) -> Option<String> {
+        let (values, objective) = (&checked.report.values, self.objective);
+        (values[objective] < self.bound && is_within(values, &self.ceilings))
+            .then(|| false_bound(objective, self.bound, values[objective]))
+    }
+}
+
+/// The fault that `bound` was proved although a legal layout has the lower `value`.
+pub(crate) fn false_bound(objective: Objective, bound: u64, value: u64) -> String {
+    let claim = match bound {
+        Board::IMPOSSIBLE => "no such layout exists".into(),
+        _ => format!("the least is {}", objective.format(bound)),
+    };
+    format!("a checked layout has {objective} {}, against a proof that {claim}", objective.format(value))
+}
+
+fn is_within(values: &Values, ceilings: &Values) -> bool {
+    Objective::ALL.into_iter().all(|each| values[each] <= ceilings[each])
+}
+
 impl State {
     fn bound(&self, objective: Objective, ceilings: &Values) -> u64 {
-        let applies = |proof: &&Proof| {
-            proof.objective == objective
-                && Objective::ALL.into_iter().all(|other| ceilings[other] <= proof.ceilings[other])
-        };
+        let applies = |proof: &&Proof| proof.objective == objective && is_within(ceilings, &proof.ceilings);
         self.proofs.iter().filter(applies).map(|proof| proof.bound).max().unwrap_or(0)
     }
 }

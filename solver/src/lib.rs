@@ -6,6 +6,8 @@ mod certify;
 mod deadline;
 pub mod exact;
 pub mod explain;
+#[cfg(test)]
+mod faults;
 pub mod heuristics;
 mod ledger;
 pub mod multicluster;
@@ -30,6 +32,7 @@ pub fn solve(problem: &Problem, options: &Options) -> Result<Outcome, SolveError
 
 /// Runs the chosen back end until the board is over.
 fn work(board: &Board) -> Result<(), SolveError> {
+    board.options.check_warm_start(board.problem)?;
     board.offer(Layout::today(board.problem));
     if let Some(layout) = &board.options.warm_start {
         board.offer(layout.clone());
@@ -41,4 +44,9 @@ fn work(board: &Board) -> Result<(), SolveError> {
     }
     auto::tidy(board);
     Ok(())
+}
+
+/// Does `work` with a pool of `threads` that have all ended when this returns; `None` if they cannot be started.
+fn with_pool<T>(threads: usize, work: impl FnOnce(&rayon::ThreadPool) -> T) -> Option<T> {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_scoped(rayon::ThreadBuilder::run, work).ok()
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use quorate_models::{Cost, Layout, Objective};
+use quorate_models::{Cost, Layout, Objective, Problem};
 
-use crate::{Progress, Records};
+use crate::{Progress, Records, SolveError};
 
 /// Which solver takes the problem.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -39,7 +39,7 @@ pub struct Options {
     pub seed: u64,
     /// Which solver takes the problem.
     pub backend: Backend,
-    /// A layout of this problem to begin from. It need not be legal.
+    /// A layout of this problem to begin from. It need not be legal, but one of another problem is an error.
     pub warm_start: Option<Layout>,
     /// Whether to keep what the run proves, for a certificate. [`Certifier::new`](crate::Certifier::new) sets it.
     pub certify: bool,
@@ -49,6 +49,13 @@ pub struct Options {
     pub stop: Arc<AtomicBool>,
     /// Receives each improvement.
     pub on_progress: Option<ProgressHook>,
+}
+
+impl Options {
+    pub(crate) fn check_warm_start(&self, problem: &Problem) -> Result<(), SolveError> {
+        let misfit = self.warm_start.as_ref().and_then(|layout| layout.misfit(problem));
+        misfit.map_or(Ok(()), |misfit| Err(SolveError::WarmStart(misfit)))
+    }
 }
 
 impl Default for Options {

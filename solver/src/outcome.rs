@@ -74,6 +74,9 @@ pub enum SolveError {
     /// The chosen back end cannot hold the problem.
     #[error("the problem is too large for this back end: {0}; the `auto` back end has no such limit")]
     TooLarge(String),
+    /// [`Options::warm_start`](crate::Options::warm_start) is not a layout of this problem.
+    #[error("the warm start belongs to another problem: {0}")]
+    WarmStart(String),
     /// A solver library failed, or a proof contradicts a checked layout. No claim is made.
     #[error("internal error, please report it: {0}")]
     Internal(String),

@@ -20,7 +20,7 @@ pub(crate) enum Answer {
     Undecided,
 }
 
-/// Whether some legal layout leaves at most `spare` replicas unplaced.
+/// Whether some legal layout leaves at most `spare` replicas unplaced. An internal error goes to [`Deadline::check`].
 pub(crate) fn decide(problem: &Problem, spare: u64, options: &Options, deadline: &Deadline) -> Answer {
     let is_enough = move |progress: &Progress| {
         progress.objective != Objective::Unplaced
@@ -55,7 +55,7 @@ pub(crate) fn solve_until(
         on_progress: Some(Arc::new(on_progress)),
         ..options.clone()
     };
-    watch(&stop, || deadline.is_past(), || crate::solve(problem, &options))
+    deadline.note(watch(&stop, || deadline.is_past(), || crate::solve(problem, &options)))
 }
 
 /// Tells when a run stands still, where its answer matters more than the last step of its proof.
@@ -108,8 +108,9 @@ pub(crate) fn solve_while_gaining(
     let options = Options { time_limit: deadline.left(), stop: Arc::new(deadline.is_past().into()), ..options.clone() };
     let board = Board::new(problem, &options);
     prepare(&board);
-    watch(&options.stop, || deadline.is_past() || stall.has_come(&board), || crate::work(&board))?;
-    board.finish()
+    let worked = watch(&options.stop, || deadline.is_past() || stall.has_come(&board), || crate::work(&board));
+    let outcome = deadline.note(worked.and_then(|()| board.finish()))?;
+    deadline.check().map(|()| outcome)
 }
 
 /// Does `work`, and meanwhile raises `stop` once it `is_over`.
@@ -147,5 +148,5 @@ fn least_unplaced(outcome: &Outcome) -> u64 {
 }
 
 pub(crate) fn count_replicas(problem: &Problem) -> u32 {
-    problem.partitions.iter().map(|partition| partition.wanted).fold(0, u32::saturating_add)
+    u32::try_from(problem.most_replicas()).unwrap_or(u32::MAX)
 }

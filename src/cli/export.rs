@@ -1,6 +1,7 @@
 //! `quorate export`.
 
 use std::path::PathBuf;
+use std::time::Instant;
 use std::{fmt, io};
 
 use anyhow::{Result, bail};
@@ -48,12 +49,14 @@ enum FormatName {
 
 impl Export {
     pub(super) fn run(self) -> Result<Answer> {
+        let (started, mut options) = (Instant::now(), self.solver.options());
         let output = Output::new(self.output.as_deref(), &self.files)?;
         let problem = input::load_problem(&self.files)?;
         let mut refusal = None;
         let written = output.write(|out| {
+            options.time_limit = options.time_limit.saturating_sub(started.elapsed());
             let mut text = TextSink { out, written: Ok(()) };
-            let exported = exact::export(&problem, &self.solver.options(), self.format(), &mut text);
+            let exported = exact::export(&problem, &options, self.format(), &mut text);
             text.written?;
             // Failing the write keeps the old file; the solver's own words are then the better message.
             exported.map_err(|error| io::Error::other(refusal.insert(error).clone()))

@@ -10,8 +10,8 @@ use quorate::{Backend, Cost, Objective, Options};
 /// What to minimise.
 #[derive(clap::Args, Clone, Debug)]
 pub(super) struct GoalFlags {
-    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, peak, nodes, imbalance
-    #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "move-cost")]
+    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, peak, nodes, imbalance [default: move-cost]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(super) minimize: Vec<Objective>,
     /// The most that the moves may cost
     #[arg(long, value_name = "COST", value_parser = parse_cost, allow_negative_numbers = true)]

@@ -9,10 +9,10 @@ use super::output::{warn, warn_all};
 
 /// Reads a file, or standard input for `-`.
 pub(super) fn read(path: &Path) -> Result<Source, Diagnostic> {
-    if path == Path::new("-") {
-        return Source::read_from(Path::new("<stdin>"), std::io::stdin().lock());
-    }
-    Source::read(path)
+    super::stop::while_reading(|| match path == Path::new("-") {
+        true => Source::read_from(Path::new("<stdin>"), std::io::stdin().lock()),
+        false => Source::read(path),
+    })
 }
 
 /// Reads one problem from `paths`, and prints its warnings.

@@ -1,6 +1,7 @@
 //! `quorate verify`, and the flag that makes `solve` write a certificate.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
@@ -42,14 +43,15 @@ impl Verify {
     pub(super) fn run(self, started: Instant) -> Result<Answer> {
         let [files @ .., plan, certificate] = &self.files[..] else { bail!(TOO_FEW) };
         ensure!(!files.is_empty(), TOO_FEW);
+        let stop = super::stop::flag();
         let read_certificate = || Certificate::from_json(&input::read(certificate)?);
         let (problem, certificate) = rayon::join(|| input::load_problem(files), read_certificate);
         let (problem, certificate, source) = (problem?, certificate?, input::read(plan)?);
         ensure!(FileKind::of(&source) == FileKind::Plan, "{} is not a plan", plan.display());
         let verification = match quorate::read_plan(problem, &source, Fit::ToCheck) {
             Ok((problem, plan)) => {
-                let time_left = self.time_limit.saturating_sub(started.elapsed());
-                let verification = quorate::verify(&problem, &plan, &certificate, time_left);
+                let is_over = || started.elapsed() >= self.time_limit || stop.load(Relaxed);
+                let verification = quorate::verify_until(&problem, &plan, &certificate, &is_over);
                 abandon((problem, plan, certificate));
                 verification
             }
@@ -107,7 +109,7 @@ impl CertificateOutput {
     /// Makes and writes the certificate, and warns where it shows less than the plan claims.
     pub(super) fn finish(&self, certifier: Option<Certifier>, plan: &Plan) -> Result<()> {
         let Some((file, certifier)) = self.0.as_ref().zip(certifier) else { return Ok(()) };
-        let certificate = certifier.finish(plan);
+        let certificate = certifier.try_finish(plan)?;
         file.write(|out| certificate.write_json(out))?;
         output::warn_all(&certificate.shortfalls(plan));
         abandon(certificate);

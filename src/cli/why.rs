@@ -50,6 +50,7 @@ impl Why {
         let why = quorate::why(&problem, &plan, query, &within(1))?;
         output::print(if self.json { why.to_json() } else { why.summarize() })?;
         let is_open = why.status == "unknown" || why.otherwise.is_some_and(|otherwise| otherwise.status == "unknown");
+        let is_open = is_open || why.nodes.iter().any(|node| node.standing == "unknown");
         Ok(if is_open { Answer::OutOfTime } else { Answer::Yes })
     }
 }

@@ -36,7 +36,7 @@ impl Asker<'_> {
             options.minimize = self.plan.objectives.iter().skip(1).map(|measured| measured.objective).collect();
         }
         let (outcome, phrase) = match standing {
-            Standing::Excluded(_) => return Ok(None),
+            Standing::Excluded(_) | Standing::Untried => return Ok(None),
             Standing::Holds(_) => {
                 options.warm_start = Some(self.layout.clone());
                 (solve_without_replica_on(self.problem, self.id, node, &options).transpose()?, "no replica")

@@ -1,7 +1,8 @@
 //! Why a partition's replicas are where they are, and what another node would cost.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use quorate_formats::cause::Cause;
 use quorate_formats::json;
@@ -102,7 +103,13 @@ pub fn why(problem: &Problem, plan: &Plan, query: Query, options: &Options) -> R
     let (started, id, today) = (Instant::now(), query.partition, Layout::today(problem));
     let layout = plan.layout.as_ref().unwrap_or(&today);
     let asker = Asker { problem, plan, layout, id, before: check(problem, &today) };
-    let mut standings: Vec<_> = problem.node_ids().zip(standings(problem, layout, id)).collect();
+    // A small cluster gets its whole answer even if the solve before it has used up the time.
+    let has_time = || {
+        started.elapsed() < Duration::from_millis(250)
+            || (started.elapsed() < options.time_limit && !options.stop.load(Relaxed))
+    };
+    let may_try = |node| query.node.map_or_else(has_time, |asked| asked == node);
+    let mut standings: Vec<_> = problem.node_ids().zip(standings(problem, layout, id, &may_try)).collect();
     standings.retain(|&(node, _)| query.node.is_none_or(|asked| asked == node));
     let mut otherwise = None;
     if let Some((node, standing)) = standings.first_mut().filter(|_| query.node.is_some()) {
@@ -152,6 +159,7 @@ impl Asker<'_> {
         let problem = self.problem;
         let (standing, rules, message) = match standing {
             Standing::Holds(replica) => ("holds", Vec::new(), self.history(*replica)),
+            Standing::Untried => ("unknown", Vec::new(), "was not looked at within the time limit".into()),
             Standing::Excluded(reason) => {
                 let service = [problem.partitions[self.id].service];
                 ("excluded", vec![Rule::Eligibility.name()], exclusion(problem, &service, *reason, 1))

@@ -20,8 +20,7 @@ const MISFIT: &str = "the plan was made for a different problem";
 impl Plan {
     /// An estimate, on the safe side, of the time that writing a plan of `problem` takes.
     pub fn time_to_write(problem: &Problem) -> Duration {
-        let replicas: u64 = problem.partitions.iter().map(|partition| u64::from(partition.wanted)).sum();
-        Duration::from_nanos(1200 * replicas)
+        Duration::from_nanos(1200 * problem.most_replicas())
     }
 
     /// Writes the plan file.

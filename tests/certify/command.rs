@@ -48,6 +48,30 @@ fn counting_confirms_each_objective_that_is_about_room() {
     solved(&roomy, "--minimize nodes", 0).run(VERIFY, 0).says(&["nodes 3 3 3 counting"]);
 }
 
+/// Each partition must keep a replica in the small domain. That holds even if the new replicas stay unplaced.
+#[test]
+fn counting_confirms_that_one_domain_cannot_hold_what_runs() {
+    let mut problem = simple(&[100; 8], 2, 1, 10);
+    (0..8).for_each(|node| {
+        problem["nodes"][node]["faultDomain"] = json!(if node < 2 { "fd:/small" } else { "fd:/large" })
+    });
+    let partition = |id: usize| json!({"id": id.to_string(), "replicas": [{"node": format!("n{}", id % 2)}, {"node": format!("n{}", 2 + id % 6)}]});
+    problem["services"][0]["partitions"] = (0..21).map(partition).collect();
+    problem["settings"] = json!({"domainRule": "max-difference"});
+    for target in [2, 3] {
+        problem["services"][0]["target"] = json!(target);
+        solved(&problem, "", 1).run(VERIFY, 0).says(&["no legal layout exists (proof: counting)"]);
+    }
+}
+
+#[test]
+fn counting_confirms_that_a_paused_node_is_too_full() {
+    let mut problem = simple(&[100; 3], 1, 1, 60);
+    problem["nodes"][0]["state"] = json!("paused");
+    problem["services"][0]["partitions"] = ["0", "1"].map(|id| json!({"id": id, "replicas": [{"node": "n0"}]})).into();
+    solved(&problem, "", 1).run(VERIFY, 0).says(&["no legal layout exists (proof: counting)"]);
+}
+
 #[test]
 fn domain_prices_confirm_a_count_that_does_not_fit() {
     let mut problem = simple(&[100; 4], 3, 1, 1);

@@ -72,8 +72,9 @@ fn no_change_to_a_tree_proves_more_than_the_optimum() {
     let (problem, mut rng) = (load(*seed, 122), Rng::with_seed(1));
     let mut greedy = evidence.clone();
     greedy.proofs.last_mut().unwrap().bound = Some(plan.value(Objective::MoveCost).unwrap() + 1);
-    for evidence in std::iter::repeat_with(|| mutate(&greedy, &mut rng)).take(400).flatten() {
+    for evidence in std::iter::repeat_with(|| mutate(&greedy, &mut rng)).flatten().take(400) {
         let verification = verify_resealed(&problem, plan, evidence);
+        assert!(!verification.reasons.concat().contains("internal error"), "{verification}");
         assert!(verification.confirmations.iter().all(|each| each.confirmed <= each.claim.value), "{verification}");
     }
 }
@@ -137,4 +138,21 @@ fn lemmas_must_follow_and_end_in_the_empty_clause() {
     assert!(!holds(satisfiable(), &[]));
     assert!(!holds(satisfiable(), &[(&[], &[4])]), "a lemma is no reason for itself");
     assert!(!holds(satisfiable(), &[(&[-2], &[]), (&[], &[4, 0, 2])]));
+}
+
+#[test]
+fn a_false_claim_of_the_solver_is_an_error_when_it_is_certified() {
+    let (seed, plan, _) = &*BRANCHED;
+    let problem = load(*seed, 122);
+    let lies = [Plan { status: Status::Infeasible, layout: None, objectives: Vec::new(), ..plan.clone() }, {
+        let mut dearer = plan.clone();
+        dearer.objectives[2].value += 100;
+        dearer.objectives[2].bound += 100;
+        dearer
+    }];
+    for lie in lies {
+        let certifier = || quorate::Certifier::new(&problem, &mut one_thread());
+        assert!(matches!(certifier().try_finish(&lie), Err(quorate::SolveError::Internal(_))), "{:?}", lie.status);
+        assert_eq!(*certifier().finish(&lie).evidence(), Evidence::default());
+    }
 }

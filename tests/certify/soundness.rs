@@ -74,7 +74,7 @@ fn optima_are_confirmed_and_no_mutation_goes_beyond_them() {
             assert!(!refutes_a_layout(&problem, &evidence, ceilings), "{ceilings:?}\n{evidence:?}\n{case}");
         }
     }
-    assert!(confirmed * 100 >= tried * 98, "{confirmed} of {tried}, by {arguments:?}");
+    assert!(tried > 0 && confirmed * 100 >= tried * 98, "{confirmed} of {tried}, by {arguments:?}");
     if tried >= 100 {
         assert!(["alone", "clauses", "counting", "prices"].iter().all(|kind| arguments.contains_key(kind)));
     }
@@ -103,15 +103,17 @@ fn made_up_evidence_never_rules_out_a_legal_layout() {
             assert!(Objective::ALL.into_iter().all(|each| scope.forced(each) <= values[each]), "{case}");
 
             let nodes: NodeSet = (0..problem.nodes.len()).filter(|_| rng.u8(..4) > 0).collect();
-            let (demands, loads) = (Demands::new(&scope), check(&problem, layout).loads);
-            let demand = demands.on(&nodes);
-            for metric in problem.metric_ids() {
-                let load = nodes.ones().map(|node| loads.on(NodeId::new(node))[metric]).sum();
-                assert!(demand[metric] <= load, "{nodes} {layout:?}\n{case}");
-                assert!(demands.reserve(&nodes, metric, load) <= values[Objective::Reserve], "{case}");
+            let loads = check(&problem, layout).loads;
+            for demands in [false, true].map(|is_certain| Demands::new(&scope, is_certain)) {
+                let demand = demands.on(&nodes, &|| false).unwrap();
+                for metric in problem.metric_ids() {
+                    let load = nodes.ones().map(|node| loads.on(NodeId::new(node))[metric]).sum();
+                    assert!(demand[metric] <= load, "{nodes} {layout:?}\n{case}");
+                    assert!(demands.reserve(&nodes, metric, load) <= values[Objective::Reserve], "{case}");
+                }
+                let hosts = nodes.ones().filter(|&node| loads.replicas[node] > 0).count();
+                assert!(demand[problem.metrics.len()] <= hosts as u64, "{nodes} {layout:?}\n{case}");
             }
-            let hosts = nodes.ones().filter(|&node| loads.replicas[node] > 0).count();
-            assert!(demand[problem.metrics.len()] <= hosts as u64, "{nodes} {layout:?}\n{case}");
 
             let answers = if rng.bool() { who_stays(&problem, layout) } else { Vec::new() };
             let bounds = climb(&scope, &answers, &mut rng);

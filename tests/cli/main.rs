@@ -13,4 +13,5 @@ mod solve;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod time_limit;
 mod tools;

@@ -72,6 +72,35 @@ fn a_damaged_cache_entry_is_solved_again() {
 }
 
 #[test]
+fn a_stored_bound_that_a_layout_refutes_is_reported() {
+    let folder = Folder::new();
+    let suite = json!({"problems": [{"family": "routine", "nodes": 10, "partitions": 10, "seed": 1}]});
+    folder.write("suite.json", suite);
+    folder.run(&format!("bench --suite suite.json --update-suite {QUICK}"), 0);
+    let mut suite = folder.json("suite.json");
+    let cost = suite["problems"][0]["reference"]["objectives"].as_array_mut().unwrap().last_mut().unwrap();
+    (cost["value"], cost["bound"]) = (json!(90_000), json!(90_000));
+    folder.write("suite.json", suite);
+    let run = folder.run("bench --suite suite.json --scheduler auto --no-cache", 0);
+    assert!(
+        run.stderr.contains("a checked layout refutes the stored result (optimal, move-cost 90000)"),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
+fn only_the_default_objective_gives_way_to_nodes_for_a_packing() {
+    let folder = Folder::new();
+    folder.write("items.vbp", "1\n10\n1\n5 4\n");
+    for (flags, last) in [("", "nodes"), ("--minimize move-cost", "move-cost"), ("--minimize peak", "peak")] {
+        let scores = folder.ask(&format!("bench items.vbp {flags} {QUICK}"), 0);
+        let objectives = &scores["problems"][0]["reference"]["objectives"];
+        assert_eq!(column(objectives, "name"), json!(["unplaced", "reserve", last]));
+    }
+}
+
+#[test]
 fn names_stay_text_in_csv_and_html() {
     let folder = Folder::new();
     folder.write("=1+1&x.json", overloaded(5));
@@ -113,5 +142,6 @@ fn a_suite_records_its_optima_and_notices_another_problem() {
 #[test]
 fn the_generator_still_makes_the_shipped_suite() {
     let scores = Folder::new().ask(&format!("bench --suite core --no-cache {QUICK}"), 0);
-    assert!(scores["problems"].as_array().unwrap().iter().all(|problem| problem["cached"] == true));
+    let problems = scores["problems"].as_array().unwrap();
+    assert!(!problems.is_empty() && problems.iter().all(|problem| problem["cached"] == true));
 }

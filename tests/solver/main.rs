@@ -30,13 +30,21 @@ fn options(family: Family, backend: Backend, seconds: f64) -> Options {
     }
 }
 
+/// Solves, with twice the time whenever a run ends without an answer, as one may on a slow machine.
+fn answer(problem: &Problem, options: &Options) -> Outcome {
+    let mut runs = (0..10).map(|doublings| {
+        solve(problem, &Options { time_limit: options.time_limit * (1 << doublings), ..options.clone() }).unwrap()
+    });
+    runs.find(|outcome| outcome.status != Status::Unknown).expect("some run has an answer")
+}
+
 /// Neither's bound is above the other's value, for as long as their earlier objectives are equal.
+///
+/// Each run must have an answer, as one without would agree with anything.
 fn assert_consistent(first: &Outcome, second: &Outcome, case: &str) {
     let statuses = [first.status, second.status];
-    assert!(
-        !statuses.contains(&Status::Infeasible) || first.layout.is_none() && second.layout.is_none(),
-        "{case}: {statuses:?}"
-    );
+    assert!(!statuses.contains(&Status::Unknown), "{case}: {statuses:?}");
+    assert_eq!(first.layout.is_some(), second.layout.is_some(), "{case}: {statuses:?}");
     for (a, b) in first.objectives.iter().zip(&second.objectives) {
         assert!(a.bound <= b.value && b.bound <= a.value, "{case}: {a:?} against {b:?}");
         if a.value != b.value {
@@ -51,7 +59,7 @@ fn bounds_agree_with_highs() {
     for (family, seed) in Family::ALL.into_iter().flat_map(|family| seeds().map(move |seed| (family, seed))) {
         let problem = problem(family, 15, 12, seed);
         let [fast, exact] =
-            [Backend::Auto, Backend::Ilp].map(|backend| solve(&problem, &options(family, backend, 0.5)).unwrap());
+            [Backend::Auto, Backend::Ilp].map(|backend| answer(&problem, &options(family, backend, 0.5)));
         assert_consistent(&fast, &exact, &format!("{family:?} {seed}"));
         proofs += usize::from(fast.status == Status::Optimal && exact.status == Status::Optimal);
     }
@@ -74,7 +82,7 @@ fn bounds_that_rest_on_a_budget_or_on_fewer_nodes_agree_with_highs() {
             max_move_cost: *max_move_cost,
             ..options(*family, backend, 0.5)
         };
-        let [fast, exact] = [Backend::Auto, Backend::Ilp].map(|backend| solve(&problem, &ask(backend)).unwrap());
+        let [fast, exact] = [Backend::Auto, Backend::Ilp].map(|backend| answer(&problem, &ask(backend)));
         assert_consistent(&fast, &exact, &format!("{minimize:?} {max_move_cost:?} {seed}"));
     }
 }
@@ -85,19 +93,19 @@ fn loads_of_mixed_scales_do_not_derail_the_knapsacks() {
     let problem =
         quorate::load([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/solver/mixed-scales.json")]).unwrap().problem;
     let [fast, exact] =
-        [Backend::Auto, Backend::Ilp].map(|backend| solve(&problem, &options(Family::Spike, backend, 2.0)).unwrap());
+        [Backend::Auto, Backend::Ilp].map(|backend| answer(&problem, &options(Family::Spike, backend, 2.0)));
     assert_consistent(&fast, &exact, "mixed scales");
 }
 
-/// Debug builds test each row and bound against the incumbent, which here is the first run's best from the start.
+/// Debug builds test each row against the incumbent, which here is the first run's best from the start.
 #[test]
 fn no_bound_passes_a_known_layout() {
     let costly = Family::ALL.into_iter().filter(|family| family.objective() == Objective::MoveCost);
     for (family, seed) in costly.flat_map(|family| seeds().map(move |seed| (family, seed))) {
         let problem = problem(family, 15, 40, seed);
-        let first = solve(&problem, &options(family, Backend::Auto, 0.3)).unwrap();
+        let first = answer(&problem, &options(family, Backend::Auto, 0.3));
         let again = Options { warm_start: first.layout.clone(), seed: 1, ..options(family, Backend::Auto, 0.3) };
-        assert_consistent(&first, &solve(&problem, &again).unwrap(), &format!("{family:?} {seed}"));
+        assert_consistent(&first, &answer(&problem, &again), &format!("{family:?} {seed}"));
     }
 }
 

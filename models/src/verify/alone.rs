@@ -29,12 +29,14 @@ pub fn seats(problem: &Problem, id: PartitionId) -> impl Iterator<Item = Seat> {
         let is_open = problem.may_stay(id, node) && fits(problem, running.loads, node);
         is_open.then_some(Seat { node, room: 1, is_arrival: false, is_required })
     };
-    let arrive = move |node: NodeId| {
-        let mut loads = [own.fresh].into_iter().chain(own.running.iter().map(|running| running.loads));
-        let is_open = problem.may_arrive(id, node) && loads.any(|loads| fits(problem, loads, node));
-        is_open.then_some(Seat { node, room, is_arrival: true, is_required: false })
+    // The nodes are listed only if the caller reads beyond the replicas that stay.
+    let arrivals = move || {
+        let loads = own.distinct_loads();
+        let nodes = problem.arrivals(id).into_ones().map(NodeId::new);
+        nodes.filter(move |&node| loads.iter().any(|&loads| fits(problem, loads, node)))
     };
-    own.running.iter().filter_map(stay).chain(problem.pool_of(id).arrive.ones().map(NodeId::new).filter_map(arrive))
+    let arrive = move |node| Seat { node, room, is_arrival: true, is_required: false };
+    own.running.iter().filter_map(stay).chain(std::iter::once_with(arrivals).flatten().map(arrive))
 }
 
 /// Whether a replica, in one of its roles, is within the total limits of `node`.

@@ -1,71 +1,98 @@
 //! Load that must land on a set of nodes, against what those nodes can carry.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::{FINE_BITS, Need, Scope, Stop};
-use crate::{Capacity, MetricId, NodeId, NodeSet, NodeState, Objective, PartitionId, Tree};
+use crate::{Capacity, MetricId, NodeId, NodeSet, NodeState, Objective, PartitionId, Problem, Replica, Tree};
 
 /// What the partitions put on sets of nodes.
 pub struct Demands<'a> {
     scope: &'a Scope<'a>,
     classes: Vec<Class>,
+    /// See [`Need::certain`].
+    is_certain: bool,
+    /// If `is_certain`, the nodes with replicas that cannot leave them, and the least load of those by metric.
+    pinned: BTreeMap<NodeId, Vec<u64>>,
 }
 
-/// Partitions with the same nodes, domain limits and most replicas.
+/// Partitions with the same nodes, domain limits and counts.
 struct Class {
     members: Vec<PartitionId>,
-    /// By metric: the load of all their replicas, and that of the lightest replica of each.
+    /// By metric: the load of all their replicas that count, and that of the lightest replica of each.
     loads: Vec<(u64, u64)>,
 }
 
 impl<'a> Demands<'a> {
-    /// Adds up the partitions.
-    pub fn new(scope: &'a Scope<'a>) -> Self {
+    /// Adds up the partitions: at their fewest replicas if `is_certain`, else at their most, less what may stay unplaced.
+    pub fn new(scope: &'a Scope<'a>, is_certain: bool) -> Self {
         let problem = scope.problem;
         let mut classes = FxHashMap::default();
         for id in problem.partition_ids().filter(|&id| scope.counts(id).1 > 0) {
             let (own, service, count) = (&problem.partitions[id], problem.service_of(id), scope.counts(id).1);
             let is_pinned = own.running.iter().any(|running| problem.nodes[running.node].state == NodeState::Paused);
-            let key = (service.pool, service.spread, service.multiple_per_node, count, is_pinned.then_some(id));
+            let counted = if is_certain { scope.counts(id).0 } else { count };
+            let key =
+                (service.pool, service.spread, service.multiple_per_node, counted..=count, is_pinned.then_some(id));
             let new = || Class { members: Vec::new(), loads: vec![(0, 0); problem.metrics.len()] };
             let class = classes.entry(key).or_insert_with(new);
             class.members.push(id);
             for (metric, (whole, lightest)) in problem.metric_ids().zip(&mut class.loads) {
-                *whole += problem.least_load(id, metric, count);
+                *whole += problem.least_load(id, metric, counted);
                 *lightest += problem.lightest_replica(id, metric, count);
             }
         }
-        Self { scope, classes: classes.into_values().collect() }
+        let pinned = if is_certain { pinned_loads(problem) } else { BTreeMap::new() };
+        Self { scope, classes: classes.into_values().collect(), is_certain, pinned }
+    }
+
+    /// A node and a metric in which the replicas that cannot leave it are too much, if `is_certain`.
+    pub fn pinned_overload(&self) -> Option<(NodeId, MetricId)> {
+        self.pinned.iter().find_map(|(&node, loads)| {
+            let metric =
+                self.scope.problem.metric_ids().find(|&metric| loads[metric] > self.scope.limit(node, metric))?;
+            Some((node, metric))
+        })
     }
 
     /// The least load on `nodes` for each metric, and after those the fewest of them that hold a replica.
-    pub fn on(&self, nodes: &NodeSet) -> Vec<u64> {
+    /// Returns `None` once told to `stop`.
+    pub fn on(&self, nodes: &NodeSet, stop: Stop) -> Option<Vec<u64>> {
         let (scope, problem) = (self.scope, self.scope.problem);
         let (mut loads, mut hosts, mut confined) = (vec![0; problem.metrics.len()], 0, Vec::new());
+        let slack = if self.is_certain { 0 } else { scope.slack };
         for class in &self.classes {
-            let first = class.members[0];
-            let (pool, count) = (problem.pool_of(first), scope.counts(first).1);
+            let first = (!stop()).then_some(class.members[0])?;
+            let (pool, (fewest, count)) = (problem.pool_of(first), scope.counts(first));
             let mut outside = &pool.stay | &pool.arrive;
             outside.difference_with(nodes);
             let inside = match outside.is_clear() {
+                true if self.is_certain => fewest,
                 true => count,
-                false if scope.slack > 0 => 0,
+                false if slack > 0 => 0,
                 false => self.inside(first, Tree::Fault, &outside).max(self.inside(first, Tree::Upgrade, &outside)),
             };
+            let is_whole = inside == count || outside.is_clear();
             for (load, &(whole, lightest)) in loads.iter_mut().zip(&class.loads) {
-                *load += if inside == count { whole } else { u64::from(inside) * lightest };
+                *load += if is_whole { whole } else { u64::from(inside) * lightest };
             }
             let most_hosts = if problem.service_of(first).multiple_per_node { 1 } else { u64::MAX };
-            hosts = u64::from(inside).saturating_sub(scope.slack).min(most_hosts).max(hosts);
-            confined.extend(class.members.iter().filter(|_| inside > 0 && scope.slack > 0));
+            hosts = u64::from(inside).saturating_sub(slack).min(most_hosts).max(hosts);
+            confined.extend(class.members.iter().filter(|_| inside > 0 && slack > 0));
         }
         let spared = |(metric, load): (MetricId, u64)| load.saturating_sub(self.spared(&confined, metric));
         let mut amounts: Vec<u64> = problem.metric_ids().zip(loads).map(spared).collect();
+        for (metric, amount) in amounts.iter_mut().enumerate() {
+            let pinned = self.pinned.iter().filter(|(node, _)| nodes[node.index()]).map(|(_, loads)| loads[metric]);
+            *amount = pinned.sum::<u64>().max(*amount);
+        }
         if scope.ceilings[Objective::Nodes] < u64::MAX {
             hosts = hosts.max(problem.fewest_hosts(nodes, &amounts, &scope.ceilings));
         }
         amounts.push(hosts);
-        amounts
+        Some(amounts)
     }
 
     /// The most load that `partitions` can shed by leaving new replicas unplaced.
@@ -84,8 +111,12 @@ impl<'a> Demands<'a> {
 
     /// How many replicas of partition `id` the limits of `tree` keep off the nodes `outside`.
     fn inside(&self, id: PartitionId, tree: Tree, outside: &NodeSet) -> u32 {
-        let (problem, count) = (self.scope.problem, self.scope.counts(id).1);
-        let (domains, limits) = (&problem.trees[tree].domains, problem.domain_limits(id, tree, count));
+        let (problem, (fewest, count)) = (self.scope.problem, self.scope.counts(id));
+        let (domains, mut limits) = (&problem.trees[tree].domains, problem.domain_limits(id, tree, count));
+        if fewest < count {
+            // Both ends of a domain's range grow with the count.
+            limits.iter_mut().zip(problem.domain_limits(id, tree, fewest)).for_each(|(range, at)| range.low = at.low);
+        }
         let room = if problem.service_of(id).multiple_per_node { count } else { 1 };
         // For each domain: the most replicas outside, and the fewest inside.
         let mut counts = vec![(0u64, 0u64); domains.len()];
@@ -96,7 +127,7 @@ impl<'a> Demands<'a> {
             counts[domain.parent].0 += outside.min(u64::from(limits[index].high).saturating_sub(inside));
             counts[domain.parent].1 += inside;
         }
-        counts[0].1.max(u64::from(count).saturating_sub(counts[0].0)).min(count.into()) as u32
+        counts[0].1.max(u64::from(fewest).saturating_sub(counts[0].0)).min(fewest.into()) as u32
     }
 
     /// What `load` on `nodes` adds to `reserve`, at least: load above normal counts least on the largest nodes.
@@ -114,9 +145,24 @@ impl<'a> Demands<'a> {
     }
 }
 
+fn pinned_loads(problem: &Problem) -> BTreeMap<NodeId, Vec<u64>> {
+    let mut pinned = BTreeMap::new();
+    for (id, own) in problem.partition_ids().zip(&problem.partitions) {
+        for replica in own.today().into_iter().filter(|replica| problem.must_stay(id, replica.node)) {
+            let roles = [false, true].map(|primary| Replica { primary, ..replica });
+            let allowed = || roles.iter().filter(|&&role| problem.may_take_role(id, role));
+            let sums = pinned.entry(replica.node).or_insert_with(|| vec![0; problem.metrics.len()]);
+            for (metric, sum) in sums.iter_mut().enumerate() {
+                *sum += allowed().map(|&role| u64::from(problem.load(own.load_of(role))[metric])).min().unwrap_or(0);
+            }
+        }
+    }
+    pinned
+}
+
 /// A weighted sum of needs is a need too, and the nodes in use must meet it.
 pub(super) fn refutes(scope: &Scope, needs: &[Need], stop: Stop) -> Option<bool> {
-    let (problem, demands) = (scope.problem, Demands::new(scope));
+    let (problem, both) = (scope.problem, [OnceCell::new(), OnceCell::new()]);
     let (mut total, mut shares) = (0u128, vec![0u128; problem.nodes.len()]);
     let mut reserves = vec![0; problem.metrics.len()];
     for need in needs {
@@ -127,7 +173,8 @@ pub(super) fn refutes(scope: &Scope, needs: &[Need], stop: Stop) -> Option<bool>
         }
         let mut nodes = NodeSet::with_capacity(problem.nodes.len());
         nodes.extend(need.nodes.iter().map(|&node| node as usize));
-        let amount = demands.on(&nodes)[metric.map_or(problem.metrics.len(), MetricId::index)];
+        let demands = both[usize::from(need.certain)].get_or_init(|| Demands::new(scope, need.certain));
+        let amount = demands.on(&nodes, stop)?[metric.map_or(problem.metrics.len(), MetricId::index)];
         total = total.saturating_add(u128::from(need.weight) * u128::from(amount));
         for node in nodes.ones() {
             let share = metric.map_or(1, |metric| scope.limit(NodeId::new(node), metric)).min(amount);

@@ -72,6 +72,10 @@ pub struct Need {
     pub metric: Option<u32>,
     /// Its weight in the sum of all needs.
     pub weight: u64,
+    /// Whether it counts only the replicas that every layout in question has. Domain limits then
+    /// count even where other replicas may stay unplaced.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub certain: bool,
 }
 
 /// A division of the nodes into regions, with prices.

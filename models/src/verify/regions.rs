@@ -109,7 +109,7 @@ impl<'a> Market<'a> {
                 .then_some((count, ranges))
         };
         let mut counts = Vec::new();
-        for count in problem.counts(id).filter(|count| range.contains(count)) {
+        for count in problem.counts_up_to(id, *range.end()).take_while(|count| range.contains(count)) {
             counts.extend((!stop()).then(|| limits_at(count))?);
         }
         self.classes.push(Class { regions, counts });

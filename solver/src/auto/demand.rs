@@ -6,7 +6,7 @@
 
 use std::iter::{once, repeat, repeat_n};
 
-use quorate_models::{DomainId, DomainTree, MetricId, NodeId, NodeSet, NodeState, PartitionId, Problem, Tree, Values};
+use quorate_models::{CountRange, DomainId, MetricId, NodeId, NodeSet, NodeState, PartitionId, Problem, Tree, Values};
 use rustc_hash::FxHashMap;
 
 use super::Context;
@@ -260,8 +260,11 @@ impl Class {
                 let outside = &mut counts[problem.nodes[node].domains[tree]].0;
                 *outside = outside.saturating_add(room);
             }
-            for domain in live.ones().rev().map(DomainId::new).filter(|&domain| domain != DomainTree::ROOT) {
-                let (range, (outside, inside)) = (shape.range(problem, tree, domain), counts[domain]);
+            for domain in (1..domains.len()).rev().map(DomainId::new) {
+                // A problem that an explanation derives may let a replica stay outside the live domains.
+                let free = CountRange { low: 0, high: self.count };
+                let range = if live[domain.index()] { shape.range(problem, tree, domain) } else { free };
+                let (outside, inside) = counts[domain];
                 let inside = if is_fixed { inside.max(range.low.saturating_sub(outside)) } else { 0 };
                 let parent = &mut counts[domains[domain].parent];
                 *parent = (parent.0.saturating_add(outside.min(range.high.saturating_sub(inside))), parent.1 + inside);

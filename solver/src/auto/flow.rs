@@ -27,9 +27,18 @@ pub(super) struct Seat {
 pub(super) const MAX_PRICE: i64 = 1 << 36;
 /// Outweighs the prices along any augmenting path.
 const REQUIRED: i128 = 1 << 80;
+/// Up to this many replicas are sent one path at a time.
+const FEW_REPLICAS: u32 = 16;
 
 /// The cheapest `shape.count` seats that keep the domain limits, if any do; a seat recurs for each replica on it.
-pub(super) fn choose(problem: &Problem, partition: PartitionId, shape: &Shape, seats: &[Seat]) -> Option<Vec<Seat>> {
+/// It also gives `None` once it `is_over`, which then shows nothing.
+pub(super) fn choose(
+    problem: &Problem,
+    partition: PartitionId,
+    shape: &Shape,
+    seats: &[Seat],
+    is_over: &dyn Fn() -> bool,
+) -> Option<Vec<Seat>> {
     let mut network = Network::with_vertices(2);
     let mut seat_arcs = Vec::with_capacity(seats.len());
     for seat in seats {
@@ -38,10 +47,7 @@ pub(super) fn choose(problem: &Problem, partition: PartitionId, shape: &Shape, s
         let price = i128::from(seat.price.clamp(-MAX_PRICE, MAX_PRICE));
         seat_arcs.push(network.connect(from, to, seat.room, if seat.required { -REQUIRED } else { price }));
     }
-    let mut missing = shape.count;
-    while missing > 0 {
-        missing -= network.augment(missing)?;
-    }
+    network.send(shape.count, is_over).then_some(())?;
     let taken = |(seat, &arc): (&Seat, &usize)| std::iter::repeat_n(*seat, network.arcs[arc ^ 1].room as usize);
     let filled = network.arcs.iter().all(|arc| arc.price != -REQUIRED || arc.room == 0);
     filled.then(|| seats.iter().zip(&seat_arcs).flat_map(taken).collect())
@@ -109,8 +115,65 @@ impl Network {
         self.arcs.len() - 2
     }
 
-    /// Sends up to `most` replicas along a cheapest path, and returns how many.
-    pub(crate) fn augment(&mut self, most: u32) -> Option<u32> {
+    /// Sends `count` replicas at the least price. Returns whether all got through before it `is_over`.
+    pub(crate) fn send(&mut self, count: u32, is_over: &dyn Fn() -> bool) -> bool {
+        let mut missing = count;
+        while missing > 0 {
+            let (distance, reached_by) = self.cheapest_paths();
+            if distance[1] == i128::MAX || (count > FEW_REPLICAS && is_over()) {
+                return false;
+            }
+            let previous =
+                |&arc: &usize| Some(self.arcs[arc ^ 1].to).filter(|&from| from != 0).map(|from| reached_by[from]);
+            missing -= self.push(&Vec::from_iter(std::iter::successors(Some(reached_by[1]), previous)), missing);
+            if missing > FEW_REPLICAS {
+                missing -= self.flood(&distance, missing);
+            }
+        }
+        true
+    }
+
+    /// Sends up to `most` replicas along `path`, and returns how many.
+    fn push(&mut self, path: &[usize], most: u32) -> u32 {
+        let sent = path.iter().map(|&arc| self.arcs[arc].room).fold(most, u32::min);
+        for &arc in path {
+            self.arcs[arc].room -= sent;
+            self.arcs[arc ^ 1].room += sent;
+        }
+        sent
+    }
+
+    /// Sends up to `most` replicas along further paths that are as cheap as `distance` says, and returns how many.
+    ///
+    /// One depth-first pass finds them, so a wide partition takes a pass for each price and not for each replica.
+    fn flood(&mut self, distance: &[i128], most: u32) -> u32 {
+        let (mut untried, mut is_on_path) = (self.first.clone(), vec![false; self.first.len()]);
+        let (mut path, mut sent) = (Vec::<usize>::new(), 0);
+        while sent < most {
+            let vertex = path.last().map_or(0, |&arc| self.arcs[arc].to);
+            if vertex == 1 {
+                sent += self.push(&path, most - sent);
+                path.drain(..).for_each(|arc| is_on_path[self.arcs[arc].to] = false);
+            } else if let Some(index) = untried[vertex] {
+                let Arc { to, room, price, next } = self.arcs[index];
+                let is_open = room > 0 && to != 0 && !is_on_path[to] && (to == 1 || untried[to].is_some());
+                if is_open && distance[vertex] + price == distance[to] {
+                    is_on_path[to] = true;
+                    path.push(index);
+                } else {
+                    untried[vertex] = next;
+                }
+            } else if path.pop().is_some() {
+                is_on_path[vertex] = false;
+            } else {
+                break;
+            }
+        }
+        sent
+    }
+
+    /// For each vertex, the least price of a way there from the source, and the last arc of that way.
+    fn cheapest_paths(&self) -> (Vec<i128>, Vec<usize>) {
         let mut distance = vec![i128::MAX; self.first.len()];
         let mut reached_by = vec![usize::MAX; self.first.len()];
         let mut queued = vec![false; self.first.len()];
@@ -128,15 +191,36 @@ impl Network {
                 }
             }
         }
-        let last = (distance[1] < i128::MAX).then_some(reached_by[1])?;
-        let previous =
-            |&arc: &usize| Some(self.arcs[arc ^ 1].to).filter(|&from| from != 0).map(|from| reached_by[from]);
-        let path: Vec<usize> = std::iter::successors(Some(last), previous).collect();
-        let sent = path.iter().map(|&arc| self.arcs[arc].room).fold(most, u32::min);
-        for arc in path {
-            self.arcs[arc].room -= sent;
-            self.arcs[arc ^ 1].room += sent;
+        (distance, reached_by)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sending_many_at_once_costs_as_little_as_one_by_one() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let mut complete = 0;
+        for _ in 0..300 {
+            // Arcs run from the source through the other vertices in order to the sink, so no cycle has a gain.
+            let order: Vec<usize> = [0].into_iter().chain(2..rng.usize(3..14)).chain([1]).collect();
+            let mut networks = [(); 2].map(|()| Network::with_vertices(order.len()));
+            for _ in 0..rng.usize(20..120) {
+                let from = rng.usize(..order.len() - 1);
+                let (to, room, price) = (rng.usize(from + 1..order.len()), rng.u32(1..6), rng.i128(-2..3));
+                networks.iter_mut().for_each(|network| _ = network.connect(order[from], order[to], room, price));
+            }
+            let count = FEW_REPLICAS + rng.u32(2..30);
+            let is_sent = networks[0].send(count, &|| false);
+            assert_eq!(is_sent, (0..count).all(|_| networks[1].send(1, &|| false)));
+            let cost = |network: &Network| -> i128 {
+                network.arcs().skip(1).step_by(2).map(|(.., flow, price)| i128::from(flow) * price).sum()
+            };
+            assert_eq!(cost(&networks[0]), cost(&networks[1]));
+            complete += usize::from(is_sent);
         }
-        Some(sent)
+        assert!((50..300).contains(&complete), "{complete}");
     }
 }

@@ -13,6 +13,9 @@ pub(super) struct Dimension {
     pub(super) sign: f64,
 }
 
+/// With more replicas than this, a partition is *wide*: reading them all for each of them would take too long.
+pub(crate) const WIDE: usize = 64;
+
 pub(super) struct Frame<'a> {
     pub(super) problem: &'a Problem,
     /// Upper limits first.
@@ -32,6 +35,10 @@ pub(super) struct Frame<'a> {
     pub(super) cell_of: Vec<u32>,
     /// For each pool that is too sparse to sample among all nodes, its nodes.
     sparse_pools: Vec<Option<Vec<NodeId>>>,
+    /// For each wide partition, the nodes of its running replicas, in order.
+    wide_homes: FxHashMap<PartitionId, Vec<NodeId>>,
+    /// About how many times as long as usual one step of the search may take.
+    step_cost: u64,
 }
 
 impl<'a> Frame<'a> {
@@ -59,8 +66,23 @@ impl<'a> Frame<'a> {
             cell_of.push(cell as u32);
         }
         let nodes = 0..problem.nodes.len();
+        let homes = |id: PartitionId| {
+            let mut homes = Vec::from_iter(problem.partitions[id].running.iter().map(|running| running.node));
+            homes.sort_unstable();
+            (id, homes)
+        };
+        let is_wide = |&id: &PartitionId| problem.partitions[id].running.len() > WIDE;
+        let widest = problem.partitions.iter().map(|own| own.running.len().max(own.wanted as usize)).max();
+        let mut tied = vec![0; problem.partitions.len()];
+        for service in &problem.services {
+            service.affinity.into_iter().for_each(|affinity| tied[affinity.parent] += service.partitions.len());
+        }
+        let hosts = if problem.groups.is_empty() { 0 } else { problem.nodes.len() };
+        let reach = widest.unwrap_or(0) + tied.into_iter().max().unwrap_or(0) + hosts;
         Self {
             problem,
+            wide_homes: problem.partition_ids().filter(is_wide).map(homes).collect(),
+            step_cost: (width * (1 + reach / WIDE)) as u64,
             width,
             units: (0..width).map(|chunk| std::array::from_fn(|lane| unit(chunk * 4 + lane))).collect(),
             no_load: LoadId::new(problem.load_count()),
@@ -85,6 +107,27 @@ impl<'a> Frame<'a> {
 
     pub(super) fn load(&self, load: LoadId) -> &[Lanes] {
         &self.loads[load.index() * self.width..][..self.width]
+    }
+
+    /// Like [`Partition::runs_on`](quorate_models::Partition::runs_on), and quick for a wide partition too.
+    pub(super) fn runs_on(&self, partition: PartitionId, node: NodeId) -> bool {
+        match &self.problem.partitions[partition] {
+            own if own.running.len() <= WIDE => own.runs_on(node),
+            _ => self.wide_homes[&partition].binary_search(&node).is_ok(),
+        }
+    }
+
+    /// Like [`Problem::may_arrive`], and quick for a wide partition too.
+    pub(super) fn may_arrive(&self, partition: PartitionId, node: NodeId) -> bool {
+        let service = self.problem.service_of(partition);
+        self.problem.pools[service.pool].arrive[node.index()]
+            && (service.multiple_per_node || !self.runs_on(partition, node))
+    }
+
+    /// A mask for a count of steps: the search looks at the clock whenever it leaves 0. That is once in `usual`
+    /// steps, and more often where steps are slow.
+    pub(super) fn clock_mask(&self, usual: u64) -> u64 {
+        (usual / self.step_cost).max(1).next_power_of_two() - 1
     }
 
     /// How many typical loads `load` amounts to.

@@ -23,6 +23,7 @@ use quorate_models::{Objective, Values};
 use counting::Counter;
 pub(crate) use flow::Network;
 use frame::Frame;
+pub(crate) use frame::WIDE;
 use limits::Limits;
 pub(crate) use patterns::{grow_tree, prove_knapsack};
 use prover::Prover;
@@ -65,21 +66,20 @@ pub(crate) fn solve(board: &Board) {
     for objective in [Objective::Unplaced, Objective::Reserve] {
         context.count(objective, &context.hopeful_ceilings(objective));
     }
-    let pool = (context.threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(context.threads).build().ok());
-    match pool.flatten() {
-        None => context.prove_and_search(true),
-        Some(pool) => {
-            // Each searcher has its own copy of the layout. Threads beyond them only help with pricing.
-            let searchers = (SEARCHED_REPLICAS / context.start.slots.len().max(1)).max(1);
-            pool.broadcast(|thread| {
-                let _guard = AbortOnPanic(board);
-                match thread.index() {
-                    0 => context.prove_and_search(false),
-                    index if index <= searchers => context.search(index as u64),
-                    _ => {}
-                }
-            });
-        }
+    // Each searcher has its own copy of the layout. Threads beyond them only help with pricing.
+    let searchers = (SEARCHED_REPLICAS / context.start.slots.len().max(1)).max(1);
+    let side_by_side = |pool: &rayon::ThreadPool| {
+        pool.broadcast(|thread| {
+            let _guard = AbortOnPanic(board);
+            match thread.index() {
+                0 => context.prove_and_search(false),
+                index if index <= searchers => context.search(index as u64),
+                _ => {}
+            }
+        });
+    };
+    if context.threads == 1 || crate::with_pool(context.threads, side_by_side).is_none() {
+        context.prove_and_search(true);
     }
 }
 

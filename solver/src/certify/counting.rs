@@ -10,6 +10,12 @@ use crate::deadline::Deadline;
 
 const MOST_POOLS: usize = 64;
 const MOST_DOMAINS: usize = 64;
+/// The most sets times nodes, each a bit.
+const MOST_BITS: usize = 1 << 28;
+/// The most sets times metrics.
+const MOST_CANDIDATES: usize = 1 << 20;
+/// The most nodes in all needs that are weighed against each other. Each is a term of a linear program.
+const MOST_SHARES: usize = 1 << 20;
 
 /// Sets to try, the likelier first: all usable nodes and the pools; then those within and without each large domain.
 pub(super) fn node_sets(problem: &Problem) -> [Vec<NodeSet>; 2] {
@@ -22,8 +28,12 @@ pub(super) fn node_sets(problem: &Problem) -> [Vec<NodeSet>; 2] {
     let pools = [all].into_iter().chain(pools.into_iter().map(|(pool, _)| pool));
     let pools: Vec<_> = pools.filter(|set| seen.insert(set.clone())).take(MOST_POOLS).collect();
     let mut parts = pools.clone();
+    let most = (MOST_BITS / problem.nodes.len().max(1)).min(MOST_CANDIDATES / (1 + problem.metrics.len()));
     for (tree, domains) in Tree::BOTH.into_iter().zip(&problem.trees) {
         for domain in (1..domains.domains.len().min(MOST_DOMAINS)).map(DomainId::new) {
+            if parts.len() >= most {
+                break;
+            }
             let members = problem.nodes_where(|node| domains.path(node.domains[tree]).any(|above| above == domain));
             let halves = pools.iter().flat_map(|pool| [pool & &members, pool ^ &(pool & &members)]);
             parts.extend(halves.filter(|set| !set.is_clear() && seen.insert(set.clone())));
@@ -37,6 +47,7 @@ struct Candidate<'a> {
     nodes: &'a NodeSet,
     metric: Option<MetricId>,
     amount: u64,
+    is_certain: bool,
 }
 
 impl Candidate<'_> {
@@ -47,38 +58,49 @@ impl Candidate<'_> {
 
     fn need(&self, weight: u64) -> Need {
         let nodes = self.nodes.ones().map(|node| node as u32).collect();
-        Need { nodes, metric: self.metric.map(|metric| metric.0), weight }
+        Need { nodes, metric: self.metric.map(|metric| metric.0), weight, certain: self.is_certain }
     }
 }
 
 /// The likeliest argument from `sets` that no layout is within `scope`. The verifier says whether it holds.
-pub(super) fn suggest(scope: &Scope, sets: &[NodeSet], deadline: &Deadline) -> Argument {
-    let (problem, demands) = (scope.problem, Demands::new(scope));
+pub(super) fn suggest(scope: &Scope, sets: &[NodeSet], is_certain: bool, deadline: &Deadline) -> Argument {
+    let (problem, demands) = (scope.problem, Demands::new(scope, is_certain));
+    if let Some((node, metric)) = demands.pinned_overload() {
+        return Argument::Counting(vec![Need {
+            nodes: vec![node.0],
+            metric: Some(metric.0),
+            weight: 1,
+            certain: true,
+        }]);
+    }
     let of_set = |nodes| {
-        let amounts = if deadline.is_past() { Vec::new() } else { demands.on(nodes) };
+        let amounts = demands.on(nodes, &|| deadline.is_past()).unwrap_or_default();
         let metrics = problem.metric_ids().map(Some).chain([None]);
-        metrics.zip(amounts).map(move |(metric, amount)| Candidate { nodes, metric, amount })
+        metrics.zip(amounts).map(move |(metric, amount)| Candidate { nodes, metric, amount, is_certain })
     };
     let candidates: Vec<Candidate> = sets.par_iter().flat_map_iter(of_set).filter(|each| each.amount > 0).collect();
     let is_short =
         |each: &&Candidate| each.shares(scope).fold(each.amount, |left, (_, own)| left.saturating_sub(own)) > 0;
-    if let Some(short) = candidates.iter().find(is_short) {
+    let in_time = || candidates.iter().take_while(|_| !deadline.is_past());
+    if let Some(short) = in_time().find(is_short) {
         return Argument::Counting(vec![short.need(1)]);
     }
     let mut needs = Vec::new();
     for metric in problem.metric_ids().filter(|_| (1..u64::MAX).contains(&scope.ceilings[Objective::Reserve])) {
-        let own = candidates.iter().filter(|each| each.metric == Some(metric));
+        let own = in_time().filter(|each| each.metric == Some(metric));
         needs.extend(own.max_by_key(|each| demands.reserve(each.nodes, metric, each.amount)).map(|each| each.need(0)));
     }
     if scope.ceilings[Objective::Nodes] < u64::MAX {
-        let weights = candidates.iter().zip(weigh(scope, &candidates).unwrap_or_default());
+        let sizes = in_time().scan(0, |sum, each| Some(std::mem::replace(sum, *sum + each.nodes.count_ones(..))));
+        let likeliest = &candidates[..sizes.take_while(|&before| before < MOST_SHARES).count()];
+        let weights = likeliest.iter().zip(weigh(scope, likeliest, deadline).unwrap_or_default());
         needs.extend(weights.filter(|&(_, weight)| weight > 0).map(|(each, weight)| each.need(weight)));
     }
     Argument::Counting(needs)
 }
 
 /// The weights under which the needs take the most nodes: the duals of covering them with fractions of nodes.
-fn weigh(scope: &Scope, candidates: &[Candidate]) -> Option<Vec<u64>> {
+fn weigh(scope: &Scope, candidates: &[Candidate], deadline: &Deadline) -> Option<Vec<u64>> {
     let mut shares = vec![Vec::new(); scope.problem.nodes.len()];
     for (index, candidate) in candidates.iter().enumerate() {
         candidate.shares(scope).for_each(|(node, share)| shares[node].push((index, share)));
@@ -96,6 +118,7 @@ fn weigh(scope: &Scope, candidates: &[Candidate]) -> Option<Vec<u64>> {
     let mut model = program.try_optimise(Sense::Minimise).ok()?;
     model.set_option("threads", 1);
     model.set_option("simplex_iteration_limit", 20_000);
+    model.set_option("time_limit", deadline.left().as_secs_f64());
     let solution = model.try_solve().ok()?.get_solution();
     let weights = solution.dual_rows().iter().zip(candidates).map(|(dual, each)| dual / each.amount as f64);
     let heaviest = weights.clone().fold(f64::MIN_POSITIVE, f64::max);

@@ -17,12 +17,14 @@ pub(crate) use draft::{Draft, Line};
 use stage::Stage;
 
 use crate::deadline::Deadline;
-use crate::{Measured, Options, Status};
+use crate::{Measured, Options, SolveError, Status};
 
 /// The share of the time limit that is set aside.
 const RESERVE: f64 = 0.3;
 /// The share of the time that is left which writing the evidence may take.
 const WRITING: f64 = 0.12;
+/// The most numbers in a tree, and in the prices of single partitions: about 50 MB of text each.
+const MOST_NUMBERS: usize = 8_000_000;
 /// A tree that may never close gets this long, and a few times as long as the run took.
 const LONG_SHOT: Duration = Duration::from_millis(20);
 
@@ -53,13 +55,15 @@ impl Certifier {
     }
 
     /// The best evidence for the run's claims that the rest of the time limit allows.
+    ///
+    /// It is an internal error if a claim turns out to be false.
     pub fn gather(
         self,
         problem: &Problem,
         status: Status,
         layout: Option<&Layout>,
         objectives: &[Measured],
-    ) -> Evidence {
+    ) -> Result<Evidence, SolveError> {
         let Self { options, started, deadline } = &self;
         let (deadline, long_shot) = (deadline.share(1.0 - WRITING), LONG_SHOT + 3 * started.elapsed());
         let none = [Measured { objective: Objective::Unplaced, value: IMPOSSIBLE, bound: IMPOSSIBLE }];
@@ -68,7 +72,7 @@ impl Certifier {
             _ => (layout, objectives),
         };
         if status == Status::Unknown || claims.iter().all(|claim| claim.bound == 0) {
-            return Evidence::default();
+            return Ok(Evidence::default());
         }
         let gather = || {
             let (facts, spreads) = spreads::find(problem, layout, &deadline.share(0.6));
@@ -86,7 +90,7 @@ impl Certifier {
                     objective,
                     ceilings,
                     bound,
-                    is_closed: bound == value,
+                    value,
                     sets: &sets,
                     deadline,
                     long_shot,
@@ -96,9 +100,8 @@ impl Certifier {
             }
             Evidence { spreads, proofs }
         };
-        match rayon::ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, NonZeroUsize::get)).build() {
-            Ok(pool) => pool.install(gather),
-            Err(_) => gather(),
-        }
+        let threads = options.threads.map_or(0, NonZeroUsize::get);
+        let evidence = crate::with_pool(threads, |pool| pool.install(gather)).unwrap_or_else(gather);
+        deadline.check().map(|()| evidence)
     }
 }

@@ -7,12 +7,11 @@ use quorate_models::verify::{Branch, Case, IMPOSSIBLE, PRICE_BITS, PriceTree, Qu
 use quorate_models::{NodeId, Objective};
 use rayon::prelude::*;
 
+use super::MOST_NUMBERS;
 use super::draft::{Cut, Draft};
 use crate::auto::prove_knapsack;
 use crate::deadline::Deadline;
 
-/// The most numbers in a tree: about 50 MB of text.
-const MOST_NUMBERS: usize = 8_000_000;
 /// A cautious guess at the knapsack kernel's work in a second.
 const WORK_RATE: f64 = 3e7;
 const MOST_EFFORT: f64 = 4e6;
@@ -50,7 +49,7 @@ impl Goal {
 /// The root first, and then the largest top part that should fit, up to one that shows `goal`.
 pub(super) fn prove(scope: &Scope, draft: &Draft, goal: Goal, deadline: &Deadline) -> Option<Proved> {
     let (grain, highest) = (goal.grain, goal.floor());
-    let job = |floor: f64, hurry| Job { scope, draft, deadline, floor, highest, hurry }.run();
+    let job = |floor: f64, hurry| Job { scope, draft, deadline, floor, highest, hurry, numbers: 1.into() }.run();
     let mut started = Instant::now();
     let mut best = job(f64::NEG_INFINITY, 3.0)?;
     let (mut cases, mut tried) = (1, best.bound as f64 - grain as f64);
@@ -89,6 +88,8 @@ struct Job<'a> {
     highest: f64,
     /// The job may take the time that is left over this.
     hurry: f64,
+    /// How many the tree has so far.
+    numbers: AtomicUsize,
 }
 
 impl Job<'_> {
@@ -98,22 +99,27 @@ impl Job<'_> {
         let tree =
             PriceTree { very_high, zones: self.draft.zones.clone(), rows: numbering.rows(), branches: Vec::new() };
         let rows = Rows::new(self.scope, very_high, &tree.rows, &|| self.deadline.is_past())?;
-        let (grain, numbers) = (rows.grain_and_ceiling().0, AtomicUsize::new(1));
+        let grain = rows.grain_and_ceiling().0;
         let prove = |step: &Cut| match step {
             Cut::Ask(question) => Some((Branch::Ask(*question), IMPOSSIBLE)),
             Cut::Case(fork, answers) => {
                 let case = numbering.case(fork, problem.metrics.len());
+                self.take_room(case.prices.len())?;
                 let (case, bound) = self.prove_case(&rows, grain, case, answers, fork.bound)?;
-                let own = case.prices.len() + case.knapsacks.iter().map(|proof| 1 + proof.len()).sum::<usize>();
-                (numbers.fetch_add(own, Relaxed) <= MOST_NUMBERS).then_some((Branch::Case(case), bound))
+                Some((Branch::Case(case), bound))
             }
         };
         let (branches, bounds): (Vec<_>, Vec<_>) = steps.par_iter().map(prove).collect::<Option<_>>()?;
         Some(Proved {
             tree: PriceTree { branches, ..tree },
             bound: bounds.into_iter().min()?,
-            numbers: numbers.into_inner(),
+            numbers: self.numbers.load(Relaxed),
         })
+    }
+
+    /// Fails once the tree is too large, so that no more of it is made than can be kept.
+    fn take_room(&self, numbers: usize) -> Option<()> {
+        (self.numbers.fetch_add(numbers, Relaxed) <= MOST_NUMBERS).then_some(())
     }
 
     /// A case whose prices prove `reckoned` may lose most of what that has to spare.
@@ -138,6 +144,7 @@ impl Job<'_> {
         let prove = |node| {
             let knapsack = (!stop()).then(|| tariff.knapsack(NodeId::new(node)))?;
             let proof = prove_knapsack(&knapsack, tolerance, effort);
+            self.take_room(1 + proof.len())?;
             Some((knapsack.least(&proof, &stop)?, proof))
         };
         let (parts, knapsacks): (Vec<_>, Vec<_>) = (0..nodes).into_par_iter().map(prove).collect::<Option<_>>()?;

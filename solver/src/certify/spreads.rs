@@ -3,11 +3,14 @@
 //! Here a limit may be broken, at a price above that of all arrivals. So a flow always exists, and
 //! it is that dear exactly if the count is impossible.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use quorate_models::verify::{DomainPrices, Facts, seats};
 use quorate_models::{DomainId, Layout, PartitionId, Problem, Tree};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::MOST_NUMBERS;
 use crate::auto::Network;
 use crate::deadline::Deadline;
 
@@ -28,8 +31,14 @@ pub(super) fn find<'a>(
     };
     let mut open: Vec<_> = problem.partition_ids().filter(|&id| falls_short(id, facts.best(id))).collect();
     let mut spreads = Vec::new();
+    let numbers = AtomicUsize::new(0);
     while !open.is_empty() && !facts.is_hopeless() {
-        let price = |&id: &PartitionId| (!deadline.is_past()).then(|| price(problem, id, facts.best(id)))?;
+        let price = |&id: &PartitionId| {
+            let has_means = !deadline.is_past() && numbers.load(Relaxed) <= MOST_NUMBERS;
+            let spread = has_means.then(|| price(problem, id, facts.best(id), deadline))??;
+            numbers.fetch_add(8 + 2 * spread.prices.iter().map(Vec::len).sum::<usize>(), Relaxed);
+            Some(spread)
+        };
         let found: Vec<DomainPrices> = open.par_iter().filter_map(price).collect();
         open.clear();
         for spread in found {
@@ -46,7 +55,7 @@ pub(super) fn find<'a>(
 }
 
 /// Prices that rule out `count` replicas, or show more than `moves` moves, if there are any.
-fn price(problem: &Problem, id: PartitionId, (count, moves): (u32, u32)) -> Option<DomainPrices> {
+fn price(problem: &Problem, id: PartitionId, (count, moves): (u32, u32), deadline: &Deadline) -> Option<DomainPrices> {
     let own = &problem.partitions[id];
     let mut stays = seats(problem, id).take_while(|seat| !seat.is_arrival);
     if count == own.running.len() as u32 && stays.nth(count.checked_sub(1)? as usize).is_some() {
@@ -93,12 +102,8 @@ fn price(problem: &Problem, id: PartitionId, (count, moves): (u32, u32)) -> Opti
     for (([fault, upgrade], price), room) in cells {
         network.connect(vertex(Tree::Fault, fault), vertex(Tree::Upgrade, upgrade), room, price);
     }
-    let mut missing = count;
-    while missing > 0 {
-        let Some(sent) = network.augment(missing) else {
-            return Some(DomainPrices { partition: id.0, prices: Default::default() });
-        };
-        missing -= sent;
+    if !network.send(count, &|| deadline.is_past()) {
+        return (!deadline.is_past()).then(|| DomainPrices { partition: id.0, prices: Default::default() });
     }
     let potentials = potentials(&network, vertices);
     let priced = |tree| {

@@ -2,6 +2,7 @@
 //!
 //! The cheapest argument that shows it is taken: what single partitions force, counting, the run's
 //! own tree, a new tree, and last a proof from varisat. Only what the verifier accepts is kept.
+//! Whatever shows the claim or the plan to be false on the way is an internal error.
 
 use std::time::Duration;
 
@@ -9,7 +10,9 @@ use quorate_models::verify::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfal
 use quorate_models::{Layout, NodeSet, Objective, Problem, Service, Values};
 
 use super::{Draft, counting, prices};
+use crate::board::false_bound;
 use crate::deadline::Deadline;
+use crate::exact::Refutation;
 use crate::{Board, Options, auto, exact};
 
 /// One claim: every legal layout within `ceilings` has at least `bound` of `objective`.
@@ -21,8 +24,8 @@ pub(super) struct Stage<'a> {
     pub(super) objective: Objective,
     pub(super) ceilings: Values,
     pub(super) bound: u64,
-    /// Whether the plan meets the bound.
-    pub(super) is_closed: bool,
+    /// The plan's value. It is `IMPOSSIBLE` where the claim is that no layout exists.
+    pub(super) value: u64,
     pub(super) sets: &'a [Vec<NodeSet>; 2],
     pub(super) deadline: Deadline,
     pub(super) long_shot: Duration,
@@ -44,7 +47,7 @@ impl<'a> Stage<'a> {
             (auto::Appraiser::suits(self.objective), &|| self.appraise()),
             (!is_about_moves && self.bound != IMPOSSIBLE, &|| self.count_less(&self.sets[1])),
             (!is_recorded && self.objective != Objective::Imbalance, &|| self.price(&self.grow()?)),
-            (self.is_closed, &|| self.refute_clauses()),
+            (self.bound == self.value, &|| self.refute_clauses()),
         ];
         let mut best = self.alone();
         for (applies, way) in ways {
@@ -80,19 +83,30 @@ impl<'a> Stage<'a> {
     }
 
     fn checked(&self, bound: u64, argument: Argument) -> Option<Shown> {
-        let encoder = |ceilings: &Values| exact::formula(self.problem, ceilings);
+        let encoder = |ceilings: &Values| exact::formula_until(self.problem, ceilings, &|| self.deadline.is_past());
         let verifier = Verifier { problem: self.problem, encoder: &encoder, stop: &|| self.deadline.is_past() };
         verifier.refutes(&self.scope(bound), &argument).then_some((bound, argument))
     }
 
+    /// A certificate shows no more than is claimed. A `bound` may be above the claim, but never above the plan's value.
+    fn up_to_claim(&self, bound: u64) -> u64 {
+        if bound > self.value {
+            self.deadline.fail(false_bound(self.objective, bound, self.value));
+        }
+        bound.min(self.bound)
+    }
+
     fn alone(&self) -> Shown {
-        let forced = || (self.facts.within(self.ceilings).forced(self.objective).min(self.bound), Argument::Alone);
-        let shown = self.checked(self.bound, Argument::Alone).unwrap_or_else(forced);
+        let forced = self.up_to_claim(self.facts.within(self.ceilings).forced(self.objective));
+        let shown = self.checked(self.bound, Argument::Alone).unwrap_or((forced, Argument::Alone));
         if self.bound == IMPOSSIBLE && shown.0 < IMPOSSIBLE { (0, Argument::Alone) } else { shown }
     }
 
     fn count(&self, bound: u64, sets: &[NodeSet]) -> Option<Shown> {
-        self.checked(bound, counting::suggest(&self.scope(bound), sets, &self.deadline))
+        let scope = self.scope(bound);
+        let attempt = |is_certain| self.checked(bound, counting::suggest(&scope, sets, is_certain, &self.deadline));
+        // The first way leaves out the domain limits if more replicas may stay unplaced than must.
+        attempt(false).or_else(|| (scope.slack > 0).then(|| attempt(true))?)
     }
 
     /// The highest bound below the claim that counting shows. It is most often just below.
@@ -118,7 +132,7 @@ impl<'a> Stage<'a> {
         while !appraiser.is_finished() && appraiser.bound < self.bound && !stop() {
             appraiser.step(0);
         }
-        let bound = Some(appraiser.bound.min(self.bound)).filter(|&bound| bound > 0)?;
+        let bound = Some(self.up_to_claim(appraiser.bound)).filter(|&bound| bound > 0)?;
         self.checked(bound, Argument::Regions(appraiser.prices))
     }
 
@@ -147,17 +161,25 @@ impl<'a> Stage<'a> {
             && slack == 0
             && matches!(ceilings[Objective::Reserve], 0 | u64::MAX)
             && [Objective::Nodes, Objective::Imbalance].iter().all(|&other| ceilings[other] == u64::MAX);
-        let patience = if will_close && self.is_closed { Duration::MAX } else { self.long_shot };
+        let patience = if will_close && self.bound == self.value { Duration::MAX } else { self.long_shot };
         let time_limit = self.deadline.left().mul_f64(0.6).min(patience);
         let options = Options { time_limit, on_progress: None, ..self.options.clone() };
         let board = Board::new(self.problem, &options);
         self.layout.into_iter().for_each(|layout| _ = board.offer(layout.clone()));
-        auto::grow_tree(&board, self.priced(), &ceilings)
+        let draft = auto::grow_tree(&board, self.priced(), &ceilings);
+        if let Some(better) = board.best_within(&ceilings) {
+            board.fail(false_bound(self.objective, self.bound, better.report.values[self.objective]));
+        }
+        self.deadline.note(board.finish()).ok().and(draft)
     }
 
     fn refute_clauses(&self) -> Option<Shown> {
         let (scope, deadline) = (self.scope(self.bound), self.deadline.share(0.6));
-        let lemmas = exact::refute(self.problem, &scope.ceilings, &|| deadline.is_past())?;
-        self.checked(self.bound, Argument::Clauses(lemmas))
+        match exact::refute(self.problem, &scope.ceilings, &|| deadline.is_past()) {
+            Refutation::Found(lemmas) => return self.checked(self.bound, Argument::Clauses(lemmas)),
+            Refutation::Fault(fault) => deadline.fail(fault),
+            Refutation::GivenUp => {}
+        }
+        None
     }
 }

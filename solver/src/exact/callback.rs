@@ -4,26 +4,32 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::null_mut;
 
-use highs::{HighsModelStatus, Model};
+use highs::Model;
 use highs_sys::{
     Highs_getModelStatus, Highs_getObjectiveValue, Highs_getSolution, Highs_run, Highs_setCallback,
-    Highs_startCallback, HighsCallbackDataIn, HighsCallbackDataOut, kHighsCallbackMipImprovingSolution,
-    kHighsCallbackMipInterrupt,
+    Highs_startCallback, HighsCallbackDataIn, HighsCallbackDataOut, HighsInt, MODEL_STATUS_OPTIMAL,
+    kHighsCallbackMipImprovingSolution, kHighsCallbackMipInterrupt,
 };
 
 /// Follows one run of HiGHS, on that run's thread.
 pub(super) trait Observer {
     /// Takes a better solution.
     fn improve(&mut self, values: &[f64]);
-    /// Takes the dual bound, and returns whether to stop.
-    fn poll(&mut self, bound: f64) -> bool;
+    /// Takes the dual bound.
+    fn raise(&mut self, bound: f64);
+    /// Whether to stop.
+    fn is_over(&self) -> bool;
 }
 
-/// Solves `model`, which must be set to one thread. Returns how that ended, and the objective's value.
+/// How a run ended: the code of HiGHS's status, and the objective's value.
+pub(super) type End = (HighsInt, f64);
+
+/// Solves `model`, which must be set to one thread. `values` is room for a solution.
 ///
 /// The safe crate's run would drop the status of a run that fails, as one does for lack of memory.
-pub(super) fn solve_observed<O: Observer>(mut model: Model, observer: &mut O) -> (Option<HighsModelStatus>, f64) {
-    let (mut values, highs) = (vec![0.0; model.num_cols()], model.as_mut_ptr());
+pub(super) fn solve_observed<O: Observer>(model: &mut Model, values: &mut [f64], observer: &mut O) -> End {
+    assert_eq!(values.len(), model.num_cols());
+    let highs = model.as_mut_ptr();
     // SAFETY: `highs` lives as long as `model`, `observer` is borrowed for all of the one run,
     // and `values` has a place for each column. HiGHS skips the parts of a solution whose pointers are null.
     unsafe {
@@ -31,10 +37,10 @@ pub(super) fn solve_observed<O: Observer>(mut model: Model, observer: &mut O) ->
         Highs_startCallback(highs, kHighsCallbackMipImprovingSolution);
         Highs_startCallback(highs, kHighsCallbackMipInterrupt);
         Highs_run(highs);
-        let status = HighsModelStatus::try_from(Highs_getModelStatus(highs)).ok();
-        if status == Some(HighsModelStatus::Optimal) {
+        let status = Highs_getModelStatus(highs);
+        if status == MODEL_STATUS_OPTIMAL {
             Highs_getSolution(highs, values.as_mut_ptr(), null_mut(), null_mut(), null_mut());
-            observer.improve(&values);
+            observer.improve(values);
         }
         (status, Highs_getObjectiveValue(highs))
     }
@@ -53,7 +59,8 @@ unsafe extern "C" fn relay<O: Observer>(
         if kind == kHighsCallbackMipImprovingSolution && !output.mip_solution.is_null() {
             observer.improve(std::slice::from_raw_parts(output.mip_solution, output.mip_solution_size as usize));
         } else if let (true, Some(input)) = (kind == kHighsCallbackMipInterrupt, input.as_mut()) {
-            input.user_interrupt = observer.poll(output.mip_dual_bound).into();
+            observer.raise(output.mip_dual_bound);
+            input.user_interrupt = observer.is_over().into();
         }
     }
 }

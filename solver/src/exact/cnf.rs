@@ -11,8 +11,8 @@ use varisat::{CnfFormula, ExtendFormula};
 use super::linear::{Int, Model, Origin, Var};
 use super::{Halt, adder};
 
-/// The most clauses of any formula.
-const MOST_CLAUSES: usize = 6_000_000;
+/// The most clauses of any formula. Stored certificates may rest on one that large.
+pub(super) const MOST_CLAUSES: usize = 6_000_000;
 /// The most clauses with which varisat has room to search within 1 GiB.
 const MOST_TO_SOLVE: usize = 3_000_000;
 /// The highest count that is written in unary.
@@ -28,8 +28,8 @@ pub(super) struct Cnf {
 }
 
 impl Cnf {
-    pub(super) fn new(model: &Model) -> Result<Self, Halt> {
-        Self::write(model, &[], false, MOST_CLAUSES, &|| false).map(|(cnf, _)| cnf)
+    pub(super) fn new(model: &Model, most: usize, is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
+        Self::write(model, &[], false, most, is_over).map(|(cnf, _)| cnf)
     }
 
     /// varisat tries `false` first, so the digits that are 1 in `start` are negated: it then begins its search there.

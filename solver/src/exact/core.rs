@@ -38,7 +38,7 @@ fn refute(model: &Model, link: &Link<Option<Vec<Violation>>>) -> Option<Vec<Viol
     let (cnf, switches) = Cnf::with_switches(model, &|| link.is_abandoned()).ok()?;
     let mut solver = Solver::new();
     solver.write_proof(Brake { link, effort: usize::MAX }, ProofFormat::Varisat);
-    solver.add_formula(&cnf.formula);
+    link.load(&mut solver, &cnf.formula).ok()?;
     let mut core: Vec<Lit> = switches.iter().map(|&(switch, _)| switch).collect();
     // Asking again under the last core, in another order, often gives a smaller one.
     loop {

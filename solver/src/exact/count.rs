@@ -62,36 +62,62 @@ pub(super) fn load_limit(capacity: Capacity, ceilings: &Values) -> Option<(u64, 
 /// The highest count that each tree, taken alone, has room for. If there is none, the rows will say why.
 fn highest_count(problem: &Problem, id: PartitionId, is_over: &dyn Fn() -> bool) -> Result<u32, Halt> {
     let own = &problem.partitions[id];
-    let arrivals = problem.pool_of(id).arrive.ones().map(NodeId::new).filter(|&node| problem.may_arrive(id, node));
+    let arrivals = problem.arrivals(id).into_ones().map(NodeId::new);
     let each = if problem.service_of(id).multiple_per_node { own.wanted } else { 1 };
     let homes = own.running.iter().map(|running| running.node).filter(|&node| problem.may_stay(id, node));
     let places: Vec<(NodeId, u32)> = arrivals.map(|node| (node, each)).chain(homes.map(|node| (node, 1))).collect();
-    let room = places.iter().fold(0u32, |sum, &(_, room)| sum.saturating_add(room));
-    for count in problem.counts(id).filter(|&count| count <= room) {
+    let room = TreeRoom::new(problem, id, &places);
+    for count in problem.counts_up_to(id, room.total) {
         if is_over() {
             return Err(Halt::Stopped);
         }
-        if Tree::BOTH.into_iter().all(|tree| tree_holds(problem, id, tree, &places, count)) {
+        if room.holds(count) {
             return Ok(count);
         }
     }
     Ok(own.wanted)
 }
 
-fn tree_holds(problem: &Problem, id: PartitionId, tree: Tree, places: &[(NodeId, u32)], count: u32) -> bool {
-    if problem.service_of(id).spread[tree] == Spread::Free || escapes_limits(problem, id, tree) {
-        return true;
+/// The places of one partition, summed by domain, so that testing a count takes one pass over the domains.
+pub(crate) struct TreeRoom<'a> {
+    problem: &'a Problem,
+    id: PartitionId,
+    total: u32,
+    /// For each tree whose limits bind, the room in each leaf, and the leaves of the replicas that cannot move.
+    trees: Vec<(Tree, Vec<u64>, Vec<DomainId>)>,
+}
+
+impl<'a> TreeRoom<'a> {
+    /// `places` has each node where the partition may have replicas, with how many.
+    pub(crate) fn new(problem: &'a Problem, id: PartitionId, places: &[(NodeId, u32)]) -> Self {
+        let binds =
+            |&tree: &Tree| problem.service_of(id).spread[tree] != Spread::Free && !escapes_limits(problem, id, tree);
+        let sum = |tree: Tree| {
+            let mut room = vec![0u64; problem.trees[tree].domains.len()];
+            places.iter().for_each(|&(node, each)| room[problem.nodes[node].domains[tree]] += u64::from(each));
+            (tree, room, problem.pinned_leaves(id, tree))
+        };
+        let mut trees: Vec<_> = Tree::BOTH.into_iter().filter(binds).map(sum).collect();
+        trees.sort_by_key(|(_, room, _)| room.len());
+        Self { problem, id, total: places.iter().fold(0, |sum, &(_, room)| sum.saturating_add(room)), trees }
     }
-    let (domains, limits) = (&problem.trees[tree].domains, problem.domain_limits(id, tree, count));
-    let mut room = vec![0u64; domains.len()];
-    places.iter().for_each(|&(node, each)| room[problem.nodes[node].domains[tree]] += u64::from(each));
-    (0..domains.len()).rev().map(DomainId::new).all(|domain| {
-        let usable = room[domain].min(limits[domain].high.into());
-        if domain != DomainTree::ROOT {
-            room[domains[domain].parent] += usable;
-        }
-        usable >= limits[domain].low.into()
-    })
+
+    /// Whether each tree, taken alone, has room for `count` replicas within its limits.
+    pub(crate) fn holds(&self, count: u32) -> bool {
+        let (problem, id) = (self.problem, self.id);
+        self.trees.iter().all(|&(tree, ref leaves, ref pinned)| {
+            let (spread, live) = (problem.service_of(id).spread[tree], &problem.pool_of(id).live[tree]);
+            let (domains, mut room) = (&problem.trees[tree].domains, leaves.clone());
+            let limits = problem.trees[tree].limits(spread, live, count, pinned);
+            (0..domains.len()).rev().map(DomainId::new).all(|domain| {
+                let usable = room[domain].min(limits[domain].high.into());
+                if domain != DomainTree::ROOT {
+                    room[domains[domain].parent] += usable;
+                }
+                usable >= limits[domain].low.into()
+            })
+        })
+    }
 }
 
 /// Whether the fixed limits of max difference fail to describe the rule, because a replica may go outside

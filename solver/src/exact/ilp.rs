@@ -1,6 +1,7 @@
 //! The `ilp` back end: each stage in turn through HiGHS.
 
-use std::time::Duration;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use quorate_models::{Objective, Values};
 
@@ -10,7 +11,7 @@ use super::highs::{Event, Job};
 use super::linear::{Int, Model, Sum};
 use super::worker::Worker;
 use super::{Halt, hopeful_ceilings, size};
-use crate::board::Stage;
+use crate::board::{Stage, false_bound};
 use crate::{Board, SolveError};
 
 /// How many steps one round tells apart in an objective that is too wide for floating point.
@@ -24,7 +25,7 @@ pub(crate) fn solve_ilp(board: &Board) -> Result<(), SolveError> {
 /// Works on `stage.objective` within `stage.ceilings`, which may be any, and posts all that it finds.
 ///
 /// With no `stage.value` it stops at the first layout, or posts [`Board::IMPOSSIBLE`]. Returns whether it
-/// got its answer, and was not stopped by the board, the node limit or the size of the model.
+/// got its answer, and was not stopped by the board, the node limit or the size of the model. A failure fails the run.
 pub(crate) fn solve_stage(board: &Board, stage: &Stage, node_limit: Option<u32>) -> bool {
     let run = || {
         size::check(board, size::MOST_FOR_HIGHS)?;
@@ -32,7 +33,11 @@ pub(crate) fn solve_stage(board: &Board, stage: &Stage, node_limit: Option<u32>)
         let search = Search { node_limit, ..Search::new(board, &counts, stage.objective, stage.ceilings) };
         Search { takes_any_layout: stage.value.is_none(), ..search }.run()
     };
-    run().is_ok()
+    let result = run();
+    if let Err(Halt::Failed(failure)) = &result {
+        board.fail(failure.clone());
+    }
+    result.is_ok()
 }
 
 fn solve_all(board: &Board) -> Result<(), Halt> {
@@ -68,6 +73,8 @@ struct Search<'a> {
     takes_any_layout: bool,
     /// The search ends if it has no layout when only this much time is left.
     give_up_at: Duration,
+    /// Whether the present round has raised the bound.
+    has_proved: Cell<bool>,
 }
 
 /// A layout's value is at least `base + unit · x` if the model's objective is at least `x`.
@@ -87,6 +94,7 @@ impl<'a> Search<'a> {
             node_limit: None,
             takes_any_layout: false,
             give_up_at: Duration::ZERO,
+            has_proved: Cell::default(),
         }
     }
 
@@ -95,13 +103,15 @@ impl<'a> Search<'a> {
         let mut presolve = true;
         while !self.is_answered() {
             let before = (self.value(), self.bound());
+            self.has_proved.set(false);
             let failure = match self.run_round(presolve) {
                 Ok(()) if before != (self.value(), self.bound()) => continue,
                 Ok(()) => "its optimum does not hold in whole numbers".into(),
                 Err(Halt::Failed(failure)) => failure,
                 Err(halt) => return Err(halt),
             };
-            if !std::mem::take(&mut presolve) {
+            // A second try without presolve cannot take back what a faulty run has already proved.
+            if !std::mem::take(&mut presolve) || self.has_proved.get() {
                 return Err(Halt::Failed(format!("HiGHS failed on `{}`: {failure}", self.objective)));
             }
         }
@@ -140,7 +150,10 @@ impl<'a> Search<'a> {
         // HiGHS does not solve a model with no variables.
         model.variable(0);
         let start = best.map_or_else(Vec::new, |best| key.assign(problem, &best.layout));
-        let job = Job { model, start, node_limit: self.node_limit, seed: board.options.seed, presolve };
+        // HiGHS's own limit comes a little later, so nothing that it says after being cut short is heard.
+        let (started, time_limit) = (Instant::now(), board.time_left().saturating_add(Duration::from_millis(100)));
+        let job =
+            Job { model, start, node_limit: self.node_limit, started, time_limit, seed: board.options.seed, presolve };
         self.follow(&Worker::start(|link| job.run(link))?, &key, scale)
     }
 
@@ -176,7 +189,7 @@ impl<'a> Search<'a> {
                 Some(Event::Bound(bound)) => self.prove(unscaled(bound))?,
                 Some(Event::Optimal(optimum)) => return self.prove(unscaled(optimum)),
                 Some(Event::Infeasible) => return self.prove(Board::IMPOSSIBLE),
-                Some(Event::NodeLimit) => return Err(Halt::Stopped),
+                Some(Event::Stopped) => return Err(Halt::Stopped),
                 Some(Event::OutOfMemory) => return Err(Halt::TooLarge("HiGHS ran out of memory".into())),
                 Some(Event::Failed(failure)) => return Err(Halt::Failed(failure)),
             }
@@ -185,9 +198,10 @@ impl<'a> Search<'a> {
     }
 
     fn prove(&self, bound: u64) -> Result<(), Halt> {
-        if self.value().is_some_and(|value| bound > value) {
-            return Err(Halt::Failed("its bound is above a checked layout".into()));
+        if let Some(value) = self.value().filter(|&value| bound > value) {
+            return Err(Halt::Failed(false_bound(self.objective, bound, value)));
         }
+        self.has_proved.set(self.has_proved.get() || bound > self.bound());
         self.board.prove(self.objective, &self.ceilings, bound);
         Ok(())
     }

@@ -2,6 +2,8 @@
 
 mod adder;
 mod callback;
+#[cfg(unix)]
+mod child;
 mod cnf;
 mod core;
 mod count;
@@ -19,11 +21,11 @@ mod worker;
 use quorate_models::{Objective, Values};
 
 pub(crate) use self::core::find_core;
-pub(crate) use count::{escapes_limits, strays};
+pub(crate) use count::{TreeRoom, escapes_limits, strays};
 pub use export::{Format, export};
 pub(crate) use ilp::{solve_ilp, solve_stage};
-pub use refutation::formula;
-pub(crate) use refutation::refute;
+pub(crate) use refutation::{Refutation, refute};
+pub use refutation::{formula, formula_until};
 pub(crate) use sat::solve_sat;
 pub(crate) use size::model_size;
 

@@ -127,7 +127,7 @@ fn decide(model: Model, start: &[(Var, u32)], effort: usize, link: &Link<Verdict
     // Only varisat's own format takes assumptions. It begins with the formula, which should cost no effort.
     solver.write_proof(Brake { link, effort: effort.saturating_add(16 * cnf.formula.len()) }, ProofFormat::Varisat);
     let mut is_true = vec![false; cnf.formula.var_count()];
-    solver.add_formula(&std::mem::take(&mut cnf.formula));
+    link.load(&mut solver, &std::mem::take(&mut cnf.formula))?;
     let placed = start.iter().filter(|&&(_, value)| value == 1);
     if !solve_near(&mut solver, placed.filter_map(|&(var, _)| cnf.bits(var).next()).collect())? {
         return Ok(None);

@@ -20,6 +20,16 @@ pub(crate) fn model_size(problem: &Problem) -> usize {
 
 /// Refuses the board's problem if its rows would have more than about `most` terms.
 pub(super) fn check(board: &Board, most: usize) -> Result<(), Halt> {
+    match count_terms(board) {
+        terms if terms > most => {
+            Err(Halt::TooLarge(format!("its model has about {terms} terms, and the limit is {most}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// About how many terms the rows of the board's problem have.
+pub(super) fn count_terms(board: &Board) -> usize {
     let problem = board.problem;
     let levels: usize = problem.trees.iter().flat_map(|tree| tree.domains.last()).map(|leaf| leaf.depth as usize).sum();
     let wants = |objective| usize::from(board.order.contains(&objective));
@@ -32,11 +42,7 @@ pub(super) fn check(board: &Board, most: usize) -> Result<(), Halt> {
         // A variable is also in the rows of its class, its role and its node.
         count.saturating_mul(3 + levels + 2 * groups + metrics * (rows_of_a_load + groups))
     });
-    let terms = terms.fold(problem.nodes.len() * problem.metrics.len(), usize::saturating_add);
-    if terms > most {
-        return Err(Halt::TooLarge(format!("its model has about {terms} terms, and the limit is {most}")));
-    }
-    Ok(())
+    terms.fold(problem.nodes.len() * problem.metrics.len(), usize::saturating_add)
 }
 
 fn variables(problem: &Problem) -> impl Iterator<Item = (PartitionId, usize)> {

@@ -1,23 +1,29 @@
-//! A thread that nobody waits for.
+//! A thread for HiGHS or varisat, so that the caller can watch the clock while they work.
 //!
-//! HiGHS and varisat may go for seconds without a chance to stop. So their thread owns all that it
-//! uses and is never joined: the caller listens for as long as it likes, and the run ends when it next can.
+//! The thread owns all that it uses. When the caller has heard enough, it tells the thread to stop and waits for its end.
 
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
 use std::time::Duration;
+
+use varisat::{CnfFormula, ExtendFormula, Solver};
 
 use super::Halt;
 
 /// Both solvers recurse, and deeply on large models.
 const STACK_SIZE: usize = 64 << 20;
+/// How long to wait for an abandoned thread. Without [a process of its own](super::child), HiGHS may not
+/// notice for a long time, and then it ends alone at its time limit.
+const PATIENCE: Duration = if cfg!(unix) { Duration::MAX } else { Duration::from_secs(1) };
 
-/// The caller's end. Dropping it abandons the work.
+/// The caller's end. Dropping it abandons the work, and waits for the thread.
 pub(super) struct Worker<T> {
     events: Receiver<T>,
     is_abandoned: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
 }
 
 /// The thread's end.
@@ -33,8 +39,8 @@ impl<T: Send + 'static> Worker<T> {
         let is_abandoned = Arc::new(AtomicBool::new(false));
         let link = Link { events: sender, is_abandoned: Arc::clone(&is_abandoned) };
         let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || link.send(work(&link)));
-        thread.map_err(|error| Halt::Failed(format!("no thread could be started: {error}")))?;
-        Ok(Self { events, is_abandoned })
+        let thread = thread.map_err(|error| Halt::TooLarge(format!("no thread could be started for it: {error}")))?;
+        Ok(Self { events, is_abandoned, thread: Some(thread) })
     }
 
     /// The next event, if one comes within two milliseconds.
@@ -60,6 +66,14 @@ impl<T: Send + 'static> Worker<T> {
 impl<T> Drop for Worker<T> {
     fn drop(&mut self) {
         self.is_abandoned.store(true, Relaxed);
+        loop {
+            match self.events.recv_timeout(PATIENCE) {
+                Ok(_) => {}
+                Err(RecvTimeoutError::Timeout) => return,
+                // A panic has been printed, and `poll` has reported it if the answer was still wanted.
+                Err(RecvTimeoutError::Disconnected) => return drop(self.thread.take().map(JoinHandle::join)),
+            }
+        }
     }
 }
 
@@ -71,6 +85,17 @@ impl<T> Link<T> {
 
     pub(super) fn is_abandoned(&self) -> bool {
         self.is_abandoned.load(Relaxed)
+    }
+
+    /// Gives `formula` to `solver`, unless the work is abandoned first. A large one takes seconds.
+    pub(super) fn load(&self, solver: &mut Solver, formula: &CnfFormula) -> Result<(), Halt> {
+        for clause in formula.iter() {
+            if self.is_abandoned() {
+                return Err(Halt::Stopped);
+            }
+            solver.add_clause(clause);
+        }
+        Ok(())
     }
 }
 

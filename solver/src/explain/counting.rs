@@ -65,7 +65,7 @@ pub(crate) fn count_shortfalls(problem: &Problem, demand: Demand, budget: Option
 
 fn classify(problem: &Problem, is_full: bool, metrics: &[MetricId]) -> Vec<Class> {
     let paused = problem.nodes_where(|node| node.state == NodeState::Paused);
-    let most_with_domains = DOMAIN_EFFORT / (1 + 4 * problem.nodes.len());
+    let most_with_domains = DOMAIN_EFFORT / (1 + 4 * problem.nodes.len().max(problem.trees[Tree::Fault].domains.len()));
     let (mut positions, mut classes) = (FxHashMap::default(), Vec::<Class>::new());
     for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
         let (service, least) = (problem.service_of(id), if is_full { partition.wanted } else { partition.kept });

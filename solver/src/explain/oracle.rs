@@ -20,6 +20,8 @@ const PATIENCE_PER_REPLICA: Duration = Duration::from_micros(10);
 /// Nothing looks at the clock while a question's problem is made.
 const SETUP_PER_PARTITION: Duration = Duration::from_micros(2);
 const SETUP_PER_POOL: Duration = Duration::from_micros(20);
+/// For each pool again, as its sets have a bit for each node.
+const SETUP_PER_NODE: Duration = Duration::from_nanos(2);
 /// Below this many replicas, starting threads costs more than they gain.
 const FEW_REPLICAS: u32 = 5_000;
 /// Up to this many variables, HiGHS gets a question that the fast path left open.
@@ -48,8 +50,13 @@ impl Oracle {
 
     /// Whether the time that is left is enough to set up a question about so many `partitions` of `problem`.
     pub(super) fn has_time_for(&self, problem: &Problem, partitions: usize) -> bool {
-        let pools = partitions.min(problem.pools.len());
-        self.deadline.left() > SETUP_PER_PARTITION * partitions as u32 + SETUP_PER_POOL * pools as u32
+        self.has_time_for_pools(problem, partitions, partitions.min(problem.pools.len()))
+    }
+
+    /// Like [`Oracle::has_time_for`], where the question has so many `pools`.
+    pub(super) fn has_time_for_pools(&self, problem: &Problem, partitions: usize, pools: usize) -> bool {
+        let per_pool = SETUP_PER_POOL + SETUP_PER_NODE * problem.nodes.len() as u32;
+        self.deadline.left() > SETUP_PER_PARTITION * partitions as u32 + per_pool * pools as u32
     }
 
     /// A layout has the question's partitions, in their order.
@@ -86,7 +93,7 @@ impl Oracle {
         }
     }
 
-    /// Solves `problem` for as long as one question may take.
+    /// Solves `problem` for as long as one question may take. An internal error goes to [`Deadline::check`].
     pub(super) fn solve(
         &self,
         problem: &Problem,

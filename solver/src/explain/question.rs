@@ -108,6 +108,11 @@ impl<'a> Subject<'a> {
         for members in question.partitions.chunk_by(|a, b| service_of(a) == service_of(b)) {
             let (id, first) = (service_of(&members[0]), derived.partitions.len());
             let mut service = self.service(question, id);
+            // A partition that has only lost its instances on ineligible nodes is not a new one.
+            let seems_new = |&(id, _): &(PartitionId, u32)| {
+                !self.problem.partitions[id].running.is_empty() && self.partition(question, id).running.is_empty()
+            };
+            service.all_or_nothing = service.all_or_nothing && !members.iter().any(seems_new);
             let is_free = service.spread.map(|spread| spread == Spread::Free);
             let key = (self.exclusions.peer(id), service.target == Target::EveryNode, is_free);
             service.pool = *pools.entry(key).or_insert_with(|| {

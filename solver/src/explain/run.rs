@@ -16,6 +16,7 @@ use super::diagnosis::Diagnosis;
 use super::oracle::Oracle;
 use super::question::{Demand, Question, Subject};
 use super::remedy::add_remedies;
+use crate::board::false_bound;
 use crate::deadline::Deadline;
 use crate::watch::{Answer, POLL, watch};
 use crate::{Board, Options, Outcome, SolveError, work};
@@ -79,6 +80,12 @@ pub(super) fn solve_and_explain(
         })
     });
     worked?;
+    deadline.check()?;
+    if let Some(unplaced) = board.best().map(|best| best.report.values[Objective::Unplaced])
+        && unplaced < explanation.least_unplaced
+    {
+        board.fail(false_bound(Objective::Unplaced, explanation.least_unplaced, unplaced));
+    }
     Ok((board.finish()?, explanation))
 }
 

@@ -21,10 +21,17 @@ pub enum Standing {
         /// The rules that the change would break.
         violations: Vec<Violation>,
     },
+    /// The service may use it, and there was no time to try a change.
+    Untried,
 }
 
-/// The standing of every node.
-pub fn standings(problem: &Problem, layout: &Layout, id: PartitionId) -> Vec<Standing> {
+/// The standing of every node. A change is tried only on those that `may_try` passes.
+pub fn standings(
+    problem: &Problem,
+    layout: &Layout,
+    id: PartitionId,
+    may_try: &dyn Fn(NodeId) -> bool,
+) -> Vec<Standing> {
     let excluded = Exclusions::new(problem).attribute(problem.partitions[id].service, &Exclusion::ALL);
     let follows = |other: &PartitionId| problem.service_of(*other).affinity.is_some_and(|tie| tie.parent == id);
     let tied = problem.partition_ids().filter(follows).chain([id]).collect();
@@ -36,6 +43,7 @@ pub fn standings(problem: &Problem, layout: &Layout, id: PartitionId) -> Vec<Sta
         let may_return = problem.partitions[id].runs_on(node) && problem.may_stay(id, node);
         match excluded.iter().find(|(_, nodes)| nodes[node.index()] && !may_return) {
             Some(&(reason, _)) => Standing::Excluded(reason),
+            None if !may_try(node) => Standing::Untried,
             None => judge.best_change(node),
         }
     };

@@ -24,6 +24,7 @@ pub fn solve_with_replica_on(
         let (objectives, history) = Default::default();
         return Ok(Outcome { status: Status::Infeasible, layout: None, report: None, objectives, history });
     }
+    options.check_warm_start(problem)?;
     let deadline = Deadline::of(options);
     let mut derived = problem.clone();
     let floor = least_cost(&mut derived, id, node, options, &deadline.share(0.5));

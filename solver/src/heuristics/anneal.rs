@@ -101,7 +101,7 @@ impl Chain<'_, '_> {
         let steps = ROUND.max(self.placer.state.problem.partitions.len());
         let mut improved = false;
         for step in 0..steps {
-            if step % 64 == 0 && self.task.is_over() {
+            if step % 8 == 0 && self.task.is_over() {
                 break;
             }
             let allowed = self.energy.total(&self.placer.state) - temperature * self.placer.rng.f64().ln();

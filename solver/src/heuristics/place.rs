@@ -4,12 +4,13 @@
 //! more and more of the other replicas lifted, and with some nodes passed over at random.
 
 use fastrand::Rng;
-use quorate_models::{NodeId, PartitionId, Placement, Problem, Replica};
+use quorate_models::{NodeId, NodeSet, PartitionId, Placement, Problem, Replica};
 use smallvec::SmallVec;
 
 use super::quota::{Quota, Quotas};
 use super::ranking::{Preference, Ranking};
 use super::state::{Room, State};
+use crate::auto::WIDE;
 use crate::deadline::Deadline;
 
 /// What is asked of a new placement.
@@ -41,12 +42,12 @@ pub(super) struct Placer<'a> {
     children: Vec<Vec<PartitionId>>,
     ranking: Ranking,
     quotas: Quotas<'a>,
-    /// After this, a failed attempt is not repeated.
+    /// After this, nothing is placed.
     deadline: Deadline,
 }
 
 /// One try at one number of replicas.
-struct Attempt<'a> {
+struct Attempt<'a, 'b> {
     id: PartitionId,
     count: usize,
     request: Request,
@@ -57,6 +58,10 @@ struct Attempt<'a> {
     whim: f32,
     /// The placement of the affinity parent, with its primary first.
     parent: Placement,
+    /// The parent's nodes, in order.
+    parent_nodes: &'b [NodeId],
+    /// For a wide partition, the nodes where a replica may arrive.
+    arrivals: Option<&'b NodeSet>,
     used: rustc_hash::FxHashSet<NodeId>,
 }
 
@@ -79,6 +84,9 @@ impl<'a> Placer<'a> {
 
     /// Gives partition `id` a sound placement with as many replicas as it can, or changes nothing.
     pub(super) fn place(&mut self, id: PartitionId, request: Request) -> bool {
+        if self.deadline.is_past() {
+            return false;
+        }
         let problem = self.state.problem;
         self.ranking.update(&self.state);
         let mut parent = Placement::new();
@@ -86,8 +94,12 @@ impl<'a> Placer<'a> {
             problem.service_of(id).affinity.iter().flat_map(|tie| &self.state.layout.placements[tie.parent]).copied(),
         );
         parent.sort_by_key(|replica| !replica.primary);
+        let mut parent_nodes: SmallVec<[NodeId; 8]> = parent.iter().map(|replica| replica.node).collect();
+        parent_nodes.sort_unstable();
+        let arrivals = (problem.partitions[id].running.len() > WIDE).then(|| problem.arrivals(id));
+        let most = if problem.service_of(id).multiple_per_node { u32::MAX } else { problem.nodes.len() as u32 };
         let mut reached = usize::MAX;
-        for count in problem.counts(id).take_while(|&count| count as usize >= request.least) {
+        for count in problem.counts_up_to(id, most).take_while(|&count| count as usize >= request.least) {
             if count as usize > reached.saturating_add(1) {
                 continue;
             }
@@ -102,6 +114,8 @@ impl<'a> Placer<'a> {
                     unrest: 0.7 * round.saturating_sub(1) as f32 / request.attempts as f32,
                     whim: if round == 0 { 0.0 } else { 0.25 },
                     parent: parent.clone(),
+                    parent_nodes: &parent_nodes,
+                    arrivals: arrivals.as_ref(),
                     used: Default::default(),
                 };
                 let mark = self.state.journal.len();
@@ -149,7 +163,7 @@ impl<'a> Placer<'a> {
         done
     }
 
-    fn try_attempt(&mut self, mut attempt: Attempt<'a>) -> bool {
+    fn try_attempt(&mut self, mut attempt: Attempt<'a, '_>) -> bool {
         let (problem, id) = (self.state.problem, attempt.id);
         let mut kept = self.choose_kept(&mut attempt);
         let mut travellers = list_travellers(problem, &attempt, &kept);
@@ -165,6 +179,9 @@ impl<'a> Placer<'a> {
         for equals in travellers.chunk_by(Replica::eq) {
             let mut cursor = 0;
             for &traveller in equals {
+                if attempt.count > WIDE && self.deadline.is_past() {
+                    return false;
+                }
                 let Some(replica) = self.find_node(&attempt, traveller, &mut cursor) else { return false };
                 attempt.take(replica.node);
                 self.state.push(id, replica);
@@ -237,10 +254,12 @@ impl<'a> Placer<'a> {
         let home = problem.partitions[id].home_of(traveller);
         let Self { state, rng, ranking: Ranking { order, preference, .. }, .. } = self;
         let start = if *preference == Preference::Random && attempt.count < 16 { rng.usize(..=order.len()) } else { 0 };
+        let may_arrive =
+            |node: NodeId| attempt.arrivals.map_or_else(|| problem.may_arrive(id, node), |nodes| nodes[node.index()]);
         let mut takes = |node: NodeId| {
             let replica = Replica { node, ..traveller };
             let takes = attempt.admits(problem, node)
-                && if home == Some(node) { problem.may_stay(id, node) } else { problem.may_arrive(id, node) }
+                && if home == Some(node) { problem.may_stay(id, node) } else { may_arrive(node) }
                 && !(attempt.request.occupied_only && state.residents[node].is_empty())
                 && problem.may_take_role(id, replica)
                 && state.fits(id, replica, attempt.request.room)
@@ -279,14 +298,14 @@ fn list_travellers(problem: &Problem, attempt: &Attempt, kept: &Placement) -> Pl
     origins.take(attempt.count.saturating_sub(kept.len())).map(nowhere).collect()
 }
 
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     fn admits(&self, problem: &Problem, node: NodeId) -> bool {
         let service = problem.service_of(self.id);
         let is_free = self.parent.is_empty() || service.affinity.is_some_and(|tie| tie.child_may_exceed);
         self.request.leave != Some(node)
             && self.quotas.iter().all(|quota| quota.admits(node))
             && (service.multiple_per_node || !self.used.contains(&node))
-            && (is_free || self.parent.iter().any(|replica| replica.node == node))
+            && (is_free || self.parent_nodes.binary_search(&node).is_ok())
     }
 
     fn take(&mut self, node: NodeId) {

@@ -9,6 +9,9 @@ use quorate_models::{
 
 use crate::ledger::{Charge, Ledger};
 
+/// A node with more replicas than this is crowded.
+const CROWD: usize = 4_096;
+
 /// How full a node may get.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Room {
@@ -54,6 +57,8 @@ pub(super) struct State<'a> {
     /// For each node and metric, one over the load that counts as full.
     scales: Vec<f64>,
     violations: Vec<Violation>,
+    /// Where among its node's residents the last replica that left was.
+    last_found: usize,
 }
 
 impl<'a> State<'a> {
@@ -70,6 +75,7 @@ impl<'a> State<'a> {
             ledger: Ledger::empty(problem),
             scales: measure_scales(problem),
             violations: Vec::new(),
+            last_found: 0,
         };
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
             state.values[Objective::Unplaced] += u64::from(partition.wanted);
@@ -212,8 +218,12 @@ impl<'a> State<'a> {
         let was_empty = residents.is_empty();
         if sign > 0 {
             residents.push(id);
-        } else if let Some(at) = residents.iter().rposition(|&resident| resident == id) {
-            residents.swap_remove(at);
+        } else {
+            // On a crowded node the search goes on below the last one's find, or taking many off would be quadratic.
+            let below = if residents.len() > CROWD { self.last_found.min(residents.len()) } else { residents.len() };
+            let mut places = (0..below).rev().chain((below..residents.len()).rev());
+            self.last_found = places.find(|&at| residents[at] == id).expect("the replica was counted on its node");
+            residents.swap_remove(self.last_found);
         }
         for (objective, amount) in [
             (Objective::Nodes, (was_empty != residents.is_empty()).into()),

@@ -64,6 +64,7 @@ fn mps_and_lp_files_have_the_optimum_of_the_last_objective() {
 
 #[test]
 fn a_cnf_file_is_satisfied_by_legal_layouts_within_its_ceilings() {
+    let mut satisfied = 0;
     for (case, problem, layouts) in cases(150) {
         let text = exported(&case, &problem, Format::Cnf);
         let mut solver = varisat::Solver::new();
@@ -75,7 +76,9 @@ fn a_cnf_file_is_satisfied_by_legal_layouts_within_its_ceilings() {
         let best = optimum(&layouts, earlier);
         let mut within = layouts.iter().filter(|(_, values)| Some(values.ranked(earlier)) == best);
         assert!(within.any(|(layout, _)| describe(&problem, layout) == placed), "{placed:?}\n{case}");
+        satisfied += 1;
     }
+    crate::assert_tested(satisfied);
 }
 
 /// The replicas that the comments say `model` places, each as far as its node's plain name.

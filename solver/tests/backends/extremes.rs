@@ -4,16 +4,17 @@ use fastrand::Rng;
 use quorate_models::limits::{MAX_AMOUNT, MAX_COST, MAX_FACTOR};
 use serde_json::Value;
 
-use crate::BACKENDS;
 use crate::exhaustive::{legal_layouts, optimum};
 use crate::optimum::assert_finds;
 use crate::tiny::Case;
+use crate::{BACKENDS, assert_tested};
 
 /// The largest plain amount that a case has.
 const STEPS: u64 = 12;
 
 #[test]
 fn every_back_end_is_exact_at_the_limits() {
+    let mut feasible = 0;
     for mut case in Case::many(300) {
         let mut written = serde_json::to_value(&case.description).expect("a JSON form");
         stretch("", &mut written, &mut Rng::with_seed(case.seed));
@@ -22,7 +23,9 @@ fn every_back_end_is_exact_at_the_limits() {
         let Some(layouts) = legal_layouts(&problem, case.budget) else { continue };
         let best = optimum(&layouts, &case.order(&problem));
         BACKENDS.into_iter().for_each(|backend| assert_finds(&case, &problem, backend, best.as_deref()));
+        feasible += usize::from(best.is_some());
     }
+    assert_tested(feasible);
 }
 
 /// Takes most amounts to near a multiple of a twelfth of the limit, and leaves the others small.

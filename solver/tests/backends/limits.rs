@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use quorate_models::description::{Kind, Node, Partitions, Service};
-use quorate_models::{Description, Objective, Problem};
-use quorate_solver::{Backend, Options, Progress, SolveError, Status, solve};
+use quorate_models::{Description, Layout, NodeId, Objective, PartitionId, Problem, Replica};
+use quorate_solver::{Backend, Options, Progress, SolveError, Status, exact, explain, solve};
 
 /// New stateless services, one for each load, on nodes of one capacity.
 fn packing(nodes: usize, capacity: u64, loads: impl IntoIterator<Item = u64>, partitions: u64) -> Problem {
@@ -65,4 +65,64 @@ fn one_unit_decides_among_the_largest_loads() {
             assert_eq!((last.value, last.bound), (nodes, nodes), "{backend:?}");
         }
     }
+}
+
+#[test]
+fn a_warm_start_of_another_problem_is_refused() {
+    let problem = packing(2, 10, [1], 2);
+    let with = |node, origin| {
+        let mut layout = Layout::today(&problem);
+        layout.placements[1].push(Replica { node: NodeId(node), origin, primary: false });
+        layout
+    };
+    let misfits = [
+        (Layout::default(), "it places 0 partitions, and the problem has 2"),
+        (Layout::today(&packing(2, 10, [1], 3)), "it places 3 partitions"),
+        (with(2, None), "a replica of s0 partition 1 is on node number 2, and there are 2 nodes"),
+        (with(0, Some(0)), "comes from running replica number 0, and 0 are running"),
+    ];
+    for ((layout, words), backend) in misfits.iter().flat_map(|misfit| crate::BACKENDS.map(|backend| (misfit, backend)))
+    {
+        let options = Options { backend, warm_start: Some(layout.clone()), ..Options::default() };
+        let results = [
+            solve(&problem, &options).map(drop),
+            explain::solve(&problem, &options, &|_| ()).map(drop),
+            explain::solve_best_effort(&problem, &options, &|_| ()).map(drop),
+            explain::solve_with_replica_on(&problem, PartitionId(0), NodeId(0), &options).map(drop),
+            exact::export(&problem, &options, exact::Format::Lp, &mut String::new()),
+        ];
+        for result in results {
+            assert!(matches!(&result, Err(SolveError::WarmStart(why)) if why.contains(words)), "{result:?}");
+        }
+    }
+}
+
+/// An explanation that supposes a paused node to be up leaves its replica there, though the node is not eligible.
+#[test]
+fn a_replica_outside_the_live_domains_is_not_counted_into_them() {
+    let nodes = ["a", "b"].map(|name| serde_json::json!({"name": name, "capacities": {"Cpu": 5}}));
+    let running = serde_json::json!([{"id": "0", "replicas": [{"node": "a"}, {"node": "b"}]}]);
+    let services = serde_json::json!([
+        {"name": "old", "kind": "stateless", "target": 2, "load": {"Cpu": 5}, "constraint": "NodeName == a",
+         "domainRule": "none", "policies": [{"kind": "multiple-per-node"}], "partitions": running},
+        {"name": "new", "kind": "stateless", "target": 1, "load": {"Cpu": 1}},
+    ]);
+    let written = serde_json::json!({"version": 1, "nodes": nodes, "services": services});
+    let mut problem = Problem::new(serde_json::from_value::<Description>(written).unwrap()).unwrap();
+    problem.pools[problem.services[0].pool].stay.insert(1);
+    let outcome = solve(&problem, &Options::default()).unwrap();
+    assert_eq!((outcome.status, outcome.objectives[0].value), (Status::Optimal, 1));
+}
+
+#[test]
+fn a_cause_does_not_take_a_partition_that_loses_its_instance_for_a_new_one() {
+    let nodes = [("old", 9), ("roomy", 9), ("tiny", 1)]
+        .map(|(name, capacity)| serde_json::json!({"name": name, "capacities": {"Cpu": capacity}}));
+    let service = serde_json::json!({"name": "s", "kind": "stateless", "target": -1, "load": {"Cpu": 2},
+        "blockedNodes": ["old"], "policies": [{"kind": "all-or-nothing"}],
+        "partitions": [{"id": "0", "replicas": [{"node": "old"}]}]});
+    let written = serde_json::json!({"version": 1, "nodes": nodes, "services": [service]});
+    let problem = Problem::new(serde_json::from_value::<Description>(written).unwrap()).unwrap();
+    let (outcome, explanation) = explain::solve(&problem, &Options::default(), &|_| ()).unwrap();
+    assert_eq!((outcome.objectives[0].value, explanation.least_unplaced), (1, 1));
 }

@@ -11,11 +11,12 @@ mod optimum;
 mod relations;
 #[path = "../support/tiny.rs"]
 mod tiny;
+mod wide;
 
 use std::num::NonZeroUsize;
 
 use quorate_models::{Objective, Problem};
-use quorate_solver::{Backend, Options, Outcome};
+use quorate_solver::{Backend, Options, Outcome, Status};
 use tiny::Case;
 
 const BACKENDS: [Backend; 3] = [Backend::Auto, Backend::Ilp, Backend::Sat];
@@ -36,6 +37,14 @@ impl Case {
 
     fn solve(&self, problem: &Problem, backend: Backend) -> Outcome {
         let outcome = quorate_solver::solve(problem, &self.options(backend));
-        outcome.unwrap_or_else(|error| panic!("{backend:?}: {error}\n{self}"))
+        let outcome = outcome.unwrap_or_else(|error| panic!("{backend:?}: {error}\n{self}"));
+        assert!(matches!(outcome.status, Status::Optimal | Status::Infeasible), "{backend:?} did not finish: {self}");
+        outcome
     }
+}
+
+/// A test that passes over the cases that do not suit it must still have had some that did.
+#[track_caller]
+fn assert_tested(cases: usize) {
+    assert!(cases > 0 || std::env::var_os("QUORATE_CASES").is_some(), "no case put the claim to the test");
 }

@@ -3,8 +3,8 @@
 use quorate_models::description::{self, Partitions};
 use quorate_models::{Description, Layout, Objective, Problem, check};
 
-use crate::BACKENDS;
 use crate::tiny::Case;
+use crate::{BACKENDS, assert_tested};
 
 #[test]
 fn a_rerun_with_one_thread_and_a_seed_agrees() {
@@ -22,6 +22,7 @@ fn a_rerun_with_one_thread_and_a_seed_agrees() {
 
 #[test]
 fn the_result_of_an_optimal_plan_needs_no_moves() {
+    let mut tested = 0;
     for case in Case::many(120).map(|case| Case { budget: None, ..case }) {
         let problem = case.problem();
         for backend in BACKENDS {
@@ -33,13 +34,16 @@ fn the_result_of_an_optimal_plan_needs_no_moves() {
             // A plan can open ways that were closed: a new replica may now lead, and a vacated node takes arrivals.
             if values[0] == values[1] {
                 assert_eq!(sorted(again), sorted(today), "{backend:?}: {case}");
+                tested += 1;
             }
         }
     }
+    assert_tested(tested);
 }
 
 #[test]
 fn no_move_can_be_left_out() {
+    let mut moves = 0;
     for case in Case::many(200) {
         let (problem, mut violations) = (case.problem(), Vec::new());
         let order: Vec<Objective> = case.order(&problem);
@@ -49,6 +53,7 @@ fn no_move_can_be_left_out() {
             for (id, partition) in problem.partitions.iter().enumerate() {
                 for (index, &replica) in layout.placements[id].iter().enumerate() {
                     let Some(home) = partition.home_of(replica).filter(|&home| home != replica.node) else { continue };
+                    moves += 1;
                     let mut without = layout.clone();
                     without.placements[id][index].node = home;
                     let report = check(&problem, &without).within(case.budget);
@@ -60,6 +65,7 @@ fn no_move_can_be_left_out() {
         }
         assert_eq!(violations, [], "{case}");
     }
+    assert_tested(moves);
 }
 
 fn sorted(mut layout: Layout) -> Layout {

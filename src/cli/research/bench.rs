@@ -163,9 +163,9 @@ fn score(bench: &bench::Bench, input: &Input, bar: &ProgressBar) -> Result<Score
     };
     bar.suspend(|| output::warn_all(&loaded.warnings));
     let mut bench = bench.clone();
-    // Nothing runs in a packing instance, so every layout has the same move cost.
+    // Nothing runs in a packing instance, so the usual default, the move cost, would tell no layouts apart.
     let is_packing = input.files[0].extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vbp"));
-    if is_packing && bench.options.minimize == [Objective::MoveCost] {
+    if is_packing && bench.options.minimize.is_empty() {
         bench.options.minimize = vec![Objective::Nodes];
     }
     bench.score(&input.name, &loaded.problem, None)

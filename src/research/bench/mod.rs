@@ -64,20 +64,29 @@ impl Bench {
 
     /// Scores a plan that was made elsewhere, as the only run.
     pub fn score_plan(&self, problem: &Problem, plan: Plan) -> Scores {
-        let submission = Submission::check("plan", problem, &self.options, Ok(plan), Duration::ZERO);
+        let misfit = plan.layout.as_ref().and_then(|layout| layout.misfit(problem));
+        let answer = misfit.map_or(Ok(plan), |misfit| Err((Grade::Malformed, misfit)));
+        let submission = Submission::check("plan", problem, &self.options, answer, Duration::ZERO);
         self.judge("problem", problem, vec![submission], None)
     }
 
     fn judge(&self, name: &str, problem: &Problem, submissions: Vec<Submission>, known: Option<Reference>) -> Scores {
         let order = Objective::order(problem, &self.options.minimize);
         let best = submissions.iter().filter_map(Submission::legal).min_by_key(|(_, values)| values.ranked(&order));
-        let holds =
-            |reference: &Reference| reference.is_for(&order) && best.is_none_or(|(_, values)| reference.allows(values));
         let mut scores = Scores { problem: name.into(), ..Scores::default() };
         let entry =
             self.cache.as_ref().map(|folder| cache::Entry::new(folder, problem, &order, self.options.max_move_cost));
-        let cached = || entry.as_ref()?.read(self.optimum_time_limit).filter(holds);
-        scores.reference = known.filter(holds).or_else(cached);
+        let cached = std::iter::once_with(|| entry.as_ref()?.read(self.optimum_time_limit)).flatten();
+        scores.reference = known.into_iter().chain(cached).filter(|stored| stored.is_for(&order)).find(|stored| {
+            let holds = best.is_none_or(|(_, values)| stored.allows(values));
+            if !holds {
+                scores.warning = Some(format!(
+                    "{name}: a checked layout refutes the stored result ({stored}), so it is proved anew; \
+                     unless its file was edited, that is an internal error, so please report it"
+                ));
+            }
+            holds
+        });
         scores.cached = scores.reference.is_some();
         if !scores.cached {
             match self.find_reference(problem, best.map(|(layout, _)| layout)) {
@@ -85,7 +94,8 @@ impl Bench {
                 Err(error) => scores.error = Some(error),
             }
             if let (Some(entry), Some(reference), false) = (entry, &scores.reference, self.options.stop.load(Relaxed)) {
-                scores.warning = entry.write(reference, self.optimum_time_limit).err().map(|error| error.to_string());
+                let failure = entry.write(reference, self.optimum_time_limit).err().map(|error| error.to_string());
+                scores.warning = scores.warning.take().or(failure);
             }
         }
         let best = best.map(|(_, values)| *values);

@@ -124,7 +124,7 @@ fn ask(
         None => command.env_remove("QUORATE_MAX_MOVE_COST"),
     };
     let input = problem_file::to_string(&problem.description);
-    let replicas: usize = problem.partitions.iter().map(|partition| partition.wanted as usize).sum();
+    let replicas = problem.most_replicas() as usize;
     let limits =
         Limits { time: options.time_limit + GRACE, output_bytes: (16 << 20) + 4 * input.len() + 1024 * replicas };
     let (output, time) = process::run(command, input.into_bytes(), limits, &options.stop)?;

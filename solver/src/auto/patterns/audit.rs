@@ -1,66 +1,66 @@
-//! In debug builds, tests every row and every bound against the incumbent.
+//! Tests the tree against the incumbent.
 //!
 //! A legal layout within the ceilings must keep each row, and cost no less than the bound of a branch
 //! that it lies in. A run that starts from a known optimum thus tests each step against that optimum.
 
-use quorate_models::Values;
+use quorate_models::{PartitionId, Replica, Values};
 
 use super::decision::Decision;
-use super::generation::Witness;
-use super::master::entries;
 use super::relaxation::{Change, Fate, Relaxation};
+use crate::board::false_bound;
 
-/// Larger problems are left alone, so that debug builds stay usable on them.
-const MOST_PARTITIONS: usize = 200;
+/// Fails the run if the branch with these `decisions` holds the incumbent, and its `bound` is above that.
+pub(super) fn audit_branch(relaxation: &Relaxation, ceilings: &Values, decisions: &[Decision], bound: u64) {
+    let (board, objective) = (relaxation.context.board, relaxation.objective);
+    let Some(best) = board.best_within(ceilings).filter(|best| best.report.values[objective] < bound) else { return };
+    let obeys = |&Decision { question, answer }: &Decision| {
+        let mut here = changes(relaxation, question.partition, &best.layout.placements[question.partition]);
+        here.retain(|change| change.node == question.node);
+        question.answer(relaxation, &here) == answer
+    };
+    if decisions.iter().all(obeys) {
+        board.fail(false_bound(objective, bound, best.report.values[objective]));
+    }
+}
 
-pub(super) fn audit(relaxation: &Relaxation, ceilings: &Values, decisions: &[Decision], witness: Option<&Witness>) {
-    let context = relaxation.context;
-    let Some(best) = context.board.best_within(ceilings) else { return };
-    if best.layout.placements.len() > MOST_PARTITIONS {
-        return;
-    }
-    let mut changes = Vec::new();
-    for (id, replicas) in context.frame.problem.partition_ids().zip(&best.layout.placements) {
-        let partition = &context.frame.problem.partitions[id];
-        let role = |origin: Option<u32>, primary| {
-            if relaxation.joints[id].has_roles { primary } else { origin == partition.primary && origin.is_some() }
-        };
-        let change = |node, origin, fate, zone| Change { partition: id, node, origin, fate, zone };
-        for (origin, running) in (0..).map(Some).zip(&partition.running) {
-            changes.push(match replicas.iter().find(|replica| replica.origin == origin) {
-                None => change(running.node, origin, Fate::Drop, None),
-                Some(kept) if kept.node == running.node => {
-                    change(kept.node, origin, Fate::Stay { primary: role(origin, kept.primary) }, None)
-                }
-                Some(moved) => change(
-                    running.node,
-                    origin,
-                    Fate::Leave { primary: role(origin, moved.primary) },
-                    Some(context.zones.of(moved.node)),
-                ),
-            });
-        }
-        for new in replicas
-            .iter()
-            .filter(|&&replica| partition.home_of(replica) != Some(replica.node) && relaxation.joints[id].is_routed)
-        {
-            changes.push(change(new.node, None, Fate::Arrive(relaxation.class(id, new.origin, new.primary)), None));
-        }
-    }
+/// This reads the whole layout, so only debug builds do it, and only on small problems.
+#[cfg(debug_assertions)]
+pub(super) fn audit_rows(relaxation: &Relaxation, ceilings: &Values) {
+    const MOST_PARTITIONS: usize = 200;
+    let best = relaxation.context.board.best_within(ceilings);
+    let Some(best) = best.filter(|best| best.layout.placements.len() <= MOST_PARTITIONS) else { return };
+    let placements = relaxation.context.frame.problem.partition_ids().zip(&best.layout.placements);
+    let changes: Vec<Change> = placements.flat_map(|(id, replicas)| changes(relaxation, id, replicas)).collect();
     let mut sides = vec![0.0; relaxation.rows.len()];
-    entries(relaxation, &changes).into_iter().for_each(|(row, factor)| sides[row as usize] += f64::from(factor));
+    for (row, factor) in super::master::entries(relaxation, &changes) {
+        sides[row as usize] += f64::from(factor);
+    }
     for (row, side) in relaxation.rows.iter().zip(sides) {
         assert!(side <= row.room + 1e-4 * (1.0 + side.abs()), "a legal layout breaks the row {:?}", row.measure);
     }
-    let obeys = |decision: &Decision| {
-        let here: Vec<Change> =
-            changes.iter().copied().filter(|change| change.node == decision.question.node).collect();
-        decision.question.answer(relaxation, &here) == decision.answer
-    };
-    if let Some(witness) = witness.filter(|_| decisions.iter().all(obeys)) {
-        assert!(
-            witness.bound <= best.report.values[relaxation.objective] as f64,
-            "a bound is above a layout in its branch"
-        );
+}
+
+/// The placement `replicas` of partition `id`, as the patterns would have it.
+fn changes(relaxation: &Relaxation, id: PartitionId, replicas: &[Replica]) -> Vec<Change> {
+    let (context, joints) = (relaxation.context, &relaxation.joints[id]);
+    let partition = &context.frame.problem.partitions[id];
+    let change = |node, origin, fate, zone| Change { partition: id, node, origin, fate, zone };
+    let mut changes = Vec::new();
+    for (origin, running) in (0..).map(Some).zip(&partition.running) {
+        changes.push(change(running.node, origin, Fate::Drop, None));
     }
+    for &replica in replicas {
+        let stays = partition.home_of(replica) == Some(replica.node);
+        if let Some(origin) = replica.origin {
+            let primary = if joints.has_roles { replica.primary } else { replica.origin == partition.primary };
+            let own = &mut changes[origin as usize];
+            own.fate = if stays { Fate::Stay { primary } } else { Fate::Leave { primary } };
+            own.zone = (!stays).then(|| context.zones.of(replica.node));
+        }
+        if !stays && joints.is_routed {
+            let class = relaxation.class(id, replica.origin, replica.primary);
+            changes.push(change(replica.node, None, Fate::Arrive(class), None));
+        }
+    }
+    changes
 }

@@ -138,7 +138,9 @@ impl<'a> Generator<'a> {
         }
         let (sum, magnitude) =
             terms.iter().fold((0.0, 0.0), |(sum, magnitude), term| (sum + term, magnitude + term.abs()));
-        let bound = if sum == f64::INFINITY { sum } else { sum - 1e-11 * magnitude };
+        // Each addition may be off by a rounding, so the margin grows with their number.
+        let margin = (terms.len() as f64 * f64::EPSILON).max(1e-11) * magnitude;
+        let bound = if sum == f64::INFINITY { sum } else { sum - margin };
         let witness = Witness { bound, prices: tariff.prices.into() };
         if self.anchor.as_ref().is_none_or(|anchor| bound > anchor.bound) {
             self.anchor = Some(witness.clone());

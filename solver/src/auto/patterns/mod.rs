@@ -1,9 +1,8 @@
 //! Branch and price over node patterns: the bound on the cost of moves.
 //!
-//! The branches that are open, or that had to be given up, cover every legal layout that is
-//! cheaper than the incumbent. So the least of their bounds is a bound on the whole.
+//! The branches that are open, closed or given up cover every legal layout, the incumbent included.
+//! So the least of their bounds is a bound on the whole, and is never above the incumbent unless it is false.
 
-#[cfg(debug_assertions)]
 mod audit;
 mod branching;
 mod certify;
@@ -34,7 +33,7 @@ pub(super) use zones::Zones;
 
 use super::Context;
 use super::search::{Searcher, Suggestion};
-use crate::Board;
+use crate::board::{Board, false_bound};
 
 /// At first, real destinations are worth about this many arrivals to price, over all nodes.
 const FIRST_ARRIVALS: usize = 8_000;
@@ -45,6 +44,8 @@ const ROOT_ROUNDS: u32 = 300;
 const BRANCH_ROUNDS: u32 = 30;
 /// The open branches' prices may take this many bytes.
 const FRONTIER_BYTES: usize = 1 << 28;
+/// So may the branches that are kept for a certificate.
+const ENDED_BYTES: usize = 1 << 28;
 /// A branch is settled when its bound is this near its estimate, as a share of its gap.
 const ROOT_PRECISION: f64 = 0.015;
 const BRANCH_PRECISION: f64 = 0.3;
@@ -65,8 +66,9 @@ pub(super) struct Tree<'a> {
     open: BinaryHeap<Branch>,
     /// Every branch that was split, closed or given up; kept only for a certificate.
     ended: Vec<Branch>,
-    /// The least bound of any branch that could be neither closed nor split.
-    abandoned: f64,
+    ended_bytes: usize,
+    /// The least bound of any branch that was closed or given up.
+    least_ended: f64,
     /// No layout within the ceilings costs more.
     dearest: f64,
     /// The least value that a layout within the ceilings is known to have; with none known, above `dearest`.
@@ -93,9 +95,9 @@ impl<'a> Tree<'a> {
             experience: Experience::default(),
             current: Some(Branch::default()),
             open: BinaryHeap::new(),
-
             ended: Vec::new(),
-            abandoned: f64::INFINITY,
+            ended_bytes: 0,
+            least_ended: f64::INFINITY,
             dearest,
             cutoff: dearest + 1.0,
             routes_left: FIRST_ARRIVALS / problem.nodes.len().max(1),
@@ -123,11 +125,13 @@ impl<'a> Tree<'a> {
         let cutoff = self.cutoff;
         let found = self.generator.round((cutoff - branch.witness.bound).min(0.1 * branch.witness.bound));
         #[cfg(debug_assertions)]
-        audit::audit(&self.generator.relaxation, &self.ceilings, &branch.decisions, found.as_ref());
+        audit::audit_rows(&self.generator.relaxation, &self.ceilings);
         if let Some(found) = found.filter(|found| found.bound > branch.witness.bound) {
             branch.witness = found;
         }
         if self.rounded(branch.witness.bound) >= cutoff {
+            let bound = self.rounded(branch.witness.bound) as u64;
+            audit::audit_branch(&self.generator.relaxation, &self.ceilings, &branch.decisions, bound);
             branch.split.into_iter().for_each(|split| self.experience.learn(split, cutoff));
             self.end(&branch);
         } else if self.generator.has_mix() {
@@ -169,10 +173,7 @@ impl<'a> Tree<'a> {
             Some(split) if self.open.len() * self.generator.relaxation.rows.len() * 12 < FRONTIER_BYTES => {
                 self.split(&branch, split)
             }
-            _ if is_settled && rounds > patience + 100 => {
-                self.abandoned = self.abandoned.min(bound);
-                self.end(&branch);
-            }
+            _ if is_settled && rounds > patience + 100 => self.end(&branch),
             _ => self.current = Some(branch),
         }
     }
@@ -228,12 +229,16 @@ impl<'a> Tree<'a> {
     }
 
     fn end(&mut self, branch: &Branch) {
+        self.least_ended = self.least_ended.min(branch.witness.bound);
         self.keep_for_certificate(branch);
         self.enter_best_branch();
     }
 
     fn keep_for_certificate(&mut self, branch: &Branch) {
-        if self.context.board.options.certify {
+        // A branch that is not kept falls back on the prices of one above it, which prove less.
+        if self.context.board.options.certify && self.ended_bytes < ENDED_BYTES {
+            self.ended_bytes +=
+                size_of::<Branch>() + size_of_val(&*branch.decisions) + size_of_val(&*branch.witness.prices);
             self.ended.push(Branch { centres: None, ..branch.clone() });
         }
     }
@@ -268,12 +273,40 @@ impl<'a> Tree<'a> {
             .iter()
             .chain(self.open.peek())
             .map(|branch| branch.witness.bound)
-            .fold(self.abandoned, f64::min);
-        let bound = self.rounded(least).min(self.cutoff);
-        self.context.post(
-            self.objective(),
-            &self.ceilings,
-            if bound > self.dearest { Board::IMPOSSIBLE } else { bound as u64 },
-        );
+            .fold(self.least_ended, f64::min);
+        let rounded = self.rounded(least);
+        let bound = if rounded > self.dearest { Board::IMPOSSIBLE } else { rounded as u64 };
+        // The layout that gave the cutoff may have left the board, which then could not tell.
+        if self.cutoff <= self.dearest && rounded > self.cutoff {
+            return self.context.board.fail(false_bound(self.objective(), bound, self.cutoff as u64));
+        }
+        self.context.post(self.objective(), &self.ceilings, bound);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Options;
+    use crate::auto::frame::Frame;
+    use crate::faults::{assert_fails, moving, overloaded};
+
+    /// The incumbent costs 40 and the optimum 1. Cut down to the incumbent, the false bound would call it optimal.
+    #[test]
+    fn a_false_bound_is_not_cut_down_to_the_incumbent() {
+        let (problem, options) = (overloaded(), Options::default());
+        for has_honest_branch in [false, true] {
+            let board = Board::new(&problem, &options);
+            board.offer(moving(&problem, 1));
+            let frame = Frame::new(&problem, &board.order);
+            let context = Context::new(&board, &frame).unwrap();
+            let mut tree = Tree::new(&context, Objective::MoveCost, &board.stage().unwrap().ceilings);
+            tree.open.extend(has_honest_branch.then(Branch::default));
+            tree.current.as_mut().unwrap().witness.bound = 410.0;
+            tree.step();
+            drop(tree);
+            drop(context);
+            assert_fails(board, "has move-cost 40, against a proof that the least is 41");
+        }
     }
 }

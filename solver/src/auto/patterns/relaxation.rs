@@ -248,9 +248,12 @@ impl<'a> Relaxation<'a> {
 
     pub(super) fn may_arrive(&self, id: PartitionId, class: Class, node: NodeId) -> bool {
         let problem = self.context.frame.problem;
-        problem.may_arrive(id, node) && (!class.primary || problem.pool_of(id).primary[node.index()])
+        self.context.frame.may_arrive(id, node) && (!class.primary || problem.pool_of(id).primary[node.index()])
     }
 }
+
+/// With more replicas than this, a partition gets no row for each of its nodes or domains, as each row reads them all.
+pub(super) const MOST_WITH_ROWS: u32 = 2_048;
 
 pub(super) const AT_MOST: f64 = 1.0;
 pub(super) const AT_LEAST: f64 = -1.0;

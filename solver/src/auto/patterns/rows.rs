@@ -3,7 +3,7 @@
 use quorate_models::{DomainId, DomainTree, LoadId, NodeId, PartitionId, RoleLoads, Target};
 use smallvec::SmallVec;
 
-use super::relaxation::{AT_LEAST, AT_MOST, Change, Fate, Measure, Relaxation, Row};
+use super::relaxation::{AT_LEAST, AT_MOST, Change, Fate, MOST_WITH_ROWS, Measure, Relaxation, Row};
 
 impl Relaxation<'_> {
     /// What `change` adds to the left side of `row`, which is one of its partition's.
@@ -102,6 +102,7 @@ impl Relaxation<'_> {
         let (partition, service) = (&problem.partitions[id], problem.service_of(id));
         if service.multiple_per_node
             || service.target == Target::EveryNode
+            || self.context.survey.alone[id].count > MOST_WITH_ROWS
             || std::mem::replace(&mut self.joints[id].is_routed, true)
         {
             return false;

@@ -3,7 +3,7 @@
 use quorate_models::{GroupId, NodeId, PartitionId};
 use rustc_hash::FxHashMap;
 
-use super::relaxation::{AT_LEAST, AT_MOST, Measure, Relaxation};
+use super::relaxation::{AT_LEAST, AT_MOST, MOST_WITH_ROWS, Measure, Relaxation};
 
 impl Relaxation<'_> {
     /// No replica arrives where its partition runs today. So on a node that a child shares with its
@@ -13,7 +13,10 @@ impl Relaxation<'_> {
         for child in problem.partition_ids() {
             let Some(affinity) = problem.service_of(child).affinity else { continue };
             let pair = [child, affinity.parent];
-            if pair.iter().any(|&id| problem.partitions[id].kept == 0 || problem.service_of(id).multiple_per_node) {
+            let suits = |id: PartitionId| {
+                (1..=MOST_WITH_ROWS).contains(&problem.partitions[id].kept) && !problem.service_of(id).multiple_per_node
+            };
+            if !pair.into_iter().all(suits) {
                 continue;
             }
             let homes = problem.partitions[child].running.iter().map(|running| running.node);

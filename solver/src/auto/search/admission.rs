@@ -64,7 +64,7 @@ impl State<'_> {
         let before = self.counts[partition];
         let enough = u64::from(before) + wanted;
         let mut counts: Vec<u32> =
-            self.frame.problem.counts(partition).filter(|&count| count > before && count <= most).collect();
+            self.frame.problem.counts_up_to(partition, most).take_while(|&count| count > before).collect();
         counts.sort_by_key(|&count| (u64::from(count) > enough, u64::from(count).abs_diff(enough)));
         self.begin();
         counts.into_iter().take(6).any(|count| self.resize(partition, count));
@@ -110,11 +110,7 @@ impl State<'_> {
         self.put(id, NOWHERE, false);
         if !self.is_legal(partition, &self.placement(partition)) {
             self.undo(0);
-            problem
-                .counts(partition)
-                .filter(|&count| count < before)
-                .take(6)
-                .any(|count| self.resize(partition, count));
+            problem.counts_up_to(partition, before - 1).take(6).any(|count| self.resize(partition, count));
         }
         u64::from(before - self.counts[partition])
     }

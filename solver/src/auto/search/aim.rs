@@ -9,14 +9,15 @@ use crate::auto::limits::Limits;
 use crate::board::{Incumbent, Stage};
 
 impl Searcher<'_> {
-    /// Changes the state so that, once feasible, it has at most `target` of the stage's objective.
-    pub(super) fn aim(&mut self, stage: &Stage, target: u64, best: &Incumbent) -> bool {
+    /// Changes the state so that, once feasible, it has `step` less of the stage's objective than `best`.
+    pub(super) fn aim(&mut self, stage: &Stage, step: u64, best: &Incumbent) -> bool {
         let (context, state, loads) = (self.context, &mut self.state, &best.report.loads);
         let frame = state.frame;
         let value = best.report.values[stage.objective];
+        let target = value - step;
         let mut limits = Limits::frozen(frame, &stage.ceilings, loads);
         match stage.objective {
-            Objective::Unplaced => return state.admit(value - target, &context.survey.alone),
+            Objective::Unplaced => return state.admit(step, &context.survey.alone),
             Objective::Nodes => {
                 let slack = stage.ceilings[Objective::Unplaced] - context.least_unplaced;
                 let campaign = &mut self.campaigns[Objective::Nodes as usize];

@@ -10,6 +10,8 @@ use quorate_models::{NodeId, PartitionId, Target};
 use super::placing::Preference;
 use super::state::{NOWHERE, SlotId, State};
 use crate::auto::flow::Seat;
+use crate::auto::frame::WIDE;
+use crate::exact::TreeRoom;
 
 /// What one partition can do at best.
 #[derive(Clone, Copy, Default)]
@@ -36,7 +38,7 @@ impl State<'_> {
         let problem = self.frame.problem;
         let mut survey =
             Survey { alone: vec![Alone::default(); problem.partitions.len()], unsettled: Vec::new(), is_placed: true };
-        let mut unsettled = Vec::new();
+        let (mut unsettled, batch) = (Vec::new(), self.open_batch(self.slots.len()));
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
             let mut today = partition.today();
             survey.alone[id].count = partition.wanted;
@@ -52,10 +54,8 @@ impl State<'_> {
         let is_child = |id: PartitionId| problem.service_of(id).affinity.is_some();
         unsettled.sort_by(|a, b| is_child(a.1).cmp(&is_child(b.1)).then(b.0.total_cmp(&a.0)));
         for (_, id) in unsettled {
-            if self.board.is_over() {
-                return None;
-            }
-            let Some((alone, is_placed)) = self.settle(id) else {
+            // A flow that the clock cut short rules nothing out, so the clock is read after it.
+            let Some((alone, is_placed)) = Some(self.settle(id)).filter(|_| !self.board.is_over())? else {
                 self.board.prove_infeasible();
                 return None;
             };
@@ -64,6 +64,7 @@ impl State<'_> {
             survey.is_placed &= is_placed;
             self.commit();
         }
+        self.close_batch(batch);
         Some(survey)
     }
 
@@ -85,11 +86,15 @@ impl State<'_> {
         }
         self.assign(id, &[]);
         let mut best = None;
-        let mut counts = problem.counts(id).filter(|&count| count <= most).peekable();
-        let usable =
-            self.seats(id, most, &problem.node_ids().collect::<Vec<_>>()).iter().map(|seat| u64::from(seat.room)).sum();
-        while counts.next_if(|&count| u64::from(count) > usable).is_some() {}
-        for count in counts {
+        let seats = self.seats(id, most, &problem.node_ids().collect::<Vec<_>>());
+        let places = Vec::from_iter(seats.iter().map(|seat| (seat.node, seat.room)));
+        let usable = places.iter().fold(0u32, |sum, &(_, room)| sum.saturating_add(room));
+        // A wide partition has too many counts for a flow each, and the trees alone rule most of them out.
+        let room = (most as usize > WIDE).then(|| TreeRoom::new(problem, id, &places));
+        let counts = problem.counts_up_to(id, most.min(usable));
+        let board = self.board;
+        let counts = counts.take_while(|_| !board.is_over());
+        for count in counts.filter(|&count| room.as_ref().is_none_or(|room| room.holds(count))) {
             let nodes = self.spread_of_nodes(id, count, usize::MAX);
             let mut seats = self.seats(id, count, &nodes);
             // Any replica that stays outweighs all else: keeping the primary, then finding room.
@@ -115,12 +120,12 @@ impl State<'_> {
         best.map(|alone| (alone, false))
     }
 
-    /// Completes a partition to `count` replicas without touching those that are placed.
+    /// Completes a partition to `count` replicas without touching those that are placed. `dropped` is in order.
     pub(super) fn fill(&mut self, id: PartitionId, count: u32, dropped: &[SlotId], prefers: Preference) -> bool {
         let missing = count.saturating_sub(self.counts[id]) as usize;
         let pending: Vec<SlotId> = self
             .slots_of(id)
-            .filter(|&slot| self.slots[slot].node == NOWHERE && !dropped.contains(&slot))
+            .filter(|&slot| self.slots[slot].node == NOWHERE && dropped.binary_search(&slot).is_err())
             .take(missing)
             .collect();
         let slots = self.slots_of(id);
@@ -169,7 +174,8 @@ impl State<'_> {
         let leads = |seat: &Seat| problem.pool_of(id).primary[seat.node.index()];
         let everywhere = self.seats(id, count, &problem.node_ids().collect::<Vec<_>>());
         let leavers = seats.iter().filter(|seat| seat.origin.is_some() && !seat.required).map(|seat| seat.origin);
-        for leaver in std::iter::once(None).chain(leavers) {
+        let board = self.board;
+        for leaver in std::iter::once(None).chain(leavers).take_while(|_| !board.is_over()) {
             for leader in everywhere.iter().filter(|seat| leads(seat)).take(ATTEMPTS) {
                 let others =
                     seats.iter().filter(|seat| seat.node != leader.node && (leaver.is_none() || seat.origin != leaver));

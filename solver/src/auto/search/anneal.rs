@@ -48,8 +48,9 @@ impl State<'_> {
         focus.iter().for_each(|&node| self.set_weights(NodeId(node), weight));
         let mut best = if self.is_feasible() { self.cost } else { f64::MAX };
         let period = (STEPS_PER_ADAPTATION * focus.len()).max(1);
+        let mask = self.frame.clock_mask(1024) as usize;
         for step in 1..steps + steps / 4 {
-            if (step > steps && self.is_feasible()) || (step % 1024 == 0 && self.board.is_over()) {
+            if (step > steps && self.is_feasible()) || (step & mask == 0 && self.board.is_over()) {
                 break;
             }
             temperature *= cooling;

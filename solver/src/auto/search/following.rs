@@ -2,9 +2,11 @@
 
 use quorate_models::{NodeId, Objective, PartitionId, Target, Values};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Searcher;
 use super::state::{NOWHERE, SlotId, State};
+use crate::auto::frame::WIDE;
 use crate::auto::limits::Limits;
 use crate::auto::patterns::{Change, Fate};
 
@@ -158,17 +160,19 @@ impl State<'_> {
         }
     }
 
-    /// Gives the running replicas their fates, and seats those arrivals that keep the domain limits. Returns the dropped ones.
+    /// Gives the running replicas their fates, and seats those arrivals that keep the domain limits. Returns the dropped ones, in order.
     fn depart(&mut self, id: PartitionId, changes: &[Change], count: u32) -> Vec<SlotId> {
         let (partition, slots) = (&self.frame.problem.partitions[id], self.slots_of(id));
-        let fate = |origin: u32| {
-            let change = changes.iter().find(|change| change.origin == Some(origin));
-            change.map_or(Fate::Stay { primary: partition.primary == Some(origin) }, |change| change.fate)
-        };
         let origins = 0..partition.running.len() as u32;
+        let mut fates: SmallVec<[Fate; 8]> =
+            origins.clone().map(|origin| Fate::Stay { primary: partition.primary == Some(origin) }).collect();
+        for change in changes.iter().rev() {
+            change.origin.into_iter().for_each(|origin| fates[origin as usize] = change.fate);
+        }
+        let fate = |origin: u32| fates[origin as usize];
         let leader = partition.primary.into_iter().chain(origins.clone()).find(|&origin| fate(origin).leads());
         let leader = leader.or((origins.is_empty() && self.slots[slots.start].stateful).then_some(0));
-        let mut dropped = Vec::new();
+        let (mut dropped, batch) = (Vec::new(), self.open_batch(slots.len()));
         for (origin, slot) in (0..).zip(slots.clone()) {
             let fate = origins.contains(&origin).then(|| fate(origin));
             let stays = matches!(fate, Some(Fate::Stay { .. }));
@@ -177,12 +181,15 @@ impl State<'_> {
         }
         for change in changes {
             let Fate::Arrive(class) = change.fate else { continue };
+            if slots.len() > WIDE && self.board.is_over() {
+                break;
+            }
             let suits = |&slot: &SlotId| {
                 let own = &self.slots[slot];
                 own.node == NOWHERE
                     && own.load() == class.load
                     && (own.primary || !class.primary)
-                    && !dropped.contains(&slot)
+                    && dropped.binary_search(&slot).is_err()
                     && self.may_hold(slot, change.node)
             };
             if let Some(slot) = slots
@@ -193,6 +200,7 @@ impl State<'_> {
                 self.put(slot, change.node, self.slots[slot].primary);
             }
         }
+        self.close_batch(batch);
         dropped
     }
 

@@ -38,10 +38,12 @@ impl State<'_> {
     }
 
     pub(super) fn undo(&mut self, mark: usize) {
+        let batch = self.open_batch(self.journal.trail.len().saturating_sub(mark));
         while self.journal.trail.len() > mark {
             let (id, node, primary) = self.journal.trail.pop().expect("the trail is longer than the mark");
             self.relocate(id, node, primary);
         }
+        self.close_batch(batch);
     }
 
     /// The replicas that the trial has changed since `mark`.
@@ -61,10 +63,12 @@ impl State<'_> {
     }
 
     pub(in crate::auto) fn roll_back(&mut self) {
+        let batch = self.open_batch(self.journal.saved.len());
         for index in 0..self.journal.saved.len() {
             let (id, node, primary) = self.journal.saved[index];
             self.relocate(id, node, primary);
         }
+        self.close_batch(batch);
         self.commit();
     }
 }

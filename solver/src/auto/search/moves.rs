@@ -3,6 +3,7 @@
 use quorate_models::{NodeId, PartitionId, Replica};
 
 use super::state::{NOWHERE, SlotId, State};
+use crate::auto::frame::WIDE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Move {
@@ -24,7 +25,11 @@ impl State<'_> {
     }
 
     pub(super) fn slot_on(&self, partition: PartitionId, node: NodeId) -> Option<SlotId> {
-        self.slots_of(partition).find(|&id| self.slots[id].node == node)
+        let slots = self.slots_of(partition);
+        if slots.len() > WIDE.max(self.residents[node].len()) {
+            return self.residents[node].iter().map(|&id| id as SlotId).filter(|id| slots.contains(id)).min();
+        }
+        slots.into_iter().find(|&id| self.slots[id].node == node)
     }
 
     pub(super) fn primary_of(&self, partition: PartitionId) -> Option<SlotId> {
@@ -51,9 +56,12 @@ impl State<'_> {
         let pool = &problem.pools[service.pool];
         let is_home = node == slot.home;
         let is_taken = || {
-            self.slots[self.slots_of(slot.partition)]
-                .iter()
-                .any(|other| other.node == node || (other.home == node && !is_home))
+            let fellows = &self.slots[self.slots_of(slot.partition)];
+            if fellows.len() > WIDE {
+                return self.slot_on(slot.partition, node).is_some()
+                    || (!is_home && self.frame.runs_on(slot.partition, node));
+            }
+            fellows.iter().any(|other| other.node == node || (other.home == node && !is_home))
         };
         self.open[node.index()]
             && (if is_home { &pool.stay } else { &pool.arrive })[node.index()]

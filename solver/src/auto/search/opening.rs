@@ -6,9 +6,12 @@
 use quorate_models::{NodeId, NodeState, Values};
 
 use super::state::{NOWHERE, State};
+use crate::Board;
 use crate::auto::demand::{Cover, Demands};
 
 const STEEPNESS: i32 = 24;
+/// The most kinds of node times the kinds that one choice compares. With many kinds it compares only some.
+const BREADTH: usize = 4_000_000;
 
 impl State<'_> {
     /// Leaves at most `target` nodes open. Returns whether every partition found a place on them.
@@ -45,7 +48,7 @@ impl State<'_> {
             ranked[index].iter().filter(|(worth, _)| *worth > 0.0).for_each(|_| choice.change(index, 1));
         }
         let noise = if failures > 0 { 0.5 } else { 0.0 };
-        choice.shrink(target, &floors, noise, &mut self.rng);
+        choice.shrink(target, &floors, noise, &mut self.rng, self.board);
         self.work += (cover.kinds.len() * problem.nodes.len()) as u64;
         self.open.clear();
         for (nodes, &count) in ranked.iter_mut().zip(&choice.open) {
@@ -100,23 +103,27 @@ impl Choice<'_> {
     }
 
     fn best(&self, by: f64, noise: f64, rng: &mut fastrand::Rng, allowed: impl Fn(usize) -> bool) -> Option<usize> {
-        let prices = (0..self.open.len())
+        let (kinds, most) = (self.open.len(), BREADTH / self.open.len().max(1));
+        let first = if kinds > most { rng.usize(..kinds) } else { 0 };
+        let prices = (first..kinds)
+            .chain(0..first)
             .filter(|&kind| allowed(kind))
+            .take(most)
             .map(|kind| (self.price(kind, by) * (1.0 + noise * rng.f64()), kind));
         prices.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, kind)| kind)
     }
 
     /// Closes nodes down to `target`, then trades open for closed ones while that helps.
-    fn shrink(&mut self, target: usize, floors: &[usize], noise: f64, rng: &mut fastrand::Rng) {
+    fn shrink(&mut self, target: usize, floors: &[usize], noise: f64, rng: &mut fastrand::Rng, board: &Board) {
         let close = |choice: &mut Self, rng: &mut fastrand::Rng| {
             let kind = choice.best(-1.0, noise, rng, |kind| choice.open[kind] > floors[kind])?;
             choice.change(kind, -1);
             Some(kind)
         };
-        for _ in target..self.open.iter().sum() {
+        for _ in (target..self.open.iter().sum()).take_while(|_| !board.is_over()) {
             close(self, rng);
         }
-        for _ in 0..target {
+        for _ in (0..target).take_while(|_| !board.is_over()) {
             let Some(opened) = self.best(1.0, noise, rng, |kind| self.open[kind] < self.cover.kinds[kind].nodes.len())
             else {
                 return;

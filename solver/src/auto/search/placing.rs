@@ -1,9 +1,13 @@
 //! Places the replicas of one partition: greedily where that works, and by flow where it does not.
 
-use quorate_models::{LoadId, NodeId, PartitionId, Placement, Replica, Rule, check_partition};
+use std::collections::VecDeque;
+
+use quorate_models::{LoadId, NodeId, PartitionId, Placement, Replica, RoleLoads, Rule, check_partition};
+use smallvec::SmallVec;
 
 use super::state::{NOWHERE, SlotId, State};
 use crate::auto::flow::{self, Seat};
+use crate::auto::frame::WIDE;
 
 /// Flow prices are whole numbers; this many make one unit of energy.
 const PRICE_SCALE: f64 = 256.0;
@@ -45,8 +49,13 @@ impl State<'_> {
         let company = self.slots[self.slots_of(partition)]
             .first()
             .filter(|slot| slot.tied)
-            .and_then(|_| self.companions(partition));
+            .and_then(|_| self.companions(partition))
+            .map(sorted);
+        let batch = self.open_batch(pending.len());
         let is_placed = pending.iter().all(|&id| {
+            if pending.len() > WIDE && self.board.is_over() {
+                return false;
+            }
             // Lower is better: a domain that still lacks its least count comes first.
             let rank = |node: NodeId| {
                 shape.levels.iter().try_fold(0, |rank, &level| {
@@ -55,14 +64,16 @@ impl State<'_> {
                     (held < range.high).then_some(rank + u32::from(range.low > 0 && held >= range.low))
                 })
             };
-            let is_preferred =
-                |node: NodeId| company.as_ref().map_or_else(|| prefers(id, node), |company| company.contains(&node));
+            let is_preferred = |node: NodeId| {
+                company.as_ref().map_or_else(|| prefers(id, node), |company| company.binary_search(&node).is_ok())
+            };
             let preferred = self.roomy_node(id, |node| is_preferred(node).then(|| rank(node)).flatten());
             let Some(node) = preferred.or_else(|| self.roomy_node(id, rank)) else { return false };
             self.put(id, node, self.slots[id].primary);
             tally(&mut filled, node, 1);
             true
         });
+        self.close_batch(batch);
         self.placed(partition).for_each(|id| tally(&mut filled, self.slots[id].node, -1));
         self.tallies = filled;
         is_placed && self.counts[partition] == count && self.is_legal(partition, &self.placement(partition))
@@ -123,10 +134,11 @@ impl State<'_> {
         seats.retain(|seat| seat.required || self.open[seat.node.index()]);
         let (own, first) = (&self.frame.problem.partitions[partition], self.slots_of(partition).start);
         let keeping = self.thrift * self.slots[first].move_price + 0.01;
+        let company = company.map(|nodes| sorted(nodes.into()));
         for seat in &mut seats {
             let load = own.loads(seat.origin).of(seat.origin.is_some() && seat.origin == own.primary);
             let strain = self.strain(seat.node, load, self.frame.no_load) * (0.5 + self.rng.f64());
-            let stranger = company.is_some_and(|company| !company.contains(&seat.node));
+            let stranger = company.as_ref().is_some_and(|company| company.binary_search(&seat.node).is_err());
             let price = strain - if seat.origin.is_some() { keeping } else { 0.0 }
                 + if stranger { 1e6 + 4.0 * keeping } else { 0.0 };
             seat.price = (price * PRICE_SCALE + 2.0 * self.rng.f64()) as i64;
@@ -147,7 +159,7 @@ impl State<'_> {
         let load = frame.problem.partitions[partition].fresh.secondary;
         let (first, stride) =
             (self.rng.usize(..frame.cells.len().max(1)), coprime_stride(frame.cells.len(), &mut self.rng));
-        let mut nodes = Vec::new();
+        let (loads, mut nodes) = (self.loads_of(partition), Vec::new());
         for cell in
             (0..frame.cells.len().min(cells)).map(|step| &frame.cells[(first + step * stride) % frame.cells.len()])
         {
@@ -155,8 +167,10 @@ impl State<'_> {
                 |&level: &usize| shape.range(frame.problem, frame.levels[level], frame.path(cell[0])[level]).high;
             let most = shape.levels.iter().map(high).fold(count, u32::min) as usize;
             let (before, after) = cell.split_at(self.rng.usize(..cell.len()));
-            let usable =
-                after.iter().chain(before).filter(|node| self.open[node.index()] && self.may_take(partition, **node));
+            let usable = after
+                .iter()
+                .chain(before)
+                .filter(|node| self.open[node.index()] && self.may_take(partition, &loads, **node));
             let start = nodes.len();
             nodes.extend(usable.take(most + 2));
             nodes[start..]
@@ -167,10 +181,16 @@ impl State<'_> {
         nodes
     }
 
-    /// Whether some replica of `partition` may arrive on `node`, and could fit there with nothing else.
-    pub(super) fn may_take(&self, partition: PartitionId, node: NodeId) -> bool {
-        let loads = self.slots[self.slots_of(partition)].iter().map(|slot| slot.loads);
-        self.frame.problem.may_arrive(partition, node) && self.frame.may_fit(loads, node)
+    /// The loads that the replicas of `partition` have.
+    fn loads_of(&self, partition: PartitionId) -> SmallVec<[RoleLoads; 8]> {
+        let mut loads: SmallVec<_> = self.slots[self.slots_of(partition)].iter().map(|slot| slot.loads).collect();
+        loads.dedup();
+        loads
+    }
+
+    /// Whether a replica of `partition` may arrive on `node`, and could fit there alone with one of its `loads`.
+    fn may_take(&self, partition: PartitionId, loads: &[RoleLoads], node: NodeId) -> bool {
+        self.frame.may_arrive(partition, node) && self.frame.may_fit(loads.iter().copied(), node)
     }
 
     /// A seat, at no price, for each replica that may stay and on each of `nodes` that may take one.
@@ -190,13 +210,15 @@ impl State<'_> {
             required: problem.must_stay(partition, running.node),
             price: 0,
         });
-        let arrivals = nodes.iter().filter(|&&node| self.may_take(partition, node));
+        let loads = self.loads_of(partition);
+        let arrivals = nodes.iter().filter(|&&node| self.may_take(partition, &loads, node));
         stays.chain(arrivals.map(|&node| Seat { node, origin: None, room, required: false, price: 0 })).collect()
     }
 
     pub(super) fn seat(&mut self, partition: PartitionId, count: u32, seats: &[Seat]) -> Option<Vec<Seat>> {
-        self.work += (seats.len() * (8 + 2 * count as usize)) as u64;
-        flow::choose(self.frame.problem, partition, self.shape_at(partition, count).clone().as_ref(), seats)
+        self.work += (seats.len() * (8 + 2 * WIDE.min(count as usize))) as u64;
+        let shape = self.shape_at(partition, count).clone();
+        flow::choose(self.frame.problem, partition, &shape, seats, &|| self.board.is_over())
     }
 
     /// Decides which replica takes each of the `chosen` seats, and which is the primary.
@@ -210,19 +232,19 @@ impl State<'_> {
         movers.retain(|&origin| origin != u32::MAX && problem.may_move(partition, own.running[origin as usize].node));
         self.rng.shuffle(&mut movers);
         movers.sort_by_key(|&origin| Some(origin) != own.primary);
+        let mut free: VecDeque<usize> = (0..replicas.len()).filter(|&seat| replicas[seat].origin.is_none()).collect();
         for origin in movers {
             let (home, leads) = (own.running[origin as usize].node, Some(origin) == own.primary);
             let price = |node: NodeId| {
                 let strain = self.strain(node, own.loads(Some(origin)).of(leads), frame.no_load);
                 (!problem.pool_of(partition).primary[node.index()], problem.move_cost(partition, home, node), strain)
             };
-            let free = replicas.iter_mut().filter(|replica| replica.origin.is_none());
-            let Some(cheapest) =
-                free.min_by(|a, b| price(a.node).partial_cmp(&price(b.node)).expect("strains are numbers"))
-            else {
-                break;
-            };
-            cheapest.origin = Some(origin);
+            // In a wide partition, only the primary gets to look at every seat.
+            let offers = (0..free.len()).take(if leads { usize::MAX } else { WIDE });
+            let offers = offers.map(|place| (price(replicas[free[place]].node), place));
+            let cheapest = offers.min_by(|a, b| a.0.partial_cmp(&b.0).expect("strains are numbers"));
+            let Some(seat) = cheapest.and_then(|(_, place)| free.remove(place)) else { break };
+            replicas[seat].origin = Some(origin);
         }
         if problem.service_of(partition).stateful && !replicas.is_empty() {
             let price = |replica: &Replica| {
@@ -253,6 +275,11 @@ impl State<'_> {
     pub(super) fn lift(&mut self, id: SlotId) {
         self.put(id, NOWHERE, self.slots[id].primary);
     }
+}
+
+fn sorted(mut nodes: SmallVec<[NodeId; 16]>) -> SmallVec<[NodeId; 16]> {
+    nodes.sort_unstable();
+    nodes
 }
 
 /// A random step that visits each of `length` positions once.

@@ -80,9 +80,9 @@ impl State<'_> {
 
     /// Searches for at most `effort`, and returns whether no breach is left.
     pub(in crate::auto) fn squeeze(&mut self, effort: u64) -> bool {
-        let end = self.work.saturating_add(effort);
+        let (end, mask) = (self.work.saturating_add(effort), self.frame.clock_mask(64));
         for step in 1u64.. {
-            if self.is_feasible() || self.work > end || (step % 64 == 0 && self.board.is_over()) {
+            if self.is_feasible() || self.work > end || (step & mask == 0 && self.board.is_over()) {
                 break;
             }
             self.begin();

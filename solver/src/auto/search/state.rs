@@ -77,6 +77,8 @@ pub(in crate::auto) struct State<'a> {
     pub(super) residents: Vec<Vec<u32>>,
     /// For each node, the deviating replicas that are on it, left it, or took the role from it.
     pub(super) deviants: Vec<Vec<u32>>,
+    /// For each deviating replica, its place in that list on its own node, and on the node that it relieves.
+    deviant_places: Vec<[u32; 2]>,
     /// The nodes that may hold replicas.
     pub(super) open: NodeSet,
     limits: Limits,
@@ -148,6 +150,7 @@ impl<'a> State<'a> {
         Self {
             board,
             frame,
+            deviant_places: vec![[0; 2]; slots.len()],
             slots,
             starts,
             counts: vec![0; problem.partitions.len()],
@@ -338,12 +341,19 @@ impl<'a> State<'a> {
             Some(primary) if slot.node == slot.home => partition.running[primary as usize].node,
             _ => slot.home,
         };
-        for node in [slot.node, relieved].into_iter().filter(|&node| node != NOWHERE) {
+        for (side, node) in [slot.node, relieved].into_iter().enumerate().filter(|&(_, node)| node != NOWHERE) {
             let list = &mut self.deviants[node];
             if enters {
+                self.deviant_places[id][side] = list.len() as u32;
                 list.push(id as u32);
-            } else if let Some(position) = list.iter().rposition(|&other| other as usize == id) {
-                list.swap_remove(position);
+                continue;
+            }
+            let place = std::mem::replace(&mut self.deviant_places[id][side], u32::MAX);
+            list.swap_remove(place as usize);
+            if let Some(&other) = list.get(place as usize) {
+                let places = &mut self.deviant_places[other as usize];
+                let is_on_node = self.slots[other as usize].node == node && places[0] as usize == list.len();
+                places[usize::from(!is_on_node)] = place;
             }
         }
     }
@@ -357,14 +367,18 @@ impl<'a> State<'a> {
             let index = replica.origin.map(|origin| origin as usize).or_else(|| fresh.next());
             places[index.expect("the range has no end")] = (replica.node, replica.primary);
         }
-        slots.zip(places).map(|(id, (node, primary))| self.put(id, node, primary)).sum()
+        let batch = self.open_batch(slots.len());
+        slots.zip(places).map(|(id, (node, primary))| self.put(id, node, primary)).sum::<f64>()
+            + self.close_batch(batch)
     }
 
     /// Takes over a legal `layout`, and commits.
     pub(in crate::auto) fn adopt(&mut self, layout: &Layout) {
+        let batch = self.open_batch(self.slots.len());
         for (partition, replicas) in self.frame.problem.partition_ids().zip(&layout.placements) {
             self.assign(partition, replicas);
         }
+        self.close_batch(batch);
         self.work += self.slots.len() as u64;
         self.commit();
     }

@@ -1,13 +1,14 @@
 //! Takes back every move and swap that a finished layout can do without.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use quorate_models::{Capacity, NodeId, NodeSet, Objective, PartitionId, Replica};
 use smallvec::SmallVec;
 
 use super::state::{NOWHERE, Slot, SlotId, State};
 use crate::Board;
-use crate::auto::frame::Frame;
+use crate::auto::frame::{Frame, WIDE};
 use crate::auto::limits::Limits;
 
 const LARGE_CLUSTER: usize = 200;
@@ -15,6 +16,8 @@ const LARGE_CLUSTER: usize = 200;
 const MOST_UNTANGLED: usize = 8;
 /// With more partitions than this, tidying would keep an interrupted run waiting.
 const SLOW_TO_TIDY: usize = 100_000;
+/// How long tidying may go on once the run is told to stop, or its whole time limit has passed.
+const OVERTIME: Duration = Duration::from_millis(250);
 
 pub(crate) fn tidy(board: &Board) {
     let Some(best) = board.best() else { return };
@@ -44,13 +47,17 @@ pub(crate) fn tidy(board: &Board) {
         peak: best.report.values[Objective::Peak],
         decisive: order.iter().copied().find(|&each| each != Objective::Unplaced && best.report.values[each] > 0),
         stirred: problem.nodes_where(|_| false),
+        ended: None,
         spare: budget - best.report.values[Objective::MoveCost],
     };
     let (mut passes, mut stirred) = (0, problem.nodes_where(|_| true));
     // Only `imbalance` and ties look beyond a partition's own nodes.
-    let is_local = !order.contains(&Objective::Imbalance);
+    let (is_local, mask) = (!order.contains(&Objective::Imbalance), frame.clock_mask(64));
     while !stirred.is_clear() {
-        for &partition in &changed {
+        for (turn, &partition) in (0..).zip(&changed) {
+            if turn & mask == 0 && tidier.is_out_of_time() {
+                break;
+            }
             let is_stirred =
                 |slot: &Slot| slot.tied || [slot.node, slot.home].iter().any(|node| stirred.contains(node.index()));
             if !is_local || tidier.state.slots[tidier.state.slots_of(partition)].iter().any(is_stirred) {
@@ -75,9 +82,15 @@ struct Tidier<'a> {
     spare: u64,
     /// The nodes that this pass has changed.
     stirred: NodeSet,
+    /// When it was first seen that the run should have ended.
+    ended: Option<Instant>,
 }
 
 impl Tidier<'_> {
+    fn is_out_of_time(&mut self) -> bool {
+        self.state.board.is_overdue() && self.ended.get_or_insert_with(Instant::now).elapsed() > OVERTIME
+    }
+
     /// Takes back or shortens the changes of `partition` that allow it.
     fn simplify(&mut self, partition: PartitionId, untangles: bool) {
         let slots = self.state.slots_of(partition);
@@ -93,6 +106,10 @@ impl Tidier<'_> {
         for id in slots.clone() {
             let slot = self.state.slots[id];
             if slot.has_moved() && self.state.may_hold(id, slot.home) && self.may_go_home(id) {
+                // Checking a wide partition is slow, and its domain limits refuse most of these sooner.
+                if slots.len() > WIDE && (self.is_out_of_time() || !self.state.may_shift(id, slot.home)) {
+                    continue;
+                }
                 simplified |= self.try_change(partition, &[(id, slot.home, slot.primary)]);
             }
         }

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::index_set::{IndexSet, pick};
 use super::moves::Move;
 use super::state::{NOWHERE, Slot, SlotId, State};
+use crate::auto::frame::WIDE;
 
 #[derive(Clone)]
 struct Host {
@@ -39,6 +40,14 @@ pub(super) struct Ties {
     breaches: Vec<f64>,
     pub(super) weights: Vec<f64>,
     pub(super) broken: IndexSet,
+    /// While a [`Batch`] is open, the partitions whose ties have not been measured since they changed.
+    stale: Option<Vec<PartitionId>>,
+}
+
+/// Many changes in a row. Measuring a tie reads all its replicas, so that waits until the batch is closed.
+#[must_use]
+pub(super) struct Batch {
+    is_outermost: bool,
 }
 
 impl Ties {
@@ -69,6 +78,7 @@ impl Ties {
             breaches: vec![0.0; count],
             weights: vec![1.0; count],
             broken: IndexSet::new(count),
+            stale: None,
         }
     }
 
@@ -82,7 +92,7 @@ impl Ties {
     }
 }
 
-impl State<'_> {
+impl<'a> State<'a> {
     /// Books a replica with its groups, and their surcharges with its node.
     pub(super) fn account_groups(&mut self, slot: &Slot, enters: bool) {
         let problem = self.frame.problem;
@@ -116,22 +126,50 @@ impl State<'_> {
         }
     }
 
+    /// Opens a batch, if so many `changes` are worth one.
+    pub(super) fn open_batch(&mut self, changes: usize) -> Batch {
+        let is_outermost = changes > WIDE && self.ties.stale.is_none();
+        if is_outermost {
+            self.ties.stale = Some(Vec::new());
+        }
+        Batch { is_outermost }
+    }
+
+    /// Returns the change in energy that the batch has put off.
+    pub(super) fn close_batch(&mut self, batch: Batch) -> f64 {
+        let Some(mut partitions) = self.ties.stale.take_if(|_| batch.is_outermost) else { return 0.0 };
+        partitions.sort_unstable();
+        partitions.dedup();
+        let mut ties: Vec<usize> = partitions.into_iter().flat_map(|partition| self.ties_of(partition)).collect();
+        ties.sort_unstable();
+        ties.dedup();
+        ties.into_iter().map(|tie| self.reassess(tie)).sum()
+    }
+
     /// Measures again each tie of `partition`, and returns the change in energy.
     pub(super) fn reassess_ties(&mut self, partition: PartitionId) -> f64 {
+        if let Some(stale) = &mut self.ties.stale {
+            stale.push(partition);
+            return 0.0;
+        }
+        self.ties_of(partition).map(|tie| self.reassess(tie)).sum()
+    }
+
+    fn ties_of(&self, partition: PartitionId) -> impl Iterator<Item = usize> + use<'a> {
         let groups = self.frame.problem.service_of(partition).groups.iter().map(|group| group.index());
         let first_child = self.ties.groups.len();
         let children = self.ties.entries.get(&partition).cloned().unwrap_or(0..0);
-        let mut change = 0.0;
-        for tie in groups.chain(children.map(|index| first_child + index)) {
-            let breach = match tie.checked_sub(first_child) {
-                None => self.group_breach(GroupId::new(tie)),
-                Some(index) => self.affinity_breach(self.ties.children[index]),
-            };
-            change += self.ties.weights[tie] * (breach - std::mem::replace(&mut self.ties.breaches[tie], breach));
-            self.ties.broken.set(tie, breach > 0.0);
-            self.work += 10;
-        }
-        change
+        groups.chain(children.map(move |index| first_child + index))
+    }
+
+    fn reassess(&mut self, tie: usize) -> f64 {
+        let breach = match tie.checked_sub(self.ties.groups.len()) {
+            None => self.group_breach(GroupId::new(tie)),
+            Some(index) => self.affinity_breach(self.ties.children[index]),
+        };
+        self.ties.broken.set(tie, breach > 0.0);
+        self.work += 10;
+        self.ties.weights[tie] * (breach - std::mem::replace(&mut self.ties.breaches[tie], breach))
     }
 
     fn group_breach(&self, id: GroupId) -> f64 {

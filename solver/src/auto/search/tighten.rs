@@ -65,6 +65,10 @@ impl Searcher<'_> {
         });
         let is_resumed = resumed.is_some();
         let best = resumed.unwrap_or_else(|| self.catch_up());
+        // Another thread may have changed the incumbent since the stage was read, and the step was made for the old one.
+        if best.report.values[stage.objective] != value {
+            return;
+        }
         (self.held, self.annealing) = (None, None);
         self.state.freeze(&stage.ceilings, &best.report.loads);
         let has_budget =
@@ -82,7 +86,7 @@ impl Searcher<'_> {
         // Within a budget, cheaper moves are what counts.
         let slowness =
             if failures % 2 == 1 { 0 } else { luby(failures / 2 + 1) as u32 * if has_budget { 2 } else { 1 } };
-        let is_aimed = self.aim(stage, value - step, &best);
+        let is_aimed = self.aim(stage, step, &best);
         let is_reached = is_aimed && self.fit(&stage.ceilings, slowness, effort);
         let is_better = is_reached && self.meet_budget(&stage.ceilings, effort) && self.holds_better_than(&best);
         let campaign = &mut self.campaigns[index];
@@ -131,5 +135,38 @@ fn luby(index: u32) -> u64 {
     match (index + 1).next_power_of_two() {
         size if size == index + 1 => u64::from(size / 2),
         size => luby(index + 1 - size / 2),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quorate_models::{Description, Layout, NodeId, Problem, Replica};
+
+    use super::*;
+    use crate::auto::{Context, Frame};
+    use crate::{Board, Options};
+
+    #[test]
+    fn a_stage_that_another_thread_has_overtaken_is_left() {
+        let written = serde_json::json!({"version": 1, "nodes": [{"name": "a"}],
+                                         "services": [{"name": "s", "kind": "stateless", "target": 1, "partitions": 6}]});
+        let (problem, options) =
+            (Problem::new(serde_json::from_value::<Description>(written).unwrap()).unwrap(), Options::default());
+        let board = Board::new(&problem, &options);
+        let mut layout = Layout::today(&problem);
+        board.offer(layout.clone());
+        let frame = Frame::new(&problem, &board.order);
+        let (context, stale) = (Context::new(&board, &frame).unwrap(), board.stage().unwrap());
+        let new = Replica { node: NodeId(0), origin: None, primary: false };
+        layout.placements[1..].iter_mut().for_each(|placement| placement.push(new));
+        board.offer(layout);
+
+        let mut searcher = Searcher::new(&context, 0);
+        // Half of the old gap is more than all of the new one.
+        searcher.campaigns[Objective::Unplaced as usize].caution = 1;
+        searcher.tighten(&stale);
+        assert_eq!(board.stage().unwrap().value, Some(1));
+        searcher.step();
+        assert_eq!(board.best().unwrap().report.values[Objective::Unplaced], 0);
     }
 }

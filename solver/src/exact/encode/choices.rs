@@ -58,7 +58,7 @@ impl Choices {
         for (index, running) in (0..).zip(&own.running).filter(|(_, running)| problem.may_stay(id, running.node)) {
             offer(Source::Stay(index), running.node, Some(index), 1);
         }
-        for node in problem.pool_of(id).arrive.ones().map(NodeId::new).filter(|&node| problem.may_arrive(id, node)) {
+        for node in problem.arrivals(id).into_ones().map(NodeId::new) {
             for (class, members) in classes.iter().enumerate() {
                 let mover =
                     members.iter().map(|&index| (index, own.running[index as usize].node)).find(|m| m.1 != node);

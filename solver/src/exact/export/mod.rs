@@ -5,16 +5,22 @@ mod mps;
 mod table;
 
 use std::fmt::{self, Write};
+use std::time::Duration;
 
 use quorate_models::{NodeId, Objective, Problem};
 
-use super::cnf::Cnf;
+use super::cnf::{Cnf, MOST_CLAUSES};
 use super::count::Counts;
 use super::encode::{Goal, Key, Source, encode};
 use super::linear::Var;
 use super::{Halt, size};
 use crate::{Board, Options, SolveError, Status};
 use table::Table;
+
+/// The most nodes that a comment names as the source of a move. A wide partition has thousands, for each variable.
+const MOST_NAMED: usize = 9;
+/// About what making and writing a term of the model takes.
+const TIME_PER_TERM: Duration = Duration::from_nanos(400);
 
 /// A file format for [`export`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,17 +43,18 @@ pub fn export(problem: &Problem, options: &Options, format: Format, out: &mut im
     let board = Board::new(problem, options);
     let most = if format == Format::Cnf { size::MOST_FOR_VARISAT } else { size::MOST_FOR_EXPORT };
     Halt::settle(size::check(&board, most))?;
-    let (goal, notes) = last_stage(&board, format)?;
+    let writing = TIME_PER_TERM * size::count_terms(&board) as u32 * if format == Format::Cnf { 10 } else { 1 };
+    let (goal, notes) = last_stage(&board, format, options.time_limit - writing.min(options.time_limit / 2))?;
     Halt::settle(write(problem, goal, notes, format, out))
 }
 
 /// The goal of the file, and the comments that explain it.
-fn last_stage(board: &Board, format: Format) -> Result<(Goal, Vec<String>), SolveError> {
+fn last_stage(board: &Board, format: Format, time_limit: Duration) -> Result<(Goal, Vec<String>), SolveError> {
     let (problem, options) = (board.problem, board.options);
     let (earlier, last) = (&board.order[..board.order.len() - 1], board.order[board.order.len() - 1]);
     // Left out of `minimize`, these two would move to the front.
     let needed = if matches!(last, Objective::Reserve | Objective::VeryHighMoves) { &board.order } else { earlier };
-    let outcome = crate::solve(problem, &Options { minimize: needed[1..].to_vec(), ..options.clone() })?;
+    let outcome = crate::solve(problem, &Options { minimize: needed[1..].to_vec(), time_limit, ..options.clone() })?;
     let mut goal = Goal { ceilings: board.open_ceilings(), minimise: Some(last).filter(|_| format != Format::Cnf) };
     let mut notes =
         vec!["A placement model from Quorate. Its solutions are the legal layouts within these ceilings:".into()];
@@ -71,7 +78,7 @@ fn last_stage(board: &Board, format: Format) -> Result<(Goal, Vec<String>), Solv
 fn write(problem: &Problem, goal: Goal, notes: Vec<String>, format: Format, out: &mut impl Write) -> Result<(), Halt> {
     let (mut model, key) = encode(problem, &Counts::new(problem, &|| false)?, goal, &|| false)?;
     let written = if format == Format::Cnf {
-        let cnf = Cnf::new(&model)?;
+        let cnf = Cnf::new(&model, MOST_CLAUSES, &|| false)?;
         let name = |var: Var| cnf.bits(var).map(|bit| bit.to_dimacs().to_string()).collect::<Vec<_>>().join(",");
         write_comments(out, "c", notes.into_iter().chain(legend(problem, &key, name)))
             .and_then(|()| write_dimacs(&cnf, out))
@@ -97,8 +104,10 @@ fn legend(problem: &Problem, key: &Key, name: impl Fn(Var) -> String) -> impl It
             Source::Stay(_) => "stays".into(),
             Source::New => "new".into(),
             Source::Move(class) => {
-                let homes = own.classes[class].iter().map(|&index| node(partition.running[index as usize].node));
-                format!("from {}", homes.collect::<Vec<_>>().join(" or "))
+                let members = &own.classes[class];
+                let homes = members.iter().take(MOST_NAMED).map(|&index| node(partition.running[index as usize].node));
+                let others = (members.len() > MOST_NAMED).then(|| format!("{} more", members.len() - MOST_NAMED));
+                format!("from {}", homes.chain(others).collect::<Vec<_>>().join(" or "))
             }
         };
         let role = if choice.replica.primary { "primary" } else { "replica" };

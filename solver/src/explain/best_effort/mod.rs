@@ -46,6 +46,7 @@ pub fn solve_best_effort(
     let report = check(problem, &layout);
     let mut effort = Effort { subject: &subject, options, oracle: Oracle::new(options, deadline), layout, report };
     effort.repair(&explanation.hopeless, outcome.status == Status::Infeasible);
+    effort.oracle.deadline.check()?;
     let Effort { layout, report, .. } = effort;
     if report.violations.is_empty() {
         if outcome.status == Status::Infeasible {
@@ -121,7 +122,9 @@ impl Effort<'_> {
     /// Solves with the `frozen` partitions as they are, and returns whether the result was taken.
     fn solve(&mut self, frozen: Vec<bool>, leniency: Leniency, is_last: bool) -> bool {
         let (problem, options) = (self.subject.problem, self.options);
-        if !self.oracle.has_time_for(problem, problem.partitions.len()) {
+        // Each frozen partition gets a pool of its own.
+        let pools = problem.pools.len() + frozen.iter().filter(|&&is_frozen| is_frozen).count();
+        if !self.oracle.has_time_for_pools(problem, problem.partitions.len(), pools) {
             return false;
         }
         let tolerance = Tolerance { problem, layout: &self.layout, report: &self.report, frozen, leniency };

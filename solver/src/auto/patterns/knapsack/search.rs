@@ -5,6 +5,8 @@ use super::{Answer, Goal, Knapsack, Step};
 const FEASIBLE: f64 = 1e-9;
 /// An item with at least this value is first taken, and only then left out.
 const LIKELY: f64 = 0.3;
+/// How far the simplex may go beyond the effort to finish a branch. With thousands of items it could take minutes.
+const OVERTIME: u64 = 10_000_000;
 
 /// An option, less the key of its group.
 #[derive(Clone, Copy)]
@@ -251,7 +253,8 @@ impl<'a, const M: usize> Search<'a, M> {
         let mut pivots = 2 * (self.items.len() - branch.first) + 4 * M;
         loop {
             let values = branch.inverse.map(|row| dot(&row, &branch.room));
-            let leaving = self.most_infeasible(branch, &values).filter(|_| pivots > 0);
+            let may_pivot = pivots > 0 && self.work < self.goal.effort.saturating_add(OVERTIME);
+            let leaving = self.most_infeasible(branch, &values).filter(|_| may_pivot);
             if let Some((position, None)) = leaving {
                 let Variable::Item(index) = branch.basis[position] else { unreachable!("only a group overflows") };
                 self.rekey(branch, index);
