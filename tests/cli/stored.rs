@@ -1,10 +1,14 @@
 //! Files that release 0.1.0 wrote. They are never written again.
 
+use std::collections::BTreeSet;
+
 use quorate::formats::{json, plan_file::PlanFile, problem_file};
-use quorate::{Certificate, Source};
+use quorate::models::verify::open_ceilings;
+use quorate::solver::exact::formula;
+use quorate::{Certificate, Objective, Source};
 use serde_json::Value;
 
-use crate::support::Folder;
+use crate::support::{Folder, shipped};
 
 fn stored() -> Folder {
     let folder = Folder::new();
@@ -44,8 +48,49 @@ fn plans_still_fit_and_certificates_still_prove() {
     folder.run("check shop.json shop-plan.json", 0);
     folder.run("report every-field.json every-field-plan.json", 0);
     folder.run("verify shop.json shop-plan.json shop-certificate.json", 0);
-    // Its lemmas cite clauses by number, so it also holds the encoder to its order.
     folder.run("verify affinity.json affinity-plan.json affinity-certificate.json", 0).says(&["(proof: clauses)"]);
+}
+
+/// The records of a file that has one on each line.
+fn records(name: &str) -> Vec<Value> {
+    shipped(&format!("tests/cli/stored/{name}")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn every_kind_of_stored_proof_is_still_confirmed() {
+    let (folder, mut kinds) = (Folder::new(), BTreeSet::new());
+    for record in records("certificates.jsonl") {
+        ["problem", "plan", "certificate"]
+            .into_iter()
+            .for_each(|part| folder.write(part, record[part].as_str().unwrap()));
+        let verification = folder.run("verify problem plan certificate --accept-weaker --json", 0).json();
+        for key in ["verdict", "optimal", "infeasible", "objectives"] {
+            assert_eq!(verification[key], record["verification"][key], "{}", record["name"]);
+        }
+        let proofs = folder.json("certificate")["evidence"]["proofs"].as_array().unwrap().clone();
+        let kind = |argument: &Value| {
+            argument.as_str().or_else(|| Some(argument.as_object()?.keys().next()?)).map(String::from)
+        };
+        kinds.extend(proofs.iter().filter_map(|proof| kind(&proof["argument"])));
+    }
+    assert_eq!(Vec::from_iter(kinds), ["alone", "clauses", "counting", "misfit", "prices", "regions"]);
+}
+
+/// A proof by clauses cites them by number, so any change to a formula would make some stored certificate fail.
+/// If this fails, restore the encoding: `solver/src/exact/refutation.rs` says how to add another.
+#[test]
+fn the_formulas_that_stored_proofs_cite_never_change() {
+    let records = records("formulas.jsonl");
+    assert!(records.len() >= 50);
+    for record in records {
+        let problem = quorate::load_text(&record["problem"].to_string()).unwrap().problem;
+        let mut ceilings = open_ceilings(None);
+        for (name, ceiling) in record["ceilings"].as_object().unwrap() {
+            ceilings[name.parse::<Objective>().unwrap()] = ceiling.as_u64().unwrap();
+        }
+        let clauses = serde_json::to_vec(&formula(&problem, &ceilings).unwrap()).unwrap();
+        assert_eq!(record["digest"], blake3::hash(&clauses).to_hex()[..16], "{record}");
+    }
 }
 
 /// Only other programs read a schedule, so what they find in it must stay.
