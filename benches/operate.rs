@@ -55,7 +55,7 @@ fn measure_plan(name: &str, family: Family) -> anyhow::Result<()> {
     for (part, options) in [("quorum", ResilienceOptions { quorum_only: true, ..whole.clone() }), ("resilience", whole)]
     {
         time(&format!("{name}: {part}"), || {
-            let scenarios = operate::resilience(&problem, layout, &options).scenarios;
+            let scenarios = operate::resilience(&problem, layout, &options)?.scenarios;
             let unknown = scenarios.iter().filter(|scenario| scenario.harm.room == Room::Unknown).count();
             Ok(format!("{} losses, room unknown for {unknown}", scenarios.len()))
         })?;

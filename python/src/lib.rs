@@ -93,7 +93,7 @@ fn solve(
         if let Some(plan) = warm_start {
             options.warm_start = Plan::from_json(&problem, &plan.read()?, Fit::Loose).map_err(refuse)?.layout;
         }
-        options.time_limit = options.time_limit.saturating_sub(started.elapsed() + Plan::time_to_write(&problem));
+        options.shorten(started.elapsed(), Plan::time_to_write(&problem));
         let plan = quorate::solve_with(&problem, &options, Fallback { best_effort, ..Fallback::default() });
         let plan = Plan { what_if, ..plan.map_err(|error| PyRuntimeError::new_err(error.to_string()))? };
         warnings.extend(describe_outage(&problem));

@@ -48,7 +48,7 @@ pub struct Verification {
     pub judgement: Judgement,
     /// Each claim, unless the judgement is `Rejected` or `Undecided`.
     pub confirmations: Vec<Confirmation>,
-    /// Why the judgement is not `Confirmed`.
+    /// Why the judgement is not `Confirmed`, or what limits it.
     pub reasons: Vec<String>,
 }
 

@@ -70,7 +70,7 @@ impl Solve {
         if let Some(path) = &self.warm_start {
             options.warm_start = Plan::from_json(&problem, &input::read(path)?, Fit::Loose)?.layout;
         }
-        options.time_limit = options.time_limit.saturating_sub(started.elapsed() + self.time_to_write(&problem));
+        options.shorten(started.elapsed(), self.time_to_write(&problem));
         let certifier = certificate.begin(&problem, &mut options);
         let progress = ProgressLine::show(&mut options);
         let plan = announce_causes(progress.as_ref(), |on_cause| {

@@ -80,6 +80,7 @@ pub(crate) fn preview(problem: &Problem, mut plan: Plan, options: &Options, time
             format!("This layout has no safe order, so `schedule` ends in another, at an extra cost of {extra}.")
         }
         Err(Refusal::OutOfTime) => return plan,
+        Err(refusal @ Refusal::Internal(_)) => format!("`schedule` will fail with an {refusal}."),
         Err(refusal @ Refusal::Trapped(_)) => format!(
             "`schedule` will refuse: on the way to any layout, one domain's loss could take the quorum or minimum of {}; {}.",
             name_troubled(problem, &refusal),

@@ -86,7 +86,7 @@ fn room_of_the_wrong_shape_does_not_count() {
         let mut options = Options { minimize: vec![objective], ..one_thread() };
         let certifier = Certifier::new(&problem, &mut options);
         let plan = Plan::new(quorate::solver::solve(&problem, &options).unwrap(), None);
-        let certificate = certifier.finish(&plan);
+        let certificate = certifier.finish(&plan).unwrap();
         let last = plan.objectives.iter().find(|each| each.objective == objective).unwrap();
         assert_eq!((plan.status, last.value), (Status::Optimal, optimum), "{objective}");
         let proof = certificate.evidence().proofs.iter().find(|proof| proof.objective == objective.name()).unwrap();

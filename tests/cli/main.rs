@@ -14,4 +14,5 @@ mod solve;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod time_limit;
 mod tools;

@@ -132,7 +132,7 @@ fn each_standing_is_the_checkers() {
         let layout = &all[fastrand::Rng::with_seed(case.seed).usize(..all.len())].0;
         for id in problem.partition_ids() {
             let (now, is_own) = (&layout.placements[id], |other: &PartitionId| *other == id);
-            for (node, standing) in problem.node_ids().zip(standings(&problem, layout, id, case.budget)) {
+            for (node, standing) in problem.node_ids().zip(standings(&problem, layout, id, case.budget, &|_| true)) {
                 let mut with_node = all
                     .iter()
                     .map(|(other, _)| other)
@@ -140,6 +140,7 @@ fn each_standing_is_the_checkers() {
                 let context = format!("{id:?} {node:?} {standing:?} in {layout:?}\n{case}");
                 match standing {
                     Standing::Holds(replica) => assert!(now.contains(&replica) && replica.node == node, "{context}"),
+                    Standing::Untried => panic!("every node may be tried: {context}"),
                     Standing::Excluded(_) => assert!(with_node.next().is_none(), "{context}"),
                     Standing::Candidate { placement, violations, .. } => {
                         let mut changed = layout.clone();

@@ -32,6 +32,15 @@ impl Problem {
         let (mut shared, mut warnings): (Arc<Description>, _) = (description.into(), Vec::new());
         check_size(&shared)?;
         let padded = spaces::trim_names(&shared, &mut warnings).map(|tidy| std::mem::replace(&mut shared, tidy.into()));
+        Ok(Self { padded, ..Self::build(shared, warnings)? })
+    }
+
+    /// The problem in which the spaces around names count, if it has any. Stored certificates may be for that one.
+    pub fn with_spaces(&self) -> Option<Self> {
+        Self::build(self.padded.clone()?, Vec::new()).ok()
+    }
+
+    fn build(shared: Arc<Description>, mut warnings: Vec<Finding>) -> Result<Self> {
         let description = &*shared;
         let setting = |value, key: &str| cost(value).map_err(|finding| finding.under(key).under("settings"));
         let mut metrics = metrics::MetricTable::new(description)?;
@@ -40,7 +49,7 @@ impl Problem {
         let (groups, memberships) = groups::build(description, &metrics)?;
         let mut problem = Self {
             description: Arc::clone(&shared),
-            padded,
+            padded: None,
             warnings,
             metrics: metrics.metrics(),
             nodes,

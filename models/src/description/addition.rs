@@ -1,6 +1,6 @@
 //! Nodes that are supposed to join a cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use rustc_hash::FxHashSet;
@@ -39,6 +39,7 @@ impl Addition<'_> {
             *upgrades.entry(upgrade).or_insert(0) += 1;
             *cells.entry((fault, upgrade)).or_insert(0) += 1;
         }
+        let (mut faults, mut upgrades) = (by_count(faults), by_count(upgrades));
         let place = |name: String| {
             let fault = take_least(&mut faults, |_| 0).unwrap_or((&template.cluster, self.fault_domain));
             let shared = |upgrade| cells.get(&(fault, upgrade)).copied().unwrap_or(0);
@@ -71,9 +72,15 @@ pub fn new_node_names(nodes: &[Node], node_type: Option<&str>) -> impl Iterator<
     (1..).map(move |serial| format!("new-{stem}-{serial}")).filter(move |name| !taken.contains(&**name))
 }
 
-/// Counts one more for the key with the lowest count, with ties going to the lowest `tie`.
-fn take_least<K: Copy>(counts: &mut BTreeMap<K, usize>, tie: impl Fn(K) -> usize) -> Option<K> {
-    let (&key, count) = counts.iter_mut().min_by_key(|(key, count)| (**count, tie(**key)))?;
-    *count += 1;
+fn by_count<K: Ord>(counts: BTreeMap<K, usize>) -> BTreeSet<(usize, K)> {
+    counts.into_iter().map(|(key, count)| (count, key)).collect()
+}
+
+/// Counts one more for the key with the lowest count, with ties going to the lowest `tie` among the first few.
+fn take_least<K: Copy + Ord>(counts: &mut BTreeSet<(usize, K)>, tie: impl Fn(K) -> usize) -> Option<K> {
+    const MOST_TIES: usize = 64;
+    let &(count, key) = counts.iter().take(MOST_TIES).min_by_key(|&&(count, key)| (count, tie(key)))?;
+    counts.remove(&(count, key));
+    counts.insert((count + 1, key));
     Some(key)
 }

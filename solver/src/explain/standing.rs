@@ -25,10 +25,18 @@ pub enum Standing {
         /// The partition after the best single change of either kind.
         nearest: Placement,
     },
+    /// The service may use it, and there was no time to try a change.
+    Untried,
 }
 
-/// The standing of every node, where the moves may cost at most `budget`.
-pub fn standings(problem: &Problem, layout: &Layout, id: PartitionId, budget: Option<Cost>) -> Vec<Standing> {
+/// The standing of every node, where the moves may cost at most `budget`. Only those that pass `may_try` get a change.
+pub fn standings(
+    problem: &Problem,
+    layout: &Layout,
+    id: PartitionId,
+    budget: Option<Cost>,
+    may_try: &dyn Fn(NodeId) -> bool,
+) -> Vec<Standing> {
     let excluded = Exclusions::new(problem).attribute(problem.partitions[id].service, &Exclusion::ALL);
     let judge = Judge::new(problem, layout, id, budget);
     let standing = |node: NodeId| {
@@ -38,6 +46,7 @@ pub fn standings(problem: &Problem, layout: &Layout, id: PartitionId, budget: Op
         let may_return = problem.partitions[id].runs_on(node) && problem.may_stay(id, node);
         match excluded.iter().find(|(_, nodes)| nodes[node.index()] && !may_return) {
             Some(&(reason, _)) => Standing::Excluded(reason),
+            None if !may_try(node) => Standing::Untried,
             None => best_change(problem, &judge, id, &layout.placements[id], node),
         }
     };

@@ -54,7 +54,14 @@ pub fn unusable_nodes(problem: &Problem) -> (Vec<Unusable>, usize) {
             Some(id) => Some((id, problem.partitions[id].today())),
             None if solved < MOST_SOLVED => movable.next().and_then(|id| {
                 solved += 1;
-                Some((id, place_in_full(subject.get_or_insert_with(|| Subject::new(problem, None)), id)?))
+                match place_in_full(subject.get_or_insert_with(|| Subject::new(problem, None)), id) {
+                    Answer::Possible(mut layout) => Some(id).zip(layout.placements.pop()),
+                    Answer::Impossible => None,
+                    Answer::Undecided => {
+                        skipped += services.len();
+                        None
+                    }
+                }
             }),
             None => {
                 skipped += services.len();
@@ -75,16 +82,13 @@ fn is_full_today(problem: &Problem, id: PartitionId) -> bool {
     }
 }
 
-fn place_in_full(subject: &Subject, id: PartitionId) -> Option<Placement> {
+fn place_in_full(subject: &Subject, id: PartitionId) -> Answer {
     let mut question = subject.question(vec![(id, subject.problem.partitions[id].wanted)], Demand::FULL);
     question
         .premises
         .retain(|premise| matches!(premise, Premise::Excluded(_) | Premise::OnePerNode | Premise::Spread(_)));
     let options = Options::default();
-    match Oracle::new(&options, Deadline::of(&options)).ask(subject, &question) {
-        Answer::Possible(mut layout) => layout.placements.pop(),
-        _ => None,
-    }
+    Oracle::new(&options, Deadline::of(&options)).ask(subject, &question)
 }
 
 fn off_every_cycle(problem: &Problem, id: PartitionId, placement: &Placement) -> NodeSet {

@@ -5,6 +5,8 @@
 //! to the optimal layout of the final set.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -140,9 +142,14 @@ pub fn plan_change(
         max_move_cost: options.solver.max_move_cost,
         most_solves: Terms::MOST_SOLVES,
     };
-    let time_limit = options.schedule.time_limit.min(deadline.left().max(kept));
-    let waves = ScheduleOptions { time_limit, ..options.schedule.clone() };
-    let schedule = match schedule_near(&problem, layout.ok_or(ChangeError::OutOfTime)?, &waves, Some(&terms)) {
+    let mut waves = options.schedule.clone();
+    waves.time_limit = waves.time_limit.min(deadline.left().max(kept));
+    // After a stop, the best layout so far still gets its waves, but no other layout is looked for.
+    let terms = Some(&terms).filter(|_| !options.solver.stop.load(Relaxed));
+    if terms.is_some() {
+        waves.stop = Arc::clone(&options.solver.stop);
+    }
+    let schedule = match schedule_near(&problem, layout.ok_or(ChangeError::OutOfTime)?, &waves, terms) {
         Ok(schedule) => schedule,
         Err(Refusal::OutOfTime) => return Err(ChangeError::OutOfTime),
         Err(refusal) => return Err(ChangeError::Unsafe(problem.into(), refusal)),

@@ -72,7 +72,7 @@ impl Resilience {
         });
         let (quorum_only, time_limit) = (self.quorum_only, self.time_limit.saturating_sub(started.elapsed()));
         let options = ResilienceOptions { down, drain, quorum_only, time_limit, threads: self.threads, stop };
-        let found = operate::resilience(&problem, &layout, &options);
+        let found = operate::resilience(&problem, &layout, &options)?;
         let json = || operate::resilience_to_json(&problem, &found);
         if let Output::File(file) = &output {
             file.write(|out| out.write_all(json().as_bytes()))?;

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use quorate::operate::{self, Refusal, ScheduleFormat, ScheduleOptions};
-use quorate::{Cost, Fit, OutputFile, Plan};
+use quorate::{Cost, Fit, OutputFile};
 
 use crate::cli::output::{self, Output};
-use crate::cli::{Answer, abandon, flags, input};
+use crate::cli::{Answer, abandon, flags, input, stop};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -120,12 +120,14 @@ impl Schedule {
             output::warn("this is a best-effort plan, so the last wave ends in a layout that still breaks rules");
         }
         let Self { allow_exposure, accept_data_loss, max_extra_cost, .. } = self;
-        let time_limit = self.time_limit.saturating_sub(started.elapsed() + Plan::time_to_write(&problem));
+        // A tenth of the time is kept for writing.
+        let time_limit = self.time_limit.saturating_sub(started.elapsed() + self.time_limit / 10);
         let options = ScheduleOptions {
             allow_exposure,
             accept_data_loss,
             max_extra_cost,
             time_limit,
+            stop: stop::flag(),
             ..self.throttles.options()
         };
         let ordered = operate::schedule_plan(&problem, &plan, &options);

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use quorate_models::{DomainId, Layout, MetricId, NodeId, PartitionId, Problem, Seeds, Tree};
 
+use crate::SolveError;
 use crate::deadline::Deadline;
 pub use removal::Removal;
 
@@ -216,7 +217,7 @@ impl Resilience {
 }
 
 /// Takes out the nodes that `options` names, if any, and then tries each loss on `layout`.
-pub fn resilience(problem: &Problem, layout: &Layout, options: &ResilienceOptions) -> Resilience {
+pub fn resilience(problem: &Problem, layout: &Layout, options: &ResilienceOptions) -> Result<Resilience, SolveError> {
     /// The share of the time limit that is left for the losses in hand, and for the output.
     const WINDING_UP: f64 = 0.1;
     let deadline = Deadline::of(&room::solver_options(options)).share(1.0 - WINDING_UP);
@@ -242,5 +243,5 @@ pub fn resilience(problem: &Problem, layout: &Layout, options: &ResilienceOption
         rest.iter().for_each(|rest| try_losses(rest, &Layout::today(rest)));
         found.removal = Some(removal);
     }
-    found
+    deadline.check().map(|()| found)
 }

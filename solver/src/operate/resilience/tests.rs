@@ -10,7 +10,7 @@ fn of(found: &Resilience, problem: &Problem, name: &str) -> Scenario {
 }
 
 fn today(problem: &Problem) -> Resilience {
-    resilience(problem, &Layout::today(problem), &ResilienceOptions::default())
+    resilience(problem, &Layout::today(problem), &ResilienceOptions::default()).unwrap()
 }
 
 fn cart(nodes: [&str; 3]) -> serde_json::Value {
@@ -94,7 +94,7 @@ fn every_answer_on_room_agrees_with_the_exact_solver() {
     let read = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     for seed in (read("QUORATE_SEED", 0)..).take(read("QUORATE_CASES", 25) as usize) {
         let (before, layout) = random_case(seed);
-        let found = resilience(&before, &layout, &ResilienceOptions::default());
+        let found = resilience(&before, &layout, &ResilienceOptions::default()).unwrap();
         for scenario in found.scenarios.iter().step_by(4) {
             let mut description = quorate_models::advance(&before, &layout);
             scenario.nodes.iter().for_each(|&node| description.nodes[node].state = NodeState::Down);

@@ -36,7 +36,7 @@ pub use replay::{ReplayError, replay};
 use setting::Setting;
 use waves::Scheduler;
 
-use crate::{Measured, Outcome, Status};
+use crate::{Measured, Outcome, SolveError, Status};
 
 /// The limits on a schedule. Start from [`ScheduleOptions::default`].
 #[derive(Clone, Debug)]
@@ -238,9 +238,9 @@ pub enum Refusal {
     /// These steps wait for each other, and no spare node helps. Those on a cycle come first.
     #[error("no safe order was found, as these steps block each other")]
     Deadlock(Vec<Blocked>),
-    /// The schedule failed its replay.
+    /// The schedule failed its replay, or the solver found itself at fault.
     #[error("internal error, please report it: {0}")]
-    Internal(#[from] ReplayError),
+    Internal(String),
 }
 
 impl Refusal {
@@ -279,10 +279,15 @@ pub fn schedule_near(
         return Err(Refusal::Illegal(violations));
     }
     let schedule = match (order(&setting, goal, goal, options), terms.filter(|_| !options.best_effort)) {
-        (Err(refusal), Some(terms)) => replan::replan(&setting, goal, options, terms, refusal)?,
-        (ordered, _) => ordered?,
+        (Err(refusal), Some(terms)) => replan::replan(&setting, goal, options, terms, refusal),
+        (ordered, _) => ordered,
     };
-    replay::replay_under(problem, &setting.active, goal, &schedule, options)?;
+    if let Err(SolveError::Internal(fault)) = setting.deadline.check() {
+        return Err(Refusal::Internal(fault));
+    }
+    let schedule = schedule?;
+    replay::replay_under(problem, &setting.active, goal, &schedule, options)
+        .map_err(|error| Refusal::Internal(error.to_string()))?;
     Ok(schedule)
 }
 
