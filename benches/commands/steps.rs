@@ -33,7 +33,7 @@ const ON_EVERY_CASE: [Line; 19] = [
     ("why", "why problem.json plan.json --service fabric:/App/Svc0 --node n1 --time-limit"),
     ("admit", "admit problem.json newcomer.json --time-limit"),
     ("advance", "advance problem.json plan.json -o next.json"),
-    ("schedule", "schedule problem.json plan.json --allow-exposure -o waves.json"),
+    ("schedule", "schedule problem.json plan.json --allow-exposure -o waves.json --time-limit"),
     ("resilience", "resilience problem.json plan.json --time-limit"),
     ("report", "report problem.json plan.json -o report.html"),
     ("export", "export problem.json -o model.mps --time-limit"),

@@ -11,6 +11,9 @@ use super::schedule::ThrottleFlags;
 use crate::cli::output::Output;
 use crate::cli::{Answer, abandon, input};
 
+/// Past this, the page says that `schedule` orders the waves.
+const TIME_FOR_WAVES: Duration = Duration::from_secs(10);
+
 /// Write one self-contained HTML page on today's layout, or on a plan
 #[derive(clap::Args)]
 #[command(
@@ -32,7 +35,8 @@ impl Report {
     pub(super) fn run(self) -> Result<Answer> {
         let output = Output::new(self.output.as_deref(), &self.files)?;
         let (problem, plan) = input::load_problem_and_plan(&self.files, Fit::Exact)?;
-        let page = render_report(&problem, plan.as_ref(), &self.throttles.options())?;
+        let options = ScheduleOptions { time_limit: TIME_FOR_WAVES, ..self.throttles.options() };
+        let page = render_report(&problem, plan.as_ref(), &options)?;
         output.write(|out| out.write_all(page.as_bytes()))?;
         let answer = Answer::Yes.unless_outage(&problem);
         abandon((problem, plan));

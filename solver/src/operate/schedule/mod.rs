@@ -24,7 +24,7 @@ use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use quorate_models::{
     Cost, Layout, MetricId, NodeId, NodeState, PartitionId, Placement, Problem, Rule, Violation, check,
@@ -285,10 +285,14 @@ pub fn schedule_near(
     if let Err(SolveError::Internal(fault)) = setting.deadline.check() {
         return Err(Refusal::Internal(fault));
     }
-    let schedule = schedule?;
-    replay::replay_under(problem, &setting.active, goal, &schedule, options)
-        .map_err(|error| Refusal::Internal(error.to_string()))?;
-    Ok(schedule)
+    // A schedule that is found at the last moment still gets a little time for its replay.
+    let (schedule, found) = (schedule?, Instant::now());
+    let is_late = || found.elapsed() > Duration::from_millis(500) && setting.deadline.is_past();
+    match replay::replay_under(problem, &setting.active, goal, &schedule, options, &is_late) {
+        Ok(()) => Ok(schedule),
+        Err(error) if error.reason == replay::LATE => Err(Refusal::OutOfTime),
+        Err(error) => Err(Refusal::Internal(error.to_string())),
+    }
 }
 
 /// The waves that lead to `end`, priced against the planned `goal`.

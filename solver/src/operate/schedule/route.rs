@@ -13,6 +13,8 @@ use crate::ledger::Charge;
 const MOST_SEARCHED: usize = 12;
 /// Beyond [`MOST_SEARCHED`], the flawless next steps that are enough to choose from.
 const ENOUGH_CHOICES: usize = 4;
+/// The next steps that are tried at most. A wide partition may have thousands, and none of them flawless.
+const MOST_TRIED: usize = 200;
 
 pub(super) type Charges = SmallVec<[Charge; 2]>;
 
@@ -252,7 +254,7 @@ impl<'a> Route<'a> {
     pub(super) fn choices(&self) -> Vec<(Change, Score)> {
         let searches = self.pending().count() <= MOST_SEARCHED;
         let (mut known, mut choices, mut flawless) = (FxHashMap::default(), Vec::new(), 0);
-        for change in self.pending().filter(|&change| self.may_come_next(change)) {
+        for change in self.pending().filter(|&change| self.may_come_next(change)).take(MOST_TRIED) {
             let next = self.after(change);
             let rest = if searches { next.least(self, &mut known) } else { Score::default() };
             let score = self.score(change, &next) + rest;

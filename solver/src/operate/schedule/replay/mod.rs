@@ -14,6 +14,9 @@ use super::{Action, Schedule, ScheduleOptions, Step};
 use acceptance::{Affinities, objections};
 use loads::{Loads, peak, share};
 
+/// The reason of a replay that was cut short.
+pub(super) const LATE: &str = "time ran out";
+
 /// The first rule that a schedule breaks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("wave {wave} of the schedule: {reason}")]
@@ -45,15 +48,17 @@ pub fn replay(
     schedule: &Schedule,
     options: &ScheduleOptions,
 ) -> Result<(), ReplayError> {
-    replay_under(problem, &problem.rules_before_draining(), goal, schedule, options)
+    replay_under(problem, &problem.rules_before_draining(), goal, schedule, options, &|| false)
 }
 
+/// It also fails once it `is_late`.
 pub(super) fn replay_under(
     problem: &Problem,
     active: &Problem,
     goal: &Layout,
     schedule: &Schedule,
     options: &ScheduleOptions,
+    is_late: &dyn Fn() -> bool,
 ) -> Result<(), ReplayError> {
     let at_the_end = |reason| Err(ReplayError { wave: schedule.waves.len(), reason });
     let (layout, mut end) = (Layout::today(problem), schedule.replace_in(goal));
@@ -72,6 +77,7 @@ pub(super) fn replay_under(
     for (wave, steps) in (1..).zip(&schedule.waves) {
         let played = match steps.iter().find(|step| untouchable.binary_search(&step.partition).is_ok()) {
             Some(step) => Err(format!("{}: the partition has lost its quorum", step.describe(problem))),
+            None if is_late() => Err(LATE.into()),
             None => cluster.play(steps),
         };
         played.map_err(|reason| ReplayError { wave, reason })?;
