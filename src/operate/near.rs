@@ -15,6 +15,8 @@ const SOLVES_IN_SOLVE: usize = 16;
 const MOST_REPLICAS_SOLVED_AGAIN: usize = 100;
 /// `solve` leaves it to `schedule` to order plans with more changes than this, in all or in one partition.
 const MOST_PREVIEWED: [usize; 2] = [20_000, 100];
+/// Likewise in a problem with more partitions than this, where the look ahead would take as long as the solve.
+const MOST_PARTITIONS_PREVIEWED: usize = 50_000;
 
 /// Orders the changes of `plan`, or those of a layout of nearly the same cost if the plan's own have no safe order.
 ///
@@ -62,7 +64,7 @@ pub(crate) fn preview(problem: &Problem, mut plan: Plan, options: &Options, time
     };
     let planned = arrivals(goal);
     let [total, widest] = [planned.iter().sum(), planned.iter().copied().max().unwrap_or(0)];
-    if total > MOST_PREVIEWED[0] || widest > MOST_PREVIEWED[1] {
+    if total > MOST_PREVIEWED[0] || widest > MOST_PREVIEWED[1] || problem.partitions.len() > MOST_PARTITIONS_PREVIEWED {
         return plan;
     }
     let is_small = goal.placements.iter().map(|replicas| replicas.len()).sum::<usize>() <= MOST_REPLICAS_SOLVED_AGAIN;
