@@ -14,7 +14,11 @@ pub fn explain_refusal(problem: &Problem, refusal: &Refusal) -> Vec<String> {
     let more = (details.len() > MOST_NAMED).then(|| format!("and {} more", details.len() - MOST_NAMED));
     let title = format!("{refusal}{}", if details.is_empty() { "" } else { ":" });
     let details = details.into_iter().take(MOST_NAMED).chain(more).map(|line| format!("  {line}"));
-    [title].into_iter().chain(details).chain([format!("help: {}", way_out(refusal))]).collect()
+    let is_held_up = matches!(refusal, Refusal::Deadlock(_)) && !problem.outage().quorum_lost.is_empty();
+    let note =
+        "note: without --accept-data-loss, partitions in quorum loss stay where they are, and may hold that room";
+    let last = is_held_up.then(|| note.into()).into_iter().chain([format!("help: {}", way_out(refusal))]);
+    [title].into_iter().chain(details).chain(last).collect()
 }
 
 fn list_details(problem: &Problem, refusal: &Refusal) -> Vec<String> {

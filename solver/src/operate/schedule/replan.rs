@@ -5,6 +5,7 @@
 //! by the checker and then by scheduling it, so nothing here needs to be trusted.
 
 use std::collections::BTreeMap;
+use std::iter::Take;
 use std::num::NonZeroUsize;
 
 use quorate_models::{
@@ -21,7 +22,7 @@ use crate::ledger::Ledger;
 use crate::watch::{Stall, solve_while_gaining};
 
 /// The ways out of one obstacle that are given to the solver.
-const BRANCHES: usize = 4;
+const BRANCHES: usize = 16;
 /// The reachable placements of one partition that are tried for room.
 const MOST_CANDIDATES: usize = 64;
 
@@ -108,7 +109,7 @@ impl Impasse {
     }
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
     fn is_over(&self) -> bool {
         self.best.as_ref().is_some_and(|best| best.extra_cost <= self.allowance) || self.setting.deadline.is_past()
     }
@@ -132,40 +133,46 @@ impl Search<'_> {
         }
     }
 
-    /// Tries the layout in which each of `partitions` has its nearest safe placement with room. Returns, for one that
-    /// has none, the restrictions under which the solver could make room.
+    /// Tries the layout in which each of `partitions` has its nearest safe placement with room. Returns the restrictions
+    /// under which the solver could make room for other safe placements, of one partition that has none if there is one.
     fn avoid_exposure(&mut self, impasse: &Impasse, partitions: &[PartitionId]) -> Vec<Pools> {
         let (setting, problem) = (self.setting, self.setting.problem);
         let (mut layout, mut pools) = (impasse.layout.clone(), impasse.pools.clone());
         let (mut ledger, mut hardest) = (Ledger::new(problem, &layout), None);
         for &id in partitions.iter().take_while(|_| !setting.deadline.is_past()) {
             let planned = layout.placements[id].clone();
-            let rank = |node: NodeId| match planned.iter().any(|replica| replica.node == node) {
-                true => -1.0,
-                false => ledger.fullness(node, problem.partitions[id].fresh.secondary),
+            let follows = |own: &Placement| {
+                let then =
+                    |other: PartitionId| if other == id { own.clone() } else { layout.placements[other].clone() };
+                !setting.kin.concerned(problem, &id).iter().any(|&child| is_parted(problem, child, then))
             };
-            let mut crowded = Vec::new();
-            let fitting = Reach::new(setting, id, planned.len(), rank).take(MOST_CANDIDATES).find_map(|nodes| {
-                let mut safe = self.safe_placements(id, &nodes, &planned).peekable();
-                crowded.extend((crowded.len() < BRANCHES && safe.peek().is_some()).then(|| self.confine(id, &nodes)));
-                let follows = |own: &Placement| {
-                    let then =
-                        |other: PartitionId| if other == id { own.clone() } else { layout.placements[other].clone() };
-                    !setting.kin.concerned(problem, &id).iter().any(|&child| is_parted(problem, child, then))
-                };
+            let fitting = self.nearest(id, &planned, &ledger).find_map(|nodes| {
+                let mut safe = self.safe_placements(id, &nodes, &planned);
                 Some((safe.find(|own| follows(own) && ledger.try_replace(id, &planned, own))?, nodes.clone()))
             });
-            if hardest.as_ref().is_none_or(|&(_, has_room, _)| has_room && fitting.is_none()) {
-                hardest = Some((id, fitting.is_some(), crowded));
-            }
-            if let Some((placement, nodes)) = fitting {
-                layout.placements[id] = placement;
-                pools.insert(id, self.confine(id, &nodes));
+            match fitting {
+                Some((placement, nodes)) => {
+                    layout.placements[id] = placement;
+                    pools.insert(id, self.confine(id, &nodes));
+                }
+                None => hardest = hardest.or(Some(id)),
             }
         }
         self.try_layout(layout, pools);
-        let Some((id, _, crowded)) = hardest else { return Vec::new() };
-        crowded.into_iter().map(|pool| impasse.pools.clone().into_iter().chain([(id, pool)]).collect()).collect()
+        let Some(id) = hardest.or(partitions.first().copied()).filter(|_| !self.is_over()) else { return Vec::new() };
+        let planned = &impasse.layout.placements[id];
+        let is_safe = |nodes: &Nodes| self.safe_placements(id, nodes, planned).next().is_some();
+        let confined = |nodes| impasse.pools.clone().into_iter().chain([(id, self.confine(id, &nodes))]).collect();
+        self.nearest(id, planned, &ledger).filter(is_safe).take(BRANCHES).map(confined).collect()
+    }
+
+    /// The first sets of nodes that `id` can reach safely. Within a cell it keeps a `planned` node, or takes the emptiest.
+    fn nearest(&self, id: PartitionId, planned: &Placement, ledger: &Ledger) -> Take<Reach<'a>> {
+        let rank = |node: NodeId| match planned.iter().any(|replica| replica.node == node) {
+            true => -1.0,
+            false => ledger.fullness(node, self.setting.problem.partitions[id].fresh.secondary),
+        };
+        Reach::new(self.setting, id, planned.len(), rank).take(MOST_CANDIDATES)
     }
 
     /// The legal placements of `id` on `nodes` that have a safe order, with the `planned` primary first.

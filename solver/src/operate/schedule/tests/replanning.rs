@@ -116,7 +116,7 @@ fn a_proof_of_no_safe_order_is_true_and_a_safe_layout_within_one_more_move_is_fo
             Err(_) => missed.extend(fewest_safe_moves(&problem, moves + 1).map(|_| seed)),
         }
     }
-    // The search for another layout is not complete: over many more seeds, it misses about one in thirty.
+    // The search for another layout is not complete: over many more seeds, it misses about one in twenty.
     assert!(
         20 * missed.len() < replanned && trapped > 5,
         "{replanned} replanned, {trapped} trapped, missed {missed:?}"
