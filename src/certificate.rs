@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use quorate_formats::certificate::{CertificateFile, Digests};
 use quorate_formats::{Diagnostic, Source};
-use quorate_models::verify::{Evidence, IMPOSSIBLE, Stop, Verifier};
 use quorate_models::{Objective, Problem, Values, limits};
-use quorate_solver::{Measured, Options, SolveError, Status, exact};
+use quorate_proof::{Evidence, IMPOSSIBLE, Stop, Verifier};
+use quorate_solver::{Measured, Options, SolveError, Status, linear};
 use serde::Serialize;
 
 pub use verification::{Confirmation, Judgement, Verification};
@@ -124,7 +124,7 @@ fn judge(problem: &Problem, plan: &Plan, certificate: &Certificate, stop: Stop) 
         return Verification::undecided("the plan claims nothing: its run ended without an answer");
     }
     let claims = claims(plan);
-    let encoder = |ceilings: &Values| exact::formula_until(problem, ceilings, stop);
+    let encoder = |ceilings: &Values| linear::formula_until(problem, ceilings, stop);
     let values: Vec<_> = claims.iter().map(|claim| (claim.objective, claim.value)).collect();
     match (Verifier { problem, encoder: &encoder, stop }).confirm(plan.max_move_cost, &values, evidence) {
         Err(_) if stop() => {

@@ -46,7 +46,7 @@ pub use quorum::quorum_risks;
 pub use solve::{Fallback, solve, solve_with};
 pub use summary::{describe_size, format_gap, summarize_plan, summarize_problem, summarize_verdict};
 pub use verdict::{Verdict, check, check_plan};
-pub use {quorate_formats as formats, quorate_models as models, quorate_solver as solver};
+pub use {quorate_formats as formats, quorate_models as models, quorate_proof as proof, quorate_solver as solver};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]

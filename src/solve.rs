@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
+use quorate_explain::{self as explain, Conflict};
 use quorate_formats::cause::Cause;
 use quorate_models::Problem;
-use quorate_solver::explain::{self, Conflict};
 use quorate_solver::{Options, SolveError};
 
 use crate::Plan;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use quorate_models::verify::Evidence;
+use quorate_proof::Evidence;
 use serde::{Deserialize, Serialize};
 
 use crate::json::{self, same_name, top_keys};

@@ -4,7 +4,7 @@
 use quorate_formats::certificate::CertificateFile;
 use quorate_fuzz::{SHOP, decode, shown};
 use quorate_models::Objective;
-use quorate_models::verify::Verifier;
+use quorate_proof::Verifier;
 
 const OPTIMUM: [(Objective, u64); 3] = [(Objective::Unplaced, 0), (Objective::Reserve, 0), (Objective::MoveCost, 21)];
 

@@ -1,7 +1,7 @@
 //! Placement problems, layouts, rules, objectives and their checker, in whole numbers.
 //!
 //! A [`Description`] is a cluster in the user's names. [`Problem::new`] validates it once and turns
-//! it into dense ids and node sets. [`check`] judges any [`Layout`] of a problem, and [`verify`] any bound.
+//! it into dense ids and node sets. [`check`] judges any [`Layout`] of a problem.
 
 mod advance;
 mod build;
@@ -19,7 +19,6 @@ mod outage;
 mod problem;
 mod room;
 mod rules;
-pub mod verify;
 
 pub use advance::advance;
 pub use build::{Inspector, Remark};
@@ -30,7 +29,7 @@ pub use finding::{Finding, Place, Step, closest};
 pub use ids::{DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
 pub use layout::{Layout, Placement, Replica};
 pub use loads::NodeLoads;
-pub use objective::{BalanceTerm, Cost, Objective, Values};
+pub use objective::{BalanceTerm, Cost, Objective, Values, open_ceilings};
 pub use outage::{Outage, Seeds};
 pub use problem::{
     Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,

@@ -167,6 +167,14 @@ impl Values {
     }
 }
 
+/// The ceilings that every legal layout is within: only the budget.
+pub fn open_ceilings(budget: Option<Cost>) -> Values {
+    let mut ceilings = Values::default();
+    Objective::ALL.into_iter().for_each(|objective| ceilings[objective] = u64::MAX);
+    ceilings[Objective::MoveCost] = budget.map_or(u64::MAX, |budget| budget.0);
+    ceilings
+}
+
 /// ⌈amount · factor / divisor⌉, saturating.
 #[inline]
 fn scaled_up(amount: u64, factor: u64, divisor: u64) -> u64 {

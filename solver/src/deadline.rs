@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::{Options, SolveError};
 
 #[derive(Clone)]
-pub(crate) struct Deadline {
+pub struct Deadline {
     at: Instant,
     /// Any of these ends it early.
     flags: Vec<Arc<AtomicBool>>,
@@ -17,41 +17,41 @@ pub(crate) struct Deadline {
 
 impl Deadline {
     /// The end of a run with `options` that starts now.
-    pub(crate) fn of(options: &Options) -> Self {
+    pub fn of(options: &Options) -> Self {
         const TEN_YEARS: Duration = Duration::from_secs(320_000_000);
         let at = Instant::now() + options.time_limit.min(TEN_YEARS);
         Self { at, flags: vec![Arc::clone(&options.stop)], fault: Arc::default() }
     }
 
-    pub(crate) fn or_when(&self, flag: &Arc<AtomicBool>) -> Self {
+    pub fn or_when(&self, flag: &Arc<AtomicBool>) -> Self {
         Self { flags: self.flags.iter().chain([flag]).cloned().collect(), ..self.clone() }
     }
 
-    pub(crate) fn or_after(&self, time: Duration) -> Self {
+    pub fn or_after(&self, time: Duration) -> Self {
         Self { at: Instant::now() + time.min(self.left()), ..self.clone() }
     }
 
     /// The end of this `share` of the time that is left.
-    pub(crate) fn share(&self, share: f64) -> Self {
+    pub fn share(&self, share: f64) -> Self {
         self.or_after(self.left().mul_f64(share))
     }
 
-    pub(crate) fn left(&self) -> Duration {
+    pub fn left(&self) -> Duration {
         let is_stopped = self.fault.get().is_some() || self.flags.iter().any(|flag| flag.load(Relaxed));
         if is_stopped { Duration::ZERO } else { self.at.saturating_duration_since(Instant::now()) }
     }
 
-    pub(crate) fn is_past(&self) -> bool {
+    pub fn is_past(&self) -> bool {
         self.left().is_zero()
     }
 
     /// Ends the work, and keeps `fault` for [`Deadline::check`].
-    pub(crate) fn fail(&self, fault: String) {
+    pub fn fail(&self, fault: String) {
         self.fault.get_or_init(|| fault);
     }
 
     /// Passes on the `result` of a solve, and keeps an internal error even if the caller can do without the answer.
-    pub(crate) fn note<T>(&self, result: Result<T, SolveError>) -> Result<T, SolveError> {
+    pub fn note<T>(&self, result: Result<T, SolveError>) -> Result<T, SolveError> {
         if let Err(SolveError::Internal(fault)) = &result {
             self.fail(fault.clone());
         }
@@ -59,7 +59,7 @@ impl Deadline {
     }
 
     /// The first internal error of any work under this deadline. Whoever made the deadline asks before it answers.
-    pub(crate) fn check(&self) -> Result<(), SolveError> {
+    pub fn check(&self) -> Result<(), SolveError> {
         self.fault.get().map_or(Ok(()), |fault| Err(SolveError::Internal(fault.clone())))
     }
 }

@@ -2,10 +2,10 @@
 
 use quorate_models::{Cost, Description, Layout, NodeId, Objective, Problem};
 
-use crate::board::Stage;
 use crate::deadline::Deadline;
+use crate::shared::Stage;
 use crate::watch::{Stall, solve_while_gaining};
-use crate::{Board, Options, SolveError, exact};
+use crate::{Options, SharedState, SolveError, linear};
 
 /// Node `a` is too full. Moving the first replica mends that for 1, and moving the second for 40.
 pub(crate) fn overloaded() -> Problem {
@@ -26,9 +26,9 @@ pub(crate) fn moving(problem: &Problem, partition: usize) -> Layout {
 }
 
 #[track_caller]
-pub(crate) fn assert_fails(board: Board, words: &str) {
-    assert!(board.is_over());
-    let result = board.finish();
+pub(crate) fn assert_fails(shared: SharedState, words: &str) {
+    assert!(shared.is_over());
+    let result = shared.finish();
     assert!(matches!(&result, Err(SolveError::Internal(fault)) if fault.contains(words)), "{result:?}");
 }
 
@@ -36,46 +36,46 @@ pub(crate) fn assert_fails(board: Board, words: &str) {
 fn a_layout_below_a_bound_fails_whichever_comes_first() {
     let (problem, options) = (overloaded(), Options::default());
     for is_bound_first in [false, true] {
-        let board = Board::new(&problem, &options);
-        let mut steps: [&dyn Fn(); 2] = [&|| _ = board.offer(moving(&problem, 0)), &|| {
-            board.prove(Objective::MoveCost, &board.open_ceilings(), 11)
+        let shared = SharedState::new(&problem, &options);
+        let mut steps: [&dyn Fn(); 2] = [&|| _ = shared.offer(moving(&problem, 0)), &|| {
+            shared.prove(Objective::MoveCost, &shared.open_ceilings(), 11)
         }];
         steps.rotate_left(is_bound_first.into());
         steps.iter().for_each(|step| step());
-        assert_fails(board, "has move-cost 1, against a proof that the least is 1.1");
+        assert_fails(shared, "has move-cost 1, against a proof that the least is 1.1");
     }
 }
 
 #[test]
 fn a_bound_on_an_objective_that_is_not_minimised_is_held_to_layouts_too() {
     let (problem, options) = (overloaded(), Options::default());
-    let board = Board::new(&problem, &options);
-    board.prove(Objective::Peak, &board.open_ceilings(), 601);
-    board.offer(moving(&problem, 1));
-    assert_fails(board, "peak");
+    let shared = SharedState::new(&problem, &options);
+    shared.prove(Objective::Peak, &shared.open_ceilings(), 601);
+    shared.offer(moving(&problem, 1));
+    assert_fails(shared, "peak");
 }
 
 #[test]
 fn a_failure_of_highs_fails_the_run() {
     // The model lacks the budget, so the checker refuses every optimum that HiGHS gives.
     let (problem, options) = (overloaded(), Options { max_move_cost: Some(Cost(0)), ..Options::default() });
-    let board = Board::new(&problem, &options);
-    let ceilings = quorate_models::verify::open_ceilings(None);
-    assert!(!exact::solve_stage(
-        &board,
+    let shared = SharedState::new(&problem, &options);
+    let ceilings = quorate_models::open_ceilings(None);
+    assert!(!linear::solve_stage(
+        &shared,
         &Stage { objective: Objective::MoveCost, ceilings, value: None, bound: 0 },
         None
     ));
-    assert_fails(board, "HiGHS failed on `move-cost`");
+    assert_fails(shared, "HiGHS failed on `move-cost`");
 }
 
 #[test]
 fn a_fault_in_a_side_question_reaches_the_whole_run() {
     let (problem, options) = (overloaded(), Options::default());
     let whole = Deadline::of(&options);
-    let lie = |board: &Board| {
-        board.offer(moving(&problem, 0));
-        board.prove_infeasible();
+    let lie = |shared: &SharedState| {
+        shared.offer(moving(&problem, 0));
+        shared.prove_infeasible();
     };
     let side = solve_while_gaining(&problem, &options, &whole.share(0.5), Stall::for_price(&options), lie);
     assert!(whole.is_past());

@@ -1,48 +1,65 @@
 //! Exact solvers, bounds and search for replica placement. Nothing here does I/O or prints.
 
-mod auto;
-mod board;
+mod bounds;
 mod certify;
+mod context;
 mod deadline;
-pub mod exact;
-pub mod explain;
+mod dense;
 #[cfg(test)]
 mod faults;
 pub mod heuristics;
-mod ledger;
-pub mod multicluster;
-pub mod operate;
+mod improvers;
+pub mod linear;
+mod load_tracker;
+mod numbers;
 mod options;
 mod outcome;
+mod parameters;
+mod portfolio;
+mod search;
+mod shared;
 mod watch;
+
+/// What explanations and operations build on. It is no part of the library's promised surface.
+#[doc(hidden)]
+pub mod engine {
+    pub use crate::bounds::crowding::{Crowding, Oversize, find_crowding, forced_cost, involved};
+    pub use crate::deadline::Deadline;
+    pub use crate::load_tracker::*;
+    pub use crate::numbers::least;
+    pub use crate::shared::*;
+    pub use crate::watch::*;
+    pub use crate::work;
+}
 
 use quorate_models::{Layout, Problem};
 
-use board::Board;
 pub use certify::{Certifier, Records};
 pub use options::{Backend, Options, ProgressHook};
 pub use outcome::{Measured, Outcome, Progress, SolveError, Status};
+use shared::SharedState;
 
 /// Finds the best legal layout of `problem` that the time allows, with a proved bound on each objective.
 pub fn solve(problem: &Problem, options: &Options) -> Result<Outcome, SolveError> {
-    let board = Board::new(problem, options);
-    work(&board)?;
-    board.finish()
+    let shared = SharedState::new(problem, options);
+    work(&shared)?;
+    shared.finish()
 }
 
-/// Runs the chosen back end until the board is over.
-fn work(board: &Board) -> Result<(), SolveError> {
-    board.options.check_warm_start(board.problem)?;
-    board.offer(Layout::today(board.problem));
-    if let Some(layout) = &board.options.warm_start {
-        board.offer(layout.clone());
+/// Runs the chosen back end until the shared state is over.
+#[doc(hidden)]
+pub fn work(shared: &SharedState) -> Result<(), SolveError> {
+    shared.options.check_warm_start(shared.problem)?;
+    shared.offer(Layout::today(shared.problem));
+    if let Some(layout) = &shared.options.warm_start {
+        shared.offer(layout.clone());
     }
-    match board.options.backend {
-        Backend::Auto => auto::solve(board),
-        Backend::Ilp => exact::solve_ilp(board)?,
-        Backend::Sat => exact::solve_sat(board)?,
+    match shared.options.backend {
+        Backend::Auto => portfolio::solve(shared),
+        Backend::Ilp => linear::solve_ilp(shared)?,
+        Backend::Sat => linear::solve_sat(shared)?,
     }
-    auto::tidy(board);
+    improvers::tidy(shared);
     Ok(())
 }
 

@@ -58,7 +58,8 @@ impl Options {
         self.time_limit = left.saturating_sub(kept).max(left / 2);
     }
 
-    pub(crate) fn check_warm_start(&self, problem: &Problem) -> Result<(), SolveError> {
+    /// Refuses a warm start that is not a layout of `problem`.
+    pub fn check_warm_start(&self, problem: &Problem) -> Result<(), SolveError> {
         let misfit = self.warm_start.as_ref().and_then(|layout| layout.misfit(problem));
         misfit.map_or(Ok(()), |misfit| Err(SolveError::WarmStart(misfit)))
     }

@@ -5,23 +5,23 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use quorate_models::verify::open_ceilings;
+use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem, Values};
 
-use crate::board::Stage;
 use crate::deadline::Deadline;
-use crate::{Board, Measured, Options, Outcome, Progress, SolveError, Status};
+use crate::shared::Stage;
+use crate::{Measured, Options, Outcome, Progress, SharedState, SolveError, Status};
 
-pub(crate) const POLL: Duration = Duration::from_millis(5);
+pub const POLL: Duration = Duration::from_millis(5);
 
-pub(crate) enum Answer {
+pub enum Answer {
     Possible(Layout),
     Impossible,
     Undecided,
 }
 
 /// Whether some legal layout leaves at most `spare` replicas unplaced. An internal error goes to [`Deadline::check`].
-pub(crate) fn decide(problem: &Problem, spare: u64, options: &Options, deadline: &Deadline) -> Answer {
+pub fn decide(problem: &Problem, spare: u64, options: &Options, deadline: &Deadline) -> Answer {
     let is_enough = move |progress: &Progress| {
         progress.objective != Objective::Unplaced
             || progress.bound > spare
@@ -37,7 +37,7 @@ pub(crate) fn decide(problem: &Problem, spare: u64, options: &Options, deadline:
 }
 
 /// Solves until `deadline`, or until some progress `is_enough`. The time limit and stop flag of `options` are not read.
-pub(crate) fn solve_until(
+pub fn solve_until(
     problem: &Problem,
     options: &Options,
     deadline: &Deadline,
@@ -59,7 +59,7 @@ pub(crate) fn solve_until(
 }
 
 /// Tells when a run stands still, where its answer matters more than the last step of its proof.
-pub(crate) struct Stall {
+pub struct Stall {
     started: Instant,
     patience: Duration,
     /// The largest gap, as a share of the value, that may be left.
@@ -71,50 +71,50 @@ pub(crate) struct Stall {
 
 impl Stall {
     /// For a run that starts now, to find a price. A longer time limit buys more patience.
-    pub(crate) fn for_price(options: &Options) -> Self {
+    pub fn for_price(options: &Options) -> Self {
         let patience = (options.time_limit / 60).max(Duration::from_millis(250));
         Self { started: Instant::now(), patience, gap: 1.0, stage: None, reached: Duration::ZERO }
     }
 
     /// For a run whose layout will be carried out.
-    pub(crate) fn for_layout(options: &Options) -> Self {
+    pub fn for_layout(options: &Options) -> Self {
         let hasty = Self::for_price(options);
         Self { patience: hasty.patience.max(options.time_limit / 10), gap: 1e-4, ..hasty }
     }
 
     /// Whether a layout and its bound have stood still for a while, and for as long as they took.
-    pub(crate) fn has_come(&mut self, board: &Board) -> bool {
-        let (stage, elapsed) = (board.stage(), self.started.elapsed());
+    pub fn has_come(&mut self, shared: &SharedState) -> bool {
+        let (stage, elapsed) = (shared.stage(), self.started.elapsed());
         if std::mem::replace(&mut self.stage, stage) != stage {
             self.reached = elapsed;
         }
         let is_near = |open: &Stage| {
             open.value.is_some_and(|value| value.saturating_sub(open.bound) as f64 <= self.gap * value as f64)
         };
-        let Some(stage) = stage.filter(|_| board.open_stages().iter().all(is_near)) else { return false };
+        let Some(stage) = stage.filter(|_| shared.open_stages().iter().all(is_near)) else { return false };
         let patience = self.patience * if stage.objective == Objective::Unplaced { 10 } else { 1 };
         elapsed > self.reached + self.reached.max(patience)
     }
 }
 
-/// Solves until `deadline`, or until its `stall`. `prepare` may put on the board what is known already.
-pub(crate) fn solve_while_gaining(
+/// Solves until `deadline`, or until its `stall`. `prepare` may put in the shared state what is known already.
+pub fn solve_while_gaining(
     problem: &Problem,
     options: &Options,
     deadline: &Deadline,
     mut stall: Stall,
-    prepare: impl FnOnce(&Board),
+    prepare: impl FnOnce(&SharedState),
 ) -> Result<Outcome, SolveError> {
     let options = Options { time_limit: deadline.left(), stop: Arc::new(deadline.is_past().into()), ..options.clone() };
-    let board = Board::new(problem, &options);
-    prepare(&board);
-    let worked = watch(&options.stop, || deadline.is_past() || stall.has_come(&board), || crate::work(&board));
-    let outcome = deadline.note(worked.and_then(|()| board.finish()))?;
+    let shared = SharedState::new(problem, &options);
+    prepare(&shared);
+    let worked = watch(&options.stop, || deadline.is_past() || stall.has_come(&shared), || crate::work(&shared));
+    let outcome = deadline.note(worked.and_then(|()| shared.finish()))?;
     deadline.check().map(|()| outcome)
 }
 
 /// Does `work`, and meanwhile raises `stop` once it `is_over`.
-pub(crate) fn watch<T>(stop: &AtomicBool, mut is_over: impl FnMut() -> bool + Send, work: impl FnOnce() -> T) -> T {
+pub fn watch<T>(stop: &AtomicBool, mut is_over: impl FnMut() -> bool + Send, work: impl FnOnce() -> T) -> T {
     let (running, ended) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -128,12 +128,12 @@ pub(crate) fn watch<T>(stop: &AtomicBool, mut is_over: impl FnMut() -> bool + Se
 }
 
 /// Whether there is a layout, and it is proved to have the fewest replicas unplaced.
-pub(crate) fn settles_unplaced(progress: &Progress) -> bool {
+pub fn settles_unplaced(progress: &Progress) -> bool {
     progress.value.is_some() && progress.objective != Objective::Unplaced
 }
 
 /// The bound on `move-cost` among the `objectives` of a run with `options`, after the ceilings within which it holds.
-pub(crate) fn bound_on_cost(objectives: &[Measured], options: &Options) -> Option<(Values, u64)> {
+pub fn bound_on_cost(objectives: &[Measured], options: &Options) -> Option<(Values, u64)> {
     let position = objectives.iter().position(|measured| measured.objective == Objective::MoveCost)?;
     let mut ceilings = open_ceilings(options.max_move_cost);
     objectives[..position].iter().for_each(|measured| ceilings[measured.objective] = measured.value);
@@ -147,6 +147,6 @@ fn least_unplaced(outcome: &Outcome) -> u64 {
     bounds.filter(|&(objective, _)| objective == Objective::Unplaced).map(|(_, bound)| bound).max().unwrap_or(0)
 }
 
-pub(crate) fn count_replicas(problem: &Problem) -> u32 {
+pub fn count_replicas(problem: &Problem) -> u32 {
     u32::try_from(problem.most_replicas()).unwrap_or(u32::MAX)
 }

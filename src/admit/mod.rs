@@ -5,11 +5,11 @@ mod newcomers;
 
 use std::time::Instant;
 
+use quorate_explain::solve_with_newcomers;
 use quorate_formats::cause::Cause;
 use quorate_formats::json;
 use quorate_formats::plan_file::to_number;
 use quorate_models::{Description, Name, Objective, Problem, Report};
-use quorate_solver::explain::solve_with_newcomers;
 use quorate_solver::{Options, SolveError, Status};
 use serde::Serialize;
 use serde_json::Number;

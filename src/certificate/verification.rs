@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use quorate_formats::json;
 use quorate_formats::plan_file::to_number;
-use quorate_models::verify::{Argument, Evidence, IMPOSSIBLE, Shortfall};
+use quorate_proof::{Argument, Evidence, IMPOSSIBLE, Shortfall};
 use quorate_solver::Measured;
 use serde::Serialize;
 use serde_json::Number;

@@ -7,7 +7,7 @@ use std::{fmt, io};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use quorate::SolveError;
-use quorate::solver::exact::{self, Format};
+use quorate::solver::linear::{self, Format};
 
 use super::flags::SolverFlags;
 use super::output::{self, Output};
@@ -58,7 +58,7 @@ impl Export {
         let written = output.write(|out| {
             options.time_limit = options.time_limit.saturating_sub(started.elapsed());
             let mut text = TextSink { out, written: Ok(()) };
-            let exported = exact::export(&problem, &options, self.format(), &mut text);
+            let exported = linear::export(&problem, &options, self.format(), &mut text);
             text.written?;
             // Failing the write keeps the old file; the solver's own words are then the better message.
             exported.map_err(|error| io::Error::other(refusal.insert(error).clone()))

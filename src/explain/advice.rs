@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use quorate_explain::{Unusable, unusable_nodes};
 use quorate_models::{NodeSet, NodeState, Problem, Target, Tree};
-use quorate_solver::explain::{Unusable, unusable_nodes};
 
 use super::words::{agree, list_nodes, list_services, list_some};
 use crate::summary::page::counted;

@@ -1,10 +1,10 @@
 //! A conflict as the plan file and the summary say it.
 
+use quorate_explain::{Conflict, Demand, Explanation, Oversize, Premise, Shortfall};
 use quorate_formats::cause::{self, Cause, MOST_NAMES};
 use quorate_formats::plan_file::to_number;
 use quorate_models::{Cost, Objective, Problem};
 use quorate_solver::Outcome;
-use quorate_solver::explain::{Conflict, Demand, Explanation, Oversize, Premise, Shortfall};
 
 use super::hints::NearMisses;
 use super::notes::plan_notes;

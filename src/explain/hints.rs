@@ -2,8 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use quorate_explain::{Conflict, Exclusion, Premise};
 use quorate_models::{Inspector, Problem, Remark, ServiceId};
-use quorate_solver::explain::{Conflict, Exclusion, Premise};
 
 const MOST_SERVICES: usize = 20;
 const MOST_HINTS: usize = 5;

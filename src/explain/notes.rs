@@ -1,7 +1,7 @@
 //! Remarks on a plan: what is left unproved, and what holds an objective up.
 
+use quorate_explain::Explanation;
 use quorate_models::{Cost, Layout, MetricId, NodeId, Objective, PartitionId, Problem};
-use quorate_solver::explain::Explanation;
 use quorate_solver::{Outcome, Status};
 
 use super::objectives;

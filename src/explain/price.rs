@@ -1,8 +1,8 @@
 //! What it would cost for one node to have a replica that it lacks, or to do without one that it has.
 
+use quorate_explain::{Standing, solve_with_replica_on, solve_without_replica_on};
 use quorate_formats::plan_file::to_number;
 use quorate_models::{NodeId, check};
-use quorate_solver::explain::{Standing, solve_with_replica_on, solve_without_replica_on};
 use quorate_solver::{Options, Outcome, SolveError, Status};
 use serde::Serialize;
 use serde_json::Number;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use quorate_explain::{self as explain, Change};
 use quorate_formats::cause::Remedy;
 use quorate_formats::plan_file::to_number;
 use quorate_models::description::{DomainRule, Node, Text};
 use quorate_models::{NodeId, NodeState, Objective, Problem};
-use quorate_solver::explain::{self, Change};
 
 use super::words::{agree, list_node_ids, list_services, list_some};
 use crate::summary::page::counted;

@@ -1,8 +1,8 @@
 //! One rule's part in a conflict, in words.
 
+use quorate_explain::{Citation, Conflict, Demand, Exclusion, Premise, Shortfall};
 use quorate_formats::cause::{CitedRule, MOST_NAMES};
 use quorate_models::{Cost, DomainTree, MetricId, PartitionId, Problem, Rule, ServiceId, Spread, Tree};
-use quorate_solver::explain::{Citation, Conflict, Demand, Exclusion, Premise, Shortfall};
 
 use super::words::{agree, domain_kind, list_nodes, list_some};
 use crate::summary::page::counted;

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use quorate_explain::{Standing, standings};
 use quorate_formats::cause::Cause;
 use quorate_formats::json;
 use quorate_models::description::Text;
 use quorate_models::{
     Finding, Layout, Name, NodeId, PartitionId, Placement, Problem, Replica, Report, Rule, check, look_up, trim_name,
 };
-use quorate_solver::explain::{Standing, standings};
 use quorate_solver::{Options, SolveError};
 use serde::Serialize;
 

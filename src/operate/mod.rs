@@ -23,7 +23,7 @@ pub use near::{plan_as_scheduled, schedule_plan};
 pub(crate) use near::{preview, time_to_preview};
 pub use quorate_formats::operate::WhatIf;
 pub use quorate_models::Seeds;
-pub use quorate_solver::operate::{
+pub use quorate_operate::{
     Action, Blocked, Harm, Lack, Loss, Refusal, Removal, ReplayError, Resilience, ResilienceOptions, Room, Scenario,
     Schedule, ScheduleOptions, Step, replay, resilience, schedule,
 };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use quorate_models::{Layout, Objective, Problem};
-use quorate_solver::operate::{Refusal, Schedule, ScheduleOptions, Terms, schedule_near};
+use quorate_operate::{Refusal, Schedule, ScheduleOptions, Terms, schedule_near};
 use quorate_solver::{Options, Outcome};
 
 use super::refusal::{name_troubled, way_out};

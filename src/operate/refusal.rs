@@ -1,7 +1,7 @@
 //! Why there is no schedule, and what to do about it.
 
 use quorate_models::{PartitionId, Problem};
-use quorate_solver::operate::{Blocked, Refusal};
+use quorate_operate::{Blocked, Refusal};
 
 use crate::summary::page::name_some;
 

@@ -3,8 +3,8 @@
 use quorate_formats::Diagnostic;
 use quorate_formats::operate::{self, Figure, ReportContent, Trace};
 use quorate_models::{Layout, Name, Objective, Problem, Report, check};
+use quorate_operate::{Refusal, Schedule, ScheduleOptions, schedule};
 use quorate_solver::Progress;
-use quorate_solver::operate::{Refusal, Schedule, ScheduleOptions, schedule};
 
 use super::schedule::{count_actions, remark_on, to_file};
 use super::{explain_refusal, schedule_plan};

@@ -3,7 +3,7 @@
 use quorate_formats::json;
 use quorate_formats::plan_file::{OutageEntry, PartitionEntry, SeedsEntry};
 use quorate_models::{Name, NodeId, PartitionId, Problem, Tree, limits};
-use quorate_solver::operate::{Harm, Loss, Removal, Resilience, Room, Scenario};
+use quorate_operate::{Harm, Loss, Removal, Resilience, Room, Scenario};
 use serde::Serialize;
 
 use crate::outage::{self, count_seeds, name_partitions};

@@ -4,7 +4,7 @@ use quorate_formats::operate::{ScheduleFile, Shell, StepEntry, render_script};
 use quorate_formats::plan_file::to_number;
 use quorate_formats::{Diagnostic, json};
 use quorate_models::{NodeId, NodeState, Objective, PartitionId, Problem, limits};
-use quorate_solver::operate::{Action, Schedule, Step};
+use quorate_operate::{Action, Schedule, Step};
 
 use crate::describe_outage;
 use crate::outage::name_partitions;

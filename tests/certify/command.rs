@@ -1,6 +1,6 @@
 //! `solve --certificate` and `verify`, as a user runs them.
 
-use quorate::models::verify::Shortfall;
+use quorate::proof::Shortfall;
 use quorate::{Certificate, Fit, Source};
 use serde_json::{Value, json};
 

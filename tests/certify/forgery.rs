@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use quorate::models::verify::{Argument, Branch, Evidence, Lemma, PriceTree, Proof, Verifier, open_ceilings};
-use quorate::models::verify::{Facts, Formula};
+use quorate::models::open_ceilings;
+use quorate::proof::{Argument, Branch, Evidence, Lemma, PriceTree, Proof, Verifier};
+use quorate::proof::{Facts, Formula};
 use quorate::{Judgement, Objective, Plan, Problem, Status};
 use serde_json::json;
 

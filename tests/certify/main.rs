@@ -17,7 +17,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use fastrand::Rng;
-use quorate::models::verify::Evidence;
+use quorate::proof::Evidence;
 use quorate::{Certificate, Options, Plan, Problem, Verification};
 use serde_json::Value;
 

@@ -1,8 +1,8 @@
 //! Bounds from regions and zones: no prices rule out a legal layout, and they prove what one sum cannot.
 
 use fastrand::Rng;
-use quorate::models::verify::{Argument, Market, REGION_PRICE_BITS, RegionPrices};
 use quorate::models::{Layout, PartitionId};
+use quorate::proof::{AggregatedLagrangian, Argument, REGION_PRICE_BITS, RegionPrices};
 use quorate::{Certifier, Description, Objective, Options, Plan, Problem, Status};
 use serde_json::{Value, json};
 
@@ -43,16 +43,16 @@ fn no_prices_rule_out_a_legal_layout() {
             let (prices, is_open) = (random_prices(&problem, rng), rng.bool());
             let count = |id: PartitionId| layout.placements[id].len() as u32;
             let counts = |id| if is_open { 0..=u32::MAX } else { count(id)..=count(id) };
-            let market = Market::new(&problem, &prices, counts, &|| false).unwrap();
+            let lagrangian = AggregatedLagrangian::new(&problem, &prices, counts, &|| false).unwrap();
             let mut all = 0;
             for id in problem.partition_ids() {
                 let (least, paid) =
-                    (market.payment(&prices, id, |_, _| ()), true_payment(&problem, &prices, layout, id));
+                    (lagrangian.payment(&prices, id, |_, _| ()), true_payment(&problem, &prices, layout, id));
                 assert!(least.is_some_and(|(least, _)| least <= paid), "{least:?} above {paid}: {prices:?}\n{case}");
                 exact += usize::from(paid > 0 && least.is_some_and(|(least, _)| least == paid));
                 all += paid;
             }
-            assert!(!market.is_beyond(&prices, all, values), "{prices:?}\n{case}");
+            assert!(!lagrangian.is_beyond(&prices, all, values), "{prices:?}\n{case}");
         }
     }
     assert!(exact > 0, "no least payment was ever reached");

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use quorate::models::verify::{
-    Argument, Case as Prices, Demands, DomainPrices, Evidence, Facts, Question, Row, Rows, Scope, Tariff, Test,
-    Verifier, open_ceilings,
+use quorate::models::{NodeId, NodeSet, Values, check, open_ceilings};
+use quorate::proof::{
+    Argument, Case as Prices, Demands, DomainPrices, Duals, Evidence, Facts, Question, Row, Rows, Scope, Test, Verifier,
 };
-use quorate::models::{NodeId, NodeSet, Values, check};
-use quorate::solver::exact::formula;
+use quorate::solver::linear::formula;
 use quorate::{Backend, Judgement, Layout, Objective, Options, Problem, Status};
 
 use crate::exhaustive::{legal_layouts, optimum};
@@ -165,11 +164,11 @@ fn climb(scope: &Scope, answers: &[(Question, bool)], rng: &mut Rng) -> Vec<u64>
                 if rng.u8(..5) == 0 { (&mut next.zone_prices, 1 << 40) } else { (&mut next.prices, 1 << 16) };
             rng.choice(prices).into_iter().for_each(|price| *price = rng.choice([0, 1, 10, 500]).unwrap() * unit);
         }
-        let tariff = Tariff::new(&rows, &zones, &next, answers).unwrap();
+        let duals = Duals::new(&rows, &zones, &next, answers).unwrap();
         let parts: Vec<_> =
-            problem.node_ids().map(|node| tariff.knapsack(node).least(&[], &|| false).unwrap()).collect();
-        let bound = tariff.bound(&parts, rows.grain_and_ceiling().0);
-        drop(tariff);
+            problem.node_ids().map(|node| duals.knapsack(node).least(&[], &|| false).unwrap()).collect();
+        let bound = duals.bound(&parts, rows.gcd_and_ceiling().0);
+        drop(duals);
         if bounds.iter().all(|&earlier| bound >= earlier) {
             case = next;
         }

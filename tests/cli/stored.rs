@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use quorate::formats::{json, plan_file::PlanFile, problem_file};
-use quorate::models::verify::open_ceilings;
-use quorate::solver::exact::formula;
+use quorate::models::open_ceilings;
+use quorate::solver::linear::formula;
 use quorate::{Certificate, Objective, Source};
 use serde_json::Value;
 

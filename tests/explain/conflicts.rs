@@ -1,8 +1,8 @@
 //! Holds conflicts and remedies to exhaustive search.
 
 use quorate::operate::WhatIf;
-use quorate::solver::explain::{self, Change, Conflict, Demand, Premise};
 use quorate::{Objective, Options, Problem, Status};
+use quorate_explain::{self as explain, Change, Conflict, Demand, Premise};
 
 use crate::judge::Judge;
 use crate::tiny::Case;

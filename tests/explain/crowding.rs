@@ -1,8 +1,8 @@
 //! New replicas for which the budget cannot make room.
 
 use fastrand::Rng;
-use quorate::solver::explain::{self, Shortfall};
 use quorate::{Backend, Cost, Objective, Options};
+use quorate_explain::{self as explain, Shortfall};
 use serde_json::{Value, json};
 
 use crate::clusters::{diagonal, each, folder, new, nodes, running, solve};

@@ -1,8 +1,8 @@
 //! Exhaustive search under some of the rules. The checker judges, and breaches of the other rules are passed over.
 
 use quorate::models::{NodeId, NodeState, PartitionId, Placement, Replica, Target, check, check_partition};
-use quorate::solver::explain::{Conflict, Exclusion, Premise};
 use quorate::{Cost, Layout, Problem, Rule, Violation};
+use quorate_explain::{Conflict, Exclusion, Premise};
 use quorate_grammar::{Constraint, Pass};
 
 const MOST_LAYOUTS: usize = 20_000;

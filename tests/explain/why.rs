@@ -1,8 +1,8 @@
 //! `why`, and the notes of `check`.
 
 use quorate::models::{NodeId, NodeState, Partition, PartitionId, Replica, Target, check, check_partition};
-use quorate::solver::explain::{Standing, solve_with_replica_on, solve_without_replica_on, standings, unusable_nodes};
 use quorate::{Objective, Query, Rule};
+use quorate_explain::{Standing, solve_with_replica_on, solve_without_replica_on, standings, unusable_nodes};
 use serde_json::json;
 
 use crate::clusters::{diagonal, each, folder, nodes, running};

@@ -1,8 +1,8 @@
 //! Looks for sets of nodes that cannot carry what must land on them.
 
 use highs::{RowProblem, Sense};
-use quorate_models::verify::{Argument, Demands, Need, Scope};
 use quorate_models::{DomainId, MetricId, NodeId, NodeSet, Objective, Problem, Tree};
+use quorate_proof::{Argument, Demands, Need, Scope};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 

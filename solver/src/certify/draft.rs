@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use quorate_models::verify::{Case, FINE_BITS, PRICE_BITS, Question, Row, Test};
 use quorate_models::{MetricId, Objective};
+use quorate_proof::{Case, FINE_BITS, PRICE_BITS, Question, Row, Test};
 
 /// What one of the prover's prices is for.
 #[derive(Clone, Copy)]

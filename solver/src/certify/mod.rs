@@ -10,8 +10,9 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use quorate_models::verify::{Evidence, IMPOSSIBLE, open_ceilings};
+use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem};
+use quorate_proof::{Evidence, IMPOSSIBLE};
 
 pub(crate) use draft::{Draft, Line};
 use stage::Stage;

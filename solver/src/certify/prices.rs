@@ -3,13 +3,13 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
-use quorate_models::verify::{Branch, Case, IMPOSSIBLE, PRICE_BITS, PriceTree, Question, Rows, Scope, Tariff};
 use quorate_models::{NodeId, Objective};
+use quorate_proof::{Branch, Case, Duals, IMPOSSIBLE, PRICE_BITS, PriceTree, Question, Rows, Scope};
 use rayon::prelude::*;
 
 use super::MOST_NUMBERS;
 use super::draft::{Cut, Draft};
-use crate::auto::prove_knapsack;
+use crate::bounds::patterns::prove_knapsack;
 use crate::deadline::Deadline;
 
 /// A cautious guess at the knapsack kernel's work in a second.
@@ -30,33 +30,32 @@ pub(super) struct Proved {
 pub(super) struct Goal {
     /// The bound must be above this.
     pub(super) ceiling: u64,
-    grain: u64,
+    gcd: u64,
 }
 
 impl Goal {
     pub(super) fn new(scope: &Scope, objective: Objective) -> Option<Self> {
-        let (grain, ceiling) =
-            Rows::new(scope, objective == Objective::VeryHighMoves, &[], &|| false)?.grain_and_ceiling();
-        Some(Self { ceiling, grain })
+        let (gcd, ceiling) = Rows::new(scope, objective == Objective::VeryHighMoves, &[], &|| false)?.gcd_and_ceiling();
+        Some(Self { ceiling, gcd })
     }
 
     /// Bounds are rounded up, so any above this will do.
     pub(super) fn floor(self) -> f64 {
-        (self.ceiling / self.grain * self.grain) as f64
+        (self.ceiling / self.gcd * self.gcd) as f64
     }
 }
 
 /// The root first, and then the largest top part that should fit, up to one that shows `goal`.
 pub(super) fn prove(scope: &Scope, draft: &Draft, goal: Goal, deadline: &Deadline) -> Option<Proved> {
-    let (grain, highest) = (goal.grain, goal.floor());
+    let (gcd, highest) = (goal.gcd, goal.floor());
     let job = |floor: f64, hurry| Job { scope, draft, deadline, floor, highest, hurry, numbers: 1.into() }.run();
     let mut started = Instant::now();
     let mut best = job(f64::NEG_INFINITY, 3.0)?;
-    let (mut cases, mut tried) = (1, best.bound as f64 - grain as f64);
+    let (mut cases, mut tried) = (1, best.bound as f64 - gcd as f64);
     while best.bound <= goal.ceiling && tried < highest {
         let in_time = 0.7 * deadline.left().as_secs_f64() / started.elapsed().as_secs_f64();
         let most = (cases as f64 * in_time.min(0.8 * MOST_NUMBERS as f64 / best.numbers as f64)) as usize;
-        let floor = highest_floor(draft, tried, highest.min(draft.measure(highest).1.next_down()), grain as f64, most);
+        let floor = highest_floor(draft, tried, highest.min(draft.measure(highest).1.next_down()), gcd as f64, most);
         let Some(floor) = floor else { break };
         (started, cases, tried) = (Instant::now(), draft.measure(floor).0, floor);
         match job(floor, 1.0) {
@@ -67,15 +66,15 @@ pub(super) fn prove(scope: &Scope, draft: &Draft, goal: Goal, deadline: &Deadlin
     Some(best)
 }
 
-/// The highest multiple of `grain` above `low`, and up to `high`, that `most` cases get above.
-fn highest_floor(draft: &Draft, low: f64, high: f64, grain: f64, most: usize) -> Option<f64> {
-    let (first, mut high) = ((low / grain).floor() as i64, (high / grain).floor() as i64);
+/// The highest multiple of `gcd` above `low`, and up to `high`, that `most` cases get above.
+fn highest_floor(draft: &Draft, low: f64, high: f64, gcd: f64, most: usize) -> Option<f64> {
+    let (first, mut high) = ((low / gcd).floor() as i64, (high / gcd).floor() as i64);
     let mut low = first;
     while low < high {
         let middle = low + (high - low + 1) / 2;
-        if draft.measure(middle as f64 * grain).0 <= most { low = middle } else { high = middle - 1 }
+        if draft.measure(middle as f64 * gcd).0 <= most { low = middle } else { high = middle - 1 }
     }
-    (low > first).then_some(low as f64 * grain)
+    (low > first).then_some(low as f64 * gcd)
 }
 
 struct Job<'a> {
@@ -99,13 +98,13 @@ impl Job<'_> {
         let tree =
             PriceTree { very_high, zones: self.draft.zones.clone(), rows: numbering.rows(), branches: Vec::new() };
         let rows = Rows::new(self.scope, very_high, &tree.rows, &|| self.deadline.is_past())?;
-        let grain = rows.grain_and_ceiling().0;
+        let gcd = rows.gcd_and_ceiling().0;
         let prove = |step: &Cut| match step {
             Cut::Ask(question) => Some((Branch::Ask(*question), IMPOSSIBLE)),
             Cut::Case(fork, answers) => {
                 let case = numbering.case(fork, problem.metrics.len());
                 self.take_room(case.prices.len())?;
-                let (case, bound) = self.prove_case(&rows, grain, case, answers, fork.bound)?;
+                let (case, bound) = self.prove_case(&rows, gcd, case, answers, fork.bound)?;
                 Some((Branch::Case(case), bound))
             }
         };
@@ -126,30 +125,30 @@ impl Job<'_> {
     fn prove_case(
         &self,
         rows: &Rows,
-        grain: u64,
+        gcd: u64,
         case: Case,
         answers: &[(Question, bool)],
         reckoned: f64,
     ) -> Option<(Case, u64)> {
         let (nodes, stop) = (self.scope.problem.nodes.len(), || self.deadline.is_past());
-        let tariff = Tariff::new(rows, &self.draft.zones, &case, answers)?;
+        let duals = Duals::new(rows, &self.draft.zones, &case, answers)?;
         let needed = if reckoned > self.highest { self.highest } else { self.floor };
         let spare = match (reckoned - needed).min(self.highest + 1.0) {
-            _ if needed.is_infinite() => (reckoned % grain as f64).max(PRECISION * reckoned),
+            _ if needed.is_infinite() => (reckoned % gcd as f64).max(PRECISION * reckoned),
             spare => spare.max(0.0),
         };
         let tolerance = 0.9 * spare / nodes as f64 * f64::from(1 << PRICE_BITS);
         let share = self.deadline.left().as_secs_f64() * rayon::current_num_threads().min(nodes) as f64 / nodes as f64;
         let effort = (WORK_RATE * share / self.hurry).min(MOST_EFFORT) as u64;
         let prove = |node| {
-            let knapsack = (!stop()).then(|| tariff.knapsack(NodeId::new(node)))?;
+            let knapsack = (!stop()).then(|| duals.knapsack(NodeId::new(node)))?;
             let proof = prove_knapsack(&knapsack, tolerance, effort);
             self.take_room(1 + proof.len())?;
             Some((knapsack.least(&proof, &stop)?, proof))
         };
         let (parts, knapsacks): (Vec<_>, Vec<_>) = (0..nodes).into_par_iter().map(prove).collect::<Option<_>>()?;
-        let bound = tariff.bound(&parts, grain);
-        drop(tariff);
+        let bound = duals.bound(&parts, gcd);
+        drop(duals);
         Some((Case { knapsacks, ..case }, bound))
     }
 }

@@ -5,14 +5,14 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use quorate_models::verify::{DomainPrices, Facts, seats};
 use quorate_models::{DomainId, Layout, PartitionId, Problem, Tree};
+use quorate_proof::{DomainPrices, Facts, seats};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::MOST_NUMBERS;
-use crate::auto::Network;
 use crate::deadline::Deadline;
+use crate::dense::flow::Network;
 
 /// What can be shown of each partition beyond what needs no evidence. A partition that does no worse in `layout` is skipped.
 pub(super) fn find<'a>(

@@ -6,14 +6,16 @@
 
 use std::time::Duration;
 
-use quorate_models::verify::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfall, Verifier, ceilings_below};
 use quorate_models::{Layout, NodeSet, Objective, Problem, Service, Values};
+use quorate_proof::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfall, Verifier, ceilings_below};
 
 use super::{Draft, counting, prices};
-use crate::board::false_bound;
+use crate::bounds::patterns::grow_tree;
+use crate::bounds::regions::RegionPricer;
 use crate::deadline::Deadline;
-use crate::exact::Refutation;
-use crate::{Board, Options, auto, exact};
+use crate::linear::Refutation;
+use crate::shared::false_bound;
+use crate::{Options, SharedState, linear};
 
 /// One claim: every legal layout within `ceilings` has at least `bound` of `objective`.
 pub(super) struct Stage<'a> {
@@ -44,7 +46,7 @@ impl<'a> Stage<'a> {
             (!is_recorded, &|| self.count(self.bound, &self.sets[0])),
             (!is_about_moves, &|| self.count(self.bound, &self.sets[1])),
             (true, &|| self.price(kept?)),
-            (auto::Appraiser::suits(self.objective), &|| self.appraise()),
+            (RegionPricer::suits(self.objective), &|| self.appraise()),
             (!is_about_moves && self.bound != IMPOSSIBLE, &|| self.count_less(&self.sets[1])),
             (!is_recorded && self.objective != Objective::Imbalance, &|| self.price(&self.grow()?)),
             (self.bound == self.value, &|| self.refute_clauses()),
@@ -83,7 +85,7 @@ impl<'a> Stage<'a> {
     }
 
     fn checked(&self, bound: u64, argument: Argument) -> Option<Shown> {
-        let encoder = |ceilings: &Values| exact::formula_until(self.problem, ceilings, &|| self.deadline.is_past());
+        let encoder = |ceilings: &Values| linear::formula_until(self.problem, ceilings, &|| self.deadline.is_past());
         let verifier = Verifier { problem: self.problem, encoder: &encoder, stop: &|| self.deadline.is_past() };
         verifier.refutes(&self.scope(bound), &argument).then_some((bound, argument))
     }
@@ -128,7 +130,7 @@ impl<'a> Stage<'a> {
     fn appraise(&self) -> Option<Shown> {
         let (scope, stop) = (self.facts.within(self.ceilings), || self.deadline.is_past());
         let counts = |id| scope.counts(id).0..=scope.counts(id).1;
-        let mut appraiser = auto::Appraiser::new(self.problem, (self.objective, &self.ceilings), counts, &stop)?;
+        let mut appraiser = RegionPricer::new(self.problem, (self.objective, &self.ceilings), counts, &stop)?;
         while !appraiser.is_finished() && appraiser.bound < self.bound && !stop() {
             appraiser.step(0);
         }
@@ -164,18 +166,18 @@ impl<'a> Stage<'a> {
         let patience = if will_close && self.bound == self.value { Duration::MAX } else { self.long_shot };
         let time_limit = self.deadline.left().mul_f64(0.6).min(patience);
         let options = Options { time_limit, on_progress: None, ..self.options.clone() };
-        let board = Board::new(self.problem, &options);
-        self.layout.into_iter().for_each(|layout| _ = board.offer(layout.clone()));
-        let draft = auto::grow_tree(&board, self.priced(), &ceilings);
-        if let Some(better) = board.best_within(&ceilings) {
-            board.fail(false_bound(self.objective, self.bound, better.report.values[self.objective]));
+        let shared = SharedState::new(self.problem, &options);
+        self.layout.into_iter().for_each(|layout| _ = shared.offer(layout.clone()));
+        let draft = grow_tree(&shared, self.priced(), &ceilings);
+        if let Some(better) = shared.best_within(&ceilings) {
+            shared.fail(false_bound(self.objective, self.bound, better.report.values[self.objective]));
         }
-        self.deadline.note(board.finish()).ok().and(draft)
+        self.deadline.note(shared.finish()).ok().and(draft)
     }
 
     fn refute_clauses(&self) -> Option<Shown> {
         let (scope, deadline) = (self.scope(self.bound), self.deadline.share(0.6));
-        match exact::refute(self.problem, &scope.ceilings, &|| deadline.is_past()) {
+        match linear::refute(self.problem, &scope.ceilings, &|| deadline.is_past()) {
             Refutation::Found(lemmas) => return self.checked(self.bound, Argument::Clauses(lemmas)),
             Refutation::Fault(fault) => deadline.fail(fault),
             Refutation::GivenUp => {}

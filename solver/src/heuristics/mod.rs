@@ -61,7 +61,7 @@ impl Heuristic {
 /// A quick guess at a layout with all but `spare` replicas, at any cost, in which some partitions `start` elsewhere.
 ///
 /// It may overload a few nodes.
-pub(crate) fn complete(
+pub fn complete(
     problem: &Problem,
     start: Vec<(PartitionId, Placement)>,
     spare: u64,
@@ -75,10 +75,7 @@ pub(crate) fn complete(
 }
 
 /// A test of whether a partition is seen to have a full placement, if no node were ever full.
-pub(crate) fn fits_its_rules<'a>(
-    problem: &'a Problem,
-    deadline: &Deadline,
-) -> impl FnMut(PartitionId) -> bool + use<'a> {
+pub fn fits_its_rules<'a>(problem: &'a Problem, deadline: &Deadline) -> impl FnMut(PartitionId) -> bool + use<'a> {
     let mut placer = Placer::new(problem, Preference::Random, 0, deadline.clone());
     move |id| {
         let least = problem.partitions[id].wanted as usize;

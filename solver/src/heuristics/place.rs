@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use super::quota::{Quota, Quotas};
 use super::ranking::{Preference, Ranking};
 use super::state::{Room, State};
-use crate::auto::WIDE;
 use crate::deadline::Deadline;
+use crate::dense::WIDE;
 
 /// What is asked of a new placement.
 #[derive(Clone, Copy)]

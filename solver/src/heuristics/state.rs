@@ -7,7 +7,7 @@ use quorate_models::{
     check_affinity, check_partition,
 };
 
-use crate::ledger::{Charge, Ledger};
+use crate::load_tracker::{Charge, LoadTracker};
 
 /// A node with more replicas than this is crowded.
 const CROWD: usize = 4_096;
@@ -53,7 +53,7 @@ pub(super) struct State<'a> {
     pub(super) journal: Vec<(PartitionId, Placement)>,
     /// The nodes whose load changed since this was last emptied.
     pub(super) touched: Vec<NodeId>,
-    ledger: Ledger<'a>,
+    tracker: LoadTracker<'a>,
     /// For each node and metric, one over the load that counts as full.
     scales: Vec<f64>,
     violations: Vec<Violation>,
@@ -72,7 +72,7 @@ impl<'a> State<'a> {
             values: Values::default(),
             journal: Vec::new(),
             touched: Vec::new(),
-            ledger: Ledger::empty(problem),
+            tracker: LoadTracker::empty(problem),
             scales: measure_scales(problem),
             violations: Vec::new(),
             last_found: 0,
@@ -86,7 +86,7 @@ impl<'a> State<'a> {
     }
 
     pub(super) fn loads(&self, node: NodeId) -> &[u64] {
-        self.ledger.on(node)
+        self.tracker.on(node)
     }
 
     /// `amounts` by metric, as shares of what counts as full on `node`.
@@ -113,7 +113,7 @@ impl<'a> State<'a> {
     /// The part of `group_excess` that depends on what `group` has on `node`.
     pub(super) fn excess_of_group(&self, group: GroupId, node: NodeId) -> u64 {
         let over = |(used, most): (u64, u64)| used.saturating_sub(most).saturating_mul(1000).div_ceil(most.max(1));
-        self.ledger.group_limits(group, node).map(|limit| over(limit).min(1 << 32)).sum()
+        self.tracker.group_limits(group, node).map(|limit| over(limit).min(1 << 32)).sum()
     }
 
     pub(super) fn exceeds(&self, node: NodeId, room: Room) -> bool {
@@ -212,7 +212,7 @@ impl<'a> State<'a> {
         let groups = &problem.service_of(id).groups;
         let excess = |state: &Self| groups.iter().map(|&group| state.excess_of_group(group, node)).sum::<u64>();
         self.group_excess -= excess(self);
-        self.ledger.book(Charge::of(problem, id, replica), sign);
+        self.tracker.book(Charge::of(problem, id, replica), sign);
         self.group_excess += excess(self);
         let residents = &mut self.residents[node];
         let was_empty = residents.is_empty();

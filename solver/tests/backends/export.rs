@@ -5,7 +5,7 @@ use std::ffi::CString;
 use highs::{ColProblem, HighsModelStatus, Model};
 use quorate_models::{Layout, Problem, Values};
 use quorate_solver::Backend;
-use quorate_solver::exact::{Format, export};
+use quorate_solver::linear::{Format, export};
 
 use crate::exhaustive::{legal_layouts, optimum};
 use crate::tiny::Case;

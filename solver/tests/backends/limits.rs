@@ -89,7 +89,7 @@ fn a_warm_start_of_another_problem_is_refused() {
             explain::solve(&problem, &options, &|_| ()).map(drop),
             explain::solve_best_effort(&problem, &options, &|_| ()).map(drop),
             explain::solve_with_replica_on(&problem, PartitionId(0), NodeId(0), &options).map(drop),
-            exact::export(&problem, &options, exact::Format::Lp, &mut String::new()),
+            linear::export(&problem, &options, linear::Format::Lp, &mut String::new()),
         ];
         for result in results {
             assert!(matches!(&result, Err(SolveError::WarmStart(why)) if why.contains(words)), "{result:?}");

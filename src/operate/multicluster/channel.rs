@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use quorate_formats::multicluster::Record;
 use quorate_formats::{Diagnostic, Source};
-use quorate_solver::multicluster::Configuration;
+use quorate_operate::multicluster::Configuration;
 
 use crate::OutputFile;
 

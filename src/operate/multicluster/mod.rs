@@ -12,7 +12,7 @@ use quorate_models::Name;
 pub use channel::Channel;
 pub use network::read_network;
 pub use quorate_formats::multicluster::parse_time;
-pub use quorate_solver::multicluster::*;
+pub use quorate_operate::multicluster::*;
 pub use runbook::{explain_change_error, runbook_to_json, summarize_runbook};
 pub use status::{explain_injection, status_to_json, summarize_status};
 

@@ -3,7 +3,7 @@
 use quorate_formats::multicluster::{Sighting, parse_time, read_sightings};
 use quorate_formats::{Diagnostic, Source, json};
 use quorate_models::{Description, Finding, NodeState, description};
-use quorate_solver::multicluster::{Configuration, Network, Silo};
+use quorate_operate::multicluster::{Configuration, Network, Silo};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Channel;

@@ -7,8 +7,8 @@ use quorate_formats::layout::to_entries;
 use quorate_formats::operate::StepEntry;
 use quorate_formats::plan_file::{Claim, Entry, to_number};
 use quorate_models::{Name, limits};
-use quorate_solver::multicluster::{ChangeError, Runbook, Task, Wait};
-use quorate_solver::operate::Lack;
+use quorate_operate::Lack;
+use quorate_operate::multicluster::{ChangeError, Runbook, Task, Wait};
 use quorate_solver::{Measured, Options};
 use serde::Serialize;
 

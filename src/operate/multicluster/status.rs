@@ -2,7 +2,7 @@
 
 use quorate_formats::json;
 use quorate_models::{Name, description, limits};
-use quorate_solver::multicluster::{Cluster, Configuration, InjectError, Network};
+use quorate_operate::multicluster::{Cluster, Configuration, InjectError, Network};
 use serde::Serialize;
 
 use super::listed;

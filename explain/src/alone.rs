@@ -1,0 +1,148 @@
+//! Sorts the partitions that are in trouble today into classes that fare alike when each is taken alone.
+//!
+//! A replica can always stay where another could arrive, so today's nodes seldom matter, and a load
+//! matters only through the nodes that it is too large for. Thousands of partitions so take a few questions.
+
+use quorate_models::{
+    GroupId, Layout, LoadId, NodeId, NodeSet, PartitionId, Problem, RoleLoads, Rule, ServiceId, Spread, Target, check,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::question::Subject;
+use quorate_solver::engine::Deadline;
+use quorate_solver::heuristics;
+
+/// All that decides how many replicas a partition can have on an otherwise empty cluster.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness {
+    peer: ServiceId,
+    spread: [Spread; 2],
+    target: Target,
+    counts: [u32; 4],
+    flags: [bool; 3],
+    groups: SmallVec<[GroupId; 2]>,
+    parent: Option<(PartitionId, bool)>,
+    sizes: [Size; 2],
+    homes: Vec<(NodeId, bool, Option<RoleLoads>)>,
+}
+
+/// For each metric, how many of the distinct limits a load is above; or the load itself, where loads add up.
+#[derive(PartialEq, Eq, Hash)]
+enum Size {
+    Ranks(SmallVec<[u32; 6]>),
+    Exact(LoadId),
+}
+
+struct Sorter<'a> {
+    subject: &'a Subject<'a>,
+    /// By metric, the distinct total limits in order.
+    limits: Vec<Vec<u64>>,
+}
+
+/// The classes, in the order of their first members.
+pub(super) fn classify(subject: &Subject, deadline: &Deadline) -> Vec<Vec<PartitionId>> {
+    let problem = subject.problem;
+    let distinct_limits = |metric: usize| {
+        let mut limits: Vec<u64> = problem.nodes.iter().filter_map(|node| node.capacities[metric]?.total).collect();
+        limits.sort_unstable();
+        limits.dedup();
+        limits
+    };
+    let sorter = Sorter { subject, limits: (0..problem.metrics.len()).map(distinct_limits).collect() };
+    let (mut positions, mut classes) = (FxHashMap::default(), Vec::<Vec<PartitionId>>::new());
+    for id in sorter.troubled() {
+        let position = *positions.entry(sorter.likeness(id)).or_insert(classes.len());
+        classes.resize_with(positions.len(), Vec::new);
+        classes[position].push(id);
+    }
+    // Most have an easy placement, which spares them a question.
+    let mut fits_its_rules = None;
+    classes.retain(|class| {
+        !(sorter.is_plain(class[0])
+            && fits_its_rules.get_or_insert_with(|| heuristics::fits_its_rules(problem, deadline))(class[0]))
+    });
+    classes
+}
+
+impl Sorter<'_> {
+    /// The partitions for which today's layout is no proof that they can be placed in full.
+    fn troubled(&self) -> Vec<PartitionId> {
+        let problem = self.subject.problem;
+        let mut is_broken = vec![false; problem.partitions.len()];
+        let mut is_group_broken = vec![false; problem.groups.len()];
+        let mut overloaded = NodeSet::with_capacity(problem.nodes.len());
+        for violation in check(problem, &Layout::today(problem)).violations {
+            violation.partition.into_iter().for_each(|id| is_broken[id] = true);
+            violation.group.into_iter().for_each(|id| is_group_broken[id] = true);
+            overloaded.extend(violation.node.filter(|_| violation.rule == Rule::Capacity).map(NodeId::index));
+        }
+        let is_short = |id: PartitionId| problem.partitions[id].kept < problem.partitions[id].wanted;
+        let may_misfit = |id: PartitionId| {
+            let mut crowded = problem.partitions[id].running.iter().filter(|own| overloaded[own.node.index()]);
+            crowded.any(|own| adds_up(problem, id) || !self.is_small(own.loads))
+        };
+        let is_troubled = |&id: &PartitionId| {
+            let service = problem.service_of(id);
+            is_broken[id]
+                || is_short(id)
+                || may_misfit(id)
+                || service.groups.iter().any(|&group| is_group_broken[group])
+                || service.affinity.is_some_and(|tie| is_broken[tie.parent] || is_short(tie.parent))
+        };
+        problem.partition_ids().filter(is_troubled).collect()
+    }
+
+    fn likeness(&self, id: PartitionId) -> Likeness {
+        let problem = self.subject.problem;
+        let (partition, service, pool) = (&problem.partitions[id], problem.service_of(id), problem.pool_of(id));
+        let adds_up = adds_up(problem, id);
+        let size = |load| if adds_up { Size::Exact(load) } else { Size::Ranks(self.ranks(load)) };
+        let sizes_of = |loads: RoleLoads| [loads.secondary, loads.primary].map(size);
+        let sizes = sizes_of(partition.fresh);
+        let differs = partition.running.iter().any(|own| own.loads != partition.fresh && sizes_of(own.loads) != sizes);
+        // A new replica cannot lead, nor take the place of a running one that moves to where it can.
+        let is_picky = partition.kept < partition.wanted && (!pool.primary.is_full() || sizes[0] != sizes[1]);
+        let all_matter = differs || is_picky || service.affinity.is_some() || service.target == Target::EveryNode;
+        let homes = (0..)
+            .zip(&partition.running)
+            .filter(|(_, own)| all_matter || (pool.stay[own.node.index()] && !pool.arrive[own.node.index()]));
+        let mut homes: Vec<_> = homes
+            .map(|(index, own)| (own.node, partition.primary == Some(index), differs.then_some(own.loads)))
+            .collect();
+        homes.sort_by_key(|home| home.0);
+        Likeness {
+            peer: self.subject.exclusions.peer(partition.service),
+            spread: service.spread,
+            target: service.target,
+            counts: [partition.wanted, partition.kept, problem.least_count(id), service.minimum],
+            flags: [service.stateful, service.multiple_per_node, partition.primary.is_some() && !homes.is_empty()],
+            groups: service.groups.clone(),
+            parent: service.affinity.map(|affinity| (affinity.parent, affinity.aligned)),
+            sizes,
+            homes,
+        }
+    }
+
+    fn ranks(&self, load: LoadId) -> SmallVec<[u32; 6]> {
+        let rank = |(&amount, limits): (&u32, &Vec<u64>)| limits.partition_point(|&limit| limit < amount.into()) as u32;
+        self.subject.problem.load(load).iter().zip(&self.limits).map(rank).collect()
+    }
+
+    /// Whether the partition, when alone, has only its own rules to keep.
+    fn is_plain(&self, id: PartitionId) -> bool {
+        let (problem, own) = (self.subject.problem, &self.subject.problem.partitions[id]);
+        let mut loads = own.running.iter().map(|running| running.loads).chain([own.fresh]);
+        !adds_up(problem, id) && problem.service_of(id).affinity.is_none() && loads.all(|loads| self.is_small(loads))
+    }
+
+    /// Whether a replica with `loads` fits on any empty node.
+    fn is_small(&self, loads: RoleLoads) -> bool {
+        [loads.secondary, loads.primary].into_iter().flat_map(|load| self.ranks(load)).all(|rank| rank == 0)
+    }
+}
+
+/// Whether a limit can hold several of the partition's replicas, or a group's charges, at once.
+fn adds_up(problem: &Problem, id: PartitionId) -> bool {
+    problem.service_of(id).multiple_per_node || !problem.service_of(id).groups.is_empty()
+}

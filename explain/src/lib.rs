@@ -1,0 +1,37 @@
+//! Why a problem cannot be placed, what would help, and what can be done meanwhile.
+//!
+//! Everything here asks questions of derived problems: some of the partitions, under some of the
+//! rules. Counting answers where it can, and the solvers answer the rest.
+
+mod alone;
+mod best_effort;
+mod change;
+mod conflict;
+mod counting;
+mod diagnosis;
+mod growth;
+mod judge;
+mod more_nodes;
+mod newcomers;
+mod oracle;
+mod premise;
+mod question;
+mod remedy;
+mod run;
+mod standing;
+mod unusable;
+mod what_if;
+
+pub use best_effort::solve_best_effort;
+pub use change::Change;
+pub use conflict::{Citation, Conflict, Shortfall};
+pub use counting::count_shortfalls;
+pub use newcomers::solve_with_newcomers;
+pub use premise::{Exclusion, Premise};
+pub use question::Demand;
+pub use quorate_solver::engine::Oversize;
+pub use remedy::Remedy;
+pub use run::{ConflictHook, Explanation, solve};
+pub use standing::{Standing, standings};
+pub use unusable::{Unusable, unusable_nodes};
+pub use what_if::{solve_with_replica_on, solve_without_replica_on};

@@ -1,0 +1,144 @@
+//! The best layouts in which one partition must, or must not, use one node.
+
+use std::num::NonZeroUsize;
+
+use quorate_models::{
+    Affinity, Cost, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem, RoleLoads,
+    Running, Service, ServiceId, Spread, Target, Values, check,
+};
+
+use quorate_solver::engine::Deadline;
+use quorate_solver::engine::{Stall, bound_on_cost, solve_while_gaining};
+use quorate_solver::{Options, Outcome, SolveError, Status};
+
+/// Solves with a replica of partition `id` on `node`, unless it is best left with no replica at all.
+///
+/// The problem gets a weightless instance that cannot leave `node` and has the partition as its affinity parent.
+pub fn solve_with_replica_on(
+    problem: &Problem,
+    id: PartitionId,
+    node: NodeId,
+    options: &Options,
+) -> Result<Outcome, SolveError> {
+    if problem.nodes[node].state == NodeState::Down {
+        let (objectives, history) = Default::default();
+        return Ok(Outcome { status: Status::Infeasible, layout: None, report: None, objectives, history });
+    }
+    options.check_warm_start(problem)?;
+    let deadline = Deadline::of(options);
+    let mut derived = problem.clone();
+    let floor = least_cost(&mut derived, id, node, options, &deadline.share(0.5));
+    add_anchor(&mut derived, id, node);
+    let mut options = options.clone();
+    let anchored = derived.partitions[problem.partitions.len()].today();
+    options.warm_start.iter_mut().for_each(|layout| layout.placements.push(anchored.clone()));
+    let mut outcome = solve_while_gaining(&derived, &options, &deadline, Stall::for_price(&options), |shared| {
+        floor.iter().for_each(|(ceilings, cost)| shared.prove(Objective::MoveCost, ceilings, *cost));
+    })?;
+    outcome.layout.iter_mut().for_each(|layout| layout.placements.truncate(problem.partitions.len()));
+    outcome.report = outcome.layout.as_ref().map(|layout| check(problem, layout));
+    Ok(outcome)
+}
+
+/// A bound on `move-cost` with a replica of partition `id` on `node`, and the ceilings within which it holds.
+///
+/// The solver's own bounds overlook the anchor. This one is the least that all else costs while the partition moves
+/// for nothing, plus the moves that the partition cannot avoid even alone.
+fn least_cost(
+    problem: &mut Problem,
+    id: PartitionId,
+    node: NodeId,
+    options: &Options,
+    deadline: &Deadline,
+) -> Option<(Values, u64)> {
+    Objective::order(problem, &options.minimize).contains(&Objective::MoveCost).then_some(())?;
+    let moves = fewest_moves(problem, id, node, deadline).filter(|&moves| moves > 0)?;
+    let options = Options { on_progress: None, ..options.clone() };
+    let move_cost = std::mem::take(&mut problem.partitions[id].move_cost);
+    let relaxed = solve_while_gaining(problem, &options, deadline, Stall::for_price(&options), |_| ());
+    problem.partitions[id].move_cost = move_cost;
+    let objectives = relaxed.ok()?.objectives;
+    let (ceilings, bound) = bound_on_cost(&objectives, &options)?;
+    (ceilings[Objective::Unplaced] == 0).then_some((ceilings, bound + moves * move_cost.0))
+}
+
+/// The fewest moves after which partition `id` is whole and has a replica on `node`, whatever the loads and roles.
+///
+/// With the partition alone, pausing the node pins a replica there. If that is one too many, the one that is dropped moved.
+fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Deadline) -> Option<u64> {
+    let (mut alone, mut partition) = (problem.without_services(), problem.partitions[id].clone());
+    let comes = !partition.runs_on(node);
+    let is_moved = comes && partition.kept == partition.wanted;
+    partition.running.extend(comes.then_some(Running { node, loads: partition.fresh }));
+    partition.kept = partition.wanted.min(partition.running.len() as u32);
+    (partition.service, partition.primary, partition.move_cost, partition.very_high) =
+        (ServiceId(0), None, Cost(1), false);
+    alone.nodes.iter_mut().for_each(|node| node.capacities.fill(None));
+    (alone.nodes[node].state, alone.cluster_move_cost) = (NodeState::Paused, Cost(0));
+    let service = problem.service_of(id);
+    let (groups, pool) = Default::default();
+    alone.services.push(Service { stateful: false, pool, affinity: None, groups, partitions: 0..1, ..service.clone() });
+    alone.pools.push(problem.pool_of(id).clone());
+    alone.pools[0].arrive.remove(node.index());
+    let pinned = partition.running.iter().filter(|own| alone.nodes[own.node].state == NodeState::Paused).count();
+    (pinned <= partition.wanted as usize).then(|| alone.partitions.push(partition))?;
+    let is_plain = service.target != Target::EveryNode && problem.may_stay(id, node) && !service.multiple_per_node;
+    let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
+    let objectives = is_plain
+        .then(|| solve_while_gaining(&alone, &options, deadline, Stall::for_price(&options), |_| ()))?
+        .ok()?
+        .objectives;
+    Some(objectives.last().filter(|_| objectives[0].value == 0)?.bound + u64::from(is_moved))
+}
+
+fn add_anchor(problem: &mut Problem, parent: PartitionId, node: NodeId) {
+    let nothing = NodeSet::with_capacity(problem.nodes.len());
+    let mut only = nothing.clone();
+    only.insert(node.index());
+    let (load, live) = (problem.add_zero_load(), problem.domains_holding(&only));
+    let (loads, index) = (RoleLoads { secondary: load, primary: load }, problem.partitions.len());
+    problem.partitions.push(Partition {
+        service: ServiceId::new(problem.services.len()),
+        id: "0".into(),
+        wanted: 1,
+        kept: 1,
+        move_cost: Cost(0),
+        very_high: false,
+        fresh: loads,
+        running: [Running { node, loads }].into_iter().collect(),
+        primary: None,
+    });
+    problem.services.push(Service {
+        name: "anchor".into(),
+        stateful: false,
+        target: Target::Count(1),
+        minimum: 0,
+        pool: PoolId::new(problem.pools.len()),
+        spread: [Spread::Free; 2],
+        all_or_nothing: false,
+        multiple_per_node: false,
+        single_instance: false,
+        affinity: Some(Affinity { parent, aligned: false, child_may_exceed: false }),
+        groups: Default::default(),
+        partitions: index..index + 1,
+    });
+    problem.pools.push(Pool { eligible: only.clone(), stay: only.clone(), arrive: nothing, primary: only, live });
+}
+
+/// Solves with no replica of partition `id` on `node`. `None` if no rule lets the replica there go.
+pub fn solve_without_replica_on(
+    problem: &Problem,
+    id: PartitionId,
+    node: NodeId,
+    options: &Options,
+) -> Option<Result<Outcome, SolveError>> {
+    if problem.must_stay(id, node) || problem.service_of(id).target == Target::EveryNode {
+        return None;
+    }
+    let deadline = Deadline::of(options);
+    let mut pool = problem.pool_of(id).clone();
+    pool.stay.remove(node.index());
+    pool.arrive.remove(node.index());
+    let derived = problem.with_pools(&[(id, pool)].into());
+    Some(solve_while_gaining(&derived, options, &deadline, Stall::for_price(options), |_| ()))
+}

@@ -1,0 +1,80 @@
+//! Whether some nodes can be taken out, and the cluster that is left.
+
+use quorate_models::{Description, Layout, NodeId, NodeState, Problem, advance};
+
+use super::room::{Base, solver_options};
+use super::{Harm, Lack, ResilienceOptions, Room, lack, quorum};
+use quorate_solver::engine::Deadline;
+use quorate_solver::engine::{Answer, decide};
+
+/// What follows at once from taking nodes out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Removal {
+    /// The nodes that go down with their replicas.
+    pub down: Vec<NodeId>,
+    /// The nodes whose replicas move away first.
+    pub drained: Vec<NodeId>,
+    /// What follows. Only the nodes that go down cost replicas; all of them cost seeds and room.
+    pub harm: Harm,
+}
+
+impl Removal {
+    /// Whether it costs a quorum, a minimum, the seeds' majority or room.
+    pub fn is_harmful(&self) -> bool {
+        self.harm.costs_quorum() || !self.harm.below_minimum.is_empty() || self.harm.lacks_room()
+    }
+}
+
+/// Takes out the nodes of `options`. If there is room, it also returns the cluster once their replicas are placed anew.
+pub(super) fn take_out(
+    problem: &Problem,
+    layout: &Layout,
+    options: &ResilienceOptions,
+    deadline: &Deadline,
+) -> (Removal, Option<Problem>) {
+    let mut down = problem.nodes_where(|_| false);
+    down.extend(options.down.iter().map(|node| node.index()));
+    let mut gone = down.clone();
+    gone.extend(options.drain.iter().map(|node| node.index()));
+    let lost: Vec<_> = (problem.partition_ids().zip(&layout.placements))
+        .flat_map(|(id, placement)| placement.iter().filter(|replica| down[replica.node.index()]).map(move |_| id))
+        .collect();
+    let (lose_quorum, below_minimum) =
+        quorum::casualties(problem, layout, lost.iter(), &mut vec![0; problem.partitions.len()]);
+    let seeds = quorum::seeds_without(problem, problem.outage().seeds, gone.ones().map(NodeId::new));
+    let mut removal = Removal {
+        down: down.ones().map(NodeId::new).collect(),
+        drained: gone.difference(&down).map(NodeId::new).collect(),
+        harm: Harm { lose_quorum, below_minimum, seeds, room: Room::Unknown },
+    };
+    let rest = place_anew(problem, layout, &removal, options, deadline);
+    removal.harm.room = *rest.as_ref().err().unwrap_or(&Room::Yes);
+    (removal, rest.ok())
+}
+
+fn place_anew(
+    problem: &Problem,
+    layout: &Layout,
+    removal: &Removal,
+    options: &ResilienceOptions,
+    deadline: &Deadline,
+) -> Result<Problem, Room> {
+    let solver = solver_options(options);
+    let base = Base::new(problem, layout, &solver, &deadline.share(0.5)).ok_or(Room::Unknown)?;
+    let with_states = |mut description: Description, drained: NodeState| {
+        for (nodes, state) in [(&removal.drained, drained), (&removal.down, NodeState::Down)] {
+            let running = nodes.iter().filter(|&&node| problem.nodes[node].state != NodeState::Down);
+            running.for_each(|&node| description.nodes[node].state = state);
+        }
+        Problem::new(description).map_err(|_| Room::Unknown)
+    };
+    let leaving = with_states(Description::clone(&base.problem.description), NodeState::Draining)?;
+    if let Some(lack) = lack::prove_lack(&leaving, base.tolerated) {
+        return Err(Room::No(lack));
+    }
+    match decide(&leaving, base.tolerated, &solver, deadline) {
+        Answer::Possible(layout) => with_states(advance(&leaving, &layout), NodeState::Down),
+        Answer::Impossible => Err(Room::No(Lack::Layout)),
+        Answer::Undecided => Err(Room::Unknown),
+    }
+}

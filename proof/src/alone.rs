@@ -1,0 +1,221 @@
+//! What each partition must do even with the cluster to itself.
+//!
+//! Put any price on each domain limit. A placement that keeps the limits pays no more than the
+//! limits are worth, so its arrivals are at least the price of the cheapest seats, less that worth.
+//! More arrivals than replicas rule the count out.
+
+use super::DomainPrices;
+use quorate_models::{DomainTree, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Running, Tree, Values};
+
+/// A place for up to `room` replicas of one partition.
+#[derive(Clone, Copy, Debug)]
+pub struct Seat {
+    /// Where it is.
+    pub node: NodeId,
+    /// How many it takes.
+    pub room: u32,
+    /// Whether it is for arrivals, and not for a replica that stays.
+    pub is_arrival: bool,
+    /// Whether every legal layout fills it.
+    pub is_required: bool,
+}
+
+/// Every place where partition `id` may have replicas, if the nodes are otherwise empty.
+pub fn seats(problem: &Problem, id: PartitionId) -> impl Iterator<Item = Seat> {
+    let own = &problem.partitions[id];
+    let room = if problem.service_of(id).multiple_per_node { own.wanted } else { 1 };
+    let stay = move |running: &Running| {
+        let (node, is_required) = (running.node, problem.must_stay(id, running.node));
+        let is_open = problem.may_stay(id, node) && fits(problem, running.loads, node);
+        is_open.then_some(Seat { node, room: 1, is_arrival: false, is_required })
+    };
+    // The nodes are listed only if the caller reads beyond the replicas that stay.
+    let arrivals = move || {
+        let loads = own.distinct_loads();
+        let nodes = problem.arrivals(id).into_ones().map(NodeId::new);
+        nodes.filter(move |&node| loads.iter().any(|&loads| fits(problem, loads, node)))
+    };
+    let arrive = move |node| Seat { node, room, is_arrival: true, is_required: false };
+    own.running.iter().filter_map(stay).chain(std::iter::once_with(arrivals).flatten().map(arrive))
+}
+
+/// Whether a replica, in one of its roles, is within the total limits of `node`.
+fn fits(problem: &Problem, loads: RoleLoads, node: NodeId) -> bool {
+    [loads.secondary, loads.primary].into_iter().any(|load| {
+        let totals = problem.nodes[node].capacities.iter().map(|capacity| capacity.and_then(|each| each.total));
+        totals.zip(problem.load(load)).all(|(total, &amount)| total.is_none_or(|total| u64::from(amount) <= total))
+    })
+}
+
+/// The nodes of the running replicas that may stay.
+pub(super) fn homes(problem: &Problem, id: PartitionId) -> impl Iterator<Item = NodeId> {
+    problem.partitions[id].running.iter().map(|running| running.node).filter(move |&node| problem.may_stay(id, node))
+}
+
+fn evicted(problem: &Problem, id: PartitionId) -> u32 {
+    problem.partitions[id].kept.saturating_sub(homes(problem, id).count() as u32)
+}
+
+/// The fewest replicas that change cluster if partition `id` has `count`.
+///
+/// Clusters are the top fault domains. What one holds above its limit must leave it, and what it lacks must come.
+pub fn fewest_crossings(problem: &Problem, id: PartitionId, count: u32) -> u32 {
+    if problem.cluster_move_cost.0 == 0 || problem.nodes.first().is_none_or(|node| node.cluster == DomainTree::ROOT) {
+        return 0;
+    }
+    let (own, limits) = (&problem.partitions[id], problem.domain_limits(id, Tree::Fault, count));
+    let (mut above, mut lacking) = (0, 0);
+    for cluster in problem.trees[Tree::Fault].domains[DomainTree::ROOT].children.clone() {
+        let is_within = |node: &NodeId| problem.nodes[*node].cluster.index() == cluster;
+        let held = own.running.iter().map(|running| running.node).filter(is_within).count() as u32;
+        let is_live = problem.pool_of(id).live[Tree::Fault][cluster];
+        let most = if is_live { limits[cluster].high } else { homes(problem, id).filter(is_within).count() as u32 };
+        above += held.saturating_sub(most);
+        lacking += limits[cluster].low.saturating_sub(held);
+    }
+    above.saturating_sub(own.running.len() as u32 - own.kept).max(lacking.saturating_sub(count - own.kept))
+}
+
+/// What is known of every legal layout.
+pub struct Facts<'a> {
+    problem: &'a Problem,
+    /// By partition: its most replicas, and its fewest moves if it has that many.
+    best: Vec<(u32, u32)>,
+    /// Whether some partition has no placement.
+    is_hopeless: bool,
+}
+
+impl<'a> Facts<'a> {
+    /// What needs no evidence: replicas need nodes, and those that may not stay move.
+    pub fn new(problem: &'a Problem) -> Self {
+        let sizes: Vec<usize> = problem.pools.iter().map(|pool| pool.arrive.count_ones(..)).collect();
+        let mut facts = Self { problem, best: vec![(0, 0); problem.partitions.len()], is_hopeless: false };
+        for id in problem.partition_ids() {
+            let (service, arrive) = (problem.service_of(id), &problem.pool_of(id).arrive);
+            let room = sizes[service.pool] + homes(problem, id).filter(|node| !arrive[node.index()]).count();
+            facts.cap(id, if service.multiple_per_node && sizes[service.pool] > 0 { u32::MAX } else { room as u32 });
+        }
+        facts
+    }
+
+    fn cap(&mut self, id: PartitionId, most: u32) {
+        let (own, most) = (&self.problem.partitions[id], most.min(self.problem.partitions[id].wanted));
+        let most = if most < self.problem.least_count(id) { 0 } else { most };
+        self.is_hopeless |= most < own.kept;
+        self.best[id] = (most.max(own.kept), evicted(self.problem, id));
+    }
+
+    /// The most replicas of partition `id`, and its fewest moves if it has that many.
+    pub fn best(&self, id: PartitionId) -> (u32, u32) {
+        self.best[id]
+    }
+
+    /// Whether some partition is known to have no placement.
+    pub fn is_hopeless(&self) -> bool {
+        self.is_hopeless
+    }
+
+    /// Takes in what `spread` shows; `None` if it does not fit the problem.
+    pub fn learn(&mut self, spread: &DomainPrices) -> Option<()> {
+        let (problem, id) = (self.problem, PartitionId(spread.partition));
+        let (count, moves) = *self.best.get(id.index())?;
+        let mut arrivals = 0i128;
+        let mut tolls = Tree::BOTH.map(|tree| vec![0i128; problem.trees[tree].domains.len()]);
+        for tree in Tree::BOTH {
+            let limits = problem.domain_limits(id, tree, count);
+            for &(domain, price) in &spread.prices[tree] {
+                let range = limits.get(domain as usize)?;
+                arrivals -= i128::from(price) * i128::from(if price > 0 { range.high } else { range.low });
+                tolls[tree][domain as usize] += i128::from(price);
+            }
+            for (index, domain) in problem.trees[tree].domains.iter().enumerate().skip(1) {
+                tolls[tree][index] += tolls[tree][domain.parent];
+            }
+        }
+        let priced = |seat: Seat| {
+            let [fault, upgrade] = problem.nodes[seat.node].domains;
+            (!seat.is_required, i128::from(seat.is_arrival) + tolls[0][fault] + tolls[1][upgrade], seat.room)
+        };
+        let mut seats: Vec<_> = seats(problem, id).map(priced).collect();
+        seats.sort_unstable();
+        let mut missing = count;
+        for (_, price, room) in seats {
+            arrivals += price * i128::from(room.min(missing));
+            missing -= room.min(missing);
+        }
+        match u32::try_from(arrivals.max(0)) {
+            Ok(arrivals) if arrivals <= count && missing == 0 => {
+                self.best[id].1 = moves.max(arrivals.saturating_sub(count - problem.partitions[id].kept));
+            }
+            _ => self.cap(id, count.saturating_sub(missing.max(1))),
+        }
+        Some(())
+    }
+
+    /// The legal layouts within `ceilings`.
+    pub fn within(&self, ceilings: Values) -> Scope<'_> {
+        let short = self.problem.partitions.iter().zip(&self.best).map(|(own, best)| u64::from(own.wanted - best.0));
+        let unplaced = short.sum();
+        let slack = ceilings[Objective::Unplaced].saturating_sub(unplaced);
+        Scope { problem: self.problem, facts: self, ceilings, unplaced, slack }
+    }
+}
+
+/// What is known of every legal layout within some ceilings.
+pub struct Scope<'a> {
+    /// The problem.
+    pub problem: &'a Problem,
+    facts: &'a Facts<'a>,
+    /// The ceilings.
+    pub ceilings: Values,
+    /// The fewest replicas that are unplaced.
+    pub unplaced: u64,
+    /// How many more may be.
+    pub slack: u64,
+}
+
+impl Scope<'_> {
+    /// The fewest and the most replicas of partition `id`.
+    pub fn counts(&self, id: PartitionId) -> (u32, u32) {
+        let most = self.facts.best[id].0;
+        (self.problem.partitions[id].kept.max(u64::from(most).saturating_sub(self.slack) as u32), most)
+    }
+
+    /// The fewest moves of partition `id`.
+    pub(super) fn moves(&self, id: PartitionId) -> u32 {
+        let (fewest, most) = self.counts(id);
+        if fewest == most { self.facts.best[id].1 } else { evicted(self.problem, id) }
+    }
+
+    /// What one move of partition `id` adds to `objective`, at least.
+    pub(super) fn move_value(&self, id: PartitionId, objective: Objective) -> u64 {
+        match objective {
+            Objective::MoveCost => self.problem.partitions[id].move_cost.0,
+            Objective::VeryHighMoves => self.problem.partitions[id].very_high.into(),
+            _ => 0,
+        }
+    }
+
+    /// What partition `id` adds to `objective` by changing clusters, at least.
+    pub(super) fn toll(&self, id: PartitionId, objective: Objective) -> u64 {
+        let (fewest, most) = self.counts(id);
+        let is_due = objective == Objective::MoveCost && fewest == most;
+        if is_due { u64::from(fewest_crossings(self.problem, id, most)) * self.problem.cluster_move_cost.0 } else { 0 }
+    }
+
+    /// What the partitions add to `objective` on their own.
+    pub fn forced(&self, objective: Objective) -> u64 {
+        let own = |id| u64::from(self.moves(id)) * self.move_value(id, objective) + self.toll(id, objective);
+        if objective == Objective::Unplaced { self.unplaced } else { self.problem.partition_ids().map(own).sum() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        let objectives = [Objective::Unplaced, Objective::VeryHighMoves, Objective::MoveCost];
+        self.facts.is_hopeless || objectives.into_iter().any(|each| self.forced(each) > self.ceilings[each])
+    }
+
+    /// The most load on `node`.
+    pub fn limit(&self, node: NodeId, metric: MetricId) -> u64 {
+        self.problem.nodes[node].capacities[metric].map_or(u64::MAX, |capacity| capacity.limit_within(&self.ceilings).0)
+    }
+}

@@ -1,0 +1,248 @@
+//! A layout as one fate for each running replica and at most one arrival of a partition on each
+//! node, and the rows that every legal layout then keeps.
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::alone::homes;
+use super::{Row, Scope, Stop, seats};
+use quorate_models::{DomainId, LoadId, NodeId, Objective, PartitionId, Problem, Replica, Target, Tree};
+
+/// Replicas of one partition that are alike once they are on their way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Kind {
+    pub(super) load: LoadId,
+    pub(super) primary: bool,
+    /// Where they come from, if leaving a cluster costs extra.
+    cluster: Option<DomainId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate {
+    Stay { primary: bool },
+    Leave { primary: bool, kind: Kind },
+    Drop,
+    Arrive(Kind),
+}
+
+impl Fate {
+    /// Whether a running replica ends as the primary.
+    pub(super) fn leads(self) -> bool {
+        matches!(self, Self::Stay { primary: true } | Self::Leave { primary: true, .. })
+    }
+}
+
+/// The fates' coefficients in `row` add up to at most `limit`.
+pub(super) struct Derived {
+    pub(super) partition: PartitionId,
+    /// The partitions whose fates count.
+    pub(super) members: SmallVec<[PartitionId; 2]>,
+    row: Row,
+    pub(super) limit: i64,
+    /// The kind, if the row is about arrivals.
+    pub(super) kind: Option<Kind>,
+}
+
+/// The rows of a price tree, with limits worked out from the problem.
+pub struct Rows<'a> {
+    pub(super) scope: &'a Scope<'a>,
+    /// What is being bounded.
+    pub(super) objective: Objective,
+    pub(super) derived: Vec<Derived>,
+    /// By partition. Where the choice of primary changes no load, today's is taken to remain, at no cost.
+    has_roles: Vec<bool>,
+    /// The running replicas on each node.
+    pub(super) residents: Vec<Vec<(PartitionId, u32)>>,
+    /// By node and metric: the limit, less the new instances that must be on every node.
+    pub(super) rooms: Vec<Vec<i64>>,
+    /// By partition, its [`Scope::toll`].
+    pub(super) tolls: Vec<u64>,
+    /// The partitions of each group, until its row takes them.
+    fellows: Vec<SmallVec<[PartitionId; 2]>>,
+}
+
+impl<'a> Rows<'a> {
+    /// `None` if some row does not fit the problem.
+    pub fn new(scope: &'a Scope<'a>, very_high: bool, rows: &[(u32, Row)], stop: Stop) -> Option<Self> {
+        // More than all replicas weigh.
+        const UNLIMITED: u64 = 1 << 58;
+        let problem = scope.problem;
+        let room = |node| problem.metric_ids().map(|metric| scope.limit(node, metric).min(UNLIMITED) as i64).collect();
+        let objective = if very_high { Objective::VeryHighMoves } else { Objective::MoveCost };
+        let mut this = Self {
+            scope,
+            objective,
+            tolls: problem.partition_ids().map(|id| scope.toll(id, objective)).collect(),
+            derived: Vec::new(),
+            has_roles: problem.partition_ids().map(|id| has_roles(problem, id)).collect(),
+            residents: vec![Vec::new(); problem.nodes.len()],
+            rooms: problem.node_ids().map(room).collect(),
+            fellows: vec![SmallVec::new(); problem.groups.len()],
+        };
+        for (id, own) in problem.partition_ids().zip(&problem.partitions) {
+            (0..).zip(&own.running).for_each(|(origin, running)| this.residents[running.node].push((id, origin)));
+            let service = problem.service_of(id);
+            service.groups.iter().for_each(|&group| this.fellows[group].push(id));
+            if let Some(affinity) = service.affinity.filter(|affinity| affinity.aligned) {
+                (this.has_roles[id], this.has_roles[affinity.parent]) = (true, true);
+            }
+            if service.target == Target::EveryNode && scope.counts(id).0 as usize == seats(problem, id).count() {
+                for seat in seats(problem, id).filter(|seat| seat.is_arrival) {
+                    let rooms = this.rooms[seat.node].iter_mut().zip(problem.load(own.fresh.secondary));
+                    rooms.for_each(|(room, &amount)| *room -= i64::from(amount));
+                }
+            }
+        }
+        let spare = scope.ceilings[Objective::VeryHighMoves].saturating_sub(scope.forced(Objective::VeryHighMoves));
+        for run in rows.chunk_by(|a, b| a.0 == b.0) {
+            let id = Some(PartitionId(run[0].0)).filter(|id| id.index() < problem.partitions.len() && !stop())?;
+            this.derive(id, run.iter().map(|&(_, row)| row), spare)?;
+        }
+        Some(this)
+    }
+
+    fn derive(&mut self, id: PartitionId, rows: impl Iterator<Item = Row>, spare_very_high: u64) -> Option<()> {
+        let (problem, (fewest, most)) = (self.scope.problem, self.scope.counts(id));
+        let (own, service) = (&problem.partitions[id], problem.service_of(id));
+        let (moves, surplus) = (i64::from(self.scope.moves(id)), own.running.len() as i64 - i64::from(own.kept));
+        // Both ends of a domain's range grow with the count.
+        let mut limits = FxHashMap::default();
+        let mut range = |tree: u8, domain: u32, count| {
+            let tree = *Tree::BOTH.get(usize::from(tree))?;
+            let ranges = limits.entry((tree, count)).or_insert_with(|| problem.domain_limits(id, tree, count));
+            ranges.get(domain as usize).copied().filter(|_| domain > 0)
+        };
+        for row in rows {
+            let (mut kind, mut members) = (None, smallvec![id]);
+            let limit = match row {
+                Row::FewestPrimaries => -i64::from(self.has_roles[id] && own.kept > 0),
+                Row::MostPrimaries => 1,
+                Row::FewestDrops => -surplus,
+                Row::MostDrops => surplus,
+                Row::FewestMoves => -moves,
+                Row::MostMoves if own.very_high => moves + spare_very_high.min(own.kept.into()) as i64,
+                Row::MostMoves => return None,
+                Row::Arrivals(..) if service.multiple_per_node || service.target == Target::EveryNode => return None,
+                Row::Arrivals(origin, primary) => {
+                    kind = Some(self.kind(id, origin, primary));
+                    let (new, leaders) = (fewest - own.kept, u32::from(fewest > 0 && own.running.is_empty()));
+                    let is_new = |primary| i64::from(kind == Some(self.kind(id, None, primary)));
+                    -is_new(true) * i64::from(leaders) - is_new(false) * i64::from(new - leaders)
+                }
+                Row::Inside(tree, domain) => range(tree, domain, most)?.high.into(),
+                Row::Outside(tree, domain) => i64::from(most) - i64::from(range(tree, domain, fewest)?.low),
+                Row::Follows(node) | Row::Aligned(node, _) => {
+                    let tie = service.affinity?;
+                    members.push(tie.parent);
+                    // No replica arrives where its partition runs today, so being there is staying there.
+                    let stays = |&id: &PartitionId| {
+                        let own = &problem.partitions[id];
+                        own.kept > 0 && own.runs_on(NodeId(node)) && !problem.service_of(id).multiple_per_node
+                    };
+                    let binds = if row == Row::Follows(node) { !tie.child_may_exceed } else { tie.aligned };
+                    (binds && members.iter().all(stays)).then_some(0)?
+                }
+                Row::GroupMoves(group) => {
+                    members = std::mem::take(self.fellows.get_mut(group as usize)?);
+                    -fewest_moves(problem, &members, problem.groups[group as usize].maximum_nodes?)
+                }
+            };
+            self.derived.push(Derived { partition: id, members, row, limit, kind });
+        }
+        Some(())
+    }
+
+    fn kind(&self, id: PartitionId, origin: Option<u32>, primary: bool) -> Kind {
+        let (problem, own) = (self.scope.problem, &self.scope.problem.partitions[id]);
+        let home = origin.and_then(|origin| own.running.get(origin as usize));
+        let cluster = home.filter(|_| problem.cluster_move_cost.0 > 0).map(|home| problem.nodes[home.node].cluster);
+        Kind { load: own.loads(origin).of(primary), primary: primary && self.has_roles[id], cluster }
+    }
+
+    /// Every fate that a running replica may have.
+    pub(super) fn fates(&self, id: PartitionId, origin: u32) -> impl Iterator<Item = Fate> {
+        let (problem, own) = (self.scope.problem, &self.scope.problem.partitions[id]);
+        let (node, leads) = (own.running[origin as usize].node, own.primary == Some(origin));
+        let in_role = move |primary| {
+            let may_lead =
+                !self.has_roles[id] || problem.may_take_role(id, Replica { node, origin: Some(origin), primary });
+            let stay = (may_lead && problem.may_stay(id, node)).then_some(Fate::Stay { primary });
+            let leave = || Fate::Leave { primary, kind: self.kind(id, Some(origin), primary) };
+            stay.into_iter().chain(problem.may_move(id, node).then(leave))
+        };
+        let may_drop = own.running.len() > own.kept as usize && !problem.must_stay(id, node);
+        let roles = [leads].into_iter().chain(self.has_roles[id].then_some(!leads));
+        roles.flat_map(in_role).chain(may_drop.then_some(Fate::Drop))
+    }
+
+    /// What `fate`, of the replica `origin` or an arrival on `node`, adds to the objective.
+    pub(super) fn cost(&self, id: PartitionId, origin: Option<u32>, node: NodeId, fate: Fate) -> u64 {
+        let (problem, own) = (self.scope.problem, &self.scope.problem.partitions[id]);
+        let extra = match fate {
+            _ if self.objective != Objective::MoveCost => 0,
+            Fate::Arrive(Kind { cluster: Some(from), .. }) if from != problem.nodes[node].cluster => {
+                problem.cluster_move_cost.0
+            }
+            Fate::Arrive(_) => 0,
+            _ => u64::from(origin == own.primary && !fate.leads() && own.kept > 0) * problem.swap_cost.0,
+        };
+        extra + u64::from(matches!(fate, Fate::Leave { .. })) * self.scope.move_value(id, self.objective)
+    }
+
+    pub(super) fn coefficient(&self, derived: &Derived, id: PartitionId, node: NodeId, fate: Fate) -> i8 {
+        let problem = self.scope.problem;
+        let plus_if = |is_plus: bool| if is_plus { 1 } else { -1 };
+        let is_within = |tree: u8, domain| {
+            let tree = Tree::BOTH[usize::from(tree)];
+            problem.trees[tree].path(problem.nodes[node].domains[tree]).any(|above| above.0 == domain)
+        };
+        match (derived.row, fate) {
+            (Row::FewestPrimaries, _) => -i8::from(fate.leads()),
+            (Row::MostPrimaries, _) => fate.leads().into(),
+            (Row::FewestDrops, Fate::Drop) | (Row::FewestMoves | Row::GroupMoves(_), Fate::Leave { .. }) => -1,
+            (Row::MostDrops, Fate::Drop) | (Row::MostMoves, Fate::Leave { .. }) => 1,
+            (Row::Arrivals(..), Fate::Leave { kind, .. }) => (derived.kind == Some(kind)).into(),
+            (Row::Arrivals(..), Fate::Arrive(kind)) => -i8::from(derived.kind == Some(kind)),
+            (Row::Inside(tree, domain), Fate::Stay { .. } | Fate::Arrive(_)) => is_within(tree, domain).into(),
+            (Row::Outside(tree, domain), Fate::Stay { .. } | Fate::Arrive(_)) => (!is_within(tree, domain)).into(),
+            (Row::Follows(at), Fate::Stay { .. }) if at == node.0 => plus_if(id == derived.partition),
+            (Row::Aligned(at, follows), Fate::Stay { primary: true }) if at == node.0 => {
+                plus_if((id == derived.partition) == follows)
+            }
+            _ => 0,
+        }
+    }
+
+    /// The step between the objective's values, and the most that it can be within the scope.
+    pub fn gcd_and_ceiling(&self) -> (u64, u64) {
+        let problem = self.scope.problem;
+        let (mut gcd, mut dearest) = (0, 0);
+        for (id, own) in problem.partition_ids().zip(&problem.partitions) {
+            let is_cost = u64::from(self.objective == Objective::MoveCost);
+            let (moving, crossing) = (self.scope.move_value(id, self.objective), is_cost * problem.cluster_move_cost.0);
+            let swapping = is_cost * u64::from(own.primary.is_some()) * problem.swap_cost.0;
+            gcd = [moving, crossing, swapping].into_iter().fold(gcd, super::knapsack::gcd);
+            dearest += u64::from(own.kept) * (moving + crossing) + swapping;
+        }
+        (gcd.max(1), dearest.min(self.scope.ceilings[self.objective]))
+    }
+}
+
+/// The survivors among `members` that are not on their fullest `hosts`.
+fn fewest_moves(problem: &Problem, members: &[PartitionId], hosts: u32) -> i64 {
+    let mut homes: Vec<NodeId> = members.iter().flat_map(|&id| homes(problem, id)).collect();
+    homes.sort_unstable();
+    let mut sizes: Vec<i64> = homes.chunk_by(NodeId::eq).map(|run| run.len() as i64).collect();
+    sizes.sort_unstable();
+    let kept: i64 = members.iter().map(|&id| i64::from(problem.partitions[id].kept)).sum();
+    (kept - sizes.iter().rev().take(hosts as usize).sum::<i64>()).max(0)
+}
+
+fn has_roles(problem: &Problem, id: PartitionId) -> bool {
+    let own = &problem.partitions[id];
+    let mut loads = own.running.iter().map(|running| running.loads).chain([own.fresh]);
+    problem.service_of(id).stateful
+        && (loads.any(|loads| loads.primary != loads.secondary)
+            || !problem.pool_of(id).primary.is_full()
+            || own.running.len() > own.kept as usize)
+}

@@ -1,0 +1,139 @@
+//! The least that it costs to take load off a node, wherever that load goes.
+
+use quorate_models::{MetricId, NodeId, PartitionId, Problem};
+use rustc_hash::FxHashMap;
+
+use crate::numbers::least;
+
+pub(super) struct Relief<'a> {
+    problem: &'a Problem,
+    budget: u64,
+    /// By node, the replicas that cannot leave it for nothing, each as its partition and its origin.
+    residents: Vec<Vec<(PartitionId, u32)>>,
+    /// By node and metric, their load.
+    held: Vec<u64>,
+    ways: FxHashMap<(NodeId, MetricId), Ways>,
+}
+
+/// How the budget can lower one metric on one node.
+struct Ways {
+    /// What the swaps that it pays for take off at most. They are taken to leave the budget whole.
+    swapped: u64,
+    /// The load and the cost of the first so many moves, with the most load for its cost first.
+    thriftiest: Vec<(u64, u64)>,
+    /// The load of the first so many moves, with the most load first.
+    heaviest: Vec<u64>,
+    cheapest_move: u64,
+}
+
+impl<'a> Relief<'a> {
+    /// `budget` is in tenths, and pays only for replicas that could also stay.
+    pub(super) fn new(problem: &'a Problem, budget: u64) -> Self {
+        let (nodes, metrics) = (problem.nodes.len(), problem.metrics.len());
+        let (residents, held) = (vec![Vec::new(); nodes], vec![0; nodes * metrics]);
+        let mut relief = Self { problem, budget, residents, held, ways: FxHashMap::default() };
+        for (id, own) in problem.partition_ids().zip(&problem.partitions) {
+            let is_loose = own.move_cost.0 == 0 || own.running.len() > own.kept as usize;
+            for (origin, node) in (0..).zip(own.running.iter().map(|running| running.node)) {
+                if problem.must_stay(id, node) || (problem.may_stay(id, node) && !is_loose) {
+                    relief.residents[node].push((id, origin));
+                    for metric in problem.metric_ids() {
+                        relief.held[node.index() * metrics + metric.index()] += relief.amounts(id, origin, metric)[0];
+                    }
+                }
+            }
+        }
+        relief
+    }
+
+    /// A resident's least load while nothing is paid, and its least load in any role.
+    fn amounts(&self, id: PartitionId, origin: u32, metric: MetricId) -> [u64; 2] {
+        let own = &self.problem.partitions[id];
+        let [secondary, primary] = self.problem.role_amounts(own.loads(Some(origin)), metric);
+        let leads = own.primary == Some(origin) && self.problem.swap_cost.0 > 0;
+        [if leads { primary } else { secondary.min(primary) }, secondary.min(primary)]
+    }
+
+    /// The limit of `metric` on `node`, if it has one, and the residents' load.
+    fn fill(&self, node: NodeId, metric: MetricId) -> Option<(u64, u64)> {
+        let held = self.held[node.index() * self.problem.metrics.len() + metric.index()];
+        Some((self.problem.nodes[node].capacities[metric]?.total?, held))
+    }
+
+    /// How many replicas with `load` fit on `node` at no cost.
+    pub(super) fn free_places(&self, node: NodeId, load: &[u64]) -> u64 {
+        let places = |metric: MetricId| {
+            self.fill(node, metric).and_then(|(limit, held)| limit.saturating_sub(held).checked_div(load[metric]))
+        };
+        self.problem.metric_ids().filter_map(places).min().unwrap_or(u64::MAX)
+    }
+
+    /// No room for `count` replicas with `load` on `node` costs less; `None` if the budget cannot make it.
+    pub(super) fn price(&mut self, node: NodeId, load: &[u64], count: u64) -> Option<u64> {
+        let (mut price, swap_cost) = (0, self.problem.swap_cost.0);
+        for metric in self.problem.metric_ids().filter(|&metric| load[metric] > 0) {
+            let Some((limit, held)) = self.fill(node, metric) else { continue };
+            let added = Some(count * load[metric]).filter(|&added| added <= limit)?;
+            if held + added > limit {
+                price = price.max(self.ways(node, metric).price(held + added - limit, swap_cost)?);
+            }
+        }
+        (price <= self.budget).then_some(price)
+    }
+
+    /// No layout within the budget has more of `metric` free on `node`; `None` is unlimited.
+    pub(super) fn most_free(&mut self, node: NodeId, metric: MetricId) -> Option<u64> {
+        let ((limit, held), budget, swap_cost) = (self.fill(node, metric)?, self.budget, self.problem.swap_cost.0);
+        let ways = self.ways(node, metric);
+        let is_too_dear = |shed: u64| ways.price(shed, swap_cost).is_none_or(|price| price > budget);
+        let most_shed = least(1, held + 1, is_too_dear) - 1;
+        Some(limit.saturating_sub(held - most_shed))
+    }
+
+    fn ways(&mut self, node: NodeId, metric: MetricId) -> &Ways {
+        if !self.ways.contains_key(&(node, metric)) {
+            let ways = self.find_ways(node, metric);
+            self.ways.insert((node, metric), ways);
+        }
+        &self.ways[&(node, metric)]
+    }
+
+    fn find_ways(&self, node: NodeId, metric: MetricId) -> Ways {
+        let (problem, mut swaps, mut moves) = (self.problem, Vec::new(), Vec::new());
+        for &(id, origin) in &self.residents[node] {
+            let ([load, least], cost) = (self.amounts(id, origin, metric), problem.partitions[id].move_cost.0);
+            swaps.push(load - least);
+            moves.extend((load > 0 && cost <= self.budget && problem.may_move(id, node)).then_some((load, cost)));
+        }
+        swaps.sort_unstable();
+        let swapped = swaps.iter().rev().take((self.budget / problem.swap_cost.0.max(1)) as usize).sum();
+        moves.sort_unstable();
+        let (mut heaviest, mut thriftiest) = (vec![0], vec![(0, 0)]);
+        moves.iter().rev().for_each(|&(load, _)| heaviest.push(heaviest[heaviest.len() - 1] + load));
+        moves.sort_by(|a, b| (u128::from(b.0) * u128::from(a.1)).cmp(&(u128::from(a.0) * u128::from(b.1))));
+        for &(load, cost) in &moves {
+            let before = thriftiest[thriftiest.len() - 1];
+            thriftiest.push((before.0 + load, before.1 + cost));
+        }
+        Ways {
+            swapped,
+            thriftiest,
+            heaviest,
+            cheapest_move: moves.iter().map(|&(_, cost)| cost).min().unwrap_or(u64::MAX),
+        }
+    }
+}
+
+impl Ways {
+    /// The higher of two bounds on the cost of taking `load` off: by moves that may be split, and by their number.
+    fn price(&self, load: u64, swap_cost: u64) -> Option<u64> {
+        let Some(load) = load.checked_sub(self.swapped).filter(|&rest| rest > 0) else {
+            return Some(swap_cost.min(self.cheapest_move));
+        };
+        let last = self.thriftiest.partition_point(|&(moved, _)| moved < load);
+        let (upto, before) = (self.thriftiest.get(last)?, self.thriftiest[last - 1]);
+        let part = (u128::from(load - before.0) * u128::from(upto.1 - before.1)).div_ceil((upto.0 - before.0).into());
+        let moves = self.heaviest.partition_point(|&moved| moved < load) as u64;
+        Some((before.1 + part as u64).max(moves * self.cheapest_move))
+    }
+}

@@ -1,0 +1,203 @@
+//! The rows that join the blocks, and when a partition gets them.
+
+use quorate_models::{DomainId, DomainTree, LoadId, NodeId, PartitionId, RoleLoads, Target};
+use smallvec::SmallVec;
+
+use super::relaxation::{AT_LEAST, AT_MOST, Change, MOST_WITH_ROWS, Measure, Relaxation, ReplicaDecision, Row};
+
+impl Relaxation<'_> {
+    /// What `change` adds to the left side of `row`, which is one of its partition's.
+    pub(super) fn coefficient(&self, row: &Row, change: &Change) -> f64 {
+        let today = change.origin.map_or(0, |origin| {
+            self.measure(row.measure, &Change { fate: self.today(change.partition, origin), ..*change })
+        });
+        row.sign * f64::from(self.measure(row.measure, change) - today)
+    }
+
+    fn measure(&self, measure: Measure, change: &Change) -> i8 {
+        let is_within = |level: usize, domain| self.context.dense.path(change.node)[level] == domain;
+        match (measure, change.fate) {
+            (Measure::Primaries, fate) => fate.leads().into(),
+            (Measure::Follows { child, node, leads }, ReplicaDecision::Stay { primary })
+                if node == change.node && (primary || !leads) =>
+            {
+                if child == change.partition {
+                    1
+                } else {
+                    -1
+                }
+            }
+            (Measure::Moves | Measure::GroupMoves(_), ReplicaDecision::Leave { .. })
+            | (Measure::Drops, ReplicaDecision::Drop) => 1,
+            (Measure::Newcomers(class), ReplicaDecision::Arrive(arriving)) => (class == arriving).into(),
+            (Measure::Newcomers(class), ReplicaDecision::Leave { primary }) => {
+                -i8::from(class == self.class(change.partition, change.origin, primary))
+            }
+            (Measure::Inside(level, domain), ReplicaDecision::Stay { .. } | ReplicaDecision::Arrive(_)) => {
+                is_within(level, domain).into()
+            }
+            (Measure::Outside(level, domain), ReplicaDecision::Stay { .. } | ReplicaDecision::Arrive(_)) => {
+                (!is_within(level, domain)).into()
+            }
+            _ => 0,
+        }
+    }
+
+    fn add_row(&mut self, partition: PartitionId, measure: Measure, sign: f64, limit: u32) {
+        self.add_shared_row(&[partition], measure, sign, limit);
+    }
+
+    /// Adds the row `sign · measure ≤ sign · limit`, with the measure summed over `partitions`.
+    pub(super) fn add_shared_row(&mut self, partitions: &[PartitionId], measure: Measure, sign: f64, limit: u32) {
+        let mut today = 0.0;
+        for &partition in partitions {
+            for (origin, running) in (0..).zip(&self.context.dense.problem.partitions[partition].running) {
+                let fate = self.today(partition, origin);
+                today += f64::from(self.measure(
+                    measure,
+                    &Change { partition, node: running.node, origin: Some(origin), fate, zone: None },
+                ));
+            }
+            self.joints[partition].rows.push(self.rows.len() as u32);
+        }
+        self.rows.push(Row { partitions: partitions.into(), measure, sign, room: sign * (f64::from(limit) - today) });
+    }
+
+    /// Gives a partition the rows that do not speak of arrivals.
+    pub(super) fn touch(&mut self, id: PartitionId) {
+        let (problem, partition) = (self.context.dense.problem, &self.context.dense.problem.partitions[id]);
+        if std::mem::replace(&mut self.joints[id].is_touched, true) || partition.running.is_empty() {
+            return;
+        }
+        if self.joints[id].has_roles {
+            self.add_row(id, Measure::Primaries, AT_LEAST, 1);
+            let is_lighter = |loads: RoleLoads| {
+                problem
+                    .load(loads.primary)
+                    .iter()
+                    .zip(problem.load(loads.secondary))
+                    .any(|(primary, secondary)| primary < secondary)
+            };
+            if partition.running.iter().any(|running| is_lighter(running.loads)) {
+                self.add_row(id, Measure::Primaries, AT_MOST, 1);
+            }
+        }
+        let surplus = partition.running.len() as u32 - partition.kept;
+        if surplus > 0 {
+            self.add_row(id, Measure::Drops, AT_LEAST, surplus);
+            self.add_row(id, Measure::Drops, AT_MOST, surplus);
+        }
+        let (moves, evicted) = (
+            self.context.presolve.partition_bounds[id].moves,
+            partition.running.iter().filter(|running| !problem.may_stay(id, running.node)).count(),
+        );
+        if self.has_fixed_counts && moves + surplus > evicted as u32 && moves > 0 {
+            self.add_row(id, Measure::Moves, AT_LEAST, moves);
+        }
+        if self.has_fixed_very_high && partition.very_high {
+            self.add_row(id, Measure::Moves, AT_MOST, moves);
+        }
+    }
+
+    /// Makes a partition's replicas arrive on real nodes, within its domain limits. Returns whether that is news.
+    pub(super) fn route(&mut self, id: PartitionId) -> bool {
+        let (dense, problem) = (self.context.dense, self.context.dense.problem);
+        let (partition, service) = (&problem.partitions[id], problem.service_of(id));
+        if service.multiple_per_node
+            || service.target == Target::EveryNode
+            || self.context.presolve.partition_bounds[id].count > MOST_WITH_ROWS
+            || std::mem::replace(&mut self.joints[id].is_routed, true)
+        {
+            return false;
+        }
+        self.touch(id);
+        self.tolls -= self.toll(id);
+        let count = self.context.presolve.partition_bounds[id].count;
+        let new = if self.has_fixed_counts { count - partition.kept } else { 0 };
+        let new_primaries = u32::from(new > 0 && partition.running.is_empty() && self.joints[id].has_roles);
+        let mut classes =
+            vec![(self.class(id, None, false), new - new_primaries), (self.class(id, None, true), new_primaries)];
+        classes.retain(|&(_, needed)| needed > 0);
+        for origin in 0..partition.running.len() as u32 {
+            for fate in self.fates(id, origin) {
+                let ReplicaDecision::Leave { primary } = fate else { continue };
+                let class = self.class(id, Some(origin), primary);
+                if classes.iter().all(|&(known, _)| known != class) {
+                    classes.push((class, 0));
+                }
+            }
+        }
+        classes.into_iter().for_each(|(class, needed)| self.add_row(id, Measure::Newcomers(class), AT_LEAST, needed));
+        let shape = self.shapes.get(dense, id, count);
+        for &level in &shape.levels {
+            let (tree, live) = (dense.levels[level], &problem.pool_of(id).live[dense.levels[level]]);
+            let mut domains: Vec<DomainId> =
+                problem.pool_of(id).eligible.ones().map(|node| dense.path(NodeId::new(node))[level]).collect();
+            domains.sort_unstable();
+            for members in domains.chunk_by(DomainId::eq) {
+                let (domain, range) = (members[0], shape.range(problem, tree, members[0]));
+                if range.high < count && (range.high as usize) < members.len() {
+                    self.add_row(id, Measure::Inside(level, domain), AT_MOST, range.high);
+                }
+                let parent = problem.trees[tree].domains[domain].parent;
+                let in_parent = if parent == DomainTree::ROOT { count } else { shape.range(problem, tree, parent).low };
+                let implied = in_parent
+                    .saturating_sub((problem.trees[tree].live_children(parent, live) - 1).saturating_mul(range.high));
+                if self.has_fixed_counts && range.low > implied {
+                    self.add_row(id, Measure::Outside(level, domain), AT_MOST, count - range.low);
+                }
+            }
+        }
+        true
+    }
+
+    /// Gives each zone its rows. Returns whether that is news.
+    pub(super) fn pool_zones(&mut self) -> bool {
+        let (dense, zones) = (self.context.dense, &self.context.zones);
+        if zones.count < 2 || self.zone_rows.is_some() {
+            return false;
+        }
+        let lanes = 4 * dense.width;
+        let mut rooms = vec![0.0; zones.count * lanes];
+        let mut add = |node: NodeId, amounts: &[f64], sign: f64| {
+            rooms[usize::from(zones.of(node)) * lanes..]
+                .iter_mut()
+                .zip(amounts)
+                .for_each(|(room, amount)| *room += sign * amount);
+        };
+        dense.problem.node_ids().for_each(|node| add(node, self.limits.of(node).as_flattened(), 1.0));
+        for partition in &dense.problem.partitions {
+            partition
+                .today()
+                .iter()
+                .for_each(|&replica| add(replica.node, dense.load(partition.load_of(replica)).as_flattened(), -1.0));
+        }
+        self.zone_rows = Some(self.rows.len());
+        for (index, room) in rooms.into_iter().enumerate() {
+            let measure = Measure::Load((index / lanes) as u8, index % lanes);
+            self.rows.push(Row {
+                partitions: SmallVec::new(),
+                measure,
+                sign: AT_MOST,
+                room: room / dense.units.as_flattened()[index % lanes],
+            });
+        }
+        true
+    }
+
+    /// The zones that `change` loads or relieves, each with the load and its sign.
+    pub(super) fn zone_loads(&self, change: &Change) -> impl Iterator<Item = (u8, LoadId, f64)> + use<> {
+        let (partition, here) =
+            (&self.context.dense.problem.partitions[change.partition], self.context.zones.of(change.node));
+        let loads = partition.loads(change.origin);
+        let before = change.origin.map(|_| (here, loads.of(change.origin == partition.primary), -1.0));
+        let after = match change.fate {
+            ReplicaDecision::Leave { primary } => change
+                .zone
+                .filter(|_| !self.joints[change.partition].is_routed)
+                .map(|zone| (zone, loads.of(primary), 1.0)),
+            _ => Some((here, self.load(change), 1.0)),
+        };
+        before.into_iter().chain(after)
+    }
+}

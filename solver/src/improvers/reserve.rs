@@ -1,0 +1,112 @@
+//! Lowers `reserve` by descent, when some load must stay above the normal limits.
+//!
+//! The objective is nearly linear in each overload, so it serves as the energy itself, with the total
+//! limits as a barrier. Its weight against the cost starts low and grows, so cheap moves are used first.
+
+use quorate_models::{NodeId, Objective};
+
+use super::Searcher;
+use super::soft_capacity::SoftCapacityDescent;
+use crate::dense::limits::Limits;
+use crate::search::anneal::CostScale;
+use crate::search::index_set::pick;
+use crate::search::moves::Move;
+use crate::search::relief::{Best, Reach};
+use crate::search::state::{NOWHERE, OVERLOAD_STEP, State};
+use crate::shared::Stage;
+
+const SHIFTS: Reach = Reach { residents: 64, leavers: 4, destinations: 16, partners: 0 };
+const EXCHANGES: Reach = Reach { residents: 6, leavers: 6, destinations: 6, partners: 24 };
+/// The highest temperature, as a share of what a typical replica weighs.
+const HEAT: f64 = 0.03;
+const FIRST_SPILLS: u32 = 6;
+
+impl Searcher<'_> {
+    /// Descents come first on a large cluster, and otherwise get half of the work.
+    pub(crate) fn is_descent_due(&self) -> bool {
+        let campaign = &self.campaigns[Objective::Reserve as usize];
+        2 * campaign.descending <= campaign.spent || (campaign.descents < FIRST_SPILLS && self.state.is_fluid())
+    }
+
+    pub(crate) fn descend_reserve(&mut self, stage: &Stage) {
+        let (best, started) = (self.catch_up(), self.state.work);
+        (self.held, self.annealing) = (None, None);
+        let (most_cost, effort) = (self.most_cost(&stage.ceilings), self.base_effort() / 2);
+        let (state, campaign) = (&mut self.state, &mut self.campaigns[Objective::Reserve as usize]);
+        state.freeze(&stage.ceilings, &best.report.loads);
+        let total = Limits::frozen(state.dense, &stage.ceilings, &best.report.loads);
+        let mut normal = total.clone();
+        normal.cap_each(state.dense, |_, _, capacity| capacity.normal);
+        let (descents, prices) = (campaign.descents, self.context.prices);
+        // Where little is over, a plain descent may clear it all with far fewer moves.
+        let spills = if descents == 0 { stage.bound > 0 } else { descents < FIRST_SPILLS || descents % 2 == 1 };
+        if spills && state.is_fluid() {
+            campaign.spiller.get_or_insert_with(|| SoftCapacityDescent::new(state, prices)).spill(
+                state,
+                [&normal, &total],
+                most_cost,
+            );
+            state.reset_weights_for_breakout(false, prices);
+            state.breakout(effort / 4);
+        } else {
+            state.set_limits(&normal);
+            state.descend_within(total, descents, effort * u64::from(1 + descents / 8), prices);
+        }
+        campaign.descents += 1;
+        campaign.descending += state.work - started;
+        self.submit();
+    }
+}
+
+impl State<'_> {
+    /// Lowers the load above the limits, within `barrier`. The more `descents` came before, the less the cost counts.
+    fn descend_within(&mut self, barrier: Limits, descents: u32, effort: u64, prices: CostScale) {
+        let started = self.work;
+        (self.barrier, self.objective_weight, self.step) = (Some(barrier), 1.0, 0.0);
+        let price = prices.cheap_move * 0.2 * 3f64.powi(descents.min(12) as i32);
+        self.weigh_by_capacity(price);
+        // Only once cheap descents are spent is it worth wandering.
+        let typical_share = 1000.0 * self.residents.len() as f64 / self.slots.len() as f64;
+        let heat = if descents > 6 { price * typical_share * HEAT * self.rng.f64() } else { 0.0 };
+        while self.work < started + effort && !self.shared.is_over() {
+            let Some(node) = pick(self.overloaded.members(), &mut self.rng) else { break };
+            self.begin();
+            let reach = if self.rng.u8(..4) == 0 { EXCHANGES } else { SHIFTS };
+            let cooled = 1.0 - (self.work - started) as f64 / effort as f64;
+            let threshold = -heat * cooled * cooled * self.rng.f64().ln() - 1e-9;
+            let mut best = self.best_relief(NodeId::new(node), reach, threshold, None);
+            if best.step.is_none() {
+                best = Best { step: None, change: -1e-9 };
+                self.weigh_guests(NodeId::new(node), 8, &mut best);
+            }
+            best.step.into_iter().for_each(|step| _ = self.perform(step));
+            self.work += 10;
+        }
+        (self.barrier, self.step) = (None, OVERLOAD_STEP);
+    }
+
+    /// Makes a thousandth of any capacity weigh `price`.
+    fn weigh_by_capacity(&mut self, price: f64) {
+        for node in self.dense.problem.node_ids() {
+            let lanes = self.lanes(node);
+            for (weight, dimension) in self.weights[lanes].as_flattened_mut().iter_mut().zip(&self.dense.dimensions) {
+                let capacity = self.dense.problem.nodes[node].capacities[dimension.metric];
+                *weight = 1000.0 * price / capacity.map_or(1, |capacity| capacity.declared.max(1)) as f64;
+            }
+            self.refresh(node);
+        }
+    }
+
+    /// Whether an allowed move keeps every tie and stays within the barrier.
+    pub(crate) fn keeps_barrier(&mut self, step: Move) -> bool {
+        let mark = self.mark();
+        self.perform(step);
+        let is_within = |node: NodeId| {
+            let limits = self.barrier.iter().flat_map(|barrier| barrier.of(node).as_flattened());
+            node == NOWHERE || limits.enumerate().all(|(lane, &limit)| self.load_on(node, lane) <= limit)
+        };
+        let keeps = self.side_constraints.broken.is_empty() && self.nodes_since(mark).all(is_within);
+        self.undo(mark);
+        keeps
+    }
+}

@@ -1,0 +1,135 @@
+//! What plain counting says, before any solver is asked.
+
+use quorate_models::{
+    Capacity, CountRange, DomainId, DomainTree, MetricId, NodeId, NodeState, Objective, PartitionId, Pool, Problem,
+    Rule, Spread, Tree, Values, Violation,
+};
+
+use super::Halt;
+use super::model::Origin;
+
+/// For each partition, a number of replicas that no legal layout exceeds.
+pub(super) struct Counts {
+    highest: Vec<u32>,
+    /// A lower bound on `unplaced`.
+    pub(super) unplaced: u64,
+}
+
+impl Counts {
+    pub(super) fn new(problem: &Problem, is_over: &dyn Fn() -> bool) -> Result<Self, Halt> {
+        let highest = problem.partition_ids().map(|id| highest_count(problem, id, is_over));
+        let highest: Vec<u32> = highest.collect::<Result<_, _>>()?;
+        let short = problem.partitions.iter().zip(&highest).map(|(own, &highest)| u64::from(own.wanted - highest));
+        Ok(Self { unplaced: short.sum(), highest })
+    }
+
+    /// The fewest and the most replicas that partition `id` has in a legal layout within `ceilings`.
+    pub(super) fn range(&self, problem: &Problem, id: PartitionId, ceilings: &Values) -> CountRange {
+        let slack = u32::try_from(ceilings[Objective::Unplaced].saturating_sub(self.unplaced)).unwrap_or(u32::MAX);
+        let high = self.highest[id];
+        let low = high.saturating_sub(slack).max(problem.partitions[id].kept);
+        CountRange { low: if low > 0 { low.max(problem.least_count(id)) } else { 0 }, high }
+    }
+
+    /// Whether the replicas that `ceilings` ask for outweigh the nodes that they allow.
+    pub(super) fn rule_out(&self, problem: &Problem, ceilings: &Values) -> bool {
+        let most_nodes = usize::try_from(ceilings[Objective::Nodes]).unwrap_or(usize::MAX);
+        let fewest = |id| self.range(problem, id, ceilings).low;
+        let lacks_nodes = |id| {
+            let nodes = if problem.service_of(id).multiple_per_node { fewest(id).min(1) } else { fewest(id) };
+            nodes as usize > most_nodes
+        };
+        let lacks_room = |metric: MetricId| {
+            let usable = problem.nodes.iter().filter(|node| matches!(node.state, NodeState::Up | NodeState::Paused));
+            let limit = |capacity: Capacity| capacity.limit_within(ceilings).0;
+            let mut limits: Vec<u64> = usable.map(|node| node.capacities[metric].map_or(u64::MAX, limit)).collect();
+            limits.sort_unstable();
+            let room = limits.into_iter().rev().take(most_nodes).fold(0, u64::saturating_add);
+            problem.partition_ids().map(|id| problem.least_load(id, metric, fewest(id))).sum::<u64>() > room
+        };
+        self.unplaced > ceilings[Objective::Unplaced]
+            || problem.partition_ids().any(lacks_nodes)
+            || problem.metric_ids().any(lacks_room)
+    }
+}
+
+/// The most load that `capacity` takes within `ceilings`, and what sets that limit.
+pub(super) fn load_limit(capacity: Capacity, ceilings: &Values) -> Option<(u64, Origin)> {
+    let (limit, objective) = capacity.limit_within(ceilings);
+    (limit < u64::MAX).then(|| (limit, objective.map_or_else(|| Violation::new(Rule::Capacity).into(), Origin::from)))
+}
+
+/// The highest count that each tree, taken alone, has room for. If there is none, the rows will say why.
+fn highest_count(problem: &Problem, id: PartitionId, is_over: &dyn Fn() -> bool) -> Result<u32, Halt> {
+    let own = &problem.partitions[id];
+    let arrivals = problem.arrivals(id).into_ones().map(NodeId::new);
+    let each = if problem.service_of(id).multiple_per_node { own.wanted } else { 1 };
+    let homes = own.running.iter().map(|running| running.node).filter(|&node| problem.may_stay(id, node));
+    let places: Vec<(NodeId, u32)> = arrivals.map(|node| (node, each)).chain(homes.map(|node| (node, 1))).collect();
+    let room = TreeRoom::new(problem, id, &places);
+    for count in problem.counts_up_to(id, room.total) {
+        if is_over() {
+            return Err(Halt::Stopped);
+        }
+        if room.holds(count) {
+            return Ok(count);
+        }
+    }
+    Ok(own.wanted)
+}
+
+/// The places of one partition, summed by domain, so that testing a count takes one pass over the domains.
+pub(crate) struct TreeRoom<'a> {
+    problem: &'a Problem,
+    id: PartitionId,
+    total: u32,
+    /// For each tree whose limits bind, the room in each leaf, and the leaves of the replicas that cannot move.
+    trees: Vec<(Tree, Vec<u64>, Vec<DomainId>)>,
+}
+
+impl<'a> TreeRoom<'a> {
+    /// `places` has each node where the partition may have replicas, with how many.
+    pub(crate) fn new(problem: &'a Problem, id: PartitionId, places: &[(NodeId, u32)]) -> Self {
+        let binds =
+            |&tree: &Tree| problem.service_of(id).spread[tree] != Spread::Free && !escapes_limits(problem, id, tree);
+        let sum = |tree: Tree| {
+            let mut room = vec![0u64; problem.trees[tree].domains.len()];
+            places.iter().for_each(|&(node, each)| room[problem.nodes[node].domains[tree]] += u64::from(each));
+            (tree, room, problem.pinned_leaves(id, tree))
+        };
+        let mut trees: Vec<_> = Tree::BOTH.into_iter().filter(binds).map(sum).collect();
+        trees.sort_by_key(|(_, room, _)| room.len());
+        Self { problem, id, total: places.iter().fold(0, |sum, &(_, room)| sum.saturating_add(room)), trees }
+    }
+
+    /// Whether each tree, taken alone, has room for `count` replicas within its limits.
+    pub(crate) fn holds(&self, count: u32) -> bool {
+        let (problem, id) = (self.problem, self.id);
+        self.trees.iter().all(|&(tree, ref leaves, ref pinned)| {
+            let (spread, live) = (problem.service_of(id).spread[tree], &problem.pool_of(id).live[tree]);
+            let (domains, mut room) = (&problem.trees[tree].domains, leaves.clone());
+            let limits = problem.trees[tree].limits(spread, live, count, pinned);
+            (0..domains.len()).rev().map(DomainId::new).all(|domain| {
+                let usable = room[domain].min(limits[domain].high.into());
+                if domain != DomainTree::ROOT {
+                    room[domains[domain].parent] += usable;
+                }
+                usable >= limits[domain].low.into()
+            })
+        })
+    }
+}
+
+/// Whether the fixed limits of max difference fail to describe the rule, because a replica may go outside
+/// the live domains. That happens only where an explanation has lifted `eligibility`.
+pub fn escapes_limits(problem: &Problem, id: PartitionId, tree: Tree) -> bool {
+    let pool = problem.pool_of(id);
+    problem.service_of(id).spread[tree] == Spread::Even
+        && pool.stay.ones().any(|node| strays(problem, pool, tree, node))
+}
+
+/// Whether a replica on `node` is free to move, and outside the live domains of `tree`.
+pub fn strays(problem: &Problem, pool: &Pool, tree: Tree, node: usize) -> bool {
+    let node = &problem.nodes[node];
+    node.state != NodeState::Paused && !pool.live[tree][node.domains[tree].index()]
+}

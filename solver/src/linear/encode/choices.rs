@@ -1,0 +1,156 @@
+//! The placement variables of one partition, and the way between them and a placement.
+//!
+//! A running replica has a variable for staying in each role. Those that would be alike anywhere
+//! else form a class and share their variables for other nodes, as new replicas do.
+
+use std::collections::BTreeMap;
+
+use quorate_models::{CountRange, LoadId, NodeId, Partition, PartitionId, Placement, Problem, Replica};
+
+use crate::linear::model::{Model, Sum, Var};
+
+/// Where the replicas of a choice come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::linear) enum Source {
+    /// The running replica with this index stays.
+    Stay(u32),
+    /// Running replicas of the class with this index move.
+    Move(usize),
+    New,
+}
+
+/// A variable that counts the replicas from one source, on one node, in one role.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::linear) struct Choice {
+    pub(in crate::linear) var: Var,
+    pub(in crate::linear) source: Source,
+    /// One of the replicas that it stands for.
+    pub(in crate::linear) replica: Replica,
+    pub(in crate::linear) load: LoadId,
+}
+
+pub(in crate::linear) struct Choices {
+    pub(in crate::linear) id: PartitionId,
+    /// In the order of their nodes.
+    pub(in crate::linear) list: Vec<Choice>,
+    /// The indices of the running replicas in each class.
+    pub(in crate::linear) classes: Vec<Vec<u32>>,
+    /// The fewest and the most replicas.
+    pub(super) size: CountRange,
+    /// 1 if the partition has a replica, else 0.
+    pub(super) present: Sum,
+    /// The most replicas on one node.
+    pub(super) per_node: u32,
+}
+
+impl Choices {
+    pub(super) fn new(problem: &Problem, id: PartitionId, count: CountRange, model: &mut Model) -> Self {
+        let (own, classes) = (&problem.partitions[id], classes(problem, id));
+        let per_node = if problem.service_of(id).multiple_per_node { count.high } else { 1 };
+        let mut list = Vec::new();
+        let mut offer = |source, node, origin, most: u32| {
+            for replica in [false, true].map(|primary| Replica { node, origin, primary }) {
+                if most > 0 && problem.may_take_role(id, replica) {
+                    list.push(Choice { var: model.variable(most), source, replica, load: own.load_of(replica) });
+                }
+            }
+        };
+        for (index, running) in (0..).zip(&own.running).filter(|(_, running)| problem.may_stay(id, running.node)) {
+            offer(Source::Stay(index), running.node, Some(index), 1);
+        }
+        for node in problem.arrivals(id).into_ones().map(NodeId::new) {
+            for (class, members) in classes.iter().enumerate() {
+                let mover =
+                    members.iter().map(|&index| (index, own.running[index as usize].node)).find(|m| m.1 != node);
+                if let Some((index, _)) = mover.filter(|&(_, home)| problem.may_move(id, home)) {
+                    offer(Source::Move(class), node, Some(index), per_node.min(members.len() as u32));
+                }
+            }
+            offer(Source::New, node, None, per_node.min(count.high - own.kept));
+        }
+        list.sort_by_key(|choice| choice.replica.node);
+        let present = if count.low > 0 { Sum::from(1) } else { model.integer(count.high.min(1)) };
+        Self { id, list, classes, size: count, present, per_node }
+    }
+
+    /// How many replicas the choices that pass `test` place.
+    pub(super) fn count(&self, test: impl Fn(&Choice) -> bool) -> Sum {
+        Sum::of(self.list.iter().filter(|choice| test(choice)).map(|choice| choice.var))
+    }
+
+    /// The choices on each node that has any.
+    pub(super) fn by_node(&self) -> impl Iterator<Item = (NodeId, &[Choice])> {
+        self.list.chunk_by(|a, b| a.replica.node == b.replica.node).map(|here| (here[0].replica.node, here))
+    }
+
+    pub(super) fn on(&self, node: NodeId) -> &[Choice] {
+        let rest = &self.list[self.list.partition_point(|choice| choice.replica.node < node)..];
+        &rest[..rest.partition_point(|choice| choice.replica.node == node)]
+    }
+
+    pub(super) fn class_of(&self, index: u32) -> usize {
+        self.classes.iter().position(|members| members.binary_search(&index).is_ok()).unwrap_or_default()
+    }
+
+    pub(super) fn decode(&self, partition: &Partition, value: impl Fn(Var) -> u32) -> Placement {
+        let taken = self.list.iter().flat_map(|choice| std::iter::repeat_n(choice, value(choice.var) as usize));
+        let mut taken: Vec<&Choice> = taken.collect();
+        // Stayers take their own origin first; then a moving primary takes today's primary if it can.
+        taken.sort_by_key(|choice| (choice.source, !choice.replica.primary));
+        let mut free = self.classes.clone();
+        let mut is_used = vec![false; partition.running.len()];
+        free.iter_mut().for_each(|members| members.sort_by_key(|&index| Some(index) == partition.primary));
+        let mut origin_of = |source| match source {
+            Source::Stay(index) => {
+                is_used[index as usize] = true;
+                Some(index)
+            }
+            Source::Move(class) => std::iter::from_fn(|| free[class].pop()).find(|&index| !is_used[index as usize]),
+            Source::New => None,
+        };
+        let replicas = taken.into_iter().map(|choice| Replica { origin: origin_of(choice.source), ..choice.replica });
+        let mut placement: Placement = replicas.collect();
+        placement.sort_unstable();
+        placement
+    }
+
+    pub(super) fn assign(&self, partition: &Partition, placement: &[Replica]) -> Vec<(Var, u32)> {
+        let mut counts = BTreeMap::new();
+        for &replica in placement {
+            let source = match replica.origin {
+                Some(index) if partition.moves(replica) => Source::Move(self.class_of(index)),
+                Some(index) => Source::Stay(index),
+                None => Source::New,
+            };
+            *counts.entry((source, replica.node, replica.primary)).or_default() += 1;
+        }
+        let count =
+            |choice: &Choice| counts.get(&(choice.source, choice.replica.node, choice.replica.primary)).copied();
+        self.list.iter().map(|choice| (choice.var, count(choice).unwrap_or(0))).collect()
+    }
+}
+
+/// How many replicas `choices` place.
+pub(super) fn total(choices: &[Choice]) -> Sum {
+    Sum::of(choices.iter().map(|choice| choice.var))
+}
+
+/// Groups the running replicas by all that tells them apart once they leave: loads, and the costs of moves.
+fn classes(problem: &Problem, id: PartitionId) -> Vec<Vec<u32>> {
+    let mut classes: BTreeMap<_, Vec<u32>> = BTreeMap::new();
+    for (index, running) in (0..).zip(&problem.partitions[id].running) {
+        let cluster = Some(problem.nodes[running.node].cluster).filter(|_| problem.cluster_move_cost.0 > 0);
+        let key = (running.loads.secondary, running.loads.primary, cluster, problem.may_move(id, running.node));
+        classes.entry(key).or_default().push(index);
+    }
+    classes.into_values().collect()
+}
+
+/// About how many variables partition `id` gets, without making any.
+pub(in crate::linear) fn variable_count(problem: &Problem, id: PartitionId, pool_size: usize) -> usize {
+    let own = &problem.partitions[id];
+    let roles = 1 + usize::from(problem.service_of(id).stateful);
+    let new = if own.running.is_empty() { roles } else { usize::from(own.wanted > own.kept) };
+    let may_move = |members: &&Vec<u32>| problem.may_move(id, own.running[members[0] as usize].node);
+    (classes(problem, id).iter().filter(may_move).count() * roles + new) * pool_size + own.running.len() + 1
+}

@@ -1,0 +1,111 @@
+//! Every rule and objective as one linear model.
+//!
+//! Each legal layout within the ceilings has a solution with the same objective values, and each
+//! solution decodes to a legal layout whose values are no higher.
+
+mod affinity;
+mod balance;
+mod choices;
+mod groups;
+mod nodes;
+mod partition;
+mod spread;
+
+use quorate_models::{Layout, Objective, PartitionId, Problem, Rule, Values, Violation};
+
+pub(super) use choices::{Choices, Source, variable_count};
+
+use super::Halt;
+use super::count::Counts;
+use super::model::{Int, Model, Origin, Sum, Var};
+
+/// What the model's placement variables mean, by partition.
+pub(super) struct Key(pub(super) Vec<Choices>);
+
+impl Key {
+    pub(super) fn decode(&self, problem: &Problem, value: impl Fn(Var) -> u32) -> Layout {
+        let placements = self.0.iter().zip(&problem.partitions).map(|(own, partition)| own.decode(partition, &value));
+        Layout { placements: placements.collect() }
+    }
+
+    /// The value of each placement variable in `layout`.
+    pub(super) fn assign(&self, problem: &Problem, layout: &Layout) -> Vec<(Var, u32)> {
+        let partitions = self.0.iter().zip(&problem.partitions).zip(&layout.placements);
+        partitions.flat_map(|((own, partition), placement)| own.assign(partition, placement)).collect()
+    }
+}
+
+/// Which layouts to model, and what to minimise among them.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    pub(super) ceilings: Values,
+    pub(super) minimise: Option<Objective>,
+}
+
+struct Encoder<'a> {
+    problem: &'a Problem,
+    goal: Goal,
+    is_over: &'a dyn Fn() -> bool,
+    model: Model,
+}
+
+pub(super) fn encode(
+    problem: &Problem,
+    counts: &Counts,
+    goal: Goal,
+    is_over: &dyn Fn() -> bool,
+) -> Result<(Model, Key), Halt> {
+    let mut encoder = Encoder { problem, goal, is_over, model: Model::default() };
+    let mut all = Vec::with_capacity(problem.partitions.len());
+    for id in problem.partition_ids() {
+        encoder.poll()?;
+        all.push(encoder.add_partition(id, counts.range(problem, id, &goal.ceilings)));
+    }
+    for id in problem.partition_ids() {
+        encoder.poll()?;
+        encoder.add_affinity(id, &all);
+    }
+    encoder.measure_partitions(Objective::Unplaced, &all, Encoder::unplaced);
+    encoder.measure_partitions(Objective::VeryHighMoves, &all, Encoder::very_high_moves);
+    encoder.measure_partitions(Objective::MoveCost, &all, Encoder::move_cost);
+    encoder.add_nodes(&all)?;
+    Ok((encoder.model, Key(all)))
+}
+
+impl Encoder<'_> {
+    fn poll(&self) -> Result<(), Halt> {
+        if (self.is_over)() { Err(Halt::Stopped) } else { Ok(()) }
+    }
+
+    fn minimises(&self, objective: Objective) -> bool {
+        self.goal.minimise == Some(objective)
+    }
+
+    fn needs(&self, objective: Objective) -> bool {
+        self.minimises(objective) || self.goal.ceilings[objective] < u64::MAX
+    }
+
+    /// Takes `sum` as the value of `objective`.
+    fn measure(&mut self, objective: Objective, mut sum: Sum) {
+        if self.goal.ceilings[objective] < u64::MAX {
+            let is_budget = objective == Objective::MoveCost;
+            let origin: Origin = if is_budget { Violation::new(Rule::Budget).into() } else { objective.into() };
+            self.model.at_most(origin, &sum, Int::from(self.goal.ceilings[objective]));
+        }
+        if self.minimises(objective) {
+            self.model.simplify(&mut sum);
+            self.model.objective = sum;
+        }
+    }
+
+    fn measure_partitions(&mut self, objective: Objective, all: &[Choices], part: fn(&mut Self, &Choices) -> Sum) {
+        if self.needs(objective) {
+            let sum = all.iter().fold(Sum::default(), |sum, own| sum + part(self, own));
+            self.measure(objective, sum);
+        }
+    }
+}
+
+fn broken(rule: Rule, partition: PartitionId) -> Violation {
+    Violation::new(rule).partition(partition)
+}

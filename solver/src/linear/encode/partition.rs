@@ -1,0 +1,115 @@
+//! The rules and objectives that concern one partition.
+
+use quorate_models::{CountRange, NodeState, Objective, PartitionId, Rule, Tree};
+
+use super::choices::{Choice, Choices, Source};
+use super::{Encoder, broken};
+use crate::linear::model::{Int, Origin, Sum};
+
+impl Encoder<'_> {
+    /// Rules `eligibility`, `arrival` and those on roles need no rows: what breaks them gets no variable.
+    pub(super) fn add_partition(&mut self, id: PartitionId, count: CountRange) -> Choices {
+        let own = Choices::new(self.problem, id, count, &mut self.model);
+        self.add_survival(&own);
+        self.add_size(&own);
+        if self.problem.service_of(id).stateful {
+            let primaries = own.count(|choice| choice.replica.primary);
+            self.model.between(broken(Rule::Primary, id), 0, primaries - &own.present, 0);
+        }
+        Tree::BOTH.into_iter().for_each(|tree| self.add_spread(&own, tree));
+        own
+    }
+
+    fn add_survival(&mut self, own: &Choices) {
+        let (problem, partition) = (self.problem, &self.problem.partitions[own.id]);
+        let (origin, service) = (broken(Rule::Survival, own.id), problem.service_of(own.id));
+        let drops = partition.running.len() - partition.kept as usize;
+        for (class, members) in own.classes.iter().enumerate() {
+            let mut survivors = own.count(|choice| choice.source == Source::Move(class));
+            for &index in members {
+                let home = partition.running[index as usize].node;
+                let staying = own.on(home).iter().filter(|choice| choice.source == Source::Stay(index));
+                let stays = Sum::of(staying.map(|choice| choice.var));
+                if problem.must_stay(own.id, home) {
+                    let rule =
+                        if problem.nodes[home].state == NodeState::Paused { Rule::Paused } else { Rule::EveryNode };
+                    self.model.between(broken(rule, own.id).node(home), 1, stays.clone(), 1);
+                } else if service.stateful && service.multiple_per_node {
+                    // An explanation has lifted `one-per-node`, whose row otherwise keeps a replica to one role.
+                    self.model.at_most(origin, &stays, 1);
+                }
+                survivors += stays;
+            }
+            self.model.between(origin, members.len().saturating_sub(drops) as Int, survivors, members.len() as Int);
+        }
+        if drops > 0 {
+            self.model.between(
+                origin,
+                partition.kept,
+                own.count(|choice| choice.source != Source::New),
+                partition.kept,
+            );
+        }
+    }
+
+    fn add_size(&mut self, own: &Choices) {
+        let (partition, service) = (&self.problem.partitions[own.id], self.problem.service_of(own.id));
+        let least = self.problem.least_count(own.id);
+        let (placed, count) = (self.placed(own), own.size);
+        let size = if service.single_instance { Rule::SingleInstance } else { Rule::Size };
+        self.model.at_most(broken(size, own.id), &placed, own.present.clone() * count.high);
+        let origin: Origin = match least {
+            _ if count.low > least => Objective::Unplaced.into(),
+            _ if least == service.minimum => broken(Rule::Minimum, own.id).into(),
+            _ if least > partition.kept.max(1) => broken(Rule::AllOrNothing, own.id).into(),
+            _ => Origin::Definition,
+        };
+        self.model.at_most(origin, own.present.clone() * least.max(count.low), placed);
+    }
+
+    pub(super) fn unplaced(&mut self, own: &Choices) -> Sum {
+        let partition = &self.problem.partitions[own.id];
+        let placed = if own.size.low == own.size.high { Int::from(own.size.high).into() } else { self.placed(own) };
+        Sum::from(Int::from(partition.wanted)) - placed
+    }
+
+    /// Exactly `kept` replicas survive: any more would be too many, or on nodes that they may not use.
+    fn placed(&self, own: &Choices) -> Sum {
+        own.count(|choice| choice.source == Source::New) + Int::from(self.problem.partitions[own.id].kept)
+    }
+
+    pub(super) fn very_high_moves(&mut self, own: &Choices) -> Sum {
+        if self.problem.partitions[own.id].very_high { self.moves(own) } else { Sum::default() }
+    }
+
+    pub(super) fn move_cost(&mut self, own: &Choices) -> Sum {
+        let (problem, partition) = (self.problem, &self.problem.partitions[own.id]);
+        let surcharge = |choice: &Choice| {
+            let home = partition.home_of(choice.replica).filter(|&home| home != choice.replica.node)?;
+            let cost = problem.move_cost(own.id, home, choice.replica.node).0 - partition.move_cost.0;
+            Some((choice.var, cost.into()))
+        };
+        let moving = self.moves(own) * partition.move_cost.0 + Sum::weighted(own.list.iter().filter_map(surcharge));
+        moving + self.swaps(own) * problem.swap_cost.0
+    }
+
+    /// The survivors that do not stay, which takes far fewer terms than the arrivals.
+    fn moves(&self, own: &Choices) -> Sum {
+        let partition = &self.problem.partitions[own.id];
+        Sum::from(Int::from(partition.kept)) - own.count(|choice| matches!(choice.source, Source::Stay(_)))
+    }
+
+    /// At least 1 unless today's primary leads where it is, or leaves and its class leads elsewhere.
+    fn swaps(&mut self, own: &Choices) -> Sum {
+        let Some(index) = self.problem.partitions[own.id].primary.filter(|_| self.problem.swap_cost.0 > 0) else {
+            return Sum::default();
+        };
+        let sources = [Source::Stay(index), Source::Move(own.class_of(index))];
+        let leads = own.count(|choice| choice.replica.primary && sources.contains(&choice.source));
+        let follows = own.count(|choice| !choice.replica.primary && choice.source == sources[0]);
+        let swaps = self.model.integer(1);
+        self.model.at_most(Objective::MoveCost, leads.negated(), &swaps);
+        self.model.at_most(Objective::MoveCost, follows, &swaps);
+        swaps
+    }
+}

@@ -1,0 +1,51 @@
+//! Estimates that refuse a model before it takes the memory. They take time linear in the replicas.
+
+use quorate_models::{Objective, PartitionId, Problem};
+
+use super::Halt;
+use super::encode::variable_count;
+use crate::SharedState;
+
+/// The most terms with which HiGHS stays within about 1 GiB.
+pub(super) const MOST_FOR_HIGHS: usize = 2_000_000;
+/// The most terms whose clauses varisat may hold within about 1 GiB.
+pub(super) const MOST_FOR_VARISAT: usize = 300_000;
+/// The most terms that can be written out within about 1 GiB.
+pub(super) const MOST_FOR_EXPORT: usize = 5_000_000;
+
+/// About how many variables the linear model of `problem` has.
+pub fn model_size(problem: &Problem) -> usize {
+    variables(problem).map(|(_, count)| count).fold(0, usize::saturating_add)
+}
+
+/// Refuses the shared state's problem if its rows would have more than about `most` terms.
+pub(super) fn check(shared: &SharedState, most: usize) -> Result<(), Halt> {
+    match count_terms(shared) {
+        terms if terms > most => {
+            Err(Halt::TooLarge(format!("its model has about {terms} terms, and the limit is {most}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// About how many terms the rows of the shared state's problem have.
+pub(super) fn count_terms(shared: &SharedState) -> usize {
+    let problem = shared.problem;
+    let levels: usize = problem.trees.iter().flat_map(|tree| tree.domains.last()).map(|leaf| leaf.depth as usize).sum();
+    let wants = |objective| usize::from(shared.order.contains(&objective));
+    let rows_of_a_load = 1 + wants(Objective::Peak) + 2 * wants(Objective::Imbalance);
+    let terms = variables(problem).map(|(id, count)| {
+        let (own, groups) = (&problem.partitions[id], problem.service_of(id).groups.len());
+        let loads = own.running.iter().map(|running| running.loads).chain([own.fresh]);
+        let amounts = loads.flat_map(|loads| [loads.primary, loads.secondary]).map(|load| problem.load(load));
+        let metrics = amounts.map(|amounts| amounts.iter().filter(|&&amount| amount > 0).count()).max().unwrap_or(0);
+        // A variable is also in the rows of its class, its role and its node.
+        count.saturating_mul(3 + levels + 2 * groups + metrics * (rows_of_a_load + groups))
+    });
+    terms.fold(problem.nodes.len() * problem.metrics.len(), usize::saturating_add)
+}
+
+fn variables(problem: &Problem) -> impl Iterator<Item = (PartitionId, usize)> {
+    let pool_sizes: Vec<usize> = problem.pools.iter().map(|pool| pool.arrive.count_ones(..)).collect();
+    problem.partition_ids().map(move |id| (id, variable_count(problem, id, pool_sizes[problem.service_of(id).pool])))
+}

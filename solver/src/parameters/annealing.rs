@@ -1,0 +1,1 @@
+//! Annealing a few nodes at a time.

@@ -1,0 +1,12 @@
+//! Every tuning constant, by technique. None of them bears on whether a layout is legal or a bound is true.
+
+pub(crate) mod annealing;
+pub(crate) mod branch_and_price;
+pub(crate) mod breakout;
+pub(crate) mod descent;
+pub(crate) mod knapsack;
+pub(crate) mod linear;
+pub(crate) mod packing;
+pub(crate) mod placement;
+pub(crate) mod side_constraints;
+pub(crate) mod work;

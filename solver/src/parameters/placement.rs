@@ -1,0 +1,1 @@
+//! Placing one partition, greedily or by flow, and admitting new replicas.

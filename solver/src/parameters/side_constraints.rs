@@ -1,0 +1,1 @@
+//! The search's handling of rules that couple partitions.

@@ -1,0 +1,203 @@
+//! Finds the move that does most for one overloaded node.
+//!
+//! Energy is cheaper to estimate than legality is to check, so a candidate is checked only once it
+//! beats the best so far. Estimates ignore ties; a tied candidate is rehearsed.
+
+use quorate_models::NodeId;
+use smallvec::SmallVec;
+
+use super::moves::Move;
+use super::state::{NOWHERE, SlotId, State};
+
+/// How widely to look.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach {
+    /// Replicas of the node that are considered at all.
+    pub(crate) residents: usize,
+    /// The most promising of those, for which destinations are sought.
+    pub(crate) leavers: usize,
+    pub(crate) destinations: usize,
+    /// Replicas of each destination that may come back in exchange.
+    pub(crate) partners: usize,
+}
+
+pub(crate) struct Best {
+    pub(crate) step: Option<Move>,
+    pub(crate) change: f64,
+}
+
+impl State<'_> {
+    /// The best move found that takes load off `node` and changes the energy by less than `below`.
+    /// The replica `spared` stays as it is.
+    pub(crate) fn best_relief(&mut self, node: NodeId, reach: Reach, below: f64, spared: Option<SlotId>) -> Best {
+        let mut best = Best { step: None, change: below };
+        let mut leavers: SmallVec<[(f64, SlotId); 64]> = SmallVec::new();
+        let count = self.residents[node].len();
+        let offset = self.rng.usize(..count.max(1));
+        for index in (offset..count).chain(0..offset).take(reach.residents) {
+            let id = self.residents[node][index] as usize;
+            if Some(id) == spared {
+                continue;
+            }
+            self.weigh_roles(id, &mut best);
+            let slot = self.slots[id];
+            let relief = self.penalty_delta(node, self.dense.no_load, slot.load());
+            let gain = relief + if slot.home == node { self.objective_weight * slot.move_price } else { 0.0 };
+            if slot.home != node && slot.home != NOWHERE {
+                let change = relief + self.penalty_delta(slot.home, slot.load(), self.dense.no_load)
+                    - self.objective_weight * self.move_price(&slot, node);
+                self.consider(Move::Shift(id, slot.home), change, slot.coupled, &mut best);
+            }
+            if slot.movable && (gain < best.change || slot.coupled || reach.partners > 0) {
+                leavers.push((gain * (1.0 + 0.5 * self.rng.f64()), id));
+            }
+        }
+        self.work += 2 * count.min(reach.residents) as u64;
+        if leavers.len() > reach.leavers {
+            leavers.select_nth_unstable_by(reach.leavers, |a, b| a.0.total_cmp(&b.0));
+            leavers.truncate(reach.leavers);
+        }
+        leavers.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, id) in leavers {
+            self.weigh_destinations(id, reach, &mut best);
+        }
+        best
+    }
+
+    /// Considers each change of role that involves the replica.
+    fn weigh_roles(&mut self, id: SlotId, best: &mut Best) {
+        let slot = self.slots[id];
+        if slot.loads.primary == slot.loads.secondary {
+            return;
+        }
+        let relief = self.penalty_delta(slot.node, slot.loads.of(!slot.primary), slot.load());
+        if relief >= 0.0 {
+            return;
+        }
+        for other_id in self.slots_of(slot.partition) {
+            let other = self.slots[other_id];
+            if other.node != NOWHERE && other.primary != slot.primary {
+                let (promoted, new, old) = if slot.primary { (other_id, &other, &slot) } else { (id, &slot, &other) };
+                let cost = self.objective_weight * (self.role_price(new) - self.role_price(old));
+                let change = relief + cost + self.penalty_delta(other.node, other.loads.of(slot.primary), other.load());
+                self.consider(Move::Promote(promoted), change, slot.coupled, best);
+                self.work += 2;
+            }
+        }
+    }
+
+    pub(crate) fn weigh_destinations(&mut self, id: SlotId, reach: Reach, best: &mut Best) {
+        let (dense, slot) = (self.dense, self.slots[id]);
+        let relief = self.penalty_delta(slot.node, dense.no_load, slot.load());
+        let paid = self.move_price(&slot, slot.node);
+        let floor = relief + self.objective_weight * (slot.move_price - paid);
+        let cell = &dense.cells[dense.cell_of[slot.node] as usize];
+        for attempt in 0..reach.destinations {
+            if floor >= best.change && !slot.coupled && reach.partners == 0 {
+                return;
+            }
+            // Under tight domain rules, a replica can move only within its own cell.
+            let node = if attempt % 4 == 1 && cell.len() > 1 {
+                cell[self.rng.usize(..cell.len())]
+            } else {
+                dense.sample_node(slot.partition, &mut self.rng)
+            };
+            self.work += 1;
+            if node == slot.node || !self.open[node.index()] {
+                continue;
+            }
+            let cost = self.objective_weight * (self.move_price(&slot, node) - paid);
+            let penalty_delta = self.penalty_delta(node, slot.load(), dense.no_load);
+            self.consider(Move::Shift(id, node), relief + cost + penalty_delta, slot.coupled, best);
+            if reach.partners > 0 && self.may_shift(id, node) {
+                self.weigh_partners(id, node, cost, reach.partners, best);
+            }
+        }
+    }
+
+    fn weigh_partners(&mut self, id: SlotId, node: NodeId, cost: f64, most: usize, best: &mut Best) {
+        let (slot, count) = (self.slots[id], self.residents[node].len());
+        let offset = self.rng.usize(..count.max(1));
+        self.work += count.min(most) as u64;
+        for index in (offset..count).chain(0..offset).take(most) {
+            // A rehearsal reorders the residents, but keeps their number.
+            let partner_id = self.residents[node][index] as usize;
+            let partner = self.slots[partner_id];
+            let change = cost
+                + self.objective_weight * (self.move_price(&partner, slot.node) - self.move_price(&partner, node))
+                + self.penalty_delta(slot.node, partner.load(), slot.load());
+            if change - self.penalties[node] < best.change {
+                let change = change + self.penalty_delta(node, slot.load(), partner.load());
+                if change < best.change {
+                    self.consider(Move::Exchange(id, partner_id), change, slot.coupled || partner.coupled, best);
+                }
+            }
+        }
+    }
+
+    /// Considers trading a replica that has already moved to `node` for another that has moved, which costs nothing.
+    pub(crate) fn weigh_guests(&mut self, node: NodeId, destinations: usize, best: &mut Best) {
+        let is_guest = |state: &Self, id: &u32, node| {
+            state.slots[*id as usize].node == node && state.slots[*id as usize].home != node
+        };
+        let guests: SmallVec<[u32; 16]> =
+            self.deviants[node].iter().filter(|id| is_guest(self, id, node)).take(16).copied().collect();
+        for _ in 0..if guests.is_empty() { 0 } else { destinations } {
+            let other = NodeId::new(self.rng.usize(..self.residents.len()));
+            let partners: SmallVec<[u32; 16]> = self.deviants[other]
+                .iter()
+                .filter(|id| other != node && is_guest(self, id, other))
+                .take(16)
+                .copied()
+                .collect();
+            self.work += (self.deviants[other].len() + partners.len() * guests.len()) as u64;
+            for (&id, &partner_id) in guests.iter().flat_map(|id| partners.iter().map(move |partner| (id, partner))) {
+                let (slot, partner) = (self.slots[id as usize], self.slots[partner_id as usize]);
+                let change = self.penalty_delta(node, partner.load(), slot.load());
+                if change < 0.0 {
+                    let cost = self.move_price(&slot, other) - self.move_price(&slot, node)
+                        + self.move_price(&partner, node)
+                        - self.move_price(&partner, other);
+                    let change =
+                        change + self.penalty_delta(other, slot.load(), partner.load()) + self.objective_weight * cost;
+                    if change < best.change {
+                        self.consider(
+                            Move::Exchange(id as usize, partner_id as usize),
+                            change,
+                            slot.coupled || partner.coupled,
+                            best,
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    /// Considers bringing load to a `node` that is below a lower limit.
+    pub(crate) fn weigh_arrivals(&mut self, node: NodeId, attempts: usize, best: &mut Best) {
+        for _ in 0..attempts {
+            let id = self.rng.usize(..self.slots.len());
+            let slot = self.slots[id];
+            if slot.node != NOWHERE && slot.node != node {
+                let cost = self.objective_weight * (self.move_price(&slot, node) - self.move_price(&slot, slot.node));
+                let penalty_delta = self.penalty_delta(slot.node, self.dense.no_load, slot.load())
+                    + self.penalty_delta(node, slot.load(), self.dense.no_load);
+                self.consider(Move::Shift(id, node), cost + penalty_delta, slot.coupled, best);
+            }
+        }
+        self.work += 4 * attempts as u64;
+    }
+
+    #[inline]
+    pub(crate) fn consider(&mut self, step: Move, estimate: f64, coupled: bool, best: &mut Best) {
+        if (estimate < best.change || coupled)
+            && self.allows(step)
+            && (self.barrier.is_none() || self.keeps_barrier(step))
+        {
+            let change = if coupled { self.rehearse(step) } else { estimate };
+            if change < best.change {
+                *best = Best { step: Some(step), change };
+            }
+        }
+    }
+}
