@@ -13,8 +13,8 @@ tools="${XDG_CACHE_HOME:-$HOME/.cache}/quorate/python-tools"
 "$tools/bin/pip" install --quiet --no-compile 'maturin~=1.17' 'ruff~=0.17.8' 'mypy~=2.5' 'dask[distributed]'
 
 "$tools/bin/ruff" check --no-cache --config python/pyproject.toml .
-"$tools/bin/ruff" format --no-cache --config python/pyproject.toml --check python examples benches formats tests
-"$tools/bin/mypy" --config-file python/pyproject.toml --cache-dir "$tools/mypy" python/quorate examples benches/*.py formats/templates
+"$tools/bin/ruff" format --no-cache --config python/pyproject.toml --check python examples benches operate tests
+"$tools/bin/mypy" --config-file python/pyproject.toml --cache-dir "$tools/mypy" python/quorate examples benches/*.py operate/templates
 "$tools/bin/mypy" --config-file benches/race/pyproject.toml --cache-dir "$tools/mypy" benches/race
 
 "$tools/bin/maturin" build --manifest-path python/Cargo.toml --profile dev --interpreter "$tools/bin/python" --out "$work"

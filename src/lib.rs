@@ -9,43 +9,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod admit;
 pub mod capture;
-mod certificate;
-mod explain;
-mod fingerprint;
+mod certify;
 mod generate;
-mod load;
 pub mod operate;
-mod outage;
-mod output;
-mod plan;
-mod quorum;
 pub mod research;
 mod solve;
 mod summary;
-mod verdict;
 
-pub use admit::{Admission, AdmitError, MetricAdmission, Newcomers, admit, load_newcomers};
-pub use certificate::{
-    Certificate, Certifier, Confirmation, Judgement, Verification, solve_certified, verify, verify_until,
-};
-pub use explain::{NodeReason, Otherwise, Query, Why, check_objectives, cluster_notes, why};
+pub use certify::{Certifier, solve_certified, verify, verify_until};
 pub use generate::{Family, generate};
-pub use load::{Loaded, load, load_sources, load_text};
-pub use outage::describe_outage;
-pub use output::OutputFile;
-pub use plan::Plan;
-pub use plan::file::{layout_from_json, layout_to_json, read_plan};
+pub use quorate_explain::{
+    Admission, AdmitError, Fallback, MetricAdmission, Newcomers, NodeReason, Otherwise, Query, Why, admit,
+    check_objectives, cluster_notes, load_newcomers, to_plan, why,
+};
 pub use quorate_formats::cause::Cause;
 pub use quorate_formats::layout::Fit;
-pub use quorate_formats::{Diagnostic, FileKind, Source, printable};
+pub use quorate_formats::load::{Loaded, load, load_sources, load_text};
+pub use quorate_formats::outage::describe_outage;
+pub use quorate_formats::overview::{describe_size, summarize_problem};
+pub use quorate_formats::plan::{layout_from_json, layout_to_json, read_plan};
+pub use quorate_formats::quorum::quorum_risks;
+pub use quorate_formats::text::format_gap;
+pub use quorate_formats::verdict::{Verdict, check, check_plan};
+pub use quorate_formats::{Diagnostic, FileKind, OutputFile, Plan, Source, printable};
 pub use quorate_models::{Cost, Description, Layout, Objective, Outage, Problem, Report, Rule, Violation, advance};
+pub use quorate_proof::{Certificate, Confirmation, Judgement, Verification};
 pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Status};
-pub use quorum::quorum_risks;
-pub use solve::{Fallback, solve, solve_with};
-pub use summary::{describe_size, format_gap, summarize_plan, summarize_problem, summarize_verdict};
-pub use verdict::{Verdict, check, check_plan};
+pub use solve::{solve, solve_with};
+pub use summary::{summarize_plan, summarize_verdict};
 pub use {quorate_formats as formats, quorate_models as models, quorate_proof as proof, quorate_solver as solver};
 
 #[cfg(doctest)]

@@ -3,6 +3,7 @@
 //! Everything here asks questions of derived problems: some of the partitions, under some of the
 //! rules. Counting answers where it can, and the solvers answer the rest.
 
+mod admit;
 mod alone;
 mod best_effort;
 mod change;
@@ -12,8 +13,10 @@ mod diagnosis;
 mod growth;
 mod judge;
 mod more_nodes;
+mod names;
 mod newcomers;
 mod oracle;
+mod plan;
 mod premise;
 mod question;
 mod remedy;
@@ -21,12 +24,16 @@ mod run;
 mod standing;
 mod unusable;
 mod what_if;
+mod why;
+mod wording;
 
+pub use admit::{Admission, AdmitError, MetricAdmission, Newcomers, admit, load_newcomers};
 pub use best_effort::solve_best_effort;
 pub use change::Change;
 pub use conflict::{Citation, Conflict, Shortfall};
 pub use counting::count_shortfalls;
 pub use newcomers::solve_with_newcomers;
+pub use plan::{Fallback, solve_to_plan};
 pub use premise::{Exclusion, Premise};
 pub use question::Demand;
 pub use quorate_solver::engine::Oversize;
@@ -35,3 +42,5 @@ pub use run::{ConflictHook, Explanation, solve};
 pub use standing::{Standing, standings};
 pub use unusable::{Unusable, unusable_nodes};
 pub use what_if::{solve_with_replica_on, solve_without_replica_on};
+pub use why::{NodeReason, Otherwise, Query, Why, why};
+pub use wording::{check_objectives, cluster_notes, describe_causes, to_plan};

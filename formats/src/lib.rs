@@ -1,19 +1,30 @@
-//! Readers and writers for Quorate's and Service Fabric's files. Text in, models out.
+//! Problems and plans to and from files, Service Fabric's among them, and what every summary is made of.
 
 pub mod cause;
-pub mod certificate;
 mod diagnostic;
 pub mod fabric;
 pub mod json;
 mod kind;
 pub mod layout;
-pub mod multicluster;
-pub mod operate;
+pub mod load;
+pub mod outage;
+mod output;
+pub mod overview;
+pub mod plan;
 pub mod plan_file;
 pub mod problem_file;
+pub mod quorum;
 mod source;
+pub mod text;
+mod time;
 pub mod vbp;
+pub mod verdict;
+mod what_if;
 
 pub use diagnostic::{Diagnostic, printable};
 pub use kind::FileKind;
+pub use output::OutputFile;
+pub use plan::Plan;
 pub use source::{MAX_FILE_BYTES, Source};
+pub use time::parse_time;
+pub use what_if::WhatIf;

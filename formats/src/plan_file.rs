@@ -1,14 +1,13 @@
 //! The plan file, in the user's names. Unknown keys are passed over, since other tools write plans too.
 
 use quorate_models::description::{Map, Text};
-use quorate_models::{Name, Objective};
+use quorate_models::{Name, Objective, Problem, Rule, Violation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use crate::cause::Cause;
-use crate::json;
-use crate::operate::WhatIf;
+use crate::{WhatIf, json};
 
 /// A layout with what is claimed for it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -226,6 +225,27 @@ pub fn to_number(objective: Objective, value: u64) -> Number {
 pub fn from_number(objective: Objective, number: &Number) -> u64 {
     let rounded = || (number.as_f64().unwrap_or(0.0) * objective.scale() as f64).round() as u64;
     number.as_u64().map_or_else(rounded, |whole| whole.saturating_mul(objective.scale()))
+}
+
+/// `violation` as files state it.
+pub(crate) fn name_violation(problem: &Problem, violation: &Violation) -> Breach {
+    let number = |amount: u64| match violation.rule {
+        Rule::Budget => to_number(Objective::MoveCost, amount),
+        _ => amount.into(),
+    };
+    let (found, limit) = violation.amounts.unzip();
+    Breach {
+        rule: violation.rule.name().into(),
+        service: violation.partition.map(|id| problem.service_of(id).name.clone()),
+        partition: violation.partition.map(|id| problem.partitions[id].id.as_str().into()),
+        node: violation.node.map(|id| problem.nodes[id].name.clone()),
+        metric: violation.metric.map(|id| problem.metrics[id].name.clone()),
+        group: violation.group.map(|id| problem.groups[id].name.clone()),
+        domain: violation.domain_name(problem).map(Into::into),
+        found: found.map(number),
+        limit: limit.map(number),
+        message: violation.describe(problem),
+    }
 }
 
 /// The file's JSON Schema.

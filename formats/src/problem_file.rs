@@ -7,8 +7,7 @@ use quorate_models::description::Service;
 use quorate_models::{Description, Finding, Problem, Step};
 use serde::Deserialize;
 
-use crate::multicluster::parse_time;
-use crate::{Diagnostic, Source, json};
+use crate::{Diagnostic, Source, json, parse_time};
 
 /// Nodes, services and partitions get a line each.
 const RECORD_DEPTH: usize = 3;

@@ -2,10 +2,9 @@
 #![no_main]
 
 use quorate_formats::multicluster::{Record, read_sightings};
-use quorate_formats::operate::WhatIf;
-use quorate_formats::{Source, json};
+use quorate_formats::{WhatIf, Source, json};
 use quorate_fuzz::{SHOP, decode, exercise, path, shown};
-use quorate_models::Problem;
+use quorate_models::{Problem};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some(source) = decode(bytes) else { return };

@@ -19,6 +19,7 @@ mod outage;
 mod problem;
 mod room;
 mod rules;
+mod status;
 
 pub use advance::advance;
 pub use build::{Inspector, Remark};
@@ -35,3 +36,4 @@ pub use problem::{
     Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,
     Service, Target,
 };
+pub use status::{Measured, Progress, Status};

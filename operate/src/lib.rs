@@ -1,13 +1,18 @@
 //! From a layout to a change that an operator can run: the order of its steps, and what failures it survives.
 
 pub mod multicluster;
+mod report;
 mod resilience;
 mod schedule;
 #[cfg(test)]
 pub(crate) mod testing;
 
+pub use report::render_report;
 pub(crate) use resilience::lack::prove_lack;
+pub use resilience::output::{resilience_to_json, summarize_resilience};
 pub use resilience::{Harm, Lack, Loss, Removal, Resilience, ResilienceOptions, Room, Scenario, resilience};
+pub use schedule::output::{ScheduleFormat, explain_refusal, render_schedule, summarize_schedule};
+pub use schedule::planned::{plan_as_scheduled, preview, schedule_plan, time_to_preview};
 pub use schedule::{
     Action, Blocked, Refusal, ReplayError, Schedule, ScheduleOptions, Step, Terms, replay, schedule, schedule_near,
 };

@@ -4,6 +4,7 @@
 //! and reaches a contradiction. A bound of B is the refutation of the ceiling B − 1.
 
 mod alone;
+mod certificate;
 mod clauses;
 mod counting;
 mod evidence;
@@ -13,6 +14,7 @@ mod regions;
 mod rows;
 
 pub use alone::{Facts, Scope, Seat, fewest_crossings, seats};
+pub use certificate::{Certificate, Confirmation, Encoder, Judgement, ProblemDigest, Verification};
 pub use counting::Demands;
 pub use evidence::{
     Argument, Branch, Case, DomainPrices, Evidence, Lemma, Need, PriceTree, Proof, Question, RegionPrices, Row,

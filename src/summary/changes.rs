@@ -1,8 +1,7 @@
 //! What a layout changes.
 
+use quorate_formats::text::{Page, counted, name_some};
 use quorate_models::{Cost, Layout, NodeId, PartitionId, Problem, Replica};
-
-use super::page::{Page, counted, name_some};
 
 const MOST_NODES_NAMED: usize = 9;
 

@@ -1,49 +1,17 @@
-//! Problems, plans and verdicts in words for a person. However large the cluster, each fits a screen or two.
+//! Plans and verdicts in words for a person. However large the cluster, each fits a screen or two.
 
-pub(crate) mod causes;
 mod changes;
-pub(crate) mod page;
 mod utilisation;
 
 use std::collections::BTreeMap;
 
+use quorate_explain::describe_causes;
 use quorate_formats::plan_file::QuorumRisk;
-use quorate_models::{Layout, NodeState, Objective, Problem, Violation};
+use quorate_formats::text::{MOST_ROWS, Page, counted};
+use quorate_models::{Layout, Objective, Problem, Violation};
 use quorate_solver::{Measured, Status};
 
-use crate::outage::describe_missing_seeds;
-use crate::{Plan, Verdict, describe_outage, quorum_risks};
-use page::{MOST_ROWS, Page, counted};
-
-/// Lost quorums and seed nodes, if there are any, and one line with the problem's size.
-pub fn summarize_problem(problem: &Problem) -> String {
-    let mut page = Page::default();
-    describe_outage(problem).iter().for_each(|sentence| page.line(sentence));
-    if !page.0.is_empty() {
-        page.line("");
-    }
-    page.line(&describe_size(problem));
-    describe_missing_seeds(problem).iter().for_each(|sentence| page.line(sentence));
-    page.0
-}
-
-/// Such as `9 nodes (1 down), 5 services, 6 partitions, 21 replicas running`.
-pub fn describe_size(problem: &Problem) -> String {
-    let states = [(NodeState::Down, "down"), (NodeState::Draining, "draining"), (NodeState::Paused, "paused")];
-    let unusual = states.into_iter().filter_map(|(state, name)| {
-        let count = problem.nodes.iter().filter(|node| node.state == state).count();
-        (count > 0).then(|| format!("{count} {name}"))
-    });
-    let unusual = unusual.collect::<Vec<_>>().join(", ");
-    format!(
-        "{}{}, {}, {}, {} running",
-        counted(problem.nodes.len(), "node"),
-        if unusual.is_empty() { unusual } else { format!(" ({unusual})") },
-        counted(problem.services.len(), "service"),
-        counted(problem.partitions.len(), "partition"),
-        counted(problem.partitions.iter().map(|partition| partition.running.len()).sum(), "replica"),
-    )
-}
+use crate::{Plan, Verdict, format_gap, quorum_risks, summarize_problem};
 
 /// The status, the objectives, what is broken today, the changes, and utilisation before and after.
 pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
@@ -74,8 +42,8 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     } else {
         utilisation::describe_change(&mut page, problem, &plan.what_if, &today.loads, None);
     }
-    causes::describe(&mut page, &plan.causes);
-    causes::describe_notes(&mut page, &plan.notes);
+    describe_causes(&mut page, &plan.causes);
+    page.list("Notes", &plan.notes);
     if plan.layout.is_none() {
         page.heading("With --best-effort, solve repairs what can be repaired and lists what stays broken.");
     }
@@ -96,10 +64,7 @@ pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &V
     let shown = Objective::ALL.into_iter().filter(|&one| one != Objective::VeryHighMoves || values[one] > 0);
     page.table(shown.map(|objective| [objective.name().into(), objective.format(values[objective])]), 0);
     describe_violations(&mut page, "Broken", problem, &verdict.report.violations);
-    if !verdict.false_claims.is_empty() {
-        page.heading("False claims");
-        page.table(verdict.false_claims.iter().map(|claim| [claim.clone()]), verdict.false_claims.len());
-    }
+    page.list("False claims", &verdict.false_claims);
     match layout {
         Some(layout) => describe_unplaced(&mut page, problem, layout),
         None if values[Objective::Unplaced] > 0 => describe_unplaced(&mut page, problem, &Layout::today(problem)),
@@ -107,17 +72,8 @@ pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &V
     }
     utilisation::describe(&mut page, problem, &verdict.report.loads, layout.is_some());
     describe_risks(&mut page, &verdict.quorum_risks);
-    causes::describe_notes(&mut page, &verdict.notes);
+    page.list("Notes", &verdict.notes);
     page.0
-}
-
-/// How far `value` may be above the optimum, as a share of it. It is rounded up, so only a proof shows as `0%`.
-pub fn format_gap(value: u64, bound: u64) -> String {
-    if bound >= value {
-        return "0%".into();
-    }
-    let hundredths = (10_000 * u128::from(value - bound)).div_ceil(value.into());
-    format!("{}.{:02}%", hundredths / 100, hundredths % 100)
 }
 
 fn meaning(plan: &Plan) -> String {

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use quorate_formats::operate::WhatIf;
+use quorate_formats::WhatIf;
+use quorate_formats::text::Page;
 use quorate_models::{Layout, MetricId, NodeId, NodeLoads, NodeSet, NodeState, Problem};
 use rustc_hash::FxHashSet;
-
-use super::page::Page;
 
 /// The load on a cluster at one time, and the nodes that then share it.
 struct Usage<'a> {

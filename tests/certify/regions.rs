@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use quorate::models::{Layout, PartitionId};
 use quorate::proof::{AggregatedLagrangian, Argument, REGION_PRICE_BITS, RegionPrices};
-use quorate::{Certifier, Description, Objective, Options, Plan, Problem, Status};
+use quorate::{Certifier, Description, Objective, Options, Problem, Status};
 use serde_json::{Value, json};
 
 use crate::exhaustive::legal_layouts;
@@ -85,7 +85,7 @@ fn room_of_the_wrong_shape_does_not_count() {
     for (problem, objective, optimum) in cases {
         let mut options = Options { minimize: vec![objective], ..one_thread() };
         let certifier = Certifier::new(&problem, &mut options);
-        let plan = Plan::new(quorate::solver::solve(&problem, &options).unwrap(), None);
+        let plan = quorate::to_plan(quorate::solver::solve(&problem, &options).unwrap(), None);
         let certificate = certifier.finish(&plan).unwrap();
         let last = plan.objectives.iter().find(|each| each.objective == objective).unwrap();
         assert_eq!((plan.status, last.value), (Status::Optimal, optimum), "{objective}");

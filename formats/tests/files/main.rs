@@ -2,4 +2,3 @@
 
 mod layout;
 mod reading;
-mod records;

@@ -2,6 +2,7 @@
 
 pub(super) mod lack;
 mod margin;
+pub(crate) mod output;
 mod quorum;
 mod removal;
 mod room;

@@ -8,7 +8,9 @@
 mod guard;
 mod intent;
 mod objection;
+pub(crate) mod output;
 mod pairing;
+pub(crate) mod planned;
 mod reach;
 mod replan;
 mod replay;

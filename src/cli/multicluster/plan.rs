@@ -79,7 +79,7 @@ impl Plan {
                 return refuse(error, &Options { time_limit, ..options.solver });
             }
         };
-        let plan = quorate::Plan::new(runbook.outcome.clone(), options.solver.max_move_cost);
+        let plan = quorate::to_plan(runbook.outcome.clone(), options.solver.max_move_cost);
         let json = || multicluster::runbook_to_json(&runbook);
         if let Some(output) = &runbook_file {
             output.write(|out| out.write_all(json().as_bytes()))?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use quorate_formats::operate::WhatIf;
+use quorate_formats::WhatIf;
 use serde::{Deserialize, Serialize};
 
 use super::memory::{self, Budget};

@@ -1,7 +1,6 @@
 //! The file of scenarios: named changes to a cluster, and to what is asked of it.
 
-use quorate_formats::json;
-use quorate_formats::operate::WhatIf;
+use quorate_formats::{WhatIf, json};
 use quorate_models::Finding;
 use quorate_models::description::Text;
 use rustc_hash::FxHashSet;

@@ -6,12 +6,12 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use quorate_formats::plan_file::Claim;
+use quorate_formats::text::{Page, counted};
 use serde::{Deserialize, Serialize};
 
 use super::Job;
 use crate::research::sheet::{self, cell};
 use crate::research::to_seconds;
-use crate::summary::page::{Page, counted};
 use crate::{Objective, Plan, Problem, Status};
 
 /// What became of one job.

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use quorate_formats::plan::{measured, parse_status, to_claim};
 use quorate_formats::plan_file::{Claim, to_number};
 use quorate_models::{Finding, Values};
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
-use crate::plan::file::{measured, parse_status, to_claim};
 use crate::{Measured, Objective, Status};
 
 /// The solver's best layout of a problem, as values and bounds.

@@ -94,7 +94,7 @@ fn wrap(layout: crate::Layout) -> Plan {
     let (objectives, history) = (Vec::new(), Vec::new());
     let outcome =
         quorate_solver::Outcome { status: Status::Feasible, layout: Some(layout), report: None, objectives, history };
-    Plan::new(outcome, None)
+    crate::to_plan(outcome, None)
 }
 
 fn refuse(program: &str, error: &std::io::Error) -> Diagnostic {

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::io::{self, Write};
 
+use quorate_formats::text::align;
+
 use super::{Results, Run, Scores, Standing};
 use crate::research::sheet::{self, cell};
-use crate::summary::page::align;
 use crate::{Objective, Status, printable};
 
 impl Run {

@@ -1,0 +1,18 @@
+//! Conflicts, remedies and remarks in the user's own names.
+
+mod advice;
+mod cause;
+mod hints;
+mod notes;
+mod objectives;
+mod remedy;
+mod rule;
+mod summary;
+
+pub use advice::cluster_notes;
+pub(crate) use cause::Wording;
+pub use cause::to_plan;
+pub(crate) use hints::NearMisses;
+pub use objectives::check_objectives;
+pub(crate) use rule::exclusion;
+pub use summary::describe_causes;

@@ -1,0 +1,103 @@
+//! A confirmed change, in words.
+
+use std::collections::BTreeMap;
+
+use quorate_formats::cause::Remedy;
+use quorate_formats::plan_file::to_number;
+use quorate_formats::text::{agree, counted, list_node_ids, list_services, list_some};
+use quorate_models::description::{DomainRule, Node, Text};
+use quorate_models::{NodeId, NodeState, Objective, Problem};
+
+use crate::Change;
+
+pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
+    let services = list_services(problem, remedy.change.services());
+    let flags: Vec<String> = match &remedy.change {
+        Change::AddNodes { flags, .. } => {
+            flags.iter().flat_map(|value| ["--add-nodes".into(), value.clone()]).collect()
+        }
+        Change::RaiseBudget { to } => vec!["--max-move-cost".into(), to.to_string()],
+        _ => Vec::new(),
+    };
+    let (change, message, amount, nodes): (_, _, _, &[NodeId]) = match &remedy.change {
+        Change::AddNodes { model, nodes, .. } => {
+            let command = shlex::try_join(flags.iter().map(String::as_str)).ok().filter(|text| !text.is_empty());
+            let command = command.map_or_else(String::new, |text| format!(": {text}"));
+            ("add-nodes", additions(problem, *model, nodes) + &command, Some(nodes.len().into()), &[])
+        }
+        Change::RaiseCapacity { metric, nodes, by } => {
+            let place = match nodes.len() {
+                1 => list_node_ids(problem, nodes),
+                count => format!("each of {count} nodes: {}", list_node_ids(problem, nodes)),
+            };
+            let message = format!("raise the capacity of {} by {by} on {place}", problem.metrics[*metric].name);
+            ("raise-capacity", message, Some((*by).into()), nodes)
+        }
+        Change::LowerTarget { to, .. } => {
+            ("lower-target", format!("lower the target of {services} to {to}"), Some((*to).into()), &[])
+        }
+        Change::UseDomainRule { rule: DomainRule::QuorumSafe, .. } => {
+            ("use-quorum-safe", format!("give {services} the domain rule quorum-safe"), None, &[])
+        }
+        Change::UseDomainRule { .. } => {
+            ("use-max-difference", format!("give {services} the domain rule max-difference"), None, &[])
+        }
+        Change::BringUp { nodes } => {
+            let message = match (nodes.first().map(|&node| problem.nodes[node].state), list_node_ids(problem, nodes)) {
+                (Some(NodeState::Draining), names) => {
+                    format!("keep {names}: {} cannot go yet", agree(nodes.len(), "it", "they"))
+                }
+                (Some(NodeState::Paused), names) => format!("resume {names}"),
+                (_, names) => format!("bring {names} back up"),
+            };
+            ("bring-up", message, None, nodes)
+        }
+        Change::Unblock { nodes, .. } => {
+            ("unblock", format!("take {} off the block list of {services}", list_node_ids(problem, nodes)), None, nodes)
+        }
+        Change::RaiseBudget { to } => {
+            ("raise-budget", format!("raise --max-move-cost to {to}"), Some(to_number(Objective::MoveCost, to.0)), &[])
+        }
+        Change::DropAffinity { .. } => ("drop-affinity", format!("drop the affinity of {services}"), None, &[]),
+        Change::RaiseMaximumNodes { by, .. } => {
+            let message = format!("raise maximumNodes by {by} for the application of {services}");
+            ("raise-maximum-nodes", message, Some((*by).into()), &[])
+        }
+        Change::RaiseApplicationCapacity { by, .. } => {
+            let message = format!("raise the capacities of the application of {services} by {by}");
+            ("raise-application-capacity", message, Some((*by).into()), &[])
+        }
+    };
+    Remedy {
+        change: change.into(),
+        message,
+        places_all: remedy.places_all,
+        amount,
+        flags,
+        nodes: nodes.iter().map(|&node| problem.nodes[node].name.clone()).collect(),
+        add_nodes: if let Change::AddNodes { nodes, .. } = &remedy.change { nodes.clone() } else { Vec::new() },
+    }
+}
+
+fn additions(problem: &Problem, model: Option<NodeId>, nodes: &[Node]) -> String {
+    let like = model.map_or_else(String::new, |model| format!(" like {}", problem.nodes[model].name));
+    let kind = nodes[0].node_type.as_ref().map_or_else(String::new, |name| format!(" of type {name}"));
+    let faults = domains("fault domain", nodes.iter().map(|node| node.fault_domain.as_ref()));
+    let upgrades = domains("upgrade domain", nodes.iter().map(|node| node.upgrade_domain.as_ref()));
+    format!("add {}{kind}{like}, in {faults}, and in {upgrades}", counted(nodes.len(), "node"))
+}
+
+fn domains<'a>(kind: &str, names: impl Iterator<Item = Option<&'a Text>>) -> String {
+    let mut counts = BTreeMap::new();
+    names.for_each(|name| *counts.entry(name.map(|name| name.as_str())).or_insert(0) += 1);
+    match counts.first_key_value() {
+        Some((None, &count)) if counts.len() == 1 => {
+            agree(count, &format!("a new {kind}"), &format!("new {kind}s")).into()
+        }
+        Some((Some(name), _)) if counts.len() == 1 => format!("{kind} {name}"),
+        _ => {
+            let share = |(name, count): (&Option<&str>, &usize)| format!("{} ({count})", name.unwrap_or("new ones"));
+            format!("{kind}s {}", list_some(counts.iter().map(share), counts.len()))
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! One rule's part in a conflict, in words.
+
+use quorate_formats::cause::{CitedRule, MOST_NAMES};
+use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_some};
+use quorate_models::{Cost, DomainTree, MetricId, PartitionId, Problem, Rule, ServiceId, Spread, Tree};
+
+use crate::{Citation, Conflict, Demand, Exclusion, Premise, Shortfall};
+
+/// What is asked stands first among the rules.
+pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
+    let (rule, message) = match (conflict.demand, &conflict.shortfall) {
+        (Demand::Survival, _) => (Rule::Survival.name(), "no running replica may be dropped".into()),
+        (_, Some(Shortfall::Replicas { needed, available })) if *needed > available + 1 => {
+            ("target", format!("the target is {needed}, and even {} is out of reach", available + 1))
+        }
+        (_, Some(Shortfall::Replicas { needed, .. })) => ("target", format!("the target is {needed}")),
+        (_, Some(Shortfall::Room { needed, .. })) => (
+            "target",
+            format!(
+                "{} wanted, and the running ones are kept",
+                counted(*needed as usize, "more replica") + agree(*needed as usize, " is", " are")
+            ),
+        ),
+        _ => ("target", "each partition should have as many replicas as it could have alone".into()),
+    };
+    CitedRule { rule: rule.into(), message, ..CitedRule::default() }
+}
+
+pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citation, budget: Option<Cost>) -> CitedRule {
+    let Citation { premise, nodes } = citation;
+    let (count, asked) = (nodes.count_ones(..), || conflict.partitions.iter().map(|&(id, _)| id));
+    let lone = (conflict.partitions.len() == 1).then(|| conflict.partitions[0].0);
+    let mut services: Vec<ServiceId> = asked().map(|id| problem.partitions[id].service).collect();
+    services.dedup();
+    let message = match *premise {
+        Premise::Excluded(reason) => {
+            format!("{} {}", counted(count, "node"), exclusion(problem, &services, reason, count))
+        }
+        Premise::OnePerNode => "a node holds at most one replica of a partition, also during a move".into(),
+        Premise::Spread(tree) => lone.map_or_else(
+            || format!("each partition spreads over its {}s", domain_kind(tree)),
+            |id| spread(problem, id, tree),
+        ),
+        Premise::Capacity(metric) => capacity(problem, lone.filter(|_| !conflict.alike.is_empty()), metric, count),
+        Premise::Budget => format!("the moves may cost at most {}", budget.unwrap_or_default()),
+        Premise::Minimum => lone.map_or_else(
+            || "a partition with any replica has at least its minimum".into(),
+            |id| format!("a partition with any replica has at least {}", problem.service_of(id).minimum),
+        ),
+        Premise::AllOrNothing => "a new partition gets all of its replicas or none".into(),
+        Premise::PreferredPrimary => "the primary must be in a preferred domain".into(),
+        Premise::Affinity => "a child's replicas share nodes with its parent's".into(),
+        Premise::EveryNode => "a target of -1 asks for one instance on each eligible node, and none moves".into(),
+        Premise::MaximumNodes | Premise::ApplicationCapacity => group_limits(problem, &services, *premise),
+    };
+    CitedRule {
+        rule: premise.rule().name().into(),
+        reason: if let Premise::Excluded(reason) = premise { reason_name(*reason).map(Into::into) } else { None },
+        metric: if let Premise::Capacity(metric) = premise {
+            Some(problem.metrics[*metric].name.clone())
+        } else {
+            None
+        },
+        message: match (count, premise) {
+            (0, _) => message,
+            (_, Premise::Excluded(_) | Premise::Capacity(_)) => format!("{message}: {}", list_nodes(problem, nodes)),
+            (_, Premise::OnePerNode) => format!("{message}; that fills {}", list_nodes(problem, nodes)),
+            _ => format!("{message}; that rules out {}", list_nodes(problem, nodes)),
+        },
+        node_count: count as u64,
+        nodes: nodes.ones().take(MOST_NAMES).map(|node| problem.nodes[node].name.clone()).collect(),
+    }
+}
+
+fn reason_name(reason: Exclusion) -> Option<&'static str> {
+    match reason {
+        Exclusion::StatelessOnly => Some("stateless-only"),
+        Exclusion::Constraint => Some("constraint"),
+        Exclusion::Blocked => Some("blocked"),
+        Exclusion::TagsToRun | Exclusion::TagsToPlace => Some("tags"),
+        Exclusion::Draining => Some("draining"),
+        Exclusion::Down => Some("down"),
+        Exclusion::NotJoined | Exclusion::Paused => None,
+    }
+}
+
+/// What `count` nodes do that keeps `services` from them, as a predicate.
+pub(crate) fn exclusion(problem: &Problem, services: &[ServiceId], reason: Exclusion, count: usize) -> String {
+    let distinct = |part: fn(&quorate_models::description::Service) -> Vec<String>| {
+        let mut texts: Vec<String> = services.iter().flat_map(|&id| part(&problem.description.services[id])).collect();
+        texts.retain(|text| !text.is_empty());
+        texts.sort_unstable();
+        texts.dedup();
+        list_some(texts.iter().map(|text| format!("`{text}`")), texts.len())
+    };
+    let (is, lacks) = (agree(count, "is", "are"), agree(count, "lacks", "lack"));
+    match reason {
+        Exclusion::StatelessOnly => format!("{} only stateless services", agree(count, "takes", "take")),
+        Exclusion::Constraint => {
+            format!("{} {}", agree(count, "fails", "fail"), distinct(|own| vec![own.expression()]))
+        }
+        Exclusion::Blocked => format!("{is} on the block list"),
+        Exclusion::TagsToRun => {
+            format!(
+                "{lacks} a tag of {}",
+                distinct(|own| own.tags_required_to_run.iter().map(|tag| tag.to_string()).collect())
+            )
+        }
+        Exclusion::TagsToPlace => {
+            format!(
+                "{lacks} a tag of {}",
+                distinct(|own| own.tags_required_to_place.iter().map(|tag| tag.to_string()).collect())
+            )
+        }
+        Exclusion::NotJoined => format!("{is} in a cluster that is not joined"),
+        Exclusion::Draining => format!("{is} draining"),
+        Exclusion::Down => format!("{is} down"),
+        Exclusion::Paused => format!("{is} paused, so no replica comes or goes"),
+    }
+}
+
+/// The partition's rule in `tree`, with the eligible nodes of its smallest domains.
+pub(super) fn spread(problem: &Problem, id: PartitionId, tree: Tree) -> String {
+    let (domains, pool, kind) = (&problem.trees[tree], problem.pool_of(id), domain_kind(tree));
+    let (rule, parent) = match problem.service_of(id).spread[tree] {
+        Spread::AtMost { parent, limit } => {
+            (format!("each {kind} holds at most {}", counted(limit as usize, "replica")), parent)
+        }
+        _ => {
+            let branch = domains.first_branch(&pool.live[tree]).map_or(DomainTree::ROOT, |(parent, _)| parent);
+            (format!("under max difference, sibling {kind}s differ by at most 1 replica"), branch)
+        }
+    };
+    let mut sizes = vec![0; domains.domains.len()];
+    pool.eligible.ones().flat_map(|node| domains.path(problem.nodes[node].domains[tree])).for_each(|id| sizes[id] += 1);
+    let mut children: Vec<usize> = domains.domains[parent].children.clone().filter(|&child| sizes[child] > 0).collect();
+    children.sort_by_key(|&child| sizes[child]);
+    let size = |&child: &usize| format!("{} in {}", sizes[child], domains.domains[child].name);
+    format!("{rule} (eligible nodes: {})", list_some(children.iter().map(size), children.len()))
+}
+
+fn capacity(problem: &Problem, lone: Option<PartitionId>, metric: MetricId, count: usize) -> String {
+    let name = &problem.metrics[metric].name;
+    let Some(partition) = lone.filter(|_| count > 0).map(|id| &problem.partitions[id]) else {
+        return format!("no node may carry more than its limit of {name}");
+    };
+    let loads = partition.running.iter().map(|running| running.loads).chain([partition.fresh]);
+    let amount = |primary| loads.clone().map(|own| problem.load(own.of(primary))[metric]).max().unwrap_or(0);
+    let role = if amount(true) > amount(false) { "the primary" } else { "a replica" };
+    let nodes = format!("{} {}", counted(count, "node"), agree(count, "has", "have"));
+    format!("{role} needs {} of {name}, and {nodes} less even when empty", amount(true).max(amount(false)))
+}
+
+fn group_limits(problem: &Problem, services: &[ServiceId], premise: Premise) -> String {
+    let mut groups: Vec<_> = services.iter().flat_map(|&id| &problem.services[id].groups).collect();
+    groups.sort_unstable();
+    groups.dedup();
+    let mut limits = Vec::new();
+    for group in groups.into_iter().map(|&id| &problem.groups[id]) {
+        if premise == Premise::MaximumNodes {
+            limits.extend(
+                group
+                    .maximum_nodes
+                    .map(|most| format!("{} uses at most {}", group.name, counted(most as usize, "node"))),
+            );
+            continue;
+        }
+        for limit in &group.metrics {
+            let say = |most, place| {
+                format!("{} has at most {most} of {} {place}", group.name, problem.metrics[limit.metric].name)
+            };
+            limits.extend(limit.node_capacity.map(|most| say(most, "on a node")));
+            limits.extend(limit.total_capacity.map(|most| say(most, "in all")));
+        }
+    }
+    list_some(&limits, limits.len())
+}

@@ -1,0 +1,9 @@
+//! What every summary for a person is made of.
+
+mod page;
+mod words;
+
+pub use page::{MOST_ROWS, Page, align};
+pub use words::{
+    agree, counted, domain_kind, format_gap, list_node_ids, list_nodes, list_services, list_some, name_some,
+};

@@ -1,0 +1,64 @@
+//! Lists and counts within a sentence.
+
+use quorate_models::{NodeId, NodeSet, Problem, ServiceId, Tree};
+
+/// The most names in a sentence.
+const MOST_LISTED: usize = 6;
+
+/// `a`, `a and b`, `a, b and 7 more`. Only as many of the `total` items are read as are shown.
+pub fn list_some(items: impl IntoIterator<Item = impl ToString>, total: usize) -> String {
+    let shown = if total > MOST_LISTED { MOST_LISTED - 1 } else { total };
+    let mut names: Vec<String> = items.into_iter().take(shown).map(|item| item.to_string()).collect();
+    names.extend((total > shown).then(|| format!("{} more", total - shown)));
+    match names.split_last() {
+        Some((last, [])) => last.clone(),
+        Some((last, others)) => format!("{} and {last}", others.join(", ")),
+        None => "none".into(),
+    }
+}
+
+/// The first few names of `nodes`.
+pub fn list_nodes(problem: &Problem, nodes: &NodeSet) -> String {
+    list_some(nodes.ones().map(|node| &problem.nodes[node].name), nodes.count_ones(..))
+}
+
+/// The first few names of `nodes`, in the order given.
+pub fn list_node_ids(problem: &Problem, nodes: &[NodeId]) -> String {
+    list_some(nodes.iter().map(|&node| &problem.nodes[node].name), nodes.len())
+}
+
+/// The first few names of `services`.
+pub fn list_services(problem: &Problem, services: &[ServiceId]) -> String {
+    list_some(services.iter().map(|&id| &problem.services[id].name), services.len())
+}
+
+/// The form that agrees with `count` subjects.
+pub fn agree<'a>(count: usize, one: &'a str, several: &'a str) -> &'a str {
+    if count == 1 { one } else { several }
+}
+
+/// What a domain of `tree` is called.
+pub fn domain_kind(tree: Tree) -> &'static str {
+    if tree == Tree::Fault { "fault domain" } else { "upgrade domain" }
+}
+
+/// Such as `a, b and 3 more`; nothing if there are no `names`.
+pub fn name_some(names: impl ExactSizeIterator<Item = String>, most: usize) -> Option<String> {
+    let more = names.len().saturating_sub(most);
+    let shown = names.take(most).reduce(|all, one| format!("{all}, {one}"))?;
+    Some(if more > 0 { format!("{shown} and {more} more") } else { shown })
+}
+
+/// `1 node`, `2 nodes`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// How far `value` may be above the optimum, as a share of it. It is rounded up, so only a proof shows as `0%`.
+pub fn format_gap(value: u64, bound: u64) -> String {
+    if bound >= value {
+        return "0%".into();
+    }
+    let hundredths = (10_000 * u128::from(value - bound)).div_ceil(value.into());
+    format!("{}.{:02}%", hundredths / 100, hundredths % 100)
+}
