@@ -1,18 +1,15 @@
-//! Node types and nodes, from a cluster manifest or a standalone configuration.
+//! Node types and nodes, whichever file describes them.
 
 use std::collections::BTreeSet;
 
 use quorate_models::Name;
 use quorate_models::description::{Node, NodeType, Text};
 
-use super::arm::Deployment;
-use super::azure::{self, ScaleSet};
 use super::draft::Draft;
 use super::fields::clusters as fields;
-use super::inputs::Inputs;
+use super::generated::Generated;
 use super::item::Item;
 use super::settings::Settings;
-use super::system::{Generated, Host};
 use super::warnings::Warnings;
 use super::{Result, governance};
 
@@ -30,35 +27,6 @@ pub(super) struct Cluster {
     pub(super) has_roles: bool,
     /// Warnings about the nodes, which a list of the real ones makes void.
     pub(super) assumptions: Vec<(String, Item)>,
-}
-
-/// Reads the one file that describes the cluster, if there is one.
-///
-/// One that was found in a folder gives way to one that was named, and to a problem file with nodes.
-pub(super) fn choose(inputs: &Inputs, deployment: &Deployment, draft: &mut Draft) -> Result<Option<Cluster>> {
-    let (warnings, mut all) =
-        (&mut draft.warnings, Vec::from_iter(inputs.clusters.iter().chain(deployment.clusters())));
-    if all.is_empty() {
-        deployment.check_no_node_types()?;
-    }
-    if !draft.description.nodes.is_empty() || !all.iter().all(|cluster| inputs.is_found(cluster)) {
-        for found in all.extract_if(.., |cluster| inputs.is_found(cluster)) {
-            let message =
-                format!("the cluster in {} is passed over for the one that was named", found.source.path.display());
-            warnings.general(message);
-        }
-    }
-    let mut all = all.into_iter();
-    let Some(first) = all.next() else { return Ok(None) };
-    if let Some(second) = all.next() {
-        let error = second.error(format!("this describes a cluster, and so does {}", first.source.path.display()));
-        return Err(error.help("import one cluster at a time; beside a folder, name the file of the one to use"));
-    }
-    Ok(Some(match first {
-        _ if first.is("ClusterManifest") => read_manifest(first, warnings)?,
-        _ if first.has("nodes") => read_configuration(first, warnings)?,
-        _ => deployment.read_cluster(first, warnings)?,
-    }))
 }
 
 impl Cluster {
@@ -98,7 +66,7 @@ impl Cluster {
         Ok(())
     }
 
-    fn add_nodes(&mut self, list: &[Item], warnings: &mut Warnings) -> Result<()> {
+    pub(super) fn add_nodes(&mut self, list: &[Item], warnings: &mut Warnings) -> Result<()> {
         for written in list {
             fields::NODE.check(written, warnings);
             let node = read_node(written, ["NodeName", "NodeTypeRef"])?;
@@ -113,20 +81,17 @@ impl Cluster {
         Ok(())
     }
 
-    /// An Azure manifest only counts its nodes, and names the seeds.
-    fn add_roles(&mut self, infrastructure: &Item, warnings: &mut Warnings) -> Result<()> {
-        for vote in infrastructure.list("Votes")? {
-            self.seeds.insert(vote.required("NodeName")?);
+    pub(super) fn add_to(&self, draft: &mut Draft) -> Result<()> {
+        if !draft.description.nodes.is_empty() {
+            let error = self.origin.error("this describes a cluster, and so does the problem file");
+            return Err(error.help("give only one of them"));
         }
-        for role in infrastructure.list("Roles")? {
-            fields::ROLE.check(role, warnings);
-            self.has_roles = true;
-            let set = ScaleSet::new(role.required("NodeTypeRef")?, role.or_default("RoleNodeCount")?, role);
-            // A managed cluster's seeds give it away, since their names have no `_` in front.
-            let is_managed = self.seeds.iter().any(|seed| !seed.starts_with('_'));
-            azure::add_nodes(&ScaleSet { name: role.required("RoleName")?, is_managed, ..set }, self)?;
+        if self.nodes.is_empty() {
+            let error = self.origin.error("this lists no nodes");
+            return Err(error.help("for a cluster in Azure, add the output of `sfctl node list`"));
         }
-        self.nodes.iter_mut().for_each(|(node, _)| node.seed |= self.seeds.contains(&node.name));
+        self.node_types.iter().for_each(|(node_type, origin)| draft.add_node_type(node_type.clone(), origin));
+        self.nodes.iter().for_each(|(node, origin)| draft.add_node(node.clone(), origin));
         Ok(())
     }
 
@@ -165,31 +130,4 @@ pub(super) fn read_node(written: &Item, [name, node_type]: [&str; 2]) -> Result<
         seed: written.or_default("IsSeedNode")?,
         ..Node::default()
     })
-}
-
-fn read_manifest(manifest: &Item, warnings: &mut Warnings) -> Result<Cluster> {
-    fields::MANIFEST.check(manifest, warnings);
-    let mut cluster = Cluster::new(manifest, Settings::read(manifest)?);
-    for written in manifest.list("NodeTypes")? {
-        cluster.add_node_type(written.required("Name")?, written, warnings)?;
-    }
-    for infrastructure in manifest.required::<&[Item]>("Infrastructure")? {
-        fields::INFRASTRUCTURE.check(infrastructure, warnings);
-        cluster.origin = infrastructure.clone();
-        cluster.add_nodes(infrastructure.list("NodeList")?, warnings)?;
-        cluster.add_roles(infrastructure, warnings)?;
-    }
-    Ok(cluster)
-}
-
-fn read_configuration(configuration: &Item, warnings: &mut Warnings) -> Result<Cluster> {
-    let properties = configuration.need("properties")?;
-    fields::CONFIGURATION.check(properties, warnings);
-    let mut cluster = Cluster::new(configuration, Settings::read(properties)?);
-    cluster.generated = Some(Generated::read(properties, Host::Standalone)?);
-    for written in properties.required::<&[Item]>("nodeTypes")? {
-        cluster.add_node_type(written.required("name")?, written, warnings)?;
-    }
-    cluster.add_nodes(configuration.list("nodes")?, warnings)?;
-    Ok(cluster)
 }

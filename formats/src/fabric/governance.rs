@@ -1,11 +1,10 @@
 //! Resource governance: the cores and memory that a service package reserves.
 
-use quorate_models::description::{Amounts, Package, Service};
-use quorate_models::{Name, limits};
+use quorate_models::description::Amounts;
+use quorate_models::limits;
 use rustc_hash::FxHashSet;
 
 use super::Result;
-use super::draft::Draft;
 use super::fields::applications as fields;
 use super::item::Item;
 use super::warnings::Warnings;
@@ -71,48 +70,4 @@ pub(super) fn reserved(package: &str, import: &Item, warnings: &mut Warnings) ->
 pub(super) fn is_exclusive(owner: &Item) -> Result<bool> {
     let modes = [("SharedProcess", false), ("ExclusiveProcess", true)];
     owner.get("ServicePackageActivationMode").map_or(Ok(false), |mode| mode.choose(&modes))
-}
-
-/// Charges `load` to each replica of an exclusive process, or once on each node to a shared `package`.
-pub(super) fn charge(
-    service: &mut Service,
-    load: &Amounts,
-    package: Name,
-    owner: &Item,
-    draft: &mut Draft,
-) -> Result<()> {
-    if load.0.is_empty() {
-        return Ok(());
-    }
-    if is_exclusive(owner)? {
-        for own in [Some(service.load.get_or_insert_default()), service.primary_load.as_mut()].into_iter().flatten() {
-            load.0.iter().for_each(|(metric, amount)| own.insert(metric, *amount));
-        }
-    } else {
-        if draft.packages.insert(package.clone()) {
-            draft.description.packages.push(Package { name: package.clone(), load: load.clone() });
-        }
-        service.package = Some(package);
-    }
-    for (metric, _) in &load.0 {
-        draft.governed.entry(metric.clone()).or_insert_with(|| owner.clone());
-    }
-    Ok(())
-}
-
-/// A node finds its own cores and memory when it starts, so they are seldom in a file.
-pub(super) fn warn_of_missing_capacities(draft: &mut Draft) {
-    let description = &draft.description;
-    let capacities = || {
-        let of_types = description.node_types.iter().map(|node_type| &node_type.capacities);
-        of_types.chain(description.nodes.iter().map(|node| &node.capacities))
-    };
-    for (metric, origin) in &draft.governed {
-        if capacities().all(|capacities| capacities.get(metric).is_none()) {
-            let message = format!("no node has a capacity for `{metric}`, so it is unlimited here");
-            let help =
-                "real nodes offer 80% of their machine; give the node types that capacity, or use `quorate capture`";
-            draft.warnings.add(message, |message| origin.error(message).help(help));
-        }
-    }
 }

@@ -6,8 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::Result;
 use super::folder::{self, Finder};
-use super::item::{Data, Item};
-use super::packages::shared_folders;
+use super::item::{Data, Item, shared_folders};
 use super::parse::foreign::Format;
 use super::parse::{check_size, parse};
 use super::rest::{Replies, Reply};

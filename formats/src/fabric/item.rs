@@ -288,3 +288,9 @@ impl Value<'_> for u32 {
         i64::from_item(item)?.try_into().ok()
     }
 }
+
+/// How many leading parts the paths of two documents have in common.
+pub(super) fn shared_folders(first: &Item, second: &Item) -> usize {
+    let [first, second] = [first, second].map(|item| std::path::absolute(&item.source.path).unwrap_or_default());
+    first.components().zip(second.components()).take_while(|(a, b)| a == b).count()
+}

@@ -7,9 +7,11 @@ mod application;
 mod arm;
 mod azure;
 mod cluster;
+mod cluster_file;
 mod draft;
 mod fields;
 mod folder;
+mod generated;
 mod governance;
 mod inputs;
 mod item;
@@ -31,6 +33,9 @@ pub use parse::MAX_DOCUMENT_BYTES;
 pub use rest::{Call, Reply};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// How the names of the system services begin.
+const SYSTEM_PREFIX: &str = "fabric:/System/";
 
 /// A problem put together from Service Fabric's files.
 #[derive(Clone, Debug)]
@@ -58,10 +63,10 @@ pub fn import_replies(replies: Vec<Reply>) -> Result<Imported> {
 
 fn assemble(mut draft: Draft, inputs: Inputs) -> Result<Imported> {
     let deployment = arm::deploy(&inputs.templates, &inputs.template_parameters, &mut draft.warnings)?;
-    let mut cluster = cluster::choose(&inputs, &deployment, &mut draft)?;
+    let mut cluster = cluster_file::choose(&inputs, &deployment, &mut draft)?;
     rest::read_nodes(&inputs.replies, &mut cluster, &mut draft.warnings)?;
     if let Some(cluster) = &cluster {
-        draft.add_cluster(cluster)?;
+        cluster.add_to(&mut draft)?;
         cluster.warn_of_missing_seeds(&mut draft.warnings);
         cluster.settings.apply(&mut draft)?;
     } else if draft.description.nodes.is_empty() {
@@ -70,7 +75,7 @@ fn assemble(mut draft: Draft, inputs: Inputs) -> Result<Imported> {
     rest::read_loads(&inputs.replies, &mut draft)?;
     let deployed = deployment.applications()?;
     let applications = application::instantiate(&inputs, &deployed, &mut draft.warnings)?;
-    rest::read_services(&inputs, &applications, cluster.as_ref(), &mut draft)?;
+    rest::read_services(&inputs.replies, &applications, cluster.as_ref(), &mut draft)?;
     if let Some(cluster) = &cluster {
         system::add_services(cluster, &mut draft)?;
     }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use quorate_models::Name;
+use rustc_hash::FxHashMap;
 
 use super::Result;
-use super::application::{ServiceType, ServiceTypes};
 use super::fields::applications as fields;
-use super::item::Item;
+use super::item::{Item, shared_folders};
 use super::parse::{MAX_DOCUMENT_BYTES, parse};
 use super::warnings::Warnings;
 use crate::Source;
@@ -15,6 +15,13 @@ use crate::Source;
 /// The most folder entries that the search for one application looks at.
 const MAX_ENTRIES: usize = 10_000;
 const FILE_NAME: &str = "ServiceManifest.xml";
+
+pub(super) type ServiceTypes = FxHashMap<Name, ServiceType>;
+
+pub(super) struct ServiceType {
+    pub(super) package: Name,
+    pub(super) definition: Item,
+}
 
 /// The service types of every package that `manifest` imports.
 pub(super) fn service_types(manifest: &Item, given: &[Item], warnings: &mut Warnings) -> Result<ServiceTypes> {
@@ -49,12 +56,6 @@ pub(super) fn service_types(manifest: &Item, given: &[Item], warnings: &mut Warn
         }
     }
     Ok(types)
-}
-
-/// How many leading parts the paths of two documents have in common.
-pub(super) fn shared_folders(first: &Item, second: &Item) -> usize {
-    let [first, second] = [first, second].map(|item| std::path::absolute(&item.source.path).unwrap_or_default());
-    first.components().zip(second.components()).take_while(|(a, b)| a == b).count()
 }
 
 /// Whether a service manifest has the name or the version that `reference` asks for.

@@ -6,77 +6,20 @@ use quorate_grammar::Constraint;
 use quorate_models::description::{Kind, Partitions, Service};
 use quorate_models::{Name, NodeState};
 
-use super::Result;
 use super::cluster::Cluster;
 use super::draft::Draft;
+use super::generated::{Generated, STATELESS, Sizes, usual_spelling};
 use super::item::Item;
 use super::settings::{Section, Settings};
+use super::{Result, SYSTEM_PREFIX};
 
-pub(super) const PREFIX: &str = "fabric:/System/";
 const ALWAYS: [&str; 3] = ["ClusterManager", "FailoverManager", "NamingService"];
-const STATELESS: [&str; 2] = ["DnsService", "ResourceMonitorService"];
-
-/// A target and a minimum replica set size.
-type Sizes = (u32, u32);
-
 const DEFAULT_SIZES: Sizes = (7, 3);
-/// The reliability levels, each with the primary nodes that it needs. Azure raises the last one's target to 9.
-const RELIABILITY: [(&str, (u32, Sizes)); 6] = [
-    ("None", (1, (1, 1))),
-    ("Iron", (1, (1, 1))),
-    ("Bronze", (3, (3, 3))),
-    ("Silver", (5, (5, 3))),
-    ("Gold", (7, (7, 5))),
-    ("Platinum", (9, (7, 5))),
-];
-
-/// Who generates a cluster's manifest.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Host {
-    Standalone,
-    Azure,
-}
-
-/// What a configuration or a template says of the manifest that will be generated from it.
-pub(super) struct Generated {
-    pub(super) primary_types: Vec<Name>,
-    /// The primary nodes that its reliability level needs, if it names one.
-    pub(super) needed_nodes: Option<u32>,
-    host: Host,
-    sections: Vec<Name>,
-}
-
-impl Generated {
-    pub(super) fn read(properties: &Item, host: Host) -> Result<Self> {
-        let upgrades = if host == Host::Azure { "UpgradeService" } else { "UpgradeOrchestrationService" };
-        let mut sections: Vec<Name> = ["ImageStoreService", "FaultAnalysisService", upgrades].map(Name::from).into();
-        sections.extend(properties.names("addOnFeatures")?.iter().map(|feature| Name::from(usual_spelling(feature))));
-        sections.extend(properties.or_default::<bool>("eventStoreServiceEnabled")?.then(|| "EventStoreService".into()));
-        let level = properties.get("reliabilityLevel").map(|level| level.choose(&RELIABILITY)).transpose()?;
-        Ok(Self { primary_types: Vec::new(), needed_nodes: level.map(|level| level.0), host, sections })
-    }
-
-    /// The sizes at the highest reliability level that `nodes` primary nodes allow.
-    fn sizes(&self, nodes: u32) -> Sizes {
-        let (needed, (target, minimum)) =
-            RELIABILITY.iter().map(|level| level.1).rfind(|level| level.0 <= nodes).unwrap_or(RELIABILITY[0].1);
-        (if self.host == Host::Azure { needed } else { target }, minimum)
-    }
-
-    fn constraint(&self) -> String {
-        self.primary_types.iter().map(|name| format!("NodeType == {name}")).collect::<Vec<_>>().join(" || ")
-    }
-}
-
-/// Names match in any case, and decide a service's kind and name.
-fn usual_spelling(section: &str) -> &str {
-    let mut known = STATELESS.into_iter().chain(["RepairManager", "BackupRestoreService", "EventStoreService"]);
-    known.find(|name| name.eq_ignore_ascii_case(section)).unwrap_or(section)
-}
-
 /// Adds the system services that the settings imply, unless the running ones were read.
 pub(super) fn add_services(cluster: &Cluster, draft: &mut Draft) -> Result<()> {
-    if !cluster.settings.known || draft.description.services.iter().any(|service| service.name.starts_with(PREFIX)) {
+    if !cluster.settings.known
+        || draft.description.services.iter().any(|service| service.name.starts_with(SYSTEM_PREFIX))
+    {
         return Ok(());
     }
     if !draft.live.is_empty() {
@@ -126,7 +69,7 @@ fn sections(cluster: &Cluster) -> Result<BTreeSet<&str>> {
 }
 
 fn service_name(section: &str) -> Name {
-    format!("{PREFIX}{section}{}", if section.ends_with("Manager") { "Service" } else { "" }).into()
+    format!("{SYSTEM_PREFIX}{section}{}", if section.ends_with("Manager") { "Service" } else { "" }).into()
 }
 
 /// The settings section of the system service `name`.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::fields::Bearings;
+use super::fields::bearing::Bearings;
 use super::item::Item;
 use crate::Diagnostic;
 

@@ -4,8 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::fabric::fields::applications as fields;
 use crate::fabric::inputs::Inputs;
-use crate::fabric::item::Item;
-use crate::fabric::packages::shared_folders;
+use crate::fabric::item::{Item, shared_folders};
 use crate::fabric::warnings::Warnings;
 use crate::fabric::{Result, folder};
 

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use quorate_models::Name;
 use rustc_hash::FxHashSet;
 
+use super::Application;
 use super::companions::Companions;
 use super::parameters::{self, substitute};
-use super::{Application, ServiceType, ServiceTypes};
 use crate::fabric::arm::Deployed;
 use crate::fabric::fields::applications as fields;
 use crate::fabric::inputs::Inputs;
 use crate::fabric::item::Item;
+use crate::fabric::packages::{ServiceType, ServiceTypes};
 use crate::fabric::warnings::Warnings;
 use crate::fabric::{Result, packages};
 

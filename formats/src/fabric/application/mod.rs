@@ -14,6 +14,7 @@ use super::arm::Deployed;
 use super::draft::Draft;
 use super::fields::applications as fields;
 use super::item::Item;
+use super::packages::{ServiceType, ServiceTypes};
 use super::warnings::Warnings;
 use super::{Result, governance, service};
 pub(super) use instances::instantiate;
@@ -25,13 +26,6 @@ pub(super) struct Application {
     services: Vec<Item>,
     types: Arc<ServiceTypes>,
     packages: FxHashMap<Name, Amounts>,
-}
-
-pub(super) type ServiceTypes = FxHashMap<Name, ServiceType>;
-
-pub(super) struct ServiceType {
-    pub(super) package: Name,
-    pub(super) definition: Item,
 }
 
 /// Adds the services that do not run yet. One that a template deploys replaces a default service of its name.
@@ -100,7 +94,7 @@ fn add_service(
     if let Some((package, load)) =
         application.map(|application| application.package_of(definition)).transpose()?.flatten()
     {
-        governance::charge(&mut service, load, package, around, draft)?;
+        draft.charge(&mut service, load, package, around)?;
     }
     draft.add_service(service, definition)
 }

@@ -7,9 +7,9 @@ use crate::fabric::Result;
 use crate::fabric::azure::{self, ScaleSet};
 use crate::fabric::cluster::Cluster;
 use crate::fabric::fields::clusters as fields;
+use crate::fabric::generated::{Generated, Host};
 use crate::fabric::item::Item;
 use crate::fabric::settings::Settings;
-use crate::fabric::system::{Generated, Host};
 use crate::fabric::warnings::Warnings;
 
 impl Deployment {

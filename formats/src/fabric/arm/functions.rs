@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::scope::{Budget, Evaluated};
+use super::budget::{Budget, Evaluated};
 use crate::Source;
 use crate::fabric::item::{Data, Item, Value};
 use crate::fabric::parse::parse;

@@ -1,6 +1,7 @@
 //! Azure Resource Manager templates: from their resources to the ones that a deployment would create.
 
 mod applications;
+mod budget;
 mod cluster;
 mod expression;
 mod functions;
@@ -9,11 +10,11 @@ mod scope;
 use rustc_hash::FxHashMap;
 
 use super::Result;
-use super::item::{Data, Item};
-use super::packages::shared_folders;
+use super::item::{Data, Item, shared_folders};
 use super::warnings::Warnings;
 pub(super) use applications::Deployed;
-use scope::{Budget, Loops, Scope};
+use budget::Budget;
+use scope::{Loops, Scope};
 
 /// The evaluated resources that bear on placement.
 #[derive(Default)]

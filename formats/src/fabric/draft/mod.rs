@@ -1,19 +1,19 @@
 //! The problem while it is put together, with the place that each part came from.
 
+mod governed;
 mod properties;
 mod weights;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use quorate_models::description::{Application, Metric, Service, Weight};
+use quorate_models::description::{Application, Metric, Node, NodeType, Service, Weight};
 use quorate_models::{Description, Finding, Name, Problem, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cluster::Cluster;
 use super::item::Item;
 use super::warnings::Warnings;
-use super::{Imported, Result, governance};
+use super::{Imported, Result};
 use crate::Diagnostic;
 
 /// Parameters, loops and service types repeat their text, so small files can describe vast services.
@@ -57,24 +57,14 @@ impl Draft {
         }
     }
 
-    pub(super) fn add_cluster(&mut self, cluster: &Cluster) -> Result<()> {
-        if !self.description.nodes.is_empty() {
-            let error = cluster.origin.error("this describes a cluster, and so does the problem file");
-            return Err(error.help("give only one of them"));
-        }
-        if cluster.nodes.is_empty() {
-            let error = cluster.origin.error("this lists no nodes");
-            return Err(error.help("for a cluster in Azure, add the output of `sfctl node list`"));
-        }
-        for (node_type, origin) in &cluster.node_types {
-            self.origins.insert(("nodeTypes", self.description.node_types.len()), origin.clone());
-            self.description.node_types.push(node_type.clone());
-        }
-        for (node, origin) in &cluster.nodes {
-            self.origins.insert(("nodes", self.description.nodes.len()), origin.clone());
-            self.description.nodes.push(node.clone());
-        }
-        Ok(())
+    pub(super) fn add_node_type(&mut self, node_type: NodeType, origin: &Item) {
+        self.origins.insert(("nodeTypes", self.description.node_types.len()), origin.clone());
+        self.description.node_types.push(node_type);
+    }
+
+    pub(super) fn add_node(&mut self, node: Node, origin: &Item) {
+        self.origins.insert(("nodes", self.description.nodes.len()), origin.clone());
+        self.description.nodes.push(node);
     }
 
     pub(super) fn add_service(&mut self, service: Service, origin: &Item) -> Result<()> {
@@ -103,7 +93,7 @@ impl Draft {
         self.drop_orphaned_affinities();
         self.list_applications();
         self.average_weights();
-        governance::warn_of_missing_capacities(&mut self);
+        self.warn_of_missing_capacities();
         let tested = self.check_properties();
         self.drop_secret_properties(&tested);
         let description = Arc::new(std::mem::take(&mut self.description));

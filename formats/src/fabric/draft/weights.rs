@@ -3,7 +3,7 @@
 use quorate_models::description::{Kind, Weight};
 
 use super::Draft;
-use crate::fabric::{governance, system};
+use crate::fabric::{SYSTEM_PREFIX, governance};
 
 const WEIGHTS: [(Weight, f64); 4] =
     [(Weight::Zero, 0.0), (Weight::Low, 0.1), (Weight::Medium, 0.3), (Weight::High, 1.0)];
@@ -18,7 +18,7 @@ impl Draft {
         let value = |weight: &Weight| WEIGHTS.iter().find(|(level, _)| level == weight).map_or(0.0, |level| level.1);
         let plain = self.description.services.iter().filter(|service| {
             let mut metrics = service.load.iter().flat_map(|load| &load.0);
-            !service.name.starts_with(system::PREFIX) && metrics.all(|(name, _)| governance::METRICS.contains(&&**name))
+            !service.name.starts_with(SYSTEM_PREFIX) && metrics.all(|(name, _)| governance::METRICS.contains(&&**name))
         });
         for (name, weight, counts_instances) in DEFAULT_METRICS {
             if let Some(weights) = self.weights.get_mut(&name.into()) {

@@ -3,15 +3,14 @@
 //! docs/fabric-fields.md shows these tables to users.
 
 pub(super) mod applications;
+pub(super) mod bearing;
 pub(super) mod clusters;
 pub(super) mod replies;
 pub(super) mod settings;
 
-use quorate_models::Name;
-use rustc_hash::FxHashMap;
-
 use super::item::{Data, Item};
 use super::warnings::Warnings;
+use bearing::Bearing;
 
 /// The fields that are read each time they occur.
 const REPEATED: [&str; 3] = ["ServiceManifestImport", "ResourceGovernancePolicy", "Partition"];
@@ -26,18 +25,6 @@ pub(super) struct Fields {
     /// Those without a bearing on placement. `*Timeout` stands for every name that holds `Timeout`.
     idle: &'static str,
 }
-
-#[derive(Clone, Copy)]
-enum Bearing {
-    Read,
-    Unmodelled(usize),
-    Idle,
-    Unknown { meant: Option<&'static str> },
-}
-
-/// What was found out about each key so far, by owner. Long lists repeat the same few keys.
-#[derive(Default)]
-pub(super) struct Bearings(FxHashMap<&'static str, FxHashMap<Name, Bearing>>);
 
 impl Fields {
     fn bearing(&self, key: &str) -> Bearing {

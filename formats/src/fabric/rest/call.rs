@@ -5,12 +5,11 @@ use std::fmt::Write;
 use quorate_models::Name;
 use rustc_hash::FxHashSet;
 
-use super::{loads, replicas};
+use super::{loads, node_status, replicas};
 use crate::Source;
-use crate::fabric::Result;
 use crate::fabric::item::{Data, Item};
 use crate::fabric::parse::parse;
-use crate::fabric::system;
+use crate::fabric::{Result, SYSTEM_PREFIX};
 
 pub(super) const SYSTEM: &str = "fabric:/System";
 
@@ -106,7 +105,7 @@ impl Call {
     /// Whether the request is about a system service, of which other replies tell enough.
     pub fn may_be_refused(&self) -> bool {
         match self {
-            Self::Description(name) => name.starts_with(system::PREFIX),
+            Self::Description(name) => name.starts_with(SYSTEM_PREFIX),
             // The core system services' partitions have fixed ids.
             Self::PartitionLoad(partition) => partition.starts_with("00000000-0000-0000-0000-"),
             _ => false,
@@ -169,9 +168,7 @@ impl Reply {
         let mut calls = Vec::new();
         for listed in if self.call.is_paged() { items(&self.body)? } else { &[] } {
             match self.call {
-                Call::Nodes if super::nodes::is_running(listed)? => {
-                    calls.push(Call::NodeLoad(listed.required("Name")?))
-                }
+                Call::Nodes if node_status::is_running(listed)? => calls.push(Call::NodeLoad(listed.required("Name")?)),
                 Call::Applications if !listed.says("Status", &["Deleting"]) => {
                     let name: Name = listed.required("Name")?;
                     let (kind, version): (Name, Name) = (listed.required("TypeName")?, listed.required("TypeVersion")?);

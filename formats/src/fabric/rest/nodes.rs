@@ -6,6 +6,7 @@ use quorate_models::description::{Node, NodeType};
 use quorate_models::{Name, NodeSet, NodeState, Problem};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::node_status::state;
 use super::{Call, Replies};
 use crate::Diagnostic;
 use crate::fabric::cluster::{self, Cluster};
@@ -15,43 +16,6 @@ use crate::fabric::item::Item;
 use crate::fabric::settings::Settings;
 use crate::fabric::warnings::Warnings;
 use crate::fabric::{Result, governance};
-
-#[derive(Clone, Copy, PartialEq)]
-enum Status {
-    Up,
-    Deactivated,
-    Down,
-    Removed,
-}
-
-fn status(listed: &Item) -> Result<Status> {
-    listed.need("NodeStatus")?.choose(&[
-        ("Up", Status::Up),
-        ("Enabling", Status::Up),
-        ("Disabling", Status::Deactivated),
-        ("Disabled", Status::Deactivated),
-        ("Down", Status::Down),
-        ("Unknown", Status::Down),
-        ("Invalid", Status::Down),
-        ("Removed", Status::Removed),
-    ])
-}
-
-pub(super) fn is_running(listed: &Item) -> Result<bool> {
-    Ok(matches!(status(listed)?, Status::Up | Status::Deactivated))
-}
-
-fn state(listed: &Item) -> Result<Option<NodeState>> {
-    let info = listed.get("NodeDeactivationInfo");
-    let is_leaving = info.is_some_and(|info| info.says("NodeDeactivationIntent", &["RemoveData", "RemoveNode"]));
-    Ok(match status(listed)? {
-        Status::Up => Some(NodeState::Up),
-        Status::Deactivated if is_leaving => Some(NodeState::Draining),
-        Status::Deactivated => Some(NodeState::Paused),
-        Status::Down => Some(NodeState::Down),
-        Status::Removed => None,
-    })
-}
 
 /// Puts the listed nodes in place of those that a manifest or a template names or assumes.
 pub(in crate::fabric) fn read_nodes(

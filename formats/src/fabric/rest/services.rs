@@ -13,9 +13,8 @@ use super::{Call, Replies, call};
 use crate::fabric::application::Application;
 use crate::fabric::cluster::Cluster;
 use crate::fabric::draft::Draft;
-use crate::fabric::inputs::Inputs;
 use crate::fabric::item::Item;
-use crate::fabric::{Result, governance, service, system};
+use crate::fabric::{Result, SYSTEM_PREFIX, service, system};
 
 /// The replies that name one service.
 #[derive(Default)]
@@ -43,12 +42,11 @@ impl Replies {
 }
 
 pub(in crate::fabric) fn read_services(
-    inputs: &Inputs,
+    replies: &Replies,
     applications: &[Application],
     cluster: Option<&Cluster>,
     draft: &mut Draft,
 ) -> Result<()> {
-    let replies = &inputs.replies;
     let applications: FxHashMap<_, _> =
         applications.iter().map(|application| (&application.name, application)).collect();
     let reader = PartitionReader::new(replies, cluster, draft)?;
@@ -70,7 +68,7 @@ pub(in crate::fabric) fn read_services(
         }
         let Some(definition) = found.description.or(found.listed) else { continue };
         let partitions = replies.listed(&Call::Partitions(name.clone()))?;
-        if found.description.is_none() && partitions.is_none() && name.starts_with(system::PREFIX) {
+        if found.description.is_none() && partitions.is_none() && name.starts_with(SYSTEM_PREFIX) {
             draft.warnings.at(definition, format!("`{name}` is listed, but no reply describes it or its partitions"));
             continue;
         }
@@ -88,7 +86,7 @@ pub(in crate::fabric) fn read_services(
                 Some((package, load)) => (package, load.clone()),
                 None => (service.name.clone(), reader.governed_load(partitions.as_deref())?),
             };
-        governance::charge(&mut service, &load, package, definition, draft)?;
+        draft.charge(&mut service, &load, package, definition)?;
         match partitions {
             Some(partitions) => reader.read(&partitions, definition, &mut service, draft)?,
             None => draft
@@ -109,7 +107,7 @@ fn describe(
     cluster: Option<&Cluster>,
     draft: &mut Draft,
 ) -> Result<Service> {
-    let is_system = name.starts_with(system::PREFIX);
+    let is_system = name.starts_with(SYSTEM_PREFIX);
     if !is_description && !is_system {
         let error = definition.error(format!("`{name}` is listed, but its description was not given"));
         return Err(error.help("save `sfctl service description` for it, or use `quorate capture`"));

@@ -7,7 +7,7 @@ use super::{BALANCER, Settings};
 use crate::fabric::draft::Draft;
 use crate::fabric::item::Item;
 use crate::fabric::service::MOVE_COSTS;
-use crate::fabric::{Result, system};
+use crate::fabric::{Result, SYSTEM_PREFIX};
 
 const UNLIKE_THE_CLUSTER: &str = "without `UseMoveCostReports` the cluster counts every move and swap as 1; plans do \
     not follow that, and use the services' move costs and the swap cost";
@@ -24,7 +24,7 @@ impl Settings {
         let mut differs = false;
         for service in &mut draft.description.services[draft.first_service..] {
             // The system services that settings imply are in every import, and have no primaries to swap.
-            let is_implied = service.name.starts_with(system::PREFIX) && !draft.live.contains(&service.name);
+            let is_implied = service.name.starts_with(SYSTEM_PREFIX) && !draft.live.contains(&service.name);
             differs |= service.kind == Kind::Stateful && !is_implied;
             let partitions = match &mut service.partitions {
                 Partitions::List(partitions) => partitions.as_mut_slice(),
