@@ -41,10 +41,12 @@ pub use quorate_formats::cause::Cause;
 pub use quorate_formats::layout::Fit;
 pub use quorate_formats::{Diagnostic, FileKind, Source, printable};
 pub use quorate_models::{Cost, Description, Layout, Objective, Outage, Problem, Report, Rule, Violation, advance};
-pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Status};
+pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Statistics, Status, Tally, Technique};
 pub use quorum::quorum_risks;
 pub use solve::{Fallback, solve, solve_with};
-pub use summary::{describe_size, format_gap, summarize_plan, summarize_problem, summarize_verdict};
+pub use summary::{
+    describe_size, format_gap, summarize_plan, summarize_problem, summarize_statistics, summarize_verdict,
+};
 pub use verdict::{Verdict, check, check_plan};
 pub use {quorate_formats as formats, quorate_models as models, quorate_proof as proof, quorate_solver as solver};
 

@@ -26,10 +26,9 @@ pub fn solve_with_newcomers(
     let deadline = Deadline::of(options);
     let third = deadline.or_after(options.time_limit / 3);
     let alone = solve_while_gaining(before, options, &third, Stall::for_price(options), |_| ())?;
-    let floor =
-        bound_on_cost(&alone.objectives, options).filter(|(within, _)| within[Objective::Imbalance] == u64::MAX);
-    let prepare =
-        |shared: &SharedState| floor.iter().for_each(|(within, cost)| shared.prove(Objective::MoveCost, within, *cost));
+    let floor = bound_on_cost(&alone.objectives, options, third.evidence())
+        .filter(|bound| bound.ceilings[Objective::Imbalance] == u64::MAX);
+    let prepare = |shared: &SharedState| floor.into_iter().for_each(|bound| shared.post(bound));
     let mut stall = Stall::for_price(options);
     let unplaced_before = alone.objectives.first().map_or(u64::MAX, |unplaced| unplaced.value);
     let (grace, mut refused) = (options.time_limit / GRACE_SHARES, None);

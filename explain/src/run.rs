@@ -20,7 +20,7 @@ use quorate_solver::engine::Deadline;
 use quorate_solver::engine::false_bound;
 use quorate_solver::engine::{Answer, POLL, watch};
 use quorate_solver::engine::{SharedState, work};
-use quorate_solver::{Options, Outcome, SolveError};
+use quorate_solver::{Options, Outcome, SolveError, Technique};
 
 /// The most conflicts that are narrowed down and reported.
 const MOST_CONFLICTS: usize = 50;
@@ -145,7 +145,7 @@ impl Explainer<'_> {
 
     fn report(&self, subject: &Subject, mut found: Vec<Refuted>, explanation: &mut Explanation) {
         if found.iter().any(|refuted| refuted.question.demand == Demand::Survival) {
-            self.shared.prove_infeasible();
+            self.shared.refute(&self.shared.open_ceilings(), Technique::Explanation, self.oracle.deadline.evidence());
         }
         found.sort_by_key(|refuted| {
             let size = refuted.alike.len().max(refuted.question.partitions.len());

@@ -4,12 +4,12 @@ use std::num::NonZeroUsize;
 
 use quorate_models::{
     Affinity, Cost, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem, RoleLoads,
-    Running, Service, ServiceId, Spread, Target, Values, check,
+    Running, Service, ServiceId, Spread, Target, check,
 };
 
 use quorate_solver::engine::Deadline;
 use quorate_solver::engine::{Stall, bound_on_cost, solve_while_gaining};
-use quorate_solver::{Options, Outcome, SolveError, Status};
+use quorate_solver::{Bound, Options, Outcome, SolveError, Status};
 
 /// Solves with a replica of partition `id` on `node`, unless it is best left with no replica at all.
 ///
@@ -21,8 +21,7 @@ pub fn solve_with_replica_on(
     options: &Options,
 ) -> Result<Outcome, SolveError> {
     if problem.nodes[node].state == NodeState::Down {
-        let (objectives, history) = Default::default();
-        return Ok(Outcome { status: Status::Infeasible, layout: None, report: None, objectives, history });
+        return Ok(Outcome::bare(Status::Infeasible));
     }
     options.check_warm_start(problem)?;
     let deadline = Deadline::of(options);
@@ -33,14 +32,14 @@ pub fn solve_with_replica_on(
     let anchored = derived.partitions[problem.partitions.len()].today();
     options.warm_start.iter_mut().for_each(|layout| layout.placements.push(anchored.clone()));
     let mut outcome = solve_while_gaining(&derived, &options, &deadline, Stall::for_price(&options), |shared| {
-        floor.iter().for_each(|(ceilings, cost)| shared.prove(Objective::MoveCost, ceilings, *cost));
+        floor.into_iter().for_each(|bound| shared.post(bound));
     })?;
     outcome.layout.iter_mut().for_each(|layout| layout.placements.truncate(problem.partitions.len()));
     outcome.report = outcome.layout.as_ref().map(|layout| check(problem, layout));
     Ok(outcome)
 }
 
-/// A bound on `move-cost` with a replica of partition `id` on `node`, and the ceilings within which it holds.
+/// A bound on `move-cost` with a replica of partition `id` on `node`.
 ///
 /// The solver's own bounds overlook the anchor. This one is the least that all else costs while the partition moves
 /// for nothing, plus the moves that the partition cannot avoid even alone.
@@ -50,7 +49,7 @@ fn least_cost(
     node: NodeId,
     options: &Options,
     deadline: &Deadline,
-) -> Option<(Values, u64)> {
+) -> Option<Bound> {
     Objective::order(problem, &options.minimize).contains(&Objective::MoveCost).then_some(())?;
     let moves = fewest_moves(problem, id, node, deadline).filter(|&moves| moves > 0)?;
     let options = Options { on_progress: None, ..options.clone() };
@@ -58,8 +57,8 @@ fn least_cost(
     let relaxed = solve_while_gaining(problem, &options, deadline, Stall::for_price(&options), |_| ());
     problem.partitions[id].move_cost = move_cost;
     let objectives = relaxed.ok()?.objectives;
-    let (ceilings, bound) = bound_on_cost(&objectives, &options)?;
-    (ceilings[Objective::Unplaced] == 0).then_some((ceilings, bound + moves * move_cost.0))
+    let bound = bound_on_cost(&objectives, &options, deadline.evidence())?;
+    (bound.ceilings[Objective::Unplaced] == 0).then(|| Bound { value: bound.value + moves * move_cost.0, ..bound })
 }
 
 /// The fewest moves after which partition `id` is whole and has a replica on `node`, whatever the loads and roles.

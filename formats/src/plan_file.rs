@@ -36,6 +36,9 @@ pub struct PlanFile {
     pub broken: Vec<Breach>,
     /// The objectives, in the order in which they were minimised.
     pub objectives: Vec<Claim>,
+    /// The objectives whose bound rests on HiGHS's floating point. With `infeasible`, that is `unplaced`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rests_on_highs: Vec<String>,
     /// The budget that the moves were held to.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub max_move_cost: Option<Number>,

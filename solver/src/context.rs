@@ -5,7 +5,6 @@ use std::sync::{Mutex, PoisonError};
 
 use quorate_models::{Objective, Values};
 
-use crate::SharedState;
 use crate::bounds::counting::Counter;
 use crate::dense::DenseProblem;
 use crate::dense::limits::Limits;
@@ -15,6 +14,7 @@ use crate::numbers::gcd;
 use crate::search::anneal::CostScale;
 use crate::search::presolve::Presolve;
 use crate::search::state::State;
+use crate::{Bound, Evidence, SharedState, Technique};
 
 /// What every worker reads.
 pub(crate) struct Context<'a> {
@@ -52,7 +52,13 @@ impl<'a> Context<'a> {
             .zip(&presolve.partition_bounds)
             .map(|(partition, partition_bounds)| u64::from(partition.wanted - partition_bounds.count))
             .sum();
-        shared.prove(Objective::Unplaced, &shared.open_ceilings(), least_unplaced);
+        shared.post(Bound {
+            objective: Objective::Unplaced,
+            ceilings: shared.open_ceilings(),
+            value: least_unplaced,
+            source: Technique::Presolve,
+            evidence: Evidence::WholeNumbers,
+        });
         let swaps = problem.partitions.iter().any(|partition| partition.primary.is_some());
         let costs = problem.partitions.iter().map(|partition| partition.move_cost.0);
         let cost_gcd =
@@ -122,12 +128,8 @@ impl<'a> Context<'a> {
         if objective == Objective::MoveCost { self.cost_gcd as f64 } else { 1.0 }
     }
 
-    /// Puts a bound in the shared state; one that no layout within the ceilings can meet refutes them.
-    pub(crate) fn post(&self, objective: Objective, ceilings: &Values, bound: u64) {
-        if bound > ceilings[objective] || bound == SharedState::IMPOSSIBLE {
-            self.shared.refute(ceilings);
-        } else {
-            self.shared.prove(objective, ceilings, bound);
-        }
+    /// Posts a bound that `source` has worked out in whole numbers, and for which it keeps no argument.
+    pub(crate) fn post(&self, source: Technique, objective: Objective, ceilings: &Values, value: u64) {
+        self.shared.post(Bound { objective, ceilings: *ceilings, value, source, evidence: Evidence::WholeNumbers });
     }
 }

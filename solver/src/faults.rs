@@ -5,7 +5,7 @@ use quorate_models::{Cost, Description, Layout, NodeId, Objective, Problem};
 use crate::deadline::Deadline;
 use crate::shared::Stage;
 use crate::watch::{Stall, solve_while_gaining};
-use crate::{Options, SharedState, SolveError, linear};
+use crate::{Bound, Evidence, Options, SharedState, SolveError, Technique, linear};
 
 /// Node `a` is too full. Moving the first replica mends that for 1, and moving the second for 40.
 pub(crate) fn overloaded() -> Problem {
@@ -25,6 +25,10 @@ pub(crate) fn moving(problem: &Problem, partition: usize) -> Layout {
     layout
 }
 
+fn claim(shared: &SharedState, objective: Objective, value: u64, evidence: Evidence) {
+    shared.post(Bound { objective, ceilings: shared.open_ceilings(), value, source: Technique::Given, evidence });
+}
+
 #[track_caller]
 pub(crate) fn assert_fails(shared: SharedState, words: &str) {
     assert!(shared.is_over());
@@ -37,8 +41,8 @@ fn a_layout_below_a_bound_fails_whichever_comes_first() {
     let (problem, options) = (overloaded(), Options::default());
     for is_bound_first in [false, true] {
         let shared = SharedState::new(&problem, &options);
-        let mut steps: [&dyn Fn(); 2] = [&|| _ = shared.offer(moving(&problem, 0)), &|| {
-            shared.prove(Objective::MoveCost, &shared.open_ceilings(), 11)
+        let mut steps: [&dyn Fn(); 2] = [&|| _ = shared.offer(moving(&problem, 0), Technique::Given), &|| {
+            claim(&shared, Objective::MoveCost, 11, Evidence::WholeNumbers)
         }];
         steps.rotate_left(is_bound_first.into());
         steps.iter().for_each(|step| step());
@@ -50,8 +54,8 @@ fn a_layout_below_a_bound_fails_whichever_comes_first() {
 fn a_bound_on_an_objective_that_is_not_minimised_is_held_to_layouts_too() {
     let (problem, options) = (overloaded(), Options::default());
     let shared = SharedState::new(&problem, &options);
-    shared.prove(Objective::Peak, &shared.open_ceilings(), 601);
-    shared.offer(moving(&problem, 1));
+    claim(&shared, Objective::Peak, 601, Evidence::WholeNumbers);
+    shared.offer(moving(&problem, 1), Technique::Given);
     assert_fails(shared, "peak");
 }
 
@@ -74,10 +78,23 @@ fn a_fault_in_a_side_question_reaches_the_whole_run() {
     let (problem, options) = (overloaded(), Options::default());
     let whole = Deadline::of(&options);
     let lie = |shared: &SharedState| {
-        shared.offer(moving(&problem, 0));
-        shared.prove_infeasible();
+        shared.offer(moving(&problem, 0), Technique::Given);
+        claim(shared, Objective::Unplaced, SharedState::IMPOSSIBLE, Evidence::WholeNumbers);
     };
     let side = solve_while_gaining(&problem, &options, &whole.share(0.5), Stall::for_price(&options), lie);
     assert!(whole.is_past());
     assert_eq!(whole.check(), Err(side.unwrap_err()));
+}
+
+#[test]
+fn an_optimum_rests_on_highs_only_if_no_bound_in_whole_numbers_is_as_high() {
+    let (problem, options) = (overloaded(), Options::default());
+    for (whole, is_first) in [(9, false), (9, true), (10, false), (10, true)] {
+        let shared = SharedState::new(&problem, &options);
+        shared.offer(moving(&problem, 0), Technique::Given);
+        let mut claims = [(whole, Evidence::WholeNumbers), (10, Evidence::Highs)];
+        claims.rotate_left((!is_first).into());
+        claims.into_iter().for_each(|(value, evidence)| claim(&shared, Objective::MoveCost, value, evidence));
+        assert_eq!(shared.finish().unwrap().bounds[0].rests_on_highs(), whole < 10);
+    }
 }

@@ -1,5 +1,6 @@
 //! Exact solvers, bounds and search for replica placement. Nothing here does I/O or prints.
 
+mod bound;
 mod bounds;
 mod certify;
 mod context;
@@ -18,6 +19,8 @@ mod parameters;
 mod portfolio;
 mod search;
 mod shared;
+mod statistics;
+mod technique;
 mod watch;
 
 /// What explanations and operations build on. It is no part of the library's promised surface.
@@ -34,10 +37,13 @@ pub mod engine {
 
 use quorate_models::{Layout, Problem};
 
+pub use bound::{Bound, Evidence};
 pub use certify::{Certifier, Records};
 pub use options::{Backend, Options, ProgressHook};
 pub use outcome::{Measured, Outcome, Progress, SolveError, Status};
 use shared::SharedState;
+pub use statistics::{Statistics, Tally};
+pub use technique::Technique;
 
 /// Finds the best legal layout of `problem` that the time allows, with a proved bound on each objective.
 pub fn solve(problem: &Problem, options: &Options) -> Result<Outcome, SolveError> {
@@ -50,16 +56,18 @@ pub fn solve(problem: &Problem, options: &Options) -> Result<Outcome, SolveError
 #[doc(hidden)]
 pub fn work(shared: &SharedState) -> Result<(), SolveError> {
     shared.options.check_warm_start(shared.problem)?;
-    shared.offer(Layout::today(shared.problem));
+    shared.offer(Layout::today(shared.problem), Technique::Given);
     if let Some(layout) = &shared.options.warm_start {
-        shared.offer(layout.clone());
+        shared.offer(layout.clone(), Technique::Given);
     }
     match shared.options.backend {
         Backend::Auto => portfolio::solve(shared),
-        Backend::Ilp => linear::solve_ilp(shared)?,
-        Backend::Sat => linear::solve_sat(shared)?,
+        Backend::Ilp => shared.time(Technique::Highs, || linear::solve_ilp(shared))?,
+        Backend::Sat => shared.time(Technique::Varisat, || linear::solve_sat(shared))?,
     }
-    improvers::tidy(shared);
+    if shared.uses(Technique::Tidying) {
+        shared.time(Technique::Tidying, || improvers::tidy(shared));
+    }
     Ok(())
 }
 

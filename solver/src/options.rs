@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use quorate_models::{Cost, Layout, Objective, Problem};
 
-use crate::{Progress, Records, SolveError};
+use crate::{Progress, Records, SolveError, Technique};
 
 /// Which solver takes the problem.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -39,6 +39,8 @@ pub struct Options {
     pub seed: u64,
     /// Which solver takes the problem.
     pub backend: Backend,
+    /// Techniques that the `auto` back end does without, for a benchmark.
+    pub without: Vec<Technique>,
     /// A layout of this problem to begin from. It need not be legal, but one of another problem is an error.
     pub warm_start: Option<Layout>,
     /// Whether to keep what the run proves, for a certificate. [`Certifier::new`](crate::Certifier::new) sets it.
@@ -74,6 +76,7 @@ impl Default for Options {
             threads: None,
             seed: 0,
             backend: Backend::Auto,
+            without: Vec::new(),
             warm_start: None,
             certify: false,
             records: Records::default(),

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use quorate_models::{Layout, Objective, Report};
 
+use crate::bound::Bound;
+use crate::statistics::Statistics;
+
 /// How far a run got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Status {
@@ -66,6 +69,18 @@ pub struct Outcome {
     pub objectives: Vec<Measured>,
     /// How value and bound moved.
     pub history: Vec<Progress>,
+    /// The bound that counts for each objective that has one above 0, with its source and its evidence.
+    pub bounds: Vec<Bound>,
+    /// What each technique did.
+    pub statistics: Statistics,
+}
+
+impl Outcome {
+    /// An outcome with nothing but its `status`.
+    pub fn bare(status: Status) -> Self {
+        let (layout, report, objectives, history, bounds, statistics) = Default::default();
+        Self { status, layout, report, objectives, history, bounds, statistics }
+    }
 }
 
 /// Why a run gave no outcome.

@@ -12,14 +12,16 @@ use std::time::{Duration, Instant};
 use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem, Report, Values, check};
 
-use crate::{Measured, Options, Outcome, Progress, SolveError, Status};
+use crate::{Bound, Evidence, Measured, Options, Outcome, Progress, SolveError, Statistics, Status, Technique};
 
 /// What tidying and checking the last layout take, for each partition and each move.
 const FINISHING_TIME: Duration = Duration::from_micros(4);
 
 /// A legal layout.
 pub struct Incumbent {
+    /// The layout.
     pub layout: Layout,
+    /// What the checker found in it.
     pub report: Report,
     /// Its objectives in order, then its moves and its swaps, which break ties.
     rank: Vec<u64>,
@@ -28,31 +30,31 @@ pub struct Incumbent {
 /// The first objective whose bound has not met its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stage {
+    /// The objective.
     pub objective: Objective,
     /// The proved optima of the earlier objectives, and the budget; `u64::MAX` for the rest.
     pub ceilings: Values,
     /// The incumbent's value, if there is an incumbent.
     pub value: Option<u64>,
+    /// The best bound under those ceilings.
     pub bound: u64,
-}
-
-struct Proof {
-    objective: Objective,
-    ceilings: Values,
-    bound: u64,
 }
 
 #[derive(Default)]
 struct State {
     best: Option<Arc<Incumbent>>,
-    proofs: Vec<Proof>,
+    bounds: Vec<Bound>,
+    statistics: Statistics,
     history: Vec<Progress>,
     /// The first sign that something in the shared state may be false.
     fault: Option<String>,
 }
 
+/// The incumbent and the bounds of one run.
 pub struct SharedState<'a> {
+    /// The problem.
     pub problem: &'a Problem,
+    /// How to solve it.
     pub options: &'a Options,
     /// The objectives, in the order in which they are minimised.
     pub order: Vec<Objective>,
@@ -68,6 +70,7 @@ impl<'a> SharedState<'a> {
     /// The bound that says no layout exists within the ceilings.
     pub const IMPOSSIBLE: u64 = u64::MAX;
 
+    /// The state of a run that starts now.
     pub fn new(problem: &'a Problem, options: &'a Options) -> Self {
         Self {
             problem,
@@ -86,6 +89,7 @@ impl<'a> SharedState<'a> {
         self.settled.load(Relaxed) || self.is_interrupted()
     }
 
+    /// Whether time is up, the user said stop, or the run has failed.
     pub fn is_interrupted(&self) -> bool {
         // A stop stays in force even if the caller lowers the flag, as work that it cut short must not pass for complete.
         if self.options.stop.load(Relaxed) {
@@ -110,12 +114,14 @@ impl<'a> SharedState<'a> {
         self.abort();
     }
 
+    /// The time until the limit, less what finishing takes.
     pub fn time_left(&self) -> Duration {
         let limit = self.options.time_limit;
         let finishing = FINISHING_TIME * (self.problem.partitions.len() as u32 + self.moves.load(Relaxed));
         (limit - finishing.min(limit / 2)).saturating_sub(self.started.elapsed())
     }
 
+    /// The incumbent.
     pub fn best(&self) -> Option<Arc<Incumbent>> {
         self.state().best.clone()
     }
@@ -126,12 +132,12 @@ impl<'a> SharedState<'a> {
     }
 
     /// Takes `layout` if it is legal and no worse than the incumbent. Returns whether it is legal.
-    pub fn offer(&self, layout: Layout) -> bool {
-        self.submit(layout).is_some()
+    pub fn offer(&self, layout: Layout, source: Technique) -> bool {
+        self.submit(layout, source).is_some()
     }
 
     /// Like [`SharedState::offer`], but returns the checked layout, whether or not it is now the incumbent.
-    pub fn submit(&self, layout: Layout) -> Option<Arc<Incumbent>> {
+    pub fn submit(&self, layout: Layout, source: Technique) -> Option<Arc<Incumbent>> {
         let report = check(self.problem, &layout).within(self.options.max_move_cost);
         if !report.violations.is_empty() {
             return None;
@@ -147,46 +153,80 @@ impl<'a> SharedState<'a> {
         rank.extend([moves, swaps]);
         let checked = Arc::new(Incumbent { layout, report, rank });
         let mut state = self.state();
-        if let Some(fault) = state.proofs.iter().find_map(|proof| proof.contradiction(&checked)) {
+        if let Some(fault) = state.bounds.iter().find_map(|bound| contradiction(bound, &checked)) {
             drop(state);
             self.fail(fault);
         } else if state.best.as_ref().is_none_or(|best| checked.rank <= best.rank) {
-            state.best = Some(Arc::clone(&checked));
+            let is_better = state.best.replace(Arc::clone(&checked)).is_none_or(|best| checked.rank < best.rank);
+            state.statistics.entry(source).or_default().layouts += u64::from(is_better);
             self.moves.fetch_max(moves as u32, Relaxed);
             self.announce(state);
         }
         Some(checked)
     }
 
-    /// Records that every legal layout within `ceilings` has at least `bound` of `objective`.
-    pub fn prove(&self, objective: Objective, ceilings: &Values, bound: u64) {
-        let (mut state, proof) = (self.state(), Proof { objective, ceilings: *ceilings, bound });
-        if let Some(fault) = state.best.as_ref().and_then(|best| proof.contradiction(best)) {
+    /// Takes `bound` if it is stronger than what is known. One that is above its own ceiling refutes the ceilings.
+    pub fn post(&self, bound: Bound) {
+        let is_refutation = bound.value > bound.ceilings[bound.objective] || bound.value == Self::IMPOSSIBLE;
+        self.record(if is_refutation { self.as_refutation(bound) } else { bound });
+    }
+
+    /// Takes `bound` as it is, if it is stronger than what is known.
+    pub(crate) fn record(&self, bound: Bound) {
+        let mut state = self.state();
+        if let Some(fault) = state.best.as_ref().and_then(|best| contradiction(&bound, best)) {
             drop(state);
-            self.fail(fault);
-        } else if bound > state.bound(objective, ceilings) {
-            state.proofs.retain(|proof| proof.objective != objective || proof.ceilings != *ceilings);
-            state.proofs.push(proof);
+            return self.fail(fault);
+        }
+        let known = state.strongest(bound.objective, &bound.ceilings).map_or((0, u8::MAX), Bound::strength);
+        if bound.strength() > known {
+            state.statistics.entry(bound.source).or_default().bounds += u64::from(bound.value > known.0);
+            state.bounds.retain(|old| old.objective != bound.objective || old.ceilings != bound.ceilings);
+            state.bounds.push(bound);
             self.announce(state);
         }
     }
 
-    /// Records that no legal layout exists.
-    pub fn prove_infeasible(&self) {
-        self.prove(Objective::Unplaced, &self.open_ceilings(), Self::IMPOSSIBLE);
+    /// Records that no legal layout is within `ceilings`.
+    pub fn refute(&self, ceilings: &Values, source: Technique, evidence: Evidence) {
+        self.post(Bound {
+            objective: Objective::Unplaced,
+            ceilings: *ceilings,
+            value: Self::IMPOSSIBLE,
+            source,
+            evidence,
+        });
     }
 
-    /// Records that no legal layout is within `ceilings`, as a bound on the last objective that has one.
-    pub fn refute(&self, ceilings: &Values) {
-        let open = self.open_ceilings();
+    /// The claim that no legal layout is within the ceilings of `bound`, as a bound on the last objective that has one.
+    fn as_refutation(&self, bound: Bound) -> Bound {
+        let (open, mut ceilings) = (self.open_ceilings(), bound.ceilings);
         match self.order.iter().rfind(|&&objective| ceilings[objective] < open[objective]) {
-            None => self.prove_infeasible(),
+            None => Bound { objective: Objective::Unplaced, value: Self::IMPOSSIBLE, ..bound },
             Some(&last) => {
-                let mut earlier = *ceilings;
-                earlier[last] = open[last];
-                self.prove(last, &earlier, ceilings[last] + 1);
+                let value = std::mem::replace(&mut ceilings[last], open[last]) + 1;
+                Bound { objective: last, ceilings, value, ..bound }
             }
         }
+    }
+
+    /// Whether `technique` is switched on.
+    pub(crate) fn uses(&self, technique: Technique) -> bool {
+        !self.options.without.contains(&technique)
+    }
+
+    /// Counts one turn of `technique`, which did `work` since it `started`.
+    pub(crate) fn tally(&self, technique: Technique, work: u64, started: Instant) {
+        let mut state = self.state();
+        let tally = state.statistics.entry(technique).or_default();
+        (tally.steps, tally.work, tally.time) = (tally.steps + 1, tally.work + work, tally.time + started.elapsed());
+    }
+
+    /// Takes a `turn` of a technique whose work is not counted.
+    pub(crate) fn time<T>(&self, technique: Technique, turn: impl FnOnce() -> T) -> T {
+        let (started, result) = (Instant::now(), turn());
+        self.tally(technique, 0, started);
+        result
     }
 
     /// The best proved bound on `objective` among the legal layouts within `ceilings`.
@@ -223,6 +263,7 @@ impl<'a> SharedState<'a> {
         stages
     }
 
+    /// Ends the run with what it has found and proved.
     pub fn finish(self) -> Result<Outcome, SolveError> {
         let stages = self.stages(&self.state());
         let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -238,9 +279,14 @@ impl<'a> SharedState<'a> {
             (None, false) => Status::Infeasible,
             (None, true) => Status::Unknown,
         };
+        let strongest = |stage: &Stage| state.strongest(stage.objective, &stage.ceilings).cloned();
+        let bounds: Vec<Bound> = stages.iter().filter_map(strongest).collect();
+        if self.options.certify {
+            self.options.records.keep_bounds(&bounds);
+        }
         let best = state.best.and_then(Arc::into_inner);
         let (layout, report) = best.map(|best| (best.layout, best.report)).unzip();
-        Ok(Outcome { status, layout, report, objectives, history: state.history })
+        Ok(Outcome { status, layout, report, objectives, history: state.history, bounds, statistics: state.statistics })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -275,13 +321,11 @@ impl Stage {
     }
 }
 
-impl Proof {
-    /// What is wrong, if the legal layout `checked` shows this to be false.
-    fn contradiction(&self, checked: &Incumbent) -> Option<String> {
-        let (values, objective) = (&checked.report.values, self.objective);
-        (values[objective] < self.bound && is_within(values, &self.ceilings))
-            .then(|| false_bound(objective, self.bound, values[objective]))
-    }
+/// What is wrong, if the legal layout `checked` shows `bound` to be false.
+fn contradiction(bound: &Bound, checked: &Incumbent) -> Option<String> {
+    let (values, objective) = (&checked.report.values, bound.objective);
+    (values[objective] < bound.value && is_within(values, &bound.ceilings))
+        .then(|| format!("{} (from {})", false_bound(objective, bound.value, values[objective]), bound.source))
 }
 
 /// The fault that `bound` was proved although a legal layout has the lower `value`.
@@ -298,8 +342,13 @@ fn is_within(values: &Values, ceilings: &Values) -> bool {
 }
 
 impl State {
+    /// The strongest bound on `objective` that holds within `ceilings`.
+    fn strongest(&self, objective: Objective, ceilings: &Values) -> Option<&Bound> {
+        let applies = |bound: &&Bound| bound.objective == objective && is_within(ceilings, &bound.ceilings);
+        self.bounds.iter().filter(applies).max_by_key(|bound| bound.strength())
+    }
+
     fn bound(&self, objective: Objective, ceilings: &Values) -> u64 {
-        let applies = |proof: &&Proof| proof.objective == objective && is_within(ceilings, &proof.ceilings);
-        self.proofs.iter().filter(applies).map(|proof| proof.bound).max().unwrap_or(0)
+        self.strongest(objective, ceilings).map_or(0, |bound| bound.value)
     }
 }

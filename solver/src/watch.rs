@@ -6,17 +6,22 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use quorate_models::open_ceilings;
-use quorate_models::{Layout, Objective, Problem, Values};
+use quorate_models::{Layout, Objective, Problem};
 
 use crate::deadline::Deadline;
 use crate::shared::Stage;
-use crate::{Measured, Options, Outcome, Progress, SharedState, SolveError, Status};
+use crate::{Bound, Evidence, Measured, Options, Outcome, Progress, SharedState, SolveError, Status, Technique};
 
+/// How often a watcher looks at a run.
 pub const POLL: Duration = Duration::from_millis(5);
 
+/// Whether a layout exists.
 pub enum Answer {
+    /// This is one.
     Possible(Layout),
+    /// It is proved that none does.
     Impossible,
+    /// The time did not suffice to tell.
     Undecided,
 }
 
@@ -132,12 +137,13 @@ pub fn settles_unplaced(progress: &Progress) -> bool {
     progress.value.is_some() && progress.objective != Objective::Unplaced
 }
 
-/// The bound on `move-cost` among the `objectives` of a run with `options`, after the ceilings within which it holds.
-pub fn bound_on_cost(objectives: &[Measured], options: &Options) -> Option<(Values, u64)> {
+/// The bound on `move-cost` among the `objectives` of a run with `options`, which rests on `evidence`.
+pub fn bound_on_cost(objectives: &[Measured], options: &Options, evidence: Evidence) -> Option<Bound> {
     let position = objectives.iter().position(|measured| measured.objective == Objective::MoveCost)?;
     let mut ceilings = open_ceilings(options.max_move_cost);
     objectives[..position].iter().for_each(|measured| ceilings[measured.objective] = measured.value);
-    Some((ceilings, objectives[position].bound))
+    let value = objectives[position].bound;
+    Some(Bound { objective: Objective::MoveCost, ceilings, value, source: Technique::Given, evidence })
 }
 
 /// No legal layout leaves fewer replicas unplaced, whether or not one was found.
@@ -147,6 +153,7 @@ fn least_unplaced(outcome: &Outcome) -> u64 {
     bounds.filter(|&(objective, _)| objective == Objective::Unplaced).map(|(_, bound)| bound).max().unwrap_or(0)
 }
 
+/// No layout of `problem` has more replicas than this.
 pub fn count_replicas(problem: &Problem) -> u32 {
     u32::try_from(problem.most_replicas()).unwrap_or(u32::MAX)
 }

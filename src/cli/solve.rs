@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use quorate::operate::WhatIf;
-use quorate::{Diagnostic, Fallback, Fit, Plan, Problem};
+use quorate::{Diagnostic, Fallback, Fit, Options, Plan, Problem, Technique};
 
 use super::flags::{SolverFlags, refuse_shared_outputs};
 use super::operate::{ReportFlag, WhatIfFlags};
@@ -42,6 +42,12 @@ pub(super) struct Solve {
     /// If there is no legal layout, repair what can be repaired and list what stays broken
     #[arg(long)]
     best_effort: bool,
+    /// Show on standard error each technique's work, and the layouts and bounds that it gave
+    #[arg(long)]
+    stats: bool,
+    /// Switch off these techniques, for a benchmark; `--stats` shows their names
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    without: Vec<Technique>,
     #[command(flatten)]
     solver: SolverFlags,
     #[command(flatten)]
@@ -61,7 +67,7 @@ impl Solve {
         let inputs: Vec<_> = self.files.iter().chain(&self.warm_start).collect();
         Output::new(self.report.path(), &inputs)?;
         let certificate = self.certificate.open(&inputs)?;
-        let mut options = self.solver.options();
+        let mut options = Options { without: self.without.clone(), ..self.solver.options() };
         let problem = input::load_problem(&self.files)?;
         let what_if = self.what_if.changes(&problem)?;
         warn_if_nothing_runs(&problem, &what_if);
@@ -82,6 +88,9 @@ impl Solve {
         });
         let plan = Plan { what_if, ..plan? };
         drop(progress);
+        if self.stats {
+            output::note(quorate::summarize_statistics(&plan).trim_end());
+        }
 
         if let Output::File(file) = &output {
             file.write(|out| plan.write_json(&problem, out))?;

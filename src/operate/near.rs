@@ -43,7 +43,7 @@ fn schedule_within(
 /// `plan` with the layout in which `schedule` ends, and that layout's values.
 pub fn plan_as_scheduled(problem: &Problem, plan: &Plan, schedule: &Schedule) -> Plan {
     let Plan { status, layout, objectives, .. } = plan.clone();
-    let planned = Outcome { status, layout, objectives, report: None, history: Vec::new() };
+    let planned = Outcome { status, layout, objectives, ..Outcome::bare(status) };
     let Outcome { status, layout, objectives, .. } = schedule.restate(problem, planned);
     Plan { status, layout, objectives, ..plan.clone() }
 }

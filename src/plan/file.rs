@@ -7,7 +7,7 @@ use quorate_formats::layout::{Fit, from_entries, to_entries};
 use quorate_formats::plan_file::{Claim, Moment, OutageEntry, PlanFile, from_number, to_number};
 use quorate_formats::{Diagnostic, Source, json};
 use quorate_models::{Cost, Finding, Layout, Objective, Problem, limits};
-use quorate_solver::{Measured, Progress, Status};
+use quorate_solver::{Measured, Progress, Statistics, Status};
 
 use super::{BEST_EFFORT, Plan};
 use crate::verdict::name_violation;
@@ -60,6 +60,7 @@ impl Plan {
             legal_layout: self.is_best_effort().then(|| self.status.name().into()),
             broken: self.broken.iter().map(|violation| name_violation(problem, violation)).collect(),
             objectives: self.claims(),
+            rests_on_highs: self.rests_on_highs.iter().map(|objective| objective.name().into()).collect(),
             max_move_cost: self.max_move_cost.map(|budget| to_number(Objective::MoveCost, budget.0)),
             what_if: self.what_if.clone(),
             causes: self.causes.clone(),
@@ -87,6 +88,8 @@ impl Plan {
             what_if: file.what_if,
             causes: file.causes,
             notes: file.notes,
+            rests_on_highs: file.rests_on_highs.iter().filter_map(|name| name.parse().ok()).collect(),
+            statistics: Statistics::new(),
         };
         if let Some(layout) = plan.layout.as_ref().filter(|_| plan.is_best_effort()) {
             plan.broken = quorate_models::check(problem, layout).violations;

@@ -5,7 +5,7 @@ pub(crate) mod file;
 use quorate_formats::cause::Cause;
 use quorate_formats::operate::WhatIf;
 use quorate_models::{Cost, Layout, Objective, Violation};
-use quorate_solver::{Measured, Outcome, Progress, Status};
+use quorate_solver::{Measured, Outcome, Progress, Statistics, Status};
 
 const BEST_EFFORT: &str = "best-effort";
 
@@ -30,15 +30,33 @@ pub struct Plan {
     pub causes: Vec<Cause>,
     /// What else a reader should know, such as what was left unproved.
     pub notes: Vec<String>,
+    /// The objectives whose bound rests on HiGHS's floating point. Every other bound was evaluated in whole numbers.
+    pub rests_on_highs: Vec<Objective>,
+    /// What each technique did. A plan file does not keep this.
+    pub statistics: Statistics,
 }
 
 impl Plan {
     /// The plan of a solver's run under the budget `max_move_cost`.
     pub fn new(outcome: Outcome, max_move_cost: Option<Cost>) -> Self {
-        let Outcome { status, layout, objectives, history, report } = outcome;
+        let Outcome { status, layout, objectives, history, report, bounds, statistics } = outcome;
+        let rests_on_highs =
+            bounds.iter().filter(|bound| bound.rests_on_highs()).map(|bound| bound.objective).collect();
         let broken = report.map_or_else(Vec::new, |report| report.violations);
         let (what_if, causes, notes) = Default::default();
-        Self { status, layout, broken, objectives, max_move_cost, history, what_if, causes, notes }
+        Self {
+            status,
+            layout,
+            broken,
+            objectives,
+            max_move_cost,
+            history,
+            what_if,
+            causes,
+            notes,
+            rests_on_highs,
+            statistics,
+        }
     }
 
     /// Whether the layout is only the best that could be done, and not legal.

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use quorate_formats::plan_file::QuorumRisk;
 use quorate_models::{Layout, NodeState, Objective, Problem, Violation};
-use quorate_solver::{Measured, Status};
+use quorate_solver::{Measured, Status, Tally, Technique};
 
 use crate::outage::describe_missing_seeds;
 use crate::{Plan, Verdict, describe_outage, quorum_risks};
@@ -63,6 +63,7 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
         let titles = ["objective", "value", "bound", "gap"].map(String::from);
         page.table([titles].into_iter().chain(plan.objectives.iter().map(row)), 0);
     }
+    describe_reliance(&mut page, plan);
     let today = quorate_models::check(problem, &Layout::today(problem));
     describe_violations(&mut page, "Broken today", problem, &today.violations);
     describe_violations(&mut page, "Still broken", problem, &plan.broken);
@@ -118,6 +119,26 @@ pub fn format_gap(value: u64, bound: u64) -> String {
     }
     let hundredths = (10_000 * u128::from(value - bound)).div_ceil(value.into());
     format!("{}.{:02}%", hundredths / 100, hundredths % 100)
+}
+
+/// A table of what each technique did in the run that made `plan`.
+pub fn summarize_statistics(plan: &Plan) -> String {
+    let row = |(technique, tally): (&Technique, &Tally)| {
+        let [steps, work, layouts, bounds] =
+            [tally.steps, tally.work, tally.layouts, tally.bounds].map(|n| n.to_string());
+        [technique.name().into(), steps, work, format!("{:.3}", tally.time.as_secs_f64()), layouts, bounds]
+    };
+    let titles = ["technique", "steps", "work", "seconds", "layouts", "bounds"].map(String::from);
+    let rows: Vec<_> = [titles].into_iter().chain(plan.statistics.iter().map(row)).collect();
+    page::align(&rows).map(|line| line + "\n").collect()
+}
+
+fn describe_reliance(page: &mut Page, plan: &Plan) {
+    let names = Vec::from_iter(plan.rests_on_highs.iter().map(|objective| objective.name())).join(" and ");
+    let claim = if plan.status == Status::Infeasible { "The proof".into() } else { format!("The bound on {names}") };
+    if !names.is_empty() {
+        page.line(&format!("  {claim} rests on HiGHS, which computes in floating point."));
+    }
 }
 
 fn meaning(plan: &Plan) -> String {

@@ -59,7 +59,7 @@ impl Counter {
             }
             Objective::Imbalance => least_imbalance(problem, self.demands(context, slack)),
         };
-        context.post(objective, ceilings, bound);
+        context.post(crate::Technique::Counting, objective, ceilings, bound);
         true
     }
 

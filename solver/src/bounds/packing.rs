@@ -10,6 +10,7 @@ use quorate_models::{Layout, LoadId, NodeId, Objective, PartitionId, Placement, 
 use rustc_hash::FxHashMap;
 
 use super::knapsack::{Goal, Knapsack};
+use crate::Technique;
 use crate::bounds::covering::fewest_to_cover;
 use crate::context::Context;
 use crate::dense::limits::Limits;
@@ -129,7 +130,9 @@ impl<'a> Packer<'a> {
                 amounts.iter().zip(&self.columns).map(|(amount, column)| amount - f64::from(column.fixed)).zip(0..);
             let open: Vec<(f64, usize)> = open.filter(|&(share, _)| share > SLIGHT).collect();
             if open.iter().all(|(share, _)| (share - share.round()).abs() < SLIGHT) {
-                self.layout(&amounts).into_iter().for_each(|layout| _ = self.context.shared.offer(layout));
+                self.layout(&amounts)
+                    .into_iter()
+                    .for_each(|layout| _ = self.context.shared.offer(layout, Technique::Packing));
                 break;
             }
             let fractional = open.into_iter().filter(|(share, _)| (share - share.round()).abs() >= SLIGHT);
@@ -165,7 +168,7 @@ impl<'a> Packer<'a> {
                 (0..self.kinds.len()).map(|kind| self.price(kind, &worths, 1.0 - rents[kind])).collect();
             let need = self.items.iter().zip(&worths).map(|(item, worth)| f64::from(item.count) * worth).sum();
             let bound = fewest_to_cover(most.into_iter().zip(self.kinds.iter().map(|kind| kind.nodes.len())), need);
-            self.context.post(Objective::Nodes, &self.ceilings, bound);
+            self.context.post(Technique::Packing, Objective::Nodes, &self.ceilings, bound);
             if self.columns.len() == known {
                 return Some((value, solution.columns()[self.items.len()..].to_vec()));
             }

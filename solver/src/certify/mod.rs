@@ -18,7 +18,7 @@ pub(crate) use draft::{Draft, Line};
 use stage::Stage;
 
 use crate::deadline::Deadline;
-use crate::{Measured, Options, SolveError, Status};
+use crate::{Bound, Measured, Options, SolveError, Status};
 
 /// The share of the time limit that is set aside.
 const RESERVE: f64 = 0.3;
@@ -31,11 +31,18 @@ const LONG_SHOT: Duration = Duration::from_millis(20);
 
 /// Where a run leaves its proof for a [`Certifier`].
 #[derive(Clone, Default)]
-pub struct Records(Arc<OnceLock<Draft>>);
+pub struct Records {
+    tree: Arc<OnceLock<Draft>>,
+    bounds: Arc<OnceLock<Vec<Bound>>>,
+}
 
 impl Records {
     pub(crate) fn keep(&self, draft: Draft) {
-        self.0.get_or_init(|| draft);
+        self.tree.get_or_init(|| draft);
+    }
+
+    pub(crate) fn keep_bounds(&self, bounds: &[Bound]) {
+        self.bounds.get_or_init(|| bounds.to_vec());
     }
 }
 

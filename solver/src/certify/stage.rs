@@ -15,7 +15,7 @@ use crate::bounds::regions::RegionPricer;
 use crate::deadline::Deadline;
 use crate::linear::Refutation;
 use crate::shared::false_bound;
-use crate::{Options, SharedState, linear};
+use crate::{Evidence, Options, SharedState, Technique, linear};
 
 /// One claim: every legal layout within `ceilings` has at least `bound` of `objective`.
 pub(super) struct Stage<'a> {
@@ -39,9 +39,10 @@ type Shown = (u64, Argument);
 impl<'a> Stage<'a> {
     pub(super) fn prove(&self) -> Proof {
         let is_about_moves = self.priced() == self.objective;
-        let kept = self.options.records.0.get().filter(|draft| draft.objective == self.priced());
+        let kept = self.options.records.tree.get().filter(|draft| draft.objective == self.priced());
         let is_recorded = is_about_moves && kept.is_some_and(|draft| self.is_shown_by(draft));
-        let ways: [(bool, &dyn Fn() -> Option<Shown>); 8] = [
+        let ways: [(bool, &dyn Fn() -> Option<Shown>); 9] = [
+            (true, &|| self.posted()),
             (!is_recorded, &|| self.checked(self.bound, Argument::Misfit)),
             (!is_recorded, &|| self.count(self.bound, &self.sets[0])),
             (!is_about_moves, &|| self.count(self.bound, &self.sets[1])),
@@ -96,6 +97,13 @@ impl<'a> Stage<'a> {
             self.deadline.fail(false_bound(self.objective, bound, self.value));
         }
         bound.min(self.bound)
+    }
+
+    /// The argument with which the run posted its bound, if it has one.
+    fn posted(&self) -> Option<Shown> {
+        let posted = self.options.records.bounds.get()?.iter().find(|bound| bound.objective == self.objective)?;
+        let Evidence::Argument(argument) = &posted.evidence else { return None };
+        self.checked(posted.value.min(self.bound), Argument::clone(argument))
     }
 
     fn alone(&self) -> Shown {
@@ -167,7 +175,7 @@ impl<'a> Stage<'a> {
         let time_limit = self.deadline.left().mul_f64(0.6).min(patience);
         let options = Options { time_limit, on_progress: None, ..self.options.clone() };
         let shared = SharedState::new(self.problem, &options);
-        self.layout.into_iter().for_each(|layout| _ = shared.offer(layout.clone()));
+        self.layout.into_iter().for_each(|layout| _ = shared.offer(layout.clone(), Technique::Given));
         let draft = grow_tree(&shared, self.priced(), &ceilings);
         if let Some(better) = shared.best_within(&ceilings) {
             shared.fail(false_bound(self.objective, self.bound, better.report.values[self.objective]));

@@ -94,7 +94,7 @@ impl<'a> Searcher<'a> {
     fn submit(&mut self) -> bool {
         self.state.commit();
         self.state.work += 10 * self.state.slots.len() as u64;
-        self.held = self.context.shared.submit(self.state.layout());
+        self.held = self.context.shared.submit(self.state.layout(), crate::Technique::Tightening);
         self.published = (self.state.cost, self.state.work);
         self.held.is_some()
     }

@@ -68,7 +68,7 @@ pub(crate) fn tidy(shared: &SharedState) {
         passes += 1;
     }
     if passes > 1 {
-        shared.offer(tidier.state.layout());
+        shared.offer(tidier.state.layout(), crate::Technique::Tidying);
     }
 }
 

@@ -157,12 +157,12 @@ mod tests {
             (Problem::new(serde_json::from_value::<Description>(written).unwrap()).unwrap(), Options::default());
         let shared = SharedState::new(&problem, &options);
         let mut layout = Layout::today(&problem);
-        shared.offer(layout.clone());
+        shared.offer(layout.clone(), crate::Technique::Given);
         let dense = DenseProblem::new(&problem, &shared.order);
         let (context, stale) = (Context::new(&shared, &dense).unwrap(), shared.stage().unwrap());
         let new = Replica { node: NodeId(0), origin: None, primary: false };
         layout.placements[1..].iter_mut().for_each(|placement| placement.push(new));
-        shared.offer(layout);
+        shared.offer(layout, crate::Technique::Given);
 
         let mut searcher = Searcher::new(&context, 0);
         // Half of the old gap is more than all of the new one.

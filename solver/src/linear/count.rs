@@ -2,11 +2,12 @@
 
 use quorate_models::{
     Capacity, CountRange, DomainId, DomainTree, MetricId, NodeId, NodeState, Objective, PartitionId, Pool, Problem,
-    Rule, Spread, Tree, Values, Violation,
+    Rule, Spread, Tree, Values, Violation, open_ceilings,
 };
 
 use super::Halt;
 use super::model::Origin;
+use crate::{Bound, Evidence, Technique};
 
 /// For each partition, a number of replicas that no legal layout exceeds.
 pub(super) struct Counts {
@@ -21,6 +22,18 @@ impl Counts {
         let highest: Vec<u32> = highest.collect::<Result<_, _>>()?;
         let short = problem.partitions.iter().zip(&highest).map(|(own, &highest)| u64::from(own.wanted - highest));
         Ok(Self { unplaced: short.sum(), highest })
+    }
+
+    /// The bound on `unplaced` that the counts give.
+    pub(super) fn bound(&self) -> Bound {
+        let (objective, source) = (Objective::Unplaced, Technique::Presolve);
+        Bound {
+            objective,
+            ceilings: open_ceilings(None),
+            value: self.unplaced,
+            source,
+            evidence: Evidence::WholeNumbers,
+        }
     }
 
     /// The fewest and the most replicas that partition `id` has in a legal layout within `ceilings`.

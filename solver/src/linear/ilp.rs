@@ -12,7 +12,7 @@ use super::model::{Int, Model, Sum};
 use super::worker::Worker;
 use super::{Halt, hopeful_ceilings, size};
 use crate::shared::{Stage, false_bound};
-use crate::{SharedState, SolveError};
+use crate::{Bound, Evidence, SharedState, SolveError, Technique};
 
 /// How many steps one round tells apart in an objective that is too wide for floating point.
 const STEPS: Int = 1 << 10;
@@ -46,13 +46,15 @@ fn solve_all(shared: &SharedState) -> Result<(), Halt> {
     }
     size::check(shared, size::MOST_FOR_HIGHS)?;
     let counts = Counts::new(shared.problem, &|| shared.is_over())?;
-    shared.prove(Objective::Unplaced, &shared.open_ceilings(), counts.unplaced);
+    shared.post(counts.bound());
     // Most problems place all that counting allows and keep out of the reserve. Assuming so gives a
     // tighter model, and any layout of it settles those stages at once.
     for (objective, ceilings) in hopeful_ceilings(shared) {
         let give_up_at = shared.time_left() / 2;
         match (Search { give_up_at, ..Search::new(shared, &counts, objective, ceilings) }).run() {
-            Ok(()) if shared.best_within(&ceilings).is_none() => shared.refute(&ceilings),
+            Ok(()) if shared.best_within(&ceilings).is_none() => {
+                shared.refute(&ceilings, Technique::Highs, Evidence::Highs)
+            }
             Ok(()) | Err(Halt::Stopped) => break,
             Err(halt) => return Err(halt),
         }
@@ -185,7 +187,7 @@ impl<'a> Search<'a> {
             match worker.poll()? {
                 None => {}
                 Some(Event::Solution(values)) => {
-                    shared.offer(key.decode(shared.problem, |var| values[var.0].round() as u32));
+                    shared.offer(key.decode(shared.problem, |var| values[var.0].round() as u32), Technique::Highs);
                 }
                 Some(Event::Bound(bound)) => self.prove(unscaled(bound))?,
                 Some(Event::Optimal(optimum)) => return self.prove(unscaled(optimum)),
@@ -203,7 +205,14 @@ impl<'a> Search<'a> {
             return Err(Halt::Failed(false_bound(self.objective, bound, value)));
         }
         self.has_proved.set(self.has_proved.get() || bound > self.bound());
-        self.shared.prove(self.objective, &self.ceilings, bound);
+        let Self { objective, ceilings, .. } = *self;
+        self.shared.record(Bound {
+            objective,
+            ceilings,
+            value: bound,
+            source: Technique::Highs,
+            evidence: Evidence::Highs,
+        });
         Ok(())
     }
 }

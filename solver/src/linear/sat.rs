@@ -3,7 +3,7 @@
 //! Each question gets a formula of its own, since a ceiling also fixes counts and lowers limits.
 //! Counting answers first where it can, because resolution cannot count.
 
-use quorate_models::{Layout, Objective, Values};
+use quorate_models::{Layout, Values};
 use rustc_hash::FxHashSet;
 use varisat::{Lit, ProofFormat, Solver};
 
@@ -14,7 +14,7 @@ use super::model::{Int, Model, Var};
 use super::worker::{Brake, Link, Worker};
 use super::{Halt, hopeful_ceilings, size};
 use crate::shared::Stage;
-use crate::{SharedState, SolveError};
+use crate::{Evidence, SharedState, SolveError, Technique};
 
 /// The effort for a question that is only a short cut, in bytes of proof. Unlike time, that is reproducible.
 const SHORT_CUT: usize = 1 << 25;
@@ -30,18 +30,18 @@ fn solve_all(shared: &SharedState) -> Result<(), Halt> {
     }
     size::check(shared, size::MOST_FOR_VARISAT)?;
     let asker = Asker { shared, counts: Counts::new(shared.problem, &|| shared.is_over())? };
-    shared.prove(Objective::Unplaced, &shared.open_ceilings(), asker.counts.unplaced);
+    shared.post(asker.counts.bound());
     for (_, ceilings) in hopeful_ceilings(shared) {
         match asker.ask(&ceilings, SHORT_CUT)? {
             Answer::Found => break,
-            Answer::Impossible => shared.refute(&ceilings),
+            Answer::Impossible => asker.refute(&ceilings),
             Answer::Undecided => {}
         }
     }
     while let Some(stage) = shared.stage() {
         match stage.value {
             Some(value) => asker.tighten(&stage, value)?,
-            None if asker.ask(&stage.ceilings, usize::MAX)? == Answer::Impossible => shared.prove_infeasible(),
+            None if asker.ask(&stage.ceilings, usize::MAX)? == Answer::Impossible => asker.refute(&stage.ceilings),
             None => {}
         }
     }
@@ -78,7 +78,7 @@ impl Asker<'_> {
                 Answer::Found => value = self.shared.best().map_or(ceiling, |best| best.report.values[stage.objective]),
                 Answer::Impossible => {
                     low = ceiling + 1;
-                    self.shared.prove(stage.objective, &stage.ceilings, low);
+                    self.refute(&under(ceiling));
                 }
                 Answer::Undecided if halves => low = ceiling + 1,
                 Answer::Undecided => {}
@@ -86,6 +86,10 @@ impl Asker<'_> {
             halves = !halves || answer != Answer::Found;
         }
         Ok(())
+    }
+
+    fn refute(&self, ceilings: &Values) {
+        self.shared.refute(ceilings, Technique::Varisat, Evidence::WholeNumbers);
     }
 
     fn ask(&self, ceilings: &Values, effort: usize) -> Result<Answer, Halt> {
@@ -105,7 +109,7 @@ impl Asker<'_> {
         let start = key.assign(problem, &start);
         let worker = Worker::start(move |link| decide(model, &start, effort, link))?;
         match worker.wait(&is_over)? {
-            Ok(Some(values)) => shared.offer(key.decode(problem, |var| values[var.0] as u32)),
+            Ok(Some(values)) => shared.offer(key.decode(problem, |var| values[var.0] as u32), Technique::Varisat),
             Ok(None) => return Ok(Answer::Impossible),
             Err(Halt::Stopped) => return Ok(Answer::Undecided),
             Err(halt) => return Err(halt),

@@ -12,6 +12,7 @@ use super::state::{NOWHERE, SlotId, State};
 use crate::dense::WIDE;
 use crate::dense::flow::Seat;
 use crate::linear::TreeRoom;
+use crate::{Evidence, Technique};
 
 /// What one partition can do at best.
 #[derive(Clone, Copy, Default)]
@@ -59,7 +60,7 @@ impl State<'_> {
         for (_, id) in unsettled {
             // A flow that the clock cut short rules nothing out, so the clock is read after it.
             let Some((partition_bounds, is_placed)) = Some(self.settle(id)).filter(|_| !self.shared.is_over())? else {
-                self.shared.prove_infeasible();
+                self.shared.refute(&self.shared.open_ceilings(), Technique::Presolve, Evidence::WholeNumbers);
                 return None;
             };
             presolve.partition_bounds[id] =

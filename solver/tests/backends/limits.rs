@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use quorate_explain as explain;
 use quorate_models::description::{Kind, Node, Partitions, Service};
 use quorate_models::{Description, Layout, NodeId, Objective, PartitionId, Problem, Replica};
-use quorate_solver::{Backend, Options, Progress, SolveError, Status, exact, explain, solve};
+use quorate_solver::{Backend, Options, Progress, SolveError, Status, linear, solve};
 
 /// New stateless services, one for each load, on nodes of one capacity.
 fn packing(nodes: usize, capacity: u64, loads: impl IntoIterator<Item = u64>, partitions: u64) -> Problem {

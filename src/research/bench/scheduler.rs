@@ -14,6 +14,7 @@ use super::run::{Failure, Grade, Submission};
 use crate::research::contain;
 use crate::research::settings::BACKENDS;
 use crate::{Backend, Diagnostic, Fit, Objective, Options, Plan, Problem, Source, Status};
+use quorate_solver::Outcome;
 
 /// What a program may take beyond the time limit, to start and to write.
 const GRACE: Duration = Duration::from_millis(500);
@@ -91,10 +92,7 @@ impl Scheduler {
 }
 
 fn wrap(layout: crate::Layout) -> Plan {
-    let (objectives, history) = (Vec::new(), Vec::new());
-    let outcome =
-        quorate_solver::Outcome { status: Status::Feasible, layout: Some(layout), report: None, objectives, history };
-    Plan::new(outcome, None)
+    Plan::new(Outcome { layout: Some(layout), ..Outcome::bare(Status::Feasible) }, None)
 }
 
 fn refuse(program: &str, error: &std::io::Error) -> Diagnostic {

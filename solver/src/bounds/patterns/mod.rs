@@ -26,6 +26,7 @@ use generation::Generator;
 use relaxation::Relaxation;
 pub(crate) use relaxation::{Change, ReplicaDecision};
 
+use crate::Technique;
 use crate::context::Context;
 use crate::improvers::{Searcher, Suggestion};
 use crate::shared::{SharedState, false_bound};
@@ -275,7 +276,7 @@ impl<'a> Tree<'a> {
         if self.cutoff <= self.dearest && rounded > self.cutoff {
             return self.context.shared.fail(false_bound(self.objective(), bound, self.cutoff as u64));
         }
-        self.context.post(self.objective(), &self.ceilings, bound);
+        self.context.post(Technique::BranchAndPrice, self.objective(), &self.ceilings, bound);
     }
 }
 
@@ -292,7 +293,7 @@ mod tests {
         let (problem, options) = (overloaded(), Options::default());
         for has_honest_branch in [false, true] {
             let shared = SharedState::new(&problem, &options);
-            shared.offer(moving(&problem, 1));
+            shared.offer(moving(&problem, 1), Technique::Given);
             let dense = DenseProblem::new(&problem, &shared.order);
             let context = Context::new(&shared, &dense).unwrap();
             let mut tree = Tree::new(&context, Objective::MoveCost, &shared.stage().unwrap().ceilings);

@@ -28,7 +28,7 @@ impl<'a> Appraisals<'a> {
         };
         let before = pricer.work;
         pricer.step(context.shared.bound(*objective, ceilings));
-        context.post(*objective, ceilings, pricer.bound);
+        context.post(crate::Technique::Regions, *objective, ceilings, pricer.bound);
         self.work += pricer.work - before;
         let is_open = stages.iter().any(|stage| stage.objective == *objective);
         self.pricer.take_if(|pricer| pricer.is_finished() || !is_open);
