@@ -35,9 +35,9 @@ pub use quorate_formats::verdict::{Verdict, check, check_plan};
 pub use quorate_formats::{Diagnostic, FileKind, OutputFile, Plan, Source, printable};
 pub use quorate_models::{Cost, Description, Layout, Objective, Outage, Problem, Report, Rule, Violation, advance};
 pub use quorate_proof::{Certificate, Confirmation, Judgement, Verification};
-pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Status};
+pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Statistics, Status, Tally, Technique};
 pub use solve::{solve, solve_with};
-pub use summary::{summarize_plan, summarize_verdict};
+pub use summary::{summarize_plan, summarize_statistics, summarize_verdict};
 pub use {quorate_formats as formats, quorate_models as models, quorate_proof as proof, quorate_solver as solver};
 
 #[cfg(doctest)]

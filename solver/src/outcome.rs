@@ -3,6 +3,9 @@
 use quorate_models::{Layout, Report};
 pub use quorate_models::{Measured, Progress, Status};
 
+use crate::bound::Bound;
+use crate::statistics::Statistics;
+
 /// The result of [`solve`](crate::solve).
 #[derive(Clone, Debug)]
 pub struct Outcome {
@@ -16,6 +19,18 @@ pub struct Outcome {
     pub objectives: Vec<Measured>,
     /// How value and bound moved.
     pub history: Vec<Progress>,
+    /// The bound that counts for each objective that has one above 0, with its source and its evidence.
+    pub bounds: Vec<Bound>,
+    /// What each technique did.
+    pub statistics: Statistics,
+}
+
+impl Outcome {
+    /// An outcome with nothing but its `status`.
+    pub fn bare(status: Status) -> Self {
+        let (layout, report, objectives, history, bounds, statistics) = Default::default();
+        Self { status, layout, report, objectives, history, bounds, statistics }
+    }
 }
 
 /// Why a run gave no outcome.

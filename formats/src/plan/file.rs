@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use quorate_models::run::statistics::Statistics;
 use quorate_models::{Cost, Finding, Layout, Measured, Objective, Problem, Progress, Status, limits};
 
 use super::{BEST_EFFORT, Plan, fingerprint};
@@ -58,6 +59,7 @@ impl Plan {
             legal_layout: self.is_best_effort().then(|| self.status.name().into()),
             broken: self.broken.iter().map(|violation| name_violation(problem, violation)).collect(),
             objectives: self.claims(),
+            rests_on_highs: self.rests_on_highs.iter().map(|objective| objective.name().into()).collect(),
             max_move_cost: self.max_move_cost.map(|budget| to_number(Objective::MoveCost, budget.0)),
             what_if: self.what_if.clone(),
             causes: self.causes.clone(),
@@ -85,6 +87,8 @@ impl Plan {
             what_if: file.what_if,
             causes: file.causes,
             notes: file.notes,
+            rests_on_highs: file.rests_on_highs.iter().filter_map(|name| name.parse().ok()).collect(),
+            statistics: Statistics::new(),
         };
         if let Some(layout) = plan.layout.as_ref().filter(|_| plan.is_best_effort()) {
             plan.broken = quorate_models::check(problem, layout).violations;

@@ -3,6 +3,7 @@
 mod file;
 mod fingerprint;
 
+use quorate_models::run::statistics::Statistics;
 use quorate_models::{Cost, Layout, Measured, Objective, Progress, Status, Violation};
 
 use crate::WhatIf;
@@ -32,6 +33,10 @@ pub struct Plan {
     pub causes: Vec<Cause>,
     /// What else a reader should know, such as what was left unproved.
     pub notes: Vec<String>,
+    /// The objectives whose bound rests on HiGHS's floating point. Every other bound was evaluated in whole numbers.
+    pub rests_on_highs: Vec<Objective>,
+    /// What each technique did. A plan file does not keep this.
+    pub statistics: Statistics,
 }
 
 impl Plan {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use quorate_formats::problem_file;
 use quorate_models::closest;
+use quorate_solver::Outcome;
 use quorate_solver::heuristics::Heuristic;
 
 use super::process::{self, Limits};
@@ -91,10 +92,7 @@ impl Scheduler {
 }
 
 fn wrap(layout: crate::Layout) -> Plan {
-    let (objectives, history) = (Vec::new(), Vec::new());
-    let outcome =
-        quorate_solver::Outcome { status: Status::Feasible, layout: Some(layout), report: None, objectives, history };
-    crate::to_plan(outcome, None)
+    crate::to_plan(Outcome { layout: Some(layout), ..Outcome::bare(Status::Feasible) }, None)
 }
 
 fn refuse(program: &str, error: &std::io::Error) -> Diagnostic {
