@@ -92,6 +92,7 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
 }
 
 fn add_anchor(problem: &mut Problem, parent: PartitionId, node: NodeId) {
+    problem.forget_couplings();
     let nothing = NodeSet::with_capacity(problem.nodes.len());
     let mut only = nothing.clone();
     only.insert(node.index());

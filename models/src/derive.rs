@@ -23,6 +23,7 @@ impl Problem {
             groups: self.groups.clone(),
             balance: Vec::new(),
             loads: self.loads.clone(),
+            couplings: Default::default(),
             ..*self
         }
     }

@@ -57,6 +57,8 @@ ids! {
     PoolId,
     /// An application group or a shared service package.
     GroupId,
+    /// One instance of a rule that joins partitions.
+    CouplingId,
     /// A load for every metric. Equal loads have equal ids.
     LoadId,
 }

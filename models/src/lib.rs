@@ -26,7 +26,7 @@ pub use check::{Report, Rule, Violation, check, check_affinity, check_partition}
 pub use description::{Description, Name, NodeState, look_up, trim_name};
 pub use domains::{CountRange, Domain, DomainTree, Spread, Tree};
 pub use finding::{Finding, Place, Step, closest};
-pub use ids::{DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
+pub use ids::{CouplingId, DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
 pub use layout::{Layout, Placement, Replica};
 pub use loads::NodeLoads;
 pub use objective::{BalanceTerm, Cost, Objective, Values, open_ceilings};
@@ -35,3 +35,4 @@ pub use problem::{
     Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,
     Service, Target,
 };
+pub use rules::{AffinityPair, Coupling, GroupMembers};

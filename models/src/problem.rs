@@ -49,6 +49,7 @@ pub struct Problem {
     pub cluster_move_cost: Cost,
     /// One row of `metrics.len()` amounts for each [`LoadId`].
     pub(crate) loads: Vec<u32>,
+    pub(crate) couplings: crate::rules::Couplings,
 }
 
 /// One metric.

@@ -62,6 +62,7 @@ impl Problem {
             swap_cost: setting(description.settings.swap_cost.unwrap_or(0.1), "swapCost")?,
             cluster_move_cost: setting(description.settings.cluster_move_cost.unwrap_or(0.0), "clusterMoveCost")?,
             loads: Vec::new(),
+            couplings: Default::default(),
         };
         services::build(description, &node_names, memberships, &mut problem)?;
         partitions::build(description, &node_names, &mut metrics, &mut problem)?;

@@ -82,6 +82,7 @@ impl<'a> Vicinities<'a> {
     fn copy_partitions(&self, ids: &[PartitionId], small: &mut Problem) {
         let whole = self.whole;
         (small.services, small.partitions, small.pools, small.groups) = Default::default();
+        small.forget_couplings();
         let (mut pools, mut groups) = (FxHashMap::default(), FxHashMap::default());
         for (index, &id) in ids.iter().enumerate() {
             let mut service = Service { partitions: index..index + 1, ..whole.service_of(id).clone() };
