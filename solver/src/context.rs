@@ -12,7 +12,7 @@ use crate::dense::limits::Limits;
 use crate::dense::zones::Zones;
 use crate::improvers::Suggestion;
 use crate::numbers::gcd;
-use crate::search::anneal::CostScale;
+use crate::search::cost_scale::CostScale;
 use crate::search::presolve::Presolve;
 use crate::search::state::State;
 

@@ -7,6 +7,7 @@ mod deadline;
 mod dense;
 #[cfg(test)]
 mod faults;
+mod formulation;
 pub mod heuristics;
 mod improvers;
 pub mod linear;

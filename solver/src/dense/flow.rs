@@ -14,7 +14,7 @@ use super::domain_limits::DomainLimits;
 
 /// A place for up to `room` replicas.
 #[derive(Clone, Copy)]
-pub(crate) struct Seat {
+pub(crate) struct Candidate {
     pub(crate) node: NodeId,
     /// The running replica that would stay here; `None` for arrivals.
     pub(crate) origin: Option<u32>,
@@ -36,9 +36,9 @@ pub(crate) fn choose(
     problem: &Problem,
     partition: PartitionId,
     shape: &DomainLimits,
-    seats: &[Seat],
+    seats: &[Candidate],
     is_over: &dyn Fn() -> bool,
-) -> Option<Vec<Seat>> {
+) -> Option<Vec<Candidate>> {
     let mut network = Network::with_vertices(2);
     let mut seat_arcs = Vec::with_capacity(seats.len());
     for seat in seats {
@@ -48,7 +48,7 @@ pub(crate) fn choose(
         seat_arcs.push(network.connect(from, to, seat.room, if seat.required { -REQUIRED } else { price }));
     }
     network.send(shape.count, is_over).then_some(())?;
-    let taken = |(seat, &arc): (&Seat, &usize)| std::iter::repeat_n(*seat, network.arcs[arc ^ 1].room as usize);
+    let taken = |(seat, &arc): (&Candidate, &usize)| std::iter::repeat_n(*seat, network.arcs[arc ^ 1].room as usize);
     let filled = network.arcs.iter().all(|arc| arc.price != -REQUIRED || arc.room == 0);
     filled.then(|| seats.iter().zip(&seat_arcs).flat_map(taken).collect())
 }

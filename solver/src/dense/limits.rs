@@ -27,7 +27,7 @@ impl Limits {
 
     /// Limits that a layout with `loads` keeps, and within which any layout is as good on `reserve`
     /// and `imbalance` where those have a ceiling. They may exclude good layouts, so they suit only the search.
-    pub(crate) fn frozen(dense: &DenseProblem, ceilings: &Values, loads: &NodeLoads) -> Self {
+    pub(crate) fn preserving(dense: &DenseProblem, ceilings: &Values, loads: &NodeLoads) -> Self {
         let mut limits = Self::implied(dense, ceilings);
         if ceilings[Objective::Reserve] != u64::MAX {
             limits.cap_each(dense, |node, metric, capacity| {

@@ -15,7 +15,7 @@ impl Searcher<'_> {
         let dense = state.dense;
         let value = best.report.values[stage.objective];
         let target = value - step;
-        let mut limits = Limits::frozen(dense, &stage.ceilings, loads);
+        let mut limits = Limits::preserving(dense, &stage.ceilings, loads);
         match stage.objective {
             Objective::Unplaced => return state.admit(step, &context.presolve.partition_bounds),
             Objective::Nodes => {

@@ -3,8 +3,9 @@
 use quorate_models::{NodeId, Objective, Values};
 
 use super::Searcher;
+use crate::dense::slots::NOWHERE;
 use crate::search::index_set::pick;
-use crate::search::state::{NOWHERE, State};
+use crate::search::state::State;
 use crate::shared::Stage;
 
 /// As shares of the incumbent's cost: a gap that is worth starting over for, and a result that is worth trying again.
@@ -39,7 +40,7 @@ impl Searcher<'_> {
         let is_due = stage.objective == Objective::MoveCost
             && value - stage.bound as f64 > (WIDE_GAP * value).max(20.0 * prices.cheap_move)
             && (work as f64) < share * (self.state.work - campaign.descending) as f64;
-        if !is_due || !self.state.is_fluid() {
+        if !is_due || !self.state.has_many_replicas_per_node() {
             return false;
         }
         self.publish();
@@ -95,7 +96,7 @@ impl Searcher<'_> {
     pub(crate) fn most_cost(&self, ceilings: &Values) -> f64 {
         let ceiling =
             |objective| if ceilings[objective] == u64::MAX { f64::INFINITY } else { ceilings[objective] as f64 };
-        let (very_high, price) = (ceiling(Objective::VeryHighMoves), self.state.very_high_price);
+        let (very_high, price) = (ceiling(Objective::VeryHighMoves), self.state.very_high_surcharge);
         match ceiling(Objective::MoveCost) {
             cost if price == 0.0 => cost + 0.5,
             cost => cost + very_high * price + 0.5,
@@ -115,7 +116,7 @@ impl Searcher<'_> {
 
 impl State<'_> {
     fn has_avoidable_change(&mut self, node: usize) -> bool {
-        pick(&self.deviants[node], &mut self.rng)
+        pick(&self.changes_at[node], &mut self.rng)
             .map(|id| &self.slots[id])
             .is_some_and(|slot| slot.home != NOWHERE && self.dense.problem.may_stay(slot.partition, slot.home))
     }

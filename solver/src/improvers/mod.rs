@@ -119,7 +119,7 @@ impl<'a> Searcher<'a> {
 impl State<'_> {
     /// Sets limits within which any layout is as good as the one with `loads` on each objective that has a ceiling.
     fn freeze(&mut self, ceilings: &Values, loads: &NodeLoads) {
-        self.set_limits(&Limits::frozen(self.dense, ceilings, loads));
+        self.set_limits(&Limits::preserving(self.dense, ceilings, loads));
         for (node, &replicas) in loads.replicas.iter().enumerate() {
             self.open.set(node, replicas > 0 || ceilings[Objective::Nodes] == u64::MAX);
         }

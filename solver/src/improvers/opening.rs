@@ -7,7 +7,8 @@ use quorate_models::{NodeId, NodeState, Values};
 
 use crate::SharedState;
 use crate::bounds::demand::{Cover, Demands};
-use crate::search::state::{NOWHERE, State};
+use crate::dense::slots::NOWHERE;
+use crate::search::state::State;
 
 const STEEPNESS: i32 = 24;
 /// The most kinds of node times the kinds that one choice compares. With many kinds it compares only some.
@@ -34,7 +35,7 @@ impl State<'_> {
                 let slot = &self.slots[id as usize];
                 let size = self.dense.size(slot.load()) + 1e-3;
                 if self.objective_weight > 0.0 {
-                    1e-3 * size + if slot.node == slot.home { slot.move_price } else { 0.0 }
+                    1e-3 * size + if slot.node == slot.home { slot.move_cost } else { 0.0 }
                 } else {
                     size
                 }
@@ -71,10 +72,10 @@ impl State<'_> {
             let count = self.counts[partition];
             let pending: Vec<_> = self.slots_of(partition).filter(|&id| is_closed(self, id)).collect();
             self.begin();
-            pending.iter().for_each(|&id| self.lift(id));
+            pending.iter().for_each(|&id| self.unplace(id));
             !self.shared.is_over()
-                && (self.complete(partition, count, &pending, &|_, _| true)
-                    || (0..3).any(|_| self.replace(partition, count, None).is_some()))
+                && (self.place_greedily(partition, count, &pending, &|_, _| true)
+                    || (0..3).any(|_| self.place_by_flow(partition, count, None).is_some()))
         })
     }
 }

@@ -7,11 +7,13 @@
 use quorate_models::{NodeId, Objective, PartitionId, Target};
 
 use super::Searcher;
-use crate::search::anneal::CostScale;
-use crate::search::descent::{COOLING, LEAST_TRADES, QuadraticDescent};
-use crate::search::penalty::potential;
+use crate::dense::slots::{NOWHERE, SlotId};
+use crate::parameters::descent::{MIN_PAIRS_PER_NODE, OBJECTIVE_WEIGHT_DECAY};
+use crate::search::cost_scale::CostScale;
+use crate::search::descent::QuadraticDescent;
+use crate::search::penalty::quadratic_penalty;
 use crate::search::presolve::PartitionBound;
-use crate::search::state::{NOWHERE, SlotId, State};
+use crate::search::state::State;
 use crate::shared::Stage;
 
 /// Nodes that a waiting replica tries in each round.
@@ -45,7 +47,7 @@ impl Searcher<'_> {
             && (stage.bound > self.context.least_unplaced || campaign.caution > 1)
             && self.most_cost(&stage.ceilings).is_infinite()
             && (campaign.descents <= SHARPENINGS || 2 * campaign.descending <= campaign.spent)
-            && self.state.is_fluid()
+            && self.state.has_many_replicas_per_node()
     }
 
     pub(crate) fn ration(&mut self, stage: &Stage) {
@@ -68,7 +70,7 @@ impl Searcher<'_> {
         }
         rationer.settle(state, &context.presolve.partition_bounds, &margins);
         state.reset_weights_for_breakout(false, context.prices);
-        if self.fit(&stage.ceilings, 1, self.base_effort() / 4) || self.state.shed() {
+        if self.fit(&stage.ceilings, 1, self.base_effort() / 4) || self.state.leave_out_until_feasible() {
             self.submit();
         }
         let campaign = &mut self.campaigns[Objective::Unplaced as usize];
@@ -101,7 +103,7 @@ impl PricedAdmission {
     /// Doubles the penalty and the offsets. CostScale stay, but a replica's size counts for less beside its shape.
     fn sharpen(&mut self, state: &State, margins: &[f64]) {
         self.penalty *= 2.0;
-        self.descent.penalty.adjust(state, margins, 2.0, 0.0);
+        self.descent.penalty.update_multipliers(state, margins, 2.0, 0.0);
     }
 
     /// Goes on until the room that is aimed for should be enough to take the overloads.
@@ -126,9 +128,9 @@ impl PricedAdmission {
             while state.counts[id] < partition_bounds[id].count && state.enter(descent, id, *penalty) {}
             while state.withdraw(descent, id, *penalty) {}
         }
-        descent.round(state, LEAST_TRADES);
-        descent.penalty.adjust(state, margins, 1.0, 1.0);
-        descent.cool(COOLING);
+        descent.round(state, MIN_PAIRS_PER_NODE);
+        descent.penalty.update_multipliers(state, margins, 1.0, 1.0);
+        descent.scale_objective_weight(OBJECTIVE_WEIGHT_DECAY);
     }
 }
 
@@ -143,7 +145,7 @@ impl State<'_> {
         (0..TRIALS).any(|_| {
             let node = self.dense.sample_node(partition, &mut self.rng);
             let penalty_delta =
-                descent.penalty.change(self, &descent.penalty.heights(self, node), load, self.dense.no_load);
+                descent.penalty.change(self, &descent.penalty.shifted_excess(self, node), load, self.dense.no_load);
             penalty_delta < penalty && self.may_hold(id, node) && self.put_if_legal(id, node, leads)
         })
     }
@@ -156,8 +158,8 @@ impl State<'_> {
                 return false;
             }
             self.work += 4;
-            let heights = descent.penalty.heights(self, slot.node);
-            potential(&heights) > penalty
+            let heights = descent.penalty.shifted_excess(self, slot.node);
+            quadratic_penalty(&heights) > penalty
                 && -descent.penalty.change(self, &heights, self.dense.no_load, slot.load()) > penalty
                 && self.put_if_legal(id, NOWHERE, false)
         })

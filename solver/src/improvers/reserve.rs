@@ -8,15 +8,15 @@ use quorate_models::{NodeId, Objective};
 use super::Searcher;
 use super::soft_capacity::SoftCapacityDescent;
 use crate::dense::limits::Limits;
-use crate::search::anneal::CostScale;
+use crate::parameters::breakout::FIXED_OVERLOAD_CHARGE;
+use crate::search::best_move::{BestMove, Breadth};
+use crate::search::cost_scale::CostScale;
 use crate::search::index_set::pick;
-use crate::search::moves::Move;
-use crate::search::relief::{Best, Reach};
-use crate::search::state::{NOWHERE, OVERLOAD_STEP, State};
+use crate::search::state::State;
 use crate::shared::Stage;
 
-const SHIFTS: Reach = Reach { residents: 64, leavers: 4, destinations: 16, partners: 0 };
-const EXCHANGES: Reach = Reach { residents: 6, leavers: 6, destinations: 6, partners: 24 };
+const SHIFTS: Breadth = Breadth { residents: 64, candidates: 4, destinations: 16, partners: 0 };
+const EXCHANGES: Breadth = Breadth { residents: 6, candidates: 6, destinations: 6, partners: 24 };
 /// The highest temperature, as a share of what a typical replica weighs.
 const HEAT: f64 = 0.03;
 const FIRST_SPILLS: u32 = 6;
@@ -25,7 +25,8 @@ impl Searcher<'_> {
     /// Descents come first on a large cluster, and otherwise get half of the work.
     pub(crate) fn is_descent_due(&self) -> bool {
         let campaign = &self.campaigns[Objective::Reserve as usize];
-        2 * campaign.descending <= campaign.spent || (campaign.descents < FIRST_SPILLS && self.state.is_fluid())
+        2 * campaign.descending <= campaign.spent
+            || (campaign.descents < FIRST_SPILLS && self.state.has_many_replicas_per_node())
     }
 
     pub(crate) fn descend_reserve(&mut self, stage: &Stage) {
@@ -34,13 +35,13 @@ impl Searcher<'_> {
         let (most_cost, effort) = (self.most_cost(&stage.ceilings), self.base_effort() / 2);
         let (state, campaign) = (&mut self.state, &mut self.campaigns[Objective::Reserve as usize]);
         state.freeze(&stage.ceilings, &best.report.loads);
-        let total = Limits::frozen(state.dense, &stage.ceilings, &best.report.loads);
+        let total = Limits::preserving(state.dense, &stage.ceilings, &best.report.loads);
         let mut normal = total.clone();
         normal.cap_each(state.dense, |_, _, capacity| capacity.normal);
         let (descents, prices) = (campaign.descents, self.context.prices);
         // Where little is over, a plain descent may clear it all with far fewer moves.
         let spills = if descents == 0 { stage.bound > 0 } else { descents < FIRST_SPILLS || descents % 2 == 1 };
-        if spills && state.is_fluid() {
+        if spills && state.has_many_replicas_per_node() {
             campaign.spiller.get_or_insert_with(|| SoftCapacityDescent::new(state, prices)).spill(
                 state,
                 [&normal, &total],
@@ -62,7 +63,7 @@ impl State<'_> {
     /// Lowers the load above the limits, within `barrier`. The more `descents` came before, the less the cost counts.
     fn descend_within(&mut self, barrier: Limits, descents: u32, effort: u64, prices: CostScale) {
         let started = self.work;
-        (self.barrier, self.objective_weight, self.step) = (Some(barrier), 1.0, 0.0);
+        (self.hard_limits, self.objective_weight, self.fixed_charge) = (Some(barrier), 1.0, 0.0);
         let price = prices.cheap_move * 0.2 * 3f64.powi(descents.min(12) as i32);
         self.weigh_by_capacity(price);
         // Only once cheap descents are spent is it worth wandering.
@@ -74,15 +75,15 @@ impl State<'_> {
             let reach = if self.rng.u8(..4) == 0 { EXCHANGES } else { SHIFTS };
             let cooled = 1.0 - (self.work - started) as f64 / effort as f64;
             let threshold = -heat * cooled * cooled * self.rng.f64().ln() - 1e-9;
-            let mut best = self.best_relief(NodeId::new(node), reach, threshold, None);
+            let mut best = self.best_move_off(NodeId::new(node), reach, threshold, None);
             if best.step.is_none() {
-                best = Best { step: None, change: -1e-9 };
-                self.weigh_guests(NodeId::new(node), 8, &mut best);
+                best = BestMove { step: None, change: -1e-9 };
+                self.consider_free_exchanges(NodeId::new(node), 8, &mut best);
             }
             best.step.into_iter().for_each(|step| _ = self.perform(step));
             self.work += 10;
         }
-        (self.barrier, self.step) = (None, OVERLOAD_STEP);
+        (self.hard_limits, self.fixed_charge) = (None, FIXED_OVERLOAD_CHARGE);
     }
 
     /// Makes a thousandth of any capacity weigh `price`.
@@ -95,18 +96,5 @@ impl State<'_> {
             }
             self.refresh(node);
         }
-    }
-
-    /// Whether an allowed move keeps every tie and stays within the barrier.
-    pub(crate) fn keeps_barrier(&mut self, step: Move) -> bool {
-        let mark = self.mark();
-        self.perform(step);
-        let is_within = |node: NodeId| {
-            let limits = self.barrier.iter().flat_map(|barrier| barrier.of(node).as_flattened());
-            node == NOWHERE || limits.enumerate().all(|(lane, &limit)| self.load_on(node, lane) <= limit)
-        };
-        let keeps = self.side_constraints.broken.is_empty() && self.nodes_since(mark).all(is_within);
-        self.undo(mark);
-        keeps
     }
 }

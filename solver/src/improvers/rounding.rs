@@ -8,7 +8,8 @@ use super::Searcher;
 use crate::bounds::patterns::{Change, ReplicaDecision};
 use crate::dense::WIDE;
 use crate::dense::limits::Limits;
-use crate::search::state::{NOWHERE, SlotId, State};
+use crate::dense::slots::{NOWHERE, SlotId};
+use crate::search::state::State;
 
 const EFFORT_PER_CHANGE: u64 = 500;
 /// Up to this many nodes, annealing all of them is often the better repair.
@@ -45,7 +46,7 @@ impl Searcher<'_> {
         self.begin_afresh(&suggestion.ceilings);
         let (context, state) = (self.context, &mut self.state);
         let mut touched: Vec<PartitionId> =
-            suggestion.partitions().chain(context.presolve.unsettled.iter().copied()).collect();
+            suggestion.partitions().chain(context.presolve.must_change.iter().copied()).collect();
         touched.sort_unstable();
         touched.dedup();
         touched.retain(|&id| state.dense.problem.service_of(id).target != Target::EveryNode && state.counts[id] > 0);
@@ -72,7 +73,7 @@ impl Searcher<'_> {
             if !is_filled || state.changed_since(0).any(overloads) {
                 troubled.push(id);
             }
-            if !is_filled && state.replace(id, count, None).is_none() {
+            if !is_filled && state.place_by_flow(id, count, None).is_none() {
                 state.assign(id, &fallback);
             }
         }
@@ -126,7 +127,7 @@ impl Searcher<'_> {
         }
         let to_beat = shared.best().map_or(u64::MAX, |best| best.report.values[Objective::MoveCost]) as f64;
         if self.state.cost < to_beat
-            || self.state.very_high_price > 0.0
+            || self.state.very_high_surcharge > 0.0
             || shared.stage().is_some_and(|stage| stage.objective != Objective::MoveCost)
         {
             self.submit();
@@ -207,7 +208,7 @@ impl State<'_> {
     }
 
     fn has_domain_room(&mut self, id: PartitionId, count: u32, node: quorate_models::NodeId) -> bool {
-        let (dense, shape) = (self.dense, self.shape_at(id, count).clone());
+        let (dense, shape) = (self.dense, self.domain_limits_at(id, count).clone());
         shape.levels.iter().all(|&level| {
             let domain = dense.path(node)[level];
             let held = self.placed(id).filter(|&slot| dense.path(self.slots[slot].node)[level] == domain).count();

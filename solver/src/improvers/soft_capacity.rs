@@ -4,7 +4,7 @@
 //! what `reserve` makes of the load, so load spills over where it counts least. The total limits have offsets of their own.
 
 use crate::dense::limits::Limits;
-use crate::search::anneal::CostScale;
+use crate::search::cost_scale::CostScale;
 use crate::search::descent::QuadraticDescent;
 use crate::search::state::State;
 
@@ -67,7 +67,7 @@ impl SoftCapacityDescent {
             if state.overloaded.is_empty() || state.cost > most_cost || state.shared.is_over() {
                 break;
             }
-            self.descent.penalty.set_heights(state, |index, over| {
+            self.descent.penalty.set_shifted_excess(state, |index, over| {
                 let Multiplier { cap, offsets: [normal, total] } = &mut self.gauges[index];
                 let beyond = over - headrooms[index] + MARGIN;
                 let height = (over + *normal).min(*cap) + (beyond + *total).max(0.0);
@@ -75,7 +75,7 @@ impl SoftCapacityDescent {
                 height
             });
             self.descent.round(state, TRADES);
-            self.descent.cool(COOLING);
+            self.descent.scale_objective_weight(COOLING);
         }
         state.set_limits(total);
     }

@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 
 use crate::SharedState;
 use crate::dense::limits::Limits;
+use crate::dense::slots::{NOWHERE, Slot, SlotId};
 use crate::dense::{DenseProblem, WIDE};
-use crate::search::state::{NOWHERE, Slot, SlotId, State};
+use crate::search::state::State;
 
 const LARGE_CLUSTER: usize = 200;
 /// Of one partition's moves, as each pair of them is tried.
@@ -39,7 +40,7 @@ pub(crate) fn tidy(shared: &SharedState) {
         order.retain(|&objective| objective != Objective::Imbalance);
         ceilings[Objective::Imbalance] = best.report.values[Objective::Imbalance];
     }
-    state.set_limits(&Limits::frozen(&dense, &ceilings, &best.report.loads));
+    state.set_limits(&Limits::preserving(&dense, &ceilings, &best.report.loads));
     let budget = shared.options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
     let mut tidier = Tidier {
         state,

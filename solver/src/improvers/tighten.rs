@@ -73,7 +73,8 @@ impl Searcher<'_> {
         self.state.freeze(&stage.ceilings, &best.report.loads);
         let has_budget =
             [Objective::MoveCost, Objective::VeryHighMoves].iter().any(|&cost| stage.ceilings[cost] != u64::MAX);
-        let thrifty = has_budget || (failures == 0 && (stage.objective != Objective::Nodes || self.state.is_fluid()));
+        let thrifty = has_budget
+            || (failures == 0 && (stage.objective != Objective::Nodes || self.state.has_many_replicas_per_node()));
         if !is_resumed || thrifty != (self.state.objective_weight > 0.0) {
             self.state.reset_weights_for_breakout(thrifty, self.context.prices);
         }
@@ -107,11 +108,11 @@ impl Searcher<'_> {
     pub(crate) fn fit(&mut self, ceilings: &Values, slowness: u32, effort: u64) -> bool {
         let most_cost = OVERSPENDING * self.most_cost(ceilings) + 4.0 * self.context.prices.cheap_move;
         let state = &mut self.state;
-        if slowness == 0 || !state.is_fluid() {
+        if slowness == 0 || !state.has_many_replicas_per_node() {
             return state.breakout_while_gaining(effort);
         }
         state.descend(self.context.prices, most_cost, slowness);
-        let breaches = state.overloaded.members().len() + state.side_constraints.broken.members().len();
+        let breaches = state.overloaded.members().len() + state.side_constraints.violated.members().len();
         state.cost <= most_cost
             && state.breakout_while_gaining(
                 effort.min(EFFORT_PER_BREACH * (breaches as u64 + 20)).min(MOST_FINISHING_EFFORT),

@@ -8,8 +8,8 @@ use rustsat::instances::{BasicVarManager, ManageVars};
 use rustsat::types::{Clause, Lit};
 use varisat::{CnfFormula, ExtendFormula};
 
-use super::model::{Int, Model, Origin, Var};
 use super::{Halt, adder};
+use crate::formulation::model::{Int, Model, Origin, Var};
 
 /// The most clauses of any formula. Stored certificates may rest on one that large.
 pub(super) const MOST_CLAUSES: usize = 6_000_000;

@@ -7,9 +7,9 @@ use varisat::{Lit, ProofFormat, Solver};
 use super::cnf::Cnf;
 use super::count::Counts;
 use super::encode::{Goal, encode};
-use super::model::{Model, Origin};
 use super::size::model_size;
 use super::worker::{Brake, Link, Worker};
+use crate::formulation::model::{Model, Origin};
 
 /// On a larger model a refutation takes too long to be of use.
 const MOST_VARIABLES: usize = 1_000;

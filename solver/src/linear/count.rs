@@ -6,7 +6,7 @@ use quorate_models::{
 };
 
 use super::Halt;
-use super::model::Origin;
+use crate::formulation::model::Origin;
 
 /// For each partition, a number of replicas that no legal layout exceeds.
 pub(super) struct Counts {

@@ -5,7 +5,7 @@
 //! of its own, joined to the next by a carry as in long addition: with B the base,
 //! `B·H + L <= B·h + l` holds exactly if some whole c has `L - B·c <= l` and `H + c <= h`.
 
-use super::model::{Int, Model, Origin, Row, Sum, Var};
+use crate::formulation::model::{Int, Model, Origin, Row, Sum, Var};
 
 const BASE: Int = 1 << 10;
 /// The largest weight or bound that is left whole. Times a tolerance of 1e-6, it is well below 1.

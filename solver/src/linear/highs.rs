@@ -6,8 +6,8 @@ use good_lp::{Expression, ProblemVariables, SolverModel, variable};
 use highs::HighsModelStatus;
 
 use super::callback::{Observer, solve_observed};
-use super::model::{Int, Model, Var};
 use super::worker::Link;
+use crate::formulation::model::{Int, Model, Var};
 
 /// What to run. The objective's constant is ignored, here and in the events.
 pub(super) struct Job {

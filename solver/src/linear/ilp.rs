@@ -8,9 +8,9 @@ use quorate_models::{Objective, Values};
 use super::count::Counts;
 use super::encode::{Goal, Key, encode};
 use super::highs::{Event, Job};
-use super::model::{Int, Model, Sum};
 use super::worker::Worker;
 use super::{Halt, hopeful_ceilings, size};
+use crate::formulation::model::{Int, Model, Sum};
 use crate::shared::{Stage, false_bound};
 use crate::{SharedState, SolveError};
 
@@ -19,7 +19,7 @@ const STEPS: Int = 1 << 10;
 
 /// Solves the shared state's problem, or goes on until the shared state is over.
 pub(crate) fn solve_ilp(shared: &SharedState) -> Result<(), SolveError> {
-    Halt::settle(solve_all(shared))
+    Halt::into_result(solve_all(shared))
 }
 
 /// Works on `stage.objective` within `stage.ceilings`, which may be any, and posts all that it finds.

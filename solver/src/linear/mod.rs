@@ -12,7 +12,6 @@ mod encode;
 mod export;
 mod highs;
 mod ilp;
-mod model;
 mod refutation;
 mod sat;
 mod size;
@@ -43,7 +42,7 @@ enum Halt {
 
 impl Halt {
     /// A stop is no error: the shared state holds what there is.
-    fn settle(result: Result<(), Self>) -> Result<(), SolveError> {
+    fn into_result(result: Result<(), Self>) -> Result<(), SolveError> {
         match result {
             Ok(()) | Err(Self::Stopped) => Ok(()),
             Err(Self::TooLarge(size)) => Err(SolveError::TooLarge(size)),

@@ -10,9 +10,9 @@ use varisat::{Lit, ProofFormat, Solver};
 use super::cnf::Cnf;
 use super::count::Counts;
 use super::encode::{Goal, encode};
-use super::model::{Int, Model, Var};
 use super::worker::{Brake, Link, Worker};
 use super::{Halt, hopeful_ceilings, size};
+use crate::formulation::model::{Int, Model, Var};
 use crate::shared::Stage;
 use crate::{SharedState, SolveError};
 
@@ -21,7 +21,7 @@ const SHORT_CUT: usize = 1 << 25;
 
 /// Solves the shared state's problem, or goes on until the shared state is over.
 pub(crate) fn solve_sat(shared: &SharedState) -> Result<(), SolveError> {
-    Halt::settle(solve_all(shared))
+    Halt::into_result(solve_all(shared))
 }
 
 fn solve_all(shared: &SharedState) -> Result<(), Halt> {

@@ -3,8 +3,8 @@
 use quorate_models::{Objective, PartitionId, Problem};
 
 use super::Halt;
-use super::encode::variable_count;
 use crate::SharedState;
+use crate::formulation::choices::variable_count;
 
 /// The most terms with which HiGHS stays within about 1 GiB.
 pub(super) const MOST_FOR_HIGHS: usize = 2_000_000;

@@ -4,7 +4,8 @@ use quorate_models::{LoadId, NodeId, PartitionId, Target};
 
 use super::index_set::pick;
 use super::presolve::PartitionBound;
-use super::state::{NOWHERE, SlotId, State};
+use super::state::State;
+use crate::dense::slots::{NOWHERE, SlotId};
 
 impl State<'_> {
     /// Adds at least `wanted` replicas, whether they fit or not. Returns whether it could.
@@ -32,7 +33,7 @@ impl State<'_> {
     /// Adds to a feasible layout the partitions that fit as it stands, until many in a row have not.
     pub(crate) fn admit_what_fits(&mut self, partition_bounds: &[PartitionBound]) {
         let mut misses = 0;
-        self.full_scans = 0;
+        self.failed_scans = 0;
         for id in self.waiting(partition_bounds, &self.scarcity(), 0.0) {
             if misses > 200 || self.shared.is_over() {
                 return;
@@ -94,7 +95,7 @@ impl State<'_> {
         self.begin();
         if count < self.counts[partition] || !self.fill(partition, count, &[], &|_, _| true) {
             self.undo(0);
-            self.replace(partition, count, None);
+            self.place_by_flow(partition, count, None);
         }
         let is_resized = self.counts[partition] == count && !self.outgrows_group(partition);
         if !is_resized {
@@ -117,7 +118,7 @@ impl State<'_> {
     }
 
     /// Leaves out new replicas of overloaded nodes until none is overloaded. Returns whether that worked.
-    pub(crate) fn shed(&mut self) -> bool {
+    pub(crate) fn leave_out_until_feasible(&mut self) -> bool {
         for _ in 0..4 * self.overloaded.members().len() {
             let overloaded = pick(self.overloaded.members(), &mut self.rng).filter(|_| !self.shared.is_over());
             let Some(node) = overloaded.map(NodeId::new) else { break };
@@ -145,7 +146,7 @@ impl State<'_> {
             if self.is_legal(id, &replicas) {
                 self.assign(id, &replicas);
             } else if problem.service_of(id).target != Target::EveryNode {
-                (problem.least_count(id)..before).take(6).any(|count| self.replace(id, count, None).is_some());
+                (problem.least_count(id)..before).take(6).any(|count| self.place_by_flow(id, count, None).is_some());
             }
             has_shrunk |= self.counts[id] < before;
             self.commit();

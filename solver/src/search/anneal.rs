@@ -6,12 +6,14 @@
 
 use quorate_models::NodeId;
 
+use super::best_move::{BestMove, Breadth};
+use super::cost_scale::CostScale;
 use super::index_set::pick;
 use super::moves::Move;
-use super::relief::{Best, Reach};
-use super::state::{NOWHERE, SlotId, State};
+use super::state::State;
+use crate::dense::slots::{NOWHERE, SlotId};
 
-const GLANCE: Reach = Reach { residents: 1, leavers: 1, destinations: 12, partners: 0 };
+const GLANCE: Breadth = Breadth { residents: 1, candidates: 1, destinations: 12, partners: 0 };
 /// Of the length of an episode.
 const MOST_DOUBLINGS: u32 = 6;
 /// The most nodes, and the steps for each, in the shortest episodes.
@@ -25,8 +27,8 @@ const WEIGHT_GROWTH: f64 = 1.09;
 /// The most moves that follow one random move.
 const CHAIN_LENGTH: usize = 3;
 const WEIGHT_DECAY: f64 = 0.97;
-const RELIEF: Reach = Reach { residents: 16, leavers: 2, destinations: 12, partners: 0 };
-const FOLLOW_UP: Reach = Reach { residents: 64, leavers: 2, destinations: 16, partners: 0 };
+const RELIEF: Breadth = Breadth { residents: 16, candidates: 2, destinations: 12, partners: 0 };
+const FOLLOW_UP: Breadth = Breadth { residents: 64, candidates: 2, destinations: 16, partners: 0 };
 
 impl State<'_> {
     /// One episode around `centre`. Most are short, and each doubling in length gets an equal share of the work.
@@ -80,7 +82,7 @@ impl State<'_> {
         let mut focus = vec![centre.0];
         for _ in 0..4 * (size - 1) {
             let from = focus[self.rng.usize(..focus.len())] as usize;
-            let node = match pick(&self.deviants[from], &mut self.rng).map(|id| self.slots[id]) {
+            let node = match pick(&self.changes_at[from], &mut self.rng).map(|id| self.slots[id]) {
                 Some(slot) if self.rng.u8(..4) > 0 => {
                     if slot.node.index() == from {
                         slot.home
@@ -101,12 +103,12 @@ impl State<'_> {
     fn typical_price(&mut self, focus: &[u32]) -> f64 {
         for _ in 0..8 {
             let node = focus[self.rng.usize(..focus.len())] as usize;
-            let Some(slot) = pick(&self.deviants[node], &mut self.rng).map(|id| self.slots[id]) else { continue };
+            let Some(slot) = pick(&self.changes_at[node], &mut self.rng).map(|id| self.slots[id]) else { continue };
             if slot.home != NOWHERE && self.dense.problem.may_stay(slot.partition, slot.home) {
                 return if slot.node == slot.home {
-                    self.role_price(&slot) * 3.0
+                    self.swap_cost(&slot) * 3.0
                 } else {
-                    self.move_price(&slot, slot.node)
+                    self.move_cost(&slot, slot.node)
                 };
             }
         }
@@ -126,7 +128,7 @@ impl State<'_> {
         for index in 0..self.overloaded.members().len() {
             self.raise_weights(NodeId(self.overloaded.members()[index]), growth, 0.0);
         }
-        for &tie in self.side_constraints.broken.members() {
+        for &tie in self.side_constraints.violated.members() {
             self.side_constraints.weights[tie as usize] =
                 (self.side_constraints.weights[tie as usize] * growth).min(1e30);
         }
@@ -145,7 +147,7 @@ impl State<'_> {
                 |&id: &SlotId| self.slots[id].node != NOWHERE && self.penalties[self.slots[id].node] > 0.0;
             let Some(id) = self.changed_since(mark).rfind(is_strained) else { break };
             let node = self.slots[id].node;
-            let Some(step) = self.best_relief(node, FOLLOW_UP, 0.0, Some(id)).step else { break };
+            let Some(step) = self.best_move_off(node, FOLLOW_UP, 0.0, Some(id)).step else { break };
             mark = self.mark();
             change += self.perform(step);
         }
@@ -157,16 +159,16 @@ impl State<'_> {
 
     fn propose(&mut self, focus: &[u32], threshold: f64) -> Option<Move> {
         let roll = self.rng.u8(..100);
-        if let Some(tie) = pick(self.side_constraints.broken.members(), &mut self.rng).filter(|_| roll < 30) {
+        if let Some(tie) = pick(self.side_constraints.violated.members(), &mut self.rng).filter(|_| roll < 30) {
             return self.propose_mending(tie);
         }
         if let Some(node) = pick(self.overloaded.members(), &mut self.rng).filter(|_| roll < 35) {
-            return self.best_relief(NodeId::new(node), RELIEF, threshold, None).step;
+            return self.best_move_off(NodeId::new(node), RELIEF, threshold, None).step;
         }
         let node = pick(focus, &mut self.rng)?;
         let step = match self.rng.u8(..100) {
             0..50 => {
-                let id = pick(&self.deviants[node], &mut self.rng)?;
+                let id = pick(&self.changes_at[node], &mut self.rng)?;
                 self.revision(id)?
             }
             50..75 => {
@@ -176,8 +178,8 @@ impl State<'_> {
             }
             _ => {
                 let id = pick(&self.residents[node], &mut self.rng)?;
-                let mut best = Best { step: None, change: threshold };
-                self.weigh_destinations(id, GLANCE, &mut best);
+                let mut best = BestMove { step: None, change: threshold };
+                self.consider_destinations(id, GLANCE, &mut best);
                 return best.step;
             }
         };
@@ -195,39 +197,14 @@ impl State<'_> {
         let may_return = slot.home != NOWHERE && self.dense.problem.may_stay(slot.partition, slot.home);
         match self.rng.u8(..100) {
             0..50 if may_return && self.may_shift(id, slot.home) => Some(Move::Shift(id, slot.home)),
-            0..3 if slots.len() > 1 => Some(Move::Replace(slot.partition)),
+            0..3 if slots.len() > 1 => Some(Move::Reassign(slot.partition)),
             50..60 if slot.stateful => Some(Move::Promote(self.rng.usize(slots))),
             _ => {
-                let mut best = Best { step: None, change: f64::MAX };
+                let mut best = BestMove { step: None, change: f64::MAX };
                 let partners = if self.rng.u8(..8) == 0 { 16 } else { 0 };
-                self.weigh_destinations(id, Reach { partners, destinations: 6, ..GLANCE }, &mut best);
+                self.consider_destinations(id, Breadth { partners, destinations: 6, ..GLANCE }, &mut best);
                 best.step
             }
         }
-    }
-}
-
-/// The scale of a problem's costs, in tenths.
-#[derive(Clone, Copy)]
-pub(crate) struct CostScale {
-    /// The cheapest move or swap that costs anything.
-    pub(crate) least: f64,
-    /// A move that is cheaper than most.
-    pub(crate) cheap_move: f64,
-}
-
-impl CostScale {
-    pub(crate) fn new(problem: &quorate_models::Problem) -> Self {
-        let mut costs: Vec<u64> =
-            problem.partitions.iter().map(|partition| partition.move_cost.0).filter(|&cost| cost > 0).collect();
-        costs.sort_unstable();
-        let cheap_move = costs.get(costs.len() / 8).copied().unwrap_or(10);
-        let swaps = problem
-            .partitions
-            .iter()
-            .any(|partition| partition.primary.is_some() && partition.fresh.primary != partition.fresh.secondary);
-        let least =
-            costs.first().copied().into_iter().chain(Some(problem.swap_cost.0).filter(|&cost| swaps && cost > 0)).min();
-        Self { least: least.unwrap_or(cheap_move) as f64, cheap_move: cheap_move as f64 }
     }
 }

@@ -5,39 +5,31 @@
 
 use quorate_models::NodeId;
 
-use super::anneal::CostScale;
+use super::best_move::{BestMove, Breadth};
+use super::cost_scale::CostScale;
 use super::index_set::pick;
 use super::moves::Move;
-use super::relief::{Best, Reach};
-use super::state::State;
+use super::state::{State, WeightUpdate};
 
-const NARROW: Reach = Reach { residents: 256, leavers: 4, destinations: 24, partners: 0 };
+const NARROW: Breadth = Breadth { residents: 256, candidates: 4, destinations: 24, partners: 0 };
 const IMPROVES: f64 = -1e-9;
 /// Replicas of the node times destinations, when looking for an exchange.
 const EXCHANGE_BREADTH: usize = 400;
-
-/// How a breach that no move relieves gains weight.
-#[derive(Clone, Copy)]
-pub(crate) enum Pressure {
-    /// By this factor. Weights follow what room is worth at each node, which keeps the cost low while there is some room.
-    Multiplied(f64),
-    /// By this price for a typical load, which itself grows. Weights stay comparable, which finds the last bit of room.
-    Added(f64),
-}
 
 impl State<'_> {
     /// Resets the weights for a squeeze that seeks the last bit of room, heeding the cost or not.
     pub(crate) fn reset_weights_for_breakout(&mut self, thrifty: bool, prices: CostScale) {
         let price = if thrifty { prices.cheap_move * 0.5 } else { 1.0 };
-        (self.objective_weight, self.pressure) =
-            (f64::from(u8::from(thrifty)), Pressure::Added(if thrifty { 0.3 } else { 0.1 } * price));
+        (self.objective_weight, self.weight_update) =
+            (f64::from(u8::from(thrifty)), WeightUpdate::Additive(if thrifty { 0.3 } else { 0.1 } * price));
         self.reset_weights(price);
     }
 
     /// Resets the weights for a cheap repair. The more `patience`, the lighter they start and the slower they rise.
     pub(crate) fn reset_weights_for_repair(&mut self, patience: u32, prices: CostScale) {
         let slowness = f64::from(1 << patience);
-        (self.objective_weight, self.pressure) = (1.0, Pressure::Multiplied(1.0 + 0.3 / slowness.powf(0.7)));
+        (self.objective_weight, self.weight_update) =
+            (1.0, WeightUpdate::Multiplicative(1.0 + 0.3 / slowness.powf(0.7)));
         self.reset_weights(prices.cheap_move * (0.3 / slowness).max(0.01));
     }
 
@@ -87,7 +79,7 @@ impl State<'_> {
             }
             self.begin();
             self.work += 10;
-            let (overloads, side_constraints) = (self.overloaded.members(), self.side_constraints.broken.members());
+            let (overloads, side_constraints) = (self.overloaded.members(), self.side_constraints.violated.members());
             match self.rng.usize(..overloads.len() + side_constraints.len()) {
                 index if index < overloads.len() => self.unload(NodeId(overloads[index])),
                 index => self.mend(side_constraints[index - overloads.len()] as usize),
@@ -98,7 +90,8 @@ impl State<'_> {
 
     /// Squeezes, and goes on for as long as each further `effort` removes a fair share of the breaches.
     pub(crate) fn breakout_while_gaining(&mut self, effort: u64) -> bool {
-        let breaches = |state: &Self| state.overloaded.members().len() + state.side_constraints.broken.members().len();
+        let breaches =
+            |state: &Self| state.overloaded.members().len() + state.side_constraints.violated.members().len();
         loop {
             let before = breaches(self);
             if self.breakout(effort) || 10 * breaches(self) > 7 * before {
@@ -109,21 +102,25 @@ impl State<'_> {
 
     fn unload(&mut self, node: NodeId) {
         let residents = self.residents[node].len();
-        let mut best = Best { step: None, change: IMPROVES };
+        let mut best = BestMove { step: None, change: IMPROVES };
         if residents > 8 || self.objective_weight > 0.0 {
-            best = self.best_relief(node, NARROW, IMPROVES, None);
+            best = self.best_move_off(node, NARROW, IMPROVES, None);
         }
         if self.dense.dimensions.last().is_some_and(|dimension| dimension.sign < 0.0) {
-            self.weigh_arrivals(node, 64, &mut best);
+            self.consider_arrivals(node, 64, &mut best);
         }
         if best.step.is_none() && self.objective_weight > 0.0 {
-            self.weigh_guests(node, 32, &mut best);
+            self.consider_free_exchanges(node, 32, &mut best);
         }
-        let exchange_odds = if let Pressure::Multiplied(_) = self.pressure { 16 } else { 2 };
+        let exchange_odds = if let WeightUpdate::Multiplicative(_) = self.weight_update { 16 } else { 2 };
         if best.step.is_none() && self.rng.u8(..exchange_odds) == 0 {
             let destinations = (EXCHANGE_BREADTH / residents.max(1)).min(2 * self.residents.len()).max(8);
-            best =
-                self.best_relief(node, Reach { residents: 8, leavers: 8, destinations, partners: 32 }, IMPROVES, None);
+            best = self.best_move_off(
+                node,
+                Breadth { residents: 8, candidates: 8, destinations, partners: 32 },
+                IMPROVES,
+                None,
+            );
         }
         if let Some(step) = best.step {
             self.perform(step);
@@ -132,22 +129,22 @@ impl State<'_> {
         if let Some(id) = pick(&self.residents[node], &mut self.rng)
             && self.counts[self.slots[id].partition] > 1
             && self.rng.u8(..4) == 0
-            && self.perform(Move::Replace(self.slots[id].partition)) > 0.0
+            && self.perform(Move::Reassign(self.slots[id].partition)) > 0.0
         {
             self.undo(0);
         }
-        match self.pressure {
-            Pressure::Multiplied(factor) => self.raise_weights(node, factor, 0.0),
-            Pressure::Added(price) => {
+        match self.weight_update {
+            WeightUpdate::Multiplicative(factor) => self.raise_weights(node, factor, 0.0),
+            WeightUpdate::Additive(price) => {
                 self.raise_weights(node, 1.0, price);
                 let growth = 1.0 + self.objective_weight / self.residents.len() as f64;
-                self.pressure = Pressure::Added((price * growth).min(1e20));
+                self.weight_update = WeightUpdate::Additive((price * growth).min(1e20));
             }
         }
     }
 
     fn mend(&mut self, tie: usize) {
-        let mut best = Best { step: None, change: IMPROVES };
+        let mut best = BestMove { step: None, change: IMPROVES };
         for _ in 0..8 {
             let Some(step) = self.propose_mending(tie) else { continue };
             self.consider(step, 0.0, true, &mut best);
@@ -159,7 +156,7 @@ impl State<'_> {
         if let Some(id) = self.culprit(tie) {
             // A step sideways now and then gets off a plateau.
             let tolerance = if self.rng.u8(..8) == 0 { 0.2 * self.side_constraints.weights[tie] } else { IMPROVES };
-            if self.perform(Move::Gather(self.slots[id].partition, tie)) < tolerance {
+            if self.perform(Move::ReassignNear(self.slots[id].partition, tie)) < tolerance {
                 return;
             }
             self.undo(0);

@@ -4,12 +4,13 @@
 
 use quorate_models::NodeId;
 
-use super::anneal::CostScale;
-use super::breakout::Pressure;
+use super::cost_scale::CostScale;
 use super::index_set::pick;
 use super::moves::Move;
-use super::penalty::{Heights, PenaltyFunction, Quad, minus, plus, potential, squares, total};
-use super::state::{NOWHERE, SlotId, State};
+use super::penalty::{PenaltyFunction, Quad, ShiftedExcess, minus, plus, quadratic_penalty, squares, total};
+use super::state::{State, WeightUpdate};
+use crate::dense::slots::{NOWHERE, SlotId};
+use crate::parameters::descent::{MIN_PAIRS_PER_NODE, OBJECTIVE_WEIGHT_DECAY};
 
 /// With fewer replicas on a node, how they fit matters more than how much they weigh.
 const FLUID: usize = 8;
@@ -19,7 +20,6 @@ const SURVEYED: usize = 128;
 /// Nodes among which a partner is chosen.
 const SUITORS: usize = 4;
 /// For each node and round.
-pub(crate) const LEAST_TRADES: usize = 3;
 const MOST_TRADES: usize = 32;
 /// Rounds in a row without progress.
 const PATIENCE: u32 = 6;
@@ -28,9 +28,8 @@ const HOPELESS: f64 = 0.25;
 /// The most room that is aimed for, in typical loads.
 const MARGIN: f64 = 0.15;
 
-/// At first, a cheap move is worth the potential of this many usual overloads. Each round multiplies that by `COOLING`.
+/// At first, a cheap move is worth the potential of this many usual overloads. Each round multiplies that by `OBJECTIVE_WEIGHT_DECAY`.
 const FIRST_THRIFT: f64 = 8.0;
-pub(crate) const COOLING: f64 = 0.7;
 /// Of each offset, the share that a round keeps; of each overload, the share that it adds.
 const KEPT: f64 = 0.8;
 const GAIN: f64 = 0.5;
@@ -58,7 +57,7 @@ struct Offers {
 
 impl State<'_> {
     /// Whether the nodes hold so many replicas that smoothing pays.
-    pub(crate) fn is_fluid(&self) -> bool {
+    pub(crate) fn has_many_replicas_per_node(&self) -> bool {
         let hosts = self.residents.iter().filter(|residents| !residents.is_empty()).count();
         self.residents.iter().map(Vec::len).sum::<usize>() >= FLUID * hosts.max(1)
     }
@@ -75,9 +74,9 @@ impl State<'_> {
                 break;
             }
             descent.round(self, MOST_TRADES);
-            let decay = if stalls < 2 { COOLING } else { 0.3 };
-            descent.cool(decay.powf(share));
-            descent.penalty.adjust(self, &margins, KEPT.powf(share), GAIN * share.sqrt());
+            let decay = if stalls < 2 { OBJECTIVE_WEIGHT_DECAY } else { 0.3 };
+            descent.scale_objective_weight(decay.powf(share));
+            descent.penalty.update_multipliers(self, &margins, KEPT.powf(share), GAIN * share.sqrt());
             if round % slowness > 0 {
                 continue;
             }
@@ -106,12 +105,12 @@ impl QuadraticDescent {
     /// Sets the weights for a squeeze. One with lighter weights would send the replicas home again.
     fn hand_over(&self, state: &mut State, prices: CostScale) {
         let price = (0.5 / f64::from(self.objective_weight)).clamp(0.5 * prices.cheap_move, 1e18);
-        (state.objective_weight, state.pressure) = (1.0, Pressure::Added(0.1 * price));
+        (state.objective_weight, state.weight_update) = (1.0, WeightUpdate::Additive(0.1 * price));
         state.reset_weights(price);
     }
 
     /// Makes the cost count `factor` times as much.
-    pub(crate) fn cool(&mut self, factor: f64) {
+    pub(crate) fn scale_objective_weight(&mut self, factor: f64) {
         self.objective_weight = (self.objective_weight * factor as f32).max(f32::MIN_POSITIVE);
     }
 
@@ -128,8 +127,8 @@ impl QuadraticDescent {
             if turn % 32 == 31 && state.shared.is_over() {
                 return;
             }
-            if potential(&self.penalty.heights(state, node)) > 0.0 {
-                let trades = LEAST_TRADES + (2.0 * self.penalty.overload_of(state, node)) as usize;
+            if quadratic_penalty(&self.penalty.shifted_excess(state, node)) > 0.0 {
+                let trades = MIN_PAIRS_PER_NODE + (2.0 * self.penalty.overload_of(state, node)) as usize;
                 self.visit(state, node, trades.min(most_trades));
             }
         }
@@ -140,8 +139,8 @@ impl QuadraticDescent {
         let leavers = self.survey(state, node);
         let mut misses = 0;
         for _ in 0..trades {
-            let heights = self.penalty.heights(state, node);
-            if misses == LEAST_TRADES || potential(&heights) == 0.0 {
+            let heights = self.penalty.shifted_excess(state, node);
+            if misses == MIN_PAIRS_PER_NODE || quadratic_penalty(&heights) == 0.0 {
                 return;
             }
             let partner = self.choose_partner(state, node, &heights);
@@ -153,13 +152,13 @@ impl QuadraticDescent {
     /// Makes the changes of role that relieve `node`. Returns replicas to offer: half the best to lose, half any.
     fn survey(&self, state: &mut State, node: NodeId) -> Sample {
         let mut residents = sample(&state.residents[node], SURVEYED, &mut state.rng);
-        let (mut heights, mut ranked) = (self.penalty.heights(state, node), Vec::with_capacity(residents.len()));
+        let (mut heights, mut ranked) = (self.penalty.shifted_excess(state, node), Vec::with_capacity(residents.len()));
         for &id in &residents {
             if self.swap_role(state, id as SlotId, &heights) {
-                heights = self.penalty.heights(state, node);
+                heights = self.penalty.shifted_excess(state, node);
             }
             let slot = &state.slots[id as usize];
-            let price = if slot.home == node { self.objective_weight * slot.move_price as f32 } else { 0.0 };
+            let price = if slot.home == node { self.objective_weight * slot.move_cost as f32 } else { 0.0 };
             ranked.push((self.penalty.change(state, &heights, state.dense.no_load, slot.load()) + price, id));
         }
         state.work += 4 * residents.len() as u64;
@@ -175,7 +174,7 @@ impl QuadraticDescent {
     fn choose_partner(&self, state: &mut State, node: NodeId, heights: &[Quad]) -> Option<NodeId> {
         // A move is taken back, or replaced by a cheaper one, only between its two ends.
         if state.rng.f64() < LINKED
-            && let Some(slot) = pick(&state.deviants[node], &mut state.rng).map(|id| &state.slots[id])
+            && let Some(slot) = pick(&state.changes_at[node], &mut state.rng).map(|id| &state.slots[id])
             && let other = if slot.node == node { slot.home } else { slot.node }
             && other != node
             && state.open.contains(other.index())
@@ -196,7 +195,7 @@ impl QuadraticDescent {
             let drop = |(own, other): (&Quad, Quad)| -> f32 {
                 (0..4).filter(|&lane| own[lane] > 0.0).map(|lane| own[lane] * (own[lane] - other[lane].max(-2.0))).sum()
             };
-            let slope: f32 = heights.iter().zip(self.penalty.heights(state, other)).map(drop).sum();
+            let slope: f32 = heights.iter().zip(self.penalty.shifted_excess(state, other)).map(drop).sum();
             if other != node && state.open[other.index()] && best.is_none_or(|(steepest, _)| slope > steepest) {
                 best = Some((slope, other));
             }
@@ -215,15 +214,15 @@ impl QuadraticDescent {
         if relief >= 0.0 {
             return false;
         }
-        let mut best = (-least_gain(potential(heights)), None);
+        let mut best = (-least_gain(quadratic_penalty(heights)), None);
         for other_id in state.slots_of(slot.partition) {
             let other = &state.slots[other_id];
             if other.node != NOWHERE && other.node != slot.node && other.primary != slot.primary {
                 let (promoted, new, old) = if slot.primary { (other_id, other, slot) } else { (id, slot, other) };
-                let there = self.penalty.heights(state, other.node);
+                let there = self.penalty.shifted_excess(state, other.node);
                 let change = relief
                     + self.penalty.change(state, &there, other.loads.of(slot.primary), other.load())
-                    + self.objective_weight * (state.role_price(new) - state.role_price(old)) as f32;
+                    + self.objective_weight * (state.swap_cost(new) - state.swap_cost(old)) as f32;
                 if change < best.0 && state.may_promote(promoted) {
                     best = (change, Some(promoted));
                 }
@@ -237,13 +236,13 @@ impl QuadraticDescent {
     fn trade(&mut self, state: &mut State, nodes: [NodeId; 2], leavers: &[u32]) -> bool {
         let mut partners = sample(&state.residents[nodes[1]], self.breadth, &mut state.rng);
         if partners.len() < state.residents[nodes[1]].len() {
-            partners.extend(sample(&state.deviants[nodes[1]], self.breadth, &mut state.rng));
+            partners.extend(sample(&state.changes_at[nodes[1]], self.breadth, &mut state.rng));
         }
         self.collect_offers(state, 0, nodes, leavers);
         self.collect_offers(state, 1, nodes, &partners);
         let mut first_gain = None;
         loop {
-            let heights = nodes.map(|node| self.penalty.heights(state, node));
+            let heights = nodes.map(|node| self.penalty.shifted_excess(state, node));
             let least = first_gain.map_or(0.0, |gain| 0.5 * gain);
             let Some((gain, chosen)) = self.best_pair(state, nodes, heights, least) else {
                 return first_gain.is_some();
@@ -270,7 +269,7 @@ impl QuadraticDescent {
                 offers.slots.push(id as usize);
                 offers
                     .prices
-                    .push(self.objective_weight * (state.move_price(slot, to) - state.move_price(slot, from)) as f32);
+                    .push(self.objective_weight * (state.move_cost(slot, to) - state.move_cost(slot, from)) as f32);
                 (0..state.dense.width)
                     .for_each(|chunk| offers.sizes.push(self.penalty.size(state, slot.load(), chunk)));
             }
@@ -283,10 +282,11 @@ impl QuadraticDescent {
         &mut self,
         state: &mut State,
         nodes: [NodeId; 2],
-        [here, there]: [Heights; 2],
+        [here, there]: [ShiftedExcess; 2],
         least: f32,
     ) -> Option<(f32, [usize; 2])> {
-        let (before, width, [gives, takes]) = (potential(&here) + potential(&there), here.len(), &mut self.offers);
+        let (before, width, [gives, takes]) =
+            (quadratic_penalty(&here) + quadratic_penalty(&there), here.len(), &mut self.offers);
         let mut best = (before - least.max(least_gain(before)), None);
         let mut between: smallvec::SmallVec<[[Quad; 2]; 2]> = smallvec::smallvec![[[0.0; 4]; 2]; width];
         for (give, given) in gives.sizes.chunks_exact(width).enumerate() {

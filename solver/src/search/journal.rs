@@ -2,7 +2,8 @@
 
 use quorate_models::NodeId;
 
-use super::state::{SlotId, State};
+use super::state::State;
+use crate::dense::slots::SlotId;
 
 type Record = (SlotId, NodeId, bool);
 

@@ -2,7 +2,9 @@
 
 pub(crate) mod admission;
 pub(crate) mod anneal;
+pub(crate) mod best_move;
 pub(crate) mod breakout;
+pub(crate) mod cost_scale;
 pub(crate) mod descent;
 pub(crate) mod index_set;
 pub(crate) mod journal;
@@ -10,6 +12,5 @@ pub(crate) mod moves;
 pub(crate) mod penalty;
 pub(crate) mod placing;
 pub(crate) mod presolve;
-pub(crate) mod relief;
 pub(crate) mod side_constraints;
 pub(crate) mod state;

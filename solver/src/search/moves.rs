@@ -2,8 +2,9 @@
 
 use quorate_models::{NodeId, PartitionId, Replica};
 
-use super::state::{NOWHERE, SlotId, State};
+use super::state::State;
 use crate::dense::WIDE;
+use crate::dense::slots::{NOWHERE, SlotId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Move {
@@ -14,9 +15,9 @@ pub(crate) enum Move {
     /// A secondary takes the role from the primary.
     Promote(SlotId),
     /// A whole partition is placed again, as it may take several moves at once to keep its domain rules.
-    Replace(PartitionId),
+    Reassign(PartitionId),
     /// A whole partition is placed again, beside the others of a tie.
-    Gather(PartitionId, usize),
+    ReassignNear(PartitionId, usize),
 }
 
 impl State<'_> {
@@ -45,7 +46,7 @@ impl State<'_> {
                     && self.may_shift(second, self.slots[first].node)
             }
             Move::Promote(id) => self.may_promote(id),
-            Move::Replace(_) | Move::Gather(..) => true,
+            Move::Reassign(_) | Move::ReassignNear(..) => true,
         }
     }
 
@@ -75,8 +76,8 @@ impl State<'_> {
         if !slot.movable || node == slot.node || !self.may_hold(id, node) {
             return false;
         }
-        self.shape_at(slot.partition, self.counts[slot.partition]);
-        let (dense, shape) = (self.dense, self.cached_shape(slot.partition));
+        self.domain_limits_at(slot.partition, self.counts[slot.partition]);
+        let (dense, shape) = (self.dense, self.cached_domain_limits(slot.partition));
         let (from, to) = (dense.path(slot.node), dense.path(node));
         shape.levels.iter().all(|&level| {
             let (from, to) = (from[level], to[level]);
@@ -120,10 +121,10 @@ impl State<'_> {
                 change + if is_possible { self.perform(Move::Shift(second, from)) } else { 0.0 }
             }
             Move::Promote(id) => self.promote(id) + if self.slots[id].coupled { self.align_family(id) } else { 0.0 },
-            Move::Replace(partition) => self.replace(partition, self.counts[partition], None).unwrap_or(0.0),
-            Move::Gather(partition, tie) => {
+            Move::Reassign(partition) => self.place_by_flow(partition, self.counts[partition], None).unwrap_or(0.0),
+            Move::ReassignNear(partition, tie) => {
                 let company = self.company(tie, partition);
-                self.replace(partition, self.counts[partition], Some(&company)).unwrap_or(0.0)
+                self.place_by_flow(partition, self.counts[partition], Some(&company)).unwrap_or(0.0)
             }
         }
     }
@@ -161,7 +162,7 @@ impl State<'_> {
     }
 
     /// The change in energy that an allowed move would make.
-    pub(crate) fn rehearse(&mut self, step: Move) -> f64 {
+    pub(crate) fn evaluate(&mut self, step: Move) -> f64 {
         let mark = self.mark();
         let change = self.perform(step);
         self.undo(mark);

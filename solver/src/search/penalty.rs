@@ -12,7 +12,7 @@ use super::state::State;
 
 /// Single precision is enough to steer by, and four fit one register.
 pub(crate) type Quad = [f32; 4];
-pub(crate) type Heights = SmallVec<[Quad; 2]>;
+pub(crate) type ShiftedExcess = SmallVec<[Quad; 2]>;
 
 /// Room beyond this many typical loads is all alike.
 const DEEPEST: f64 = -1e4;
@@ -31,11 +31,11 @@ impl PenaltyFunction {
     }
 
     #[inline]
-    pub(crate) fn heights(&self, state: &State, node: NodeId) -> Heights {
+    pub(crate) fn shifted_excess(&self, state: &State, node: NodeId) -> ShiftedExcess {
         let lanes = state.lanes(node);
         let (excess, offsets) = (state.excess[lanes.clone()].as_flattened(), &self.offsets[4 * lanes.start..]);
         let height = |lane: usize| (excess[lane] * self.scales[lane] + offsets[lane]).max(DEEPEST) as f32;
-        let mut heights = Heights::new();
+        let mut heights = ShiftedExcess::new();
         (0..lanes.len()).for_each(|chunk| heights.push(std::array::from_fn(|lane| height(4 * chunk + lane))));
         heights
     }
@@ -59,7 +59,7 @@ impl PenaltyFunction {
     }
 
     /// Keeps the share `kept` of each offset, and moves it towards leaving `margins` of room, by lane.
-    pub(crate) fn adjust(&mut self, state: &State, margins: &[f64], kept: f64, gain: f64) {
+    pub(crate) fn update_multipliers(&mut self, state: &State, margins: &[f64], kept: f64, gain: f64) {
         let lanes = self.scales.iter().zip(margins).cycle();
         for ((offset, excess), (scale, margin)) in self.offsets.iter_mut().zip(state.excess.as_flattened()).zip(lanes) {
             *offset = (kept * *offset + gain * (excess * scale + margin)).max(0.0);
@@ -67,7 +67,7 @@ impl PenaltyFunction {
     }
 
     /// Sets the height of each node and lane, whatever its load.
-    pub(crate) fn set_heights(&mut self, state: &State, mut height: impl FnMut(usize, f64) -> f64) {
+    pub(crate) fn set_shifted_excess(&mut self, state: &State, mut height: impl FnMut(usize, f64) -> f64) {
         let lanes = self.offsets.iter_mut().zip(state.excess.as_flattened()).zip(self.scales.iter().cycle());
         for (index, ((offset, excess), scale)) in lanes.enumerate() {
             let over = (excess * scale).max(DEEPEST);
@@ -97,7 +97,7 @@ impl PenaltyFunction {
     }
 }
 
-pub(crate) fn potential(heights: &[Quad]) -> f32 {
+pub(crate) fn quadratic_penalty(heights: &[Quad]) -> f32 {
     heights.iter().map(|&quad| total(squares(quad))).sum()
 }
 

@@ -5,9 +5,10 @@ use std::collections::VecDeque;
 use quorate_models::{LoadId, NodeId, PartitionId, Placement, Replica, RoleLoads, Rule, check_partition};
 use smallvec::SmallVec;
 
-use super::state::{NOWHERE, SlotId, State};
+use super::state::State;
 use crate::dense::WIDE;
-use crate::dense::flow::{self, Seat};
+use crate::dense::flow::{self, Candidate};
+use crate::dense::slots::{NOWHERE, SlotId};
 
 /// Flow prices are whole numbers; this many make one unit of energy.
 const PRICE_SCALE: f64 = 256.0;
@@ -29,7 +30,7 @@ impl State<'_> {
 
     /// Finds a node for each of the `pending` replicas of `partition`, which are nowhere and have their roles.
     /// Returns whether the partition is then legal with `count` replicas.
-    pub(crate) fn complete(
+    pub(crate) fn place_greedily(
         &mut self,
         partition: PartitionId,
         count: u32,
@@ -37,8 +38,8 @@ impl State<'_> {
         prefers: Preference,
     ) -> bool {
         let dense = self.dense;
-        let shape = self.shape_at(partition, count).clone();
-        let mut filled = std::mem::take(&mut self.tallies);
+        let shape = self.domain_limits_at(partition, count).clone();
+        let mut filled = std::mem::take(&mut self.domain_counts);
         let tally = |filled: &mut [Vec<u32>; 2], node: NodeId, by: i32| {
             for &level in &shape.levels {
                 let held = &mut filled[dense.levels[level]][dense.path(node)[level]];
@@ -75,7 +76,7 @@ impl State<'_> {
         });
         self.close_batch(batch);
         self.placed(partition).for_each(|id| tally(&mut filled, self.slots[id].node, -1));
-        self.tallies = filled;
+        self.domain_counts = filled;
         is_placed && self.counts[partition] == count && self.is_legal(partition, &self.placement(partition))
     }
 
@@ -86,7 +87,7 @@ impl State<'_> {
         let (start, stride) = (self.rng.usize(..nodes.max(1)), coprime_stride(nodes, &mut self.rng));
         let (mut best, mut with_room, mut allowed) = (None, 0, 0);
         // A cluster that is full everywhere is not worth a whole scan for each replica.
-        let patience = if self.full_scans > 16 { 32 } else { usize::MAX };
+        let patience = if self.failed_scans > 16 { 32 } else { usize::MAX };
         let mut node = start;
         for _ in 0..nodes {
             node = if node + stride >= nodes { node + stride - nodes } else { node + stride };
@@ -96,7 +97,7 @@ impl State<'_> {
                 continue;
             };
             let penalty_delta = self.penalty_delta(node, slot.load(), dense.no_load)
-                + self.objective_weight * (self.move_price(&slot, node) - slot.move_price);
+                + self.objective_weight * (self.move_cost(&slot, node) - slot.move_cost);
             let score = (penalty_delta, rank, self.crowding(node, slot.load()));
             if best.is_none_or(|(least, _)| score < least) {
                 best = Some((score, node));
@@ -108,7 +109,7 @@ impl State<'_> {
                 break;
             }
         }
-        self.full_scans = if with_room == 0 { self.full_scans + 1 } else { self.full_scans * 3 / 4 };
+        self.failed_scans = if with_room == 0 { self.failed_scans + 1 } else { self.failed_scans * 3 / 4 };
         best.map(|(_, node)| node)
     }
 
@@ -122,18 +123,23 @@ impl State<'_> {
 
     /// Places `partition` again with `count` replicas, at the least energy that a sample of nodes offers,
     /// favouring `company`. Returns the change in energy, or `None` with nothing changed.
-    pub(crate) fn replace(&mut self, partition: PartitionId, count: u32, company: Option<&[NodeId]>) -> Option<f64> {
+    pub(crate) fn place_by_flow(
+        &mut self,
+        partition: PartitionId,
+        count: u32,
+        company: Option<&[NodeId]>,
+    ) -> Option<f64> {
         let mark = self.mark();
         let former: Vec<NodeId> = self.placed(partition).map(|id| self.slots[id].node).collect();
         let change = self.assign(partition, &[]);
-        let mut nodes = self.spread_of_nodes(partition, count, SAMPLED_CELLS + 4 * count as usize);
+        let mut nodes = self.sample_nodes_by_cell(partition, count, SAMPLED_CELLS + 4 * count as usize);
         nodes.extend(former.iter().chain(company.unwrap_or_default()));
         nodes.sort_unstable();
         nodes.dedup();
-        let mut seats = self.seats(partition, count, &nodes);
+        let mut seats = self.candidates(partition, count, &nodes);
         seats.retain(|seat| seat.required || self.open[seat.node.index()]);
         let (own, first) = (&self.dense.problem.partitions[partition], self.slots_of(partition).start);
-        let keeping = self.objective_weight * self.slots[first].move_price + 0.01;
+        let keeping = self.objective_weight * self.slots[first].move_cost + 0.01;
         let company = company.map(|nodes| sorted(nodes.into()));
         for seat in &mut seats {
             let load = own.loads(seat.origin).of(seat.origin.is_some() && seat.origin == own.primary);
@@ -143,7 +149,8 @@ impl State<'_> {
                 + if stranger { 1e6 + 4.0 * keeping } else { 0.0 };
             seat.price = (price * PRICE_SCALE + 2.0 * self.rng.f64()) as i64;
         }
-        match self.seat(partition, count, &seats).and_then(|chosen| self.cast(partition, &chosen)) {
+        match self.choose_by_flow(partition, count, &seats).and_then(|chosen| self.build_placement(partition, &chosen))
+        {
             Some(replicas) => Some(change + self.assign(partition, &replicas)),
             None => {
                 self.undo(mark);
@@ -153,9 +160,9 @@ impl State<'_> {
     }
 
     /// From each of up to `cells` cells, as many open nodes as a placement could use there, roomy ones first.
-    pub(crate) fn spread_of_nodes(&mut self, partition: PartitionId, count: u32, cells: usize) -> Vec<NodeId> {
+    pub(crate) fn sample_nodes_by_cell(&mut self, partition: PartitionId, count: u32, cells: usize) -> Vec<NodeId> {
         let dense = self.dense;
-        let shape = self.shape_at(partition, count).clone();
+        let shape = self.domain_limits_at(partition, count).clone();
         let load = dense.problem.partitions[partition].fresh.secondary;
         let (first, stride) =
             (self.rng.usize(..dense.cells.len().max(1)), coprime_stride(dense.cells.len(), &mut self.rng));
@@ -195,7 +202,7 @@ impl State<'_> {
     }
 
     /// A seat, at no price, for each replica that may stay and on each of `nodes` that may take one.
-    pub(crate) fn seats(&self, partition: PartitionId, count: u32, nodes: &[NodeId]) -> Vec<Seat> {
+    pub(crate) fn candidates(&self, partition: PartitionId, count: u32, nodes: &[NodeId]) -> Vec<Candidate> {
         let problem = self.dense.problem;
         let room = if problem.service_of(partition).multiple_per_node { count } else { 1 };
         let homes = (0..)
@@ -204,7 +211,7 @@ impl State<'_> {
         let homes = homes.filter(|(_, running)| {
             problem.must_stay(partition, running.node) || self.dense.may_fit([running.loads], running.node)
         });
-        let stays = homes.map(|(origin, running)| Seat {
+        let stays = homes.map(|(origin, running)| Candidate {
             node: running.node,
             origin: Some(origin),
             room: 1,
@@ -213,17 +220,22 @@ impl State<'_> {
         });
         let loads = self.loads_of(partition);
         let arrivals = nodes.iter().filter(|&&node| self.may_take(partition, &loads, node));
-        stays.chain(arrivals.map(|&node| Seat { node, origin: None, room, required: false, price: 0 })).collect()
+        stays.chain(arrivals.map(|&node| Candidate { node, origin: None, room, required: false, price: 0 })).collect()
     }
 
-    pub(crate) fn seat(&mut self, partition: PartitionId, count: u32, seats: &[Seat]) -> Option<Vec<Seat>> {
+    pub(crate) fn choose_by_flow(
+        &mut self,
+        partition: PartitionId,
+        count: u32,
+        seats: &[Candidate],
+    ) -> Option<Vec<Candidate>> {
         self.work += (seats.len() * (8 + 2 * WIDE.min(count as usize))) as u64;
-        let shape = self.shape_at(partition, count).clone();
+        let shape = self.domain_limits_at(partition, count).clone();
         flow::choose(self.dense.problem, partition, &shape, seats, &|| self.shared.is_over())
     }
 
     /// Decides which replica takes each of the `chosen` seats, and which is the primary.
-    pub(crate) fn cast(&mut self, partition: PartitionId, chosen: &[Seat]) -> Option<Placement> {
+    pub(crate) fn build_placement(&mut self, partition: PartitionId, chosen: &[Candidate]) -> Option<Placement> {
         let (problem, dense) = (self.dense.problem, self.dense);
         let own = &problem.partitions[partition];
         let mut replicas: Placement =
@@ -271,7 +283,7 @@ impl State<'_> {
     }
 
     /// Whether replicas on the `chosen` seats keep the domain rules. A flow cannot see a domain without seats.
-    pub(crate) fn keeps_domain_rules(&self, partition: PartitionId, chosen: &[Seat]) -> bool {
+    pub(crate) fn keeps_domain_rules(&self, partition: PartitionId, chosen: &[Candidate]) -> bool {
         let replicas: Placement =
             chosen.iter().map(|seat| Replica { node: seat.node, origin: seat.origin, primary: false }).collect();
         let mut violations = Vec::new();
@@ -280,7 +292,7 @@ impl State<'_> {
     }
 
     /// Takes a replica off its node and keeps its role, ready for [`State::complete`].
-    pub(crate) fn lift(&mut self, id: SlotId) {
+    pub(crate) fn unplace(&mut self, id: SlotId) {
         self.put(id, NOWHERE, self.slots[id].primary);
     }
 }

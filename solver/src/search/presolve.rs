@@ -8,9 +8,10 @@ use quorate_models::{NodeId, PartitionId, Target};
 use quorate_proof::fewest_crossings;
 
 use super::placing::Preference;
-use super::state::{NOWHERE, SlotId, State};
+use super::state::State;
 use crate::dense::WIDE;
-use crate::dense::flow::Seat;
+use crate::dense::flow::Candidate;
+use crate::dense::slots::{NOWHERE, SlotId};
 use crate::linear::TreeRoom;
 
 /// What one partition can do at best.
@@ -27,7 +28,7 @@ pub(crate) struct PartitionBound {
 pub(crate) struct Presolve {
     pub(crate) partition_bounds: Vec<PartitionBound>,
     /// The partitions that cannot stay as they are.
-    pub(crate) unsettled: Vec<PartitionId>,
+    pub(crate) must_change: Vec<PartitionId>,
     /// Whether the state now has a legal placement for each partition, to search from.
     pub(crate) is_placed: bool,
 }
@@ -38,7 +39,7 @@ impl State<'_> {
         let problem = self.dense.problem;
         let mut presolve = Presolve {
             partition_bounds: vec![PartitionBound::default(); problem.partitions.len()],
-            unsettled: Vec::new(),
+            must_change: Vec::new(),
             is_placed: true,
         };
         let (mut unsettled, batch) = (Vec::new(), self.open_batch(self.slots.len()));
@@ -64,7 +65,7 @@ impl State<'_> {
             };
             presolve.partition_bounds[id] =
                 PartitionBound { crossings: fewest_crossings(problem, id, partition_bounds.count), ..partition_bounds };
-            presolve.unsettled.push(id);
+            presolve.must_change.push(id);
             presolve.is_placed &= is_placed;
             self.commit();
         }
@@ -90,7 +91,7 @@ impl State<'_> {
         }
         self.assign(id, &[]);
         let mut best = None;
-        let seats = self.seats(id, most, &problem.node_ids().collect::<Vec<_>>());
+        let seats = self.candidates(id, most, &problem.node_ids().collect::<Vec<_>>());
         let places = Vec::from_iter(seats.iter().map(|seat| (seat.node, seat.room)));
         let usable = places.iter().fold(0u32, |sum, &(_, room)| sum.saturating_add(room));
         // A wide partition has too many counts for a flow each, and the trees alone rule most of them out.
@@ -99,8 +100,8 @@ impl State<'_> {
         let shared = self.shared;
         let counts = counts.take_while(|_| !shared.is_over());
         for count in counts.filter(|&count| room.as_ref().is_none_or(|room| room.holds(count))) {
-            let nodes = self.spread_of_nodes(id, count, usize::MAX);
-            let mut seats = self.seats(id, count, &nodes);
+            let nodes = self.sample_nodes_by_cell(id, count, usize::MAX);
+            let mut seats = self.candidates(id, count, &nodes);
             // Any replica that stays outweighs all else: keeping the primary, then finding room.
             for seat in &mut seats {
                 let is_full = self.penalty_delta(seat.node, partition.fresh.secondary, self.dense.no_load) > 0.0;
@@ -109,14 +110,16 @@ impl State<'_> {
                     .map_or(0, |origin| 4 * i64::from(count) + 2 * i64::from(Some(origin) == partition.primary));
                 seat.price = i64::from(is_full) - stays;
             }
-            let Some(chosen) = self.seat(id, count, &seats).filter(|chosen| self.keeps_domain_rules(id, chosen)) else {
+            let Some(chosen) =
+                self.choose_by_flow(id, count, &seats).filter(|chosen| self.keeps_domain_rules(id, chosen))
+            else {
                 continue;
             };
             let stays = chosen.iter().filter(|seat| seat.origin.is_some()).count() as u32;
             let partition_bounds =
                 *best.get_or_insert(PartitionBound { count, moves: partition.kept - stays, crossings: 0 });
             if let Some(replicas) =
-                self.cast(id, &chosen).or_else(|| self.cast_with_preferred_primary(id, count, &seats))
+                self.build_placement(id, &chosen).or_else(|| self.cast_with_preferred_primary(id, count, &seats))
             {
                 self.assign(id, &replicas);
                 return Some((partition_bounds, true));
@@ -151,7 +154,7 @@ impl State<'_> {
             let leader = today.or(roomiest).unwrap_or(slots.start);
             self.put(leader, self.slots[leader].node, true);
         }
-        self.complete(id, count, &pending, prefers)
+        self.place_greedily(id, count, &pending, prefers)
     }
 
     fn settle_on_every_node(&mut self, id: PartitionId) -> PartitionBound {
@@ -172,20 +175,22 @@ impl State<'_> {
         &mut self,
         id: PartitionId,
         count: u32,
-        seats: &[Seat],
+        seats: &[Candidate],
     ) -> Option<quorate_models::Placement> {
         const ATTEMPTS: usize = 64;
         let problem = self.dense.problem;
-        let leads = |seat: &Seat| problem.pool_of(id).primary[seat.node.index()];
-        let everywhere = self.seats(id, count, &problem.node_ids().collect::<Vec<_>>());
+        let leads = |seat: &Candidate| problem.pool_of(id).primary[seat.node.index()];
+        let everywhere = self.candidates(id, count, &problem.node_ids().collect::<Vec<_>>());
         let leavers = seats.iter().filter(|seat| seat.origin.is_some() && !seat.required).map(|seat| seat.origin);
         let shared = self.shared;
         for leaver in std::iter::once(None).chain(leavers).take_while(|_| !shared.is_over()) {
             for leader in everywhere.iter().filter(|seat| leads(seat)).take(ATTEMPTS) {
                 let others =
                     seats.iter().filter(|seat| seat.node != leader.node && (leaver.is_none() || seat.origin != leaver));
-                let forced: Vec<Seat> = others.copied().chain([Seat { required: true, ..*leader }]).collect();
-                if let Some(replicas) = self.seat(id, count, &forced).and_then(|chosen| self.cast(id, &chosen)) {
+                let forced: Vec<Candidate> = others.copied().chain([Candidate { required: true, ..*leader }]).collect();
+                if let Some(replicas) =
+                    self.choose_by_flow(id, count, &forced).and_then(|chosen| self.build_placement(id, &chosen))
+                {
                     return Some(replicas);
                 }
             }

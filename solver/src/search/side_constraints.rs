@@ -11,8 +11,9 @@ use smallvec::SmallVec;
 
 use super::index_set::{IndexSet, pick};
 use super::moves::Move;
-use super::state::{NOWHERE, Slot, SlotId, State};
+use super::state::State;
 use crate::dense::WIDE;
+use crate::dense::slots::{NOWHERE, Slot, SlotId};
 
 #[derive(Clone)]
 struct Host {
@@ -39,7 +40,7 @@ pub(crate) struct SideConstraints {
     move_costs: Vec<f64>,
     breaches: Vec<f64>,
     pub(crate) weights: Vec<f64>,
-    pub(crate) broken: IndexSet,
+    pub(crate) violated: IndexSet,
     /// While a [`Batch`] is open, the partitions whose ties have not been measured since they changed.
     stale: Option<Vec<PartitionId>>,
 }
@@ -77,7 +78,7 @@ impl SideConstraints {
             move_costs,
             breaches: vec![0.0; count],
             weights: vec![1.0; count],
-            broken: IndexSet::new(count),
+            violated: IndexSet::new(count),
             stale: None,
         }
     }
@@ -172,7 +173,7 @@ impl<'a> State<'a> {
             None => self.group_breach(GroupId::new(tie)),
             Some(index) => self.affinity_breach(self.side_constraints.children[index]),
         };
-        self.side_constraints.broken.set(tie, breach > 0.0);
+        self.side_constraints.violated.set(tie, breach > 0.0);
         self.work += 10;
         self.side_constraints.weights[tie]
             * (breach - std::mem::replace(&mut self.side_constraints.breaches[tie], breach))

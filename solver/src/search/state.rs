@@ -5,65 +5,20 @@
 
 use std::sync::Arc;
 
-use quorate_models::{
-    Layout, LoadId, NodeId, NodeSet, NodeState, Objective, PartitionId, Placement, Replica, RoleLoads, Target,
-};
+use quorate_models::{Layout, LoadId, NodeId, NodeSet, NodeState, Objective, PartitionId, Placement, Replica, Target};
 
-use super::breakout::Pressure;
 use super::index_set::IndexSet;
 use super::journal::Journal;
 use super::side_constraints::SideConstraints;
 use crate::SharedState;
 use crate::dense::domain_limits::{DomainLimitCache, DomainLimits};
 use crate::dense::limits::{Limits, UNLIMITED};
+use crate::dense::slots::{NOWHERE, Slot, SlotId};
 use crate::dense::{DenseProblem, Lanes};
-
-/// The node of a replica that is dropped or unplaced, and the home of a new one.
-pub(crate) const NOWHERE: NodeId = NodeId(u32::MAX);
-/// Even the least overload counts as this share of a typical load, so that it is worth removing.
-pub(crate) const OVERLOAD_STEP: f64 = 0.1;
+use crate::parameters::breakout::FIXED_OVERLOAD_CHARGE;
 
 /// Added to each move, so that of two equal layouts the one with fewer moves is the cheaper.
 const TIE_BREAK: f64 = 1.0 / (1 << 20) as f64;
-
-pub(crate) type SlotId = usize;
-
-/// One replica: each running one of a partition, then each new one.
-#[derive(Clone, Copy)]
-pub(crate) struct Slot {
-    pub(crate) partition: PartitionId,
-    pub(crate) node: NodeId,
-    pub(crate) home: NodeId,
-    pub(crate) primary: bool,
-    pub(crate) loads: RoleLoads,
-    /// What it costs away from home, within its cluster.
-    pub(crate) move_price: f64,
-    /// Whether making it the primary is a swap.
-    pub(crate) swaps: bool,
-    pub(crate) movable: bool,
-    pub(crate) stateful: bool,
-    /// Whether affinity or a group ties it to other partitions.
-    pub(crate) coupled: bool,
-    /// Whether the journal has its place at the last commit.
-    pub(crate) saved: bool,
-    position: u32,
-}
-
-impl Slot {
-    pub(crate) fn load(&self) -> LoadId {
-        self.loads.of(self.primary)
-    }
-
-    /// Whether it is a running replica on another node.
-    pub(crate) fn has_moved(&self) -> bool {
-        self.home != NOWHERE && self.node != NOWHERE && self.node != self.home
-    }
-
-    /// Whether it is placed, and not as it is today.
-    fn deviates(&self) -> bool {
-        self.node != NOWHERE && (self.node != self.home || (self.primary && self.swaps))
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct State<'a> {
@@ -76,19 +31,19 @@ pub(crate) struct State<'a> {
     shape_of: Vec<Option<Arc<DomainLimits>>>,
     pub(crate) residents: Vec<Vec<u32>>,
     /// For each node, the deviating replicas that are on it, left it, or took the role from it.
-    pub(crate) deviants: Vec<Vec<u32>>,
+    pub(crate) changes_at: Vec<Vec<u32>>,
     /// For each deviating replica, its place in that list on its own node, and on the node that it relieves.
-    deviant_places: Vec<[u32; 2]>,
+    change_positions: Vec<[u32; 2]>,
     /// The nodes that may hold replicas.
     pub(crate) open: NodeSet,
     limits: Limits,
     /// Limits that no move may pass, while the others are only goals.
-    pub(crate) barrier: Option<Limits>,
+    pub(crate) hard_limits: Option<Limits>,
     /// Load less limit.
     pub(crate) excess: Vec<Lanes>,
     pub(crate) weights: Vec<Lanes>,
     /// What even the least overload counts as, in typical loads.
-    pub(crate) step: f64,
+    pub(crate) fixed_charge: f64,
     pub(crate) penalties: Vec<f64>,
     pub(crate) overloaded: IndexSet,
     pub(crate) side_constraints: SideConstraints,
@@ -96,12 +51,12 @@ pub(crate) struct State<'a> {
     pub(crate) cost: f64,
     /// How much the cost counts in the energy.
     pub(crate) objective_weight: f64,
-    pub(crate) pressure: Pressure,
-    pub(crate) very_high_price: f64,
+    pub(crate) weight_update: WeightUpdate,
+    pub(crate) very_high_surcharge: f64,
     /// A zero for each domain, for placing to count with.
-    pub(crate) tallies: [Vec<u32>; 2],
+    pub(crate) domain_counts: [Vec<u32>; 2],
     /// About how many replicas in a row have found no room anywhere.
-    pub(crate) full_scans: u32,
+    pub(crate) failed_scans: u32,
     pub(crate) journal: Journal,
     pub(crate) rng: fastrand::Rng,
     /// Effort so far, in units of about ten nanoseconds. Budgets count this, so runs repeat.
@@ -115,7 +70,7 @@ impl<'a> State<'a> {
         let side_constraints = SideConstraints::new(problem);
         let rank = |objective| order.iter().position(|&other| other == objective).unwrap_or(usize::MAX);
         let dearest = problem.partitions.iter().map(|partition| partition.move_cost.0).max().unwrap_or(0);
-        let very_high_price =
+        let very_high_surcharge =
             if rank(Objective::VeryHighMoves) < rank(Objective::MoveCost) { 64.0 * dearest as f64 } else { 0.0 };
         let (mut slots, mut starts) = (Vec::new(), vec![0]);
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
@@ -124,18 +79,14 @@ impl<'a> State<'a> {
             let new = room.min(partition.wanted as usize).saturating_sub(partition.kept as usize);
             for index in 0..(partition.running.len() + new) as u32 {
                 let home = partition.running.get(index as usize).map_or(NOWHERE, |running| running.node);
-                let surcharge = if partition.very_high { very_high_price } else { 0.0 };
+                let surcharge = if partition.very_high { very_high_surcharge } else { 0.0 };
                 slots.push(Slot {
                     partition: id,
                     node: NOWHERE,
                     home,
                     primary: false,
                     loads: partition.loads(Some(index)),
-                    move_price: if home == NOWHERE {
-                        0.0
-                    } else {
-                        partition.move_cost.0 as f64 + surcharge + TIE_BREAK
-                    },
+                    move_cost: if home == NOWHERE { 0.0 } else { partition.move_cost.0 as f64 + surcharge + TIE_BREAK },
                     swaps: partition.primary.is_some_and(|primary| primary != index),
                     movable: service.target != Target::EveryNode && (home == NOWHERE || problem.may_move(id, home)),
                     stateful: service.stateful,
@@ -150,29 +101,29 @@ impl<'a> State<'a> {
         Self {
             shared,
             dense,
-            deviant_places: vec![[0; 2]; slots.len()],
+            change_positions: vec![[0; 2]; slots.len()],
             slots,
             starts,
             counts: vec![0; problem.partitions.len()],
             shapes: DomainLimitCache::default(),
             shape_of: vec![None; problem.partitions.len()],
             residents: vec![Vec::new(); nodes],
-            deviants: vec![Vec::new(); nodes],
+            changes_at: vec![Vec::new(); nodes],
             open: problem.nodes_where(|node| node.state != NodeState::Down),
             limits: Limits::none(dense),
-            barrier: None,
+            hard_limits: None,
             excess: vec![[-UNLIMITED; 4]; nodes * dense.width],
             weights: vec![[1.0; 4]; nodes * dense.width],
-            step: OVERLOAD_STEP,
+            fixed_charge: FIXED_OVERLOAD_CHARGE,
             penalties: vec![0.0; nodes],
             overloaded: IndexSet::new(nodes),
             side_constraints,
             cost: 0.0,
             objective_weight: 1.0,
-            pressure: Pressure::Added(1.0),
-            very_high_price,
-            tallies: problem.trees.each_ref().map(|tree| vec![0; tree.domains.len()]),
-            full_scans: 0,
+            weight_update: WeightUpdate::Additive(1.0),
+            very_high_surcharge,
+            domain_counts: problem.trees.each_ref().map(|tree| vec![0; tree.domains.len()]),
+            failed_scans: 0,
             journal: Journal::default(),
             rng: fastrand::Rng::with_seed(shared.options.seed),
             work: 0,
@@ -198,11 +149,11 @@ impl<'a> State<'a> {
     }
 
     pub(crate) fn is_feasible(&self) -> bool {
-        self.overloaded.is_empty() && self.side_constraints.broken.is_empty()
+        self.overloaded.is_empty() && self.side_constraints.violated.is_empty()
     }
 
     /// The domain limits of `partition` when it has `count` replicas.
-    pub(crate) fn shape_at(&mut self, partition: PartitionId, count: u32) -> &Arc<DomainLimits> {
+    pub(crate) fn domain_limits_at(&mut self, partition: PartitionId, count: u32) -> &Arc<DomainLimits> {
         let cached = &mut self.shape_of[partition];
         if cached.as_ref().is_some_and(|shape| shape.count != count) {
             *cached = None;
@@ -210,8 +161,8 @@ impl<'a> State<'a> {
         cached.get_or_insert_with(|| self.shapes.get(self.dense, partition, count))
     }
 
-    pub(crate) fn cached_shape(&self, partition: PartitionId) -> &DomainLimits {
-        self.shape_of[partition].as_ref().expect("`shape_at` comes first")
+    pub(crate) fn cached_domain_limits(&self, partition: PartitionId) -> &DomainLimits {
+        self.shape_of[partition].as_ref().expect("`domain_limits_at` comes first")
     }
 
     /// The load on `node` in one dimension.
@@ -248,7 +199,7 @@ impl<'a> State<'a> {
             let (gained, lost) = (gained[chunk], lost[chunk]);
             for lane in 0..4 {
                 let over = excess[lane] + gained[lane] - lost[lane];
-                let penalty = weight[lane] * (over + self.step * unit[lane]);
+                let penalty = weight[lane] * (over + self.fixed_charge * unit[lane]);
                 // A mask, as a branch here is mispredicted half the time.
                 sums[lane] += f64::from_bits(penalty.to_bits() & u64::from(over > 0.0).wrapping_neg());
             }
@@ -271,18 +222,18 @@ impl<'a> State<'a> {
 
     /// What `slot` costs on `node`, its role aside.
     #[inline]
-    pub(crate) fn move_price(&self, slot: &Slot, node: NodeId) -> f64 {
+    pub(crate) fn move_cost(&self, slot: &Slot, node: NodeId) -> f64 {
         let problem = self.dense.problem;
         if node == slot.home || node == NOWHERE {
             return 0.0;
         }
         let may_cross = problem.cluster_move_cost.0 > 0 && slot.home != NOWHERE;
         let crosses = may_cross && problem.nodes[slot.home].cluster != problem.nodes[node].cluster;
-        slot.move_price + if crosses { problem.cluster_move_cost.0 as f64 } else { 0.0 }
+        slot.move_cost + if crosses { problem.cluster_move_cost.0 as f64 } else { 0.0 }
     }
 
     /// What `slot` costs as the primary.
-    pub(crate) fn role_price(&self, slot: &Slot) -> f64 {
+    pub(crate) fn swap_cost(&self, slot: &Slot) -> f64 {
         if slot.swaps { self.dense.problem.swap_cost.0 as f64 } else { 0.0 }
     }
 
@@ -305,8 +256,7 @@ impl<'a> State<'a> {
             return 0.0;
         }
         let sign = if enters { 1.0 } else { -1.0 };
-        self.cost +=
-            sign * (self.move_price(&slot, slot.node) + if slot.primary { self.role_price(&slot) } else { 0.0 });
+        self.cost += sign * (self.move_cost(&slot, slot.node) + if slot.primary { self.swap_cost(&slot) } else { 0.0 });
         let residents = &mut self.residents[slot.node];
         if enters {
             self.slots[id].position = residents.len() as u32;
@@ -342,16 +292,16 @@ impl<'a> State<'a> {
             _ => slot.home,
         };
         for (side, node) in [slot.node, relieved].into_iter().enumerate().filter(|&(_, node)| node != NOWHERE) {
-            let list = &mut self.deviants[node];
+            let list = &mut self.changes_at[node];
             if enters {
-                self.deviant_places[id][side] = list.len() as u32;
+                self.change_positions[id][side] = list.len() as u32;
                 list.push(id as u32);
                 continue;
             }
-            let place = std::mem::replace(&mut self.deviant_places[id][side], u32::MAX);
+            let place = std::mem::replace(&mut self.change_positions[id][side], u32::MAX);
             list.swap_remove(place as usize);
             if let Some(&other) = list.get(place as usize) {
-                let places = &mut self.deviant_places[other as usize];
+                let places = &mut self.change_positions[other as usize];
                 let is_on_node = self.slots[other as usize].node == node && places[0] as usize == list.len();
                 places[usize::from(!is_on_node)] = place;
             }
@@ -382,4 +332,13 @@ impl<'a> State<'a> {
         self.work += self.slots.len() as u64;
         self.commit();
     }
+}
+
+/// How a breach that no move relieves gains weight.
+#[derive(Clone, Copy)]
+pub(crate) enum WeightUpdate {
+    /// By this factor. Weights follow what room is worth at each node, which keeps the cost low while there is some room.
+    Multiplicative(f64),
+    /// By this price for a typical load, which itself grows. Weights stay comparable, which finds the last bit of room.
+    Additive(f64),
 }

@@ -194,7 +194,7 @@ impl<'a> Tree<'a> {
         }
         // A whole mix that still does not close its branch has left out something that matters.
         if is_leaf && *rounds > 10 {
-            troubled.extend(suggestion.partitions().chain(self.context.presolve.unsettled.iter().copied()));
+            troubled.extend(suggestion.partitions().chain(self.context.presolve.must_change.iter().copied()));
         }
         self.context.suggest(suggestion);
         let most = if is_leaf { usize::MAX } else { self.routes_left };

@@ -153,7 +153,7 @@ impl<'a> Relaxation<'a> {
                 }
             }
         }
-        for &id in &context.presolve.unsettled {
+        for &id in &context.presolve.must_change {
             relaxation.touch(id);
             relaxation.tolls += relaxation.toll(id);
             if has_fixed_counts && problem.service_of(id).target == Target::EveryNode {

@@ -2,9 +2,9 @@
 
 use quorate_models::{PartitionId, Rule};
 
-use super::choices::{Choice, Choices, total};
 use super::{Encoder, broken};
-use crate::linear::model::Sum;
+use crate::formulation::choices::{Choice, Choices, total};
+use crate::formulation::model::Sum;
 
 impl Encoder<'_> {
     pub(super) fn add_affinity(&mut self, id: PartitionId, all: &[Choices]) {

@@ -5,18 +5,17 @@ use std::collections::BTreeMap;
 use quorate_models::{GroupId, GroupMetric, MetricId, NodeId, Objective, Rule, Violation};
 
 use super::Encoder;
-use super::choices::{Source, total};
-use super::nodes::{Guest, load_of};
+use crate::formulation::choices::{NodeChoices, Source, load_of, total};
+use crate::formulation::model::{Int, Origin, Sum};
 use crate::linear::Halt;
-use crate::linear::model::{Int, Origin, Sum};
 
 /// What groups add to the load of their replicas.
 type Surcharges = BTreeMap<(NodeId, MetricId), Sum>;
 
 impl Encoder<'_> {
-    pub(super) fn add_groups(&mut self, guests: &[Vec<Guest>]) -> Result<Surcharges, Halt> {
+    pub(super) fn add_groups(&mut self, guests: &[Vec<NodeChoices>]) -> Result<Surcharges, Halt> {
         let problem = self.problem;
-        let mut members: Vec<BTreeMap<NodeId, Vec<Guest>>> = vec![BTreeMap::new(); problem.groups.len()];
+        let mut members: Vec<BTreeMap<NodeId, Vec<NodeChoices>>> = vec![BTreeMap::new(); problem.groups.len()];
         for (node, guests) in problem.node_ids().zip(guests) {
             for &guest in guests {
                 for &group in &problem.service_of(guest.0.id).groups {
@@ -43,14 +42,14 @@ impl Encoder<'_> {
             if let Some(most) = group.maximum_nodes {
                 self.model.at_most(Violation::new(Rule::MaximumNodes).group(id), hosts, Int::from(most));
             }
-            let everywhere: Vec<Guest> = members.values().flatten().copied().collect();
+            let everywhere: Vec<NodeChoices> = members.values().flatten().copied().collect();
             group.metrics.iter().for_each(|limit| self.add_total_capacity(id, limit, &everywhere));
         }
         Ok(surcharges)
     }
 
     /// Returns a variable that is 1 exactly if one of `guests` has a replica.
-    fn add_host(&mut self, guests: &[Guest]) -> Sum {
+    fn add_host(&mut self, guests: &[NodeChoices]) -> Sum {
         let (hosted, mut replicas) = (self.model.integer(1), Sum::default());
         for &(own, here) in guests {
             self.model.at_most(Origin::Definition, total(here), hosted.clone() * own.per_node);
@@ -76,7 +75,7 @@ impl Encoder<'_> {
         unused
     }
 
-    fn add_total_capacity(&mut self, id: GroupId, limit: &GroupMetric, guests: &[Guest]) {
+    fn add_total_capacity(&mut self, id: GroupId, limit: &GroupMetric, guests: &[NodeChoices]) {
         let Some(capacity) = limit.total_capacity.map(Int::from) else { return };
         let load = load_of(self.problem, guests, limit.metric);
         let spare = (self.model.range(&load).1 - capacity).max(0);

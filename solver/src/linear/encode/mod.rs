@@ -5,7 +5,6 @@
 
 mod affinity;
 mod balance;
-mod choices;
 mod groups;
 mod nodes;
 mod partition;
@@ -13,11 +12,11 @@ mod spread;
 
 use quorate_models::{Layout, Objective, PartitionId, Problem, Rule, Values, Violation};
 
-pub(super) use choices::{Choices, Source, variable_count};
+use crate::formulation::choices::Choices;
 
 use super::Halt;
 use super::count::Counts;
-use super::model::{Int, Model, Origin, Sum, Var};
+use crate::formulation::model::{Int, Model, Origin, Sum, Var};
 
 /// What the model's placement variables mean, by partition.
 pub(super) struct Key(pub(super) Vec<Choices>);

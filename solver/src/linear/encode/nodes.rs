@@ -2,14 +2,11 @@
 
 use quorate_models::{Capacity, MetricId, NodeId, Objective, Problem, Rule};
 
-use super::choices::{Choice, Choices, total};
 use super::{Encoder, broken};
+use crate::formulation::choices::{Choices, NodeChoices, load_of, total};
+use crate::formulation::model::{Int, Origin, Sum};
 use crate::linear::Halt;
 use crate::linear::count::load_limit;
-use crate::linear::model::{Int, Origin, Sum};
-
-/// One partition's choices on one node.
-pub(super) type Guest<'a> = (&'a Choices, &'a [Choice]);
 
 /// One metric's load on one node.
 #[derive(Default)]
@@ -22,7 +19,7 @@ pub(super) struct Load {
 impl Encoder<'_> {
     pub(super) fn add_nodes(&mut self, all: &[Choices]) -> Result<(), Halt> {
         let problem = self.problem;
-        let mut guests: Vec<Vec<Guest>> = vec![Vec::new(); problem.nodes.len()];
+        let mut guests: Vec<Vec<NodeChoices>> = vec![Vec::new(); problem.nodes.len()];
         for own in all {
             own.by_node().for_each(|(node, here)| guests[node].push((own, here)));
         }
@@ -50,7 +47,7 @@ impl Encoder<'_> {
     }
 
     /// Returns a sum that is 1 if `node` holds a replica; a plain 1 where nothing counts nodes.
-    fn add_guests(&mut self, node: NodeId, guests: &[Guest]) -> Sum {
+    fn add_guests(&mut self, node: NodeId, guests: &[NodeChoices]) -> Sum {
         let used = if self.needs(Objective::Nodes) { self.model.integer(!guests.is_empty()) } else { Sum::from(1) };
         for &(own, here) in guests {
             self.model.at_most(broken(Rule::OnePerNode, own.id).node(node), total(here), used.clone() * own.per_node);
@@ -101,12 +98,6 @@ impl Encoder<'_> {
         self.measure(Objective::Peak, peak);
         Ok(())
     }
-}
-
-/// The load of the replicas of `guests` alone.
-pub(super) fn load_of(problem: &Problem, guests: &[Guest], metric: MetricId) -> Sum {
-    let choices = guests.iter().flat_map(|&(_, here)| here);
-    Sum::weighted(choices.map(|choice| (choice.var, problem.load(choice.load)[metric].into())))
 }
 
 /// Each load that has a capacity, with it.

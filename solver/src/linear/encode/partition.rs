@@ -2,9 +2,9 @@
 
 use quorate_models::{CountRange, NodeState, Objective, PartitionId, Rule, Tree};
 
-use super::choices::{Choice, Choices, Source};
 use super::{Encoder, broken};
-use crate::linear::model::{Int, Origin, Sum};
+use crate::formulation::choices::{Choice, Choices, Source};
+use crate::formulation::model::{Int, Origin, Sum};
 
 impl Encoder<'_> {
     /// Rules `eligibility`, `arrival` and those on roles need no rows: what breaks them gets no variable.

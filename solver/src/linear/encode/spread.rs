@@ -2,10 +2,10 @@
 
 use quorate_models::{DomainId, Rule, Spread, Tree, Violation};
 
-use super::choices::Choices;
 use super::{Encoder, broken};
+use crate::formulation::choices::Choices;
+use crate::formulation::model::Sum;
 use crate::linear::count::escapes_limits;
-use crate::linear::model::Sum;
 
 impl Encoder<'_> {
     pub(super) fn add_spread(&mut self, own: &Choices, tree: Tree) {

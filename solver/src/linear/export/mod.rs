@@ -11,9 +11,10 @@ use quorate_models::{NodeId, Objective, Problem};
 
 use super::cnf::{Cnf, MOST_CLAUSES};
 use super::count::Counts;
-use super::encode::{Goal, Key, Source, encode};
-use super::model::Var;
+use super::encode::{Goal, Key, encode};
 use super::{Halt, size};
+use crate::formulation::choices::Source;
+use crate::formulation::model::Var;
 use crate::{Options, SharedState, SolveError, Status};
 use table::Table;
 
@@ -42,10 +43,10 @@ pub enum Format {
 pub fn export(problem: &Problem, options: &Options, format: Format, out: &mut impl Write) -> Result<(), SolveError> {
     let shared = SharedState::new(problem, options);
     let most = if format == Format::Cnf { size::MOST_FOR_VARISAT } else { size::MOST_FOR_EXPORT };
-    Halt::settle(size::check(&shared, most))?;
+    Halt::into_result(size::check(&shared, most))?;
     let writing = TIME_PER_TERM * size::count_terms(&shared) as u32 * if format == Format::Cnf { 10 } else { 1 };
     let (goal, notes) = last_stage(&shared, format, options.time_limit - writing.min(options.time_limit / 2))?;
-    Halt::settle(write(problem, goal, notes, format, out))
+    Halt::into_result(write(problem, goal, notes, format, out))
 }
 
 /// The goal of the file, and the comments that explain it.

@@ -2,7 +2,7 @@
 
 use quorate_models::Objective;
 
-use crate::linear::model::{Int, Model, Origin, Sum, Var};
+use crate::formulation::model::{Int, Model, Origin, Sum, Var};
 
 pub(super) struct Table {
     pub(super) uppers: Vec<Int>,

@@ -7,21 +7,22 @@ use quorate_models::NodeId;
 use smallvec::SmallVec;
 
 use super::moves::Move;
-use super::state::{NOWHERE, SlotId, State};
+use super::state::State;
+use crate::dense::slots::{NOWHERE, SlotId};
 
 /// How widely to look.
 #[derive(Clone, Copy)]
-pub(crate) struct Reach {
+pub(crate) struct Breadth {
     /// Replicas of the node that are considered at all.
     pub(crate) residents: usize,
     /// The most promising of those, for which destinations are sought.
-    pub(crate) leavers: usize,
+    pub(crate) candidates: usize,
     pub(crate) destinations: usize,
     /// Replicas of each destination that may come back in exchange.
     pub(crate) partners: usize,
 }
 
-pub(crate) struct Best {
+pub(crate) struct BestMove {
     pub(crate) step: Option<Move>,
     pub(crate) change: f64,
 }
@@ -29,8 +30,14 @@ pub(crate) struct Best {
 impl State<'_> {
     /// The best move found that takes load off `node` and changes the energy by less than `below`.
     /// The replica `spared` stays as it is.
-    pub(crate) fn best_relief(&mut self, node: NodeId, reach: Reach, below: f64, spared: Option<SlotId>) -> Best {
-        let mut best = Best { step: None, change: below };
+    pub(crate) fn best_move_off(
+        &mut self,
+        node: NodeId,
+        reach: Breadth,
+        below: f64,
+        spared: Option<SlotId>,
+    ) -> BestMove {
+        let mut best = BestMove { step: None, change: below };
         let mut leavers: SmallVec<[(f64, SlotId); 64]> = SmallVec::new();
         let count = self.residents[node].len();
         let offset = self.rng.usize(..count.max(1));
@@ -42,10 +49,10 @@ impl State<'_> {
             self.weigh_roles(id, &mut best);
             let slot = self.slots[id];
             let relief = self.penalty_delta(node, self.dense.no_load, slot.load());
-            let gain = relief + if slot.home == node { self.objective_weight * slot.move_price } else { 0.0 };
+            let gain = relief + if slot.home == node { self.objective_weight * slot.move_cost } else { 0.0 };
             if slot.home != node && slot.home != NOWHERE {
                 let change = relief + self.penalty_delta(slot.home, slot.load(), self.dense.no_load)
-                    - self.objective_weight * self.move_price(&slot, node);
+                    - self.objective_weight * self.move_cost(&slot, node);
                 self.consider(Move::Shift(id, slot.home), change, slot.coupled, &mut best);
             }
             if slot.movable && (gain < best.change || slot.coupled || reach.partners > 0) {
@@ -53,19 +60,19 @@ impl State<'_> {
             }
         }
         self.work += 2 * count.min(reach.residents) as u64;
-        if leavers.len() > reach.leavers {
-            leavers.select_nth_unstable_by(reach.leavers, |a, b| a.0.total_cmp(&b.0));
-            leavers.truncate(reach.leavers);
+        if leavers.len() > reach.candidates {
+            leavers.select_nth_unstable_by(reach.candidates, |a, b| a.0.total_cmp(&b.0));
+            leavers.truncate(reach.candidates);
         }
         leavers.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         for (_, id) in leavers {
-            self.weigh_destinations(id, reach, &mut best);
+            self.consider_destinations(id, reach, &mut best);
         }
         best
     }
 
     /// Considers each change of role that involves the replica.
-    fn weigh_roles(&mut self, id: SlotId, best: &mut Best) {
+    fn weigh_roles(&mut self, id: SlotId, best: &mut BestMove) {
         let slot = self.slots[id];
         if slot.loads.primary == slot.loads.secondary {
             return;
@@ -78,7 +85,7 @@ impl State<'_> {
             let other = self.slots[other_id];
             if other.node != NOWHERE && other.primary != slot.primary {
                 let (promoted, new, old) = if slot.primary { (other_id, &other, &slot) } else { (id, &slot, &other) };
-                let cost = self.objective_weight * (self.role_price(new) - self.role_price(old));
+                let cost = self.objective_weight * (self.swap_cost(new) - self.swap_cost(old));
                 let change = relief + cost + self.penalty_delta(other.node, other.loads.of(slot.primary), other.load());
                 self.consider(Move::Promote(promoted), change, slot.coupled, best);
                 self.work += 2;
@@ -86,11 +93,11 @@ impl State<'_> {
         }
     }
 
-    pub(crate) fn weigh_destinations(&mut self, id: SlotId, reach: Reach, best: &mut Best) {
+    pub(crate) fn consider_destinations(&mut self, id: SlotId, reach: Breadth, best: &mut BestMove) {
         let (dense, slot) = (self.dense, self.slots[id]);
         let relief = self.penalty_delta(slot.node, dense.no_load, slot.load());
-        let paid = self.move_price(&slot, slot.node);
-        let floor = relief + self.objective_weight * (slot.move_price - paid);
+        let paid = self.move_cost(&slot, slot.node);
+        let floor = relief + self.objective_weight * (slot.move_cost - paid);
         let cell = &dense.cells[dense.cell_of[slot.node] as usize];
         for attempt in 0..reach.destinations {
             if floor >= best.change && !slot.coupled && reach.partners == 0 {
@@ -106,7 +113,7 @@ impl State<'_> {
             if node == slot.node || !self.open[node.index()] {
                 continue;
             }
-            let cost = self.objective_weight * (self.move_price(&slot, node) - paid);
+            let cost = self.objective_weight * (self.move_cost(&slot, node) - paid);
             let penalty_delta = self.penalty_delta(node, slot.load(), dense.no_load);
             self.consider(Move::Shift(id, node), relief + cost + penalty_delta, slot.coupled, best);
             if reach.partners > 0 && self.may_shift(id, node) {
@@ -115,7 +122,7 @@ impl State<'_> {
         }
     }
 
-    fn weigh_partners(&mut self, id: SlotId, node: NodeId, cost: f64, most: usize, best: &mut Best) {
+    fn weigh_partners(&mut self, id: SlotId, node: NodeId, cost: f64, most: usize, best: &mut BestMove) {
         let (slot, count) = (self.slots[id], self.residents[node].len());
         let offset = self.rng.usize(..count.max(1));
         self.work += count.min(most) as u64;
@@ -124,7 +131,7 @@ impl State<'_> {
             let partner_id = self.residents[node][index] as usize;
             let partner = self.slots[partner_id];
             let change = cost
-                + self.objective_weight * (self.move_price(&partner, slot.node) - self.move_price(&partner, node))
+                + self.objective_weight * (self.move_cost(&partner, slot.node) - self.move_cost(&partner, node))
                 + self.penalty_delta(slot.node, partner.load(), slot.load());
             if change - self.penalties[node] < best.change {
                 let change = change + self.penalty_delta(node, slot.load(), partner.load());
@@ -136,28 +143,28 @@ impl State<'_> {
     }
 
     /// Considers trading a replica that has already moved to `node` for another that has moved, which costs nothing.
-    pub(crate) fn weigh_guests(&mut self, node: NodeId, destinations: usize, best: &mut Best) {
+    pub(crate) fn consider_free_exchanges(&mut self, node: NodeId, destinations: usize, best: &mut BestMove) {
         let is_guest = |state: &Self, id: &u32, node| {
             state.slots[*id as usize].node == node && state.slots[*id as usize].home != node
         };
         let guests: SmallVec<[u32; 16]> =
-            self.deviants[node].iter().filter(|id| is_guest(self, id, node)).take(16).copied().collect();
+            self.changes_at[node].iter().filter(|id| is_guest(self, id, node)).take(16).copied().collect();
         for _ in 0..if guests.is_empty() { 0 } else { destinations } {
             let other = NodeId::new(self.rng.usize(..self.residents.len()));
-            let partners: SmallVec<[u32; 16]> = self.deviants[other]
+            let partners: SmallVec<[u32; 16]> = self.changes_at[other]
                 .iter()
                 .filter(|id| other != node && is_guest(self, id, other))
                 .take(16)
                 .copied()
                 .collect();
-            self.work += (self.deviants[other].len() + partners.len() * guests.len()) as u64;
+            self.work += (self.changes_at[other].len() + partners.len() * guests.len()) as u64;
             for (&id, &partner_id) in guests.iter().flat_map(|id| partners.iter().map(move |partner| (id, partner))) {
                 let (slot, partner) = (self.slots[id as usize], self.slots[partner_id as usize]);
                 let change = self.penalty_delta(node, partner.load(), slot.load());
                 if change < 0.0 {
-                    let cost = self.move_price(&slot, other) - self.move_price(&slot, node)
-                        + self.move_price(&partner, node)
-                        - self.move_price(&partner, other);
+                    let cost = self.move_cost(&slot, other) - self.move_cost(&slot, node)
+                        + self.move_cost(&partner, node)
+                        - self.move_cost(&partner, other);
                     let change =
                         change + self.penalty_delta(other, slot.load(), partner.load()) + self.objective_weight * cost;
                     if change < best.change {
@@ -174,12 +181,12 @@ impl State<'_> {
     }
 
     /// Considers bringing load to a `node` that is below a lower limit.
-    pub(crate) fn weigh_arrivals(&mut self, node: NodeId, attempts: usize, best: &mut Best) {
+    pub(crate) fn consider_arrivals(&mut self, node: NodeId, attempts: usize, best: &mut BestMove) {
         for _ in 0..attempts {
             let id = self.rng.usize(..self.slots.len());
             let slot = self.slots[id];
             if slot.node != NOWHERE && slot.node != node {
-                let cost = self.objective_weight * (self.move_price(&slot, node) - self.move_price(&slot, slot.node));
+                let cost = self.objective_weight * (self.move_cost(&slot, node) - self.move_cost(&slot, slot.node));
                 let penalty_delta = self.penalty_delta(slot.node, self.dense.no_load, slot.load())
                     + self.penalty_delta(node, slot.load(), self.dense.no_load);
                 self.consider(Move::Shift(id, node), cost + penalty_delta, slot.coupled, best);
@@ -189,15 +196,28 @@ impl State<'_> {
     }
 
     #[inline]
-    pub(crate) fn consider(&mut self, step: Move, estimate: f64, coupled: bool, best: &mut Best) {
+    pub(crate) fn consider(&mut self, step: Move, estimate: f64, coupled: bool, best: &mut BestMove) {
         if (estimate < best.change || coupled)
             && self.allows(step)
-            && (self.barrier.is_none() || self.keeps_barrier(step))
+            && (self.hard_limits.is_none() || self.keeps_hard_limits(step))
         {
-            let change = if coupled { self.rehearse(step) } else { estimate };
+            let change = if coupled { self.evaluate(step) } else { estimate };
             if change < best.change {
-                *best = Best { step: Some(step), change };
+                *best = BestMove { step: Some(step), change };
             }
         }
+    }
+
+    /// Whether an allowed move keeps every tie and stays within the barrier.
+    pub(crate) fn keeps_hard_limits(&mut self, step: Move) -> bool {
+        let mark = self.mark();
+        self.perform(step);
+        let is_within = |node: NodeId| {
+            let limits = self.hard_limits.iter().flat_map(|barrier| barrier.of(node).as_flattened());
+            node == NOWHERE || limits.enumerate().all(|(lane, &limit)| self.load_on(node, lane) <= limit)
+        };
+        let keeps = self.side_constraints.violated.is_empty() && self.nodes_since(mark).all(is_within);
+        self.undo(mark);
+        keeps
     }
 }

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use quorate_models::{CountRange, LoadId, NodeId, Partition, PartitionId, Placement, Problem, Replica};
+use quorate_models::{CountRange, LoadId, MetricId, NodeId, Partition, PartitionId, Placement, Problem, Replica};
 
-use crate::linear::model::{Model, Sum, Var};
+use super::model::{Model, Sum, Var};
 
 /// Where the replicas of a choice come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::linear) enum Source {
+pub(crate) enum Source {
     /// The running replica with this index stays.
     Stay(u32),
     /// Running replicas of the class with this index move.
@@ -21,30 +21,30 @@ pub(in crate::linear) enum Source {
 
 /// A variable that counts the replicas from one source, on one node, in one role.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::linear) struct Choice {
-    pub(in crate::linear) var: Var,
-    pub(in crate::linear) source: Source,
+pub(crate) struct Choice {
+    pub(crate) var: Var,
+    pub(crate) source: Source,
     /// One of the replicas that it stands for.
-    pub(in crate::linear) replica: Replica,
-    pub(in crate::linear) load: LoadId,
+    pub(crate) replica: Replica,
+    pub(crate) load: LoadId,
 }
 
-pub(in crate::linear) struct Choices {
-    pub(in crate::linear) id: PartitionId,
+pub(crate) struct Choices {
+    pub(crate) id: PartitionId,
     /// In the order of their nodes.
-    pub(in crate::linear) list: Vec<Choice>,
+    pub(crate) list: Vec<Choice>,
     /// The indices of the running replicas in each class.
-    pub(in crate::linear) classes: Vec<Vec<u32>>,
+    pub(crate) classes: Vec<Vec<u32>>,
     /// The fewest and the most replicas.
-    pub(super) size: CountRange,
+    pub(crate) size: CountRange,
     /// 1 if the partition has a replica, else 0.
-    pub(super) present: Sum,
+    pub(crate) present: Sum,
     /// The most replicas on one node.
-    pub(super) per_node: u32,
+    pub(crate) per_node: u32,
 }
 
 impl Choices {
-    pub(super) fn new(problem: &Problem, id: PartitionId, count: CountRange, model: &mut Model) -> Self {
+    pub(crate) fn new(problem: &Problem, id: PartitionId, count: CountRange, model: &mut Model) -> Self {
         let (own, classes) = (&problem.partitions[id], classes(problem, id));
         let per_node = if problem.service_of(id).multiple_per_node { count.high } else { 1 };
         let mut list = Vec::new();
@@ -74,25 +74,25 @@ impl Choices {
     }
 
     /// How many replicas the choices that pass `test` place.
-    pub(super) fn count(&self, test: impl Fn(&Choice) -> bool) -> Sum {
+    pub(crate) fn count(&self, test: impl Fn(&Choice) -> bool) -> Sum {
         Sum::of(self.list.iter().filter(|choice| test(choice)).map(|choice| choice.var))
     }
 
     /// The choices on each node that has any.
-    pub(super) fn by_node(&self) -> impl Iterator<Item = (NodeId, &[Choice])> {
+    pub(crate) fn by_node(&self) -> impl Iterator<Item = (NodeId, &[Choice])> {
         self.list.chunk_by(|a, b| a.replica.node == b.replica.node).map(|here| (here[0].replica.node, here))
     }
 
-    pub(super) fn on(&self, node: NodeId) -> &[Choice] {
+    pub(crate) fn on(&self, node: NodeId) -> &[Choice] {
         let rest = &self.list[self.list.partition_point(|choice| choice.replica.node < node)..];
         &rest[..rest.partition_point(|choice| choice.replica.node == node)]
     }
 
-    pub(super) fn class_of(&self, index: u32) -> usize {
+    pub(crate) fn class_of(&self, index: u32) -> usize {
         self.classes.iter().position(|members| members.binary_search(&index).is_ok()).unwrap_or_default()
     }
 
-    pub(super) fn decode(&self, partition: &Partition, value: impl Fn(Var) -> u32) -> Placement {
+    pub(crate) fn decode(&self, partition: &Partition, value: impl Fn(Var) -> u32) -> Placement {
         let taken = self.list.iter().flat_map(|choice| std::iter::repeat_n(choice, value(choice.var) as usize));
         let mut taken: Vec<&Choice> = taken.collect();
         // Stayers take their own origin first; then a moving primary takes today's primary if it can.
@@ -114,7 +114,7 @@ impl Choices {
         placement
     }
 
-    pub(super) fn assign(&self, partition: &Partition, placement: &[Replica]) -> Vec<(Var, u32)> {
+    pub(crate) fn assign(&self, partition: &Partition, placement: &[Replica]) -> Vec<(Var, u32)> {
         let mut counts = BTreeMap::new();
         for &replica in placement {
             let source = match replica.origin {
@@ -131,7 +131,7 @@ impl Choices {
 }
 
 /// How many replicas `choices` place.
-pub(super) fn total(choices: &[Choice]) -> Sum {
+pub(crate) fn total(choices: &[Choice]) -> Sum {
     Sum::of(choices.iter().map(|choice| choice.var))
 }
 
@@ -147,10 +147,19 @@ fn classes(problem: &Problem, id: PartitionId) -> Vec<Vec<u32>> {
 }
 
 /// About how many variables partition `id` gets, without making any.
-pub(in crate::linear) fn variable_count(problem: &Problem, id: PartitionId, pool_size: usize) -> usize {
+pub(crate) fn variable_count(problem: &Problem, id: PartitionId, pool_size: usize) -> usize {
     let own = &problem.partitions[id];
     let roles = 1 + usize::from(problem.service_of(id).stateful);
     let new = if own.running.is_empty() { roles } else { usize::from(own.wanted > own.kept) };
     let may_move = |members: &&Vec<u32>| problem.may_move(id, own.running[members[0] as usize].node);
     (classes(problem, id).iter().filter(may_move).count() * roles + new) * pool_size + own.running.len() + 1
+}
+
+/// One partition's choices on one node.
+pub(crate) type NodeChoices<'a> = (&'a Choices, &'a [Choice]);
+
+/// The load of the replicas of `guests` alone.
+pub(crate) fn load_of(problem: &Problem, guests: &[NodeChoices], metric: MetricId) -> Sum {
+    let choices = guests.iter().flat_map(|&(_, here)| here);
+    Sum::weighted(choices.map(|choice| (choice.var, problem.load(choice.load)[metric].into())))
 }

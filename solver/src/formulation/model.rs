@@ -5,22 +5,22 @@ use std::ops::{Add, AddAssign, Mul, Sub};
 use quorate_models::{Objective, Violation};
 
 /// Wide enough for any load times any factor.
-pub(super) type Int = i128;
+pub(crate) type Int = i128;
 
 /// A variable, by index. It takes the whole numbers from 0 to its upper bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Var(pub(super) usize);
+pub(crate) struct Var(pub(crate) usize);
 
 /// A weighted sum of variables, plus a constant.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Sum {
-    pub(super) terms: Vec<(Var, Int)>,
-    pub(super) constant: Int,
+pub(crate) struct Sum {
+    pub(crate) terms: Vec<(Var, Int)>,
+    pub(crate) constant: Int,
 }
 
 /// Why a row is there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     /// A layout that breaks the row has this violation.
     Rule(Violation),
     /// The row measures this objective, or holds it under its ceiling.
@@ -31,37 +31,37 @@ pub(super) enum Origin {
 
 /// `low <= terms <= high`, with each variable at most once. A side that always holds is `None`.
 #[derive(Clone, Debug)]
-pub(super) struct Row {
-    pub(super) origin: Origin,
-    pub(super) low: Option<Int>,
-    pub(super) terms: Vec<(Var, Int)>,
-    pub(super) high: Option<Int>,
+pub(crate) struct Row {
+    pub(crate) origin: Origin,
+    pub(crate) low: Option<Int>,
+    pub(crate) terms: Vec<(Var, Int)>,
+    pub(crate) high: Option<Int>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Model {
+pub(crate) struct Model {
     /// The upper bound of each variable.
-    pub(super) uppers: Vec<Int>,
-    pub(super) rows: Vec<Row>,
+    pub(crate) uppers: Vec<Int>,
+    pub(crate) rows: Vec<Row>,
     /// What to minimise.
-    pub(super) objective: Sum,
+    pub(crate) objective: Sum,
     /// Whether some row cannot hold, whatever the others say.
-    pub(super) is_contradictory: bool,
+    pub(crate) is_contradictory: bool,
 }
 
 impl Model {
-    pub(super) fn variable(&mut self, upper: impl Into<Int>) -> Var {
+    pub(crate) fn variable(&mut self, upper: impl Into<Int>) -> Var {
         self.uppers.push(upper.into());
         Var(self.uppers.len() - 1)
     }
 
     /// A new variable, as a sum.
-    pub(super) fn integer(&mut self, upper: impl Into<Int>) -> Sum {
+    pub(crate) fn integer(&mut self, upper: impl Into<Int>) -> Sum {
         self.variable(upper).into()
     }
 
     /// The lowest and the highest value that the variables' bounds allow `sum`.
-    pub(super) fn range(&self, sum: &Sum) -> (Int, Int) {
+    pub(crate) fn range(&self, sum: &Sum) -> (Int, Int) {
         sum.terms.iter().fold((sum.constant, sum.constant), |(least, most), &(var, weight)| {
             let extreme = weight * self.uppers[var.0];
             (least + extreme.min(0), most + extreme.max(0))
@@ -69,17 +69,17 @@ impl Model {
     }
 
     /// Requires `left <= right`.
-    pub(super) fn at_most(&mut self, origin: impl Into<Origin>, left: impl Into<Sum>, right: impl Into<Sum>) {
+    pub(crate) fn at_most(&mut self, origin: impl Into<Origin>, left: impl Into<Sum>, right: impl Into<Sum>) {
         self.require(origin.into(), None, left.into() - right, Some(0));
     }
 
     /// Requires `low <= sum <= high`.
-    pub(super) fn between(&mut self, origin: impl Into<Origin>, low: impl Into<Int>, sum: Sum, high: impl Into<Int>) {
+    pub(crate) fn between(&mut self, origin: impl Into<Origin>, low: impl Into<Int>, sum: Sum, high: impl Into<Int>) {
         self.require(origin.into(), Some(low.into()), sum, Some(high.into()));
     }
 
     /// Adds the row in lowest terms, unless it always holds.
-    pub(super) fn require(&mut self, origin: Origin, low: Option<Int>, mut sum: Sum, high: Option<Int>) {
+    pub(crate) fn require(&mut self, origin: Origin, low: Option<Int>, mut sum: Sum, high: Option<Int>) {
         self.simplify(&mut sum);
         let (least, most) = self.range(&sum);
         let (low, high) = (low.filter(|&low| low > least), high.filter(|&high| high < most));
@@ -94,7 +94,7 @@ impl Model {
     }
 
     /// Merges the terms of each variable, and drops those that are always zero.
-    pub(super) fn simplify(&self, sum: &mut Sum) {
+    pub(crate) fn simplify(&self, sum: &mut Sum) {
         sum.terms.sort_by_key(|&(var, _)| var);
         sum.terms.dedup_by(|later, earlier| {
             let is_same = later.0 == earlier.0;
@@ -109,21 +109,21 @@ impl Model {
 
 impl Sum {
     /// The plain sum of `variables`.
-    pub(super) fn of(variables: impl IntoIterator<Item = Var>) -> Self {
+    pub(crate) fn of(variables: impl IntoIterator<Item = Var>) -> Self {
         Self::weighted(variables.into_iter().map(|var| (var, 1)))
     }
 
-    pub(super) fn weighted(terms: impl IntoIterator<Item = (Var, Int)>) -> Self {
+    pub(crate) fn weighted(terms: impl IntoIterator<Item = (Var, Int)>) -> Self {
         Self { terms: terms.into_iter().filter(|&(_, weight)| weight != 0).collect(), constant: 0 }
     }
 
     /// The opposite of a sum that is 0 or 1.
-    pub(super) fn negated(&self) -> Self {
+    pub(crate) fn negated(&self) -> Self {
         Self::from(1) - self
     }
 
     /// Divides the weights, but not the constant, by their greatest common divisor, and returns that.
-    pub(super) fn reduce(&mut self) -> Int {
+    pub(crate) fn reduce(&mut self) -> Int {
         let mut divisor = 0;
         for &(_, weight) in &self.terms {
             let mut rest = weight.abs();
