@@ -4,7 +4,8 @@
 //! matters only through the nodes that it is too large for. Thousands of partitions so take a few questions.
 
 use quorate_models::{
-    GroupId, Layout, LoadId, NodeId, NodeSet, PartitionId, Problem, RoleLoads, Rule, ServiceId, Spread, Target, check,
+    CouplingId, Form, GroupId, Layout, LoadId, NodeId, NodeSet, PartitionId, Problem, RoleLoads, Rule, ServiceId,
+    Spread, Target, check,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -21,10 +22,21 @@ struct Likeness {
     target: Target,
     counts: [u32; 4],
     flags: [bool; 3],
-    groups: SmallVec<[GroupId; 2]>,
-    parent: Option<(PartitionId, bool)>,
+    bonds: SmallVec<[Bond; 2]>,
     sizes: [Size; 2],
     homes: Vec<(NodeId, bool, Option<RoleLoads>)>,
+}
+
+/// A coupling that bears on a partition when it is alone, or alone with its parent.
+#[derive(PartialEq, Eq, Hash)]
+enum Bond {
+    Group(GroupId),
+    Parent {
+        parent: PartitionId,
+        aligned: bool,
+    },
+    /// A sharing limit among the partition's own replicas. It may count the members of each service differently.
+    Sharing(CouplingId, ServiceId),
 }
 
 /// For each metric, how many of the distinct limits a load is above; or the load itself, where loads add up.
@@ -70,11 +82,11 @@ impl Sorter<'_> {
     fn troubled(&self) -> Vec<PartitionId> {
         let problem = self.subject.problem;
         let mut is_broken = vec![false; problem.partitions.len()];
-        let mut is_group_broken = vec![false; problem.groups.len()];
+        let mut is_coupling_broken = vec![false; problem.couplings().len()];
         let mut overloaded = NodeSet::with_capacity(problem.nodes.len());
         for violation in check(problem, &Layout::today(problem)).violations {
             violation.partition.into_iter().for_each(|id| is_broken[id] = true);
-            violation.group.into_iter().for_each(|id| is_group_broken[id] = true);
+            violation.coupling.into_iter().for_each(|id| is_coupling_broken[id] = true);
             overloaded.extend(violation.node.filter(|_| violation.rule == Rule::Capacity).map(NodeId::index));
         }
         let is_short = |id: PartitionId| problem.partitions[id].kept < problem.partitions[id].wanted;
@@ -87,7 +99,7 @@ impl Sorter<'_> {
             is_broken[id]
                 || is_short(id)
                 || may_misfit(id)
-                || service.groups.iter().any(|&group| is_group_broken[group])
+                || problem.couplings_of(id).iter().any(|&coupling| is_coupling_broken[coupling])
                 || service.affinity.is_some_and(|tie| is_broken[tie.parent] || is_short(tie.parent))
         };
         problem.partition_ids().filter(is_troubled).collect()
@@ -117,8 +129,7 @@ impl Sorter<'_> {
             target: service.target,
             counts: [partition.wanted, partition.kept, problem.least_count(id), service.minimum],
             flags: [service.stateful, service.multiple_per_node, partition.primary.is_some() && !homes.is_empty()],
-            groups: service.groups.clone(),
-            parent: service.affinity.map(|affinity| (affinity.parent, affinity.aligned)),
+            bonds: bonds(problem, id),
             sizes,
             homes,
         }
@@ -133,13 +144,28 @@ impl Sorter<'_> {
     fn is_plain(&self, id: PartitionId) -> bool {
         let (problem, own) = (self.subject.problem, &self.subject.problem.partitions[id]);
         let mut loads = own.running.iter().map(|running| running.loads).chain([own.fresh]);
-        !adds_up(problem, id) && problem.service_of(id).affinity.is_none() && loads.all(|loads| self.is_small(loads))
+        !adds_up(problem, id) && bonds(problem, id).is_empty() && loads.all(|loads| self.is_small(loads))
     }
 
     /// Whether a replica with `loads` fits on any empty node.
     fn is_small(&self, loads: RoleLoads) -> bool {
         [loads.secondary, loads.primary].into_iter().flat_map(|load| self.ranks(load)).all(|rank| rank == 0)
     }
+}
+
+fn bonds(problem: &Problem, id: PartitionId) -> SmallVec<[Bond; 2]> {
+    let binding_alone =
+        if problem.sharing_limits_of(id).is_empty() { Vec::new() } else { problem.couplings_among([id]) };
+    let bond = |&coupling: &CouplingId| match problem.couplings()[coupling].form() {
+        Form::Group(group) => Some(Bond::Group(group.id)),
+        Form::Affinity(pair) => (pair.child() == id)
+            .then_some(Bond::Parent { parent: pair.affinity.parent, aligned: pair.affinity.aligned }),
+        Form::Sharing(_) => binding_alone
+            .binary_search(&coupling)
+            .is_ok()
+            .then_some(Bond::Sharing(coupling, problem.partitions[id].service)),
+    };
+    problem.couplings_of(id).iter().filter_map(bond).collect()
 }
 
 /// Whether a limit can hold several of the partition's replicas, or a group's charges, at once.

@@ -1,7 +1,9 @@
 //! A change to a problem file, and the trial that confirms it.
 
 use quorate_models::description::{self, DomainRule};
-use quorate_models::{Cost, Description, Layout, MetricId, NodeId, NodeState, PartitionId, Problem, ServiceId, Target};
+use quorate_models::{
+    Cost, Description, Layout, MetricId, NodeId, NodeState, PartitionId, Problem, Rule, ServiceId, Target,
+};
 use rustc_hash::FxHashSet;
 
 use super::oracle::Oracle;
@@ -27,8 +29,8 @@ pub enum Change {
     Unblock { services: Vec<ServiceId>, nodes: Vec<NodeId> },
     /// Allow the moves to cost this much.
     RaiseBudget { to: Cost },
-    /// Free `services` from their parents.
-    DropAffinity { services: Vec<ServiceId> },
+    /// Drop what `services` ask of other services under `rule`, such as their affinity.
+    DropRule { rule: Rule, services: Vec<ServiceId> },
     /// Let the applications of `services` use `by` more nodes.
     RaiseMaximumNodes { services: Vec<ServiceId>, by: u32 },
     /// Add `by` to each capacity, for a node and in all, of the applications of `services`.
@@ -63,7 +65,7 @@ impl Change {
                 chosen.for_each(|service| service.blocked_nodes.retain(|name| !freed.contains(name)));
             }
             Self::RaiseBudget { .. } => {}
-            Self::DropAffinity { .. } => chosen.for_each(|service| service.affinity = None),
+            Self::DropRule { rule, .. } => chosen.for_each(|service| service.retain_references(|own, _| own != *rule)),
             Self::RaiseMaximumNodes { by, .. } => owners
                 .filter(|owner| owner.maximum_nodes > 0)
                 .for_each(|owner| owner.maximum_nodes = owner.maximum_nodes.saturating_add(*by)),
@@ -82,10 +84,10 @@ impl Change {
             Self::LowerTarget { services, .. }
             | Self::UseDomainRule { services, .. }
             | Self::Unblock { services, .. }
-            | Self::DropAffinity { services }
+            | Self::DropRule { services, .. }
             | Self::RaiseMaximumNodes { services, .. }
             | Self::RaiseApplicationCapacity { services, .. } => services,
-            _ => &[],
+            Self::AddNodes { .. } | Self::RaiseCapacity { .. } | Self::BringUp { .. } | Self::RaiseBudget { .. } => &[],
         }
     }
 }
@@ -113,7 +115,7 @@ impl<'a> Trial<'a> {
             partitions.push((services.len() - 1, id.index() - service.partitions.start, cap));
         }
         let present: FxHashSet<_> = asked.iter().map(|&(id, _)| &problem.service_of(id).name).collect();
-        services.iter_mut().for_each(|service| drop(service.affinity.take_if(|tie| !present.contains(&tie.parent))));
+        services.iter_mut().for_each(|service| service.retain_references(|_, name| present.contains(&*name)));
         let description = Description {
             version: whole.version,
             settings: whole.settings.clone(),

@@ -1,7 +1,7 @@
 //! A proved conflict, cut down to the rules and partitions that it needs.
 
 use quorate_models::{
-    Cost, DomainId, Layout, MetricId, NodeId, NodeSet, PartitionId, Placement, Problem, Replica, ServiceId, Tree,
+    Cost, DomainId, Layout, MetricId, NodeId, NodeSet, PartitionId, Placement, Problem, Replica, Rule, ServiceId, Tree,
     Violation, check_partition,
 };
 use rustc_hash::FxHashSet;
@@ -142,6 +142,11 @@ impl Refuted {
         if is_intricate && !self.question.holds(Premise::Budget) {
             let oracle = oracle.within(2 * oracle.patience(subject.problem));
             self.drop_partitions(subject, &oracle);
+            // A coupling goes with its members, even where there was no time to find that it is not needed.
+            let left = subject.coupling_rules(&self.question.partitions);
+            self.question
+                .premises
+                .retain(|premise| !matches!(premise, Premise::Coupling(rule) if !left.contains(rule)));
             core = self.core(subject, &oracle).unwrap_or_default();
         }
         let citations = self.cite(subject, &core);
@@ -180,8 +185,10 @@ impl Refuted {
         let Some(core) = self.core(subject, oracle) else { return };
         let mut narrower = self.question.clone();
         narrower.premises.retain(|&premise| {
-            use Premise::*;
-            let has_rows = matches!(premise, Spread(_) | Capacity(_) | Budget | Affinity | MaximumNodes);
+            let has_rows = match premise {
+                Premise::Coupling(rule) => rule != Rule::ApplicationCapacity,
+                _ => matches!(premise, Premise::Spread(_) | Premise::Capacity(_) | Premise::Budget),
+            };
             !has_rows || core.iter().any(|row| is_row_of(row, premise))
         });
         if narrower.premises.len() < self.question.premises.len() {

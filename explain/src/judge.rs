@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use quorate_models::{
-    Cost, GroupId, Layout, NodeId, NodeLoads, Objective, PartitionId, Placement, Problem, Replica, Rule, Violation,
-    check, check_affinity, check_partition,
+    AffinityPair, Cost, Form, GroupId, GroupMembers, Layout, NodeId, NodeLoads, Objective, PartitionId, Placement,
+    Problem, Replica, Residents, Rule, Violation, check, check_partition,
 };
 
 pub(super) struct Judge<'a> {
@@ -12,8 +12,9 @@ pub(super) struct Judge<'a> {
     layout: &'a Layout,
     id: PartitionId,
     budget: Option<Cost>,
-    /// The partition, and those that follow it.
-    tied: Vec<PartitionId>,
+    /// The pairs in which the partition is the child or the parent.
+    affinities: Vec<&'a AffinityPair>,
+    residents: Residents<'a>,
     /// The loads and the move cost of the other partitions.
     others: NodeLoads,
     spent: u64,
@@ -28,39 +29,41 @@ struct GroupShare {
     totals: Vec<(u64, bool)>,
 }
 
+impl GroupShare {
+    /// `layout` and its `loads` lack the partition that is judged.
+    fn new(problem: &Problem, members: &GroupMembers, layout: &Layout, loads: &NodeLoads) -> Self {
+        let limits = &problem.groups[members.id].metrics;
+        let mut totals = vec![(0, false); limits.len()];
+        for &member in &members.partitions {
+            for &replica in &layout.placements[member] {
+                let load = problem.load(problem.partitions[member].load_of(replica));
+                for ((total, grows), amount) in totals.iter_mut().zip(limits.iter().map(|own| load[own.metric])) {
+                    *total += u64::from(amount);
+                    *grows |= replica.origin.is_none() && amount > 0;
+                }
+            }
+        }
+        let hosts = loads.hosted.keys().filter(|&&(group, _)| group == members.id).count() as u64;
+        Self { id: members.id, hosts, totals }
+    }
+}
+
 impl<'a> Judge<'a> {
     pub(super) fn new(problem: &'a Problem, layout: &'a Layout, id: PartitionId, budget: Option<Cost>) -> Self {
-        let follows = |other: &PartitionId| problem.service_of(*other).affinity.is_some_and(|tie| tie.parent == id);
-        let tied = problem.partition_ids().filter(follows).chain([id]).collect();
         let mut without = layout.clone();
         without.placements[id].clear();
         let report = check(problem, &without);
-        let share = |&group: &GroupId| {
-            let limits = &problem.groups[group].metrics;
-            let mut totals = vec![(0, false); limits.len()];
-            for member in problem.partition_ids().filter(|&other| problem.service_of(other).groups.contains(&group)) {
-                for &replica in &without.placements[member] {
-                    let load = problem.load(problem.partitions[member].load_of(replica));
-                    for ((total, grows), amount) in totals.iter_mut().zip(limits.iter().map(|own| load[own.metric])) {
-                        (*total, *grows) =
-                            (*total + u64::from(amount), *grows || (replica.origin.is_none() && amount > 0));
-                    }
-                }
+        let (mut affinities, mut groups) = (Vec::new(), Vec::new());
+        for &coupling in problem.couplings_of(id) {
+            match problem.couplings()[coupling].form() {
+                Form::Affinity(pair) => affinities.push(pair),
+                Form::Group(members) => groups.push(GroupShare::new(problem, members, &without, &report.loads)),
+                // The residents find these themselves.
+                Form::Sharing(_) => {}
             }
-            let hosts = report.loads.hosted.keys().filter(|&&(hosted, _)| hosted == group).count() as u64;
-            GroupShare { id: group, hosts, totals }
-        };
-        let groups = problem.service_of(id).groups.iter().map(share).collect();
-        Self {
-            problem,
-            layout,
-            id,
-            budget,
-            tied,
-            spent: report.values[Objective::MoveCost],
-            others: report.loads,
-            groups,
         }
+        let (residents, spent) = (Residents::new(problem, &without), report.values[Objective::MoveCost]);
+        Self { problem, layout, id, budget, affinities, residents, spent, others: report.loads, groups }
     }
 
     pub(super) fn cost(&self, placement: &Placement) -> u64 {
@@ -72,23 +75,19 @@ impl<'a> Judge<'a> {
         let (problem, now, mut violations) = (self.problem, &self.layout.placements[self.id], Vec::new());
         check_partition(problem, self.id, placement, &mut violations);
         let of = |other: PartitionId| if other == self.id { placement } else { &self.layout.placements[other] };
-        for &child in &self.tied {
-            let affinity = problem.service_of(child).affinity;
-            violations.extend(affinity.and_then(|tie| check_affinity(tie, child, of(child), of(tie.parent))));
-        }
+        violations.extend(self.affinities.iter().filter_map(|pair| pair.check(of)));
         let mut shared = self.shared_breaches(placement);
         if !shared.is_empty() {
             let known = self.shared_breaches(now);
-            let subject = |one: &Violation| Violation { amounts: None, ..*one };
-            shared.retain(|new| !known.iter().any(|old| subject(old) == subject(new) && old.amounts >= new.amounts));
+            shared.retain(|new| !known.iter().any(|old| old.subject() == new.subject() && old.amounts >= new.amounts));
         }
         violations.extend(shared);
         violations
     }
 
-    /// The breaches of the limits that the partition shares with others: on its nodes, in its groups, and the budget.
+    /// The breaches of the limits that the partition shares with others: on its nodes, in its couplings, and the budget.
     fn shared_breaches(&self, placement: &Placement) -> Vec<Violation> {
-        let (problem, mut breaches) = (self.problem, Vec::new());
+        let (problem, mut breaches) = (self.problem, self.residents.breaches_with(self.id, placement));
         let load_of = |replica: Replica| problem.load(problem.partitions[self.id].load_of(replica));
         let mut own = BTreeMap::<NodeId, Vec<u64>>::new();
         for &replica in placement {

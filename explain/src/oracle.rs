@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use quorate_models::{Cost, NodeState, PartitionId, Problem, Spread, Target, Tree};
+use quorate_models::{Cost, NodeState, PartitionId, Problem, Spread, Subproblem, Target, Tree};
 
 use super::counting::count_shortfalls;
 use super::premise::Premise;
@@ -117,7 +117,7 @@ impl Oracle {
 }
 
 /// Takes from the pool of a lone partition the nodes that are too small for it, so that its flow alone decides.
-fn without_misfits(mut derived: Problem) -> Problem {
+fn without_misfits(derived: Problem) -> Problem {
     let [partition] = derived.partitions.as_slice() else { return derived };
     let loads = || partition.running.iter().map(|running| running.loads).chain([partition.fresh]);
     let too_small = |roles: &[bool]| {
@@ -130,13 +130,14 @@ fn without_misfits(mut derived: Problem) -> Problem {
         })
     };
     let (for_any, for_primary) = (too_small(&[false, true]), too_small(&[true]));
+    let mut derived = Subproblem::from(derived);
     if derived.service_of(PartitionId(0)).target != Target::EveryNode {
-        let pool = &mut derived.pools[0];
+        let pool = &mut derived.pools_mut()[0];
         pool.stay.difference_with(&for_any);
         pool.arrive.difference_with(&for_any);
         pool.primary.difference_with(&(&for_primary ^ &for_any));
     }
-    derived
+    derived.build()
 }
 
 /// `derived` without the usable nodes that lie outside the live domains of a rule, if there are any.
@@ -151,9 +152,9 @@ fn confine_to_live_domains(derived: &Problem) -> Option<Problem> {
             Tree::BOTH.into_iter().any(|tree| is_ruled[index][tree] && strays(derived, pool, tree, node))
         };
         for node in pool.stay.ones().filter(is_outside) {
-            let pool = &mut confined.get_or_insert_with(|| derived.clone()).pools[index];
+            let pool = &mut confined.get_or_insert_with(|| Subproblem::from(derived.clone())).pools_mut()[index];
             [&mut pool.eligible, &mut pool.stay, &mut pool.arrive].into_iter().for_each(|set| set.remove(node));
         }
     }
-    confined
+    confined.map(Subproblem::build)
 }

@@ -23,11 +23,10 @@ pub enum Premise {
     Minimum,
     AllOrNothing,
     PreferredPrimary,
-    Affinity,
     /// `target: -1`: one instance on each node that is eligible today, and none elsewhere.
     EveryNode,
-    MaximumNodes,
-    ApplicationCapacity,
+    /// One rule of the couplings, in all that have it.
+    Coupling(Rule),
 }
 
 /// Why a node takes no replica of a service.
@@ -86,10 +85,8 @@ impl Premise {
             Self::Minimum => Rule::Minimum,
             Self::AllOrNothing => Rule::AllOrNothing,
             Self::PreferredPrimary => Rule::PreferredPrimary,
-            Self::Affinity => Rule::Affinity,
             Self::EveryNode => Rule::EveryNode,
-            Self::MaximumNodes => Rule::MaximumNodes,
-            Self::ApplicationCapacity => Rule::ApplicationCapacity,
+            Self::Coupling(rule) => rule,
         }
     }
 }

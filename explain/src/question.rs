@@ -2,11 +2,13 @@
 //!
 //! The live domains and the adaptive choice stay as they are, so lifting a premise only ever adds layouts.
 
+use std::collections::BTreeSet;
+
 use quorate_models::{
-    Affinity, Capacity, Cost, NodeSet, NodeState, Partition, PartitionId, Pool, PoolId, Problem, Service, ServiceId,
-    Spread, Target, Tree,
+    Capacity, Cost, NodeSet, NodeState, Partition, PartitionId, Pool, Problem, Rule, Service, ServiceId, Spread,
+    Subproblem, Target, Tree,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::premise::{Exclusion, Exclusions, Premise};
 
@@ -47,6 +49,10 @@ impl Question {
     pub(super) fn holds(&self, premise: Premise) -> bool {
         self.premises.contains(&premise)
     }
+
+    fn ids(&self) -> Vec<PartitionId> {
+        self.partitions.iter().map(|&(id, _)| id).collect()
+    }
 }
 
 /// A problem, ready to have questions put to it.
@@ -54,12 +60,11 @@ pub(super) struct Subject<'a> {
     pub(super) problem: &'a Problem,
     pub(super) budget: Option<Cost>,
     pub(super) exclusions: Exclusions<'a>,
-    blank: Problem,
 }
 
 impl<'a> Subject<'a> {
     pub(super) fn new(problem: &'a Problem, budget: Option<Cost>) -> Self {
-        Self { problem, budget, exclusions: Exclusions::new(problem), blank: problem.without_services() }
+        Self { problem, budget, exclusions: Exclusions::new(problem) }
     }
 
     /// Asks `demand` of `partitions` under every rule that bears on them.
@@ -67,17 +72,24 @@ impl<'a> Subject<'a> {
         let mut services: Vec<ServiceId> =
             partitions.iter().map(|&(id, _)| self.problem.partitions[id].service).collect();
         services.dedup();
-        Question { premises: self.premises(&services), partitions, demand }
+        Question { premises: self.premises(&services, self.coupling_rules(&partitions)), partitions, demand }
+    }
+
+    /// The rules of the couplings that can bind among `partitions`.
+    pub(super) fn coupling_rules(&self, partitions: &[(PartitionId, u32)]) -> BTreeSet<Rule> {
+        let (couplings, mut rules) =
+            (self.problem.couplings_among(partitions.iter().map(|&(id, _)| id)), BTreeSet::new());
+        couplings.into_iter().for_each(|id| rules.extend(self.problem.couplings()[id].rules()));
+        rules
     }
 
     /// In the order in which to try lifting them: a cause should rest on the plainest rules that suffice.
-    fn premises(&self, ids: &[ServiceId]) -> Vec<Premise> {
+    fn premises(&self, ids: &[ServiceId], coupling_rules: BTreeSet<Rule>) -> Vec<Premise> {
         let problem = self.problem;
         let any = |test: &dyn Fn(&Service) -> bool| ids.iter().any(|&id| test(&problem.services[id]));
         let bears = |premise: &Premise| match *premise {
             Premise::Budget => self.budget.is_some(),
-            Premise::Affinity => any(&|service| service.affinity.is_some()),
-            Premise::MaximumNodes | Premise::ApplicationCapacity => any(&|service| !service.groups.is_empty()),
+            Premise::Coupling(_) => true,
             Premise::PreferredPrimary => any(&|service| !problem.pools[service.pool].primary.is_full()),
             Premise::AllOrNothing => any(&|service| service.all_or_nothing),
             Premise::Minimum => any(&|service| service.minimum > 1),
@@ -87,8 +99,8 @@ impl<'a> Subject<'a> {
             Premise::OnePerNode => any(&|service| !service.multiple_per_node),
             Premise::Excluded(reason) => ids.iter().any(|&id| self.exclusions.applies(id, reason)),
         };
-        [Premise::Budget, Premise::Affinity, Premise::MaximumNodes, Premise::ApplicationCapacity]
-            .into_iter()
+        std::iter::once(Premise::Budget)
+            .chain(coupling_rules.into_iter().map(Premise::Coupling))
             .chain([Premise::PreferredPrimary, Premise::AllOrNothing, Premise::Minimum])
             .chain([Premise::Spread(Tree::Upgrade), Premise::Spread(Tree::Fault), Premise::EveryNode])
             .chain(problem.metric_ids().map(Premise::Capacity))
@@ -100,70 +112,64 @@ impl<'a> Subject<'a> {
 
     /// The problem whose legal layouts keep the question's premises. Its partitions are in the question's order.
     pub(super) fn derive(&self, question: &Question) -> Problem {
-        let mut derived = self.cluster(question);
-        let mut pools = FxHashMap::default();
-        let service_of = |&(id, _): &(PartitionId, u32)| self.problem.partitions[id].service;
+        let (problem, ids) = (self.problem, question.ids());
+        let service_of = |id: PartitionId| problem.partitions[id].service;
         if question.holds(Premise::Excluded(Exclusion::Constraint)) {
-            self.exclusions.prepare(question.partitions.iter().map(service_of).filter(|&id| self.widens(question, id)));
+            self.exclusions.prepare(ids.iter().copied().map(service_of).filter(|&id| self.widens(question, id)));
         }
-        for members in question.partitions.chunk_by(|a, b| service_of(a) == service_of(b)) {
-            let (id, first) = (service_of(&members[0]), derived.partitions.len());
-            let mut service = self.service(question, id);
+        let pool_key = |id: ServiceId| {
+            let service = self.relax_service(question, id, problem.services[id].clone());
+            (
+                self.exclusions.peer(id),
+                service.target == Target::EveryNode,
+                service.spread.map(|own| own == Spread::Free),
+            )
+        };
+        let mut derived = Subproblem::with_pools_by(problem, &ids, pool_key);
+        self.relax_cluster(question, &mut derived);
+        derived.lift(|_, rule| !question.holds(Premise::Coupling(rule)));
+        for (partition, &(id, wanted)) in derived.partitions_mut().iter_mut().zip(&question.partitions) {
+            self.relax_partition(question, id, wanted, partition);
+        }
+        let mut is_widened = vec![false; derived.pools.len()];
+        for position in 0..derived.services.len() {
+            let id = service_of(ids[derived.services[position].partitions.start]);
+            let mut service = self.relax_service(question, id, derived.services[position].clone());
             // A partition that has only lost its instances on ineligible nodes is not a new one.
-            let seems_new = |&(id, _): &(PartitionId, u32)| {
-                !self.problem.partitions[id].running.is_empty() && self.partition(question, id).running.is_empty()
+            let seems_new = |at: usize| {
+                derived.partitions[at].running.is_empty() && !problem.partitions[ids[at]].running.is_empty()
             };
-            service.all_or_nothing = service.all_or_nothing && !members.iter().any(seems_new);
-            let is_free = service.spread.map(|spread| spread == Spread::Free);
-            let key = (self.exclusions.peer(id), service.target == Target::EveryNode, is_free);
-            service.pool = *pools.entry(key).or_insert_with(|| {
-                let mut pool = self.pool(question, id, key.1);
-                // Without a rule the live domains mean nothing, and the solver expects them to hold the pool.
-                for tree in Tree::BOTH.into_iter().filter(|&tree| is_free[tree] && self.widens(question, id)) {
-                    pool.live[tree] |= &derived.domains_holding(&pool.eligible)[tree];
-                }
-                derived.pools.push(pool);
-                PoolId::new(derived.pools.len() - 1)
-            });
-            service.partitions = first..first + members.len();
-            let position = ServiceId::new(derived.services.len());
-            let partition = |&(id, wanted)| Partition { service: position, wanted, ..self.partition(question, id) };
-            derived.partitions.extend(members.iter().map(partition));
-            derived.services.push(service);
+            service.all_or_nothing = service.all_or_nothing && !service.partitions.clone().any(seems_new);
+            if !std::mem::replace(&mut is_widened[service.pool], true) {
+                self.relax_pool(question, id, &service, &mut derived.pools_mut()[service.pool]);
+            }
+            derived.services_mut()[position] = service;
         }
-        derived
+        derived.build()
     }
 
-    fn cluster(&self, question: &Question) -> Problem {
-        let mut derived = self.blank.clone();
+    fn relax_cluster(&self, question: &Question, derived: &mut Subproblem) {
         let lifted = Exclusion::ALL.into_iter().filter(|&reason| !question.holds(Premise::Excluded(reason)));
         let lifted: FxHashSet<NodeState> = lifted.filter_map(Exclusion::state).collect();
         let limited: Vec<bool> = derived.metric_ids().map(|metric| question.holds(Premise::Capacity(metric))).collect();
-        for node in &mut derived.nodes {
+        for node in derived.nodes_mut() {
             if lifted.contains(&node.state) {
                 node.state = NodeState::Up;
             }
             for (capacity, &is_limited) in node.capacities.iter_mut().zip(&limited) {
                 let total = capacity.and_then(|capacity| capacity.total).filter(|_| is_limited);
-                *capacity = total.map(|total| Capacity { declared: total, normal: total, total: Some(total) });
-            }
-        }
-        for group in &mut derived.groups {
-            group.maximum_nodes.take_if(|_| !question.holds(Premise::MaximumNodes));
-            for limit in group.metrics.iter_mut().filter(|_| !question.holds(Premise::ApplicationCapacity)) {
-                (limit.node_capacity, limit.total_capacity) = (None, None);
+                *capacity = total.map(Capacity::exactly);
             }
         }
         if !question.holds(Premise::Budget) {
-            (derived.swap_cost, derived.cluster_move_cost) = Default::default();
+            derived.set_costs(Cost(0), Cost(0));
         }
-        derived
     }
 
-    fn service(&self, question: &Question, id: ServiceId) -> Service {
-        let mut service = self.problem.services[id].clone();
+    /// `service`, which is a copy of service `id`, without the rules that the question lifts.
+    fn relax_service(&self, question: &Question, id: ServiceId, mut service: Service) -> Service {
         if service.target == Target::EveryNode && !question.holds(Premise::EveryNode) {
-            service.target = Target::Count(self.problem.partitions[service.partitions.start].wanted);
+            service.target = Target::Count(self.problem.partitions[self.problem.services[id].partitions.start].wanted);
         }
         service.multiple_per_node |= service.target != Target::EveryNode && !question.holds(Premise::OnePerNode);
         service.all_or_nothing &= question.holds(Premise::AllOrNothing);
@@ -173,10 +179,6 @@ impl<'a> Subject<'a> {
         for tree in Tree::BOTH.into_iter().filter(|&tree| !question.holds(Premise::Spread(tree))) {
             service.spread[tree] = Spread::Free;
         }
-        service.affinity = service.affinity.filter(|_| question.holds(Premise::Affinity)).and_then(|affinity| {
-            let parent = question.partitions.binary_search_by_key(&affinity.parent, |&(id, _)| id).ok()?;
-            Some(Affinity { parent: PartitionId::new(parent), ..affinity })
-        });
         service
     }
 
@@ -186,14 +188,24 @@ impl<'a> Subject<'a> {
         Exclusion::ALL.into_iter().any(is_lifted)
     }
 
-    fn pool(&self, question: &Question, id: ServiceId, is_fixed: bool) -> Pool {
-        let mut pool = self.problem.pools[self.problem.services[id].pool].clone();
+    /// Widens `pool` by the nodes that only lifted exclusions keep from service `id`, which has become `service`.
+    fn relax_pool(&self, question: &Question, id: ServiceId, service: &Service, pool: &mut Pool) {
         if !question.holds(Premise::PreferredPrimary) {
             pool.primary.insert_range(..);
         }
-        if is_fixed || !self.widens(question, id) {
-            return pool;
+        if !self.widens(question, id) {
+            return;
         }
+        if service.target != Target::EveryNode {
+            self.admit_nodes(question, id, pool);
+        }
+        // Without a rule the live domains mean nothing, and the solver expects them to hold the pool.
+        for tree in Tree::BOTH.into_iter().filter(|&tree| service.spread[tree] == Spread::Free) {
+            pool.live[tree] |= &self.problem.domains_holding(&pool.eligible)[tree];
+        }
+    }
+
+    fn admit_nodes(&self, question: &Question, id: ServiceId, pool: &mut Pool) {
         let mut arrive = NodeSet::with_capacity(self.problem.nodes.len());
         arrive.insert_range(..);
         let mut stay = arrive.clone();
@@ -207,17 +219,15 @@ impl<'a> Subject<'a> {
         pool.eligible |= &stay;
         pool.stay |= stay;
         pool.arrive |= arrive;
-        pool
     }
 
-    fn partition(&self, question: &Question, id: PartitionId) -> Partition {
-        let mut partition = Partition { very_high: false, ..self.problem.partitions[id].clone() };
+    fn relax_partition(&self, question: &Question, id: PartitionId, wanted: u32, partition: &mut Partition) {
+        (partition.wanted, partition.very_high) = (wanted, false);
         if !question.holds(Premise::Budget) {
             partition.move_cost = Cost(0);
         }
         if self.problem.service_of(id).target == Target::EveryNode {
             partition.running.retain(|running| self.problem.may_stay(id, running.node));
         }
-        partition
     }
 }

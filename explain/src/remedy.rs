@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use quorate_models::description::DomainRule;
-use quorate_models::{Cost, MetricId, NodeId, NodeSet, Objective, Problem, ServiceId, Spread, Target, Tree};
+use quorate_models::{Cost, MetricId, NodeId, NodeSet, Objective, Problem, Rule, ServiceId, Spread, Target, Tree};
 
 use super::change::{Change, Trial};
 use super::conflict::{Conflict, Shortfall};
@@ -82,13 +82,16 @@ impl Finder<'_> {
             Premise::Excluded(reason) if reason.state().is_some() => {
                 self.fewest_nodes(premise, |nodes| Change::BringUp { nodes })
             }
-            Premise::Affinity => self.smallest(Sizes::ONE, |_| Change::DropAffinity { services: services() }),
-            Premise::MaximumNodes => self.smallest(Sizes::up_to(self.problem.nodes.len() as u64), |by| {
-                Change::RaiseMaximumNodes { services: services(), by: by as u32 }
-            }),
-            Premise::ApplicationCapacity => self.smallest(Sizes::up_to(u32::MAX.into()), |by| {
+            Premise::Coupling(Rule::MaximumNodes) => {
+                self.smallest(Sizes::up_to(self.problem.nodes.len() as u64), |by| Change::RaiseMaximumNodes {
+                    services: services(),
+                    by: by as u32,
+                })
+            }
+            Premise::Coupling(Rule::ApplicationCapacity) => self.smallest(Sizes::up_to(u32::MAX.into()), |by| {
                 Change::RaiseApplicationCapacity { services: services(), by }
             }),
+            Premise::Coupling(rule) => self.smallest(Sizes::ONE, |_| Change::DropRule { rule, services: services() }),
             _ => None,
         };
         let mut remedies = Vec::from_iter(self.conflict.cites(Premise::Budget).and_then(|_| for_rule(Premise::Budget)));

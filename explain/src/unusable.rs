@@ -4,6 +4,8 @@
 //! differs from it by cycles, so an unused node can get a replica exactly if its arc closes a cycle
 //! in the residual network: if both its ends are in one strongly connected component.
 
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 use quorate_models::{
     DomainTree, NodeSet, NodeState, PartitionId, Placement, Problem, ServiceId, Spread, Tree, check_partition,
 };
@@ -124,32 +126,14 @@ fn off_every_cycle(problem: &Problem, id: PartitionId, placement: &Placement) ->
     nodes
 }
 
-/// For each vertex, a vertex that stands for its component, by Kosaraju's two searches.
+/// For each of `count` vertices, the number of its strongly connected component.
 fn strong_components(count: usize, arcs: &[[usize; 2]]) -> Vec<usize> {
-    let (mut forward, mut backward) = (vec![Vec::new(); count], vec![Vec::new(); count]);
-    for &[from, to] in arcs {
-        forward[from].push(to);
-        backward[to].push(from);
-    }
-    let (mut is_seen, mut finished, mut stack) = (vec![false; count], Vec::with_capacity(count), Vec::new());
-    for root in 0..count {
-        stack.extend((!std::mem::replace(&mut is_seen[root], true)).then_some(root));
-        while let Some(&top) = stack.last() {
-            match forward[top].pop() {
-                Some(next) => stack.extend((!std::mem::replace(&mut is_seen[next], true)).then_some(next)),
-                None => finished.extend(stack.pop()),
-            }
-        }
-    }
-    let mut components = vec![usize::MAX; count];
-    for root in finished.into_iter().rev() {
-        stack.push(root);
-        while let Some(vertex) = stack.pop() {
-            if components[vertex] == usize::MAX {
-                components[vertex] = root;
-                stack.append(&mut backward[vertex]);
-            }
-        }
+    let network = DiGraph::<(), ()>::from_edges(arcs.iter().map(|&[from, to]| (from as u32, to as u32)));
+    // The graph lacks the vertices after the last one with an arc. Each of those is a component of its own.
+    let mut components = Vec::from_iter(0..count);
+    // Unlike petgraph's Tarjan, its Kosaraju does not recurse, so a long path cannot overflow the stack.
+    for (number, members) in kosaraju_scc(&network).into_iter().enumerate() {
+        members.into_iter().for_each(|vertex| components[vertex.index()] = number);
     }
     components
 }

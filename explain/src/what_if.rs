@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use quorate_models::{
     Affinity, Cost, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem, RoleLoads,
-    Running, Service, ServiceId, Spread, Target, check,
+    Running, Service, ServiceId, Spread, Subproblem, Target, check,
 };
 
 use quorate_solver::engine::Deadline;
@@ -25,9 +25,10 @@ pub fn solve_with_replica_on(
     }
     options.check_warm_start(problem)?;
     let deadline = Deadline::of(options);
-    let mut derived = problem.clone();
+    let mut derived = Subproblem::from(problem.clone());
     let floor = least_cost(&mut derived, id, node, options, &deadline.share(0.5));
     add_anchor(&mut derived, id, node);
+    let derived = derived.build();
     let mut options = options.clone();
     let anchored = derived.partitions[problem.partitions.len()].today();
     options.warm_start.iter_mut().for_each(|layout| layout.placements.push(anchored.clone()));
@@ -44,7 +45,7 @@ pub fn solve_with_replica_on(
 /// The solver's own bounds overlook the anchor. This one is the least that all else costs while the partition moves
 /// for nothing, plus the moves that the partition cannot avoid even alone.
 fn least_cost(
-    problem: &mut Problem,
+    problem: &mut Subproblem,
     id: PartitionId,
     node: NodeId,
     options: &Options,
@@ -53,9 +54,9 @@ fn least_cost(
     Objective::order(problem, &options.minimize).contains(&Objective::MoveCost).then_some(())?;
     let moves = fewest_moves(problem, id, node, deadline).filter(|&moves| moves > 0)?;
     let options = Options { on_progress: None, ..options.clone() };
-    let move_cost = std::mem::take(&mut problem.partitions[id].move_cost);
+    let move_cost = std::mem::take(&mut problem.partitions_mut()[id].move_cost);
     let relaxed = solve_while_gaining(problem, &options, deadline, Stall::for_price(&options), |_| ());
-    problem.partitions[id].move_cost = move_cost;
+    problem.partitions_mut()[id].move_cost = move_cost;
     let objectives = relaxed.ok()?.objectives;
     let bound = bound_on_cost(&objectives, &options, deadline.evidence())?;
     (bound.ceilings[Objective::Unplaced] == 0).then(|| Bound { value: bound.value + moves * move_cost.0, ..bound })
@@ -65,40 +66,39 @@ fn least_cost(
 ///
 /// With the partition alone, pausing the node pins a replica there. If that is one too many, the one that is dropped moved.
 fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Deadline) -> Option<u64> {
-    let (mut alone, mut partition) = (problem.without_services(), problem.partitions[id].clone());
+    let service = problem.service_of(id);
+    let is_plain = service.target != Target::EveryNode && problem.may_stay(id, node) && !service.multiple_per_node;
+    let mut alone = is_plain.then(|| Subproblem::of(problem, &[id]))?;
+    alone.uncouple();
+    alone.set_costs(problem.swap_cost, Cost(0));
+    alone.nodes_mut().iter_mut().for_each(|node| node.capacities.fill(None));
+    alone.nodes_mut()[node].state = NodeState::Paused;
+    alone.services_mut()[0].stateful = false;
+    alone.pools_mut()[0].arrive.remove(node.index());
+    let partition = &mut alone.partitions_mut()[0];
     let comes = !partition.runs_on(node);
     let is_moved = comes && partition.kept == partition.wanted;
     partition.running.extend(comes.then_some(Running { node, loads: partition.fresh }));
     partition.kept = partition.wanted.min(partition.running.len() as u32);
-    (partition.service, partition.primary, partition.move_cost, partition.very_high) =
-        (ServiceId(0), None, Cost(1), false);
-    alone.nodes.iter_mut().for_each(|node| node.capacities.fill(None));
-    (alone.nodes[node].state, alone.cluster_move_cost) = (NodeState::Paused, Cost(0));
-    let service = problem.service_of(id);
-    let (groups, pool) = Default::default();
-    alone.services.push(Service { stateful: false, pool, affinity: None, groups, partitions: 0..1, ..service.clone() });
-    alone.pools.push(problem.pool_of(id).clone());
-    alone.pools[0].arrive.remove(node.index());
+    (partition.primary, partition.move_cost, partition.very_high) = (None, Cost(1), false);
+    let alone = alone.build();
+    let partition = &alone.partitions[0];
     let pinned = partition.running.iter().filter(|own| alone.nodes[own.node].state == NodeState::Paused).count();
-    (pinned <= partition.wanted as usize).then(|| alone.partitions.push(partition))?;
-    let is_plain = service.target != Target::EveryNode && problem.may_stay(id, node) && !service.multiple_per_node;
+    (pinned <= partition.wanted as usize).then_some(())?;
     let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
-    let objectives = is_plain
-        .then(|| solve_while_gaining(&alone, &options, deadline, Stall::for_price(&options), |_| ()))?
-        .ok()?
-        .objectives;
+    let objectives =
+        solve_while_gaining(&alone, &options, deadline, Stall::for_price(&options), |_| ()).ok()?.objectives;
     Some(objectives.last().filter(|_| objectives[0].value == 0)?.bound + u64::from(is_moved))
 }
 
-fn add_anchor(problem: &mut Problem, parent: PartitionId, node: NodeId) {
-    problem.forget_couplings();
+fn add_anchor(problem: &mut Subproblem, parent: PartitionId, node: NodeId) {
     let nothing = NodeSet::with_capacity(problem.nodes.len());
     let mut only = nothing.clone();
     only.insert(node.index());
     let (load, live) = (problem.add_zero_load(), problem.domains_holding(&only));
-    let (loads, index) = (RoleLoads { secondary: load, primary: load }, problem.partitions.len());
-    problem.partitions.push(Partition {
-        service: ServiceId::new(problem.services.len()),
+    let loads = RoleLoads { secondary: load, primary: load };
+    let partition = Partition {
+        service: ServiceId::default(),
         id: "0".into(),
         wanted: 1,
         kept: 1,
@@ -107,22 +107,23 @@ fn add_anchor(problem: &mut Problem, parent: PartitionId, node: NodeId) {
         fresh: loads,
         running: [Running { node, loads }].into_iter().collect(),
         primary: None,
-    });
-    problem.services.push(Service {
+    };
+    let service = Service {
         name: "anchor".into(),
         stateful: false,
         target: Target::Count(1),
         minimum: 0,
-        pool: PoolId::new(problem.pools.len()),
+        pool: PoolId::default(),
         spread: [Spread::Free; 2],
         all_or_nothing: false,
         multiple_per_node: false,
         single_instance: false,
         affinity: Some(Affinity { parent, aligned: false, child_may_exceed: false }),
         groups: Default::default(),
-        partitions: index..index + 1,
-    });
-    problem.pools.push(Pool { eligible: only.clone(), stay: only.clone(), arrive: nothing, primary: only, live });
+        partitions: 0..1,
+    };
+    let pool = Pool { eligible: only.clone(), stay: only.clone(), arrive: nothing, primary: only, live };
+    problem.add_service(service, partition, pool);
 }
 
 /// Solves with no replica of partition `id` on `node`. `None` if no rule lets the replica there go.
@@ -139,6 +140,7 @@ pub fn solve_without_replica_on(
     let mut pool = problem.pool_of(id).clone();
     pool.stay.remove(node.index());
     pool.arrive.remove(node.index());
-    let derived = problem.with_pools(&[(id, pool)].into());
-    Some(solve_while_gaining(&derived, options, &deadline, Stall::for_price(options), |_| ()))
+    let mut derived = Subproblem::from(problem.clone());
+    derived.single_out([(id, pool)].into());
+    Some(solve_while_gaining(&derived.build(), options, &deadline, Stall::for_price(options), |_| ()))
 }

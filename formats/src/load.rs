@@ -49,7 +49,7 @@ pub fn load_sources(sources: Vec<Source>) -> Result<Loaded, Diagnostic> {
         let (problem, warnings) = base.ok_or_else(|| Diagnostic::new("no input file was given"))?;
         return Ok(Loaded { problem, warnings });
     }
-    let base = base.map(|(problem, _)| std::sync::Arc::unwrap_or_clone(problem.description));
+    let base = base.map(|(problem, _)| problem.into_description());
     let fabric::Imported { description, mut warnings } = fabric::import(base, &others)?;
     let problem = problem_file::validate(description)?;
     let doubts = doubts_beyond(&problem, &warnings);

@@ -6,7 +6,7 @@
 mod advance;
 mod build;
 mod check;
-mod derive;
+mod couplings;
 pub mod description;
 mod domains;
 mod finding;
@@ -20,10 +20,13 @@ mod problem;
 mod room;
 mod rules;
 pub mod run;
+mod subproblem;
+mod validation;
+mod violation;
 
 pub use advance::advance;
 pub use build::{Inspector, Remark};
-pub use check::{Report, Rule, Violation, check, check_affinity, check_partition};
+pub use check::{Report, check, check_partition};
 pub use description::{Description, Name, NodeState, look_up, trim_name};
 pub use domains::{CountRange, Domain, DomainTree, Spread, Tree};
 pub use finding::{Finding, Place, Step, closest};
@@ -32,9 +35,10 @@ pub use layout::{Layout, Placement, Replica};
 pub use loads::NodeLoads;
 pub use objective::{BalanceTerm, Cost, Objective, Values, open_ceilings};
 pub use outage::{Outage, Seeds};
-pub use problem::{
-    Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,
-    Service, Target,
-};
+pub use problem::{Metric, Node, NodeSet, Partition, Pool, Problem, ProblemParts, RoleLoads, Running, Service};
+pub use rules::*;
 pub use run::{Measured, Progress, Status};
-pub use rules::{AffinityPair, Coupling, GroupMembers};
+pub use subproblem::Subproblem;
+pub use violation::Violation;
+
+use couplings::Renumbered;

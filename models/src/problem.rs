@@ -1,15 +1,16 @@
 //! A validated problem: dense ids, node sets and whole numbers.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
+use crate::couplings::Couplings;
 use crate::description::Text;
 use crate::{
-    BalanceTerm, Cost, Description, DomainId, DomainTree, Finding, GroupId, LoadId, MetricId, Name, NodeId, NodeState,
-    PartitionId, PoolId, ServiceId, Spread, Tree,
+    Affinity, BalanceTerm, Capacity, Cost, Description, DomainId, DomainTree, Finding, Group, GroupId, LoadId,
+    MetricId, Name, NodeId, NodeState, PartitionId, PoolId, Replica, ServiceId, Spread, Target, Tree,
 };
 
 /// A set of nodes, by index.
@@ -17,10 +18,26 @@ pub type NodeSet = FixedBitSet;
 
 /// Everything that decides which layouts are legal and what they are worth.
 ///
-/// Make one with [`Problem::new`]. The fields are open so that solvers can derive relaxed or
-/// restricted problems; such a copy keeps the original's `description`.
+/// Make one with [`Problem::new`], and read its [parts](ProblemParts) as if they were its fields. It never changes: a
+/// relaxed or restricted problem comes from a [`Subproblem`](crate::Subproblem), and keeps the original's `description`.
 #[derive(Clone, Debug)]
 pub struct Problem {
+    pub(crate) parts: ProblemParts,
+    pub(crate) couplings: Couplings,
+}
+
+impl Deref for Problem {
+    type Target = ProblemParts;
+
+    #[inline]
+    fn deref(&self) -> &ProblemParts {
+        &self.parts
+    }
+}
+
+/// The lists and settings of a [`Problem`].
+#[derive(Clone, Debug)]
+pub struct ProblemParts {
     /// What the problem was made from, without the spaces around its names.
     pub description: Arc<Description>,
     /// The description as it was given, if it had such spaces. A stored plan or certificate may hold its digest.
@@ -49,7 +66,6 @@ pub struct Problem {
     pub cluster_move_cost: Cost,
     /// One row of `metrics.len()` amounts for each [`LoadId`].
     pub(crate) loads: Vec<u32>,
-    pub(crate) couplings: crate::rules::Couplings,
 }
 
 /// One metric.
@@ -78,17 +94,6 @@ pub struct Node {
     pub stateless_only: bool,
 }
 
-/// A node's limits on one metric.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Capacity {
-    /// The declared capacity.
-    pub declared: u64,
-    /// Load above this counts as `reserve`.
-    pub normal: u64,
-    /// Load above this is illegal; `None` with unlimited overbooking.
-    pub total: Option<u64>,
-}
-
 /// Where a service's replicas may be.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pool {
@@ -102,15 +107,6 @@ pub struct Pool {
     pub primary: NodeSet,
     /// In each tree, the domains that hold an eligible node.
     pub live: [FixedBitSet; 2],
-}
-
-/// How many replicas each partition of a service should have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Target {
-    /// This many.
-    Count(u32),
-    /// One on each eligible node.
-    EveryNode,
 }
 
 /// The rules that the partitions of one service share.
@@ -134,24 +130,12 @@ pub struct Service {
     pub multiple_per_node: bool,
     /// Whether a second replica is a duplicate activation.
     pub single_instance: bool,
-    /// The partition that each of its partitions follows.
+    /// The partition that each of its partitions follows. [`Problem::couplings_of`] has every rule that joins partitions.
     pub affinity: Option<Affinity>,
     /// Its application group and its package.
     pub groups: SmallVec<[GroupId; 2]>,
     /// The indices of its partitions.
     pub partitions: Range<usize>,
-}
-
-/// Rule `affinity`. It binds only while both partitions have replicas.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Affinity {
-    /// The parent service's only partition.
-    pub parent: PartitionId,
-    /// Whether the two primaries share a node. False if either service is stateless.
-    pub aligned: bool,
-    /// If false, the child's nodes are among the parent's. If true, as the child's target is the
-    /// higher, it is also enough that the parent's nodes are among the child's.
-    pub child_may_exceed: bool,
 }
 
 /// One partition.
@@ -204,41 +188,12 @@ impl RoleLoads {
     }
 }
 
-/// Services that are limited or charged together: an application group or a shared package.
-#[derive(Clone, Debug)]
-pub struct Group {
-    /// Its name.
-    pub name: Name,
-    /// The most nodes that may host it.
-    pub maximum_nodes: Option<u32>,
-    /// Its limits and charges.
-    pub metrics: Vec<GroupMetric>,
-}
-
-/// A group's limits and charges on one metric.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct GroupMetric {
-    /// The metric.
-    pub metric: MetricId,
-    /// A package's process: charged once on each hosting node, on top of the replicas' loads.
-    pub shared: u64,
-    /// Each hosting node is charged for at least this much load from the group's replicas.
-    pub reservation: u64,
-    /// The most load from the group's replicas on one node.
-    pub node_capacity: Option<u64>,
-    /// The most load from the group's replicas in all. It binds only if a new replica has some of this load.
-    pub total_capacity: Option<u64>,
-}
-
-impl GroupMetric {
-    /// What a hosting node is charged beyond the `load` of the group's replicas there.
-    #[inline]
-    pub fn surcharge(&self, load: u64) -> u64 {
-        self.shared + self.reservation.saturating_sub(load)
-    }
-}
-
 impl Problem {
+    /// What it was made from. That is copied only if something else shares it.
+    pub fn into_description(self) -> Description {
+        Arc::unwrap_or_clone(self.parts.description)
+    }
+
     /// The amounts of `load`, by metric.
     #[inline]
     pub fn load(&self, load: LoadId) -> &[u32] {
@@ -308,5 +263,52 @@ impl Problem {
             service if service.partitions.len() == 1 => service.name.to_string(),
             service => format!("{} partition {}", service.name, self.partitions[partition].id),
         }
+    }
+}
+
+impl Partition {
+    /// The loads of the running replica at `origin`, or of a new one.
+    #[inline]
+    pub fn loads(&self, origin: Option<u32>) -> RoleLoads {
+        origin.and_then(|index| self.running.get(index as usize)).map_or(self.fresh, |running| running.loads)
+    }
+
+    /// The loads of a new replica and of the running ones, each once.
+    pub fn distinct_loads(&self) -> SmallVec<[RoleLoads; 4]> {
+        let others = self.running.iter().map(|running| running.loads).filter(|&loads| loads != self.fresh);
+        let mut loads: SmallVec<[RoleLoads; 4]> = others.chain([self.fresh]).collect();
+        loads.sort_unstable_by_key(|loads| (loads.secondary, loads.primary));
+        loads.dedup();
+        loads
+    }
+
+    /// The load that `replica` puts on its node.
+    #[inline]
+    pub fn load_of(&self, replica: Replica) -> LoadId {
+        self.loads(replica.origin).of(replica.primary)
+    }
+
+    /// Where `replica` runs today, unless it is new.
+    #[inline]
+    pub fn home_of(&self, replica: Replica) -> Option<NodeId> {
+        Some(self.running.get(replica.origin? as usize)?.node)
+    }
+
+    /// Whether `replica` is a running one on another node.
+    #[inline]
+    pub fn moves(&self, replica: Replica) -> bool {
+        self.home_of(replica).is_some_and(|home| home != replica.node)
+    }
+
+    /// Whether `replica` takes the role from a running primary.
+    #[inline]
+    pub fn swaps(&self, replica: Replica) -> bool {
+        replica.primary && self.primary.is_some() && replica.origin != self.primary
+    }
+
+    /// Whether a replica runs on `node` today.
+    #[inline]
+    pub fn runs_on(&self, node: NodeId) -> bool {
+        self.running.iter().any(|running| running.node == node)
     }
 }

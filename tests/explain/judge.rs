@@ -1,6 +1,6 @@
 //! Exhaustive search under some of the rules. The checker judges, and breaches of the other rules are passed over.
 
-use quorate::models::{NodeId, NodeState, PartitionId, Placement, Replica, Target, check, check_partition};
+use quorate::models::{NodeId, NodeState, PartitionId, Placement, Replica, Subproblem, Target, check, check_partition};
 use quorate::{Cost, Layout, Problem, Rule, Violation};
 use quorate_explain::{Conflict, Exclusion, Premise};
 use quorate_grammar::{Constraint, Pass};
@@ -17,14 +17,15 @@ pub(crate) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub(crate) fn new(original: &'a Problem, premises: Vec<Premise>, budget: Option<Cost>) -> Self {
-        let mut problem = original.clone();
-        for node in problem.nodes.iter_mut().filter(|_| !premises.contains(&Premise::Excluded(Exclusion::Paused))) {
+        let mut problem = Subproblem::from(original.clone());
+        for node in problem.nodes_mut().iter_mut().filter(|_| !premises.contains(&Premise::Excluded(Exclusion::Paused)))
+        {
             node.state = if node.state == NodeState::Paused { NodeState::Up } else { node.state };
         }
-        for pool in problem.pools.iter_mut().filter(|_| !premises.contains(&Premise::PreferredPrimary)) {
+        for pool in problem.pools_mut().iter_mut().filter(|_| !premises.contains(&Premise::PreferredPrimary)) {
             pool.primary.insert_range(..);
         }
-        Self { original, problem, premises, budget }
+        Self { original, problem: problem.build(), premises, budget }
     }
 
     /// Whether some layout meets the conflict's demand; `None` if there are too many to try.

@@ -108,7 +108,7 @@ fn without(problem: &Problem, is_new: &[bool]) -> Result<Problem, Diagnostic> {
     let new = problem.services.iter().zip(is_new).filter(|(_, is_new)| **is_new);
     let new: rustc_hash::FxHashSet<&Name> = new.map(|(service, _)| &service.name).collect();
     description.services.retain(|service| !new.contains(&service.name));
-    description.services.iter_mut().for_each(|service| drop(service.affinity.take_if(|tie| new.contains(&tie.parent))));
+    description.services.iter_mut().for_each(|service| service.retain_references(|_, name| !new.contains(&*name)));
     quorate_formats::problem_file::validate(description)
 }
 

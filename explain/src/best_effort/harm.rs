@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use quorate_models::{
-    DomainId, GroupId, Layout, MetricId, NodeId, PartitionId, Problem, Replica, Report, Rule, Tree, Violation,
+    CouplingId, DomainId, Layout, MetricId, NodeId, PartitionId, Problem, Replica, Report, Rule, Tree, Violation,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,7 +15,7 @@ struct Breach {
     partition: Option<PartitionId>,
     node: Option<NodeId>,
     metric: Option<MetricId>,
-    group: Option<GroupId>,
+    coupling: Option<CouplingId>,
     /// For a domain rule, a level whose fullest domain is measured; 0 for the breach itself.
     level: u32,
 }
@@ -38,10 +38,10 @@ impl Harm {
         placement: impl Fn(PartitionId) -> &'a [Replica],
     ) -> Self {
         let mut harm = Self::default();
-        for &Violation { rule, partition, node, metric, group, amounts, .. } in violations {
+        for &Violation { rule, partition, node, metric, coupling, amounts, .. } in violations {
             // The checker names only the first replica that strays from its parent.
             let breach =
-                Breach { rule, partition, node: node.filter(|_| rule != Rule::Affinity), metric, group, level: 0 };
+                Breach { rule, partition, node: node.filter(|_| rule != Rule::Affinity), metric, coupling, level: 0 };
             let size = amounts.map_or(1, |(found, limit)| found.abs_diff(limit));
             *harm.sizes.entry(breach).or_default() += size;
             harm.rank[if rule == Rule::UpgradeDomain { 2 } else { 0 }] += size;

@@ -1,8 +1,8 @@
 //! Improves broken partitions one at a time, in the room that the others leave.
 
 use quorate_models::{
-    Capacity, Cost, DomainId, Layout, NodeId, PartitionId, Placement, Problem, Replica, Report, Rule, Tree,
-    check_affinity, check_partition,
+    Capacity, Cost, DomainId, Form, Layout, NodeId, PartitionId, Placement, Problem, Replica, Report, Rule, Subproblem,
+    Tree, Violation, check_partition,
 };
 use rustc_hash::FxHashSet;
 
@@ -26,8 +26,6 @@ pub(super) struct Mender<'a> {
     layout: Layout,
     tracker: LoadTracker<'a>,
     spent: u64,
-    /// For each partition, those that follow it.
-    children: Vec<Vec<PartitionId>>,
     /// Where the search for a node goes on, so that arrivals spread.
     cursor: usize,
 }
@@ -36,17 +34,15 @@ pub(super) struct Mender<'a> {
 pub(super) fn mend(subject: &Subject, oracle: &Oracle, layout: Layout, report: &Report) -> Layout {
     let problem = subject.problem;
     let mut broken: Vec<(bool, PartitionId)> = (report.violations.iter())
-        .filter_map(|violation| Some((violation.rule == Rule::UpgradeDomain, violation.partition?)))
+        .flat_map(|violation| {
+            culprits(problem, &layout, violation).into_iter().map(|id| (violation.rule == Rule::UpgradeDomain, id))
+        })
         .collect();
     broken.sort_by_key(|&(is_soft, id)| (id, is_soft));
     broken.dedup_by_key(|&mut (_, id)| id);
     broken.sort_by_key(|&(is_soft, id)| (is_soft, problem.partitions[id].move_cost));
-    let mut children = vec![Vec::new(); problem.partitions.len()];
-    for id in problem.partition_ids() {
-        problem.service_of(id).affinity.into_iter().for_each(|affinity| children[affinity.parent].push(id));
-    }
     let (tracker, spent) = (LoadTracker::new(problem, &layout), report.values[quorate_models::Objective::MoveCost]);
-    let mut mender = Mender { subject, problem, layout, tracker, spent, children, cursor: 0 };
+    let mut mender = Mender { subject, problem, layout, tracker, spent, cursor: 0 };
     for tier in broken.chunk_by(|a, b| a.0 == b.0) {
         let in_time = || tier.iter().map(|&(_, id)| id).take_while(|_| !oracle.deadline.is_past());
         in_time().for_each(|id| while mender.step(id, &oracle.deadline) {});
@@ -56,16 +52,28 @@ pub(super) fn mend(subject: &Subject, oracle: &Oracle, layout: Layout, report: &
     mender.layout
 }
 
+/// The partitions of which one alone could lessen `violation`.
+fn culprits(problem: &Problem, layout: &Layout, violation: &Violation) -> Vec<PartitionId> {
+    let Some(coupling) = violation.coupling.map(|id| &problem.couplings()[id]) else {
+        return Vec::from_iter(violation.partition);
+    };
+    let is_there = |&id: &PartitionId| layout.placements[id].iter().any(|replica| Some(replica.node) == violation.node);
+    match coupling.form() {
+        Form::Sharing(_) => coupling.members().iter().copied().filter(is_there).collect(),
+        Form::Affinity(pair) => vec![pair.child()],
+        // A group's excess is left to the solver. Here the load tracker only keeps it from growing.
+        Form::Group(_) => Vec::new(),
+    }
+}
+
 impl Mender<'_> {
-    /// What is broken in partition `id` and its children if it has `placement`.
+    /// What is broken in partition `id`, its affinities and its sharing limits if it has `placement`.
     fn harm(&self, id: PartitionId, placement: &[Replica]) -> Harm {
         let of = |other: PartitionId| if other == id { placement } else { &self.layout.placements[other][..] };
         let mut violations = Vec::new();
         check_partition(self.problem, id, placement, &mut violations);
-        for &child in self.children[id].iter().chain([&id]) {
-            let affinity = self.problem.service_of(child).affinity;
-            violations.extend(affinity.and_then(|tie| check_affinity(tie, child, of(child), of(tie.parent))));
-        }
+        violations.extend(self.problem.affinities_of(id).filter_map(|pair| pair.check(of)));
+        violations.extend(self.tracker.residents().breaches_with(id, placement));
         Harm::new(self.problem, &violations, of)
     }
 
@@ -131,12 +139,12 @@ impl Mender<'_> {
         if !problem.may_arrive(id, node) || (!service.multiple_per_node && now.iter().any(|own| own.node == node)) {
             return Vec::new();
         }
-        let is_tied = !service.groups.is_empty() || service.affinity.is_some() || !self.children[id].is_empty();
+        let is_coupled = !problem.couplings_of(id).is_empty();
         let arrive = |index: usize| {
             let old = now.get(index).copied();
             let replica = Replica { node, ..old.unwrap_or(Replica { node, origin: None, primary: false }) };
             let kind = (problem.nodes[node].domains, problem.pool_of(id).primary[node.index()], index);
-            (!self.passes_limit(id, replica, true) && (is_tied || tried.insert(kind))).then(|| {
+            (!self.passes_limit(id, replica, true) && (is_coupled || tried.insert(kind))).then(|| {
                 let others = now.iter().enumerate().filter(|&(other, _)| other != index).map(|(_, &own)| own);
                 (others.chain([replica]).collect(), old.is_some_and(|old| self.passes_limit(id, old, false)))
             })
@@ -154,10 +162,10 @@ impl Mender<'_> {
             if !attempt {
                 return;
             }
-            let mut alone = self.subject.derive(&question);
+            let mut alone = Subproblem::from(self.subject.derive(&question));
             self.leave_room(id, &mut alone);
             let solved = oracle
-                .solve(&alone, Options::default(), |_| false)
+                .solve(&alone.build(), Options::default(), |_| false)
                 .and_then(|outcome| outcome.layout?.placements.pop());
             if let Some(placement) = solved {
                 let after = self.harm(id, &placement);
@@ -170,15 +178,15 @@ impl Mender<'_> {
     }
 
     /// Lowers each limit of `alone` to what the other partitions leave, but never below what `id` has now.
-    fn leave_room(&self, id: PartitionId, alone: &mut Problem) {
-        let room = |room| Capacity { declared: room, normal: room, total: Some(room) };
-        for (node, own) in self.problem.node_ids().zip(&mut alone.nodes) {
+    fn leave_room(&self, id: PartitionId, alone: &mut Subproblem) {
+        let (nodes, room) = (alone.nodes_mut(), Capacity::exactly);
+        for (node, own) in self.problem.node_ids().zip(&mut *nodes) {
             for (capacity, &load) in own.capacities.iter_mut().zip(self.tracker.on(node)) {
                 *capacity = capacity.map(|capacity| room(capacity.normal.saturating_sub(load)));
             }
         }
         for &replica in &self.layout.placements[id] {
-            for (capacity, &amount) in alone.nodes[replica.node].capacities.iter_mut().zip(self.load_of(id, replica)) {
+            for (capacity, &amount) in nodes[replica.node].capacities.iter_mut().zip(self.load_of(id, replica)) {
                 *capacity = capacity.map(|capacity| room(capacity.normal + u64::from(amount)));
             }
         }

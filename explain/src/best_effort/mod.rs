@@ -98,16 +98,17 @@ impl Effort<'_> {
         self.solve(self.breaking(|_| true), Leniency::Full, true);
     }
 
-    /// By partition, whether it or its application breaks a rule that passes `test`.
+    /// By partition, whether it, or a group or sharing limit that it is in, breaks a rule that passes `test`.
     fn breaking(&self, test: impl Fn(Rule) -> bool) -> Vec<bool> {
         let problem = self.subject.problem;
-        let (mut partitions, mut groups) = (vec![false; problem.partitions.len()], vec![false; problem.groups.len()]);
+        let (mut partitions, mut couplings) =
+            (vec![false; problem.partitions.len()], vec![false; problem.couplings().len()]);
         for violation in self.report.violations.iter().filter(|violation| test(violation.rule)) {
             violation.partition.into_iter().for_each(|id| partitions[id] = true);
-            violation.group.into_iter().for_each(|id| groups[id] = true);
+            violation.coupling.into_iter().for_each(|id| couplings[id] = true);
         }
         for id in problem.partition_ids() {
-            partitions[id] |= problem.service_of(id).groups.iter().any(|&group| groups[group]);
+            partitions[id] |= problem.couplings_of(id).iter().any(|&coupling| couplings[coupling]);
         }
         partitions
     }

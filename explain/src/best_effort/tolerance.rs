@@ -1,8 +1,8 @@
 //! A problem in which some of what is broken in a layout is allowed to stay so.
 
 use quorate_models::{
-    Capacity, Cost, Layout, NodeSet, Partition, PartitionId, Placement, Pool, PoolId, Problem, Replica, Report,
-    RoleLoads, Rule, Running, Service, ServiceId, Spread, Target, check_affinity,
+    Capacity, Cost, CouplingId, Form, Layout, NodeSet, PartitionId, Placement, Pool, Problem, Replica, Report,
+    RoleLoads, Rule, Running, Spread, Subproblem, Target,
 };
 
 /// What a derived problem lets be.
@@ -28,30 +28,22 @@ pub(super) struct Tolerance<'a> {
 impl Tolerance<'_> {
     /// The derived problem has the same nodes and partitions, in the same order.
     pub(super) fn derive(&self) -> Problem {
-        let mut derived = self.problem.without_services();
-        (derived.pools, derived.balance) = (self.problem.pools.clone(), self.problem.balance.clone());
-        self.lift_limits(&mut derived);
         let mut is_healthy = vec![true; self.frozen.len()];
         self.report.violations.iter().filter_map(|violation| violation.partition).for_each(|id| is_healthy[id] = false);
-        let ids: Vec<PartitionId> = self.problem.partition_ids().collect();
-        let is_free = |id: PartitionId| !self.frozen[id] && !self.is_held(id, is_healthy[id]);
-        let service_of = |id: PartitionId| self.problem.partitions[id].service;
-        for run in ids.chunk_by(|&a, &b| service_of(a) == service_of(b) && is_free(a) && is_free(b)) {
-            let (id, mut service) = (run[0], self.problem.service_of(run[0]).clone());
-            let mut partitions: Vec<Partition> = run.iter().map(|&id| self.problem.partitions[id].clone()).collect();
-            if !is_free(id) {
-                self.freeze(id, &mut service, &mut partitions[0], &mut derived.pools);
+        let is_pinned: Vec<bool> =
+            self.problem.partition_ids().map(|id| self.frozen[id] || self.is_held(id, is_healthy[id])).collect();
+        let pinned = || self.problem.partition_ids().filter(|&id| is_pinned[id]);
+        let mut derived = Subproblem::from(self.problem.clone());
+        derived.single_out(pinned().map(|id| (id, self.pinning_pool(id))).collect());
+        pinned().for_each(|id| self.freeze(id, &mut derived));
+        for id in self.problem.partition_ids().filter(|&id| self.leniency == Leniency::Relieving && is_healthy[id]) {
+            if derived.service_of(id).target != Target::EveryNode {
+                derived.partitions_mut()[id].wanted = self.layout.placements[id].len() as u32;
             }
-            for (&id, partition) in run.iter().zip(&mut partitions) {
-                if self.leniency == Leniency::Relieving && is_healthy[id] && service.target != Target::EveryNode {
-                    partition.wanted = self.layout.placements[id].len() as u32;
-                }
-                partition.service = ServiceId::new(derived.services.len());
-            }
-            derived.services.push(Service { partitions: id.index()..id.index() + run.len(), ..service });
-            derived.partitions.extend(partitions);
         }
-        derived
+        self.lift_capacities(&mut derived);
+        self.lift_couplings(&is_pinned, &mut derived);
+        derived.build()
     }
 
     /// While overloads are relieved, a healthy partition that cannot be told not to grow is frozen too.
@@ -61,59 +53,57 @@ impl Tolerance<'_> {
         self.leniency == Leniency::Relieving && is_healthy && is_short && is_rigid
     }
 
-    fn lift_limits(&self, derived: &mut Problem) {
-        for capacity in derived.nodes.iter_mut().flat_map(|node| &mut node.capacities) {
-            if self.leniency == Leniency::Relieving {
+    fn lift_capacities(&self, derived: &mut Subproblem) {
+        let nodes = derived.nodes_mut();
+        if self.leniency == Leniency::Relieving {
+            for capacity in nodes.iter_mut().flat_map(|node| &mut node.capacities) {
                 *capacity = capacity.and_then(|own| Some(Capacity { normal: own.total?, ..own }));
             }
         }
         for violation in self.report.violations.iter().filter(|_| self.leniency != Leniency::Strict) {
-            let found = violation.amounts.map(|(found, _)| found);
-            match (violation.rule, violation.node.zip(violation.metric), violation.group) {
-                (Rule::Capacity, Some((node, metric)), _) => {
-                    derived.nodes[node].capacities[metric].iter_mut().for_each(|capacity| capacity.total = found);
-                }
-                (.., Some(group)) if self.leniency == Leniency::Full => {
-                    // Its partitions are frozen, so its limits have nothing left to hold.
-                    derived.groups[group].maximum_nodes = None;
-                    for limit in &mut derived.groups[group].metrics {
-                        (limit.node_capacity, limit.total_capacity) = (None, None);
-                    }
-                }
-                _ => {}
+            if let (Rule::Capacity, Some(node), Some(metric)) = (violation.rule, violation.node, violation.metric) {
+                let found = violation.amounts.map(|(found, _)| found);
+                nodes[node].capacities[metric].iter_mut().for_each(|capacity| capacity.total = found);
             }
         }
     }
 
-    /// Makes the partition's placement its only legal one, as if it ran there today.
-    fn freeze(&self, id: PartitionId, service: &mut Service, partition: &mut Partition, pools: &mut Vec<Pool>) {
+    /// Lifts each broken coupling that the partitions which cannot move would keep broken.
+    fn lift_couplings(&self, is_pinned: &[bool], derived: &mut Subproblem) {
+        let couplings = self.problem.couplings();
+        let mut is_broken = vec![false; couplings.len()];
+        self.report.violations.iter().filter_map(|violation| violation.coupling).for_each(|id| is_broken[id] = true);
+        derived.lift(|id: CouplingId, _| match couplings[id].form() {
+            Form::Affinity(pair) => is_pinned[pair.child()] && pair.check(|id| &self.layout.placements[id]).is_some(),
+            Form::Group(_) => is_broken[id] && self.leniency == Leniency::Full,
+            Form::Sharing(_) => is_broken[id] && couplings[id].members().iter().all(|&member| is_pinned[member]),
+        });
+    }
+
+    /// The pool in which each replica of partition `id` can only stay where it is, in its role.
+    fn pinning_pool(&self, id: PartitionId) -> Pool {
         let placement = &self.layout.placements[id];
         let nothing = NodeSet::with_capacity(self.problem.nodes.len());
         let (mut stay, mut primary) = (nothing.clone(), nothing.clone());
         stay.extend(placement.iter().map(|replica| replica.node.index()));
         primary.extend(placement.iter().filter(|replica| replica.primary).map(|replica| replica.node.index()));
-        let settled = |&replica: &Replica| {
+        Pool { live: self.problem.domains_holding(&stay), eligible: stay.clone(), stay, arrive: nothing, primary }
+    }
+
+    /// Makes the placement of partition `id`, which has a service of its own, legal and today's.
+    fn freeze(&self, id: PartitionId, derived: &mut Subproblem) {
+        let (placement, partition) = (&self.layout.placements[id], &mut derived.partitions_mut()[id]);
+        let as_running = |&replica: &Replica| {
             let load = partition.load_of(replica);
             Running { node: replica.node, loads: RoleLoads { secondary: load, primary: load } }
         };
-        partition.running = placement.iter().map(settled).collect();
+        partition.running = placement.iter().map(as_running).collect();
         partition.primary = placement.iter().position(|replica| replica.primary).map(|index| index as u32);
         (partition.wanted, partition.kept) = ((placement.len() as u32).max(1), placement.len() as u32);
-        let is_kept = |tie: &quorate_models::Affinity| {
-            check_affinity(*tie, id, placement, &self.layout.placements[tie.parent]).is_none()
-        };
-        *service = Service {
-            stateful: partition.primary.is_some(),
-            target: Target::Count(partition.wanted),
-            minimum: 0,
-            pool: PoolId::new(pools.len()),
-            spread: [Spread::Free; 2],
-            all_or_nothing: false,
-            affinity: service.affinity.filter(is_kept),
-            ..service.clone()
-        };
-        let live = self.problem.domains_holding(&stay);
-        pools.push(Pool { eligible: stay.clone(), stay, arrive: nothing, primary, live });
+        let (service, stateful, wanted) = (partition.service, partition.primary.is_some(), partition.wanted);
+        let service = &mut derived.services_mut()[service];
+        (service.stateful, service.target, service.minimum) = (stateful, Target::Count(wanted), 0);
+        (service.spread, service.all_or_nothing) = ([Spread::Free; 2], false);
     }
 
     fn is_pinned(&self, derived: &Problem, id: PartitionId) -> bool {

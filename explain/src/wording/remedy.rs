@@ -6,7 +6,7 @@ use quorate_formats::cause::Remedy;
 use quorate_formats::plan_file::to_number;
 use quorate_formats::text::{agree, counted, list_node_ids, list_services, list_some};
 use quorate_models::description::{DomainRule, Node, Text};
-use quorate_models::{NodeId, NodeState, Objective, Problem};
+use quorate_models::{NodeId, NodeState, Objective, Problem, Rule};
 
 use crate::Change;
 
@@ -19,7 +19,8 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
         Change::RaiseBudget { to } => vec!["--max-move-cost".into(), to.to_string()],
         _ => Vec::new(),
     };
-    let (change, message, amount, nodes): (_, _, _, &[NodeId]) = match &remedy.change {
+    let drop_rule;
+    let (change, message, amount, nodes): (&str, _, _, &[NodeId]) = match &remedy.change {
         Change::AddNodes { model, nodes, .. } => {
             let command = shlex::try_join(flags.iter().map(String::as_str)).ok().filter(|text| !text.is_empty());
             let command = command.map_or_else(String::new, |text| format!(": {text}"));
@@ -58,7 +59,11 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
         Change::RaiseBudget { to } => {
             ("raise-budget", format!("raise --max-move-cost to {to}"), Some(to_number(Objective::MoveCost, to.0)), &[])
         }
-        Change::DropAffinity { .. } => ("drop-affinity", format!("drop the affinity of {services}"), None, &[]),
+        Change::DropRule { rule, .. } => {
+            drop_rule = format!("drop-{rule}");
+            let what = if *rule == Rule::Affinity { rule.to_string() } else { format!("`{rule}` rules") };
+            (&drop_rule, format!("drop the {what} of {services}"), None, &[])
+        }
         Change::RaiseMaximumNodes { by, .. } => {
             let message = format!("raise maximumNodes by {by} for the application of {services}");
             ("raise-maximum-nodes", message, Some((*by).into()), &[])

@@ -49,9 +49,8 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
         ),
         Premise::AllOrNothing => "a new partition gets all of its replicas or none".into(),
         Premise::PreferredPrimary => "the primary must be in a preferred domain".into(),
-        Premise::Affinity => "a child's replicas share nodes with its parent's".into(),
         Premise::EveryNode => "a target of -1 asks for one instance on each eligible node, and none moves".into(),
-        Premise::MaximumNodes | Premise::ApplicationCapacity => group_limits(problem, &services, *premise),
+        Premise::Coupling(rule) => coupling_limits(problem, asked(), rule),
     };
     CitedRule {
         rule: premise.rule().name().into(),
@@ -151,27 +150,11 @@ fn capacity(problem: &Problem, lone: Option<PartitionId>, metric: MetricId, coun
     format!("{role} needs {} of {name}, and {nodes} less even when empty", amount(true).max(amount(false)))
 }
 
-fn group_limits(problem: &Problem, services: &[ServiceId], premise: Premise) -> String {
-    let mut groups: Vec<_> = services.iter().flat_map(|&id| &problem.services[id].groups).collect();
-    groups.sort_unstable();
-    groups.dedup();
-    let mut limits = Vec::new();
-    for group in groups.into_iter().map(|&id| &problem.groups[id]) {
-        if premise == Premise::MaximumNodes {
-            limits.extend(
-                group
-                    .maximum_nodes
-                    .map(|most| format!("{} uses at most {}", group.name, counted(most as usize, "node"))),
-            );
-            continue;
-        }
-        for limit in &group.metrics {
-            let say = |most, place| {
-                format!("{} has at most {most} of {} {place}", group.name, problem.metrics[limit.metric].name)
-            };
-            limits.extend(limit.node_capacity.map(|most| say(most, "on a node")));
-            limits.extend(limit.total_capacity.map(|most| say(most, "in all")));
-        }
-    }
+/// What the couplings among `partitions` ask under `rule`.
+fn coupling_limits(problem: &Problem, partitions: impl Iterator<Item = PartitionId>, rule: Rule) -> String {
+    let couplings = problem.couplings_among(partitions).into_iter().map(|id| &problem.couplings()[id]);
+    let cited = couplings.filter(|coupling| coupling.rules().contains(&rule));
+    let mut limits: Vec<String> = cited.flat_map(|coupling| coupling.describe_limits(problem, rule)).collect();
+    limits.dedup();
     list_some(&limits, limits.len())
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::metrics::DEFAULT_METRICS;
-use super::{Result, amount};
 use crate::description::{self, Weight};
+use crate::validation::{Result, amount};
 use crate::{BalanceTerm, Finding, NodeId, NodeSet, Problem, limits};
 
 pub(super) fn build(problem: &Problem) -> Result<Vec<BalanceTerm>> {

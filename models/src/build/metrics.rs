@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Distinct, Names, Result, amount};
+use super::Distinct;
 use crate::description::{self, Amounts, Service};
+use crate::validation::{Names, Result, amount};
 use crate::{Capacity, Description, Finding, LoadId, Metric, MetricId, Name, Problem, limits};
 
 /// Service Fabric's default metrics. A primary counts in all, a secondary in the last two, an instance in the last.
@@ -14,7 +15,7 @@ const GOVERNANCE_PREFIX: &str = "servicefabric:/_";
 /// A load's amounts above zero, in the order of their metrics.
 type Row = SmallVec<[(MetricId, u32); 4]>;
 
-pub(super) struct MetricTable<'a> {
+pub(crate) struct MetricTable<'a> {
     settings: &'a [description::Metric],
     names: Vec<&'a str>,
     ids: FxHashMap<&'a str, MetricId>,
@@ -57,12 +58,12 @@ impl<'a> MetricTable<'a> {
         self.names.len()
     }
 
-    pub(super) fn id(&self, name: &str) -> MetricId {
+    pub(crate) fn id(&self, name: &str) -> MetricId {
         self.ids[name]
     }
 
     /// Passes each entry of `amounts`, validated, to `take`.
-    pub(super) fn read(&self, amounts: &Amounts, mut take: impl FnMut(MetricId, u64)) -> Result<()> {
+    pub(crate) fn read(&self, amounts: &Amounts, mut take: impl FnMut(MetricId, u64)) -> Result<()> {
         let mut seen = [0u64; limits::MAX_METRICS.div_ceil(64)];
         for (name, value) in &amounts.0 {
             let metric = self.id(name);

@@ -1,8 +1,7 @@
 //! Validation: from a [`Description`] to a [`Problem`].
 
 mod balance;
-mod groups;
-mod metrics;
+pub(crate) mod metrics;
 mod near_miss;
 mod nodes;
 mod partitions;
@@ -11,16 +10,18 @@ mod properties;
 mod services;
 mod spaces;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 pub use near_miss::{Inspector, Remark};
 
-use crate::description::Service;
-use crate::{Cost, Description, Finding, Name, Problem, limits};
+use crate::description::{Partitions, Service};
+use crate::rules::{self, group};
+use crate::validation::{Names, Result, cost};
+use crate::{Description, Finding, NodeState, Problem, ProblemParts, limits};
 
-type Result<T> = std::result::Result<T, Finding>;
 /// Values without repeats, numbered as they come.
 type Distinct<T> = indexmap::IndexSet<T, FxBuildHasher>;
 
@@ -32,12 +33,26 @@ impl Problem {
         let (mut shared, mut warnings): (Arc<Description>, _) = (description.into(), Vec::new());
         check_size(&shared)?;
         let padded = spaces::trim_names(&shared, &mut warnings).map(|tidy| std::mem::replace(&mut shared, tidy.into()));
-        Ok(Self { padded, ..Self::build(shared, warnings)? })
+        let mut problem = Self::build(shared, warnings)?;
+        problem.parts.padded = padded;
+        Ok(problem)
     }
 
     /// The problem in which the spaces around names count, if it has any. Stored certificates may be for that one.
     pub fn with_spaces(&self) -> Option<Self> {
         Self::build(self.padded.clone()?, Vec::new()).ok()
+    }
+
+    /// The services' pools and domain rules while the draining nodes are still up. Its partitions mean nothing.
+    pub fn rules_before_draining(&self) -> Cow<'_, Self> {
+        if self.description.nodes.iter().all(|node| node.state != NodeState::Draining) {
+            return Cow::Borrowed(self);
+        }
+        let mut description = Description::clone(&self.description);
+        description.services.iter_mut().for_each(|service| service.partitions = Partitions::Count(1));
+        let draining = description.nodes.iter_mut().filter(|node| node.state == NodeState::Draining);
+        draining.for_each(|node| node.state = NodeState::Up);
+        Self::new(description).map_or(Cow::Borrowed(self), Cow::Owned)
     }
 
     fn build(shared: Arc<Description>, mut warnings: Vec<Finding>) -> Result<Self> {
@@ -46,8 +61,8 @@ impl Problem {
         let mut metrics = metrics::MetricTable::new(description)?;
         let node_names = Names::new("nodes", "node", description.nodes.iter().map(|node| &node.name))?;
         let (nodes, trees) = nodes::build(description, &metrics, &mut warnings)?;
-        let (groups, memberships) = groups::build(description, &metrics)?;
-        let mut problem = Self {
+        let (groups, memberships) = group::build(description, &metrics)?;
+        let parts = ProblemParts {
             description: Arc::clone(&shared),
             padded: None,
             warnings,
@@ -62,12 +77,16 @@ impl Problem {
             swap_cost: setting(description.settings.swap_cost.unwrap_or(0.1), "swapCost")?,
             cluster_move_cost: setting(description.settings.cluster_move_cost.unwrap_or(0.0), "clusterMoveCost")?,
             loads: Vec::new(),
-            couplings: Default::default(),
         };
-        services::build(description, &node_names, memberships, &mut problem)?;
+        let mut problem = Self { parts, couplings: Default::default() };
+        let service_names =
+            Names::new("services", "service", description.services.iter().map(|service| &service.name))?;
+        services::build(description, &node_names, &mut problem)?;
+        let couplings = rules::build_couplings(&problem, &service_names, &memberships)?;
         partitions::build(description, &node_names, &mut metrics, &mut problem)?;
-        problem.loads = metrics.into_loads();
-        problem.balance = balance::build(&problem)?;
+        problem.parts.loads = metrics.into_loads();
+        problem.set_couplings(couplings);
+        problem.parts.balance = balance::build(&problem)?;
         Ok(problem)
     }
 }
@@ -101,54 +120,4 @@ fn replica_count(service: &Service, nodes: usize) -> u64 {
     let target = u64::try_from(service.target).map_or(nodes as u64, |target| target.min(limits::MAX_TARGET.into()));
     let running: usize = service.partitions.listed().iter().map(|partition| partition.replicas.len()).sum();
     service.partitions.count().saturating_mul(target).max(running as u64)
-}
-
-fn cost(value: f64) -> Result<Cost> {
-    Cost::from_decimal(value).filter(|_| value <= limits::MAX_COST).ok_or_else(|| {
-        Finding::new(format!(
-            "a cost runs from 0 to {} with at most one decimal, and this is {value}",
-            limits::MAX_COST
-        ))
-    })
-}
-
-fn amount(value: u64) -> Result<u64> {
-    if value > limits::MAX_AMOUNT {
-        let finding = Finding::new(format!("{value} is above the limit of {}", limits::MAX_AMOUNT));
-        return Err(finding.help("use a larger unit for this metric"));
-    }
-    Ok(value)
-}
-
-/// The positions of a list's items, by their unique names.
-struct Names<'a> {
-    kind: &'static str,
-    positions: FxHashMap<&'a str, usize>,
-}
-
-impl<'a> Names<'a> {
-    fn new(list: &str, kind: &'static str, names: impl Iterator<Item = &'a Name>) -> Result<Self> {
-        let mut positions = FxHashMap::with_capacity_and_hasher(names.size_hint().0, FxBuildHasher);
-        for (index, name) in names.enumerate() {
-            let message = match positions.insert(name.as_str(), index) {
-                _ if name.is_empty() => format!("this {kind} has an empty name"),
-                Some(first) => format!("the {kind} name `{name}` is already used by {list}[{first}]"),
-                None => continue,
-            };
-            return Err(Finding::new(message).under("name").in_item(list, index));
-        }
-        Ok(Self { kind, positions })
-    }
-
-    fn find(&self, name: &str) -> Result<usize> {
-        self.positions
-            .get(name)
-            .copied()
-            .ok_or_else(|| Finding::unknown(self.kind, name, self.positions.keys().copied()))
-    }
-
-    /// Like `find`, but with no list at all a name is only a label.
-    fn find_if_listed(&self, name: Option<&Name>) -> Result<Option<usize>> {
-        name.filter(|_| !self.positions.is_empty()).map(|name| self.find(name)).transpose()
-    }
 }

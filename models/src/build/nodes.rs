@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::metrics::MetricTable;
-use super::{Names, Result};
 use crate::description::{self, Amounts, Map, Text};
+use crate::validation::{Names, Result};
 use crate::{Capacity, Description, Domain, DomainId, DomainTree, Finding, MetricId, Node, NodeState, Tree, limits};
 
 /// One level of a node's place in a tree.

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::metrics::{DEFAULT_METRICS, MetricTable, has_default_metrics};
-use super::{Names, Result, cost};
 use crate::description::{self, Amounts, MoveCost, Partitions};
+use crate::validation::{Names, Result, cost};
 use crate::{Cost, Description, Finding, NodeId, NodeState, Partition, Problem, RoleLoads, Running, ServiceId, Target};
 
 pub(super) fn build(
@@ -20,7 +20,7 @@ pub(super) fn build(
             .service(ServiceId::new(index), written, &mut partitions)
             .map_err(|finding| finding.in_item("services", index))?;
     }
-    problem.partitions = partitions;
+    problem.parts.partitions = partitions;
     Ok(())
 }
 

@@ -5,9 +5,10 @@ use quorate_grammar::{Constraint, Pass};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::Distinct;
 use super::properties::PropertyIndex;
-use super::{Distinct, Names, Result};
 use crate::description::{Kind, PolicyKind, Service};
+use crate::validation::{Names, Result};
 use crate::{DomainId, DomainTree, Finding, Name, NodeSet, NodeState, Pool, PoolId, Problem, Tree};
 
 /// With this many distinct rules, threads share the work. Each builds its own index, so they are few.
@@ -175,7 +176,7 @@ fn domains_of(problem: &Problem, tree: Tree, node: usize) -> impl Iterator<Item 
 
 impl Problem {
     /// The nodes that may be eligible.
-    pub(super) fn up_nodes(&self) -> NodeSet {
+    pub(crate) fn up_nodes(&self) -> NodeSet {
         self.nodes_where(|node| node.state == NodeState::Up && node.joined)
     }
 }

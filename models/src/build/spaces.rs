@@ -7,12 +7,12 @@ use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::description::Partitions;
-use crate::{Description, Finding, trim_name};
+use crate::description::{Partitions, Service};
+use crate::{Description, Finding, Name, trim_name};
 
 /// What a text names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Kind {
+enum NameKind {
     Metric,
     Node,
     NodeType,
@@ -30,8 +30,8 @@ enum Kind {
 
 /// Defines `$walk`, which visits each name with its kind and, if its list allows no repeat, that list's number.
 macro_rules! define_walk {
-    ($walk:ident, $text:ty, $visit:ident $(, $mutable:tt)?) => {
-        fn $walk<'a>(description: &'a $($mutable)? Description, mut visit: impl FnMut(Kind, Option<usize>, $text)) {
+    ($walk:ident, $text:ty, $visit:ident, $references:ident $(, $mutable:tt)?) => {
+        fn $walk<'a>(description: &'a $($mutable)? Description, mut visit: impl FnMut(NameKind, Option<usize>, $text)) {
             let mut lists = 0..;
             macro_rules! name {
                 ($kind:expr, $list:expr, $name:expr) => { visit($kind, $list, $name.$visit()) };
@@ -45,7 +45,7 @@ macro_rules! define_walk {
                 ($map:expr) => {{
                     let list = lists.next();
                     for (metric, _) in & $($mutable)? $map.0 {
-                        name!(Kind::Metric, list, metric);
+                        name!(NameKind::Metric, list, metric);
                     }
                 }};
             }
@@ -61,67 +61,65 @@ macro_rules! define_walk {
                     amounts!($owner.capacities);
                     let list = lists.next();
                     for (property, _) in & $($mutable)? $owner.properties.0 {
-                        name!(Kind::Property, list, property);
+                        name!(NameKind::Property, list, property);
                     }
                 }};
             }
             let top = lists.next();
             for metric in & $($mutable)? description.metrics {
-                name!(Kind::Metric, top, metric.name);
+                name!(NameKind::Metric, top, metric.name);
             }
             for node_type in & $($mutable)? description.node_types {
-                name!(Kind::NodeType, top, node_type.name);
+                name!(NameKind::NodeType, top, node_type.name);
                 declarations!(node_type);
             }
             for node in & $($mutable)? description.nodes {
-                name!(Kind::Node, top, node.name);
-                each!(Kind::NodeType, None, node.node_type);
-                each!(Kind::FaultDomain, None, node.fault_domain);
-                each!(Kind::UpgradeDomain, None, node.upgrade_domain);
-                each!(Kind::Tag, None, node.tags);
-                each!(Kind::Cluster, None, node.cluster);
+                name!(NameKind::Node, top, node.name);
+                each!(NameKind::NodeType, None, node.node_type);
+                each!(NameKind::FaultDomain, None, node.fault_domain);
+                each!(NameKind::UpgradeDomain, None, node.upgrade_domain);
+                each!(NameKind::Tag, None, node.tags);
+                each!(NameKind::Cluster, None, node.cluster);
                 declarations!(node);
             }
             if let Some(configuration) = & $($mutable)? description.multi_cluster.configuration {
-                each!(Kind::Cluster, top, configuration.clusters);
+                each!(NameKind::Cluster, top, configuration.clusters);
             }
             if let Some(clusters) = & $($mutable)? description.multi_cluster.default {
                 let list = lists.next();
-                each!(Kind::Cluster, list, *clusters);
+                each!(NameKind::Cluster, list, *clusters);
             }
             for application in & $($mutable)? description.applications {
-                name!(Kind::Application, top, application.name);
+                name!(NameKind::Application, top, application.name);
                 let list = lists.next();
                 for metric in & $($mutable)? application.metrics {
-                    name!(Kind::Metric, list, metric.name);
+                    name!(NameKind::Metric, list, metric.name);
                 }
             }
             for package in & $($mutable)? description.packages {
-                name!(Kind::Package, top, package.name);
+                name!(NameKind::Package, top, package.name);
                 amounts!(package.load);
             }
             for (index, service) in (0..).zip(& $($mutable)? description.services) {
-                name!(Kind::Service, top, service.name);
+                name!(NameKind::Service, top, service.name);
                 load!(service.load);
                 load!(service.primary_load);
-                each!(Kind::Node, None, service.blocked_nodes);
-                each!(Kind::Tag, None, service.tags_required_to_place);
-                each!(Kind::Tag, None, service.tags_required_to_run);
-                each!(Kind::Application, None, service.application);
-                each!(Kind::Package, None, service.package);
-                if let Some(affinity) = & $($mutable)? service.affinity {
-                    name!(Kind::Service, None, affinity.parent);
-                }
+                each!(NameKind::Node, None, service.blocked_nodes);
+                each!(NameKind::Tag, None, service.tags_required_to_place);
+                each!(NameKind::Tag, None, service.tags_required_to_run);
+                each!(NameKind::Application, None, service.application);
+                each!(NameKind::Package, None, service.package);
+                $references(service, |other| name!(NameKind::Service, None, other));
                 for policy in & $($mutable)? service.policies {
-                    each!(Kind::FaultDomain, None, policy.domain);
+                    each!(NameKind::FaultDomain, None, policy.domain);
                 }
                 let Partitions::List(partitions) = & $($mutable)? service.partitions else { continue };
                 for partition in partitions {
-                    name!(Kind::Partition(index), top, partition.id);
+                    name!(NameKind::Partition(index), top, partition.id);
                     load!(partition.load);
                     load!(partition.primary_load);
                     for replica in & $($mutable)? partition.replicas {
-                        name!(Kind::Node, None, replica.node);
+                        name!(NameKind::Node, None, replica.node);
                         load!(replica.load);
                     }
                 }
@@ -129,8 +127,19 @@ macro_rules! define_walk {
         }
     };
 }
-define_walk!(each_name, &'a str, as_str);
-define_walk!(each_name_mut, &'a mut compact_str::CompactString, text_mut, mut);
+define_walk!(each_name, &'a str, as_str, each_reference);
+define_walk!(each_name_mut, &mut compact_str::CompactString, text_mut, each_reference_mut, mut);
+
+fn each_reference<'a>(service: &'a Service, visit: impl FnMut(&'a Name)) {
+    service.references().for_each(visit);
+}
+
+fn each_reference_mut(service: &mut Service, mut visit: impl FnMut(&mut Name)) {
+    service.retain_references(|_, name| {
+        visit(name);
+        true
+    });
+}
 
 /// `description` without the spaces, or `None` if it has none to lose.
 pub(super) fn trim_names(description: &Description, warnings: &mut Vec<Finding>) -> Option<Description> {
@@ -162,13 +171,13 @@ pub(super) fn trim_names(description: &Description, warnings: &mut Vec<Finding>)
 
 /// `name` without its spaces, if it has any. A blank name stays, and a blank domain is none.
 #[inline]
-fn trimmed(kind: Kind, name: &str) -> Option<Cow<'_, str>> {
+fn trimmed(kind: NameKind, name: &str) -> Option<Cow<'_, str>> {
     let is_padded = |text: &str| trim_name(text).len() < text.len();
     match kind {
-        Kind::FaultDomain => {
+        NameKind::FaultDomain => {
             name.split('/').any(is_padded).then(|| name.split('/').map(trim_name).collect::<Vec<_>>().join("/").into())
         }
         _ if !is_padded(name) => None,
-        _ => Some(trim_name(name).into()).filter(|bare: &Cow<str>| kind == Kind::UpgradeDomain || !bare.is_empty()),
+        _ => Some(trim_name(name).into()).filter(|bare: &Cow<str>| kind == NameKind::UpgradeDomain || !bare.is_empty()),
     }
 }

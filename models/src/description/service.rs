@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Amounts, DomainRule, MoveCost, Name, Partitions, Text, is_default};
+use crate::Rule;
 
 /// One service.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -68,7 +69,48 @@ pub struct Service {
     pub partitions: Partitions,
 }
 
+/// The fields of a service that name other services. It lists every field, so a new one does not compile until it is here.
+macro_rules! references {
+    ($service:expr) => {{
+        let Service {
+            affinity,
+            name: _,
+            kind: _,
+            target: _,
+            minimum: _,
+            auxiliary: _,
+            constraint: _,
+            domain_rule: _,
+            move_cost: _,
+            load: _,
+            primary_load: _,
+            policies: _,
+            blocked_nodes: _,
+            tags_required_to_place: _,
+            tags_required_to_run: _,
+            application: _,
+            package: _,
+            auto_scaling: _,
+            single_instance: _,
+            partitions: _,
+        } = $service;
+        (affinity,)
+    }};
+}
+
 impl Service {
+    /// The services that its rules name.
+    pub fn references(&self) -> impl Iterator<Item = &Name> {
+        let (affinity,) = references!(self);
+        affinity.iter().map(|affinity| &affinity.parent)
+    }
+
+    /// Drops each entry of a rule that names a service, unless it `is_kept`. That may also respell the name.
+    pub fn retain_references(&mut self, mut is_kept: impl FnMut(Rule, &mut Name) -> bool) {
+        let (affinity,) = references!(self);
+        affinity.take_if(|affinity| !is_kept(Rule::Affinity, &mut affinity.parent));
+    }
+
     /// The expression that Service Fabric evaluates: the constraint with the policies appended.
     ///
     /// Like Service Fabric it does not bracket the constraint, so after `A || B` a policy binds `B` alone.

@@ -1,14 +1,111 @@
-//! The rules of legal layouts.
+//! The rules of legal layouts. Each file has a rule's data, its validation, its check and its words.
+//!
+//! This file lists them: every [`Rule`] by name, and every [`Coupling`] with what the rest of the program asks of it.
 
-mod permissions;
+pub(crate) mod affinity;
+pub(crate) mod budget;
+pub(crate) mod capacity;
+pub(crate) mod eligibility;
+pub(crate) mod group;
+pub(crate) mod primary;
+pub(crate) mod sharing;
+pub(crate) mod size;
+pub(crate) mod spread;
+pub(crate) mod survival;
+mod tally;
 
-use std::sync::OnceLock;
+use std::fmt;
 
-use crate::{Affinity, CouplingId, GroupId, PartitionId, Problem};
+pub use affinity::{Affinity, AffinityPair, check_affinity};
+pub use capacity::Capacity;
+pub use group::{Group, GroupMembers, GroupMetric};
+pub use sharing::Residents;
+pub use size::Target;
+
+use crate::validation::{Names, Result};
+use crate::violation::Facts;
+use crate::{PartitionId, Problem, Renumbered};
+
+/// Defines [`Rule`] from a table of each variant, its name, and the function that words a violation of it.
+macro_rules! rules {
+    ($($(#[$doc:meta])* $rule:ident = $name:literal => $describe:path,)*) => {
+        /// A rule of legal layouts.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Rule {
+            $($(#[$doc])* $rule,)*
+        }
+
+        impl Rule {
+            /// Its name in files and messages.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$rule => $name,)*
+                }
+            }
+
+            pub(crate) fn describe(self, facts: &Facts) -> String {
+                match self {
+                    $(Self::$rule => $describe(facts),)*
+                }
+            }
+        }
+    };
+}
+
+rules! {
+    /// Every replica is on a node that its service may use.
+    Eligibility = "eligibility" => eligibility::describe_eligibility,
+    /// A node holds at most one replica of a partition.
+    OnePerNode = "one-per-node" => eligibility::describe_one_per_node,
+    /// No replica arrives on a node where its partition runs today.
+    Arrival = "arrival" => eligibility::describe_arrival,
+    /// A partition has at most its target.
+    Size = "size" => size::describe_size,
+    /// No running replica is dropped, except the surplus.
+    Survival = "survival" => survival::describe_survival,
+    /// A stateful partition with replicas has one primary: a running replica, if it has any.
+    Primary = "primary" => primary::describe_primary,
+    /// The service's rule holds in the fault domain tree.
+    FaultDomain = "fault-domain" => spread::describe,
+    /// The service's rule holds in the upgrade domain tree.
+    UpgradeDomain = "upgrade-domain" => spread::describe,
+    /// No node's load passes its total limit.
+    Capacity = "capacity" => capacity::describe,
+    /// The move cost is within the budget.
+    Budget = "budget" => budget::describe,
+    /// A partition with replicas has at least its minimum.
+    Minimum = "minimum" => size::describe_minimum,
+    /// A new partition gets all of its replicas or none.
+    AllOrNothing = "all-or-nothing" => size::describe_all_or_nothing,
+    /// The primary is in a preferred domain.
+    PreferredPrimary = "preferred-primary" => primary::describe_preferred_primary,
+    /// A child's replicas follow its parent's.
+    Affinity = "affinity" => affinity::describe,
+    /// A paused node keeps its replicas and their roles.
+    Paused = "paused" => survival::describe_paused,
+    /// With `target: -1`, instances never move, and those on eligible nodes stay.
+    EveryNode = "every-node" => survival::describe_every_node,
+    /// An application uses at most its maximum of nodes.
+    MaximumNodes = "maximum-nodes" => group::describe_maximum_nodes,
+    /// An application's load is within its capacity, on each node and in all.
+    ApplicationCapacity = "application-capacity" => group::describe_capacity,
+    /// A single-instance service has one activation.
+    SingleInstance = "single-instance" => size::describe_single_instance,
+    /// No replica is on a cluster that is not joined.
+    NotJoined = "not-joined" => eligibility::describe_not_joined,
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
 
 /// One instance of a rule that joins partitions, so that none of them can be placed without regard to the others.
 ///
-/// Match on it without a wildcard arm: the compiler then names every place that a new rule must reach.
+/// Taking a member away whole must never break it: explanations solve some partitions without the rest, and take what
+/// is impossible for those to be impossible for all. Match on it without a wildcard arm, so that the compiler names
+/// every place that a new rule must reach.
 #[derive(Clone, Debug)]
 pub enum Coupling {
     /// An application group or a shared package.
@@ -17,85 +114,74 @@ pub enum Coupling {
     Affinity(AffinityPair),
 }
 
+/// How a coupling binds its members. That is all that the checker, explanations, schedules and heuristics know of it.
+///
+/// They match on it without a wildcard arm. So a new rule of one of these forms needs no change there, and a new form
+/// does not compile until each of them handles it.
+#[derive(Clone, Copy, Debug)]
+pub enum Form<'a> {
+    /// The members' loads and hosts are added up, to be limited and charged for.
+    Group(&'a GroupMembers),
+    /// One partition follows another.
+    Affinity(&'a AffinityPair),
+    /// A sharing limit, by this rule: [`Coupling::breach_on_node`] says which members may be on one node together.
+    Sharing(Rule),
+}
+
+/// Validates the rules that join partitions, once `problem` has its services. Groups must stay first.
+pub(crate) fn build_couplings(
+    problem: &Problem,
+    services: &Names,
+    memberships: &[group::Membership],
+) -> Result<Vec<Coupling>> {
+    let mut couplings = group::list_members(problem, memberships);
+    couplings.extend(affinity::build(problem, services)?);
+    Ok(couplings)
+}
+
 impl Coupling {
     /// The partitions that it joins, each once.
+    #[inline]
     pub fn members(&self) -> &[PartitionId] {
         match self {
             Self::Group(group) => &group.partitions,
             Self::Affinity(pair) => &pair.members,
         }
     }
-}
 
-/// The partitions of one group.
-#[derive(Clone, Debug)]
-pub struct GroupMembers {
-    /// The group, whose limits and charges are in `Problem::groups`.
-    pub id: GroupId,
-    /// Its partitions, in order. There may be none.
-    pub partitions: Vec<PartitionId>,
-}
-
-/// A child partition and the parent that it follows.
-#[derive(Clone, Copy, Debug)]
-pub struct AffinityPair {
-    /// The parent, and how closely the child follows it.
-    pub affinity: Affinity,
-    /// The child, then the parent.
-    members: [PartitionId; 2],
-}
-
-impl AffinityPair {
-    /// The partition that follows.
+    /// How it binds them.
     #[inline]
-    pub fn child(&self) -> PartitionId {
-        self.members[0]
-    }
-}
-
-/// A problem's couplings and, for each partition, those that it is a member of. A copy works them out anew.
-#[derive(Debug, Default)]
-pub(crate) struct Couplings(OnceLock<(Vec<Coupling>, Vec<Vec<CouplingId>>)>);
-
-impl Clone for Couplings {
-    fn clone(&self) -> Self {
-        Self::default()
-    }
-}
-
-impl Problem {
-    /// Every coupling, by [`CouplingId`]: the groups in the order of their ids, then affinities in that of their children.
-    pub fn couplings(&self) -> &[Coupling] {
-        &self.indexed_couplings().0
+    pub fn form(&self) -> Form<'_> {
+        match self {
+            Self::Group(group) => Form::Group(group),
+            Self::Affinity(pair) => Form::Affinity(pair),
+        }
     }
 
-    /// The couplings that `partition` is a member of, in order. With none, only node capacities tie it to others.
-    pub fn couplings_of(&self, partition: PartitionId) -> &[CouplingId] {
-        &self.indexed_couplings().1[partition]
+    /// For a sharing limit that the `residents` of one node break: the replicas that it counts there, and the most allowed.
+    ///
+    /// `residents` has the partition of each replica, in any order, and may include some that are no members. One more
+    /// resident must never lessen a breach, and the partitions of one service must count alike.
+    #[inline]
+    pub fn breach_on_node(&self, residents: &[PartitionId]) -> Option<(u64, u64)> {
+        match (self, residents) {
+            (Self::Group(_) | Self::Affinity(_), _) => None,
+        }
     }
 
-    /// Must follow any edit of the services of a problem whose couplings have been read.
-    pub fn forget_couplings(&mut self) {
-        self.couplings = Couplings::default();
+    /// The coupling in a subproblem that has only the `kept` members, which are in order. `None` if it cannot bind there.
+    pub(crate) fn restricted_to(&self, kept: &[Renumbered]) -> Option<Self> {
+        match self {
+            Self::Group(group) => Some(Self::Group(group.restricted_to(kept))),
+            Self::Affinity(pair) => pair.restricted_to(kept).map(Self::Affinity),
+        }
     }
 
-    fn indexed_couplings(&self) -> &(Vec<Coupling>, Vec<Vec<CouplingId>>) {
-        self.couplings.0.get_or_init(|| {
-            let empty = |id| GroupMembers { id: GroupId::new(id), partitions: Vec::new() };
-            let (mut groups, mut pairs) = ((0..self.groups.len()).map(empty).collect::<Vec<_>>(), Vec::new());
-            for id in self.partition_ids() {
-                let service = self.service_of(id);
-                service.groups.iter().for_each(|&group| groups[group].partitions.push(id));
-                pairs
-                    .extend(service.affinity.map(|affinity| AffinityPair { affinity, members: [id, affinity.parent] }));
-            }
-            let all: Vec<_> =
-                groups.into_iter().map(Coupling::Group).chain(pairs.into_iter().map(Coupling::Affinity)).collect();
-            let mut by_partition = vec![Vec::new(); self.partitions.len()];
-            for (id, coupling) in (0..).map(CouplingId).zip(&all) {
-                coupling.members().iter().for_each(|&member| by_partition[member].push(id));
-            }
-            (all, by_partition)
-        })
+    /// What it asks under `rule`, one of its [rules](Coupling::rules), as clauses for the cause of a conflict.
+    pub fn describe_limits(&self, problem: &Problem, rule: Rule) -> Vec<String> {
+        match self {
+            Self::Group(group) => group::describe_limits(problem, group.id, rule),
+            Self::Affinity(_) => vec![affinity::DEMAND.into()],
+        }
     }
 }

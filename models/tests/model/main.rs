@@ -5,6 +5,7 @@ mod near_misses;
 mod objectives;
 mod pools;
 mod rules;
+mod subproblems;
 mod validation;
 
 use quorate_models::{Description, Finding, Layout, NodeId, Placement, Problem, Replica, Report, check};

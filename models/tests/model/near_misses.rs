@@ -53,7 +53,7 @@ fn names_that_differ_only_in_spaces_within_one_list_stay_two() {
         json!({"services": same_service}),
         json!({"services": [service("", json!({"partitions": [{"id": "0"}, {"id": "0 "}]}))]}),
     ] {
-        assert!(build(fields.clone()).unwrap().padded.is_none_or(|_| !doubts(fields).is_empty()));
+        assert!(build(fields.clone()).unwrap().padded.as_ref().is_none_or(|_| !doubts(fields).is_empty()));
     }
 }
 

@@ -12,7 +12,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use quorate_models::{
-    Description, Layout, NodeId, NodeState, Objective, PartitionId, Placement, Problem, Report, advance, check,
+    Description, Layout, NodeId, NodeState, Objective, PartitionId, Placement, Problem, Report, Subproblem, advance,
+    check,
 };
 
 use super::totals::Totals;
@@ -151,7 +152,7 @@ impl Assessor<'_> {
         self.settle(open, || Arc::clone(&self.base.description), after_loss);
     }
 
-    fn mend_nearby(&self, vicinities: &Vicinities, lost: &[NodeId], small: &mut Option<Problem>) -> Room {
+    fn mend_nearby(&self, vicinities: &Vicinities, lost: &[NodeId], small: &mut Option<Subproblem>) -> Room {
         if !vicinities.covers(lost) {
             return Room::Unknown;
         }
@@ -159,7 +160,7 @@ impl Assessor<'_> {
         if ids.is_empty() {
             return Room::Yes;
         }
-        let small = small.get_or_insert_with(|| self.base.without_services());
+        let small = small.get_or_insert_with(|| Subproblem::of(self.base, &[]));
         let mut spare = vicinities.cut_out(&ids, lost, small);
         let Err(miss) = self.guess(small, Vec::new(), spare) else { return Room::Yes };
         if let Some(Miss { layout, crowded }) = miss.filter(|miss| !miss.crowded.is_empty()) {

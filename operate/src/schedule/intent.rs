@@ -28,6 +28,19 @@ impl Leeway {
     }
 }
 
+/// How stuck the waves must be before a step is sent with constraints ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Force {
+    /// The cluster accepts the step as it is.
+    None,
+    /// No other step can end the objection, so waiting would not help.
+    Needed,
+    /// Other steps could end it, but this one takes load off a node that holds them up.
+    Relieving,
+    /// Other steps could end it.
+    Early,
+}
+
 /// A route with its next changes.
 #[derive(Clone)]
 pub(super) struct Traveller<'a> {

@@ -209,9 +209,11 @@ pub struct Blocked {
     pub step: Step,
     /// The node that lacks room.
     pub node: NodeId,
-    /// The metric that it lacks most.
-    pub metric: MetricId,
-    /// How much of it is missing.
+    /// The rule whose limit the step would pass by the most.
+    pub rule: Rule,
+    /// That limit's metric; `None` if it limits which replicas share the node.
+    pub metric: Option<MetricId>,
+    /// How much of the metric is missing, or how many replicas would be too many.
     pub missing: u64,
     /// The other blocked steps, by position, whose partitions are to take load off that node.
     pub waits_for: Vec<usize>,
@@ -273,9 +275,9 @@ pub fn schedule_near(
     let mut violations = check(problem, goal).violations;
     if options.best_effort {
         // A load may change and still be too high; the replay sees to it that it does not rise.
-        let subject = |broken: &Violation| (broken.rule, broken.partition, broken.node, broken.metric, broken.group);
-        let today: FxHashSet<_> = check(problem, &Layout::today(problem)).violations.iter().map(subject).collect();
-        violations.retain(|broken| !today.contains(&subject(broken)));
+        let today = check(problem, &Layout::today(problem)).violations;
+        let today: FxHashSet<_> = today.iter().map(Violation::subject).collect();
+        violations.retain(|broken| !today.contains(&broken.subject()));
     }
     if !violations.is_empty() {
         return Err(Refusal::Illegal(violations));

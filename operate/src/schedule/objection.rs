@@ -4,60 +4,21 @@
 //! It judges the whole state after a move, and not the change. So a move is also refused for a breach that it did not
 //! cause, and it helps to let other steps mend that first.
 
-use quorate_models::{
-    Layout, MetricId, NodeId, PartitionId, Placement, Problem, Replica, Rule, Target, check_affinity,
-};
+use quorate_models::{CouplingId, Form, MetricId, NodeId, PartitionId, Placement, Problem, Replica, Rule, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::intent::Force;
 use super::route::{Change, Route};
 use super::waves::Scheduler;
 use super::{Action, Step};
 
-/// How stuck the waves must be before a step is sent with constraints ignored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Force {
-    /// The cluster accepts the step as it is.
-    None,
-    /// No other step can end the objection, so waiting would not help.
-    Needed,
-    /// Other steps could end it, but this one takes load off a node that holds them up.
-    Relieving,
-    /// Other steps could end it.
-    Early,
+/// The children whose affinity a step of partition `id` can break or mend.
+fn children_concerned(problem: &Problem, id: PartitionId) -> impl Iterator<Item = PartitionId> + Clone {
+    problem.affinities_of(id).map(|pair| pair.child())
 }
 
-/// The affinity children of each parent.
-pub(super) struct Kin(FxHashMap<PartitionId, Vec<PartitionId>>);
-
-impl Kin {
-    pub(super) fn new(problem: &Problem) -> Self {
-        let mut children = FxHashMap::<_, Vec<_>>::default();
-        for partition in problem.partition_ids() {
-            if let Some(affinity) = problem.service_of(partition).affinity {
-                children.entry(affinity.parent).or_default().push(partition);
-            }
-        }
-        Self(children)
-    }
-
-    /// The children that do not follow their parents in `layout`.
-    pub(super) fn parted(&self, problem: &Problem, layout: &Layout) -> FxHashSet<PartitionId> {
-        let children = self.0.values().flatten().copied();
-        children.filter(|&child| is_parted(problem, child, |id| layout.placements[id].clone())).collect()
-    }
-
-    /// The children whose affinity a step of `id` can break or mend.
-    pub(super) fn concerned<'a>(&'a self, problem: &Problem, id: &'a PartitionId) -> &'a [PartitionId] {
-        match problem.service_of(*id).affinity {
-            Some(_) => std::slice::from_ref(id),
-            None => self.0.get(id).map_or(&[], Vec::as_slice),
-        }
-    }
-}
-
-pub(super) fn is_parted(problem: &Problem, child: PartitionId, placement: impl Fn(PartitionId) -> Placement) -> bool {
-    let affinity = problem.service_of(child).affinity;
-    affinity.is_some_and(|tie| check_affinity(tie, child, &placement(child), &placement(tie.parent)).is_some())
+fn is_parted(problem: &Problem, child: PartitionId, placement: impl Fn(PartitionId) -> Placement) -> bool {
+    problem.affinities_of(child).any(|pair| pair.check(&placement).is_some())
 }
 
 impl<'a> Scheduler<'a> {
@@ -71,18 +32,17 @@ impl<'a> Scheduler<'a> {
         }
         let (placement, (gains, releases)) = (next.placement(), route.charges(change));
         let then = |other: PartitionId| if other == id { placement.clone() } else { self.placement_of(other) };
-        let concerned = self.setting.kin.concerned(problem, &id);
-        let parts_kin = concerned.iter().any(|&child| is_parted(problem, child, then));
-        let mended = concerned.iter().filter(|child| self.parted.contains(child)).count();
+        let breaks_affinity = problem.affinities_of(id).any(|pair| pair.check(then).is_some());
+        let mended = children_concerned(problem, id).filter(|child| self.parted.contains(child)).count();
         let others_parted = self.parted.len() > mended;
-        if step.is_forced() || parts_kin || (others_parted && (mended > 0 || self.stays_parted)) {
+        if step.is_forced() || breaks_affinity || (others_parted && (mended > 0 || self.stays_parted)) {
             return Force::Needed;
         }
         let relieves = releases.iter().any(|charge| self.is_above_normal(charge.node));
         self.tracker.add(&gains);
         self.tracker.remove(&releases);
         let overloads: Vec<_> = self.overloads(id, &placement).collect();
-        let is_past_limits = self.broken_group_rules(id, &placement).next().is_some();
+        let is_past_limits = self.broken_limits(id, &placement).next().is_some();
         self.tracker.add(&releases);
         self.tracker.remove(&gains);
         match overloads.iter().any(|&(node, metric)| exceeds_normal(problem, node, metric, self.goal_loads.on(node))) {
@@ -109,20 +69,19 @@ impl<'a> Scheduler<'a> {
                 })
             })
         };
-        let touched: FxHashSet<_> =
-            afters.keys().flat_map(|id| self.setting.kin.concerned(problem, id)).copied().collect();
+        let touched: FxHashSet<_> = afters.keys().flat_map(|&id| children_concerned(problem, id)).collect();
         let unsettled: FxHashSet<_> = touched.iter().filter(|&&child| may_be_parted(self, child, None)).collect();
         let parted = unsettled.len() + self.parted.len() - self.parted.intersection(&touched).count();
         for (step, change, _) in started.iter_mut().filter(|(step, ..)| step.is_judged(problem)) {
             let (id, placement) = (step.partition, &afters[&step.partition]);
-            let concerned = self.setting.kin.concerned(problem, &id);
-            let parts_kin = parted > concerned.iter().filter(|child| unsettled.contains(child)).count()
-                || concerned.iter().any(|&child| may_be_parted(self, child, Some(id)));
-            step.breaks.extend(parts_kin.then_some(Rule::Affinity));
+            let mut concerned = children_concerned(problem, id);
+            let breaks_affinity = parted > concerned.clone().filter(|child| unsettled.contains(&child)).count()
+                || concerned.any(|child| may_be_parted(self, child, Some(id)));
+            step.breaks.extend(breaks_affinity.then_some(Rule::Affinity));
             let (_, releases) = self.travellers[id].route.charges(*change);
             self.tracker.remove(&releases);
             step.breaks.extend(self.overloads(id, placement).next().map(|_| Rule::Capacity));
-            step.breaks.extend(self.broken_group_rules(id, placement));
+            step.breaks.extend(self.broken_limits(id, placement));
             self.tracker.add(&releases);
             step.breaks.sort_unstable();
             step.breaks.dedup();
@@ -155,11 +114,20 @@ impl<'a> Scheduler<'a> {
         })
     }
 
-    fn broken_group_rules(&self, id: PartitionId, placement: &[Replica]) -> impl Iterator<Item = Rule> {
-        let groups = || self.problem.service_of(id).groups.iter().copied();
-        let is_over = |group| placement.iter().any(|replica| self.tracker.passes_node_capacity(group, replica.node));
-        let too_wide = groups().any(|group| self.tracker.passes_maximum_nodes(group)).then_some(Rule::MaximumNodes);
-        too_wide.into_iter().chain(groups().any(is_over).then_some(Rule::ApplicationCapacity))
+    /// The rules of the limits that the couplings of partition `id` pass while it has `placement`.
+    fn broken_limits(&self, id: PartitionId, placement: &[Replica]) -> impl Iterator<Item = Rule> {
+        let broken = move |coupling: CouplingId| match self.problem.couplings()[coupling].form() {
+            Form::Group(group) => {
+                let is_over = placement.iter().any(|replica| self.tracker.passes_node_capacity(group.id, replica.node));
+                let is_too_wide = self.tracker.passes_maximum_nodes(group.id);
+                [is_too_wide.then_some(Rule::MaximumNodes), is_over.then_some(Rule::ApplicationCapacity)]
+            }
+            // The cluster knows no sharing limits. They bind as capacities do: a step that would pass one lacks room.
+            Form::Sharing(_) => [None; 2],
+            // The cluster holds any broken affinity against any move, so those are judged all together.
+            Form::Affinity(_) => [None; 2],
+        };
+        self.tracker.couplings_counting(id).flat_map(broken).flatten()
     }
 }
 

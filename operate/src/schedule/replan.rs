@@ -9,10 +9,9 @@ use std::iter::Take;
 use std::num::NonZeroUsize;
 
 use quorate_models::{
-    Cost, Layout, NodeId, Objective, PartitionId, Placement, Pool, Replica, Values, check, check_partition,
+    Cost, Layout, NodeId, Objective, PartitionId, Placement, Pool, Replica, Subproblem, Values, check, check_partition,
 };
 
-use super::objection::is_parted;
 use super::pairing::{MOST_PAIRED, permute, planned_way};
 use super::reach::{Nodes, Reach};
 use super::setting::Setting;
@@ -144,7 +143,7 @@ impl<'a> Search<'a> {
             let follows = |own: &Placement| {
                 let then =
                     |other: PartitionId| if other == id { own.clone() } else { layout.placements[other].clone() };
-                !setting.kin.concerned(problem, &id).iter().any(|&child| is_parted(problem, child, then))
+                problem.affinities_of(id).all(|pair| pair.check(then).is_none())
             };
             let fitting = self.nearest(id, &planned, &tracker).find_map(|nodes| {
                 let mut safe = self.safe_placements(id, &nodes, &planned);
@@ -237,7 +236,9 @@ impl<'a> Search<'a> {
             warm_start: Some(start.clone()),
             ..Options::default()
         };
-        let (problem, deadline) = (self.setting.problem.with_pools(pools), self.setting.deadline.share(0.25));
+        let mut confined = Subproblem::from(self.setting.problem.clone());
+        confined.single_out(pools.clone());
+        let (problem, deadline) = (confined.build(), self.setting.deadline.share(0.25));
         solve_while_gaining(&problem, &options, &deadline, Stall::for_price(&options), |_| ()).ok()?.layout
     }
 

@@ -169,8 +169,8 @@ impl Scheduler<'_> {
         let (problem, mut ranked) = (self.problem, Vec::new());
         for &(id, position) in &round.residents[shortfall.node] {
             let (own, route) = (&problem.partitions[id], &self.travellers[id].route);
-            let is_tied = !self.setting.kin.concerned(problem, &id).is_empty();
-            let is_barred = (is_tied && leeway < Leeway::BreakRules) || route.setting.leaves_out(id);
+            let has_affinity = problem.affinities_of(id).next().is_some();
+            let is_barred = (has_affinity && leeway < Leeway::BreakRules) || route.setting.leaves_out(id);
             if round.involved.contains(&id) || !problem.may_move(id, shortfall.node) || is_barred {
                 continue;
             }
@@ -227,11 +227,11 @@ impl Scheduler<'_> {
         let (problem, mut seen) = (self.problem, FxHashSet::default());
         let (mut blocked, mut leaving) = (Vec::new(), vec![Vec::new(); problem.nodes.len()]);
         for id in cycles.concat().into_iter().chain(self.queue.clone()).filter(|&id| seen.insert(id)) {
-            let Some((change, Shortfall { node, metric, missing, .. })) = self.obstacle(id) else { continue };
+            let Some((change, Shortfall { node, rule, metric, missing, .. })) = self.obstacle(id) else { continue };
             let route = &self.travellers[id].route;
             relieved(route).into_iter().for_each(|node| leaving[node].push(blocked.len()));
             let step = route.step(change, &route.after(change));
-            blocked.push(Blocked { step, node, metric, missing, waits_for: Vec::new() });
+            blocked.push(Blocked { step, node, rule, metric, missing, waits_for: Vec::new() });
         }
         for (position, entry) in blocked.iter_mut().enumerate() {
             entry.waits_for = leaving[entry.node].iter().copied().filter(|&other| other != position).collect();

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use quorate_models::{NodeId, PartitionId, Problem};
 
 use super::ScheduleOptions;
-use super::objection::Kin;
 use quorate_solver::Options;
 use quorate_solver::engine::Deadline;
 
@@ -17,7 +16,6 @@ pub(super) struct Setting<'a> {
     pub(super) active: Cow<'a, Problem>,
     /// The nodes, grouped by their fault and upgrade domain.
     pub(super) cells: Vec<Vec<NodeId>>,
-    pub(super) kin: Kin,
     /// The partitions in quorum loss that no step may touch, in order.
     pub(super) left_out: Vec<PartitionId>,
     pub(super) deadline: Deadline,
@@ -31,7 +29,7 @@ impl<'a> Setting<'a> {
         problem.node_ids().for_each(|node| cells.entry(problem.nodes[node].domains).or_default().push(node));
         let left_out = if options.accept_data_loss { Vec::new() } else { problem.outage().quorum_lost };
         let (active, cells) = (problem.rules_before_draining(), cells.into_values().collect());
-        Self { problem, active, cells, kin: Kin::new(problem), left_out, deadline }
+        Self { problem, active, cells, left_out, deadline }
     }
 
     pub(super) fn leaves_out(&self, id: PartitionId) -> bool {

@@ -3,12 +3,11 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use quorate_models::{Layout, NodeId, NodeLoads, PartitionId, Problem};
+use quorate_models::{Form, Layout, NodeId, NodeLoads, PartitionId, Problem};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::intent::{Intent, Leeway, Traveller, nodes_of};
-use super::objection::Force;
+use super::intent::{Force, Intent, Leeway, Traveller, nodes_of};
 use super::pairing::Pairing;
 use super::route::{Change, Route};
 use super::setting::Setting;
@@ -70,8 +69,8 @@ impl<'a> Scheduler<'a> {
             queue: problem.partition_ids().filter(|&id| is_queued[id]).collect(),
             is_queued,
             exposed: Vec::new(),
-            parted: setting.kin.parted(problem, &today),
-            stays_parted: !setting.kin.parted(problem, goal).is_empty(),
+            parted: parted_children(problem, &today).collect(),
+            stays_parted: parted_children(problem, goal).next().is_some(),
             waves: Vec::new(),
         };
         scheduler.prioritise();
@@ -285,4 +284,12 @@ fn is_free(options: &ScheduleOptions, wave: &Wave, route: &Route, intent: &Inten
     let has_turn = |when: usize, node: &NodeId| wave.busy[when].get(node).is_none_or(|&steps| steps < most.get());
     gains.iter().chain(&releases).all(|charge| has_turn(0, &charge.node))
         && intent.next_nodes.iter().all(|node| has_turn(1, node))
+}
+
+/// The children that do not follow their parents in `layout`.
+fn parted_children(problem: &Problem, layout: &Layout) -> impl Iterator<Item = PartitionId> {
+    problem.couplings().iter().filter_map(|coupling| match coupling.form() {
+        Form::Affinity(pair) => pair.check(|id| &layout.placements[id]).map(|_| pair.child()),
+        Form::Group(_) | Form::Sharing(_) => None,
+    })
 }

@@ -74,14 +74,14 @@ impl Energy {
         let values = &state.values;
         let overspent = values[Objective::MoveCost].saturating_sub(self.budget);
         1e7 * values[Objective::Unplaced] as f64
-            + self.shared_price * (state.group_excess + overspent) as f64
+            + self.shared_price * (state.coupling_excess + overspent) as f64
             + 1e3 * values[Objective::VeryHighMoves] as f64
             + self.cost_weight * values[Objective::MoveCost] as f64
             + self.sum.energy
     }
 
     pub(super) fn is_legal(&self, state: &State) -> bool {
-        self.sum.overload == 0 && state.group_excess == 0 && state.values[Objective::MoveCost] <= self.budget
+        self.sum.overload == 0 && state.coupling_excess == 0 && state.values[Objective::MoveCost] <= self.budget
     }
 
     pub(super) fn is_strained(&self, node: NodeId) -> bool {
@@ -94,7 +94,7 @@ impl Energy {
         let relief = if at_ease { 0.7 } else { 0.995 };
         let adjust = |price: f64, broken| (price * if broken { 1.3 } else { relief }).clamp(1e-3, 1e3);
         let overspent = state.values[Objective::MoveCost] > self.budget;
-        self.shared_price = adjust(self.shared_price, overspent || state.group_excess > 0);
+        self.shared_price = adjust(self.shared_price, overspent || state.coupling_excess > 0);
         for node in state.problem.node_ids() {
             self.prices[node] = adjust(self.prices[node], self.is_strained(node));
             self.update_node(state, node);

@@ -16,7 +16,7 @@ pub(super) fn run(placer: &mut Placer, task: &Task) {
             pass.place_in_first(id, rooms.iter().chain([&Room::Any]), 0);
         }
     }
-    pass.mend_groups();
+    pass.mend_couplings();
     rooms.iter().for_each(|&room| pass.relieve_all(Room::Total, room));
     pass.grow(&largest_first, rooms);
     if task.spares_reserve() {
@@ -49,7 +49,7 @@ pub(super) fn complete(placer: &mut Placer, task: &Task, mut spare: u64) -> Opti
         placer.commit();
     }
     let mut pass = Pass { placer, task };
-    pass.mend_groups();
+    pass.mend_couplings();
     problem.node_ids().all(|node| pass.relieve_fully(node, Room::Total, Room::Total));
     Some(())
 }
@@ -164,21 +164,23 @@ impl Pass<'_, '_> {
         })
     }
 
-    /// Takes applications that are over a limit off one node after another.
-    fn mend_groups(&mut self) {
+    /// Takes the members of each group or sharing limit that is passed off one node after another.
+    fn mend_couplings(&mut self) {
         let problem = self.placer.state.problem;
         for node in problem.node_ids() {
-            if self.placer.state.group_excess == 0 {
+            if self.placer.state.coupling_excess == 0 {
                 return;
             }
-            let residents = self.placer.state.residents[node].clone();
-            for &group in residents.iter().flat_map(|&id| &problem.service_of(id).groups) {
-                let before = self.placer.state.group_excess;
-                let is_member = |id| problem.service_of(id).groups.contains(&group);
-                if self.placer.state.excess_of_group(group, node) > 0 {
+            let residents = &self.placer.state.residents[node];
+            let couplings: Vec<_> =
+                residents.iter().flat_map(|&id| self.placer.state.tracker.couplings_counting(id)).collect();
+            for coupling in couplings {
+                let before = self.placer.state.coupling_excess;
+                let is_member = |id| problem.couplings_of(id).binary_search(&coupling).is_ok();
+                if self.placer.state.excess_of(coupling, node) > 0 {
                     let request = Request::within(Room::Total);
                     self.attempt(|placer| {
-                        evacuate(placer, node, request, is_member) && placer.state.group_excess < before
+                        evacuate(placer, node, request, is_member) && placer.state.coupling_excess < before
                     });
                 }
             }

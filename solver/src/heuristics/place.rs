@@ -38,8 +38,6 @@ impl Request {
 pub(super) struct Placer<'a> {
     pub(super) state: State<'a>,
     pub(super) rng: Rng,
-    /// The affinity children of each partition.
-    children: Vec<Vec<PartitionId>>,
     ranking: Ranking,
     quotas: Quotas<'a>,
     /// After this, nothing is placed.
@@ -67,13 +65,9 @@ struct Attempt<'a, 'b> {
 
 impl<'a> Placer<'a> {
     pub(super) fn new(problem: &'a Problem, preference: Preference, seed: u64, deadline: Deadline) -> Self {
-        let mut children = vec![Vec::new(); problem.partitions.len()];
-        for id in problem.partition_ids() {
-            problem.service_of(id).affinity.iter().for_each(|affinity| children[affinity.parent].push(id));
-        }
         let (mut rng, state) = (Rng::with_seed(seed), State::new(problem));
         let ranking = Ranking::new(&state, preference, &mut rng);
-        Self { state, rng, children, ranking, quotas: Quotas::default(), deadline }
+        Self { state, rng, ranking, quotas: Quotas::default(), deadline }
     }
 
     /// Makes the changes so far final.
@@ -127,8 +121,8 @@ impl<'a> Placer<'a> {
                 if self.deadline.is_past() {
                     return false;
                 }
-                if count == 1 && round > 0 && self.children[id].is_empty() && problem.partitions[id].running.len() <= 1
-                {
+                let has_children = || problem.children_of(id).next().is_some();
+                if count == 1 && round > 0 && problem.partitions[id].running.len() <= 1 && !has_children() {
                     break;
                 }
             }
@@ -139,8 +133,7 @@ impl<'a> Placer<'a> {
     /// Whether the changed partition `id` is sound, and its children are or can be made so.
     pub(super) fn settle(&mut self, id: PartitionId, room: Room) -> bool {
         self.state.is_sound(id)
-            && (0..self.children[id].len()).all(|index| {
-                let child = self.children[id][index];
+            && self.state.problem.children_of(id).all(|child| {
                 let least = self.state.layout.placements[child].len();
                 let least = least.min(self.state.problem.partitions[child].wanted as usize);
                 self.state.is_sound(child) || self.place(child, Request { least, attempts: 4, ..Request::within(room) })

@@ -3,13 +3,15 @@
 use std::cmp::Ordering;
 
 use quorate_models::{
-    Capacity, GroupId, Layout, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values, Violation,
-    check_affinity, check_partition,
+    Capacity, CouplingId, Form, Layout, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values, Violation,
+    check_partition,
 };
 
 use crate::load_tracker::{Charge, LoadTracker};
 
-/// A node with more replicas than this is crowded.
+/// The cap on one limit's excess, in thousandths. It is far above any real one, and keeps their sum from overflowing.
+const MOST_EXCESS: u64 = 1 << 32;
+/// On a node with more replicas than this, the search for one that leaves resumes where the last one ended.
 const CROWD: usize = 4_096;
 
 /// How full a node may get.
@@ -22,7 +24,7 @@ pub(super) enum Room {
         thousandths: u64,
         normal: bool,
     },
-    /// No limit binds, nor does one of a group.
+    /// No limit binds, nor does one of a group or a sharing limit.
     Any,
 }
 
@@ -45,15 +47,16 @@ pub(super) struct State<'a> {
     pub(super) layout: Layout,
     /// The partition of each replica on each node.
     pub(super) residents: Vec<Vec<PartitionId>>,
-    /// How far the groups are over their limits, in thousandths of each.
-    pub(super) group_excess: u64,
+    /// How far the groups and the sharing limits are passed, in thousandths of each limit.
+    pub(super) coupling_excess: u64,
     /// `unplaced`, `very-high-moves`, `move-cost` and `nodes`. The others are left at 0.
     pub(super) values: Values,
     /// The placements that were replaced since the last commit, oldest first.
     pub(super) journal: Vec<(PartitionId, Placement)>,
     /// The nodes whose load changed since this was last emptied.
     pub(super) touched: Vec<NodeId>,
-    tracker: LoadTracker<'a>,
+    /// The loads of nodes and groups. Only this state books anything in it.
+    pub(super) tracker: LoadTracker<'a>,
     /// For each node and metric, one over the load that counts as full.
     scales: Vec<f64>,
     violations: Vec<Violation>,
@@ -68,7 +71,7 @@ impl<'a> State<'a> {
             problem,
             layout: Layout { placements: vec![Placement::new(); problem.partitions.len()] },
             residents: vec![Vec::new(); problem.nodes.len()],
-            group_excess: 0,
+            coupling_excess: 0,
             values: Values::default(),
             journal: Vec::new(),
             touched: Vec::new(),
@@ -110,10 +113,13 @@ impl<'a> State<'a> {
         self.loads(node).iter().zip(capacities).map(move |(load, &capacity)| load.saturating_sub(room.limit(capacity)))
     }
 
-    /// The part of `group_excess` that depends on what `group` has on `node`.
-    pub(super) fn excess_of_group(&self, group: GroupId, node: NodeId) -> u64 {
-        let over = |(used, most): (u64, u64)| used.saturating_sub(most).saturating_mul(1000).div_ceil(most.max(1));
-        self.tracker.group_limits(group, node).map(|limit| over(limit).min(1 << 32)).sum()
+    /// The part of `coupling_excess` that depends on what coupling `id` has on `node`.
+    pub(super) fn excess_of(&self, id: CouplingId, node: NodeId) -> u64 {
+        let mut sum = 0;
+        self.tracker.for_each_limit(id, node, |used, most| {
+            sum += used.saturating_sub(most).saturating_mul(1000).div_ceil(most.max(1)).min(MOST_EXCESS);
+        });
+        sum
     }
 
     pub(super) fn exceeds(&self, node: NodeId, room: Room) -> bool {
@@ -128,18 +134,18 @@ impl<'a> State<'a> {
         self.problem.node_ids().flat_map(on).max().unwrap_or(0)
     }
 
-    /// Whether adding `replica` would take no metric further past `room`, and no group further past a limit.
+    /// Whether adding `replica` would take no metric further past `room`, and no coupling further past a limit.
     pub(super) fn fits(&mut self, id: PartitionId, replica: Replica, room: Room) -> bool {
         let (problem, node) = (self.problem, replica.node);
         let capacities = &problem.nodes[node].capacities;
-        if room == Room::Any || problem.service_of(id).groups.is_empty() {
+        if room == Room::Any || self.tracker.couplings_counting(id).next().is_none() {
             let load = problem.load(problem.partitions[id].load_of(replica));
             return (load.iter().zip(self.loads(node)).zip(capacities))
                 .all(|((&added, load), &capacity)| added == 0 || load + u64::from(added) <= room.limit(capacity));
         }
-        let (before, group_excess): (Vec<u64>, _) = (self.excess(node, room).collect(), self.group_excess);
+        let (before, coupling_excess): (Vec<u64>, _) = (self.excess(node, room).collect(), self.coupling_excess);
         self.count(id, replica, 1);
-        let fits = self.group_excess <= group_excess && self.excess(node, room).zip(before).all(|(a, b)| a <= b);
+        let fits = self.coupling_excess <= coupling_excess && self.excess(node, room).zip(before).all(|(a, b)| a <= b);
         self.count(id, replica, -1);
         fits
     }
@@ -149,10 +155,13 @@ impl<'a> State<'a> {
         let placements = &self.layout.placements;
         self.violations.clear();
         check_partition(self.problem, id, &placements[id], &mut self.violations);
-        let strays = |affinity: quorate_models::Affinity| {
-            check_affinity(affinity, id, &placements[id], &placements[affinity.parent]).is_some()
+        let (problem, is_child) = (self.problem, self.problem.service_of(id).affinity.is_some());
+        let strays = |&coupling: &CouplingId| match problem.couplings()[coupling].form() {
+            Form::Affinity(pair) => pair.child() == id && pair.check(|member| &placements[member]).is_some(),
+            // These count in `coupling_excess`, as an overload does: any of their members can give way.
+            Form::Group(_) | Form::Sharing(_) => false,
         };
-        self.violations.is_empty() && !self.problem.service_of(id).affinity.is_some_and(strays)
+        self.violations.is_empty() && !(is_child && problem.couplings_of(id).iter().any(strays))
     }
 
     pub(super) fn replace(&mut self, id: PartitionId, placement: Placement) {
@@ -209,11 +218,11 @@ impl<'a> State<'a> {
 
     fn count(&mut self, id: PartitionId, replica: Replica, sign: i64) {
         let (problem, node, partition) = (self.problem, replica.node, &self.problem.partitions[id]);
-        let groups = &problem.service_of(id).groups;
-        let excess = |state: &Self| groups.iter().map(|&group| state.excess_of_group(group, node)).sum::<u64>();
-        self.group_excess -= excess(self);
+        let couplings = self.tracker.couplings_counting(id);
+        let excess = |state: &Self| couplings.clone().map(|coupling| state.excess_of(coupling, node)).sum::<u64>();
+        self.coupling_excess -= excess(self);
         self.tracker.book(Charge::of(problem, id, replica), sign);
-        self.group_excess += excess(self);
+        self.coupling_excess += excess(self);
         let residents = &mut self.residents[node];
         let was_empty = residents.is_empty();
         if sign > 0 {

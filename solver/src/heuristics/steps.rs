@@ -158,7 +158,7 @@ fn push_in(placer: &mut Placer, id: PartitionId, request: Request) -> Option<()>
             placer.place(other, Request { leave: Some(node), least, ..request });
         }
     }
-    (placer.state.group_excess == 0).then_some(())
+    (placer.state.coupling_excess == 0).then_some(())
 }
 
 /// Moves `replica` alone to `node`, or changes nothing.

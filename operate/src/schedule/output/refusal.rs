@@ -57,8 +57,12 @@ pub(crate) fn way_out(refusal: &Refusal) -> String {
 }
 
 fn describe_blocked(problem: &Problem, entry: &Blocked, all: &[Blocked]) -> String {
-    let (node, metric) = (&problem.nodes[entry.node].name, &problem.metrics[entry.metric].name);
-    let mut text = format!("{}: {node} lacks {} of {metric}", entry.step.describe(problem), entry.missing);
+    let (node, Blocked { rule, missing, .. }) = (&problem.nodes[entry.node].name, entry);
+    let obstacle = match entry.metric {
+        Some(metric) => format!("lacks {missing} of {}", problem.metrics[metric].name),
+        None => format!("would pass the limit of rule `{rule}` by {missing}"),
+    };
+    let mut text = format!("{}: {node} {obstacle}", entry.step.describe(problem));
     for (position, &other) in entry.waits_for.iter().take(3).enumerate() {
         text += &format!(
             "{} {}",

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_models::{
-    DomainId, Layout, NodeState, PartitionId, Placement, Problem, Rule, Spread, Target, Tree, check_affinity,
+    DomainId, Form, Layout, NodeState, PartitionId, Placement, Problem, Rule, Spread, Target, Tree, check_affinity,
 };
 
 use super::super::{Action, Step};
@@ -24,9 +24,13 @@ pub(super) struct Affinities<'a> {
 impl<'a> Affinities<'a> {
     pub(super) fn new(problem: &'a Problem, today: &Layout) -> Self {
         let mut concerned = BTreeMap::<_, Vec<_>>::new();
-        for child in problem.partition_ids() {
-            for id in problem.service_of(child).affinity.into_iter().flat_map(|tie| [child, tie.parent]) {
-                concerned.entry(id).or_default().push(child);
+        for coupling in problem.couplings() {
+            match coupling.form() {
+                Form::Affinity(pair) => {
+                    coupling.members().iter().for_each(|&id| concerned.entry(id).or_default().push(pair.child()))
+                }
+                // The replay's `Loads` and `Neighbours` follow these.
+                Form::Group(_) | Form::Sharing(_) => {}
             }
         }
         let all = Vec::from_iter(concerned.keys().copied());

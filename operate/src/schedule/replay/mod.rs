@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod loads;
+mod neighbours;
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ use smallvec::SmallVec;
 use super::{Action, Schedule, ScheduleOptions, Step};
 use acceptance::{Affinities, objections};
 use loads::{Loads, peak, share};
+use neighbours::Neighbours;
 
 /// The reason of a replay that was cut short.
 pub(super) const LATE: &str = "time ran out";
@@ -37,6 +39,7 @@ struct Cluster<'a> {
     layout: Layout,
     loads: Loads<'a>,
     affinities: Affinities<'a>,
+    neighbours: Neighbours<'a>,
 }
 
 /// Checks that `schedule` takes `problem` from today's layout to `goal`, by the rules and within `options`.
@@ -68,7 +71,8 @@ pub(super) fn replay_under(
     let untouchable = if options.accept_data_loss { Vec::new() } else { problem.outage().quorum_lost };
     untouchable.iter().for_each(|&id| end.placements[id] = layout.placements[id].clone());
     let (loads, affinities) = (Loads::empty(problem), Affinities::new(problem, &layout));
-    let mut cluster = Cluster { problem, active, options, end: &end, layout, loads, affinities };
+    let neighbours = Neighbours::new(problem, &layout);
+    let mut cluster = Cluster { problem, active, options, end: &end, layout, loads, affinities, neighbours };
     for (id, placement) in problem.partition_ids().zip(&cluster.layout.placements) {
         for replicas in sorted_by_node(placement).chunk_by(|a, b| a.node == b.node) {
             cluster.loads.replace(id, replicas[0].node, &None, &share(problem, id, replicas, replicas[0].node));
@@ -104,6 +108,7 @@ fn sorted_by_node(placement: &Placement) -> Placement {
 impl Cluster<'_> {
     fn play(&mut self, steps: &[Step]) -> Result<(), String> {
         let (problem, changed) = (self.problem, self.start(steps)?);
+        self.neighbours.play(steps)?;
         // On each of a step's nodes, its partition's share before the wave, during it and after it.
         let shares_of = |step: &Step| {
             let (id, nodes) = (step.partition, [step.from, step.to].into_iter().flatten());

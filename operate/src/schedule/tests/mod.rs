@@ -3,7 +3,7 @@ mod replanning;
 
 use std::collections::HashSet;
 
-use quorate_models::{Placement, Replica};
+use quorate_models::{Placement, Replica, Subproblem};
 use serde_json::{Value, json};
 
 use super::route::Route;
@@ -200,7 +200,7 @@ fn has_room_in_some_order(routes: &[Route], tracker: &LoadTracker, seen: &mut Ha
 fn random_plans_pass_the_replay_and_are_refused_or_marked_only_where_no_order_avoids_it() {
     let (mut deadlocks, mut detours, mut marked) = (0, 0, 0);
     for seed in 0..2000 {
-        let (mut problem, goal) = random_case(seed);
+        let (problem, goal) = random_case(seed);
         let throttle = |every: u64| NonZeroUsize::new((seed % every) as usize);
         let options = ScheduleOptions { max_per_node: throttle(3), max_per_wave: throttle(5), ..exposing() };
         match schedule(&problem, &goal, &options) {
@@ -215,7 +215,9 @@ fn random_plans_pass_the_replay_and_are_refused_or_marked_only_where_no_order_av
             }
             Err(other) => panic!("seed {seed}: {other}"),
         }
-        problem.nodes.iter_mut().for_each(|node| node.capacities.fill(None));
+        let mut roomy = Subproblem::from(problem);
+        roomy.nodes_mut().iter_mut().for_each(|node| node.capacities.fill(None));
+        let problem = roomy.build();
         let found = schedule(&problem, &goal, &options).unwrap();
         // While a draining node is active, the cluster's domain rules are not the plan's.
         let is_plain = problem.nodes[0].state != NodeState::Draining;
