@@ -52,7 +52,7 @@ struct Sorter<'a> {
     limits: Vec<Vec<u64>>,
 }
 
-/// The classes, in the order of their first members.
+/// The classes of partitions that need a question, in the order of their first members.
 pub(super) fn classify(subject: &Subject, deadline: &Deadline) -> Vec<Vec<PartitionId>> {
     let problem = subject.problem;
     let distinct_limits = |metric: usize| {

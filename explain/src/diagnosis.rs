@@ -4,10 +4,11 @@ use quorate_models::{Layout, PartitionId, Target};
 use rustc_hash::FxHashMap;
 
 use super::alone::classify;
-use super::conflict::{Refuted, Shortfall};
+use super::assumption::Assumption;
+use super::conflict::Shortfall;
 use super::counting::count_shortfalls;
+use super::minimal_core::Refuted;
 use super::oracle::Oracle;
-use super::premise::Premise;
 use super::question::{Demand, Question, Subject};
 use quorate_solver::engine::Answer;
 use quorate_solver::engine::{Crowding, find_crowding, involved};
@@ -128,10 +129,10 @@ impl<'a> Diagnosis<'a> {
             members.dedup();
             let mut question = subject.question(members.iter().map(|&id| all.partitions[id]).collect(), demand);
             // The rules that are cited should be those behind the sum.
-            question.premises.retain(|premise| match (premise, &shortfall) {
-                (Premise::Capacity(cited), Shortfall::Load { metric, .. }) => cited == metric,
+            question.assumptions.retain(|assumption| match (assumption, &shortfall) {
+                (Assumption::Capacity(cited), Shortfall::Load { metric, .. }) => cited == metric,
                 (_, Shortfall::Budget { .. }) => {
-                    matches!(premise, Premise::Budget | Premise::Excluded(_) | Premise::EveryNode)
+                    matches!(assumption, Assumption::Budget | Assumption::Excluded(_) | Assumption::EveryNode)
                 }
                 _ => true,
             });
@@ -180,7 +181,7 @@ impl<'a> Diagnosis<'a> {
 
     fn unbudgeted(&self, partitions: Vec<(PartitionId, u32)>, demand: Demand) -> Question {
         let mut question = self.subject.question(partitions, demand);
-        question.premises.retain(|&premise| premise != Premise::Budget);
+        question.assumptions.retain(|&assumption| assumption != Assumption::Budget);
         question
     }
 }

@@ -5,22 +5,27 @@ use std::collections::BTreeMap;
 use quorate_models::description::{Addition, Node, fault_levels};
 use quorate_models::{MetricId, NodeId, NodeSet, NodeState};
 
-use super::change::Change;
+use super::assumption::Assumption;
+use super::change::{Change, Remedy};
 use super::conflict::Shortfall;
+use super::exclusion::Exclusion;
 use super::growth::{FULL_WORTH, Siting, make_nodes};
-use super::premise::{Exclusion, Premise};
-use super::remedy::{Finder, Remedy, Sizes};
+use super::remedy::{Finder, STRIDES_PER_SIZE, Sizes};
 
 /// The most node types, and the most fault domains, that are tried in turn.
 const MOST_TRIED: usize = 8;
 /// The most flags in one remedy.
 const MOST_FLAGS: usize = 6;
+/// The most node types that are looked through for ones that have no node yet.
+const MOST_UNUSED_TYPES: usize = 64;
+/// At most this many times the nodes that a rough count asks for are tried.
+const MOST_NODES_FACTOR: u64 = 4;
 
 impl Finder<'_> {
     /// Copies of the most suitable node, where its peers offer the least.
     pub(super) fn add_nodes(&self) -> Option<Remedy> {
         let (problem, model) = (self.problem, self.model()?);
-        let mut peers = &self.arena() & &problem.nodes_where(|node| node.state == NodeState::Up);
+        let mut peers = &self.contested_nodes() & &problem.nodes_where(|node| node.state == NodeState::Up);
         if peers.is_clear() {
             peers = problem.nodes_where(|node| node.state == NodeState::Up && node.joined);
         }
@@ -43,7 +48,7 @@ impl Finder<'_> {
         let (model, suitable) = (self.model(), self.suitable());
         let sizes = self.node_counts(model);
         let mut types: Vec<Option<&str>> = Vec::new();
-        let unused = written.node_types.iter().map(|kind| Some(&*kind.name)).take(MOST_TRIED * MOST_TRIED);
+        let unused = written.node_types.iter().map(|kind| Some(&*kind.name)).take(MOST_UNUSED_TYPES);
         let unused = unused.filter(|&kind| written.nodes.iter().all(|node| node.node_type.as_deref() != kind));
         let used = model.map(NodeId::index).into_iter().chain(suitable.ones());
         for kind in used.map(|node| written.nodes[node].node_type.as_deref()).chain(unused) {
@@ -73,14 +78,14 @@ impl Finder<'_> {
     fn node_counts(&self, model: Option<NodeId>) -> Sizes {
         let (problem, partitions) = (self.problem, &self.conflict.partitions);
         let wanted = partitions.iter().map(|&(_, count)| u64::from(count)).max().unwrap_or(1);
-        let mut sizes = Sizes::up_to(4 * wanted.max(partitions.len().min(problem.nodes.len()) as u64));
+        let mut sizes = Sizes::up_to(MOST_NODES_FACTOR * wanted.max(partitions.len().min(problem.nodes.len()) as u64));
         if let (Some(model), Some(Shortfall::Load { metric, nodes, needed, available, .. })) =
             (model, &self.conflict.shortfall)
         {
             let each = problem.nodes[model].capacities[*metric].and_then(|capacity| capacity.total).unwrap_or(u64::MAX);
             let least = (needed - available).div_ceil(each.max(1));
-            let stride = 1 + (least + nodes.count_ones(..) as u64) / 25;
-            sizes = Sizes { least, stride, most: sizes.most.max(least.saturating_mul(4)) };
+            let stride = 1 + (least + nodes.count_ones(..) as u64) / STRIDES_PER_SIZE;
+            sizes = Sizes { least, stride, most: sizes.most.max(least.saturating_mul(MOST_NODES_FACTOR)) };
         }
         Sizes { most: sizes.most.min(quorate_models::limits::MAX_NODES as u64), ..sizes }
     }
@@ -101,17 +106,18 @@ impl Finder<'_> {
         nodes
     }
 
-    /// The largest of the suitable nodes, from the arena if it has any.
+    /// The largest of the suitable nodes, from the contested ones if it has any.
     fn model(&self) -> Option<NodeId> {
-        let (arena, metrics) = (self.arena(), Vec::from_iter(self.scarce_metrics()));
+        let (contested, metrics) = (self.contested_nodes(), Vec::from_iter(self.scarce_metrics()));
         let size = |node| metrics.iter().map(|&metric| self.capacity(node, metric)).fold(0, u64::saturating_add);
-        let rank = |&node: &NodeId| (arena[node.index()], size(node), std::cmp::Reverse(node));
+        let rank = |&node: &NodeId| (contested[node.index()], size(node), std::cmp::Reverse(node));
         self.suitable().ones().map(NodeId::new).max_by_key(rank)
     }
 
     fn scarce_metrics(&self) -> impl Iterator<Item = MetricId> {
-        let premises = self.conflict.citations.iter().map(|citation| citation.premise);
-        premises.filter_map(|premise| if let Premise::Capacity(metric) = premise { Some(metric) } else { None })
+        let assumptions = self.conflict.citations.iter().map(|citation| citation.assumption);
+        assumptions
+            .filter_map(|assumption| if let Assumption::Capacity(metric) = assumption { Some(metric) } else { None })
     }
 
     fn capacity(&self, node: NodeId, metric: MetricId) -> u64 {
@@ -121,7 +127,7 @@ impl Finder<'_> {
     /// What `node` offers the conflict beside `model`: less if it is smaller, and nothing if no replica fits on it.
     fn worth(&self, node: NodeId, model: NodeId) -> u64 {
         let is_alone = self.conflict.partitions.len() == 1 && !self.conflict.alike.is_empty();
-        let share = |metric| match self.conflict.cites(Premise::Capacity(metric)) {
+        let share = |metric| match self.conflict.cites(Assumption::Capacity(metric)) {
             Some(too_small) if is_alone && too_small[node.index()] => 0,
             _ => {
                 let [own, full] = [node, model].map(|node| self.capacity(node, metric).max(1) as f64);

@@ -11,8 +11,10 @@ use quorate_solver::engine::SharedState;
 use quorate_solver::engine::{Stall, bound_on_cost, solve_while_gaining};
 use quorate_solver::{Options, Outcome, SolveError};
 
-/// Once the new services are proved not to fit, the solver goes on for this fraction of the time limit.
+/// Once the new services are proved not to fit, the solver goes on for the time limit divided by this.
 const GRACE_SHARES: u32 = 200;
+/// The cluster without the new services gets the time limit divided by this.
+const BEFORE_SHARES: u32 = 3;
 
 /// The outcome of `before`, which is `problem` without the services that are new, and the explained one of `problem`.
 ///
@@ -24,9 +26,9 @@ pub fn solve_with_newcomers(
     options: &Options,
 ) -> Result<(Outcome, (Outcome, Explanation)), SolveError> {
     let deadline = Deadline::of(options);
-    let third = deadline.or_after(options.time_limit / 3);
-    let alone = solve_while_gaining(before, options, &third, Stall::for_price(options), |_| ())?;
-    let floor = bound_on_cost(&alone.objectives, options, third.evidence())
+    let first_part = deadline.or_after(options.time_limit / BEFORE_SHARES);
+    let alone = solve_while_gaining(before, options, &first_part, Stall::for_price(options), |_| ())?;
+    let floor = bound_on_cost(&alone.objectives, options, first_part.evidence())
         .filter(|bound| bound.ceilings[Objective::Imbalance] == u64::MAX);
     let prepare = |shared: &SharedState| floor.into_iter().for_each(|bound| shared.post(bound));
     let mut stall = Stall::for_price(options);

@@ -5,28 +5,34 @@ use std::time::Duration;
 
 use quorate_models::{Cost, NodeState, PartitionId, Problem, Spread, Subproblem, Target, Tree};
 
+use super::assumption::Assumption;
 use super::counting::count_shortfalls;
-use super::premise::Premise;
 use super::question::{Demand, Question, Subject};
 use quorate_solver::engine::Deadline;
 use quorate_solver::engine::{Answer, count_replicas, decide, settles_unplaced, solve_until};
 use quorate_solver::linear::{model_size, strays};
 use quorate_solver::{Backend, Options, Outcome, Progress, Status};
 
-/// One question gets this fraction of the time limit, so a longer limit also buys a more patient explanation.
-const SHARES: u32 = 500;
+/// One question gets the time limit divided by this, so a longer limit also buys a more patient explanation.
+const QUESTION_SHARES: u32 = 500;
+/// The least time that one question gets.
 const LEAST_PATIENCE: Duration = Duration::from_millis(100);
+/// The further time that a question gets for each replica in it.
 const PATIENCE_PER_REPLICA: Duration = Duration::from_micros(10);
-/// Nothing looks at the clock while a question's problem is made.
+/// The time that making a question's problem is expected to take for each partition. Nothing looks at the clock meanwhile.
 const SETUP_PER_PARTITION: Duration = Duration::from_micros(2);
+/// The time that it is expected to take for each pool.
 const SETUP_PER_POOL: Duration = Duration::from_micros(20);
-/// For each pool again, as its sets have a bit for each node.
+/// The further time for each node of each pool, as a pool has a bit for each node.
 const SETUP_PER_NODE: Duration = Duration::from_nanos(2);
 /// Below this many replicas, starting threads costs more than they gain.
 const FEW_REPLICAS: u32 = 5_000;
 /// Up to this many variables, HiGHS gets a question that the fast path left open.
 const FEW_VARIABLES: usize = 200;
+/// The time for finding the most replicas that a lone partition can have, in ordinary questions.
+const PLACE_MOST_PATIENCE: u32 = 8;
 
+/// Answers questions until its deadline. Its patience is the time that one question may take.
 #[derive(Clone)]
 pub(super) struct Oracle {
     pub(super) deadline: Deadline,
@@ -36,7 +42,11 @@ pub(super) struct Oracle {
 
 impl Oracle {
     pub(super) fn new(options: &Options, deadline: Deadline) -> Self {
-        Self { deadline, patience: (options.time_limit / SHARES).max(LEAST_PATIENCE), threads: options.threads }
+        Self {
+            deadline,
+            patience: (options.time_limit / QUESTION_SHARES).max(LEAST_PATIENCE),
+            threads: options.threads,
+        }
     }
 
     /// How long one question about all of `problem` may take.
@@ -44,6 +54,7 @@ impl Oracle {
         self.patience + PATIENCE_PER_REPLICA * count_replicas(problem)
     }
 
+    /// The same oracle, with a deadline that is at most `time` away.
     pub(super) fn within(&self, time: Duration) -> Self {
         Self { deadline: self.deadline.or_after(time), ..self.clone() }
     }
@@ -59,12 +70,12 @@ impl Oracle {
         self.deadline.left() > SETUP_PER_PARTITION * partitions as u32 + per_pool * pools as u32
     }
 
-    /// A layout has the question's partitions, in their order.
+    /// Decides `question`. A layout in the answer has the question's partitions, in their order.
     pub(super) fn ask(&self, subject: &Subject, question: &Question) -> Answer {
         if !self.has_time_for(subject.problem, question.partitions.len()) {
             return Answer::Undecided;
         }
-        let budget = subject.budget.filter(|_| question.holds(Premise::Budget));
+        let budget = subject.budget.filter(|_| question.holds(Assumption::Budget));
         let derived = without_misfits(subject.derive(question));
         if !count_shortfalls(&derived, question.demand, budget).is_empty() {
             return Answer::Impossible;
@@ -83,7 +94,7 @@ impl Oracle {
     pub(super) fn place_most(&self, subject: &Subject, question: &Question) -> Answer {
         let derived = without_misfits(subject.derive(question));
         // Every later question builds on this answer.
-        let patient = Self { patience: 8 * self.patience, ..self.clone() };
+        let patient = Self { patience: PLACE_MOST_PATIENCE * self.patience, ..self.clone() };
         match patient.solve(&derived, Options::default(), settles_unplaced) {
             Some(Outcome { status: Status::Infeasible, .. }) => Answer::Impossible,
             Some(Outcome { layout: Some(layout), objectives, .. }) if objectives[0].value == objectives[0].bound => {
@@ -100,17 +111,17 @@ impl Oracle {
         options: Options,
         is_enough: impl Fn(&Progress) -> bool + Send + Sync + 'static,
     ) -> Option<Outcome> {
-        let (options, deadline) = self.means(problem, options);
+        let (options, deadline) = self.allot(problem, options);
         solve_until(problem, &options, &deadline, is_enough).ok()
     }
 
     fn decide(&self, derived: &Problem, demand: Demand, max_move_cost: Option<Cost>, backend: Backend) -> Answer {
-        let (options, deadline) = self.means(derived, Options { max_move_cost, backend, ..Options::default() });
+        let (options, deadline) = self.allot(derived, Options { max_move_cost, backend, ..Options::default() });
         decide(derived, demand.spare(), &options, &deadline)
     }
 
     /// The threads and the time for one question about `problem`.
-    fn means(&self, problem: &Problem, options: Options) -> (Options, Deadline) {
+    fn allot(&self, problem: &Problem, options: Options) -> (Options, Deadline) {
         let threads = if count_replicas(problem) < FEW_REPLICAS { Some(NonZeroUsize::MIN) } else { self.threads };
         (Options { threads, ..options }, self.deadline.or_after(self.patience(problem)))
     }

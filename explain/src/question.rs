@@ -1,6 +1,6 @@
 //! Some partitions under some rules, as a problem of its own.
 //!
-//! The live domains and the adaptive choice stay as they are, so lifting a premise only ever adds layouts.
+//! The live domains and the adaptive choice stay as they are, so lifting an assumption only ever adds layouts.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,8 @@ use quorate_models::{
 };
 use rustc_hash::FxHashSet;
 
-use super::premise::{Exclusion, Exclusions, Premise};
+use super::assumption::Assumption;
+use super::exclusion::{Exclusion, Exclusions};
 
 /// What is asked of some partitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,17 +38,18 @@ impl Demand {
     }
 }
 
+/// Whether some partitions, on an otherwise empty cluster, can meet a demand under some assumptions.
 #[derive(Clone)]
 pub(super) struct Question {
-    /// In order, each with the number of replicas that it should have.
+    /// The partitions in order, each with the number of replicas that it should have.
     pub(super) partitions: Vec<(PartitionId, u32)>,
     pub(super) demand: Demand,
-    pub(super) premises: Vec<Premise>,
+    pub(super) assumptions: Vec<Assumption>,
 }
 
 impl Question {
-    pub(super) fn holds(&self, premise: Premise) -> bool {
-        self.premises.contains(&premise)
+    pub(super) fn holds(&self, assumption: Assumption) -> bool {
+        self.assumptions.contains(&assumption)
     }
 
     fn ids(&self) -> Vec<PartitionId> {
@@ -72,7 +74,7 @@ impl<'a> Subject<'a> {
         let mut services: Vec<ServiceId> =
             partitions.iter().map(|&(id, _)| self.problem.partitions[id].service).collect();
         services.dedup();
-        Question { premises: self.premises(&services, self.coupling_rules(&partitions)), partitions, demand }
+        Question { assumptions: self.assumptions(&services, self.coupling_rules(&partitions)), partitions, demand }
     }
 
     /// The rules of the couplings that can bind among `partitions`.
@@ -83,38 +85,39 @@ impl<'a> Subject<'a> {
         rules
     }
 
-    /// In the order in which to try lifting them: a cause should rest on the plainest rules that suffice.
-    fn premises(&self, ids: &[ServiceId], coupling_rules: BTreeSet<Rule>) -> Vec<Premise> {
+    /// The assumptions that bear on the services `ids`, in the order in which to try lifting them. The plainest rules
+    /// come last, so that a cause rests on those if they suffice.
+    fn assumptions(&self, ids: &[ServiceId], coupling_rules: BTreeSet<Rule>) -> Vec<Assumption> {
         let problem = self.problem;
         let any = |test: &dyn Fn(&Service) -> bool| ids.iter().any(|&id| test(&problem.services[id]));
-        let bears = |premise: &Premise| match *premise {
-            Premise::Budget => self.budget.is_some(),
-            Premise::Coupling(_) => true,
-            Premise::PreferredPrimary => any(&|service| !problem.pools[service.pool].primary.is_full()),
-            Premise::AllOrNothing => any(&|service| service.all_or_nothing),
-            Premise::Minimum => any(&|service| service.minimum > 1),
-            Premise::Spread(tree) => any(&|service| service.spread[tree] != Spread::Free),
-            Premise::EveryNode => any(&|service| service.target == Target::EveryNode),
-            Premise::Capacity(metric) => problem.nodes.iter().any(|node| node.capacities[metric].is_some()),
-            Premise::OnePerNode => any(&|service| !service.multiple_per_node),
-            Premise::Excluded(reason) => ids.iter().any(|&id| self.exclusions.applies(id, reason)),
+        let bears = |assumption: &Assumption| match *assumption {
+            Assumption::Budget => self.budget.is_some(),
+            Assumption::Coupling(_) => true,
+            Assumption::PreferredPrimary => any(&|service| !problem.pools[service.pool].primary.is_full()),
+            Assumption::AllOrNothing => any(&|service| service.all_or_nothing),
+            Assumption::Minimum => any(&|service| service.minimum > 1),
+            Assumption::Spread(tree) => any(&|service| service.spread[tree] != Spread::Free),
+            Assumption::EveryNode => any(&|service| service.target == Target::EveryNode),
+            Assumption::Capacity(metric) => problem.nodes.iter().any(|node| node.capacities[metric].is_some()),
+            Assumption::OnePerNode => any(&|service| !service.multiple_per_node),
+            Assumption::Excluded(reason) => ids.iter().any(|&id| self.exclusions.applies(id, reason)),
         };
-        std::iter::once(Premise::Budget)
-            .chain(coupling_rules.into_iter().map(Premise::Coupling))
-            .chain([Premise::PreferredPrimary, Premise::AllOrNothing, Premise::Minimum])
-            .chain([Premise::Spread(Tree::Upgrade), Premise::Spread(Tree::Fault), Premise::EveryNode])
-            .chain(problem.metric_ids().map(Premise::Capacity))
-            .chain(Exclusion::ALL.into_iter().rev().map(Premise::Excluded))
-            .chain([Premise::OnePerNode])
+        std::iter::once(Assumption::Budget)
+            .chain(coupling_rules.into_iter().map(Assumption::Coupling))
+            .chain([Assumption::PreferredPrimary, Assumption::AllOrNothing, Assumption::Minimum])
+            .chain([Assumption::Spread(Tree::Upgrade), Assumption::Spread(Tree::Fault), Assumption::EveryNode])
+            .chain(problem.metric_ids().map(Assumption::Capacity))
+            .chain(Exclusion::ALL.into_iter().rev().map(Assumption::Excluded))
+            .chain([Assumption::OnePerNode])
             .filter(bears)
             .collect()
     }
 
-    /// The problem whose legal layouts keep the question's premises. Its partitions are in the question's order.
+    /// The problem whose legal layouts keep the question's assumptions. Its partitions are in the question's order.
     pub(super) fn derive(&self, question: &Question) -> Problem {
         let (problem, ids) = (self.problem, question.ids());
         let service_of = |id: PartitionId| problem.partitions[id].service;
-        if question.holds(Premise::Excluded(Exclusion::Constraint)) {
+        if question.holds(Assumption::Excluded(Exclusion::Constraint)) {
             self.exclusions.prepare(ids.iter().copied().map(service_of).filter(|&id| self.widens(question, id)));
         }
         let pool_key = |id: ServiceId| {
@@ -127,7 +130,7 @@ impl<'a> Subject<'a> {
         };
         let mut derived = Subproblem::with_pools_by(problem, &ids, pool_key);
         self.relax_cluster(question, &mut derived);
-        derived.lift(|_, rule| !question.holds(Premise::Coupling(rule)));
+        derived.lift(|_, rule| !question.holds(Assumption::Coupling(rule)));
         for (partition, &(id, wanted)) in derived.partitions_mut().iter_mut().zip(&question.partitions) {
             self.relax_partition(question, id, wanted, partition);
         }
@@ -149,9 +152,10 @@ impl<'a> Subject<'a> {
     }
 
     fn relax_cluster(&self, question: &Question, derived: &mut Subproblem) {
-        let lifted = Exclusion::ALL.into_iter().filter(|&reason| !question.holds(Premise::Excluded(reason)));
+        let lifted = Exclusion::ALL.into_iter().filter(|&reason| !question.holds(Assumption::Excluded(reason)));
         let lifted: FxHashSet<NodeState> = lifted.filter_map(Exclusion::state).collect();
-        let limited: Vec<bool> = derived.metric_ids().map(|metric| question.holds(Premise::Capacity(metric))).collect();
+        let limited: Vec<bool> =
+            derived.metric_ids().map(|metric| question.holds(Assumption::Capacity(metric))).collect();
         for node in derived.nodes_mut() {
             if lifted.contains(&node.state) {
                 node.state = NodeState::Up;
@@ -161,22 +165,22 @@ impl<'a> Subject<'a> {
                 *capacity = total.map(Capacity::exactly);
             }
         }
-        if !question.holds(Premise::Budget) {
+        if !question.holds(Assumption::Budget) {
             derived.set_costs(Cost(0), Cost(0));
         }
     }
 
     /// `service`, which is a copy of service `id`, without the rules that the question lifts.
     fn relax_service(&self, question: &Question, id: ServiceId, mut service: Service) -> Service {
-        if service.target == Target::EveryNode && !question.holds(Premise::EveryNode) {
+        if service.target == Target::EveryNode && !question.holds(Assumption::EveryNode) {
             service.target = Target::Count(self.problem.partitions[self.problem.services[id].partitions.start].wanted);
         }
-        service.multiple_per_node |= service.target != Target::EveryNode && !question.holds(Premise::OnePerNode);
-        service.all_or_nothing &= question.holds(Premise::AllOrNothing);
-        if !question.holds(Premise::Minimum) {
+        service.multiple_per_node |= service.target != Target::EveryNode && !question.holds(Assumption::OnePerNode);
+        service.all_or_nothing &= question.holds(Assumption::AllOrNothing);
+        if !question.holds(Assumption::Minimum) {
             service.minimum = 0;
         }
-        for tree in Tree::BOTH.into_iter().filter(|&tree| !question.holds(Premise::Spread(tree))) {
+        for tree in Tree::BOTH.into_iter().filter(|&tree| !question.holds(Assumption::Spread(tree))) {
             service.spread[tree] = Spread::Free;
         }
         service
@@ -184,13 +188,13 @@ impl<'a> Subject<'a> {
 
     /// Whether the question lifts a reason that keeps service `id` from some nodes.
     fn widens(&self, question: &Question, id: ServiceId) -> bool {
-        let is_lifted = |reason| !question.holds(Premise::Excluded(reason)) && self.exclusions.applies(id, reason);
+        let is_lifted = |reason| !question.holds(Assumption::Excluded(reason)) && self.exclusions.applies(id, reason);
         Exclusion::ALL.into_iter().any(is_lifted)
     }
 
     /// Widens `pool` by the nodes that only lifted exclusions keep from service `id`, which has become `service`.
     fn relax_pool(&self, question: &Question, id: ServiceId, service: &Service, pool: &mut Pool) {
-        if !question.holds(Premise::PreferredPrimary) {
+        if !question.holds(Assumption::PreferredPrimary) {
             pool.primary.insert_range(..);
         }
         if !self.widens(question, id) {
@@ -209,7 +213,7 @@ impl<'a> Subject<'a> {
         let mut arrive = NodeSet::with_capacity(self.problem.nodes.len());
         arrive.insert_range(..);
         let mut stay = arrive.clone();
-        for reason in Exclusion::ALL.into_iter().filter(|&reason| question.holds(Premise::Excluded(reason))) {
+        for reason in Exclusion::ALL.into_iter().filter(|&reason| question.holds(Assumption::Excluded(reason))) {
             let excluded = self.exclusions.nodes(id, reason);
             arrive.difference_with(&excluded);
             if reason != Exclusion::TagsToPlace {
@@ -223,7 +227,7 @@ impl<'a> Subject<'a> {
 
     fn relax_partition(&self, question: &Question, id: PartitionId, wanted: u32, partition: &mut Partition) {
         (partition.wanted, partition.very_high) = (wanted, false);
-        if !question.holds(Premise::Budget) {
+        if !question.holds(Assumption::Budget) {
             partition.move_cost = Cost(0);
         }
         if self.problem.service_of(id).target == Target::EveryNode {

@@ -5,27 +5,29 @@ use std::cell::OnceCell;
 use quorate_models::description::DomainRule;
 use quorate_models::{Cost, MetricId, NodeId, NodeSet, Objective, Problem, Rule, ServiceId, Spread, Target, Tree};
 
-use super::change::{Change, Trial};
+use super::assumption::Assumption;
+use super::change::{Change, Remedy};
 use super::conflict::{Conflict, Shortfall};
+use super::exclusion::Exclusion;
 use super::oracle::Oracle;
-use super::premise::{Exclusion, Premise};
 use super::question::{Demand, Subject};
+use super::trial::Trial;
 use quorate_solver::Options;
 
-/// The time for all remedies, and for those of one kind, in questions about the whole problem.
+/// The time for all remedies of one conflict, in questions about the whole problem.
 const TOTAL_PATIENCE: u32 = 4;
+/// The time for the remedy of one kind, in questions about the whole problem.
 const KIND_PATIENCE: u32 = 2;
 /// Among at most this many nodes, each is tested for whether it must change.
 const FEW_NODES: usize = 16;
-
-/// A change with which a conflict's partitions were placed, under every rule.
-#[derive(Clone, Debug)]
-pub struct Remedy {
-    /// The change.
-    pub change: Change,
-    /// Whether every replica of the whole problem was placed with it.
-    pub places_all: bool,
-}
+/// The most conflicts that each add [`TOTAL_PATIENCE`] to the time for remedies.
+const MOST_TIMED_CONFLICTS: u32 = 2;
+/// A search for more capacity or nodes first steps up by what there is today, divided by this.
+pub(super) const STRIDES_PER_SIZE: u64 = 25;
+/// A capacity is raised by at most this many times the load of all partitions of the conflict.
+const HEADROOM: u64 = 2;
+/// This many sizes above the least are tried before the stride doubles, as a domain rule may allow one and not the next.
+const SINGLE_STEPS: u64 = 2;
 
 /// The sizes of a change that are worth trying.
 #[derive(Clone, Copy)]
@@ -44,10 +46,11 @@ impl Sizes {
     }
 }
 
-/// If a conflict `is_sole`, its remedies are grown until they place the whole problem, if they can.
+/// Finds the remedies of each of `conflicts`. If one `is_sole`, its remedies are grown until they place the whole problem, if they can.
 pub(super) fn add_remedies(subject: &Subject, oracle: &Oracle, conflicts: &mut [Conflict], is_sole: bool) {
     let (problem, whole) = (subject.problem, OnceCell::new());
-    let oracle = oracle.within(TOTAL_PATIENCE * oracle.patience(problem) * (conflicts.len() as u32).min(2));
+    let oracle =
+        oracle.within(TOTAL_PATIENCE * oracle.patience(problem) * (conflicts.len() as u32).min(MOST_TIMED_CONFLICTS));
     for conflict in conflicts.iter_mut().filter(|conflict| oracle.has_time_for(problem, conflict.partitions.len())) {
         let demand = if conflict.alike.is_empty() { conflict.demand } else { Demand::FULL };
         let own = Trial::new(subject, &conflict.partitions, demand);
@@ -60,12 +63,14 @@ pub(super) fn add_remedies(subject: &Subject, oracle: &Oracle, conflicts: &mut [
     }
 }
 
+/// Looks for the remedies of one conflict.
 pub(super) struct Finder<'a> {
     pub(super) subject: &'a Subject<'a>,
     pub(super) problem: &'a Problem,
     pub(super) oracle: &'a Oracle,
     pub(super) conflict: &'a Conflict,
     pub(super) services: Vec<ServiceId>,
+    /// The trial of the conflict's partitions, and that of the whole problem if it is worth making.
     own: Trial<'a>,
     whole: Option<&'a Trial<'a>>,
 }
@@ -73,31 +78,34 @@ pub(super) struct Finder<'a> {
 impl Finder<'_> {
     fn find(&self) -> Vec<Remedy> {
         let services = || self.services.clone();
-        let for_rule = |premise| match premise {
-            Premise::Budget => self.raise_budget(),
-            Premise::Capacity(metric) => self.raise_capacity(metric),
-            Premise::Excluded(Exclusion::Blocked) => {
-                self.fewest_nodes(premise, |nodes| Change::Unblock { services: services(), nodes })
+        let for_rule = |assumption| match assumption {
+            Assumption::Budget => self.raise_budget(),
+            Assumption::Capacity(metric) => self.raise_capacity(metric),
+            Assumption::Excluded(Exclusion::Blocked) => {
+                self.fewest_nodes(assumption, |nodes| Change::Unblock { services: services(), nodes })
             }
-            Premise::Excluded(reason) if reason.state().is_some() => {
-                self.fewest_nodes(premise, |nodes| Change::BringUp { nodes })
+            Assumption::Excluded(reason) if reason.state().is_some() => {
+                self.fewest_nodes(assumption, |nodes| Change::BringUp { nodes })
             }
-            Premise::Coupling(Rule::MaximumNodes) => {
+            Assumption::Coupling(Rule::MaximumNodes) => {
                 self.smallest(Sizes::up_to(self.problem.nodes.len() as u64), |by| Change::RaiseMaximumNodes {
                     services: services(),
                     by: by as u32,
                 })
             }
-            Premise::Coupling(Rule::ApplicationCapacity) => self.smallest(Sizes::up_to(u32::MAX.into()), |by| {
+            Assumption::Coupling(Rule::ApplicationCapacity) => self.smallest(Sizes::up_to(u32::MAX.into()), |by| {
                 Change::RaiseApplicationCapacity { services: services(), by }
             }),
-            Premise::Coupling(rule) => self.smallest(Sizes::ONE, |_| Change::DropRule { rule, services: services() }),
+            Assumption::Coupling(rule) => {
+                self.smallest(Sizes::ONE, |_| Change::DropRule { rule, services: services() })
+            }
             _ => None,
         };
-        let mut remedies = Vec::from_iter(self.conflict.cites(Premise::Budget).and_then(|_| for_rule(Premise::Budget)));
+        let mut remedies =
+            Vec::from_iter(self.conflict.cites(Assumption::Budget).and_then(|_| for_rule(Assumption::Budget)));
         let added = remedies.is_empty().then(|| self.add_nodes());
-        let premises = self.conflict.citations.iter().map(|citation| citation.premise);
-        remedies.extend(premises.filter(|&premise| premise != Premise::Budget).filter_map(for_rule));
+        let assumptions = self.conflict.citations.iter().map(|citation| citation.assumption);
+        remedies.extend(assumptions.filter(|&assumption| assumption != Assumption::Budget).filter_map(for_rule));
         remedies.extend(self.change_domain_rule());
         remedies.extend(self.lower_target());
         // Bettering one remedy gets only the time that the others leave.
@@ -127,9 +135,9 @@ impl Finder<'_> {
         self.whole.filter(|_| remedy.places_all).unwrap_or(&self.own).run(self.oracle, change).is_some()
     }
 
-    fn fewest_nodes(&self, premise: Premise, make: impl Fn(Vec<NodeId>) -> Change) -> Option<Remedy> {
+    fn fewest_nodes(&self, assumption: Assumption, make: impl Fn(Vec<NodeId>) -> Change) -> Option<Remedy> {
         let unfit = self.subject.exclusions.nodes(self.services[0], Exclusion::Constraint);
-        let mut nodes: Vec<NodeId> = self.conflict.cites(premise)?.ones().map(NodeId::new).collect();
+        let mut nodes: Vec<NodeId> = self.conflict.cites(assumption)?.ones().map(NodeId::new).collect();
         let home = &self.problem.partitions[self.conflict.affected()[0]];
         nodes.sort_by_key(|&node| (unfit[node.index()], !home.runs_on(node)));
         let remedy = self.smallest(Sizes::up_to(nodes.len() as u64), |size| make(nodes[..size as usize].to_vec()))?;
@@ -155,8 +163,8 @@ impl Finder<'_> {
         remedy
     }
 
-    /// The nodes on which the conflict is fought out.
-    pub(super) fn arena(&self) -> NodeSet {
+    /// The nodes that lack room, or else all that the conflict's services may use.
+    pub(super) fn contested_nodes(&self) -> NodeSet {
         if let Some(Shortfall::Load { nodes, .. }) = &self.conflict.shortfall {
             return nodes.clone();
         }
@@ -169,15 +177,15 @@ impl Finder<'_> {
         let problem = self.problem;
         let capacity = |node: NodeId| problem.nodes[node].capacities[metric];
         let nodes: Vec<NodeId> =
-            self.arena().ones().map(NodeId::new).filter(|&node| capacity(node).is_some()).collect();
+            self.contested_nodes().ones().map(NodeId::new).filter(|&node| capacity(node).is_some()).collect();
         let demand = |&(id, count)| problem.least_load(id, metric, count);
-        let mut sizes = Sizes::up_to(self.conflict.partitions.iter().map(demand).sum::<u64>().saturating_mul(2));
+        let mut sizes = Sizes::up_to(self.conflict.partitions.iter().map(demand).sum::<u64>().saturating_mul(HEADROOM));
         if let Some(Shortfall::Load { needed, available, .. }) = self.conflict.shortfall {
             let declared: u64 = nodes.iter().filter_map(|&node| Some(capacity(node)?.declared)).sum();
             // With overbooking, each unit of declared capacity carries more than one of load.
             let missing = u128::from(needed - available) * u128::from(declared.max(1)) / u128::from(available.max(1));
             sizes.least = (missing as u64).div_ceil(nodes.len().max(1) as u64).max(1);
-            sizes.stride = 1 + declared / nodes.len().max(1) as u64 / 25;
+            sizes.stride = 1 + declared / nodes.len().max(1) as u64 / STRIDES_PER_SIZE;
         }
         if let Some(Shortfall::Room { oversize: Some(oversize), .. }) = self.conflict.shortfall
             && oversize.metric == metric
@@ -198,7 +206,7 @@ impl Finder<'_> {
     }
 
     fn change_domain_rule(&self) -> Option<Remedy> {
-        let tree = Tree::BOTH.into_iter().find(|&tree| self.conflict.cites(Premise::Spread(tree)).is_some())?;
+        let tree = Tree::BOTH.into_iter().find(|&tree| self.conflict.cites(Assumption::Spread(tree)).is_some())?;
         let is_even = self.services.iter().any(|&id| self.problem.services[id].spread[tree] == Spread::Even);
         let rule = if is_even { DomainRule::QuorumSafe } else { DomainRule::MaxDifference };
         self.smallest(Sizes::ONE, |_| Change::UseDomainRule { services: self.services.clone(), rule })
@@ -245,8 +253,7 @@ fn search(sizes: Sizes, oracle: &Oracle, works: impl Fn(u64) -> bool) -> Option<
         if works(size) {
             break size;
         }
-        // The first few sizes are tried one by one, as a domain rule may allow one size and not the next.
-        (low, stride) = (size + 1, if size < sizes.least + 2 { stride } else { 2 * stride });
+        (low, stride) = (size + 1, if size < sizes.least + SINGLE_STEPS { stride } else { 2 * stride });
     };
     while low < found && !oracle.deadline.is_past() {
         let size = low.midpoint(found);

@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use quorate_models::{Objective, PartitionId, Problem};
 
-use super::conflict::{Conflict, Refuted};
+use super::conflict::Conflict;
 use super::diagnosis::Diagnosis;
+use super::minimal_core::Refuted;
 use super::oracle::Oracle;
 use super::question::{Demand, Question, Subject};
 use super::remedy::add_remedies;
@@ -22,12 +23,18 @@ use quorate_solver::engine::{Answer, POLL, watch};
 use quorate_solver::engine::{SharedState, work};
 use quorate_solver::{Options, Outcome, SolveError, Technique};
 
-/// The most conflicts that are narrowed down and reported.
+/// The most conflicts that are cut down to a minimal core and reported.
 const MOST_CONFLICTS: usize = 50;
-/// What each pass over the partitions may take, beyond a few questions about the whole problem.
+/// The time that each pass over the partitions may take, on top of [`PASS_PATIENCE`].
 const PASS_TIME: Duration = Duration::from_secs(2);
+/// The further time for a pass, in questions about the whole problem.
+const PASS_PATIENCE: u32 = 2;
+/// A pass takes at most the time that is left, divided by this.
+const PASS_SHARES: u32 = 2;
+/// How long a full layout is awaited before explaining starts, in questions about the whole problem.
+const WAIT_PATIENCE: u32 = 2;
 
-/// Called with each conflict as soon as it is narrowed down, before any remedy is tried.
+/// Called with each conflict as soon as its minimal core is found, before any remedy is tried.
 pub type ConflictHook<'a> = &'a (dyn Fn(&Conflict) + Sync);
 
 /// Why a run could not place everything.
@@ -109,7 +116,7 @@ struct Explainer<'a> {
 impl Explainer<'_> {
     fn run(&self) -> Explanation {
         let (problem, mut explanation) = (self.shared.problem, Explanation::default());
-        let long_wait = self.oracle.deadline.or_after(2 * self.oracle.patience(problem).min(PASS_TIME / 2));
+        let long_wait = self.oracle.deadline.or_after((WAIT_PATIENCE * self.oracle.patience(problem)).min(PASS_TIME));
         self.wait_until(|| self.proved_unplaced() > 0 || self.is_all_placed() || long_wait.is_past());
         if self.is_all_placed() || (self.proved_unplaced() == 0 && self.oracle.deadline.is_past()) {
             return explanation;
@@ -143,6 +150,7 @@ impl Explainer<'_> {
         explanation
     }
 
+    /// Turns what was `found` impossible into conflicts with their remedies, the gravest first.
     fn report(&self, subject: &Subject, mut found: Vec<Refuted>, explanation: &mut Explanation) {
         if found.iter().any(|refuted| refuted.question.demand == Demand::Survival) {
             self.shared.refute(&self.shared.open_ceilings(), Technique::Explanation, self.oracle.deadline.evidence());
@@ -156,7 +164,7 @@ impl Explainer<'_> {
             if let Some(same) = conflicts.iter_mut().find(|conflict| explains(conflict, &refuted, subject, &oracle)) {
                 same.alike.extend(refuted.alike);
             } else if conflicts.len() < MOST_CONFLICTS {
-                conflicts.push(refuted.narrow(subject, &oracle));
+                conflicts.push(refuted.into_minimal_core(subject, &oracle));
                 conflicts.last().into_iter().for_each(self.on_conflict);
             } else {
                 explanation.omitted += 1;
@@ -168,9 +176,12 @@ impl Explainer<'_> {
         explanation.conflicts.extend(conflicts);
     }
 
+    /// The oracle for one pass over the partitions or the conflicts.
     fn pass(&self) -> Oracle {
-        self.oracle
-            .within((PASS_TIME + 2 * self.oracle.patience(self.shared.problem)).min(self.oracle.deadline.left() / 2))
+        self.oracle.within(
+            (PASS_TIME + PASS_PATIENCE * self.oracle.patience(self.shared.problem))
+                .min(self.oracle.deadline.left() / PASS_SHARES),
+        )
     }
 
     /// Returns early if the solver ends.
@@ -196,11 +207,11 @@ fn explains(conflict: &Conflict, refuted: &Refuted, subject: &Subject, oracle: &
         let (partition, service) = (&subject.problem.partitions[id], subject.problem.service_of(id));
         (subject.exclusions.peer(partition.service), partition.wanted, service.spread, service.affinity)
     };
-    let premises = || conflict.citations.iter().map(|citation| citation.premise).collect();
+    let assumptions = || conflict.citations.iter().map(|citation| citation.assumption).collect();
     traits(known) == traits(new)
         && (conflict.demand, &conflict.shortfall) == (refuted.question.demand, &refuted.shortfall)
         && matches!(
-            oracle.ask(subject, &Question { premises: premises(), ..refuted.question.clone() }),
+            oracle.ask(subject, &Question { assumptions: assumptions(), ..refuted.question.clone() }),
             Answer::Impossible
         )
 }

@@ -2,11 +2,12 @@
 
 use quorate_models::{Cost, Layout, NodeId, PartitionId, Placement, Problem, Replica, Tree, Violation};
 
+use super::exclusion::{Exclusion, Exclusions};
 use super::judge::Judge;
-use super::premise::{Exclusion, Exclusions};
 
 /// Over all nodes, about how many replicas are looked at to try moves. Those nearest to a node are tried first.
 const EFFORT: usize = 2_000_000;
+/// This many replicas are tried for each node even where [`EFFORT`] allows fewer.
 const FEWEST_TRIED: usize = 16;
 
 /// Why a node has a replica of a partition, or has none.

@@ -11,8 +11,8 @@ use quorate_models::{
 };
 use rustc_hash::FxHashMap;
 
+use super::assumption::Assumption;
 use super::oracle::Oracle;
-use super::premise::Premise;
 use super::question::{Demand, Subject};
 use quorate_solver::Options;
 use quorate_solver::engine::Answer;
@@ -86,9 +86,9 @@ fn is_full_today(problem: &Problem, id: PartitionId) -> bool {
 
 fn place_in_full(subject: &Subject, id: PartitionId) -> Answer {
     let mut question = subject.question(vec![(id, subject.problem.partitions[id].wanted)], Demand::FULL);
-    question
-        .premises
-        .retain(|premise| matches!(premise, Premise::Excluded(_) | Premise::OnePerNode | Premise::Spread(_)));
+    question.assumptions.retain(|assumption| {
+        matches!(assumption, Assumption::Excluded(_) | Assumption::OnePerNode | Assumption::Spread(_))
+    });
     let options = Options::default();
     Oracle::new(&options, Deadline::of(&options)).ask(subject, &question)
 }

@@ -11,6 +11,9 @@ use quorate_solver::engine::Deadline;
 use quorate_solver::engine::{Stall, bound_on_cost, solve_while_gaining};
 use quorate_solver::{Bound, Options, Outcome, SolveError, Status};
 
+/// The share of the time limit for a bound on the cost, before the problem itself is solved.
+const BOUND_SHARE: f64 = 0.5;
+
 /// Solves with a replica of partition `id` on `node`, unless it is best left with no replica at all.
 ///
 /// The problem gets a weightless instance that cannot leave `node` and has the partition as its affinity parent.
@@ -26,7 +29,7 @@ pub fn solve_with_replica_on(
     options.check_warm_start(problem)?;
     let deadline = Deadline::of(options);
     let mut derived = Subproblem::from(problem.clone());
-    let floor = least_cost(&mut derived, id, node, options, &deadline.share(0.5));
+    let floor = least_cost(&mut derived, id, node, options, &deadline.share(BOUND_SHARE));
     add_anchor(&mut derived, id, node);
     let derived = derived.build();
     let mut options = options.clone();
@@ -91,6 +94,7 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
     Some(objectives.last().filter(|_| objectives[0].value == 0)?.bound + u64::from(is_moved))
 }
 
+/// Adds the weightless instance on `node` that `parent` must keep a replica beside.
 fn add_anchor(problem: &mut Subproblem, parent: PartitionId, node: NodeId) {
     let nothing = NodeSet::with_capacity(problem.nodes.len());
     let mut only = nothing.clone();

@@ -2,7 +2,7 @@
 
 use quorate::operate::WhatIf;
 use quorate::{Objective, Options, Problem, Status};
-use quorate_explain::{self as explain, Change, Conflict, Demand, Premise};
+use quorate_explain::{self as explain, Assumption, Change, Conflict, Demand};
 
 use crate::judge::Judge;
 use crate::tiny::Case;
@@ -25,14 +25,14 @@ fn the_cited_rules_conflict_on_their_own_and_not_without_any_one() {
     for case in Case::many(150) {
         let problem = case.problem();
         for conflict in explain(&case, &problem) {
-            let cited: Vec<Premise> = conflict.citations.iter().map(|citation| citation.premise).collect();
-            let can_meet = |premises| Judge::new(&problem, premises, case.budget).can_meet(&conflict);
+            let cited: Vec<Assumption> = conflict.citations.iter().map(|citation| citation.assumption).collect();
+            let can_meet = |assumptions| Judge::new(&problem, assumptions, case.budget).can_meet(&conflict);
             let verdict = can_meet(cited.clone());
             assert_ne!(verdict, Some(true), "no conflict: {conflict:?}\n{case}");
             assert!(conflict.is_minimal, "{conflict:?}\n{case}");
-            for premise in &cited {
-                let others = cited.iter().copied().filter(|other| other != premise).collect();
-                assert_ne!(can_meet(others), Some(false), "{premise:?} is not needed: {conflict:?}\n{case}");
+            for assumption in &cited {
+                let others = cited.iter().copied().filter(|other| other != assumption).collect();
+                assert_ne!(can_meet(others), Some(false), "{assumption:?} is not needed: {conflict:?}\n{case}");
             }
             for &member in conflict.alike.iter().filter(|_| conflict.partitions.len() == 1) {
                 let twin = Conflict { partitions: vec![(member, conflict.partitions[0].1)], ..conflict.clone() };

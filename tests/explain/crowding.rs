@@ -107,7 +107,7 @@ fn the_count_rules_out_no_layout() {
             let Some(Shortfall::Room { needed, available, .. }) = conflict.shortfall else { continue };
             assert!(unplaced(&exact).is_none_or(|unplaced| unplaced >= needed - available), "{conflict:?}\n{case}");
             if conflict.partitions.len() <= 4 {
-                let cited = conflict.citations.iter().map(|citation| citation.premise).collect();
+                let cited = conflict.citations.iter().map(|citation| citation.assumption).collect();
                 assert_ne!(
                     Judge::new(&problem, cited, case.budget).can_meet(conflict),
                     Some(true),

@@ -2,7 +2,7 @@
 
 use quorate::models::{NodeId, NodeState, PartitionId, Placement, Replica, Subproblem, Target, check, check_partition};
 use quorate::{Cost, Layout, Problem, Rule, Violation};
-use quorate_explain::{Conflict, Exclusion, Premise};
+use quorate_explain::{Assumption, Conflict, Exclusion};
 use quorate_grammar::{Constraint, Pass};
 
 const MOST_LAYOUTS: usize = 20_000;
@@ -11,21 +11,22 @@ pub(crate) struct Judge<'a> {
     original: &'a Problem,
     /// Without the rules on roles that are not in force, since their breaches would hide others.
     problem: Problem,
-    premises: Vec<Premise>,
+    assumptions: Vec<Assumption>,
     budget: Option<Cost>,
 }
 
 impl<'a> Judge<'a> {
-    pub(crate) fn new(original: &'a Problem, premises: Vec<Premise>, budget: Option<Cost>) -> Self {
+    pub(crate) fn new(original: &'a Problem, assumptions: Vec<Assumption>, budget: Option<Cost>) -> Self {
         let mut problem = Subproblem::from(original.clone());
-        for node in problem.nodes_mut().iter_mut().filter(|_| !premises.contains(&Premise::Excluded(Exclusion::Paused)))
+        for node in
+            problem.nodes_mut().iter_mut().filter(|_| !assumptions.contains(&Assumption::Excluded(Exclusion::Paused)))
         {
             node.state = if node.state == NodeState::Paused { NodeState::Up } else { node.state };
         }
-        for pool in problem.pools_mut().iter_mut().filter(|_| !premises.contains(&Premise::PreferredPrimary)) {
+        for pool in problem.pools_mut().iter_mut().filter(|_| !assumptions.contains(&Assumption::PreferredPrimary)) {
             pool.primary.insert_range(..);
         }
-        Self { original, problem: problem.build(), premises, budget }
+        Self { original, problem: problem.build(), assumptions, budget }
     }
 
     /// Whether some layout meets the conflict's demand; `None` if there are too many to try.
@@ -88,9 +89,9 @@ impl<'a> Judge<'a> {
     }
 
     fn counts(&self, violation: &Violation, placement: &[Replica]) -> bool {
-        let is_cited = |premise| self.premises.contains(&premise);
+        let is_cited = |assumption| self.assumptions.contains(&assumption);
         let is_fixed = violation.partition.is_some_and(|id| self.problem.service_of(id).target == Target::EveryNode)
-            && is_cited(Premise::EveryNode);
+            && is_cited(Assumption::EveryNode);
         match (violation.rule, violation.partition.zip(violation.node)) {
             (Rule::Size | Rule::SingleInstance | Rule::Survival | Rule::Primary, _) => true,
             (Rule::NotJoined, _) => false,
@@ -98,13 +99,14 @@ impl<'a> Judge<'a> {
                 let arrives = placement
                     .iter()
                     .any(|&own| own.node == node && self.problem.partitions[id].home_of(own) != Some(node));
-                let excludes = |reason| is_cited(Premise::Excluded(reason)) && self.excludes(id, node, reason, arrives);
+                let excludes =
+                    |reason| is_cited(Assumption::Excluded(reason)) && self.excludes(id, node, reason, arrives);
                 is_fixed || Exclusion::ALL.into_iter().any(excludes)
             }
             (Rule::Arrival, Some((id, node))) if self.is_dropped(id, node) => false,
-            (Rule::OnePerNode | Rule::Arrival, _) => is_fixed || is_cited(Premise::OnePerNode),
-            (Rule::Capacity, _) => is_cited(Premise::Capacity(violation.metric.unwrap())),
-            (rule, _) => self.premises.iter().any(|premise| premise.rule() == rule),
+            (Rule::OnePerNode | Rule::Arrival, _) => is_fixed || is_cited(Assumption::OnePerNode),
+            (Rule::Capacity, _) => is_cited(Assumption::Capacity(violation.metric.unwrap())),
+            (rule, _) => self.assumptions.iter().any(|assumption| assumption.rule() == rule),
         }
     }
 

@@ -20,6 +20,7 @@ struct Breach {
     level: u32,
 }
 
+/// The size of each breach in some violations.
 #[derive(Clone, Default)]
 pub(super) struct Harm {
     sizes: BTreeMap<Breach, u64>,

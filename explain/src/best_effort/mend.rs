@@ -7,8 +7,8 @@ use quorate_models::{
 use rustc_hash::FxHashSet;
 
 use super::harm::Harm;
+use crate::assumption::Assumption;
 use crate::oracle::Oracle;
-use crate::premise::Premise;
 use crate::question::{Demand, Subject};
 use quorate_solver::Options;
 use quorate_solver::engine::Deadline;
@@ -16,9 +16,15 @@ use quorate_solver::engine::LoadTracker;
 
 /// A partition with more replicas has one of each sort tried, and takes the first step that helps.
 const FEW_REPLICAS: usize = 16;
+/// The time for placing the partitions of one tier anew, in questions about the whole problem.
+const ANEW_PATIENCE: u32 = 2;
+/// That takes at most the time that is left, divided by this.
+const ANEW_SHARES: u32 = 2;
 
-/// A node's domains, whether it may have the primary, and the replica that comes. Only capacity and ties tell such nodes apart.
-type Kind = ([DomainId; 2], bool, usize);
+/// A node's domains, whether it may have the primary, and the position of the replica that comes to it.
+///
+/// Only capacity and couplings tell two such arrivals apart, so one of them is enough to try.
+type ArrivalKey = ([DomainId; 2], bool, usize);
 
 pub(super) struct Mender<'a> {
     subject: &'a Subject<'a>,
@@ -30,7 +36,9 @@ pub(super) struct Mender<'a> {
     cursor: usize,
 }
 
-/// Hard rules go first. Single steps are quick, so all are taken before any partition is placed anew.
+/// Lessens the harm of each broken partition, those that break hard rules first.
+///
+/// Single steps are quick, so all are taken before any partition is placed anew.
 pub(super) fn mend(subject: &Subject, oracle: &Oracle, layout: Layout, report: &Report) -> Layout {
     let problem = subject.problem;
     let mut broken: Vec<(bool, PartitionId)> = (report.violations.iter())
@@ -46,7 +54,7 @@ pub(super) fn mend(subject: &Subject, oracle: &Oracle, layout: Layout, report: &
     for tier in broken.chunk_by(|a, b| a.0 == b.0) {
         let in_time = || tier.iter().map(|&(_, id)| id).take_while(|_| !oracle.deadline.is_past());
         in_time().for_each(|id| while mender.step(id, &oracle.deadline) {});
-        let anew = oracle.within((oracle.deadline.left() / 2).min(2 * oracle.patience(problem)));
+        let anew = oracle.within((oracle.deadline.left() / ANEW_SHARES).min(ANEW_PATIENCE * oracle.patience(problem)));
         in_time().take_while(|_| !anew.deadline.is_past()).for_each(|id| mender.place_anew(id, &anew));
     }
     mender.layout
@@ -133,7 +141,7 @@ impl Mender<'_> {
         id: PartitionId,
         movers: &[usize],
         node: NodeId,
-        tried: &mut FxHashSet<Kind>,
+        tried: &mut FxHashSet<ArrivalKey>,
     ) -> Vec<(Placement, bool)> {
         let (problem, now, service) = (self.problem, &self.layout.placements[id], self.problem.service_of(id));
         if !problem.may_arrive(id, node) || (!service.multiple_per_node && now.iter().any(|own| own.node == node)) {
@@ -143,8 +151,8 @@ impl Mender<'_> {
         let arrive = |index: usize| {
             let old = now.get(index).copied();
             let replica = Replica { node, ..old.unwrap_or(Replica { node, origin: None, primary: false }) };
-            let kind = (problem.nodes[node].domains, problem.pool_of(id).primary[node.index()], index);
-            (!self.passes_limit(id, replica, true) && (is_coupled || tried.insert(kind))).then(|| {
+            let key = (problem.nodes[node].domains, problem.pool_of(id).primary[node.index()], index);
+            (!self.passes_limit(id, replica, true) && (is_coupled || tried.insert(key))).then(|| {
                 let others = now.iter().enumerate().filter(|&(other, _)| other != index).map(|(_, &own)| own);
                 (others.chain([replica]).collect(), old.is_some_and(|old| self.passes_limit(id, old, false)))
             })
@@ -157,7 +165,7 @@ impl Mender<'_> {
     fn place_anew(&mut self, id: PartitionId, oracle: &Oracle) {
         let before = self.harm(id, &self.layout.placements[id]);
         let mut question = self.subject.question(vec![(id, self.problem.partitions[id].wanted)], Demand::Survival);
-        question.premises.push(Premise::Budget);
+        question.assumptions.push(Assumption::Budget);
         for attempt in [before.rank != [0; 4], before.rank[0] > 0 && before.rank[2] > 0] {
             if !attempt {
                 return;
@@ -173,7 +181,7 @@ impl Mender<'_> {
                     return;
                 }
             }
-            question.premises.retain(|&premise| premise != Premise::Spread(Tree::Upgrade));
+            question.assumptions.retain(|&assumption| assumption != Assumption::Spread(Tree::Upgrade));
         }
     }
 

@@ -25,6 +25,12 @@ use tolerance::{Leniency, Tolerance};
 const ROUNDS: usize = 3;
 /// The time for one repair, in questions about the whole problem. What is left goes to the user's objectives.
 const REPAIR_PATIENCE: u32 = 8;
+/// The search for a legal layout is given up after the time limit divided by this, if it has found none.
+const FIRST_LAYOUT_SHARES: u32 = 3;
+/// One repair takes at most the time that is left, divided by this.
+const REPAIR_SHARES: u32 = 4;
+/// One round of mending takes at most the time that is left, divided by this.
+const MEND_SHARES: u32 = 2;
 
 /// Like [`solve`](super::solve), but always with a layout.
 ///
@@ -36,7 +42,7 @@ pub fn solve_best_effort(
     on_conflict: ConflictHook,
 ) -> Result<(Outcome, Explanation), SolveError> {
     let deadline = Deadline::of(options);
-    let first_layout = deadline.or_after(options.time_limit / 3);
+    let first_layout = deadline.or_after(options.time_limit / FIRST_LAYOUT_SHARES);
     let gives_up = |shared: &SharedState| first_layout.is_past() && shared.best().is_none();
     let (mut outcome, explanation) = solve_and_explain(problem, options, on_conflict, |_| (), gives_up)?;
     if outcome.layout.is_some() {
@@ -61,6 +67,7 @@ pub fn solve_best_effort(
     Ok((outcome, explanation))
 }
 
+/// The least harmful layout so far, with the checker's report on it.
 struct Effort<'a> {
     subject: &'a Subject<'a>,
     options: &'a Options,
@@ -79,14 +86,15 @@ impl Effort<'_> {
         }
         let (hard, soft) = (self.breaking(|rule| rule != Rule::UpgradeDomain), self.breaking(|_| true));
         let yielding: Vec<bool> = problem.partition_ids().map(|id| given_up[id] || (soft[id] && !hard[id])).collect();
-        // Everything but the hopeless; then without repairing upgrade domains; then with overloads only lessened.
+        // First all but the hopeless partitions are repaired. Failing that, upgrade domains stay broken; failing that too,
+        // overloads are only lessened.
         let has_hope = !hopeless.is_empty() || !is_infeasible;
         let _ = (has_hope && self.solve(given_up.clone(), Leniency::Strict, false))
             || (yielding != given_up && self.solve(yielding.clone(), Leniency::Strict, false))
             || (self.is_overloaded() && self.solve(yielding, Leniency::Relieving, false));
         for _ in 0..ROUNDS {
             let before = self.harm().rank;
-            let oracle = self.oracle.within(self.oracle.deadline.left() / 2);
+            let oracle = self.oracle.within(self.oracle.deadline.left() / MEND_SHARES);
             self.offer(mend::mend(self.subject, &oracle, self.layout.clone(), &self.report));
             if self.is_overloaded() {
                 self.solve(self.breaking(|_| true), Leniency::Relieving, false);
@@ -142,7 +150,8 @@ impl Effort<'_> {
         let mut deadline = self.oracle.deadline.clone();
         if !is_last {
             (options.minimize, options.on_progress) = (Vec::new(), None);
-            deadline = deadline.or_after((deadline.left() / 4).min(REPAIR_PATIENCE * self.oracle.patience(problem)));
+            deadline = deadline
+                .or_after((deadline.left() / REPAIR_SHARES).min(REPAIR_PATIENCE * self.oracle.patience(problem)));
         }
         let is_enough = move |progress: &Progress| {
             let is_relieved = !matches!(progress.objective, Objective::Unplaced | Objective::Reserve);

@@ -10,7 +10,7 @@ use quorate_solver::Outcome;
 use super::hints::NearMisses;
 use super::notes::plan_notes;
 use super::{remedy, rule};
-use crate::{Conflict, Demand, Explanation, Oversize, Premise, Shortfall};
+use crate::{Assumption, Conflict, Demand, Explanation, Oversize, Shortfall};
 
 /// The plan of a solver's run under the budget `max_move_cost`, without causes or notes.
 pub fn to_plan(outcome: Outcome, max_move_cost: Option<Cost>) -> Plan {
@@ -144,7 +144,7 @@ fn message(problem: &Problem, conflict: &Conflict, budget: Option<Cost>) -> Stri
             )
         }
         Some(Shortfall::Room { needed, available, oversize, ref nodes, .. }) => {
-            let binds = conflict.citations.iter().any(|citation| citation.premise == Premise::Budget);
+            let binds = conflict.citations.iter().any(|citation| citation.assumption == Assumption::Budget);
             let within =
                 budget.filter(|_| binds).map_or_else(String::new, |cost| format!(" within the budget of {cost}"));
             let who = if affected.len() == 1 { who } else { services };

@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use quorate_models::{Inspector, Problem, Remark, ServiceId};
 
-use crate::{Conflict, Exclusion, Premise};
+use crate::{Assumption, Conflict, Exclusion};
 
 const MOST_SERVICES: usize = 20;
 const MOST_HINTS: usize = 5;
@@ -23,7 +23,7 @@ impl<'a> NearMisses<'a> {
     pub(super) fn find(&self, conflict: &Conflict, services: &[ServiceId]) -> Vec<String> {
         let mut hints = Vec::new();
         for citation in &conflict.citations {
-            let Premise::Excluded(reason) = citation.premise else { continue };
+            let Assumption::Excluded(reason) = citation.assumption else { continue };
             for hint in services.iter().take(MOST_SERVICES).flat_map(|&service| self.for_exclusion(service, reason)) {
                 if hints.len() < MOST_HINTS && !hints.contains(&hint) {
                     hints.push(hint);

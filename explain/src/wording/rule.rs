@@ -4,7 +4,7 @@ use quorate_formats::cause::{CitedRule, MOST_NAMES};
 use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_some};
 use quorate_models::{Cost, DomainTree, MetricId, PartitionId, Problem, Rule, ServiceId, Spread, Tree};
 
-use crate::{Citation, Conflict, Demand, Exclusion, Premise, Shortfall};
+use crate::{Assumption, Citation, Conflict, Demand, Exclusion, Shortfall};
 
 /// What is asked stands first among the rules.
 pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
@@ -27,43 +27,45 @@ pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
 }
 
 pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citation, budget: Option<Cost>) -> CitedRule {
-    let Citation { premise, nodes } = citation;
+    let Citation { assumption, nodes } = citation;
     let (count, asked) = (nodes.count_ones(..), || conflict.partitions.iter().map(|&(id, _)| id));
     let lone = (conflict.partitions.len() == 1).then(|| conflict.partitions[0].0);
     let mut services: Vec<ServiceId> = asked().map(|id| problem.partitions[id].service).collect();
     services.dedup();
-    let message = match *premise {
-        Premise::Excluded(reason) => {
+    let message = match *assumption {
+        Assumption::Excluded(reason) => {
             format!("{} {}", counted(count, "node"), exclusion(problem, &services, reason, count))
         }
-        Premise::OnePerNode => "a node holds at most one replica of a partition, also during a move".into(),
-        Premise::Spread(tree) => lone.map_or_else(
+        Assumption::OnePerNode => "a node holds at most one replica of a partition, also during a move".into(),
+        Assumption::Spread(tree) => lone.map_or_else(
             || format!("each partition spreads over its {}s", domain_kind(tree)),
             |id| spread(problem, id, tree),
         ),
-        Premise::Capacity(metric) => capacity(problem, lone.filter(|_| !conflict.alike.is_empty()), metric, count),
-        Premise::Budget => format!("the moves may cost at most {}", budget.unwrap_or_default()),
-        Premise::Minimum => lone.map_or_else(
+        Assumption::Capacity(metric) => capacity(problem, lone.filter(|_| !conflict.alike.is_empty()), metric, count),
+        Assumption::Budget => format!("the moves may cost at most {}", budget.unwrap_or_default()),
+        Assumption::Minimum => lone.map_or_else(
             || "a partition with any replica has at least its minimum".into(),
             |id| format!("a partition with any replica has at least {}", problem.service_of(id).minimum),
         ),
-        Premise::AllOrNothing => "a new partition gets all of its replicas or none".into(),
-        Premise::PreferredPrimary => "the primary must be in a preferred domain".into(),
-        Premise::EveryNode => "a target of -1 asks for one instance on each eligible node, and none moves".into(),
-        Premise::Coupling(rule) => coupling_limits(problem, asked(), rule),
+        Assumption::AllOrNothing => "a new partition gets all of its replicas or none".into(),
+        Assumption::PreferredPrimary => "the primary must be in a preferred domain".into(),
+        Assumption::EveryNode => "a target of -1 asks for one instance on each eligible node, and none moves".into(),
+        Assumption::Coupling(rule) => coupling_limits(problem, asked(), rule),
     };
     CitedRule {
-        rule: premise.rule().name().into(),
-        reason: if let Premise::Excluded(reason) = premise { reason_name(*reason).map(Into::into) } else { None },
-        metric: if let Premise::Capacity(metric) = premise {
+        rule: assumption.rule().name().into(),
+        reason: if let Assumption::Excluded(reason) = assumption { reason_name(*reason).map(Into::into) } else { None },
+        metric: if let Assumption::Capacity(metric) = assumption {
             Some(problem.metrics[*metric].name.clone())
         } else {
             None
         },
-        message: match (count, premise) {
+        message: match (count, assumption) {
             (0, _) => message,
-            (_, Premise::Excluded(_) | Premise::Capacity(_)) => format!("{message}: {}", list_nodes(problem, nodes)),
-            (_, Premise::OnePerNode) => format!("{message}; that fills {}", list_nodes(problem, nodes)),
+            (_, Assumption::Excluded(_) | Assumption::Capacity(_)) => {
+                format!("{message}: {}", list_nodes(problem, nodes))
+            }
+            (_, Assumption::OnePerNode) => format!("{message}; that fills {}", list_nodes(problem, nodes)),
             _ => format!("{message}; that rules out {}", list_nodes(problem, nodes)),
         },
         node_count: count as u64,

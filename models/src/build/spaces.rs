@@ -30,8 +30,8 @@ enum NameKind {
 
 /// Defines `$walk`, which visits each name with its kind and, if its list allows no repeat, that list's number.
 macro_rules! define_walk {
-    ($walk:ident, $text:ty, $visit:ident, $references:ident $(, $mutable:tt)?) => {
-        fn $walk<'a>(description: &'a $($mutable)? Description, mut visit: impl FnMut(NameKind, Option<usize>, $text)) {
+    ($walk:ident $(<$life:lifetime>)?, $text:ty, $visit:ident, $references:ident $(, $mutable:tt)?) => {
+        fn $walk$(<$life>)?(description: &$($life)? $($mutable)? Description, mut visit: impl FnMut(NameKind, Option<usize>, $text)) {
             let mut lists = 0..;
             macro_rules! name {
                 ($kind:expr, $list:expr, $name:expr) => { visit($kind, $list, $name.$visit()) };
@@ -127,7 +127,7 @@ macro_rules! define_walk {
         }
     };
 }
-define_walk!(each_name, &'a str, as_str, each_reference);
+define_walk!(each_name<'a>, &'a str, as_str, each_reference);
 define_walk!(each_name_mut, &mut compact_str::CompactString, text_mut, each_reference_mut, mut);
 
 fn each_reference<'a>(service: &'a Service, visit: impl FnMut(&'a Name)) {

@@ -29,8 +29,10 @@ fn random_placement(random: &mut fastrand::Rng) -> Placement {
     (0..2).map(|_| Replica { node: NodeId(random.u32(..4)), origin: None, primary: false }).collect()
 }
 
-/// Each violation's rule, node and amounts, which no renumbering changes.
-fn breaches(problem: &Problem, placements: Vec<Placement>) -> Vec<(Rule, Option<NodeId>, Option<(u64, u64)>)> {
+/// A violation's rule, node and amounts, which no renumbering changes.
+type Breach = (Rule, Option<NodeId>, Option<(u64, u64)>);
+
+fn breaches(problem: &Problem, placements: Vec<Placement>) -> Vec<Breach> {
     check(problem, &Layout { placements }).violations.iter().map(|one| (one.rule, one.node, one.amounts)).collect()
 }
 

@@ -11,11 +11,18 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
+/// The most silos of one cluster that act as gateways.
 const MOST_GATEWAYS: usize = 10;
 /// Each silo stretches its interval, once, by up to this share.
 const MOST_STRETCH: f64 = 0.05;
 /// Times are counted in these parts of an interval.
 const TICKS: f64 = 1e6;
+/// The runs of the simulation have about this many silos in all.
+const SIMULATED_SILOS: usize = 1_000_000;
+/// The fewest runs, which still give a 99th percentile.
+const FEWEST_RUNS: usize = 200;
+/// The most runs, however few the silos.
+const MOST_RUNS: usize = 1_000;
 
 /// The gossip's settings.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +61,7 @@ impl Wait {
         for count in clusters.iter().map(|&silos| silos.min(MOST_GATEWAYS)) {
             gateways.extend(std::iter::repeat_n(gateways.len()..gateways.len() + count, count));
         }
-        let runs = (1_000_000 / silos.max(1)).clamp(200, 1_000);
+        let runs = (SIMULATED_SILOS / silos.max(1)).clamp(FEWEST_RUNS, MOST_RUNS);
         let mut random = fastrand::Rng::with_seed(options.seed);
         let forks: Vec<_> = std::iter::repeat_with(|| random.fork()).take(runs).collect();
         let mut lengths: Vec<u64> = forks.into_par_iter().map(|random| simulate(silos, &gateways, random)).collect();

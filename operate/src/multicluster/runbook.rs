@@ -20,6 +20,13 @@ use quorate_solver::engine::Deadline;
 use quorate_solver::engine::{Stall, solve_while_gaining};
 use quorate_solver::{Options, Outcome, SolveError, Status};
 
+/// The waves and the runbook's text are expected to take this many times as long as setting up the problem did.
+const WAVES_PER_SETUP: u32 = 3;
+/// The time that is left, divided by this, is also kept in case another layout is needed.
+const REPLAN_SHARES: u32 = 10;
+/// At most the time that is left, divided by this, is kept from the solver.
+const MOST_KEPT_SHARES: u32 = 2;
+
 /// How to plan a change.
 #[derive(Clone)]
 pub struct ChangeOptions {
@@ -128,8 +135,8 @@ pub fn plan_change(
     }
     let silos = count_silos(&problem);
     let wait = Wait::estimate(&silos.values().copied().collect::<Vec<_>>(), &options.gossip);
-    // The waves and the runbook's text take a few times as long as all this did, and more if another layout is needed.
-    let kept = (3 * started.elapsed() + deadline.left() / 10).min(deadline.left() / 2);
+    let kept =
+        (WAVES_PER_SETUP * started.elapsed() + deadline.left() / REPLAN_SHARES).min(deadline.left() / MOST_KEPT_SHARES);
     let solving = deadline.or_after(deadline.left().saturating_sub(kept));
     let outcome = solve_while_gaining(&problem, &options.solver, &solving, Stall::for_layout(&options.solver), |_| ())?;
     let unplaced = outcome.objectives.first();

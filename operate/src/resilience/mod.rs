@@ -1,5 +1,6 @@
 //! What a layout survives: the loss of each node and each domain, and a fault during an upgrade.
 
+mod induced;
 pub(super) mod lack;
 mod margin;
 pub(crate) mod output;
@@ -9,7 +10,6 @@ mod room;
 #[cfg(test)]
 mod tests;
 mod totals;
-mod vicinity;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -21,6 +21,9 @@ use quorate_models::{DomainId, Layout, MetricId, NodeId, PartitionId, Problem, S
 use quorate_solver::SolveError;
 use quorate_solver::engine::Deadline;
 pub use removal::Removal;
+
+/// The share of the time limit that is left for the losses in hand, and for the output.
+const WINDING_UP: f64 = 0.1;
 
 /// How much to find out, and with what means.
 #[derive(Clone, Debug)]
@@ -219,8 +222,6 @@ impl Resilience {
 
 /// Takes out the nodes that `options` names, if any, and then tries each loss on `layout`.
 pub fn resilience(problem: &Problem, layout: &Layout, options: &ResilienceOptions) -> Result<Resilience, SolveError> {
-    /// The share of the time limit that is left for the losses in hand, and for the output.
-    const WINDING_UP: f64 = 0.1;
     let deadline = Deadline::of(&room::solver_options(options)).share(1.0 - WINDING_UP);
     let mut found = Resilience {
         is_in_outage: problem.outage().is_grave(),

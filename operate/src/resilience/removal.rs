@@ -7,6 +7,9 @@ use super::{Harm, Lack, ResilienceOptions, Room, lack, quorum};
 use quorate_solver::engine::Deadline;
 use quorate_solver::engine::{Answer, decide};
 
+/// The share of the time limit for repairing the layout before the nodes are taken out.
+const BASE_SHARE: f64 = 0.5;
+
 /// What follows at once from taking nodes out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Removal {
@@ -60,7 +63,7 @@ fn place_anew(
     deadline: &Deadline,
 ) -> Result<Problem, Room> {
     let solver = solver_options(options);
-    let base = Base::new(problem, layout, &solver, &deadline.share(0.5)).ok_or(Room::Unknown)?;
+    let base = Base::new(problem, layout, &solver, &deadline.share(BASE_SHARE)).ok_or(Room::Unknown)?;
     let with_states = |mut description: Description, drained: NodeState| {
         for (nodes, state) in [(&removal.drained, drained), (&removal.down, NodeState::Down)] {
             let running = nodes.iter().filter(|&&node| problem.nodes[node].state != NodeState::Down);

@@ -1,8 +1,8 @@
 //! Whether the nodes that a loss leaves can take the load.
 //!
-//! One sum rules out the largest losses. Most others change no rule, and are mended in their [`Vicinities`]. Any other
-//! becomes a whole problem, so that live domains and adaptive rules are worked out anew. Either problem gets a greedy
-//! pass, and then the solver.
+//! One sum rules out the largest losses. Most others change no rule, and are repaired in their
+//! [induced subproblem](InducedSubproblems). Any other becomes a whole problem, so that live domains and adaptive rules
+//! are worked out anew. Either problem gets a greedy pass, and then the solver.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -16,8 +16,8 @@ use quorate_models::{
     check,
 };
 
+use super::induced::InducedSubproblems;
 use super::totals::Totals;
-use super::vicinity::Vicinities;
 use super::{Lack, ResilienceOptions, Room, Scenario, lack};
 use quorate_solver::engine::Deadline;
 use quorate_solver::engine::{Answer, count_replicas, decide, settles_unplaced, solve_until};
@@ -25,10 +25,18 @@ use quorate_solver::{Options, heuristics};
 
 /// The largest single losses say the most, so this many go first in case time runs out.
 const FOREMOST: usize = 16;
+/// The least time that the solver gets for one loss.
 const LEAST_PATIENCE: Duration = Duration::from_millis(40);
+/// The further time that it gets for each replica in the problem.
 const PATIENCE_PER_REPLICA: Duration = Duration::from_micros(20);
-/// The most replicas that the threads hold in copies of the problem, unless two copies have more.
+/// The most replicas that the threads hold in copies of the problem, unless [`FEWEST_COPIES`] have more.
 const COPIED_REPLICAS: u32 = 1_000_000;
+/// This many threads may each hold a copy, however large the problem is.
+const FEWEST_COPIES: u32 = 2;
+/// The share of the time limit for repairing the layout before any loss.
+const BASE_SHARE: f64 = 0.25;
+/// A greedy pass gets the solver's least time for a loss, divided by this.
+const GUESS_SHARES: u32 = 4;
 
 /// A guess that is not legal.
 struct Miss {
@@ -52,6 +60,7 @@ struct Assessor<'a> {
     threads: usize,
 }
 
+/// Works out the [`Room`] after each of `scenarios`, the cheap ways first, for as long as time lasts.
 pub(super) fn assess(
     problem: &Problem,
     layout: &Layout,
@@ -60,32 +69,32 @@ pub(super) fn assess(
     options: &ResilienceOptions,
 ) {
     let Some(Base { problem: base, report, tolerated }) =
-        Base::new(problem, layout, &solver_options(options), &deadline.share(0.25))
+        Base::new(problem, layout, &solver_options(options), &deadline.share(BASE_SHARE))
     else {
         return;
     };
     let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let threads = threads.min((COPIED_REPLICAS / count_replicas(&base).max(1)).max(2) as usize);
+    let threads = threads.min((COPIED_REPLICAS / count_replicas(&base).max(1)).max(FEWEST_COPIES) as usize);
     let is_legal = report.violations.is_empty();
     let assessor = Assessor { base: &base, tolerated, deadline: deadline.clone(), threads };
     let mut open: Vec<&mut Scenario> = scenarios.iter_mut().collect();
     if is_legal && tolerated == 0 {
         let totals = Totals::new(&base);
-        assessor.settle(&mut open, || (), |(), lost, _| totals.lack(lost).map_or(Room::Unknown, Room::No));
+        assessor.decide_each(&mut open, || (), |(), lost, _| totals.lack(lost).map_or(Room::Unknown, Room::No));
     }
     open.sort_by_key(|scenario| (!scenario.loss.is_single(), Reverse(scenario.nodes.len())));
     let singles = open.partition_point(|scenario| scenario.loss.is_single());
     let mut later = open.split_off(singles.min(FOREMOST));
-    let vicinities = is_legal.then(|| Vicinities::new(&base, report.loads));
+    let induced = is_legal.then(|| InducedSubproblems::new(&base, report.loads));
     for open in [&mut open, &mut later] {
-        if let Some(vicinities) = &vicinities {
-            assessor.settle(open, || None, |small, lost, _| assessor.mend_nearby(vicinities, lost, small));
+        if let Some(induced) = &induced {
+            assessor.decide_each(open, || None, |small, lost, _| assessor.repair_locally(induced, lost, small));
         }
-        assessor.settle_in_whole(open, |problem, _| assessor.judge(problem, Duration::ZERO));
+        assessor.decide_in_whole(open, |problem, _| assessor.judge(problem, Duration::ZERO));
     }
     open.append(&mut later);
     open.sort_by_key(|scenario| scenario.nodes.len());
-    assessor.settle_in_whole(&mut open, |problem, share| assessor.judge(problem, share));
+    assessor.decide_in_whole(&mut open, |problem, share| assessor.judge(problem, share));
 }
 
 pub(super) fn solver_options(options: &ResilienceOptions) -> Options {
@@ -115,7 +124,7 @@ impl<'a> Base<'a> {
 
 impl Assessor<'_> {
     /// Gives `judge` its thread's workspace, each open loss and its share of the time. Those left unknown stay `open`.
-    fn settle<W>(
+    fn decide_each<W>(
         &self,
         open: &mut Vec<&mut Scenario>,
         workspace: impl Fn() -> W + Sync,
@@ -142,31 +151,32 @@ impl Assessor<'_> {
     }
 
     /// Gives `judge` the whole problem after each open loss.
-    fn settle_in_whole(&self, open: &mut Vec<&mut Scenario>, judge: impl Fn(&Problem, Duration) -> Room + Sync) {
+    fn decide_in_whole(&self, open: &mut Vec<&mut Scenario>, judge: impl Fn(&Problem, Duration) -> Room + Sync) {
         let after_loss = |description: &mut Arc<Description>, lost: &[NodeId], share| {
             let nodes = &mut Arc::make_mut(description).nodes;
             nodes.iter_mut().zip(&self.base.description.nodes).for_each(|(node, base)| node.state = base.state);
             lost.iter().for_each(|&node| nodes[node].state = NodeState::Down);
             Problem::new(Arc::clone(description)).map_or(Room::Unknown, |problem| judge(&problem, share))
         };
-        self.settle(open, || Arc::clone(&self.base.description), after_loss);
+        self.decide_each(open, || Arc::clone(&self.base.description), after_loss);
     }
 
-    fn mend_nearby(&self, vicinities: &Vicinities, lost: &[NodeId], small: &mut Option<Subproblem>) -> Room {
-        if !vicinities.covers(lost) {
+    /// Tries to place anew only what the nodes `lost` held. That can show that there is room, but never that there is none.
+    fn repair_locally(&self, induced: &InducedSubproblems, lost: &[NodeId], small: &mut Option<Subproblem>) -> Room {
+        if !induced.covers(lost) {
             return Room::Unknown;
         }
-        let ids = vicinities.touched(lost, &[]);
+        let ids = induced.touched(lost, &[]);
         if ids.is_empty() {
             return Room::Yes;
         }
         let small = small.get_or_insert_with(|| Subproblem::of(self.base, &[]));
-        let mut spare = vicinities.cut_out(&ids, lost, small);
+        let mut spare = induced.cut_out(&ids, lost, small);
         let Err(miss) = self.guess(small, Vec::new(), spare) else { return Room::Yes };
         if let Some(Miss { layout, crowded }) = miss.filter(|miss| !miss.crowded.is_empty()) {
-            let wider = vicinities.touched(lost, &crowded);
+            let wider = induced.touched(lost, &crowded);
             let start = ids.iter().map(|id| PartitionId::new(wider.partition_point(|other| other < id)));
-            spare = vicinities.cut_out(&wider, lost, small);
+            spare = induced.cut_out(&wider, lost, small);
             if self.guess(small, start.zip(layout.placements).collect(), spare).is_ok() {
                 return Room::Yes;
             }
@@ -175,6 +185,7 @@ impl Assessor<'_> {
         if self.search(small, spare, Duration::ZERO) == Room::Yes { Room::Yes } else { Room::Unknown }
     }
 
+    /// Decides the whole `problem` after a loss: by a sum, by a greedy pass, or by solving for `time`.
     fn judge(&self, problem: &Problem, time: Duration) -> Room {
         match lack::prove_lack(problem, self.tolerated) {
             Some(lack) => Room::No(lack),
@@ -185,7 +196,7 @@ impl Assessor<'_> {
 
     /// Succeeds if a greedy pass finds a layout that the checker accepts, with at most `spare` replicas unplaced.
     fn guess(&self, problem: &Problem, start: Vec<(PartitionId, Placement)>, spare: u64) -> Result<(), Option<Miss>> {
-        let deadline = self.deadline.or_after(patience(problem) / 4);
+        let deadline = self.deadline.or_after(patience(problem) / GUESS_SHARES);
         let layout = heuristics::complete(problem, start, spare, &deadline).ok_or(None)?;
         let report = check(problem, &layout);
         if report.violations.is_empty() && report.values[Objective::Unplaced] <= spare {

@@ -7,7 +7,7 @@ use super::setting::Setting;
 
 /// The verdict on one set of nodes.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Standing {
+pub(super) struct DomainVerdict {
     /// In each tree, the replicas above what the service's rule allows.
     excess: [u32; 2],
     /// In each tree, whether the rule is broken as the cluster applies it while draining nodes are active.
@@ -21,7 +21,7 @@ pub(super) struct Standing {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Guard {
     partition: PartitionId,
-    pub(super) today: Standing,
+    pub(super) today: DomainVerdict,
     /// Quorum safety in each tree, loosened to what today's layout has.
     safe: [Spread; 2],
 }
@@ -41,38 +41,38 @@ impl Guard {
                 _ => Spread::Free,
             }
         });
-        let guard = Self { partition, today: Standing::default(), safe };
+        let guard = Self { partition, today: DomainVerdict::default(), safe };
         Self { today: guard.judge(setting, today), ..guard }
     }
 
-    pub(super) fn judge(&self, setting: &Setting, nodes: impl Iterator<Item = NodeId> + Clone) -> Standing {
-        let (problem, mut standing) = (setting.problem, Standing::default());
+    pub(super) fn judge(&self, setting: &Setting, nodes: impl Iterator<Item = NodeId> + Clone) -> DomainVerdict {
+        let (problem, mut verdict) = (setting.problem, DomainVerdict::default());
         let id = problem.partitions[self.partition].service;
         let (service, active) = (&problem.services[id], &setting.active.services[id]);
         for tree in Tree::BOTH {
             if [service.spread[tree], active.spread[tree], self.safe[tree]] != [Spread::Free; 3] {
                 let counts = tally(problem, tree, nodes.clone());
-                standing.excess[tree] = excess(problem, service, tree, &counts);
-                standing.is_uneven[tree] = excess(&setting.active, active, tree, &counts) > 0;
+                verdict.excess[tree] = excess(problem, service, tree, &counts);
+                verdict.is_uneven[tree] = excess(&setting.active, active, tree, &counts) > 0;
                 let Spread::AtMost { parent, limit } = self.safe[tree] else { continue };
                 if let Some(fullest) = counts_under(problem, tree, parent, &counts).max().filter(|&most| most > limit) {
                     let elsewhere = nodes.clone().count() as u32 - fullest;
-                    standing.exposed = true;
-                    standing.at_risk |= service.stateful || elsewhere < service.minimum.max(1);
+                    verdict.exposed = true;
+                    verdict.at_risk |= service.stateful || elsewhere < service.minimum.max(1);
                 }
             }
         }
-        standing
+        verdict
     }
 
     /// Whether a step breaks the plan's rule in `tree`. A breach that is there today may remain, but not grow.
-    pub(super) fn grows(&self, tree: Tree, before: Standing, after: Standing) -> bool {
+    pub(super) fn grows(&self, tree: Tree, before: DomainVerdict, after: DomainVerdict) -> bool {
         after.excess[tree] > before.excess[tree].min(self.today.excess[tree])
     }
 
     /// Whether the plan's rules hold in both trees.
-    pub(super) fn keeps_rules(standing: Standing) -> bool {
-        standing.excess == [0; 2]
+    pub(super) fn keeps_rules(verdict: DomainVerdict) -> bool {
+        verdict.excess == [0; 2]
     }
 }
 

@@ -45,9 +45,12 @@ pub(super) enum Force {
 #[derive(Clone)]
 pub(super) struct Traveller<'a> {
     pub(super) route: Route<'a>,
+    /// The changes that may come next, each with the score of the best order that begins with it; best first.
     pub(super) choices: Vec<(Change, Score)>,
-    /// Members, and the cells where parking one would spare the partition its exposure.
-    pub(super) shelters: Vec<(usize, usize)>,
+    /// Each pair is a member's position, and a cell in which a staging node for it would spare the partition its exposure.
+    ///
+    /// A staging node holds a replica for a while, on its way to its planned node.
+    pub(super) stagings: Vec<(usize, usize)>,
 }
 
 /// A change, with the room that it needs.
@@ -61,17 +64,18 @@ pub(super) struct Intent {
 
 impl<'a> Traveller<'a> {
     pub(super) fn new(route: Route<'a>) -> Self {
-        Self::unsheltered(route).with_shelters()
+        Self::without_staging(route).with_staging()
     }
 
-    pub(super) fn unsheltered(route: Route<'a>) -> Self {
-        Self { choices: route.choices(), route, shelters: Vec::new() }
+    pub(super) fn without_staging(route: Route<'a>) -> Self {
+        Self { choices: route.choices(), route, stagings: Vec::new() }
     }
 
-    pub(super) fn with_shelters(self) -> Self {
+    /// Looks for staging nodes, if even the best order exposes the partition.
+    pub(super) fn with_staging(self) -> Self {
         let Self { route, choices, .. } = self;
-        let mut shelters = Vec::new();
-        if !route.standing.exposed && choices.first().is_some_and(|(_, best)| best.exposed > 0) {
+        let mut stagings = Vec::new();
+        if !route.verdict.exposed && choices.first().is_some_and(|(_, best)| best.exposed > 0) {
             let movers = route.members.iter().enumerate().filter(|(_, member)| {
                 member.detours == 0 && member.at.zip(member.goal).is_some_and(|(at, goal)| at != goal)
             });
@@ -79,28 +83,29 @@ impl<'a> Traveller<'a> {
                 for (cell, nodes) in route.setting.cells.iter().enumerate() {
                     let Some(&node) = nodes.iter().find(|&&node| route.may_park_on(node)) else { continue };
                     let score = route.detour_score(Change::Go(position, Some(node)));
-                    shelters.extend(score.filter(|score| score.exposed == 0).map(|score| (score, (position, cell))));
+                    stagings.extend(score.filter(|score| score.exposed == 0).map(|score| (score, (position, cell))));
                 }
             }
-            shelters.sort_unstable();
+            stagings.sort_unstable();
         }
-        Self { route, choices, shelters: shelters.into_iter().map(|(_, shelter)| shelter).collect() }
+        Self { route, choices, stagings: stagings.into_iter().map(|(_, staging)| staging).collect() }
     }
 
+    /// The score of the best order of the steps that are left.
     pub(super) fn best(&self) -> Score {
         self.choices.first().map_or_else(Score::default, |&(_, score)| score)
     }
 
     /// Whether even its best order puts the partition at risk, and no spare node helps.
     pub(super) fn is_at_risk(&self) -> bool {
-        self.best().at_risk > 0 && self.shelters.is_empty()
+        self.best().at_risk > 0 && self.stagings.is_empty()
     }
 
     /// The changes that `leeway` admits next.
     pub(super) fn intents(&self, leeway: Leeway) -> impl Iterator<Item = Intent> {
-        let waits_for_shelter = leeway < Leeway::Expose && !self.shelters.is_empty();
+        let waits_for_staging = leeway < Leeway::Expose && !self.stagings.is_empty();
         let admitted = self.choices.iter().filter(move |&&(_, score)| leeway.admits(score, self.best()));
-        admitted.filter(move |_| !waits_for_shelter).map(move |&(change, score)| {
+        admitted.filter(move |_| !waits_for_staging).map(move |&(change, score)| {
             let mut intent = Intent::alone(&self.route, change);
             if score.exposed > 0 && leeway < Leeway::Expose {
                 intent.cover_exposure(&self.route);
@@ -118,7 +123,7 @@ impl Intent {
     /// An exposure begins only when there is room to end it, so that it lasts as few waves as it can.
     fn cover_exposure(&mut self, route: &Route) {
         let mut ahead = route.after(self.change);
-        while ahead.standing.exposed {
+        while ahead.verdict.exposed {
             let Some(&(change, _)) = ahead.choices().first() else { break };
             let (gains, releases) = ahead.charges(change);
             if self.next_nodes.is_empty() {
@@ -130,6 +135,7 @@ impl Intent {
     }
 }
 
+/// The nodes that a step takes load to or from, each once.
 pub(super) fn nodes_of(gains: &Charges, releases: &Charges) -> Vec<NodeId> {
     let mut nodes: Vec<_> = gains.iter().chain(releases).map(|charge| charge.node).collect();
     nodes.sort_unstable();

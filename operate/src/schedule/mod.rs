@@ -40,6 +40,13 @@ use waves::Scheduler;
 
 use quorate_solver::{Measured, Outcome, SolveError, Status};
 
+/// The attempts in shuffled order may handle about this many partitions in all.
+const RETRY_WORK: usize = 10_000;
+/// The most attempts in shuffled order, however few the partitions.
+const MOST_RETRIES: usize = 16;
+/// A schedule that is found at the last moment still gets this much time for its replay.
+const REPLAY_GRACE: Duration = Duration::from_millis(500);
+
 /// The limits on a schedule. Start from [`ScheduleOptions::default`].
 #[derive(Clone, Debug)]
 pub struct ScheduleOptions {
@@ -289,9 +296,8 @@ pub fn schedule_near(
     if let Err(SolveError::Internal(fault)) = setting.deadline.check() {
         return Err(Refusal::Internal(fault));
     }
-    // A schedule that is found at the last moment still gets a little time for its replay.
     let (schedule, found) = (schedule?, Instant::now());
-    let is_late = || found.elapsed() > Duration::from_millis(500) && setting.deadline.is_past();
+    let is_late = || found.elapsed() > REPLAY_GRACE && setting.deadline.is_past();
     match replay::replay_under(problem, &setting.active, goal, &schedule, options, &is_late) {
         Ok(()) => Ok(schedule),
         Err(error) if error.reason == replay::LATE => Err(Refusal::OutOfTime),
@@ -331,6 +337,7 @@ fn order(setting: &Setting, goal: &Layout, end: &Layout, options: &ScheduleOptio
     })
 }
 
+/// The draining nodes that can be deactivated once the cluster is in the layout `end`.
 fn emptied(problem: &Problem, end: &Layout) -> Vec<NodeId> {
     let mut nodes = problem.nodes_where(|node| node.state == NodeState::Draining && node.joined);
     if !nodes.is_clear() {
@@ -348,9 +355,6 @@ fn cost_of(problem: &Problem, waves: &[Vec<Step>]) -> u64 {
 
 /// The greedy waves or, if those got stuck on their way, the best of several further attempts.
 fn best_attempt(start: Scheduler) -> Result<Vec<Vec<Step>>, Refusal> {
-    /// The attempts in shuffled order may handle about this many partitions in all.
-    const RETRY_WORK: usize = 10_000;
-    const MOST_RETRIES: usize = 16;
     let (problem, mut attempts) = (start.problem, Vec::new());
     let retries = (RETRY_WORK / problem.partitions.len().max(1)).min(MOST_RETRIES) as u64;
     for seed in [None].into_iter().chain((0..retries).map(Some)) {

@@ -29,10 +29,10 @@ pub(super) fn safest_way<'a>(setting: &'a Setting<'a>, id: PartitionId, goal: &[
         return planned;
     }
     let rank = |way: &Traveller, placement: &[Replica]| {
-        let (score, can_shelter) = (way.best(), !way.shelters.is_empty());
+        let (score, can_stage) = (way.best(), !way.stagings.is_empty());
         let (stalled, forced, marked) = score.breaches();
         let cost: u64 = placement.iter().map(|&replica| problem.replica_cost(id, replica).0).sum();
-        (if can_shelter { (0, 0) } else { score.exposure() }, can_shelter, (stalled, forced), cost, marked)
+        (if can_stage { (0, 0) } else { score.exposure() }, can_stage, (stalled, forced), cost, marked)
     };
     let mut best = (rank(&planned, goal), planned);
     if let ((0, 0), false, (0, 0), _, 0) = best.0 {
@@ -46,13 +46,13 @@ pub(super) fn safest_way<'a>(setting: &'a Setting<'a>, id: PartitionId, goal: &[
                 && own.home_of(other) != Some(other.node)
         };
         if arriving.iter().all(|&at| is_alike(at)) {
-            let way = Traveller::unsheltered(Route::new(setting, id, placement));
-            // Looking for shelters takes longest, so it is done only for a way that could win with one.
+            let way = Traveller::without_staging(Route::new(setting, id, placement));
+            // Looking for staging nodes takes longest, so it is done only for a way that could win with one.
             let (exposure, _, hard, cost, marked) = rank(&way, placement);
             if ((0, 0), exposure > (0, 0), hard, cost, marked) >= best.0 {
                 return;
             }
-            let way = way.with_shelters();
+            let way = way.with_staging();
             let rank = rank(&way, placement);
             if rank < best.0 {
                 best = (rank, way);

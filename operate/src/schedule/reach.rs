@@ -81,13 +81,13 @@ impl<'a> Reach<'a> {
         if !self.seen.insert(nodes.clone()) {
             return;
         }
-        let standing = self.guard.judge(self.setting, nodes.iter().copied());
-        if standing.at_risk {
+        let verdict = self.guard.judge(self.setting, nodes.iter().copied());
+        if verdict.at_risk {
             return;
         }
         // Only replicas that have not moved can be on a node that may not take one.
         let is_allowed = nodes.iter().all(|&node| self.setting.problem.may_stay(self.id, node));
-        if nodes.len() == self.size && is_allowed && Guard::keeps_rules(standing) {
+        if nodes.len() == self.size && is_allowed && Guard::keeps_rules(verdict) {
             self.found.push_back(nodes.clone());
         }
         self.open.push_back(nodes);

@@ -24,6 +24,10 @@ use quorate_solver::engine::{Stall, solve_while_gaining};
 const BRANCHES: usize = 16;
 /// The reachable placements of one partition that are tried for room.
 const MOST_CANDIDATES: usize = 64;
+/// Unless the user sets a limit, another layout may cost more by the plan's cost divided by this.
+const EXTRA_COST_SHARES: u64 = 10;
+/// The share of the time that is left which one call of the solver may take.
+const SOLVE_SHARE: f64 = 0.25;
 
 /// What another layout is held to.
 #[derive(Clone, Debug)]
@@ -52,7 +56,8 @@ struct Impasse {
     refusal: Refusal,
 }
 
-struct Search<'a> {
+/// A best-first search through layouts near the goal.
+struct Replanner<'a> {
     setting: &'a Setting<'a>,
     options: &'a ScheduleOptions,
     terms: &'a Terms,
@@ -85,17 +90,18 @@ pub(super) fn replan(
     let (problem, planned) = (setting.problem, check(setting.problem, goal).values);
     let cost = planned[Objective::MoveCost];
     let dearest = troubled.iter().map(|&id| problem.partitions[id].move_cost.0 + problem.swap_cost.0);
-    let allowance = options.max_extra_cost.unwrap_or(Cost(cost / 10 + dearest.sum::<u64>()));
+    let allowance = options.max_extra_cost.unwrap_or(Cost(cost / EXTRA_COST_SHARES + dearest.sum::<u64>()));
     let open = vec![Impasse { layout: goal.clone(), pools: Pools::new(), cost, refusal: refusal.clone() }];
     let (solves_left, tried) = (terms.most_solves, vec![goal.clone()]);
-    let mut search = Search { setting, options, terms, goal, planned, solves_left, allowance, tried, open, best: None };
-    while !search.is_over()
-        && let Some(nearest) = (0..search.open.len()).min_by_key(|&at| search.open[at].rank())
+    let mut replanner =
+        Replanner { setting, options, terms, goal, planned, solves_left, allowance, tried, open, best: None };
+    while !replanner.is_over()
+        && let Some(nearest) = (0..replanner.open.len()).min_by_key(|&at| replanner.open[at].rank())
     {
-        let impasse = search.open.swap_remove(nearest);
-        search.expand(&impasse);
+        let impasse = replanner.open.swap_remove(nearest);
+        replanner.expand(&impasse);
     }
-    match search.best {
+    match replanner.best {
         Some(schedule) if schedule.extra_cost <= allowance => Ok(schedule),
         Some(schedule) => Err(Refusal::Costly(schedule.extra_cost, refusal.into())),
         None => Err(refusal),
@@ -108,7 +114,7 @@ impl Impasse {
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> Replanner<'a> {
     fn is_over(&self) -> bool {
         self.best.as_ref().is_some_and(|best| best.extra_cost <= self.allowance) || self.setting.deadline.is_past()
     }
@@ -238,7 +244,7 @@ impl<'a> Search<'a> {
         };
         let mut confined = Subproblem::from(self.setting.problem.clone());
         confined.single_out(pools.clone());
-        let (problem, deadline) = (confined.build(), self.setting.deadline.share(0.25));
+        let (problem, deadline) = (confined.build(), self.setting.deadline.share(SOLVE_SHARE));
         solve_while_gaining(&problem, &options, &deadline, Stall::for_price(&options), |_| ()).ok()?.layout
     }
 

@@ -14,6 +14,7 @@ use super::route::{Change, Route};
 use super::waves::Scheduler;
 use quorate_solver::engine::{Charge, Shortfall};
 
+/// How often one replica may be parked on a spare node.
 const MOST_DETOURS: u32 = 2;
 /// The replicas of one node for which a spare is sought before the node is given up.
 const MOST_TRIED: usize = 24;
@@ -215,8 +216,8 @@ impl Scheduler<'_> {
         spares.into_iter().find_map(|(_, node)| {
             let change = Change::Go(position, Some(node));
             let is_harmless = || route.detour_score(change).is_some_and(|s| leeway.admits(s, traveller.best()));
-            let kind = (problem.nodes[node].domains, pool.primary[node.index()]);
-            let suits = (leeway == Leeway::Expose || *verdicts.entry(kind).or_insert_with(is_harmless))
+            let cell = (problem.nodes[node].domains, pool.primary[node.index()]);
+            let suits = (leeway == Leeway::Expose || *verdicts.entry(cell).or_insert_with(is_harmless))
                 && (leeway >= Leeway::BreakRules || !self.tracker.spreads_too_far(id, node))
                 && self.tracker.shortfall(&[Charge { node, ..held }]).is_none();
             suits.then_some(change)

@@ -4,7 +4,7 @@ use quorate_models::{NodeId, NodeState, PartitionId, Placement, Replica, Rule, T
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::guard::{Guard, Standing};
+use super::guard::{DomainVerdict, Guard};
 use super::setting::Setting;
 use super::{Action, Step};
 use quorate_solver::engine::Charge;
@@ -28,6 +28,7 @@ pub(super) struct Member {
     pub(super) detours: u32,
 }
 
+/// One step on a route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Change {
     /// The member at this position goes to a node, or is dropped.
@@ -76,6 +77,7 @@ impl Score {
     }
 }
 
+/// Where each replica of one partition is now, and where it is to go.
 #[derive(Clone)]
 pub(super) struct Route<'a> {
     pub(super) setting: &'a Setting<'a>,
@@ -84,7 +86,7 @@ pub(super) struct Route<'a> {
     primary: Option<usize>,
     goal_primary: Option<usize>,
     guard: Guard,
-    pub(super) standing: Standing,
+    pub(super) verdict: DomainVerdict,
 }
 
 impl<'a> Route<'a> {
@@ -103,7 +105,7 @@ impl<'a> Route<'a> {
             goal_primary = goal_primary.or(replica.primary.then_some(position));
         }
         let (guard, primary) = (Guard::new(setting, partition), own.primary.map(|origin| origin as usize));
-        Self { setting, partition, members, primary, goal_primary, guard, standing: guard.today }
+        Self { setting, partition, members, primary, goal_primary, guard, verdict: guard.today }
     }
 
     /// The changes that are left, whether or not they can come next.
@@ -156,7 +158,7 @@ impl<'a> Route<'a> {
                 }
                 member.detours += u32::from(to != member.goal);
                 member.at = to;
-                next.standing = self.guard.judge(self.setting, next.members.iter().filter_map(|member| member.at));
+                next.verdict = self.guard.judge(self.setting, next.members.iter().filter_map(|member| member.at));
             }
         }
         next
@@ -179,8 +181,8 @@ impl<'a> Route<'a> {
         let subject = self.members[self.subject(change)];
         let is_judged = !matches!(change, Change::Go(_, None)) && service.target != Target::EveryNode;
         let spreads = |tree| {
-            (change != Change::Swap && self.guard.grows(tree, self.standing, next.standing))
-                || (is_judged && next.standing.is_uneven[tree])
+            (change != Change::Swap && self.guard.grows(tree, self.verdict, next.verdict))
+                || (is_judged && next.verdict.is_uneven[tree])
         };
         let mut broken = SmallVec::new();
         broken.extend(spreads(Tree::Fault).then_some(Rule::FaultDomain));
@@ -222,8 +224,8 @@ impl<'a> Route<'a> {
             origin: after.origin,
             primary: next.primary == Some(position),
             breaks: self.broken(change, next).to_vec(),
-            exposed: next.standing.exposed,
-            at_risk: next.standing.at_risk,
+            exposed: next.verdict.exposed,
+            at_risk: next.verdict.at_risk,
             detour: after.detours > before.detours,
         }
     }
@@ -270,7 +272,7 @@ impl<'a> Route<'a> {
 
     /// The score of the best order that begins with the detour `change`, unless the detour itself exposes.
     pub(super) fn detour_score(&self, change: Change) -> Option<Score> {
-        let next = Some(self.after(change)).filter(|next| !next.standing.exposed)?;
+        let next = Some(self.after(change)).filter(|next| !next.verdict.exposed)?;
         let rest = next.choices().first().map_or_else(Score::default, |&(_, score)| score);
         Some(self.score(change, &next) + rest)
     }
@@ -285,9 +287,9 @@ impl<'a> Route<'a> {
         let is_forced = broken.iter().any(|&rule| Step::is_hard(rule));
         let is_add = change != Change::Swap && self.members[position].at.is_none();
         Score {
-            at_risk: next.standing.at_risk.into(),
-            exposed: next.standing.exposed.into(),
-            stalled: (is_add && self.guard.grows(Tree::Fault, self.standing, next.standing)).into(),
+            at_risk: next.verdict.at_risk.into(),
+            exposed: next.verdict.exposed.into(),
+            stalled: (is_add && self.guard.grows(Tree::Fault, self.verdict, next.verdict)).into(),
             forced: is_forced.into(),
             marked: (!broken.is_empty()).into(),
             borrowed: (lacks_primary || (lands_for_now && loads.primary != loads.secondary)).into(),

@@ -16,7 +16,7 @@ const MOST_STEPS: usize = 40;
 /// The most states that are visited with each leeway.
 const MOST_STATES: usize = 5_000;
 
-struct Search<'a> {
+struct OrderSearch<'a> {
     tracker: LoadTracker<'a>,
     leeway: Leeway,
     routes: Vec<Route<'a>>,
@@ -33,13 +33,13 @@ impl Scheduler<'_> {
         }
         [Leeway::Borrow, Leeway::BreakRules, Leeway::Expose].into_iter().find_map(|leeway| {
             let (tracker, routes) = (self.tracker.clone(), routes.clone().cloned().collect());
-            let mut search = Search { tracker, leeway, routes, seen: FxHashSet::default(), order: Vec::new() };
+            let mut search = OrderSearch { tracker, leeway, routes, seen: FxHashSet::default(), order: Vec::new() };
             search.descend().then_some(search.order)
         })
     }
 }
 
-impl Search<'_> {
+impl OrderSearch<'_> {
     fn descend(&mut self) -> bool {
         let mut open: Vec<_> =
             (0..self.routes.len()).filter(|&at| self.routes[at].pending().next().is_some()).collect();
@@ -50,8 +50,8 @@ impl Search<'_> {
             return false;
         }
         // An exposure is ended at once, unless nothing else is left to try.
-        open.sort_by_key(|&at| !self.routes[at].standing.exposed);
-        if self.leeway < Leeway::Expose && self.routes[open[0]].standing.exposed {
+        open.sort_by_key(|&at| !self.routes[at].verdict.exposed);
+        if self.leeway < Leeway::Expose && self.routes[open[0]].verdict.exposed {
             open.truncate(1);
         }
         open.into_iter().any(|at| {

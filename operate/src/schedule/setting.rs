@@ -14,7 +14,7 @@ pub(super) struct Setting<'a> {
     pub(super) problem: &'a Problem,
     /// The services' rules as the cluster applies them meanwhile, as draining nodes are deactivated only in the end.
     pub(super) active: Cow<'a, Problem>,
-    /// The nodes, grouped by their fault and upgrade domain.
+    /// The nodes, by cell. A cell is all nodes that share both their fault domain and their upgrade domain.
     pub(super) cells: Vec<Vec<NodeId>>,
     /// The partitions in quorum loss that no step may touch, in order.
     pub(super) left_out: Vec<PartitionId>,

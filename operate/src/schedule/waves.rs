@@ -18,6 +18,8 @@ use quorate_solver::engine::{Charge, LoadTracker};
 const MOST_MISSES: usize = 1_000;
 /// Of the steps that could still be freed by others, one in this many is forced at a time.
 const FORCED_ONE_IN: usize = 3;
+/// The fewest partitions whose routes are worth handing to another thread.
+const FEWEST_PER_THREAD: usize = 64;
 
 /// A wave that is being filled.
 #[derive(Default)]
@@ -31,6 +33,7 @@ struct Wave<'a> {
     busy: [FxHashMap<NodeId, usize>; 2],
 }
 
+/// The cluster partway through a schedule, with the waves that led there.
 #[derive(Clone)]
 pub(super) struct Scheduler<'a> {
     pub(super) problem: &'a Problem,
@@ -55,7 +58,7 @@ pub(super) struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     pub(super) fn new(setting: &'a Setting<'a>, goal: &Layout, options: &'a ScheduleOptions, pairing: Pairing) -> Self {
         let (problem, today) = (setting.problem, Layout::today(setting.problem));
-        let travellers: Vec<_> = (goal.placements.par_iter().enumerate().with_min_len(64))
+        let travellers: Vec<_> = (goal.placements.par_iter().enumerate().with_min_len(FEWEST_PER_THREAD))
             .map(|(index, goal)| pairing(setting, PartitionId::new(index), goal))
             .collect();
         let is_queued: Vec<_> = travellers.iter().map(|traveller| !traveller.choices.is_empty()).collect();
@@ -139,7 +142,7 @@ impl<'a> Scheduler<'a> {
             }
             let is_urgent = position < self.exposed.len();
             let id = if is_urgent { self.exposed[position] } else { self.queue[position - self.exposed.len()] };
-            if !is_urgent && self.travellers[id].route.standing.exposed {
+            if !is_urgent && self.travellers[id].route.verdict.exposed {
                 continue;
             }
             misses += 1;
@@ -161,11 +164,11 @@ impl<'a> Scheduler<'a> {
         let mut fits = |intent: &Intent| {
             is_free(self.options, wave, &traveller.route, intent) && self.tracker.shortfall(&intent.needs).is_none()
         };
-        let mut sheltering = traveller.shelters.iter().flat_map(|&(position, cell)| {
+        let mut staged = traveller.stagings.iter().flat_map(|&(position, cell)| {
             let spares = cells[cell].iter().filter(|&&node| traveller.route.may_park_on(node));
             spares.map(move |&node| Intent::alone(&traveller.route, Change::Go(position, Some(node))))
         });
-        let mut intents = Vec::from_iter(sheltering.find(&mut fits));
+        let mut intents = Vec::from_iter(staged.find(&mut fits));
         intents.extend(traveller.intents(leeway).filter(fits));
         let mut easiest: Option<(Force, Intent)> = None;
         for intent in intents {
@@ -259,18 +262,19 @@ impl<'a> Scheduler<'a> {
         self.tracker.remove(&wave.releases);
         let (mut steps, routes): (Vec<_>, Vec<_>) =
             wave.started.into_iter().map(|(step, _, next)| (step, next)).unzip();
-        for traveller in routes.into_par_iter().with_min_len(64).map(Traveller::new).collect::<Vec<_>>() {
+        for traveller in routes.into_par_iter().with_min_len(FEWEST_PER_THREAD).map(Traveller::new).collect::<Vec<_>>()
+        {
             let id = traveller.route.partition;
             if !std::mem::replace(&mut self.is_queued[id], !traveller.choices.is_empty()) {
                 self.queue.push(id);
             }
-            if traveller.route.standing.exposed && !self.travellers[id].route.standing.exposed {
+            if traveller.route.verdict.exposed && !self.travellers[id].route.verdict.exposed {
                 self.exposed.push(id);
             }
             self.travellers[id] = traveller;
         }
         self.queue.retain(|&id| self.is_queued[id]);
-        self.exposed.retain(|&id| self.is_queued[id] && self.travellers[id].route.standing.exposed);
+        self.exposed.retain(|&id| self.is_queued[id] && self.travellers[id].route.verdict.exposed);
         steps.sort_by_key(|step| step.partition);
         self.waves.push(steps);
         true

@@ -12,12 +12,7 @@ use super::energy::Energy;
 use super::place::{Placer, Request};
 use super::state::Room;
 use super::steps::Stepper;
-
-const ROUND: usize = 1000;
-/// Each chain's first temperature, in cheapest moves, and its cooling factor.
-const CHAINS: [(f64, f64); 4] = [(1.0, 0.8), (10.0, 0.95), (5.0, 0.98), (10.0, 0.98)];
-const FROZEN_BELOW: f64 = 0.01;
-const FROZEN_ROUNDS: u32 = 10;
+use crate::parameters::baselines as tuning;
 
 /// The best legal layout so far.
 struct Best {
@@ -32,7 +27,7 @@ pub(super) fn run(mut placer: Placer, task: &Task) -> Layout {
         return placer.state.layout;
     }
     let mut best = Best { layout: placer.state.layout.clone(), rank: None, stale: FxHashSet::default() };
-    for (index, (temperature, cooling)) in CHAINS.into_iter().enumerate() {
+    for (index, (temperature, cooling)) in tuning::CHAINS.into_iter().enumerate() {
         let mut chain = Chain {
             energy: Energy::new(&placer.state, task),
             stepper: Stepper::new(&placer, task.goal()),
@@ -79,12 +74,12 @@ impl Chain<'_, '_> {
 
     fn cool(&mut self, mut temperature: f64, cooling: f64) {
         let mut frozen = 0;
-        while frozen < FROZEN_ROUNDS && !self.is_done() {
+        while frozen < tuning::FROZEN_ROUNDS && !self.is_done() {
             let improved = self.run_round(temperature);
             self.energy.reprice(&self.placer.state);
             if improved {
                 frozen = 0;
-            } else if temperature < FROZEN_BELOW {
+            } else if temperature < tuning::FROZEN_BELOW {
                 frozen += 1;
             } else {
                 temperature *= cooling;
@@ -98,10 +93,10 @@ impl Chain<'_, '_> {
 
     /// Returns whether the round found a new best.
     fn run_round(&mut self, temperature: f64) -> bool {
-        let steps = ROUND.max(self.placer.state.problem.partitions.len());
+        let steps = tuning::ROUND.max(self.placer.state.problem.partitions.len());
         let mut improved = false;
         for step in 0..steps {
-            if step % 8 == 0 && self.task.is_over() {
+            if step % tuning::STEPS_PER_CLOCK == 0 && self.task.is_over() {
                 break;
             }
             let allowed = self.energy.total(&self.placer.state) - temperature * self.placer.rng.f64().ln();

@@ -5,6 +5,7 @@ use quorate_models::{NodeId, Objective, PartitionId, Replica};
 use super::Task;
 use super::place::{Placer, Request};
 use super::state::{Room, State};
+use crate::parameters::baselines as tuning;
 
 pub(super) fn run(placer: &mut Placer, task: &Task) {
     let mut pass = Pass { placer, task };
@@ -32,18 +33,25 @@ pub(super) fn run(placer: &mut Placer, task: &Task) {
 
 /// Places all but `spare` replicas, a few on nodes without room if need be, and relieves those. Overloads may remain.
 pub(super) fn complete(placer: &mut Placer, task: &Task, mut spare: u64) -> Option<()> {
-    /// Where more partitions than this lack room, the solver makes it sooner.
-    const MOST_FORCED: usize = 32;
-    let (problem, state, mut forced) = (placer.state.problem, &mut placer.state, 0..MOST_FORCED);
+    let (problem, state, mut forced) = (placer.state.problem, &mut placer.state, 0..tuning::MOST_FORCED);
     let damaged = problem.partition_ids().filter(|&id| state.shortfall(id) > 0 || !state.is_sound(id)).collect();
     for id in sort_largest_first(&placer.state, damaged) {
         let least = if spare > 0 { 0 } else { problem.partitions[id].wanted as usize };
-        let request = Request { least, attempts: 8, choices: 3, ..Request::within(Room::Total) };
+        let request = Request {
+            least,
+            attempts: tuning::GUESS_ATTEMPTS,
+            choices: tuning::GUESS_CHOICES,
+            ..Request::within(Room::Total)
+        };
         if placer.place(id, request) && placer.state.shortfall(id) <= spare {
             spare -= placer.state.shortfall(id);
         } else {
-            let anyhow =
-                Request { room: Room::Any, least: problem.partitions[id].wanted as usize, choices: 8, ..request };
+            let anyhow = Request {
+                room: Room::Any,
+                least: problem.partitions[id].wanted as usize,
+                choices: tuning::FORCED_CHOICES,
+                ..request
+            };
             forced.next().filter(|_| placer.place(id, anyhow))?;
         }
         placer.commit();
@@ -95,9 +103,9 @@ impl Pass<'_, '_> {
         for &room in rooms {
             let least = if room == Room::Normal { wanted } else { least };
             // Where room is no object, only the partition's own rules are in the way, and it is the last chance.
-            let attempts = if room == Room::Any { 512 } else { 48 };
+            let attempts = if room == Room::Any { tuning::LAST_ATTEMPTS } else { tuning::PATIENT_ATTEMPTS };
             let request = Request { least, attempts, ..Request::within(room) };
-            let packed = Request { least: wanted, occupied_only: true, attempts: 2, ..request };
+            let packed = Request { least: wanted, occupied_only: true, attempts: tuning::PACKING_ATTEMPTS, ..request };
             if self.attempt(|placer| (packs && placer.place(id, packed)) || placer.place(id, request)) {
                 return;
             }
@@ -150,7 +158,7 @@ impl Pass<'_, '_> {
         let helped = |placer: &Placer| placer.state.excess(node, limit).sum::<u64>() < before;
         let reliefs = rank_reliefs(&self.placer.state, node, limit);
         // Moving one replica alone is far cheaper than moving its siblings too, so that is tried for all first.
-        [1, 12].into_iter().any(|attempts| {
+        [1, tuning::LEAVING_ATTEMPTS].into_iter().any(|attempts| {
             reliefs.iter().any(|&(_, id, demote)| {
                 let least = self.placer.state.layout.placements[id].len();
                 let request = Request { leave: Some(node), least, attempts, ..Request::within(room) };
@@ -195,24 +203,27 @@ impl Pass<'_, '_> {
             if self.task.is_over() {
                 return;
             }
-            let request = Request { occupied_only: true, attempts: 12, ..Request::within(room) };
+            let request = Request { occupied_only: true, attempts: tuning::LEAVING_ATTEMPTS, ..Request::within(room) };
             self.attempt(|placer| evacuate(placer, node, request, |_| true));
         }
     }
 
     /// Offers each replica to the preferred node a few times over, and keeps the moves that even out the load.
     fn even_out(&mut self, largest_first: &[PartitionId], room: Room) {
-        const SWEEPS: usize = 4;
         let mut crowding: Vec<_> =
             self.placer.state.problem.node_ids().map(|node| self.placer.state.crowding(node)).collect();
-        for &id in std::iter::repeat_n(largest_first, SWEEPS).flatten() {
+        for &id in std::iter::repeat_n(largest_first, tuning::SWEEPS).flatten() {
             if self.task.is_over() {
                 return;
             }
             let placement = self.placer.state.layout.placements[id].clone();
             for replica in &placement {
-                let request =
-                    Request { leave: Some(replica.node), least: placement.len(), attempts: 6, ..Request::within(room) };
+                let request = Request {
+                    leave: Some(replica.node),
+                    least: placement.len(),
+                    attempts: tuning::EVENING_ATTEMPTS,
+                    ..Request::within(room)
+                };
                 let mut touched: Vec<NodeId> = Vec::new();
                 self.attempt(|placer| {
                     let placed = placer.place(id, request);
@@ -229,7 +240,7 @@ impl Pass<'_, '_> {
 
     /// Lowers a ceiling on utilisation in ever smaller steps, for as long as every node can be brought under it.
     fn level(&mut self) {
-        let mut step = 64;
+        let mut step = tuning::FIRST_PEAK_STEP;
         while step > 0 && !self.task.is_over() {
             let peak = self.placer.state.peak();
             let ceiling = Room::Peak { thousandths: peak.saturating_sub(step), normal: self.task.spares_reserve() };
@@ -259,14 +270,18 @@ fn rank_reliefs(state: &State, node: NodeId, limit: Room) -> Vec<(f64, Partition
         let load = problem.load(partition.load_of(replica));
         let demoted = problem.load(partition.load_of(Replica { primary: false, ..replica }));
         let is_paid = partition.home_of(replica) != Some(node);
-        let move_cost = if is_paid { 0 } else { partition.move_cost.0 * if partition.very_high { 1000 } else { 1 } };
+        let move_cost = if is_paid {
+            0
+        } else {
+            partition.move_cost.0 * if partition.very_high { tuning::VERY_HIGH_FACTOR } else { 1 }
+        };
         for (demote, cost) in [(false, move_cost), (true, problem.swap_cost.0)] {
             let freed = load.iter().zip(demoted).map(|(all, rest)| all.saturating_sub(rest * u32::from(demote)));
             let useful = freed.zip(state.excess(node, limit)).map(|(freed, excess)| excess.min(freed.into()));
             let shared = !demote && !problem.service_of(id).groups.is_empty();
             let gain = state.shares(node, useful).sum::<f64>() + if shared { f64::EPSILON } else { 0.0 };
             if gain > 0.0 {
-                reliefs.push((gain / (cost as f64 + 0.5), id, demote));
+                reliefs.push((gain / (cost as f64 + tuning::COST_OFFSET), id, demote));
             }
         }
     }

@@ -13,6 +13,7 @@ use quorate_models::{Layout, Objective, PartitionId, Placement, Problem};
 
 use crate::Options;
 use crate::deadline::Deadline;
+use crate::parameters::baselines as tuning;
 use place::{Placer, Request};
 use ranking::Preference;
 use state::Room;
@@ -45,8 +46,7 @@ impl Heuristic {
     ///
     /// It follows the objectives, the budget, the time limit, the seed and the stop flag of `options`.
     pub fn schedule(self, problem: &Problem, options: &Options) -> Layout {
-        // The last tenth of the time is left for the step in hand.
-        let task = Task::new(problem, options, Deadline::of(options).share(0.9));
+        let task = Task::new(problem, options, Deadline::of(options).share(tuning::TIME_SHARE));
         let preference = match self {
             Self::FirstFitDecreasing => Preference::First,
             Self::LeastLoaded => Preference::Emptiest,
@@ -79,7 +79,8 @@ pub fn fits_its_rules<'a>(problem: &'a Problem, deadline: &Deadline) -> impl FnM
     let mut placer = Placer::new(problem, Preference::Random, 0, deadline.clone());
     move |id| {
         let least = problem.partitions[id].wanted as usize;
-        let is_placed = placer.place(id, Request { least, attempts: 4, ..Request::within(Room::Any) });
+        let is_placed =
+            placer.place(id, Request { least, attempts: tuning::QUICK_ATTEMPTS, ..Request::within(Room::Any) });
         placer.state.roll_back(0);
         placer.commit();
         is_placed

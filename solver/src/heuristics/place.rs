@@ -12,6 +12,7 @@ use super::ranking::{Preference, Ranking};
 use super::state::{Room, State};
 use crate::deadline::Deadline;
 use crate::dense::WIDE;
+use crate::parameters::baselines as tuning;
 
 /// What is asked of a new placement.
 #[derive(Clone, Copy)]
@@ -30,7 +31,7 @@ pub(super) struct Request {
 
 impl Request {
     pub(super) fn within(room: Room) -> Self {
-        Self { room, leave: None, occupied_only: false, least: 0, attempts: 24, choices: 1 }
+        Self { room, leave: None, occupied_only: false, least: 0, attempts: tuning::ATTEMPTS, choices: 1 }
     }
 }
 
@@ -53,7 +54,7 @@ struct Attempt<'a, 'b> {
     /// The chance that a replica is lifted, or the role changes hands, without need.
     unrest: f32,
     /// The chance that a node is passed over.
-    whim: f32,
+    skip_chance: f32,
     /// The placement of the affinity parent, with its primary first.
     parent: Placement,
     /// The parent's nodes, in order.
@@ -105,15 +106,15 @@ impl<'a> Placer<'a> {
                     count: count as usize,
                     request,
                     quotas: quotas.clone(),
-                    unrest: 0.7 * round.saturating_sub(1) as f32 / request.attempts as f32,
-                    whim: if round == 0 { 0.0 } else { 0.25 },
+                    unrest: tuning::MOST_UNREST * round.saturating_sub(1) as f32 / request.attempts as f32,
+                    skip_chance: if round == 0 { 0.0 } else { tuning::SKIP_CHANCE },
                     parent: parent.clone(),
                     parent_nodes: &parent_nodes,
                     arrivals: arrivals.as_ref(),
                     used: Default::default(),
                 };
                 let mark = self.state.journal.len();
-                if self.try_attempt(attempt) && self.settle(id, request.room) {
+                if self.try_attempt(attempt) && self.confirm_with_children(id, request.room) {
                     return true;
                 }
                 reached = reached.max(self.state.layout.placements[id].len());
@@ -131,12 +132,13 @@ impl<'a> Placer<'a> {
     }
 
     /// Whether the changed partition `id` is sound, and its children are or can be made so.
-    pub(super) fn settle(&mut self, id: PartitionId, room: Room) -> bool {
+    pub(super) fn confirm_with_children(&mut self, id: PartitionId, room: Room) -> bool {
         self.state.is_sound(id)
             && self.state.problem.children_of(id).all(|child| {
                 let least = self.state.layout.placements[child].len();
                 let least = least.min(self.state.problem.partitions[child].wanted as usize);
-                self.state.is_sound(child) || self.place(child, Request { least, attempts: 4, ..Request::within(room) })
+                self.state.is_sound(child)
+                    || self.place(child, Request { least, attempts: tuning::QUICK_ATTEMPTS, ..Request::within(room) })
             })
     }
 
@@ -149,7 +151,7 @@ impl<'a> Placer<'a> {
         self.state.replace(id, others);
         let fits = self.state.fits(id, heir, room);
         self.state.push(id, heir);
-        let done = fits && self.settle(id, room);
+        let done = fits && self.confirm_with_children(id, room);
         if !done {
             self.state.roll_back(mark);
         }
@@ -246,7 +248,11 @@ impl<'a> Placer<'a> {
         let (problem, id) = (self.state.problem, attempt.id);
         let home = problem.partitions[id].home_of(traveller);
         let Self { state, rng, ranking: Ranking { order, preference, .. }, .. } = self;
-        let start = if *preference == Preference::Random && attempt.count < 16 { rng.usize(..=order.len()) } else { 0 };
+        let start = if *preference == Preference::Random && attempt.count < tuning::FEW_REPLICAS {
+            rng.usize(..=order.len())
+        } else {
+            0
+        };
         let may_arrive =
             |node: NodeId| attempt.arrivals.map_or_else(|| problem.may_arrive(id, node), |nodes| nodes[node.index()]);
         let mut takes = |node: NodeId| {
@@ -256,7 +262,7 @@ impl<'a> Placer<'a> {
                 && !(attempt.request.occupied_only && state.residents[node].is_empty())
                 && problem.may_take_role(id, replica)
                 && state.fits(id, replica, attempt.request.room)
-                && rng.f32() >= attempt.whim;
+                && rng.f32() >= attempt.skip_chance;
             takes.then_some(replica)
         };
         let near = attempt.parent.iter().map(|replica| replica.node);

@@ -3,11 +3,9 @@
 //! A domain claims the larger of its lower limit and what its children claim. The limits can be met
 //! exactly while no claim is above its domain's upper limit.
 
+use crate::parameters::baselines as tuning;
 use quorate_models::{CountRange, DomainId, DomainTree, NodeId, NodeState, PartitionId, PoolId, Problem, Spread, Tree};
 use rustc_hash::FxHashMap;
-
-/// The most quotas that are remembered.
-const MOST_KNOWN: usize = 256;
 
 /// Remembers fresh quotas, as most partitions share theirs and each takes a pass over the domains.
 #[derive(Clone, Default)]
@@ -20,7 +18,7 @@ impl<'a> Quotas<'a> {
         if problem.partitions[id].running.iter().any(|own| problem.nodes[own.node].state == NodeState::Paused) {
             return fresh();
         }
-        if self.0.len() == MOST_KNOWN {
+        if self.0.len() == tuning::MOST_KNOWN {
             self.0.clear();
         }
         let service = problem.service_of(id);

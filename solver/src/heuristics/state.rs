@@ -8,11 +8,10 @@ use quorate_models::{
 };
 
 use crate::load_tracker::{Charge, LoadTracker};
+use crate::parameters::baselines as tuning;
 
 /// The cap on one limit's excess, in thousandths. It is far above any real one, and keeps their sum from overflowing.
 const MOST_EXCESS: u64 = 1 << 32;
-/// On a node with more replicas than this, the search for one that leaves resumes where the last one ended.
-const CROWD: usize = 4_096;
 
 /// How full a node may get.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -229,7 +228,8 @@ impl<'a> State<'a> {
             residents.push(id);
         } else {
             // On a crowded node the search goes on below the last one's find, or taking many off would be quadratic.
-            let below = if residents.len() > CROWD { self.last_found.min(residents.len()) } else { residents.len() };
+            let below =
+                if residents.len() > tuning::CROWD { self.last_found.min(residents.len()) } else { residents.len() };
             let mut places = (0..below).rev().chain((below..residents.len()).rev());
             self.last_found = places.find(|&at| residents[at] == id).expect("the replica was counted on its node");
             residents.swap_remove(self.last_found);
@@ -250,7 +250,7 @@ impl<'a> State<'a> {
     }
 }
 
-/// A node is full at its capacity or, where it has none, at twice the mean load.
+/// A node is full at its capacity or, where it has none, at a multiple of the mean load.
 fn measure_scales(problem: &Problem) -> Vec<f64> {
     let mut demand = vec![0.0; problem.metrics.len()];
     for partition in &problem.partitions {
@@ -260,7 +260,12 @@ fn measure_scales(problem: &Problem) -> Vec<f64> {
         }
     }
     let scale = |(capacity, demand): (&Option<Capacity>, &f64)| {
-        capacity.map_or(2.0 * demand / problem.nodes.len() as f64, |capacity| capacity.declared as f64).max(1.0).recip()
+        capacity
+            .map_or(tuning::MEAN_LOADS_PER_NODE * demand / problem.nodes.len() as f64, |capacity| {
+                capacity.declared as f64
+            })
+            .max(1.0)
+            .recip()
     };
     problem.nodes.iter().flat_map(|node| node.capacities.iter().zip(&demand).map(scale)).collect()
 }

@@ -5,9 +5,7 @@ use quorate_models::{NodeId, Objective, PartitionId, Replica};
 use super::energy::Energy;
 use super::place::{Placer, Request};
 use super::state::Room;
-
-/// Service Fabric's share of swaps.
-const SWAP_CHANCE: f32 = 0.3;
+use crate::parameters::baselines as tuning;
 
 pub(super) struct Stepper {
     goal: Objective,
@@ -31,12 +29,13 @@ impl Stepper {
     /// Makes one step. If it returns `None`, what it changed must be rolled back.
     pub(super) fn step(&mut self, placer: &mut Placer, energy: &mut Energy) -> Option<()> {
         let dice = placer.rng.f32();
-        if dice < 0.4
+        if dice < tuning::STRAINED_CHANCE
             && let Some(node) = pick_strained(placer, energy)
         {
             return self.disturb(placer, node);
         }
-        if dice < if self.goal == Objective::MoveCost { 0.9 } else { 0.45 }
+        if dice
+            < if self.goal == Objective::MoveCost { tuning::TARGETED_CHANCE_FOR_COST } else { tuning::TARGETED_CHANCE }
             && let Some(id) = self.pick_slot(placer)
         {
             return self.revise(placer, id);
@@ -63,12 +62,13 @@ impl Stepper {
         let partition = &placer.state.problem.partitions[id];
         let placement = placer.state.layout.placements[id].clone();
         if placer.state.shortfall(id) > 0 && placer.rng.bool() {
-            let request = Request { least: placement.len() + 1, attempts: 2, ..Request::within(Room::Total) };
+            let request =
+                Request { least: placement.len() + 1, attempts: tuning::FILL_ATTEMPTS, ..Request::within(Room::Total) };
             return placer.place(id, request).then_some(()).or_else(|| push_in(placer, id, request));
         }
         let changed: Vec<_> = placement.iter().filter(|&&replica| is_changed(placer, id, replica)).collect();
         let &replica = placer.rng.choice(changed)?;
-        let Some(home) = partition.home_of(replica).filter(|_| placer.rng.f32() < 0.6) else {
+        let Some(home) = partition.home_of(replica).filter(|_| placer.rng.f32() < tuning::UNDO_CHANCE) else {
             return self.send_away(placer, id, replica);
         };
         let home = if home == replica.node {
@@ -78,7 +78,7 @@ impl Stepper {
             shift(placer, id, replica, home).or_else(|| go_home(placer, id)).map(|()| home)?
         };
         // Something else must usually leave to make room for it.
-        if placer.state.exceeds(home, Room::Normal) && placer.rng.f32() < 0.8 {
+        if placer.state.exceeds(home, Room::Normal) && placer.rng.f32() < tuning::MAKE_ROOM_CHANCE {
             self.disturb(placer, home)?;
         }
         Some(())
@@ -87,7 +87,7 @@ impl Stepper {
     /// Demotes, moves or swaps a random replica on `node`.
     fn disturb(&self, placer: &mut Placer, node: NodeId) -> Option<()> {
         let (id, replica) = pick_resident(placer, node)?;
-        if replica.primary && placer.rng.f32() < 0.4 {
+        if replica.primary && placer.rng.f32() < tuning::DEMOTE_CHANCE {
             let heir = placer.rng.usize(..placer.state.layout.placements[id].len());
             return placer.promote(id, heir, Room::Any).then_some(());
         }
@@ -95,11 +95,12 @@ impl Stepper {
     }
 
     fn send_away(&self, placer: &mut Placer, id: PartitionId, replica: Replica) -> Option<()> {
-        let swaps = placer.rng.f32() < SWAP_CHANCE * if self.goal == Objective::MoveCost { 1.0 } else { 2.0 };
-        let room = if swaps || placer.rng.f32() < 0.2 { Room::Any } else { Room::Normal };
+        let swaps = placer.rng.f32()
+            < tuning::SWAP_CHANCE * if self.goal == Objective::MoveCost { 1.0 } else { tuning::BALANCING_SWAP_FACTOR };
+        let room = if swaps || placer.rng.f32() < tuning::OVERLOAD_CHANCE { Room::Any } else { Room::Normal };
         let before = placer.state.layout.placements[id].clone();
-        let attempts = if placer.rng.f32() < 0.1 { 6 } else { 1 };
-        let occupied_only = self.goal == Objective::Nodes && placer.rng.f32() < 0.98;
+        let attempts = if placer.rng.f32() < tuning::WIDE_MOVE_CHANCE { tuning::WIDE_MOVE_ATTEMPTS } else { 1 };
+        let occupied_only = self.goal == Objective::Nodes && placer.rng.f32() < tuning::OCCUPIED_CHANCE;
         let request = Request {
             leave: Some(replica.node),
             occupied_only,
@@ -145,13 +146,12 @@ fn pick_resident(placer: &mut Placer, node: NodeId) -> Option<(PartitionId, Repl
 
 /// Places a partition on nodes without room, and moves others off them until it fits.
 fn push_in(placer: &mut Placer, id: PartitionId, request: Request) -> Option<()> {
-    const TRIES: usize = 8;
     let before = placer.state.layout.placements[id].clone();
     placer.place(id, Request { room: Room::Any, ..request }).then_some(())?;
     for node in
         placer.state.layout.placements[id].clone().iter().filter(|new| !before.contains(new)).map(|new| new.node)
     {
-        let mut tries = 0..TRIES;
+        let mut tries = 0..tuning::MOST_EVICTIONS;
         while placer.state.exceeds(node, Room::Total) {
             let (other, _) = tries.next().and_then(|_| pick_resident(placer, node))?;
             let least = placer.state.layout.placements[other].len();
@@ -167,7 +167,7 @@ fn shift(placer: &mut Placer, id: PartitionId, replica: Replica, node: NodeId) -
     placement.iter_mut().find(|own| **own == replica)?.node = node;
     let mark = placer.state.journal.len();
     placer.state.replace(id, placement);
-    let sound = placer.settle(id, Room::Any);
+    let sound = placer.confirm_with_children(id, Room::Any);
     if !sound {
         placer.state.roll_back(mark);
     }
@@ -178,5 +178,5 @@ fn shift(placer: &mut Placer, id: PartitionId, replica: Replica, node: NodeId) -
 fn go_home(placer: &mut Placer, id: PartitionId) -> Option<()> {
     let least = placer.state.layout.placements[id].len();
     placer.state.replace(id, placer.state.problem.partitions[id].today());
-    placer.place(id, Request { least, attempts: 4, ..Request::within(Room::Any) }).then_some(())
+    placer.place(id, Request { least, attempts: tuning::QUICK_ATTEMPTS, ..Request::within(Room::Any) }).then_some(())
 }

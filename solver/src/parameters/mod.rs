@@ -1,6 +1,7 @@
 //! Every tuning constant, by technique. None of them bears on whether a layout is legal or a bound is true.
 
 pub(crate) mod annealing;
+pub(crate) mod baselines;
 pub(crate) mod branch_and_price;
 pub(crate) mod breakout;
 pub(crate) mod descent;

@@ -87,8 +87,8 @@ fn fewest_safe_moves(problem: &Problem, most: u64) -> Option<u64> {
             for at in (0..own.len()).filter(|_| moves < most && fits && is_open) {
                 let mut next = layout.clone();
                 next.placements[id][at].node = node;
-                let standing = guards[id].judge(&setting, next.placements[id].iter().map(|replica| replica.node));
-                if !standing.at_risk && seen.insert(nodes_of(&next)) {
+                let verdict = guards[id].judge(&setting, next.placements[id].iter().map(|replica| replica.node));
+                if !verdict.at_risk && seen.insert(nodes_of(&next)) {
                     open.push_back((next, moves + 1));
                 }
             }

@@ -1,33 +1,11 @@
-//! The rules that a cause can cite, and the nodes that each keeps a service from.
+//! The reasons behind rule `eligibility`, and the nodes that each keeps a service from.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use quorate_models::description::{self, Amounts, Configuration, MultiCluster, NodeType};
-use quorate_models::{Description, MetricId, Name, NodeSet, NodeState, Problem, Rule, ServiceId, Tree};
+use quorate_models::{Description, Name, NodeSet, NodeState, Problem, ServiceId};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-/// A rule, or a part of one, that can be lifted on its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "a plain variant is the rule of its name")]
-pub enum Premise {
-    /// One of the reasons behind rule `eligibility`.
-    Excluded(Exclusion),
-    /// Rule `one-per-node`, with `arrival`, which is the same rule during a move.
-    OnePerNode,
-    /// The domain rule in one tree.
-    Spread(Tree),
-    /// Every node's limit on one metric.
-    Capacity(MetricId),
-    Budget,
-    Minimum,
-    AllOrNothing,
-    PreferredPrimary,
-    /// `target: -1`: one instance on each node that is eligible today, and none elsewhere.
-    EveryNode,
-    /// One rule of the couplings, in all that have it.
-    Coupling(Rule),
-}
 
 /// Why a node takes no replica of a service.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,27 +44,6 @@ impl Exclusion {
             Self::Down => Some(NodeState::Down),
             Self::Paused => Some(NodeState::Paused),
             _ => None,
-        }
-    }
-}
-
-impl Premise {
-    /// The rule that the checker names when it is broken.
-    pub fn rule(self) -> Rule {
-        match self {
-            Self::Excluded(Exclusion::Paused) => Rule::Paused,
-            Self::Excluded(Exclusion::NotJoined) => Rule::NotJoined,
-            Self::Excluded(_) => Rule::Eligibility,
-            Self::OnePerNode => Rule::OnePerNode,
-            Self::Spread(Tree::Fault) => Rule::FaultDomain,
-            Self::Spread(Tree::Upgrade) => Rule::UpgradeDomain,
-            Self::Capacity(_) => Rule::Capacity,
-            Self::Budget => Rule::Budget,
-            Self::Minimum => Rule::Minimum,
-            Self::AllOrNothing => Rule::AllOrNothing,
-            Self::PreferredPrimary => Rule::PreferredPrimary,
-            Self::EveryNode => Rule::EveryNode,
-            Self::Coupling(rule) => rule,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A small loss as a small problem: the partitions that it touches, in the room that all others leave.
+//! The subproblem that a small loss induces: the partitions that it touches, in the room that all others leave.
 //!
 //! While a loss changes no rule, the other partitions stay legal where they are. A domain that dies with it is still
 //! taken as live, which only asks for more. So a legal layout of the small problem completes one of the whole.
@@ -8,8 +8,9 @@ use quorate_models::{Capacity, Layout, NodeId, NodeLoads, Partition, PartitionId
 
 use super::margin::margins;
 
-pub(super) struct Vicinities<'a> {
-    /// Its layout today is legal.
+/// Cuts the induced subproblem of any loss out of one problem.
+pub(super) struct InducedSubproblems<'a> {
+    /// The problem before any loss. Its layout today is legal.
     whole: &'a Problem,
     loads: NodeLoads,
     margins: Vec<usize>,
@@ -19,7 +20,7 @@ pub(super) struct Vicinities<'a> {
     families: Vec<Vec<PartitionId>>,
 }
 
-impl<'a> Vicinities<'a> {
+impl<'a> InducedSubproblems<'a> {
     pub(super) fn new(whole: &'a Problem, loads: NodeLoads) -> Self {
         let family_of = find_families(whole);
         let mut residents = vec![Vec::new(); whole.nodes.len()];
@@ -77,7 +78,7 @@ impl<'a> Vicinities<'a> {
     }
 }
 
-/// `lost` is in order.
+/// Takes from `partition` its replicas on the nodes `lost`, which are in order.
 fn lose_replicas(partition: &mut Partition, target: Target, lost: &[NodeId]) {
     let (before, leader) = (partition.kept, partition.primary.map(|index| partition.running[index as usize].node));
     partition.running.retain(|running| lost.binary_search(&running.node).is_err());

@@ -1,0 +1,48 @@
+//! The rules that a question may assume or lift, and that a cause cites.
+
+use quorate_models::{MetricId, Rule, Tree};
+
+use super::exclusion::Exclusion;
+
+/// A rule, or a part of one, that can be lifted on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "a plain variant is the rule of its name")]
+pub enum Assumption {
+    /// One of the reasons behind rule `eligibility`.
+    Excluded(Exclusion),
+    /// Rule `one-per-node`, with `arrival`, which is the same rule during a move.
+    OnePerNode,
+    /// The domain rule in one tree.
+    Spread(Tree),
+    /// Every node's limit on one metric.
+    Capacity(MetricId),
+    Budget,
+    Minimum,
+    AllOrNothing,
+    PreferredPrimary,
+    /// `target: -1`: one instance on each node that is eligible today, and none elsewhere.
+    EveryNode,
+    /// One rule of the couplings, in all that have it.
+    Coupling(Rule),
+}
+
+impl Assumption {
+    /// The rule that the checker names when it is broken.
+    pub fn rule(self) -> Rule {
+        match self {
+            Self::Excluded(Exclusion::Paused) => Rule::Paused,
+            Self::Excluded(Exclusion::NotJoined) => Rule::NotJoined,
+            Self::Excluded(_) => Rule::Eligibility,
+            Self::OnePerNode => Rule::OnePerNode,
+            Self::Spread(Tree::Fault) => Rule::FaultDomain,
+            Self::Spread(Tree::Upgrade) => Rule::UpgradeDomain,
+            Self::Capacity(_) => Rule::Capacity,
+            Self::Budget => Rule::Budget,
+            Self::Minimum => Rule::Minimum,
+            Self::AllOrNothing => Rule::AllOrNothing,
+            Self::PreferredPrimary => Rule::PreferredPrimary,
+            Self::EveryNode => Rule::EveryNode,
+            Self::Coupling(rule) => rule,
+        }
+    }
+}
