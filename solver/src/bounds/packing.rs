@@ -1,9 +1,9 @@
 //! The `nodes` objective as vector packing, for clusters whose nodes hold only a few replicas each.
 //!
-//! Give each replica a worth. No node holds more worth than its best knapsack, so the nodes in use
-//! must be enough for their knapsacks to add up to the worth of all replicas. That holds for any
-//! worths; a linear program over the packings seen so far suggests good ones, and fixing its
-//! packings one by one gives layouts. Domain rules are left out, which only relaxes the bound.
+//! Give each replica a price. No node holds a higher sum of prices than its best knapsack, so the nodes in use must be
+//! enough for their knapsacks to add up to the prices of all replicas (Farley's bound). That holds for any prices.
+//! Column generation on the Gilmore-Gomory program suggests good ones, and diving on its columns gives layouts.
+//! Domain rules are left out, which only relaxes the bound.
 
 use highs::{Col, ColProblem, HighsModelStatus, Model, Row, Sense};
 use quorate_models::{Layout, LoadId, NodeId, Objective, PartitionId, Placement, Replica, Spread, Values};
@@ -13,15 +13,10 @@ use super::knapsack::{Goal, Knapsack};
 use crate::bounds::covering::fewest_to_cover;
 use crate::context::Context;
 use crate::dense::limits::Limits;
-
-const MOST_REPLICAS: usize = 600;
-/// With more on a node, replicas pack like a fluid and counting does as well.
-const MOST_PER_NODE: usize = 10;
-const MOST_KINDS: usize = 16;
-const SLIGHT: f64 = 1e-6;
-/// For the knapsack that gives the bound, and for those that only add packings.
-const PROVING_EFFORT: u64 = 1_000_000;
-const ADDING_EFFORT: u64 = 20_000;
+use crate::parameters::packing::{
+    ADDING_EFFORT, CUTOFF_TOLERANCE, DIVE_NOISE, INTEGRALITY_TOLERANCE, LEAST_GAIN, MOST_NODE_CLASSES, MOST_PER_NODE,
+    MOST_REPLICAS, PRICING_TOLERANCE, PROVING_EFFORT, WORK_PER_ITERATION_AND_ROW, WORK_PER_SOLVE,
+};
 
 /// Replicas of one partition with one role and load.
 struct Item {
@@ -32,14 +27,14 @@ struct Item {
     row: Row,
 }
 
-/// Nodes that are interchangeable here.
-struct Kind {
+/// Nodes with the same limits and pools, which are interchangeable once domain rules are left out.
+struct NodeClass {
     nodes: Vec<NodeId>,
     row: Row,
 }
 
 struct Column {
-    kind: usize,
+    class: usize,
     items: Vec<usize>,
     column: Col,
     fixed: u32,
@@ -51,7 +46,7 @@ pub(crate) struct Packer<'a> {
     limits: Limits,
     /// Sorted by partition.
     items: Vec<Item>,
-    kinds: Vec<Kind>,
+    classes: Vec<NodeClass>,
     columns: Vec<Column>,
     /// `None` after HiGHS has failed.
     program: Option<Model>,
@@ -85,11 +80,11 @@ impl<'a> Packer<'a> {
             let limits: Vec<u64> = limits.of(node).as_flattened().iter().map(|limit| limit.to_bits()).collect();
             alike.entry((pools, limits)).or_default().push(node);
         }
-        let kinds: Vec<Kind> =
-            alike.into_values().map(|nodes| Kind { row: program.add_row(..=nodes.len() as f64), nodes }).collect();
+        let classes: Vec<NodeClass> =
+            alike.into_values().map(|nodes| NodeClass { row: program.add_row(..=nodes.len() as f64), nodes }).collect();
         // These keep the program feasible until real packings do.
         items.iter().for_each(|item| program.add_column(problem.nodes.len() as f64, 0.0.., [(item.row, 1.0)]));
-        let mut program = program.try_optimise(Sense::Minimise).ok().filter(|_| kinds.len() <= MOST_KINDS)?;
+        let mut program = program.try_optimise(Sense::Minimise).ok().filter(|_| classes.len() <= MOST_NODE_CLASSES)?;
         program.set_option("threads", 1);
         program.set_option("presolve", "off");
         let rng = fastrand::Rng::with_seed(context.shared.options.seed);
@@ -98,7 +93,7 @@ impl<'a> Packer<'a> {
             ceilings: *ceilings,
             limits,
             items,
-            kinds,
+            classes,
             columns: Vec::new(),
             program: Some(program),
             dives: 0,
@@ -121,20 +116,21 @@ impl<'a> Packer<'a> {
         while let Some((value, amounts)) = self.relax() {
             let to_beat =
                 self.context.shared.best().map_or(f64::MAX, |best| best.report.values[Objective::Nodes] as f64);
-            if value > to_beat - 1.0 + 1e-3 || !self.is_useful() {
+            if value > to_beat - 1.0 + CUTOFF_TOLERANCE || !self.is_useful() {
                 break;
             }
-            let noise = if self.dives == 1 { 0.0 } else { 0.6 };
+            let noise = if self.dives == 1 { 0.0 } else { DIVE_NOISE };
             let open =
                 amounts.iter().zip(&self.columns).map(|(amount, column)| amount - f64::from(column.fixed)).zip(0..);
-            let open: Vec<(f64, usize)> = open.filter(|&(share, _)| share > SLIGHT).collect();
-            if open.iter().all(|(share, _)| (share - share.round()).abs() < SLIGHT) {
+            let open: Vec<(f64, usize)> = open.filter(|&(share, _)| share > INTEGRALITY_TOLERANCE).collect();
+            if open.iter().all(|(share, _)| (share - share.round()).abs() < INTEGRALITY_TOLERANCE) {
                 self.layout(&amounts).into_iter().for_each(|layout| _ = self.context.shared.offer(layout));
                 break;
             }
-            let fractional = open.into_iter().filter(|(share, _)| (share - share.round()).abs() >= SLIGHT);
-            let keen = fractional.map(|(share, index)| (share.fract() * (1.0 - noise * self.rng.f64()), index));
-            let (_, index) = keen.max_by(|a, b| a.0.total_cmp(&b.0)).expect("some share is fractional");
+            let fractional =
+                open.into_iter().filter(|(share, _)| (share - share.round()).abs() >= INTEGRALITY_TOLERANCE);
+            let scored = fractional.map(|(share, index)| (share.fract() * (1.0 - noise * self.rng.f64()), index));
+            let (_, index) = scored.max_by(|a, b| a.0.total_cmp(&b.0)).expect("some share is fractional");
             self.fix(index, amounts[index].ceil() as u32);
         }
         (0..self.columns.len()).for_each(|index| self.fix(index, 0));
@@ -153,18 +149,19 @@ impl<'a> Packer<'a> {
         while !self.context.shared.is_over() {
             let solved = self.program.take()?.try_solve().ok()?;
             let (status, value, solution) = (solved.status(), solved.objective_value(), solved.get_solution());
-            self.work += 20_000 + 20 * solved.simplex_iteration_count() as u64 * self.items.len() as u64;
+            self.work += WORK_PER_SOLVE
+                + WORK_PER_ITERATION_AND_ROW * solved.simplex_iteration_count() as u64 * self.items.len() as u64;
             self.program = Some(solved.into());
             if status != HighsModelStatus::Optimal {
                 return None;
             }
-            let (worths, rents) = solution.dual_rows().split_at(self.items.len());
-            let worths: Vec<f64> = worths.iter().map(|worth| worth.max(0.0)).collect();
+            let (prices, class_duals) = solution.dual_rows().split_at(self.items.len());
+            let prices: Vec<f64> = prices.iter().map(|price| price.max(0.0)).collect();
             let known = self.columns.len();
             let most: Vec<f64> =
-                (0..self.kinds.len()).map(|kind| self.price(kind, &worths, 1.0 - rents[kind])).collect();
-            let need = self.items.iter().zip(&worths).map(|(item, worth)| f64::from(item.count) * worth).sum();
-            let bound = fewest_to_cover(most.into_iter().zip(self.kinds.iter().map(|kind| kind.nodes.len())), need);
+                (0..self.classes.len()).map(|class| self.price(class, &prices, 1.0 - class_duals[class])).collect();
+            let need = self.items.iter().zip(&prices).map(|(item, price)| f64::from(item.count) * price).sum();
+            let bound = fewest_to_cover(most.into_iter().zip(self.classes.iter().map(|class| class.nodes.len())), need);
             self.context.post(Objective::Nodes, &self.ceilings, bound);
             if self.columns.len() == known {
                 return Some((value, solution.columns()[self.items.len()..].to_vec()));
@@ -173,14 +170,14 @@ impl<'a> Packer<'a> {
         None
     }
 
-    /// Adds disjoint packings of a kind that are worth more than `cost`. Returns the most that any can be worth.
-    fn price(&mut self, kind: usize, worths: &[f64], cost: f64) -> f64 {
-        let (dense, node) = (self.context.dense, self.kinds[kind].nodes[0]);
+    /// Adds disjoint packings of a class whose prices add up to more than `cost`. Returns a bound on that sum.
+    fn price(&mut self, class: usize, prices: &[f64], cost: f64) -> f64 {
+        let (dense, node) = (self.context.dense, self.classes[class].nodes[0]);
         let is_usable = |item: &Item| {
             dense.problem.may_stay(item.partition, node) || dense.problem.pool_of(item.partition).arrive[node.index()]
         };
         let mut wanted: Vec<usize> =
-            (0..self.items.len()).filter(|&index| worths[index] > 0.0 && is_usable(&self.items[index])).collect();
+            (0..self.items.len()).filter(|&index| prices[index] > 0.0 && is_usable(&self.items[index])).collect();
         let (mut knapsack, mut most) = (Knapsack::default(), None);
         loop {
             let mut options = Vec::new();
@@ -190,23 +187,23 @@ impl<'a> Packer<'a> {
             );
             for siblings in wanted.chunk_by(|&a, &b| self.items[a].partition == self.items[b].partition) {
                 for option in siblings.iter().copied().map(Some).chain([None]) {
-                    let (worth, load) =
-                        option.map_or((0.0, dense.no_load), |index| (worths[index], self.items[index].load));
-                    knapsack.add_option(-worth, dense.load(load).as_flattened());
+                    let (price, load) =
+                        option.map_or((0.0, dense.no_load), |index| (prices[index], self.items[index].load));
+                    knapsack.add_option(-price, dense.load(load).as_flattened());
                     options.push(option);
                 }
                 knapsack.close_group();
             }
             let effort = if most.is_none() { PROVING_EFFORT } else { ADDING_EFFORT };
-            let answer = knapsack.solve(Goal { below: -cost - 10.0 * SLIGHT, tolerance: SLIGHT, effort });
+            let answer = knapsack.solve(Goal { below: -cost - LEAST_GAIN, tolerance: PRICING_TOLERANCE, effort });
             self.work += answer.work;
             let most = *most.get_or_insert(-answer.bound);
             let (Some(selection), Some(program)) = (answer.selection, self.program.as_mut()) else { return most };
             let items: Vec<usize> = selection.into_iter().filter_map(|option| options[option]).collect();
-            let rows = items.iter().map(|&index| self.items[index].row).chain([self.kinds[kind].row]);
+            let rows = items.iter().map(|&index| self.items[index].row).chain([self.classes[class].row]);
             let column = program.add_col(1.0, 0.0.., rows.map(|row| (row, 1.0)));
             wanted.retain(|index| !items.contains(index));
-            self.columns.push(Column { kind, items, column, fixed: 0 });
+            self.columns.push(Column { class, items, column, fixed: 0 });
         }
     }
 
@@ -215,14 +212,14 @@ impl<'a> Packer<'a> {
         let problem = self.context.dense.problem;
         let mut placements = vec![Placement::new(); problem.partitions.len()];
         let mut missing: Vec<u32> = self.items.iter().map(|item| item.count).collect();
-        let mut free: Vec<_> = self.kinds.iter().map(|kind| kind.nodes.iter()).collect();
+        let mut free: Vec<_> = self.classes.iter().map(|class| class.nodes.iter()).collect();
         for column in self
             .columns
             .iter()
             .zip(amounts)
             .flat_map(|(column, amount)| std::iter::repeat_n(column, amount.round() as usize))
         {
-            let &node = free[column.kind].next()?;
+            let &node = free[column.class].next()?;
             for &index in column
                 .items
                 .iter()

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::MOST_NUMBERS;
 use super::draft::{Cut, Draft};
-use crate::bounds::patterns::prove_knapsack;
+use crate::bounds::knapsack::prove_knapsack;
 use crate::deadline::Deadline;
 
 /// A cautious guess at the knapsack kernel's work in a second.

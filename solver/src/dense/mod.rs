@@ -3,6 +3,7 @@
 pub(crate) mod domain_limits;
 pub(crate) mod flow;
 pub(crate) mod limits;
+pub(crate) mod pattern;
 pub(crate) mod zones;
 
 use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Tree};

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Searcher;
-use crate::bounds::patterns::{Change, ReplicaDecision};
 use crate::dense::WIDE;
 use crate::dense::limits::Limits;
+use crate::dense::pattern::{Change, ReplicaDecision};
 use crate::search::state::{NOWHERE, SlotId, State};
 
 const EFFORT_PER_CHANGE: u64 = 500;
@@ -169,7 +169,7 @@ impl State<'_> {
             .map(|origin| ReplicaDecision::Stay { primary: partition.primary == Some(origin) })
             .collect();
         for change in changes.iter().rev() {
-            change.origin.into_iter().for_each(|origin| fates[origin as usize] = change.fate);
+            change.origin.into_iter().for_each(|origin| fates[origin as usize] = change.decision);
         }
         let fate = |origin: u32| fates[origin as usize];
         let leader = partition.primary.into_iter().chain(origins.clone()).find(|&origin| fate(origin).leads());
@@ -182,7 +182,7 @@ impl State<'_> {
             dropped.extend((fate == Some(ReplicaDecision::Drop)).then_some(slot));
         }
         for change in changes {
-            let ReplicaDecision::Arrive(class) = change.fate else { continue };
+            let ReplicaDecision::Arrive(class) = change.decision else { continue };
             if slots.len() > WIDE && self.shared.is_over() {
                 break;
             }

@@ -6,12 +6,13 @@
 //! The simplex only steers. Every pruning evaluates the Lagrangian at the current multipliers
 //! afresh, less a margin for rounding, and that is a lower bound for any multipliers at all.
 
+mod certify;
 mod search;
 
+pub(crate) use certify::prove_knapsack;
 use search::Search;
 
-/// The most dimensions. Any more are ignored, which only relaxes the problem.
-const MOST_DIMENSIONS: usize = 32;
+use crate::parameters::knapsack::MOST_DIMENSIONS;
 
 #[derive(Default)]
 pub(crate) struct Knapsack {
@@ -20,7 +21,7 @@ pub(crate) struct Knapsack {
     weights: Vec<f64>,
     /// Where each group's options start, and where the last ends.
     starts: Vec<usize>,
-    urgent: usize,
+    priority_groups: usize,
 }
 
 /// What is asked of a search.
@@ -28,8 +29,9 @@ pub(crate) struct Knapsack {
 pub(crate) struct Goal {
     /// Only a selection that costs less than this is of interest.
     pub(crate) below: f64,
-    /// A branch that can gain no more than this is left.
+    /// A branch that can gain no more than this is pruned.
     pub(crate) tolerance: f64,
+    /// After this much counted work the search stops branching, and returns the bound that it has.
     pub(crate) effort: u64,
 }
 
@@ -69,9 +71,9 @@ impl Knapsack {
         self.starts.push(self.costs.len());
     }
 
-    /// Has the groups so far decided first. Once it is known who leaves a node, few arrivals still fit.
-    pub(crate) fn mark_urgent(&mut self) {
-        self.urgent = self.starts.len() - 1;
+    /// Makes the search branch on the groups so far first. Once it is known who leaves a node, few arrivals still fit.
+    pub(crate) fn prioritise_groups(&mut self) {
+        self.priority_groups = self.starts.len() - 1;
     }
 
     fn groups(&self) -> impl Iterator<Item = std::ops::Range<usize>> + '_ {

@@ -1,12 +1,10 @@
 //! Branch and bound over one knapsack, for a fixed number of dimensions.
 
 use super::{Answer, Goal, Knapsack, Step};
-
-const FEASIBLE: f64 = 1e-9;
-/// An item with at least this value is first taken, and only then left out.
-const LIKELY: f64 = 0.3;
-/// How far the simplex may go beyond the effort to finish a branch. With thousands of items it could take minutes.
-const OVERTIME: u64 = 10_000_000;
+use crate::parameters::knapsack::{
+    LEAST_BRANCHING_COST, LEAST_FRACTIONALITY, LIKELY_VALUE, OVERTIME, PIVOTS_PER_DIMENSION, PIVOTS_PER_ITEM,
+    PRIORITY_FACTOR, RATIO_PERTURBATION, RAY_OVERSHOOT, RESERVED_DEPTH, SIMPLEX_TOLERANCE, iteration_work, pass_work,
+};
 
 /// An option, less the key of its group.
 #[derive(Clone, Copy)]
@@ -43,13 +41,13 @@ struct Branch<const M: usize> {
 pub(super) struct Search<'a, const M: usize> {
     items: Vec<Item<M>>,
     /// The groups before this one are branched on first.
-    urgent: u32,
+    priority_groups: u32,
     /// Each group's first key, then each change of key on the way to the current branch.
     keys: Vec<(u32, u32)>,
     best_keys: Option<Vec<(u32, u32)>>,
     best: f64,
-    /// The least bound of any branch that was left.
-    floor: f64,
+    /// The least bound of any branch that was pruned.
+    least_pruned: f64,
     goal: Goal,
     /// Bounds the rounding error of one multiplier's terms, and that of the costs.
     error: (f64, f64),
@@ -84,7 +82,8 @@ impl<'a, const M: usize> Search<'a, M> {
             inverse: std::array::from_fn(|row| std::array::from_fn(|column| f64::from(row == column))),
             bound: f64::NEG_INFINITY,
         };
-        let (mut items, mut keys, mut total_cost) = (Vec::with_capacity(4 * knapsack.costs.len()), Vec::new(), 0.0);
+        let (mut items, mut keys, mut total_cost) =
+            (Vec::with_capacity(RESERVED_DEPTH * knapsack.costs.len()), Vec::new(), 0.0);
         for (group, options) in (0..).zip(knapsack.groups()) {
             let key = options
                 .clone()
@@ -136,14 +135,14 @@ impl<'a, const M: usize> Search<'a, M> {
         }
         let terms = (items.len() + M) as f64;
         let error = (1e-15 * terms * terms, 1e-15 * terms * (total_cost + root.cost.abs()));
-        let work = knapsack.weights.len() as u64 / 2;
+        let work = pass_work(knapsack.weights.len());
         let mut search = Self {
-            urgent: knapsack.urgent as u32,
+            priority_groups: knapsack.priority_groups as u32,
             items,
             keys,
             best_keys: None,
             best: goal.below,
-            floor: f64::INFINITY,
+            least_pruned: f64::INFINITY,
             goal,
             error,
             work,
@@ -156,14 +155,14 @@ impl<'a, const M: usize> Search<'a, M> {
             keys.into_iter().for_each(|(group, option)| selection[group as usize] = option as usize);
             selection
         });
-        Answer { bound: search.best.min(search.floor), selection, work: search.work }
+        Answer { bound: search.best.min(search.least_pruned), selection, work: search.work }
     }
 
     /// Whether nothing with this bound is worth finding. If so, the bound is noted.
-    fn leaves(&mut self, bound: f64) -> bool {
+    fn prunes(&mut self, bound: f64) -> bool {
         let is_left = bound >= self.best - self.goal.tolerance;
         if is_left {
-            self.floor = self.floor.min(bound);
+            self.least_pruned = self.least_pruned.min(bound);
         }
         is_left
     }
@@ -172,19 +171,19 @@ impl<'a, const M: usize> Search<'a, M> {
         let (first, keys) = (branch.first, self.keys.len());
         while let Some(values) = self.relax(&mut branch) {
             self.round(&branch);
-            if self.leaves(branch.bound) {
+            if self.prunes(branch.bound) {
                 break;
             }
             if self.work > self.goal.effort {
-                self.floor = self.floor.min(branch.bound);
+                self.least_pruned = self.least_pruned.min(branch.bound);
                 break;
             }
             let Some((chosen, value)) = self.prune_items(&mut branch, &values) else { break };
-            self.note(&branch, Some((self.items[chosen].option, value >= LIKELY)));
+            self.record(&branch, Some((self.items[chosen].option, value >= LIKELY_VALUE)));
             let mut child = self.copy(&branch);
             let twin = chosen - branch.first + child.first;
             let keys = self.keys.len();
-            if value >= LIKELY {
+            if value >= LIKELY_VALUE {
                 self.take(&mut child, twin);
                 self.explore(child);
                 self.keys.truncate(keys);
@@ -195,12 +194,12 @@ impl<'a, const M: usize> Search<'a, M> {
                 self.take(&mut branch, chosen);
             }
         }
-        self.note(&branch, None);
+        self.record(&branch, None);
         self.items.truncate(first);
         self.keys.truncate(keys);
     }
 
-    fn note(&mut self, branch: &Branch<M>, split: Option<(u32, bool)>) {
+    fn record(&mut self, branch: &Branch<M>, split: Option<(u32, bool)>) {
         if let Some(steps) = &mut self.steps {
             let multipliers = branch.multipliers.iter().zip(&self.scales).map(|(multiplier, scale)| multiplier * scale);
             steps.push(Step { multipliers: multipliers.collect(), split });
@@ -248,9 +247,9 @@ impl<'a, const M: usize> Search<'a, M> {
         group
     }
 
-    /// Runs the dual simplex. Returns the basic variables' values, or `None` if the branch can be left.
+    /// Runs the dual simplex. Returns the basic variables' values, or `None` if the branch is pruned.
     fn relax(&mut self, branch: &mut Branch<M>) -> Option<[f64; M]> {
-        let mut pivots = 2 * (self.items.len() - branch.first) + 4 * M;
+        let mut pivots = PIVOTS_PER_ITEM * (self.items.len() - branch.first) + PIVOTS_PER_DIMENSION * M;
         loop {
             let values = branch.inverse.map(|row| dot(&row, &branch.room));
             let may_pivot = pivots > 0 && self.work < self.goal.effort.saturating_add(OVERTIME);
@@ -265,7 +264,7 @@ impl<'a, const M: usize> Search<'a, M> {
                 .map_or([0.0; M], |(position, sign)| branch.inverse[position].map(|entry| entry * sign.unwrap_or(1.0)));
             let (bound, entering) = self.scan(branch, &direction);
             branch.bound = bound;
-            if self.leaves(bound) {
+            if self.prunes(bound) {
                 return None;
             }
             match (leaving, entering) {
@@ -281,7 +280,7 @@ impl<'a, const M: usize> Search<'a, M> {
 
     /// The basic variable to drive out, with the sign of its row; no sign if its group holds more than 1.
     fn most_infeasible(&self, branch: &Branch<M>, values: &[f64; M]) -> Option<(usize, Option<f64>)> {
-        let (mut worst, mut leaving) = (FEASIBLE, None);
+        let (mut worst, mut leaving) = (SIMPLEX_TOLERANCE, None);
         for (position, (&variable, &value)) in branch.basis.iter().zip(values).enumerate() {
             let mut weigh = |amount: f64, sign| {
                 if amount > worst {
@@ -320,17 +319,17 @@ impl<'a, const M: usize> Search<'a, M> {
         for (index, item) in self.items.iter_mut().enumerate().skip(branch.first).filter(|(_, item)| !item.banned) {
             item.reduced = item.cost + dot(&branch.multipliers, &item.weight);
             bound += item.reduced.min(0.0);
-            let (own_gap, own_speed) = (item.reduced.max(0.0) + 1e-11, -dot(direction, &item.weight));
-            if own_gap * speed < gap * own_speed && own_speed > FEASIBLE && is_free(Variable::Item(index)) {
+            let (own_gap, own_speed) = (item.reduced.max(0.0) + RATIO_PERTURBATION, -dot(direction, &item.weight));
+            if own_gap * speed < gap * own_speed && own_speed > SIMPLEX_TOLERANCE && is_free(Variable::Item(index)) {
                 (entering, gap, speed) = (Some(Variable::Item(index)), own_gap, own_speed);
             }
         }
         for (lane, (&multiplier, &slope)) in branch.multipliers.iter().zip(direction).enumerate() {
-            if -slope > FEASIBLE && multiplier * speed < gap * -slope && is_free(Variable::Slack(lane)) {
+            if -slope > SIMPLEX_TOLERANCE && multiplier * speed < gap * -slope && is_free(Variable::Slack(lane)) {
                 (entering, gap, speed) = (Some(Variable::Slack(lane)), multiplier, -slope);
             }
         }
-        self.work += ((self.items.len() - branch.first) * (M + 4) / 24 + M * M / 4 + 4) as u64;
+        self.work += iteration_work(self.items.len() - branch.first, M);
         let margin = self.error.0 * branch.multipliers.iter().sum::<f64>() + self.error.1;
         // Multipliers that have overflowed give no number, and so no bound.
         ((bound - margin).max(f64::NEG_INFINITY), entering.map(|variable| (variable, gap / speed)))
@@ -348,7 +347,7 @@ impl<'a, const M: usize> Search<'a, M> {
         let overflow = relief - dot(&ray, &branch.room);
         let is_overfull = overflow > self.error.0 * ray.iter().sum::<f64>();
         if is_overfull && self.steps.is_some() {
-            let step = 2.0 * (self.best - branch.bound) / overflow;
+            let step = RAY_OVERSHOOT * (self.best - branch.bound) / overflow;
             (0..M).for_each(|lane| branch.multipliers[lane] += step * ray[lane]);
         }
         is_overfull
@@ -401,13 +400,15 @@ impl<'a, const M: usize> Search<'a, M> {
         for index in branch.first..self.items.len() {
             let item = self.items[index];
             let position = basics.next_if(|&&(basic, _)| basic == index).map(|&(_, position)| position);
-            if position.is_none() && (item.banned || self.leaves(branch.bound + item.reduced) || is_too_large(&item)) {
+            if position.is_none() && (item.banned || self.prunes(branch.bound + item.reduced) || is_too_large(&item)) {
                 continue;
             }
             let value = position.map_or(0.0, |position| values[position]);
             let size: f64 = item.weight.iter().map(|amount| amount.abs()).sum();
-            let stake = size * (item.cost.abs() + 1e-3) * if item.group < self.urgent { 100.0 } else { 1.0 };
-            let score = position.map_or(-1.0, |_| stake * (value.min(1.0 - value) + 0.02).max(0.0));
+            let priority = size
+                * (item.cost.abs() + LEAST_BRANCHING_COST)
+                * if item.group < self.priority_groups { PRIORITY_FACTOR } else { 1.0 };
+            let score = position.map_or(-1.0, |_| priority * (value.min(1.0 - value) + LEAST_FRACTIONALITY).max(0.0));
             if !item.banned && score > best_score {
                 (chosen, best_score) = (Some((kept, value)), score);
             }
@@ -415,7 +416,7 @@ impl<'a, const M: usize> Search<'a, M> {
             self.items[kept] = item;
             kept += 1;
         }
-        self.work += (self.items.len() - branch.first) as u64 / 2;
+        self.work += pass_work(self.items.len() - branch.first);
         self.items.truncate(kept);
         branch.basis = basis;
         chosen

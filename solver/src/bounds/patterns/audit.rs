@@ -5,46 +5,52 @@
 
 use quorate_models::{PartitionId, Replica, Values};
 
-use super::decision::Decision;
-use super::relaxation::{Change, Relaxation, ReplicaDecision};
+use super::relaxation::Relaxation;
+use super::variable::Fixing;
+use crate::dense::pattern::{Change, ReplicaDecision};
 use crate::shared::false_bound;
 
-/// Fails the run if the branch with these `decisions` holds the incumbent, and its `bound` is above that.
-pub(super) fn audit_branch(relaxation: &Relaxation, ceilings: &Values, decisions: &[Decision], bound: u64) {
+/// Fails the run if the branch with these `fixings` holds the incumbent, and its `bound` is above that.
+pub(super) fn audit_branch(relaxation: &Relaxation, ceilings: &Values, fixings: &[Fixing], bound: u64) {
     let (shared, objective) = (relaxation.context.shared, relaxation.objective);
     let Some(best) = shared.best_within(ceilings).filter(|best| best.report.values[objective] < bound) else { return };
-    let obeys = |&Decision { question, answer }: &Decision| {
-        let mut here = changes(relaxation, question.partition, &best.layout.placements[question.partition]);
-        here.retain(|change| change.node == question.node);
-        question.answer(relaxation, &here) == answer
+    let obeys = |&Fixing { variable, value }: &Fixing| {
+        let mut here = changes(relaxation, variable.partition, &best.layout.placements[variable.partition]);
+        here.retain(|change| change.node == variable.node);
+        variable.value(relaxation, &here) == value
     };
-    if decisions.iter().all(obeys) {
+    if fixings.iter().all(obeys) {
         shared.fail(false_bound(objective, bound, best.report.values[objective]));
     }
 }
 
-/// This reads the whole layout, so only debug builds do it, and only on small problems.
+/// Panics if the incumbent breaks a row. This reads the whole layout, so only debug builds do it.
 #[cfg(debug_assertions)]
 pub(super) fn audit_rows(relaxation: &Relaxation, ceilings: &Values) {
-    const MOST_PARTITIONS: usize = 200;
+    use crate::parameters::branch_and_price::{AUDIT_TOLERANCE, MOST_AUDITED_PARTITIONS};
+
     let best = relaxation.context.shared.best_within(ceilings);
-    let Some(best) = best.filter(|best| best.layout.placements.len() <= MOST_PARTITIONS) else { return };
+    let Some(best) = best.filter(|best| best.layout.placements.len() <= MOST_AUDITED_PARTITIONS) else { return };
     let placements = relaxation.context.dense.problem.partition_ids().zip(&best.layout.placements);
     let changes: Vec<Change> = placements.flat_map(|(id, replicas)| changes(relaxation, id, replicas)).collect();
     let mut sides = vec![0.0; relaxation.rows.len()];
-    for (row, factor) in super::master::entries(relaxation, &changes) {
-        sides[row as usize] += f64::from(factor);
+    for (row, coefficient) in relaxation.coefficients(&changes) {
+        sides[row as usize] += f64::from(coefficient);
     }
     for (row, side) in relaxation.rows.iter().zip(sides) {
-        assert!(side <= row.room + 1e-4 * (1.0 + side.abs()), "a legal layout breaks the row {:?}", row.measure);
+        assert!(
+            side <= row.room + AUDIT_TOLERANCE * (1.0 + side.abs()),
+            "a legal layout breaks the row {:?}",
+            row.measure
+        );
     }
 }
 
-/// The placement `replicas` of partition `id`, as the patterns would have it.
+/// The placement `replicas` of partition `id`, as changes in patterns.
 fn changes(relaxation: &Relaxation, id: PartitionId, replicas: &[Replica]) -> Vec<Change> {
-    let (context, joints) = (relaxation.context, &relaxation.joints[id]);
+    let (context, linking) = (relaxation.context, &relaxation.linking[id]);
     let partition = &context.dense.problem.partitions[id];
-    let change = |node, origin, fate, zone| Change { partition: id, node, origin, fate, zone };
+    let change = |node, origin, decision, zone| Change { partition: id, node, origin, decision, zone };
     let mut changes = Vec::new();
     for (origin, running) in (0..).map(Some).zip(&partition.running) {
         changes.push(change(running.node, origin, ReplicaDecision::Drop, None));
@@ -52,12 +58,12 @@ fn changes(relaxation: &Relaxation, id: PartitionId, replicas: &[Replica]) -> Ve
     for &replica in replicas {
         let stays = partition.home_of(replica) == Some(replica.node);
         if let Some(origin) = replica.origin {
-            let primary = if joints.has_roles { replica.primary } else { replica.origin == partition.primary };
+            let primary = if linking.has_roles { replica.primary } else { replica.origin == partition.primary };
             let own = &mut changes[origin as usize];
-            own.fate = if stays { ReplicaDecision::Stay { primary } } else { ReplicaDecision::Leave { primary } };
+            own.decision = if stays { ReplicaDecision::Stay { primary } } else { ReplicaDecision::Leave { primary } };
             own.zone = (!stays).then(|| context.zones.of(replica.node));
         }
-        if !stays && joints.is_routed {
+        if !stays && linking.is_routed {
             let class = relaxation.class(id, replica.origin, replica.primary);
             changes.push(change(replica.node, None, ReplicaDecision::Arrive(class), None));
         }

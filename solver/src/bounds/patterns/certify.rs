@@ -1,38 +1,33 @@
-//! Puts the tree and the knapsack kernel's searches in a certificate's terms.
+//! Translates the tree into the draft of a certificate.
 
 use std::sync::Arc;
 
 use quorate_models::{Objective, Values};
-use quorate_proof::{self as verify, MOST_WEIGHT, Row};
+use quorate_proof::{self as verify, Row};
 
-use super::Tree;
-use super::decision::{Question, Test};
 use super::relaxation::{self, Measure, Relaxation};
+use super::tree::Tree;
+use super::variable::{BranchingVariable, Test};
 use crate::SharedState;
-use crate::bounds::knapsack::{Goal, Knapsack};
 use crate::certify::{Draft, Line};
 use crate::context::Context;
 use crate::dense::DenseProblem;
 
-/// What rounding a step's weights may lose, in the units of a knapsack's costs.
-const ROUNDING: f64 = 2.0;
-
 impl Tree<'_> {
     /// Leaves the tree in the options' records. Called once, when the run is over.
     pub(crate) fn certify(&mut self) {
-        self.context.shared.options.records.keep(self.draft());
+        self.generation.relaxation.context.shared.options.records.keep(self.draft());
     }
 
     fn draft(&self) -> Draft {
-        let (relaxation, problem) = (&self.generator.relaxation, self.context.dense.problem);
-        let zones =
-            problem.node_ids().filter(|_| relaxation.zone_rows.is_some()).map(|node| self.context.zones.of(node));
+        let relaxation = &self.generation.relaxation;
+        let (context, problem) = (relaxation.context, relaxation.context.dense.problem);
+        let zones = problem.node_ids().filter(|_| relaxation.zone_rows.is_some()).map(|node| context.zones.of(node));
         let lines = relaxation.rows.iter().map(|row| line(relaxation, row)).collect();
         let mut draft = Draft::new(self.objective(), zones.collect(), lines);
-        for branch in self.ended.iter().chain(&self.open).chain(&self.current) {
-            let path =
-                branch.decisions.iter().map(|decision| (question(relaxation, decision.question), decision.answer));
-            draft.insert(path, branch.witness.bound, Arc::clone(&branch.witness.prices));
+        for branch in self.branches() {
+            let path = branch.fixings.iter().map(|fixing| (question(relaxation, fixing.variable), fixing.value));
+            draft.insert(path, branch.dual.value, Arc::clone(&branch.dual.prices));
         }
         draft
     }
@@ -78,54 +73,20 @@ fn line(relaxation: &Relaxation, row: &relaxation::Row) -> Line {
     Line::Row(row.partitions[0].0, rule)
 }
 
-fn question(relaxation: &Relaxation, Question { partition, node, origin, test, .. }: Question) -> verify::Question {
+fn question(
+    relaxation: &Relaxation,
+    BranchingVariable { partition, node, origin, test, .. }: BranchingVariable,
+) -> verify::Question {
     let origin = origin.unwrap_or(0);
     let test = match test {
         Test::Stays => verify::Test::Stays(origin),
         Test::Leads => verify::Test::Leads(origin),
         Test::Drops => verify::Test::Drops(origin),
         Test::Arrives(class) => {
-            let mut rows = relaxation.joints[partition].rows.iter().copied();
+            let mut rows = relaxation.linking[partition].rows.iter().copied();
             let row = rows.find(|&row| relaxation.rows[row as usize].measure == Measure::Newcomers(class));
             verify::Test::Arrives(row.expect("only a class with a row arrives"))
         }
     };
     verify::Question { partition: partition.0, node: node.0, test }
-}
-
-/// A proof for [`verify::Knapsack::least`] that is within `tolerance` of the optimum, if `effort` allows.
-///
-/// The first search finds the bound. The second knows it from the start, so its record is short.
-pub(crate) fn prove_knapsack(exact: &verify::Knapsack, tolerance: f64, effort: u64) -> Vec<u64> {
-    if exact.overflows.is_empty() {
-        return Vec::new();
-    }
-    let mut knapsack = Knapsack::default();
-    knapsack.reset(&exact.overflows.iter().map(|&overflow| -overflow as f64).collect::<Vec<_>>());
-    let mut weights = Vec::new();
-    for (option, &(group, cost)) in exact.options.iter().enumerate() {
-        weights.clear();
-        weights.extend(exact.relief(option).iter().map(|&relief| -f64::from(relief)));
-        knapsack.add_option(cost as f64, &weights);
-        if exact.options.get(option + 1).is_none_or(|next| next.0 != group) {
-            knapsack.close_group();
-            if group < exact.residents {
-                knapsack.mark_urgent();
-            }
-        }
-    }
-    let gcd = exact.gcd as f64;
-    let (below, margin) = ((exact.dearest() as f64 + 2.0) * gcd + 4.0 * ROUNDING, ROUNDING.max(1e-6 * gcd));
-    let bound = knapsack.solve(Goal { below, tolerance: tolerance.max(gcd - 2.0 * margin), effort }).bound;
-    let goal = ((bound - margin) / gcd).floor() + 1.0;
-    if goal < 1.0 {
-        return Vec::new();
-    }
-    let mut proof = vec![goal as u64];
-    for step in knapsack.record(Goal { below: (goal - 1.0) * gcd + margin, tolerance: 0.0, effort: 2 * effort }) {
-        proof.push(step.split.map_or(0, |(option, is_first)| 1 + 2 * u64::from(option) + u64::from(is_first)));
-        let whole = |multiplier: f64| ((multiplier * (1u64 << exact.shift) as f64).round() as u64).min(MOST_WEIGHT);
-        proof.extend(step.multipliers.into_iter().map(whole).chain(std::iter::repeat(0)).take(exact.overflows.len()));
-    }
-    proof
 }

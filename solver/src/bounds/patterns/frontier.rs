@@ -1,33 +1,33 @@
-//! The branches that are still open, the one with the least bound first.
+//! A branch of the tree. Branches are ordered so that a heap yields the least bound first.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::branching::Split;
-use super::decision::Decision;
-use super::generation::Witness;
+use super::generation::DualBound;
+use super::pseudo_costs::Split;
+use super::variable::Fixing;
 
 #[derive(Clone, Default)]
 pub(super) struct Branch {
-    pub(super) decisions: Vec<Decision>,
-    /// Its own best, or one inherited: a bound holds under further decisions too.
-    pub(super) witness: Witness,
-    /// The prices to start from, if it has to wait for its turn.
-    pub(super) centres: Option<Arc<[f32]>>,
-    /// The last decision, until its gain is known.
+    pub(super) fixings: Vec<Fixing>,
+    /// The best bound found in this branch or above it. A parent's bound holds for its children too.
+    pub(super) dual: DualBound,
+    /// The parent's multipliers, from which the master restarts if this branch has to wait in the heap.
+    pub(super) estimates: Option<Arc<[f32]>>,
+    /// The split that made this branch, until its pseudo-cost has been learnt.
     pub(super) split: Option<Split>,
 }
 
 impl Branch {
-    pub(super) fn child(&self, split: Split, centres: &Arc<[f32]>) -> Self {
-        let decisions = self.decisions.iter().copied().chain([split.decision]).collect();
-        Self { decisions, witness: self.witness.clone(), centres: Some(Arc::clone(centres)), split: Some(split) }
+    pub(super) fn child(&self, split: Split, estimates: &Arc<[f32]>) -> Self {
+        let fixings = self.fixings.iter().copied().chain([split.fixing]).collect();
+        Self { fixings, dual: self.dual.clone(), estimates: Some(Arc::clone(estimates)), split: Some(split) }
     }
 }
 
 impl Ord for Branch {
     fn cmp(&self, other: &Self) -> Ordering {
-        other.witness.bound.total_cmp(&self.witness.bound)
+        other.dual.value.total_cmp(&self.dual.value)
     }
 }
 

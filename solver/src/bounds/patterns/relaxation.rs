@@ -1,11 +1,12 @@
 //! The problem, decomposed by node.
 //!
-//! Each *block* picks a *pattern*: what becomes of each of its replicas, and which arrive, within its
-//! node's limits. *Rows* join the blocks: a partition needs a primary, a replica that leaves must
-//! arrive, a domain holds only so many. Every legal layout within the ceilings is a choice of
-//! patterns that keeps every row. Rows may be missing, which only relaxes the problem, so a
-//! partition gets its rows when a pattern first touches it, and rows for arrivals only once its
-//! replicas have proved hard to place. Until then they go "anywhere".
+//! Each *block* picks a pattern within its node's limits. *Linking rows* make the patterns agree: a partition needs a
+//! primary, a replica that leaves must arrive, a domain holds only so many. Every legal layout within the ceilings is
+//! a choice of patterns that keeps every row.
+//!
+//! Leaving out a row only relaxes the problem, so rows are added lazily. A partition becomes *active*, and gets its
+//! rows about roles, drops and moves, when a pattern first changes it. It becomes *routed*, and gets its rows about
+//! arrivals and domains, once rounding has found it hard to place. Until then a replica that leaves needs no node.
 
 use quorate_models::{DomainId, LoadId, NodeId, Objective, PartitionId, Replica, Target, Values};
 use smallvec::SmallVec;
@@ -13,36 +14,7 @@ use smallvec::SmallVec;
 use crate::context::Context;
 use crate::dense::domain_limits::DomainLimitCache;
 use crate::dense::limits::Limits;
-
-/// What becomes of a running replica, or which kind of replica arrives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum ReplicaDecision {
-    Stay { primary: bool },
-    Leave { primary: bool },
-    Drop,
-    Arrive(Class),
-}
-
-/// Replicas of one partition that are interchangeable once they are on their way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Class {
-    pub(crate) load: LoadId,
-    pub(crate) primary: bool,
-    /// Where they come from, if leaving a cluster costs extra.
-    cluster: Option<DomainId>,
-}
-
-/// One way in which a pattern differs from today.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Change {
-    pub(crate) partition: PartitionId,
-    pub(crate) node: NodeId,
-    /// The running replica; `None` for an arrival.
-    pub(crate) origin: Option<u32>,
-    pub(crate) fate: ReplicaDecision,
-    /// Where a leaving replica goes, while zones are pooled and its partition is not routed.
-    pub(crate) zone: Option<u8>,
-}
+use crate::dense::pattern::{ArrivalClass, Change, ReplicaDecision};
 
 /// What a row counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,11 +23,12 @@ pub(super) enum Measure {
     Moves,
     Drops,
     /// Arrivals of a class, less its departures.
-    Newcomers(Class),
-    /// Replicas in a domain at one of the frame's levels.
+    Newcomers(ArrivalClass),
+    /// Replicas in a domain at one of the dense problem's levels.
     Inside(usize, DomainId),
+    /// Replicas outside such a domain.
     Outside(usize, DomainId),
-    /// Whether the child, less whether its parent, keeps its replica on a node where both run; if `leads`, as the primary.
+    /// On a node where both run, 1 if the child stays, less 1 if its parent does. With `leads`, only a primary counts.
     Follows {
         child: PartitionId,
         node: NodeId,
@@ -76,6 +49,7 @@ pub(super) struct Row {
     pub(super) room: f64,
 }
 
+/// A subproblem of the decomposition: one node, with the running replicas that may stay there.
 pub(super) struct Block {
     pub(super) node: NodeId,
     /// False for a replica that must leave, which is a block of its own.
@@ -83,10 +57,11 @@ pub(super) struct Block {
     pub(super) residents: Vec<(PartitionId, u32)>,
 }
 
+/// The linking rows that one partition has so far.
 #[derive(Clone, Default)]
-pub(super) struct Joints {
+pub(super) struct LinkingRows {
     pub(super) rows: SmallVec<[u32; 2]>,
-    pub(super) is_touched: bool,
+    pub(super) is_active: bool,
     pub(super) is_routed: bool,
     /// Whether some choice of primary is better than another.
     pub(super) has_roles: bool,
@@ -95,20 +70,19 @@ pub(super) struct Joints {
 pub(super) struct Relaxation<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) objective: Objective,
-    /// Whether each partition has exactly its best count.
+    /// Whether each partition has exactly the most replicas that the domain rules allow it.
     pub(super) has_fixed_counts: bool,
     /// Whether each very high partition makes exactly its fewest moves.
     pub(super) has_fixed_very_high: bool,
     pub(super) limits: Limits,
     pub(super) blocks: Vec<Block>,
     pub(super) rows: Vec<Row>,
-    pub(super) joints: Vec<Joints>,
-
+    pub(super) linking: Vec<LinkingRows>,
     /// What the partitions that are not routed must pay to cross between clusters. Routed ones pay on arrival.
-    pub(super) tolls: f64,
-    /// The first of the zones' rows, once they are pooled. There is one for each zone and lane.
+    pub(super) crossing_cost: f64,
+    /// The first of the zones' rows, once there are any. There is one for each zone and lane.
     pub(super) zone_rows: Option<usize>,
-    pub(super) shapes: DomainLimitCache,
+    pub(super) domain_limits: DomainLimitCache,
 }
 
 impl<'a> Relaxation<'a> {
@@ -129,15 +103,14 @@ impl<'a> Relaxation<'a> {
             limits: Limits::implied(dense, ceilings),
             blocks: problem.node_ids().map(|node| Block { node, is_node: true, residents: Vec::new() }).collect(),
             rows: Vec::new(),
-            joints: vec![Joints::default(); problem.partitions.len()],
-
-            tolls: 0.0,
+            linking: vec![LinkingRows::default(); problem.partitions.len()],
+            crossing_cost: 0.0,
             zone_rows: None,
-            shapes: DomainLimitCache::default(),
+            domain_limits: DomainLimitCache::default(),
         };
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
             let loads = partition.running.iter().map(|running| running.loads).chain([partition.fresh]);
-            relaxation.joints[id].has_roles = problem.service_of(id).stateful
+            relaxation.linking[id].has_roles = problem.service_of(id).stateful
                 && (loads.into_iter().any(|loads| loads.primary != loads.secondary)
                     || !problem.pool_of(id).primary.is_full()
                     || partition.running.len() > partition.kept as usize
@@ -154,23 +127,25 @@ impl<'a> Relaxation<'a> {
             }
         }
         for &id in &context.presolve.unsettled {
-            relaxation.touch(id);
-            relaxation.tolls += relaxation.toll(id);
+            relaxation.activate(id);
+            relaxation.crossing_cost += relaxation.least_crossing_cost(id);
             if has_fixed_counts && problem.service_of(id).target == Target::EveryNode {
                 relaxation.make_room_on_every_node(id);
             }
         }
-        relaxation.tie_families();
-        relaxation.tie_groups();
+        relaxation.add_affinity_rows();
+        relaxation.add_group_rows();
         relaxation
     }
 
-    pub(super) fn toll(&self, id: PartitionId) -> f64 {
+    /// What partition `id` must pay, in any layout, for replicas that change clusters.
+    pub(super) fn least_crossing_cost(&self, id: PartitionId) -> f64 {
         let applies = self.has_fixed_counts && self.objective == Objective::MoveCost;
         let crossings = if applies { self.context.presolve.partition_bounds[id].crossings } else { 0 };
         f64::from(crossings) * self.context.dense.problem.cluster_move_cost.0 as f64
     }
 
+    /// Takes the load of the new instances of `id`, which must be on every node, off the limits.
     fn make_room_on_every_node(&mut self, id: PartitionId) {
         let (dense, partition) = (self.context.dense, &self.context.dense.problem.partitions[id]);
         let mut empty = dense.problem.pool_of(id).arrive.clone();
@@ -182,16 +157,16 @@ impl<'a> Relaxation<'a> {
         }
     }
 
-    /// A running replica's fate if nothing changes.
+    /// A running replica's decision if nothing changes.
     pub(super) fn today(&self, id: PartitionId, origin: u32) -> ReplicaDecision {
         ReplicaDecision::Stay { primary: self.context.dense.problem.partitions[id].primary == Some(origin) }
     }
 
-    /// Every fate that a running replica may have.
-    pub(super) fn fates(&self, id: PartitionId, origin: u32) -> impl Iterator<Item = ReplicaDecision> + use<> {
+    /// Every decision that is open to a running replica.
+    pub(super) fn decisions(&self, id: PartitionId, origin: u32) -> impl Iterator<Item = ReplicaDecision> + use<> {
         let (problem, partition) = (self.context.dense.problem, &self.context.dense.problem.partitions[id]);
         let (node, leads) = (partition.running[origin as usize].node, partition.primary == Some(origin));
-        let has_roles = self.joints[id].has_roles;
+        let has_roles = self.linking[id].has_roles;
         let stay = |primary| {
             let may_take_role = primary == leads && !has_roles
                 || has_roles && problem.may_take_role(id, Replica { node, origin: Some(origin), primary });
@@ -211,20 +186,20 @@ impl<'a> Relaxation<'a> {
     pub(super) fn cost(&self, change: &Change) -> f64 {
         let (problem, partition) =
             (self.context.dense.problem, &self.context.dense.problem.partitions[change.partition]);
-        let moves = matches!(change.fate, ReplicaDecision::Leave { .. });
+        let moves = matches!(change.decision, ReplicaDecision::Leave { .. });
         if self.objective == Objective::VeryHighMoves {
             return f64::from(moves && partition.very_high);
         }
-        let cost = match change.fate {
+        let cost = match change.decision {
             ReplicaDecision::Arrive(class)
                 if class.cluster.is_some_and(|cluster| cluster != problem.nodes[change.node].cluster) =>
             {
                 problem.cluster_move_cost.0
             }
             ReplicaDecision::Arrive(_) => 0,
-            fate => {
+            decision => {
                 u64::from(moves) * partition.move_cost.0
-                    + u64::from(change.origin == partition.primary && !fate.leads()) * problem.swap_cost.0
+                    + u64::from(change.origin == partition.primary && !decision.leads()) * problem.swap_cost.0
             }
         };
         cost as f64
@@ -232,7 +207,7 @@ impl<'a> Relaxation<'a> {
 
     /// The load that `change` leaves on its node.
     pub(super) fn load(&self, change: &Change) -> LoadId {
-        match change.fate {
+        match change.decision {
             ReplicaDecision::Stay { primary } => {
                 self.context.dense.problem.partitions[change.partition].loads(change.origin).of(primary)
             }
@@ -241,29 +216,25 @@ impl<'a> Relaxation<'a> {
         }
     }
 
-    pub(super) fn class(&self, id: PartitionId, origin: Option<u32>, primary: bool) -> Class {
+    /// The class in which the running replica `origin`, or else a new one, arrives.
+    pub(super) fn class(&self, id: PartitionId, origin: Option<u32>, primary: bool) -> ArrivalClass {
         let (problem, partition) = (self.context.dense.problem, &self.context.dense.problem.partitions[id]);
         let cluster = origin
             .filter(|_| problem.cluster_move_cost.0 > 0)
             .map(|origin| problem.nodes[partition.running[origin as usize].node].cluster);
-        Class { load: partition.loads(origin).of(primary), primary: primary && self.joints[id].has_roles, cluster }
+        ArrivalClass {
+            load: partition.loads(origin).of(primary),
+            primary: primary && self.linking[id].has_roles,
+            cluster,
+        }
     }
 
-    pub(super) fn may_arrive(&self, id: PartitionId, class: Class, node: NodeId) -> bool {
+    pub(super) fn may_arrive(&self, id: PartitionId, class: ArrivalClass, node: NodeId) -> bool {
         let problem = self.context.dense.problem;
         self.context.dense.may_arrive(id, node) && (!class.primary || problem.pool_of(id).primary[node.index()])
     }
 }
 
-/// With more replicas than this, a partition gets no row for each of its nodes or domains, as each row reads them all.
-pub(super) const MOST_WITH_ROWS: u32 = 2_048;
-
+/// The two signs of a [`Row`].
 pub(super) const AT_MOST: f64 = 1.0;
 pub(super) const AT_LEAST: f64 = -1.0;
-
-impl ReplicaDecision {
-    /// Whether a running replica ends as the primary.
-    pub(crate) fn leads(self) -> bool {
-        matches!(self, Self::Stay { primary: true } | Self::Leave { primary: true })
-    }
-}

@@ -1,23 +1,50 @@
-//! The rows that join the blocks, and when a partition gets them.
+//! The linking rows: their coefficients, and which rows a partition or a zone gets.
 
 use quorate_models::{DomainId, DomainTree, LoadId, NodeId, PartitionId, RoleLoads, Target};
 use smallvec::SmallVec;
 
-use super::relaxation::{AT_LEAST, AT_MOST, Change, MOST_WITH_ROWS, Measure, Relaxation, ReplicaDecision, Row};
+use super::relaxation::{AT_LEAST, AT_MOST, Measure, Relaxation, Row};
+use crate::dense::pattern::{Change, ReplicaDecision};
+use crate::parameters::branch_and_price::MOST_WITH_ROWS;
 
 impl Relaxation<'_> {
     /// What `change` adds to the left side of `row`, which is one of its partition's.
     pub(super) fn coefficient(&self, row: &Row, change: &Change) -> f64 {
         let today = change.origin.map_or(0, |origin| {
-            self.measure(row.measure, &Change { fate: self.today(change.partition, origin), ..*change })
+            self.measure(row.measure, &Change { decision: self.today(change.partition, origin), ..*change })
         });
         row.sign * f64::from(self.measure(row.measure, change) - today)
     }
 
+    /// The coefficients of a pattern with these `changes`, for the master. Each comes with its row, which may repeat.
+    pub(super) fn coefficients(&self, changes: &[Change]) -> Vec<(u32, f32)> {
+        let mut coefficients = Vec::new();
+        for change in changes {
+            let coefficient = |&row: &u32| (row, self.coefficient(&self.rows[row as usize], change) as f32);
+            coefficients.extend(self.linking[change.partition].rows.iter().map(coefficient));
+        }
+        if let Some(first) = self.zone_rows {
+            let (dense, units) = (self.context.dense, self.context.dense.units.as_flattened());
+            let mut sums = vec![0.0; self.context.zones.count * units.len()];
+            for (zone, load, sign) in changes.iter().flat_map(|change| self.zone_loads(change)) {
+                sums[usize::from(zone) * units.len()..]
+                    .iter_mut()
+                    .zip(dense.load(load).as_flattened())
+                    .for_each(|(sum, amount)| *sum += sign * amount);
+            }
+            coefficients.extend(
+                (first as u32..).zip(sums.iter().zip(units.iter().cycle()).map(|(sum, unit)| (sum / unit) as f32)),
+            );
+        }
+        coefficients.retain(|&(_, coefficient)| coefficient != 0.0);
+        coefficients
+    }
+
+    /// What the replica of `change` counts for in `measure`.
     fn measure(&self, measure: Measure, change: &Change) -> i8 {
         let is_within = |level: usize, domain| self.context.dense.path(change.node)[level] == domain;
-        match (measure, change.fate) {
-            (Measure::Primaries, fate) => fate.leads().into(),
+        match (measure, change.decision) {
+            (Measure::Primaries, decision) => decision.leads().into(),
             (Measure::Follows { child, node, leads }, ReplicaDecision::Stay { primary })
                 if node == change.node && (primary || !leads) =>
             {
@@ -52,24 +79,24 @@ impl Relaxation<'_> {
         let mut today = 0.0;
         for &partition in partitions {
             for (origin, running) in (0..).zip(&self.context.dense.problem.partitions[partition].running) {
-                let fate = self.today(partition, origin);
+                let decision = self.today(partition, origin);
                 today += f64::from(self.measure(
                     measure,
-                    &Change { partition, node: running.node, origin: Some(origin), fate, zone: None },
+                    &Change { partition, node: running.node, origin: Some(origin), decision, zone: None },
                 ));
             }
-            self.joints[partition].rows.push(self.rows.len() as u32);
+            self.linking[partition].rows.push(self.rows.len() as u32);
         }
         self.rows.push(Row { partitions: partitions.into(), measure, sign, room: sign * (f64::from(limit) - today) });
     }
 
-    /// Gives a partition the rows that do not speak of arrivals.
-    pub(super) fn touch(&mut self, id: PartitionId) {
+    /// Gives a partition the rows about its roles, drops and moves, unless it has them.
+    pub(super) fn activate(&mut self, id: PartitionId) {
         let (problem, partition) = (self.context.dense.problem, &self.context.dense.problem.partitions[id]);
-        if std::mem::replace(&mut self.joints[id].is_touched, true) || partition.running.is_empty() {
+        if std::mem::replace(&mut self.linking[id].is_active, true) || partition.running.is_empty() {
             return;
         }
-        if self.joints[id].has_roles {
+        if self.linking[id].has_roles {
             self.add_row(id, Measure::Primaries, AT_LEAST, 1);
             let is_lighter = |loads: RoleLoads| {
                 problem
@@ -99,28 +126,28 @@ impl Relaxation<'_> {
         }
     }
 
-    /// Makes a partition's replicas arrive on real nodes, within its domain limits. Returns whether that is news.
+    /// Makes a partition's replicas arrive on real nodes, within its domain limits. Returns whether it added rows.
     pub(super) fn route(&mut self, id: PartitionId) -> bool {
-        let (dense, problem) = (self.context.dense, self.context.dense.problem);
+        let problem = self.context.dense.problem;
         let (partition, service) = (&problem.partitions[id], problem.service_of(id));
         if service.multiple_per_node
             || service.target == Target::EveryNode
             || self.context.presolve.partition_bounds[id].count > MOST_WITH_ROWS
-            || std::mem::replace(&mut self.joints[id].is_routed, true)
+            || std::mem::replace(&mut self.linking[id].is_routed, true)
         {
             return false;
         }
-        self.touch(id);
-        self.tolls -= self.toll(id);
+        self.activate(id);
+        self.crossing_cost -= self.least_crossing_cost(id);
         let count = self.context.presolve.partition_bounds[id].count;
         let new = if self.has_fixed_counts { count - partition.kept } else { 0 };
-        let new_primaries = u32::from(new > 0 && partition.running.is_empty() && self.joints[id].has_roles);
+        let new_primaries = u32::from(new > 0 && partition.running.is_empty() && self.linking[id].has_roles);
         let mut classes =
             vec![(self.class(id, None, false), new - new_primaries), (self.class(id, None, true), new_primaries)];
         classes.retain(|&(_, needed)| needed > 0);
         for origin in 0..partition.running.len() as u32 {
-            for fate in self.fates(id, origin) {
-                let ReplicaDecision::Leave { primary } = fate else { continue };
+            for decision in self.decisions(id, origin) {
+                let ReplicaDecision::Leave { primary } = decision else { continue };
                 let class = self.class(id, Some(origin), primary);
                 if classes.iter().all(|&(known, _)| known != class) {
                     classes.push((class, 0));
@@ -128,19 +155,27 @@ impl Relaxation<'_> {
             }
         }
         classes.into_iter().for_each(|(class, needed)| self.add_row(id, Measure::Newcomers(class), AT_LEAST, needed));
-        let shape = self.shapes.get(dense, id, count);
-        for &level in &shape.levels {
+        self.add_domain_rows(id, count);
+        true
+    }
+
+    /// Adds the domain limits of a partition with `count` replicas, except those that the others imply.
+    fn add_domain_rows(&mut self, id: PartitionId, count: u32) {
+        let (dense, problem) = (self.context.dense, self.context.dense.problem);
+        let limits = self.domain_limits.get(dense, id, count);
+        for &level in &limits.levels {
             let (tree, live) = (dense.levels[level], &problem.pool_of(id).live[dense.levels[level]]);
             let mut domains: Vec<DomainId> =
                 problem.pool_of(id).eligible.ones().map(|node| dense.path(NodeId::new(node))[level]).collect();
             domains.sort_unstable();
             for members in domains.chunk_by(DomainId::eq) {
-                let (domain, range) = (members[0], shape.range(problem, tree, members[0]));
+                let (domain, range) = (members[0], limits.range(problem, tree, members[0]));
                 if range.high < count && (range.high as usize) < members.len() {
                     self.add_row(id, Measure::Inside(level, domain), AT_MOST, range.high);
                 }
                 let parent = problem.trees[tree].domains[domain].parent;
-                let in_parent = if parent == DomainTree::ROOT { count } else { shape.range(problem, tree, parent).low };
+                let in_parent =
+                    if parent == DomainTree::ROOT { count } else { limits.range(problem, tree, parent).low };
                 let implied = in_parent
                     .saturating_sub((problem.trees[tree].live_children(parent, live) - 1).saturating_mul(range.high));
                 if self.has_fixed_counts && range.low > implied {
@@ -148,11 +183,10 @@ impl Relaxation<'_> {
                 }
             }
         }
-        true
     }
 
-    /// Gives each zone its rows. Returns whether that is news.
-    pub(super) fn pool_zones(&mut self) -> bool {
+    /// Limits the load in each zone to the sum of its nodes' limits. Returns whether it added rows.
+    pub(super) fn add_zone_rows(&mut self) -> bool {
         let (dense, zones) = (self.context.dense, &self.context.zones);
         if zones.count < 2 || self.zone_rows.is_some() {
             return false;
@@ -191,10 +225,10 @@ impl Relaxation<'_> {
             (&self.context.dense.problem.partitions[change.partition], self.context.zones.of(change.node));
         let loads = partition.loads(change.origin);
         let before = change.origin.map(|_| (here, loads.of(change.origin == partition.primary), -1.0));
-        let after = match change.fate {
+        let after = match change.decision {
             ReplicaDecision::Leave { primary } => change
                 .zone
-                .filter(|_| !self.joints[change.partition].is_routed)
+                .filter(|_| !self.linking[change.partition].is_routed)
                 .map(|zone| (zone, loads.of(primary), 1.0)),
             _ => Some((here, self.load(change), 1.0)),
         };

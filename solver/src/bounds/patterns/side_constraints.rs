@@ -3,12 +3,13 @@
 use quorate_models::{GroupId, NodeId, PartitionId};
 use rustc_hash::FxHashMap;
 
-use super::relaxation::{AT_LEAST, AT_MOST, MOST_WITH_ROWS, Measure, Relaxation};
+use super::relaxation::{AT_LEAST, AT_MOST, Measure, Relaxation};
+use crate::parameters::branch_and_price::MOST_WITH_ROWS;
 
 impl Relaxation<'_> {
     /// No replica arrives where its partition runs today. So on a node that a child shares with its
     /// parent, the child stays only if the parent does, and if they are aligned it leads there exactly if the parent does.
-    pub(super) fn tie_families(&mut self) {
+    pub(super) fn add_affinity_rows(&mut self) {
         let problem = self.context.dense.problem;
         for child in problem.partition_ids() {
             let Some(affinity) = problem.service_of(child).affinity else { continue };
@@ -32,7 +33,7 @@ impl Relaxation<'_> {
     }
 
     /// A group with a maximum of nodes keeps in place at most the replicas on that many of its fullest hosts.
-    pub(super) fn tie_groups(&mut self) {
+    pub(super) fn add_group_rows(&mut self) {
         let problem = self.context.dense.problem;
         let mut members: Vec<Vec<PartitionId>> = vec![Vec::new(); problem.groups.len()];
         for id in problem.partition_ids() {
