@@ -3,24 +3,23 @@
 use std::sync::Arc;
 
 use quorate_models::{MetricId, Objective};
-use quorate_proof::{Case, FINE_BITS, PRICE_BITS, Question, Row, Test};
+use quorate_proof::{Case, Question, Row, Test};
 
 /// What one of the prover's prices is for.
 #[derive(Clone, Copy)]
 pub(crate) enum Line {
     /// A row of a partition.
     Row(u32, Row),
-    /// So many units of load in a zone.
-    Zone { zone: u8, metric: MetricId, unit: f64 },
-    /// A rule that the verifier does not know. Leaving it out only weakens the bound.
-    Unknown,
+    /// The load in a zone.
+    Zone { zone: u8, metric: MetricId },
 }
 
 #[derive(Default)]
 pub(super) struct Fork {
-    /// What the prover reckoned its prices to prove.
+    /// What its prices proved in the search, to the nearest double.
     pub(super) bound: f64,
-    prices: Arc<[f64]>,
+    /// The price of each line, which is at least 0 and in the units of a [`Case`].
+    prices: Arc<[i64]>,
     /// The question, and the forks for no and yes.
     split: Option<(Question, [usize; 2])>,
 }
@@ -46,7 +45,7 @@ impl Draft {
     }
 
     /// Adds the branch at the end of `path`.
-    pub(crate) fn insert(&mut self, path: impl Iterator<Item = (Question, bool)>, bound: f64, prices: Arc<[f64]>) {
+    pub(crate) fn insert(&mut self, path: impl Iterator<Item = (Question, bool)>, bound: f64, prices: Arc<[i64]>) {
         let mut at = 0;
         for (question, answer) in path {
             let next = self.forks.len();
@@ -92,7 +91,7 @@ impl Draft {
             self.lines.iter().map(|line| matches!(line, Line::Row(_, Row::Arrivals(..)))).collect();
         self.walk(floor, |step, _| {
             let prices = step.map_or(&[][..], |fork| &fork.prices);
-            is_needed.iter_mut().zip(prices).for_each(|(is_needed, &price)| *is_needed |= price > 0.0);
+            is_needed.iter_mut().zip(prices).for_each(|(is_needed, &price)| *is_needed |= price > 0);
         });
         let kept = (0..self.lines.len()).filter(|&line| is_needed[line] && matches!(self.lines[line], Line::Row(..)));
         let (numbering, mut steps) = (Numbering { lines: &self.lines, kept: kept.collect() }, Vec::new());
@@ -124,16 +123,15 @@ impl Numbering<'_> {
         Question { test: Test::Arrives(self.kept.partition_point(|&kept| kept < line as usize) as u32), ..question }
     }
 
-    /// The prices of `fork` in whole numbers, with no knapsack proved yet.
+    /// The prices of `fork` as a case, with no knapsack proved yet.
     pub(super) fn case(&self, fork: &Fork, metrics: usize) -> Case {
-        let whole = |price: f64, bits: u32| (price * (1u64 << bits) as f64).round() as u64;
-        let prices = self.kept.iter().map_while(|&line| Some(whole(*fork.prices.get(line)?, PRICE_BITS))).collect();
+        let prices = self.kept.iter().map_while(|&line| Some(fork.prices.get(line)?.unsigned_abs())).collect();
         let mut zone_prices = Vec::new();
-        for (line, &price) in self.lines.iter().zip(fork.prices.iter()).filter(|&(_, &price)| price > 0.0) {
-            let &Line::Zone { zone, metric, unit } = line else { continue };
+        for (line, &price) in self.lines.iter().zip(fork.prices.iter()).filter(|&(_, &price)| price > 0) {
+            let &Line::Zone { zone, metric } = line else { continue };
             let index = usize::from(zone) * metrics + metric.index();
             zone_prices.resize(zone_prices.len().max(index + 1), 0);
-            zone_prices[index] = whole(price / unit, FINE_BITS);
+            zone_prices[index] = price.unsigned_abs();
         }
         Case { prices, zone_prices, knapsacks: Vec::new() }
     }

@@ -134,7 +134,7 @@ impl Job<'_> {
         let duals = Duals::new(rows, &self.draft.zones, &case, answers)?;
         let needed = if reckoned > self.highest { self.highest } else { self.floor };
         let spare = match (reckoned - needed).min(self.highest + 1.0) {
-            _ if needed.is_infinite() => (reckoned % gcd as f64).max(PRECISION * reckoned),
+            _ if needed.is_infinite() => (reckoned.next_down() % gcd as f64).max(PRECISION * reckoned),
             spare => spare.max(0.0),
         };
         let tolerance = 0.9 * spare / nodes as f64 * f64::from(1 << PRICE_BITS);

@@ -67,6 +67,8 @@ pub(crate) const PRICING_TOLERANCE: f64 = 0.02;
 pub(crate) const WIDEST_PRICING_GAP: f64 = 0.1;
 /// One knapsack may always leave this much of the objective's unit unproved.
 pub(crate) const LEAST_TOLERANCE: f64 = 1e-4;
+/// A knapsack whose costs are all multiples of the gcd may leave this share of it unproved, as its bound is rounded up.
+pub(crate) const WHOLE_TOLERANCE: f64 = 0.999;
 /// A knapsack of up to four dimensions gets this effort at first. The effort grows with the square of the dimensions.
 pub(crate) const FIRST_EFFORT: u64 = 20_000;
 /// Further dimensions multiply the first effort by no more than this.

@@ -2,6 +2,12 @@
 
 /// The kernel keeps this many dimensions. It ignores any more, which only relaxes the problem.
 pub(crate) const MOST_DIMENSIONS: usize = 32;
+/// Costs are rounded down to multiples of 2 to the minus this. Finer costs would leave fewer bits for the multipliers.
+pub(crate) const COST_BITS: u32 = 24;
+/// Rounding the multipliers may change a reduced cost by this share of the search's tolerance. Else 128 bits are used.
+pub(crate) const ROUNDING_SHARE: f64 = 1.0 / 64.0;
+/// Debug builds test each sum in doubles against 128 bits, in branches of up to this many items.
+pub(crate) const MOST_AUDITED_ITEMS: usize = 24;
 /// The simplex takes an infeasibility or a pivot element below this for zero.
 pub(crate) const SIMPLEX_TOLERANCE: f64 = 1e-9;
 /// The ratio test adds this to each reduced cost, so that the largest pivot element wins a tie at zero.
@@ -24,7 +30,7 @@ pub(crate) const LEAST_FRACTIONALITY: f64 = 0.02;
 pub(crate) const RESERVED_DEPTH: usize = 4;
 /// A recorded branch that is infeasible follows its ray this many times as far as needed, to survive rounding.
 pub(crate) const RAY_OVERSHOOT: f64 = 2.0;
-/// Rounding a certificate's multipliers may lose this much of a bound, in the units of the knapsack's costs.
+/// Rounding a certificate's multipliers may lose this much of a bound, in the verifier's units of cost.
 pub(crate) const CERTIFICATE_LOSS: f64 = 2.0;
 /// It may also lose this share of the costs' greatest common divisor.
 pub(crate) const RELATIVE_CERTIFICATE_LOSS: f64 = 1e-6;

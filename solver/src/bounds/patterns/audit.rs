@@ -39,7 +39,7 @@ pub(super) fn audit_rows(relaxation: &Relaxation, ceilings: &Values) {
     }
     for (row, side) in relaxation.rows.iter().zip(sides) {
         assert!(
-            side <= row.room + AUDIT_TOLERANCE * (1.0 + side.abs()),
+            side <= row.scaled_room() + AUDIT_TOLERANCE * (1.0 + side.abs()),
             "a legal layout breaks the row {:?}",
             row.measure
         );

@@ -27,7 +27,7 @@ impl Tree<'_> {
         let mut draft = Draft::new(self.objective(), zones.collect(), lines);
         for branch in self.branches() {
             let path = branch.fixings.iter().map(|fixing| (question(relaxation, fixing.variable), fixing.value));
-            draft.insert(path, branch.dual.value, Arc::clone(&branch.dual.prices));
+            draft.insert(path, branch.dual.value.to_f64(), Arc::clone(&branch.dual.prices));
         }
         draft
     }
@@ -46,7 +46,7 @@ pub(crate) fn grow_tree(shared: &SharedState, objective: Objective, ceilings: &V
 
 fn line(relaxation: &Relaxation, row: &relaxation::Row) -> Line {
     let dense = relaxation.context.dense;
-    let pick = |most, fewest| if row.sign > 0.0 { most } else { fewest };
+    let pick = |most, fewest| if row.sign > 0 { most } else { fewest };
     let rule = match row.measure {
         Measure::Primaries => pick(Row::MostPrimaries, Row::FewestPrimaries),
         Measure::Moves => pick(Row::MostMoves, Row::FewestMoves),
@@ -61,13 +61,9 @@ fn line(relaxation: &Relaxation, row: &relaxation::Row) -> Line {
         }
         Measure::Inside(level, domain) => Row::Inside(dense.levels[level] as u8, domain.0),
         Measure::Outside(level, domain) => Row::Outside(dense.levels[level] as u8, domain.0),
-        Measure::Load(zone, lane) => {
-            let dimension = dense.dimensions.get(lane).filter(|dimension| dimension.sign > 0.0);
-            let unit = dense.units.as_flattened()[lane];
-            return dimension.map_or(Line::Unknown, |dimension| Line::Zone { zone, metric: dimension.metric, unit });
-        }
+        Measure::Load(zone, metric) => return Line::Zone { zone, metric },
         Measure::Follows { node, leads: false, .. } => Row::Follows(node.0),
-        Measure::Follows { node, leads: true, .. } => Row::Aligned(node.0, row.sign > 0.0),
+        Measure::Follows { node, leads: true, .. } => Row::Aligned(node.0, row.sign > 0),
         Measure::GroupMoves(group) => Row::GroupMoves(group.0),
     };
     Line::Row(row.partitions[0].0, rule)

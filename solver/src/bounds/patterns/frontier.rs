@@ -27,7 +27,7 @@ impl Branch {
 
 impl Ord for Branch {
     fn cmp(&self, other: &Self) -> Ordering {
-        other.dual.value.total_cmp(&self.dual.value)
+        other.dual.value.cmp(&self.dual.value)
     }
 }
 

@@ -9,7 +9,7 @@ use super::master::Master;
 use super::pricing::{Pricer, PricingResult};
 use super::relaxation::Relaxation;
 use super::variable::Fixing;
-use crate::bounds::knapsack::Goal;
+use crate::bounds::knapsack::{Fixed, Goal};
 use crate::parameters::branch_and_price::{
     EFFORT_GROWTH_DIVISOR, EXPLORING_BATCHES, EXPLORING_EFFORT_DIVISOR, EXPLORING_TOLERANCE, FIRST_EFFORT,
     FIRST_PATTERN_EFFORT_FACTOR, LEAST_TOLERANCE, MOST_EFFORT, MOST_EXPLORING_EFFORT, MOST_FIRST_EFFORT_FACTOR,
@@ -17,15 +17,12 @@ use crate::parameters::branch_and_price::{
     UPDATES_PER_ROUND,
 };
 
-/// Prices are multiples of one over this, so that sums of them are exact.
-const RESOLUTION: f64 = (1 << 16) as f64;
-
 /// A bound, and the prices that prove it.
 #[derive(Clone, Default)]
 pub(super) struct DualBound {
-    pub(super) value: f64,
-    /// One price for each row that existed then. Later rows have the price 0.
-    pub(super) prices: Arc<[f64]>,
+    pub(super) value: Fixed,
+    /// One price for each row that existed then. Later rows have the price 0. [`Duals`] has the units.
+    pub(super) prices: Arc<[i64]>,
 }
 
 pub(super) struct ColumnGeneration<'a> {
@@ -33,8 +30,8 @@ pub(super) struct ColumnGeneration<'a> {
     pub(super) master: Master,
     /// The branch's fixings, by block.
     fixings: Vec<Vec<Fixing>>,
-    /// The stability centre: the prices that gave the best bound within this branch.
-    centre: Option<DualBound>,
+    /// The stability centre: the best bound within this branch, and its prices in the master's units.
+    centre: Option<(Fixed, Vec<f64>)>,
     /// The rounds spent in this branch.
     pub(super) rounds: u32,
     /// The work that one knapsack may take in a proving round.
@@ -76,7 +73,7 @@ impl<'a> ColumnGeneration<'a> {
             self.explore();
             None
         } else {
-            Some(self.prove(gap))
+            self.prove(gap)
         };
         self.rounds += 1;
         if self.has_solution() {
@@ -108,64 +105,62 @@ impl<'a> ColumnGeneration<'a> {
     }
 
     /// Evaluates the Lagrangian at the master's prices, smoothed towards the stability centre.
-    fn prove(&mut self, gap: f64) -> DualBound {
-        let (smoothing, centres) = self.centre.as_ref().map_or((0.0, &[][..]), |centre| (SMOOTHING, &centre.prices));
-        let pairs = self.master.prices().zip(centres.iter().copied().chain(std::iter::repeat(0.0)));
-        let prices =
-            pairs.map(|(price, centre)| ((price + smoothing * (centre - price)) * RESOLUTION).round() / RESOLUTION);
-        let duals = Duals::new(&self.relaxation, prices.collect());
-        let mut terms: Vec<f64> =
-            self.relaxation.rows.iter().zip(&duals.prices).map(|(row, price)| -price * row.room).collect();
-        terms.push(self.relaxation.crossing_cost);
-        let tolerance =
-            (PRICING_TOLERANCE * gap / self.relaxation.context.dense.problem.nodes.len() as f64).max(LEAST_TOLERANCE);
+    fn prove(&mut self, gap: f64) -> Option<DualBound> {
+        let (smoothing, centre) = self.centre.as_ref().map_or((0.0, &[][..]), |(_, prices)| (SMOOTHING, prices));
+        let pairs = self.master.prices().zip(centre.iter().copied().chain(std::iter::repeat(0.0)));
+        let duals =
+            Duals::new(&self.relaxation, pairs.map(|(price, centre)| price + smoothing * (centre - price)).collect());
+        let nodes = self.relaxation.context.dense.problem.nodes.len();
+        let tolerance = (PRICING_TOLERANCE * gap / nodes as f64).max(LEAST_TOLERANCE);
         let blocks: Vec<usize> = (0..self.fixings.len()).collect();
-        terms.extend(self.price(&duals, &blocks, tolerance, self.effort));
-        // Once the prices are stable, only more effort in the knapsacks can raise the bound.
-        if self.was_cut_short {
-            let is_stable = self.has_solution() && self.master.value_and_violation().1 < STABLE_VIOLATION;
-            self.effort = (self.effort + if is_stable { self.effort } else { self.effort / EFFORT_GROWTH_DIVISOR })
-                .min(MOST_EFFORT);
+        let bounds = self.price(&duals, &blocks, tolerance, self.effort)?;
+        self.adapt_effort();
+        let value = if bounds.contains(&Fixed::INFINITY) {
+            Fixed::INFINITY
+        } else {
+            let least_cost = bounds.into_iter().sum::<Fixed>() + Fixed::whole(self.relaxation.crossing_cost);
+            least_cost - duals.priced_room(&self.relaxation)
+        };
+        if self.centre.as_ref().is_none_or(|&(best, _)| value > best) {
+            self.centre = Some((value, duals.master_prices));
         }
-        let (sum, magnitude) =
-            terms.iter().fold((0.0, 0.0), |(sum, magnitude), term| (sum + term, magnitude + term.abs()));
-        // Each addition may be off by a rounding, so the margin grows with their number.
-        let margin = (terms.len() as f64 * f64::EPSILON).max(1e-11) * magnitude;
-        let bound = if sum == f64::INFINITY { sum } else { sum - margin };
-        let dual = DualBound { value: bound, prices: duals.prices.into() };
-        if self.centre.as_ref().is_none_or(|centre| bound > centre.value) {
-            self.centre = Some(dual.clone());
-        }
-        dual
+        Some(DualBound { value, prices: duals.prices })
     }
 
-    /// Prices `blocks`, keeps their new patterns, and returns the bound of each.
-    fn price(&mut self, duals: &Duals, blocks: &[usize], tolerance: f64, effort: u64) -> Vec<f64> {
+    /// Gives the knapsacks more effort if any ran out. Once the prices are stable, nothing else can raise the bound.
+    fn adapt_effort(&mut self) {
+        if self.was_cut_short {
+            let is_stable = self.has_solution() && self.master.value_and_violation().1 < STABLE_VIOLATION;
+            let more = if is_stable { self.effort } else { self.effort / EFFORT_GROWTH_DIVISOR };
+            self.effort = (self.effort + more).min(MOST_EFFORT);
+        }
+    }
+
+    /// Prices `blocks` and keeps their new patterns. Returns the bound of each, or `None` if the run ended meanwhile.
+    fn price(&mut self, duals: &Duals, blocks: &[usize], tolerance: f64, effort: u64) -> Option<Vec<Fixed>> {
         let Self { relaxation, master, fixings, .. } = &*self;
         let price = |pricer: &mut Pricer, &block: &usize| {
             if relaxation.context.shared.is_over() {
-                return PricingResult { bound: f64::NEG_INFINITY, pattern: None, work: 0 };
+                return None;
             }
-            let below = master.cheapest(block, &duals.prices);
+            let below = master.cheapest(block, &duals.master_prices);
             let effort = if below.is_infinite() { FIRST_PATTERN_EFFORT_FACTOR * effort } else { effort };
-            pricer.price(relaxation, duals, block, &fixings[block], Goal { below, tolerance, effort })
+            Some(pricer.price(relaxation, duals, block, &fixings[block], Goal { below, tolerance, effort }))
         };
-        let results: Vec<PricingResult> = if relaxation.context.threads > 1 && rayon::current_thread_index().is_some() {
-            blocks
-                .par_iter()
-                .with_max_len(blocks.len().div_ceil(PRICING_TASKS))
-                .map_init(Pricer::default, price)
-                .collect()
+        let results: Option<Vec<_>> = if relaxation.context.threads > 1 && rayon::current_thread_index().is_some() {
+            let tasks = blocks.par_iter().with_max_len(blocks.len().div_ceil(PRICING_TASKS));
+            tasks.map_init(Pricer::default, price).collect()
         } else {
             let mut pricer = Pricer::default();
             blocks.iter().map(|block| price(&mut pricer, block)).collect()
         };
+        let results = results?;
         self.was_cut_short = results.iter().any(|result| result.work > effort);
         let keep = |(result, &block): (PricingResult, &usize)| {
             self.work += result.work;
             result.pattern.into_iter().for_each(|changes| self.master.add(&mut self.relaxation, block, changes));
             result.bound
         };
-        results.into_iter().zip(blocks).map(keep).collect()
+        Some(results.into_iter().zip(blocks).map(keep).collect())
     }
 }

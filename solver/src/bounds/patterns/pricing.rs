@@ -9,13 +9,13 @@ use smallvec::SmallVec;
 use super::duals::Duals;
 use super::relaxation::Relaxation;
 use super::variable::Fixing;
-use crate::bounds::knapsack::{Goal, Knapsack};
+use crate::bounds::knapsack::{Fixed, Goal, Knapsack};
 use crate::dense::pattern::{Change, ReplicaDecision};
-use crate::parameters::branch_and_price::WORK_PER_OPTION;
+use crate::parameters::branch_and_price::{WHOLE_TOLERANCE, WORK_PER_OPTION};
 
 pub(super) struct PricingResult {
     /// No pattern of the block has a lower reduced cost.
-    pub(super) bound: f64,
+    pub(super) bound: Fixed,
     /// The best pattern found below the goal, if any.
     pub(super) pattern: Option<Vec<Change>>,
     pub(super) work: u64,
@@ -39,8 +39,8 @@ impl Pricer {
         fixings: &[Fixing],
         mut goal: Goal,
     ) -> PricingResult {
-        let (dense, own) = (relaxation.context.dense, &relaxation.blocks[block]);
-        let dimensions = dense.dimensions.iter().filter(|dimension| own.is_node && dimension.sign > 0.0).count();
+        let own = &relaxation.blocks[block];
+        let dimensions = if own.is_node { relaxation.upper_dimensions() } else { 0 };
         self.knapsack.reset(&relaxation.limits.of(own.node).as_flattened()[..dimensions]);
         self.changes.clear();
         self.is_whole = true;
@@ -67,14 +67,12 @@ impl Pricer {
         if own.is_node {
             self.add_arrivals(relaxation, duals, block, fixings);
         }
-        let gcd = relaxation.context.gcd(relaxation.objective);
-        let is_whole = self.is_whole && (goal.below.is_infinite() || goal.below % gcd == 0.0);
-        if is_whole {
-            goal.tolerance = gcd * 0.999;
+        if self.is_whole && (goal.below.is_infinite() || goal.below % relaxation.gcd as f64 == 0.0) {
+            goal.tolerance = relaxation.gcd as f64 * WHOLE_TOLERANCE;
         }
         let answer = self.knapsack.solve(goal);
         PricingResult {
-            bound: if is_whole { (answer.bound / gcd).ceil() * gcd } else { answer.bound },
+            bound: if self.is_whole { answer.bound.round_up(relaxation.gcd) } else { answer.bound },
             pattern: answer
                 .selection
                 .map(|options| options.into_iter().filter_map(|option| self.changes[option]).collect()),
@@ -105,19 +103,19 @@ impl Pricer {
                     zone: None,
                 };
                 let value = duals.reduced_cost(relaxation, &change);
-                if value < 0.0 && fixings.iter().all(|fixing| fixing.admits(&change)) {
+                if value < Fixed::ZERO && fixings.iter().all(|fixing| fixing.admits(&change)) {
                     self.add(relaxation, Some(change), value, class.load);
                 }
             }
             if self.changes.len() > before {
-                self.add(relaxation, None, 0.0, relaxation.context.dense.no_load);
+                self.add(relaxation, None, Fixed::ZERO, relaxation.context.dense.no_load);
                 self.knapsack.close_group();
             }
         }
     }
 
-    fn add(&mut self, relaxation: &Relaxation, change: Option<Change>, value: f64, load: LoadId) {
-        self.is_whole = self.is_whole && (value == 0.0 || value % relaxation.context.gcd(relaxation.objective) == 0.0);
+    fn add(&mut self, relaxation: &Relaxation, change: Option<Change>, value: Fixed, load: LoadId) {
+        self.is_whole = self.is_whole && value.is_multiple_of(relaxation.gcd);
         self.knapsack.add_option(value, relaxation.context.dense.load(load).as_flattened());
         self.changes.push(change);
     }

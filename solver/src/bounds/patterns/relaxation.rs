@@ -8,7 +8,7 @@
 //! rows about roles, drops and moves, when a pattern first changes it. It becomes *routed*, and gets its rows about
 //! arrivals and domains, once rounding has found it hard to place. Until then a replica that leaves needs no node.
 
-use quorate_models::{DomainId, LoadId, NodeId, Objective, PartitionId, Replica, Target, Values};
+use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Replica, Target, Values};
 use smallvec::SmallVec;
 
 use crate::context::Context;
@@ -36,8 +36,8 @@ pub(super) enum Measure {
     },
     /// The moves of all partitions of an application group.
     GroupMoves(quorate_models::GroupId),
-    /// The load in a zone, in one dimension. This row belongs to no partition.
-    Load(u8, usize),
+    /// The load in a zone, in one metric. This row belongs to no partition.
+    Load(u8, MetricId),
 }
 
 /// `sign` times the measure is at most its value today plus `room`.
@@ -45,8 +45,17 @@ pub(super) struct Row {
     /// The partitions whose changes it counts.
     pub(super) partitions: SmallVec<[PartitionId; 2]>,
     pub(super) measure: Measure,
-    pub(super) sign: f64,
-    pub(super) room: f64,
+    pub(super) sign: i8,
+    pub(super) room: i64,
+    /// The master divides the row by this: 1 for a count of replicas, and a typical load for a zone's load.
+    pub(super) unit: f64,
+}
+
+impl Row {
+    /// The room in the master's units.
+    pub(super) fn scaled_room(&self) -> f64 {
+        self.room as f64 / self.unit
+    }
 }
 
 /// A subproblem of the decomposition: one node, with the running replicas that may stay there.
@@ -70,6 +79,8 @@ pub(super) struct LinkingRows {
 pub(super) struct Relaxation<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) objective: Objective,
+    /// Every value of the objective is a multiple of this.
+    pub(super) gcd: u64,
     /// Whether each partition has exactly the most replicas that the domain rules allow it.
     pub(super) has_fixed_counts: bool,
     /// Whether each very high partition makes exactly its fewest moves.
@@ -79,8 +90,8 @@ pub(super) struct Relaxation<'a> {
     pub(super) rows: Vec<Row>,
     pub(super) linking: Vec<LinkingRows>,
     /// What the partitions that are not routed must pay to cross between clusters. Routed ones pay on arrival.
-    pub(super) crossing_cost: f64,
-    /// The first of the zones' rows, once there are any. There is one for each zone and lane.
+    pub(super) crossing_cost: u64,
+    /// The first of the zones' rows, once there are any. There is one for each zone and limited metric.
     pub(super) zone_rows: Option<usize>,
     pub(super) domain_limits: DomainLimitCache,
 }
@@ -98,13 +109,14 @@ impl<'a> Relaxation<'a> {
         let mut relaxation = Self {
             context,
             objective,
+            gcd: context.gcd(objective) as u64,
             has_fixed_counts,
             has_fixed_very_high: has_fixed_counts && ceilings[Objective::VeryHighMoves] == fewest_very_high,
             limits: Limits::implied(dense, ceilings),
             blocks: problem.node_ids().map(|node| Block { node, is_node: true, residents: Vec::new() }).collect(),
             rows: Vec::new(),
             linking: vec![LinkingRows::default(); problem.partitions.len()],
-            crossing_cost: 0.0,
+            crossing_cost: 0,
             zone_rows: None,
             domain_limits: DomainLimitCache::default(),
         };
@@ -139,10 +151,10 @@ impl<'a> Relaxation<'a> {
     }
 
     /// What partition `id` must pay, in any layout, for replicas that change clusters.
-    pub(super) fn least_crossing_cost(&self, id: PartitionId) -> f64 {
+    pub(super) fn least_crossing_cost(&self, id: PartitionId) -> u64 {
         let applies = self.has_fixed_counts && self.objective == Objective::MoveCost;
         let crossings = if applies { self.context.presolve.partition_bounds[id].crossings } else { 0 };
-        f64::from(crossings) * self.context.dense.problem.cluster_move_cost.0 as f64
+        u64::from(crossings) * self.context.dense.problem.cluster_move_cost.0
     }
 
     /// Takes the load of the new instances of `id`, which must be on every node, off the limits.
@@ -155,6 +167,11 @@ impl<'a> Relaxation<'a> {
                 self.limits.lower(node, dimension, self.limits.of(node).as_flattened()[dimension] - amount.max(0.0));
             }
         }
+    }
+
+    /// How many of the dense problem's dimensions, which come first, limit a load from above.
+    pub(super) fn upper_dimensions(&self) -> usize {
+        self.context.dense.dimensions.partition_point(|dimension| dimension.sign > 0.0)
     }
 
     /// A running replica's decision if nothing changes.
@@ -183,14 +200,14 @@ impl<'a> Relaxation<'a> {
     }
 
     /// What `change` adds to the objective.
-    pub(super) fn cost(&self, change: &Change) -> f64 {
+    pub(super) fn cost(&self, change: &Change) -> u64 {
         let (problem, partition) =
             (self.context.dense.problem, &self.context.dense.problem.partitions[change.partition]);
         let moves = matches!(change.decision, ReplicaDecision::Leave { .. });
         if self.objective == Objective::VeryHighMoves {
-            return f64::from(moves && partition.very_high);
+            return u64::from(moves && partition.very_high);
         }
-        let cost = match change.decision {
+        match change.decision {
             ReplicaDecision::Arrive(class)
                 if class.cluster.is_some_and(|cluster| cluster != problem.nodes[change.node].cluster) =>
             {
@@ -201,8 +218,7 @@ impl<'a> Relaxation<'a> {
                 u64::from(moves) * partition.move_cost.0
                     + u64::from(change.origin == partition.primary && !decision.leads()) * problem.swap_cost.0
             }
-        };
-        cost as f64
+        }
     }
 
     /// The load that `change` leaves on its node.
@@ -236,5 +252,5 @@ impl<'a> Relaxation<'a> {
 }
 
 /// The two signs of a [`Row`].
-pub(super) const AT_MOST: f64 = 1.0;
-pub(super) const AT_LEAST: f64 = -1.0;
+pub(super) const AT_MOST: i8 = 1;
+pub(super) const AT_LEAST: i8 = -1;

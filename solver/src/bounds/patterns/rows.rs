@@ -1,7 +1,6 @@
-//! The linking rows: their coefficients, and which rows a partition or a zone gets.
+//! The partitions' linking rows: their coefficients, and which of them a partition gets.
 
-use quorate_models::{DomainId, DomainTree, LoadId, NodeId, PartitionId, RoleLoads, Target};
-use smallvec::SmallVec;
+use quorate_models::{DomainId, DomainTree, NodeId, PartitionId, RoleLoads, Target};
 
 use super::relaxation::{AT_LEAST, AT_MOST, Measure, Relaxation, Row};
 use crate::dense::pattern::{Change, ReplicaDecision};
@@ -9,33 +8,21 @@ use crate::parameters::branch_and_price::MOST_WITH_ROWS;
 
 impl Relaxation<'_> {
     /// What `change` adds to the left side of `row`, which is one of its partition's.
-    pub(super) fn coefficient(&self, row: &Row, change: &Change) -> f64 {
+    pub(super) fn coefficient(&self, row: &Row, change: &Change) -> i8 {
         let today = change.origin.map_or(0, |origin| {
             self.measure(row.measure, &Change { decision: self.today(change.partition, origin), ..*change })
         });
-        row.sign * f64::from(self.measure(row.measure, change) - today)
+        row.sign * (self.measure(row.measure, change) - today)
     }
 
     /// The coefficients of a pattern with these `changes`, for the master. Each comes with its row, which may repeat.
     pub(super) fn coefficients(&self, changes: &[Change]) -> Vec<(u32, f32)> {
         let mut coefficients = Vec::new();
         for change in changes {
-            let coefficient = |&row: &u32| (row, self.coefficient(&self.rows[row as usize], change) as f32);
+            let coefficient = |&row: &u32| (row, self.coefficient(&self.rows[row as usize], change).into());
             coefficients.extend(self.linking[change.partition].rows.iter().map(coefficient));
         }
-        if let Some(first) = self.zone_rows {
-            let (dense, units) = (self.context.dense, self.context.dense.units.as_flattened());
-            let mut sums = vec![0.0; self.context.zones.count * units.len()];
-            for (zone, load, sign) in changes.iter().flat_map(|change| self.zone_loads(change)) {
-                sums[usize::from(zone) * units.len()..]
-                    .iter_mut()
-                    .zip(dense.load(load).as_flattened())
-                    .for_each(|(sum, amount)| *sum += sign * amount);
-            }
-            coefficients.extend(
-                (first as u32..).zip(sums.iter().zip(units.iter().cycle()).map(|(sum, unit)| (sum / unit) as f32)),
-            );
-        }
+        coefficients.extend(self.zone_coefficients(changes));
         coefficients.retain(|&(_, coefficient)| coefficient != 0.0);
         coefficients
     }
@@ -70,24 +57,25 @@ impl Relaxation<'_> {
         }
     }
 
-    fn add_row(&mut self, partition: PartitionId, measure: Measure, sign: f64, limit: u32) {
+    fn add_row(&mut self, partition: PartitionId, measure: Measure, sign: i8, limit: u32) {
         self.add_shared_row(&[partition], measure, sign, limit);
     }
 
     /// Adds the row `sign · measure ≤ sign · limit`, with the measure summed over `partitions`.
-    pub(super) fn add_shared_row(&mut self, partitions: &[PartitionId], measure: Measure, sign: f64, limit: u32) {
-        let mut today = 0.0;
+    pub(super) fn add_shared_row(&mut self, partitions: &[PartitionId], measure: Measure, sign: i8, limit: u32) {
+        let mut today = 0;
         for &partition in partitions {
             for (origin, running) in (0..).zip(&self.context.dense.problem.partitions[partition].running) {
                 let decision = self.today(partition, origin);
-                today += f64::from(self.measure(
+                today += i64::from(self.measure(
                     measure,
                     &Change { partition, node: running.node, origin: Some(origin), decision, zone: None },
                 ));
             }
             self.linking[partition].rows.push(self.rows.len() as u32);
         }
-        self.rows.push(Row { partitions: partitions.into(), measure, sign, room: sign * (f64::from(limit) - today) });
+        let room = i64::from(sign) * (i64::from(limit) - today);
+        self.rows.push(Row { partitions: partitions.into(), measure, sign, room, unit: 1.0 });
     }
 
     /// Gives a partition the rows about its roles, drops and moves, unless it has them.
@@ -183,55 +171,5 @@ impl Relaxation<'_> {
                 }
             }
         }
-    }
-
-    /// Limits the load in each zone to the sum of its nodes' limits. Returns whether it added rows.
-    pub(super) fn add_zone_rows(&mut self) -> bool {
-        let (dense, zones) = (self.context.dense, &self.context.zones);
-        if zones.count < 2 || self.zone_rows.is_some() {
-            return false;
-        }
-        let lanes = 4 * dense.width;
-        let mut rooms = vec![0.0; zones.count * lanes];
-        let mut add = |node: NodeId, amounts: &[f64], sign: f64| {
-            rooms[usize::from(zones.of(node)) * lanes..]
-                .iter_mut()
-                .zip(amounts)
-                .for_each(|(room, amount)| *room += sign * amount);
-        };
-        dense.problem.node_ids().for_each(|node| add(node, self.limits.of(node).as_flattened(), 1.0));
-        for partition in &dense.problem.partitions {
-            partition
-                .today()
-                .iter()
-                .for_each(|&replica| add(replica.node, dense.load(partition.load_of(replica)).as_flattened(), -1.0));
-        }
-        self.zone_rows = Some(self.rows.len());
-        for (index, room) in rooms.into_iter().enumerate() {
-            let measure = Measure::Load((index / lanes) as u8, index % lanes);
-            self.rows.push(Row {
-                partitions: SmallVec::new(),
-                measure,
-                sign: AT_MOST,
-                room: room / dense.units.as_flattened()[index % lanes],
-            });
-        }
-        true
-    }
-
-    /// The zones that `change` loads or relieves, each with the load and its sign.
-    pub(super) fn zone_loads(&self, change: &Change) -> impl Iterator<Item = (u8, LoadId, f64)> + use<> {
-        let (partition, here) =
-            (&self.context.dense.problem.partitions[change.partition], self.context.zones.of(change.node));
-        let loads = partition.loads(change.origin);
-        let before = change.origin.map(|_| (here, loads.of(change.origin == partition.primary), -1.0));
-        let after = match change.decision {
-            ReplicaDecision::Leave { primary } => change
-                .zone
-                .filter(|_| !self.linking[change.partition].is_routed)
-                .map(|zone| (zone, loads.of(primary), 1.0)),
-            _ => Some((here, self.load(change), 1.0)),
-        };
-        before.into_iter().chain(after)
     }
 }

@@ -13,6 +13,7 @@ use super::generation::ColumnGeneration;
 use super::pseudo_costs::{PseudoCosts, Split};
 use super::relaxation::Relaxation;
 use super::rounding::Rounder;
+use crate::bounds::knapsack::Fixed;
 use crate::context::Context;
 use crate::parameters::branch_and_price::{
     BRANCH_PRECISION, BRANCH_ROUNDS, CERTIFICATE_BYTES, CONVERGED_VIOLATION, EXTRA_ROUNDS, FRONTIER_BYTES,
@@ -33,11 +34,11 @@ pub(crate) struct Tree<'a> {
     ended: Vec<Branch>,
     ended_bytes: usize,
     /// The least bound of any branch that was closed or given up.
-    least_ended: f64,
+    least_ended: Fixed,
     /// No layout within the ceilings costs more.
-    most_cost: f64,
+    most_cost: u64,
     /// The value of the best known layout within the ceilings. While none is known, it is above `most_cost`.
-    cutoff: f64,
+    cutoff: u64,
     /// How many times the search has gone back to the open branches.
     plunges: u32,
 }
@@ -49,7 +50,7 @@ impl<'a> Tree<'a> {
             partition.running.len() as u64 * (partition.move_cost.0 + problem.cluster_move_cost.0).max(1)
                 + problem.swap_cost.0
         };
-        let most_cost = problem.partitions.iter().map(most_cost).sum::<u64>().min(ceilings[objective]) as f64;
+        let most_cost = problem.partitions.iter().map(most_cost).sum::<u64>().min(ceilings[objective]);
         Self {
             context,
             ceilings: *ceilings,
@@ -60,9 +61,9 @@ impl<'a> Tree<'a> {
             open: BinaryHeap::new(),
             ended: Vec::new(),
             ended_bytes: 0,
-            least_ended: f64::INFINITY,
+            least_ended: Fixed::INFINITY,
             most_cost,
-            cutoff: most_cost + 1.0,
+            cutoff: most_cost + 1,
             plunges: 0,
         }
     }
@@ -88,15 +89,15 @@ impl<'a> Tree<'a> {
     pub(crate) fn step(&mut self) {
         let Some(mut branch) = self.current.take() else { return };
         self.update_cutoff();
-        let cutoff = self.cutoff;
-        let found = self.generation.round((cutoff - branch.dual.value).min(WIDEST_PRICING_GAP * branch.dual.value));
+        let (bound, cutoff) = (branch.dual.value.to_f64(), self.cutoff as f64);
+        let found = self.generation.round((cutoff - bound).min(WIDEST_PRICING_GAP * bound));
         #[cfg(debug_assertions)]
         audit::audit_rows(&self.generation.relaxation, &self.ceilings);
         if let Some(found) = found.filter(|found| found.value > branch.dual.value) {
             branch.dual = found;
         }
-        if self.round_up(branch.dual.value) >= cutoff {
-            let bound = self.round_up(branch.dual.value) as u64;
+        let bound = self.round_up(branch.dual.value);
+        if bound >= self.cutoff {
             audit::audit_branch(&self.generation.relaxation, &self.ceilings, &branch.fixings, bound);
             branch.split.into_iter().for_each(|split| self.pseudo_costs.learn(split, cutoff));
             self.end(&branch);
@@ -111,15 +112,16 @@ impl<'a> Tree<'a> {
 
     /// Decides whether `branch`, which its bound does not close, gets another round, more rows, or a split.
     fn examine(&mut self, mut branch: Branch, cutoff: f64) {
-        let (bound, rounds, is_root) = (branch.dual.value, self.generation.rounds, branch.fixings.is_empty());
+        let (bound, rounds, is_root) = (branch.dual.value.to_f64(), self.generation.rounds, branch.fixings.is_empty());
         let (estimate, violation) = self.generation.master.value_and_violation();
-        let estimate = estimate + self.generation.relaxation.crossing_cost;
+        let estimate = estimate + self.generation.relaxation.crossing_cost as f64;
         let (precision, most_rounds) =
             if is_root { (ROOT_PRECISION, ROOT_ROUNDS) } else { (BRANCH_PRECISION, BRANCH_ROUNDS) };
         let gap = (cutoff - bound).min(WIDEST_CONVERGENCE_GAP * bound + 1.0);
         let is_converged = estimate - bound <= precision * gap && violation < CONVERGED_VIOLATION;
+        let gcd = self.generation.relaxation.gcd as f64;
         // If the master's value would close the branch, more rounds are likely to close it without a split.
-        let is_solved = (is_converged && self.round_up(estimate) < cutoff) || rounds > most_rounds;
+        let is_solved = (is_converged && (estimate / gcd).ceil() * gcd < cutoff) || rounds > most_rounds;
         let mut split = None;
         if is_solved {
             let value = ((estimate + bound) / 2.0).min(cutoff);
@@ -146,7 +148,7 @@ impl<'a> Tree<'a> {
 
     /// Each open branch holds a price and an estimate for each row.
     fn frontier_bytes(&self) -> usize {
-        self.open.len() * self.generation.relaxation.rows.len() * (size_of::<f64>() + size_of::<f32>())
+        self.open.len() * self.generation.relaxation.rows.len() * (size_of::<i64>() + size_of::<f32>())
     }
 
     /// Splits `branch`, and plunges into the child that `split` names unless the bound has risen too far.
@@ -154,9 +156,10 @@ impl<'a> Tree<'a> {
         self.keep_for_certificate(branch);
         let estimates = self.generation.master.estimates().into();
         self.open.push(branch.child(split.opposite(), &estimates));
-        let (child, least) = (branch.child(split, &estimates), self.open.peek().map_or(0.0, |open| open.dual.value));
+        let child = branch.child(split, &estimates);
+        let least = self.open.peek().map_or(0.0, |open| open.dual.value.to_f64());
         let is_diving = self.plunges.is_multiple_of(PLUNGES_PER_DIVE);
-        if is_diving || branch.dual.value <= least + PLUNGE_MARGIN * (self.cutoff - least) {
+        if is_diving || branch.dual.value.to_f64() <= least + PLUNGE_MARGIN * (self.cutoff as f64 - least) {
             self.generation.enter(&child.fixings, None);
             self.current = Some(child);
         } else {
@@ -182,8 +185,7 @@ impl<'a> Tree<'a> {
 
     fn enter_best_branch(&mut self) {
         self.plunges += 1;
-        let cutoff = self.cutoff;
-        if let Some(branch) = self.open.peek().filter(|branch| self.round_up(branch.dual.value) < cutoff) {
+        if let Some(branch) = self.open.peek().filter(|branch| self.round_up(branch.dual.value) < self.cutoff) {
             self.generation.enter(&branch.fixings, branch.estimates.as_deref());
             self.current = self.open.pop();
         }
@@ -193,28 +195,22 @@ impl<'a> Tree<'a> {
     /// earlier objective costs more, since branches were closed against it.
     fn update_cutoff(&mut self) {
         if let Some(best) = self.context.shared.best_within(&self.ceilings) {
-            self.cutoff = self.cutoff.min(best.report.values[self.objective()] as f64);
+            self.cutoff = self.cutoff.min(best.report.values[self.objective()]);
         }
     }
 
     /// The least value that a layout with this bound can have.
-    fn round_up(&self, bound: f64) -> f64 {
-        let gcd = self.context.gcd(self.objective());
-        (bound / gcd).ceil() * gcd
+    fn round_up(&self, bound: Fixed) -> u64 {
+        bound.round_up(self.generation.relaxation.gcd).to_u64()
     }
 
     fn post_bound(&self) {
-        let least = self
-            .current
-            .iter()
-            .chain(self.open.peek())
-            .map(|branch| branch.dual.value)
-            .fold(self.least_ended, f64::min);
-        let least = self.round_up(least);
-        let bound = if least > self.most_cost { SharedState::IMPOSSIBLE } else { least as u64 };
+        let open = self.current.iter().chain(self.open.peek()).map(|branch| branch.dual.value);
+        let least = self.round_up(open.fold(self.least_ended, Fixed::min));
+        let bound = if least > self.most_cost { SharedState::IMPOSSIBLE } else { least };
         // The layout that gave the cutoff may have left the shared state, which then could not tell.
         if self.cutoff <= self.most_cost && least > self.cutoff {
-            return self.context.shared.fail(false_bound(self.objective(), bound, self.cutoff as u64));
+            return self.context.shared.fail(false_bound(self.objective(), bound, self.cutoff));
         }
         self.context.post(self.objective(), &self.ceilings, bound);
     }
@@ -238,7 +234,7 @@ mod tests {
             let context = Context::new(&shared, &dense).unwrap();
             let mut tree = Tree::new(&context, Objective::MoveCost, &shared.stage().unwrap().ceilings);
             tree.open.extend(has_honest_branch.then(Branch::default));
-            tree.current.as_mut().unwrap().dual.value = 410.0;
+            tree.current.as_mut().unwrap().dual.value = Fixed::whole(410);
             tree.step();
             drop(tree);
             drop(context);

@@ -52,7 +52,7 @@ impl Master {
     fn add_new_rows(&mut self, relaxation: &Relaxation) {
         for row in &relaxation.rows[self.multipliers.len()..] {
             let penalty = self.mean_prices.least_penalty(relaxation, row.measure);
-            self.multipliers.push(Multiplier::new(penalty, row.room));
+            self.multipliers.push(Multiplier::new(penalty, row.scaled_room()));
         }
         self.scratch.resize(self.multipliers.len(), 0.0);
     }
@@ -60,7 +60,7 @@ impl Master {
     pub(super) fn add(&mut self, relaxation: &mut Relaxation, block: usize, changes: Vec<Change>) {
         changes.iter().for_each(|change| relaxation.activate(change.partition));
         self.add_new_rows(relaxation);
-        let cost = changes.iter().map(|change| relaxation.cost(change)).sum();
+        let cost = changes.iter().map(|change| relaxation.cost(change)).sum::<u64>() as f64;
         let pattern = Pattern { coefficients: relaxation.coefficients(&changes), changes, weight: 0.0, cost, idle: 0 };
         self.pools[block].push(pattern);
         if self.pools[block].len() == 1 {
@@ -115,7 +115,7 @@ impl Master {
     /// Works out each row's trial price from scratch.
     fn recompute_trials(&mut self, relaxation: &Relaxation) {
         for (multiplier, row) in self.multipliers.iter_mut().zip(&relaxation.rows) {
-            multiplier.trial = multiplier.estimate - multiplier.penalty * row.room;
+            multiplier.trial = multiplier.estimate - multiplier.penalty * row.scaled_room();
         }
         for pattern in self.pools.iter().flatten().filter(|pattern| pattern.weight > 0.0) {
             add_weight(&mut self.multipliers, &pattern.coefficients, pattern.weight);

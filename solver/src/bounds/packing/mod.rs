@@ -1,42 +1,45 @@
 //! The `nodes` objective as vector packing, for clusters whose nodes hold only a few replicas each.
 //!
 //! Give each replica a price. No node holds a higher sum of prices than its best knapsack, so the nodes in use must be
-//! enough for their knapsacks to add up to the prices of all replicas (Farley's bound). That holds for any prices.
+//! enough for their knapsacks to add up to the prices of all replicas (Farley's bound). That holds for any prices,
+//! and is evaluated in whole numbers.
 //! Column generation on the Gilmore-Gomory program suggests good ones, and diving on its columns gives layouts.
 //! Domain rules are left out, which only relaxes the bound.
 
+mod items;
+mod layout;
+
+use std::cmp::Reverse;
+use std::iter::repeat_n;
+
 use highs::{Col, ColProblem, HighsModelStatus, Model, Row, Sense};
-use quorate_models::{Layout, LoadId, NodeId, Objective, PartitionId, Placement, Replica, Spread, Values};
+use quorate_models::{Layout, NodeId, Objective, PartitionId, Spread, Values};
 use rustc_hash::FxHashMap;
 
-use super::knapsack::{Goal, Knapsack};
-use crate::bounds::covering::fewest_to_cover;
+use items::Item;
+
+use super::knapsack::{Fixed, Goal, Knapsack};
 use crate::context::Context;
 use crate::dense::limits::Limits;
+use crate::parameters::knapsack::COST_BITS;
 use crate::parameters::packing::{
     ADDING_EFFORT, CUTOFF_TOLERANCE, DIVE_NOISE, INTEGRALITY_TOLERANCE, LEAST_GAIN, MOST_NODE_CLASSES, MOST_PER_NODE,
     MOST_REPLICAS, PRICING_TOLERANCE, PROVING_EFFORT, WORK_PER_ITERATION_AND_ROW, WORK_PER_SOLVE,
 };
 
-/// Replicas of one partition with one role and load.
-struct Item {
-    partition: PartitionId,
-    load: LoadId,
-    primary: bool,
-    count: u32,
-    row: Row,
-}
-
 /// Nodes with the same limits and pools, which are interchangeable once domain rules are left out.
 struct NodeClass {
     nodes: Vec<NodeId>,
+    /// It limits the columns of this class to the number of its nodes.
     row: Row,
 }
 
+/// One packing of a node of some class.
 struct Column {
     class: usize,
     items: Vec<usize>,
     column: Col,
+    /// The least amount of it that the current dive allows.
     fixed: u32,
 }
 
@@ -44,11 +47,12 @@ pub(crate) struct Packer<'a> {
     context: &'a Context<'a>,
     pub(crate) ceilings: Values,
     limits: Limits,
-    /// Sorted by partition.
     items: Vec<Item>,
+    /// The row of each item, which asks for all its replicas.
+    item_rows: Vec<Row>,
     classes: Vec<NodeClass>,
     columns: Vec<Column>,
-    /// `None` after HiGHS has failed.
+    /// The restricted master. It is `None` after HiGHS has failed.
     program: Option<Model>,
     dives: u32,
     rng: fastrand::Rng,
@@ -67,12 +71,8 @@ impl<'a> Packer<'a> {
         }
         let limits = Limits::implied(dense, ceilings);
         let mut program = ColProblem::default();
-        let mut items = Vec::new();
-        for partition in problem.partition_ids() {
-            for ((load, primary), count) in loads(context, partition) {
-                items.push(Item { partition, load, primary, count, row: program.add_row(f64::from(count)..) });
-            }
-        }
+        let items = items::items(context);
+        let item_rows: Vec<Row> = items.iter().map(|item| program.add_row(f64::from(item.count)..)).collect();
         let mut alike: FxHashMap<_, Vec<NodeId>> = FxHashMap::default();
         for node in problem.node_ids() {
             let pools: Vec<bool> =
@@ -82,8 +82,8 @@ impl<'a> Packer<'a> {
         }
         let classes: Vec<NodeClass> =
             alike.into_values().map(|nodes| NodeClass { row: program.add_row(..=nodes.len() as f64), nodes }).collect();
-        // These keep the program feasible until real packings do.
-        items.iter().for_each(|item| program.add_column(problem.nodes.len() as f64, 0.0.., [(item.row, 1.0)]));
+        // Artificial columns keep the program feasible until real packings do.
+        item_rows.iter().for_each(|&row| program.add_column(problem.nodes.len() as f64, 0.0.., [(row, 1.0)]));
         let mut program = program.try_optimise(Sense::Minimise).ok().filter(|_| classes.len() <= MOST_NODE_CLASSES)?;
         program.set_option("threads", 1);
         program.set_option("presolve", "off");
@@ -93,6 +93,7 @@ impl<'a> Packer<'a> {
             ceilings: *ceilings,
             limits,
             items,
+            item_rows,
             classes,
             columns: Vec::new(),
             program: Some(program),
@@ -156,13 +157,16 @@ impl<'a> Packer<'a> {
                 return None;
             }
             let (prices, class_duals) = solution.dual_rows().split_at(self.items.len());
-            let prices: Vec<f64> = prices.iter().map(|price| price.max(0.0)).collect();
+            let prices: Vec<Fixed> = prices.iter().map(|&price| round_price(price)).collect();
             let known = self.columns.len();
-            let most: Vec<f64> =
-                (0..self.classes.len()).map(|class| self.price(class, &prices, 1.0 - class_duals[class])).collect();
-            let need = self.items.iter().zip(&prices).map(|(item, price)| f64::from(item.count) * price).sum();
-            let bound = fewest_to_cover(most.into_iter().zip(self.classes.iter().map(|class| class.nodes.len())), need);
-            self.context.post(Objective::Nodes, &self.ceilings, bound);
+            let mut capacities = Vec::new();
+            for (class, dual) in class_duals.iter().enumerate() {
+                let most = self.price(class, &prices, 1.0 - dual);
+                capacities.push((most, self.classes[class].nodes.len()));
+            }
+            let need =
+                self.items.iter().zip(&prices).map(|(item, price)| Fixed(i128::from(item.count) * price.0)).sum();
+            self.context.post(Objective::Nodes, &self.ceilings, fewest_nodes(capacities, need));
             if self.columns.len() == known {
                 return Some((value, solution.columns()[self.items.len()..].to_vec()));
             }
@@ -171,13 +175,14 @@ impl<'a> Packer<'a> {
     }
 
     /// Adds disjoint packings of a class whose prices add up to more than `cost`. Returns a bound on that sum.
-    fn price(&mut self, class: usize, prices: &[f64], cost: f64) -> f64 {
+    fn price(&mut self, class: usize, prices: &[Fixed], cost: f64) -> Fixed {
         let (dense, node) = (self.context.dense, self.classes[class].nodes[0]);
         let is_usable = |item: &Item| {
             dense.problem.may_stay(item.partition, node) || dense.problem.pool_of(item.partition).arrive[node.index()]
         };
-        let mut wanted: Vec<usize> =
-            (0..self.items.len()).filter(|&index| prices[index] > 0.0 && is_usable(&self.items[index])).collect();
+        let mut wanted: Vec<usize> = (0..self.items.len())
+            .filter(|&index| prices[index] > Fixed::ZERO && is_usable(&self.items[index]))
+            .collect();
         let (mut knapsack, mut most) = (Knapsack::default(), None);
         loop {
             let mut options = Vec::new();
@@ -188,8 +193,8 @@ impl<'a> Packer<'a> {
             for siblings in wanted.chunk_by(|&a, &b| self.items[a].partition == self.items[b].partition) {
                 for option in siblings.iter().copied().map(Some).chain([None]) {
                     let (price, load) =
-                        option.map_or((0.0, dense.no_load), |index| (prices[index], self.items[index].load));
-                    knapsack.add_option(-price, dense.load(load).as_flattened());
+                        option.map_or((Fixed::ZERO, dense.no_load), |index| (prices[index], self.items[index].load));
+                    knapsack.add_option(Fixed::ZERO - price, dense.load(load).as_flattened());
                     options.push(option);
                 }
                 knapsack.close_group();
@@ -197,85 +202,52 @@ impl<'a> Packer<'a> {
             let effort = if most.is_none() { PROVING_EFFORT } else { ADDING_EFFORT };
             let answer = knapsack.solve(Goal { below: -cost - LEAST_GAIN, tolerance: PRICING_TOLERANCE, effort });
             self.work += answer.work;
-            let most = *most.get_or_insert(-answer.bound);
+            let most = *most.get_or_insert(Fixed::ZERO - answer.bound.min(Fixed::ZERO));
             let (Some(selection), Some(program)) = (answer.selection, self.program.as_mut()) else { return most };
             let items: Vec<usize> = selection.into_iter().filter_map(|option| options[option]).collect();
-            let rows = items.iter().map(|&index| self.items[index].row).chain([self.classes[class].row]);
+            let rows = items.iter().map(|&index| self.item_rows[index]).chain([self.classes[class].row]);
             let column = program.add_col(1.0, 0.0.., rows.map(|row| (row, 1.0)));
             wanted.retain(|index| !items.contains(index));
             self.columns.push(Column { class, items, column, fixed: 0 });
         }
     }
 
-    /// The layout with these whole `amounts` of the packings, if they hold every replica.
+    /// The layout with these whole `amounts` of the columns, if they hold every replica.
     fn layout(&self, amounts: &[f64]) -> Option<Layout> {
-        let problem = self.context.dense.problem;
-        let mut placements = vec![Placement::new(); problem.partitions.len()];
-        let mut missing: Vec<u32> = self.items.iter().map(|item| item.count).collect();
         let mut free: Vec<_> = self.classes.iter().map(|class| class.nodes.iter()).collect();
-        for column in self
-            .columns
-            .iter()
-            .zip(amounts)
-            .flat_map(|(column, amount)| std::iter::repeat_n(column, amount.round() as usize))
-        {
-            let &node = free[column.class].next()?;
-            for &index in column
-                .items
-                .iter()
-                .filter(|&&index| missing[index].checked_sub(1).map(|left| missing[index] = left).is_some())
-            {
-                placements[self.items[index].partition].push(Replica {
-                    node,
-                    origin: None,
-                    primary: self.items[index].primary,
-                });
-            }
-        }
-        for (partition, replicas) in problem.partitions.iter().zip(&mut placements) {
-            let home = |replica: &Replica| partition.running.iter().position(|running| running.node == replica.node);
-            replicas.iter_mut().for_each(|replica| replica.origin = home(replica).map(|origin| origin as u32));
-            let movers: Vec<u32> = (0..partition.running.len() as u32)
-                .filter(|&origin| replicas.iter().all(|replica| replica.origin != Some(origin)))
-                .collect();
-            replicas.sort_by_key(|replica| !replica.primary);
-            replicas
-                .iter_mut()
-                .filter(|replica| replica.origin.is_none())
-                .zip(movers)
-                .for_each(|(replica, origin)| replica.origin = Some(origin));
-        }
-        missing.iter().all(|&left| left == 0).then_some(Layout { placements })
+        let used =
+            self.columns.iter().zip(amounts).flat_map(|(column, amount)| repeat_n(column, amount.round() as usize));
+        let packings: Option<Vec<_>> =
+            used.map(|column| Some((*free[column.class].next()?, &column.items[..]))).collect();
+        layout::assemble(self.context.dense.problem, &self.items, &packings?)
     }
 }
 
-/// The loads and roles that `partition` certainly places, with their numbers.
+/// Rounds a price down to the kernel's unit of cost, so that the kernel loses nothing more. It is below 2^40.
+fn round_price(price: f64) -> Fixed {
+    Fixed::new((price * f64::from(1 << COST_BITS)) as u64, COST_BITS)
+}
+
+/// The fewest nodes whose capacities add up to `need`, or all of them. Each capacity comes with its number of nodes.
 ///
-/// Where its replicas differ, who leads or survives is open. Then only a load that all reach in either role is certain.
-fn loads(context: &Context, id: PartitionId) -> Vec<((LoadId, bool), u32)> {
-    let (problem, count) = (context.dense.problem, context.presolve.partition_bounds[id].count);
-    let (partition, stateful) = (&problem.partitions[id], problem.service_of(id).stateful);
-    let all: Vec<_> = partition
-        .running
-        .iter()
-        .map(|running| running.loads)
-        .chain((count > partition.kept).then_some(partition.fresh))
-        .collect();
-    let Some(&first) = all.first().filter(|_| count > 0) else { return Vec::new() };
-    if all.iter().all(|&loads| loads == first) {
-        let roles =
-            [((first.primary, true), u32::from(stateful)), ((first.secondary, false), count - u32::from(stateful))];
-        return roles.into_iter().filter(|&(_, count)| count > 0).collect();
+/// With fewer than 2^24 replicas and 2^17 nodes, the sums are within 2^121 units of [`Fixed`].
+fn fewest_nodes(mut capacities: Vec<(Fixed, usize)>, need: Fixed) -> u64 {
+    capacities.sort_unstable_by_key(|&(capacity, _)| Reverse(capacity));
+    let each = capacities.into_iter().flat_map(|(capacity, nodes)| repeat_n(capacity, nodes));
+    let covered_before = each.scan(Fixed::ZERO, |sum, capacity| Some(std::mem::replace(sum, *sum + capacity)));
+    covered_before.take_while(|&covered| covered < need).count() as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_bit_of_a_need_takes_another_node() {
+        let (small, large) = (round_price(0.3), round_price(1e9));
+        let fewest = |need| fewest_nodes(vec![(small, 5), (large, 2)], need);
+        assert_eq!(fewest(Fixed::ZERO), 0);
+        assert_eq!(fewest(large + large + small), 3);
+        assert_eq!(fewest(large + large + small + Fixed(1)), 4);
     }
-    if !stateful && partition.running.len() == partition.kept as usize {
-        let mut loads: Vec<LoadId> = partition.running.iter().map(|running| running.loads.secondary).collect();
-        loads.resize(count as usize, partition.fresh.secondary);
-        loads.sort_unstable();
-        return loads.chunk_by(LoadId::eq).map(|run| ((run[0], false), run.len() as u32)).collect();
-    }
-    let candidates = || all.iter().flat_map(|loads| [loads.secondary, loads.primary]);
-    let is_least = |&load: &LoadId| {
-        candidates().all(|other| problem.load(load).iter().zip(problem.load(other)).all(|(own, other)| own <= other))
-    };
-    vec![((candidates().find(is_least).unwrap_or(context.dense.no_load), false), count)]
 }
