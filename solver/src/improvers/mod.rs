@@ -94,7 +94,7 @@ impl<'a> Searcher<'a> {
     fn submit(&mut self) -> bool {
         self.state.commit();
         self.state.work += 10 * self.state.slots.len() as u64;
-        self.held = self.context.shared.submit(self.state.layout());
+        self.held = self.context.shared.submit(self.state.layout(), crate::Technique::Tightening);
         self.published = (self.state.cost, self.state.work);
         self.held.is_some()
     }
@@ -119,7 +119,7 @@ impl<'a> Searcher<'a> {
 impl State<'_> {
     /// Sets limits within which any layout is as good as the one with `loads` on each objective that has a ceiling.
     fn freeze(&mut self, ceilings: &Values, loads: &NodeLoads) {
-        self.set_limits(&Limits::frozen(self.dense, ceilings, loads));
+        self.set_limits(&Limits::preserving(self.dense, ceilings, loads));
         for (node, &replicas) in loads.replicas.iter().enumerate() {
             self.open.set(node, replicas > 0 || ceilings[Objective::Nodes] == u64::MAX);
         }

@@ -19,6 +19,7 @@ use rustc_hash::FxHashMap;
 use items::Item;
 
 use super::knapsack::{Fixed, Goal, Knapsack};
+use crate::Technique;
 use crate::context::Context;
 use crate::dense::limits::Limits;
 use crate::parameters::knapsack::COST_BITS;
@@ -125,7 +126,9 @@ impl<'a> Packer<'a> {
                 amounts.iter().zip(&self.columns).map(|(amount, column)| amount - f64::from(column.fixed)).zip(0..);
             let open: Vec<(f64, usize)> = open.filter(|&(share, _)| share > INTEGRALITY_TOLERANCE).collect();
             if open.iter().all(|(share, _)| (share - share.round()).abs() < INTEGRALITY_TOLERANCE) {
-                self.layout(&amounts).into_iter().for_each(|layout| _ = self.context.shared.offer(layout));
+                self.layout(&amounts)
+                    .into_iter()
+                    .for_each(|layout| _ = self.context.shared.offer(layout, Technique::Packing));
                 break;
             }
             let fractional =
@@ -166,7 +169,7 @@ impl<'a> Packer<'a> {
             }
             let need =
                 self.items.iter().zip(&prices).map(|(item, price)| Fixed(i128::from(item.count) * price.0)).sum();
-            self.context.post(Objective::Nodes, &self.ceilings, fewest_nodes(capacities, need));
+            self.context.post(Technique::Packing, Objective::Nodes, &self.ceilings, fewest_nodes(capacities, need));
             if self.columns.len() == known {
                 return Some((value, solution.columns()[self.items.len()..].to_vec()));
             }

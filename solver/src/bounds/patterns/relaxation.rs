@@ -138,7 +138,7 @@ impl<'a> Relaxation<'a> {
                 }
             }
         }
-        for &id in &context.presolve.unsettled {
+        for &id in &context.presolve.must_change {
             relaxation.activate(id);
             relaxation.crossing_cost += relaxation.least_crossing_cost(id);
             if has_fixed_counts && problem.service_of(id).target == Target::EveryNode {

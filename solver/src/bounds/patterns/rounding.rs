@@ -58,7 +58,7 @@ impl<'a> Rounder<'a> {
         }
         // A whole solution that does not close its branch must break a rule that has no row yet.
         if is_leaf && *rounds > LEAF_ROUNDS {
-            hard_to_place.extend(suggestion.partitions().chain(context.presolve.unsettled.iter().copied()));
+            hard_to_place.extend(suggestion.partitions().chain(context.presolve.must_change.iter().copied()));
         }
         context.suggest(suggestion);
         let most = if is_leaf { usize::MAX } else { self.routes_left };

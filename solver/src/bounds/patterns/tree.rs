@@ -13,6 +13,7 @@ use super::generation::ColumnGeneration;
 use super::pseudo_costs::{PseudoCosts, Split};
 use super::relaxation::Relaxation;
 use super::rounding::Rounder;
+use crate::Technique;
 use crate::bounds::knapsack::Fixed;
 use crate::context::Context;
 use crate::parameters::branch_and_price::{
@@ -212,7 +213,7 @@ impl<'a> Tree<'a> {
         if self.cutoff <= self.most_cost && least > self.cutoff {
             return self.context.shared.fail(false_bound(self.objective(), bound, self.cutoff));
         }
-        self.context.post(self.objective(), &self.ceilings, bound);
+        self.context.post(Technique::BranchAndPrice, self.objective(), &self.ceilings, bound);
     }
 }
 
@@ -229,7 +230,7 @@ mod tests {
         let (problem, options) = (overloaded(), Options::default());
         for has_honest_branch in [false, true] {
             let shared = SharedState::new(&problem, &options);
-            shared.offer(moving(&problem, 1));
+            shared.offer(moving(&problem, 1), Technique::Given);
             let dense = DenseProblem::new(&problem, &shared.order);
             let context = Context::new(&shared, &dense).unwrap();
             let mut tree = Tree::new(&context, Objective::MoveCost, &shared.stage().unwrap().ceilings);
