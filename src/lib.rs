@@ -8,11 +8,15 @@
 //! println!("{}", plan.to_json(&problem));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! The features `capture` and `research` add the modules of those names, and `cli` the program. All are on by default.
 
+#[cfg(feature = "capture")]
 pub mod capture;
 mod certify;
 mod generate;
 pub mod operate;
+#[cfg(feature = "research")]
 pub mod research;
 mod solve;
 mod summary;
@@ -20,21 +24,19 @@ mod summary;
 pub use certify::{Certifier, solve_certified, verify, verify_until};
 pub use generate::{Family, generate};
 pub use quorate_explain::{
-    Admission, AdmitError, Fallback, MetricAdmission, Newcomers, NodeReason, Otherwise, Query, Why, admit,
-    check_objectives, cluster_notes, load_newcomers, to_plan, why,
+    Admission, AdmitError, Difference, Fallback, MetricAdmission, Newcomers, NodeReason, NodeStanding, Otherwise,
+    Query, Why, admit, check_objectives, cluster_notes, load_newcomers, to_plan, why,
 };
-pub use quorate_formats::cause::Cause;
+pub use quorate_formats::cause::{self, Cause};
 pub use quorate_formats::layout::Fit;
 pub use quorate_formats::load::{Loaded, load, load_sources, load_text};
 pub use quorate_formats::outage::describe_outage;
-pub use quorate_formats::overview::{describe_size, summarize_problem};
+pub use quorate_formats::overview::summarize_problem;
 pub use quorate_formats::plan::{layout_from_json, layout_to_json, read_plan};
-pub use quorate_formats::quorum::quorum_risks;
-pub use quorate_formats::text::format_gap;
 pub use quorate_formats::verdict::{Verdict, check, check_plan};
-pub use quorate_formats::{Diagnostic, FileKind, OutputFile, Plan, Source, printable};
+pub use quorate_formats::{Diagnostic, OutputFile, Plan, PlanStatus, Source};
 pub use quorate_models::{Cost, Description, Layout, Objective, Outage, Problem, Report, Rule, Violation, advance};
-pub use quorate_proof::{Certificate, Confirmation, Judgement, Verification};
+pub use quorate_proof::{ArgumentKind, Certificate, Confirmation, Judgement, Verification};
 pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Statistics, Status, Tally, Technique};
 pub use solve::{solve, solve_with};
 pub use summary::{summarize_plan, summarize_statistics, summarize_verdict};

@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use quorate_explain::{Fallback, solve_to_plan};
 use quorate_formats::Plan;
+use quorate_formats::pace::time_to_preview;
 use quorate_models::Problem;
-use quorate_operate::{preview, time_to_preview};
+use quorate_operate::preview;
 use quorate_solver::{Options, SolveError};
 
 /// Finds the best legal layout that the time allows, with a proved bound on each objective.

@@ -7,14 +7,19 @@ pub mod json;
 mod kind;
 pub mod layout;
 pub mod load;
+mod named;
+#[doc(hidden)]
 pub mod outage;
 mod output;
 pub mod overview;
+#[doc(hidden)]
+pub mod pace;
 pub mod plan;
 pub mod plan_file;
 pub mod problem_file;
 pub mod quorum;
 mod source;
+#[doc(hidden)]
 pub mod text;
 mod time;
 pub mod vbp;
@@ -24,7 +29,7 @@ mod what_if;
 pub use diagnostic::{Diagnostic, printable};
 pub use kind::FileKind;
 pub use output::OutputFile;
-pub use plan::Plan;
+pub use plan::{Plan, PlanStatus};
 pub use source::{MAX_FILE_BYTES, Source};
 pub use time::parse_time;
 pub use what_if::WhatIf;

@@ -58,6 +58,7 @@ pub fn load_sources(sources: Vec<Source>) -> Result<Loaded, Diagnostic> {
 }
 
 /// The doubts about `problem`, but for the missing properties that its import has `said`, with their places.
+#[doc(hidden)]
 pub fn doubts_beyond(problem: &Problem, said: &[Diagnostic]) -> Vec<Finding> {
     let said: Vec<_> = said.iter().filter_map(|one| Some(one.message().split_once(", so none can take")?.0)).collect();
     let mut doubts = problem.doubts();

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
-use crate::cause::Cause;
+use crate::cause::{Cause, Condition};
 use crate::{WhatIf, json};
 
 /// A layout with what is claimed for it.
@@ -34,7 +34,7 @@ pub struct PlanFile {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub broken: Vec<Breach>,
     /// The objectives, in the order in which they were minimised.
-    pub objectives: Vec<Claim>,
+    pub objectives: Vec<Claim<String>>,
     /// The objectives whose bound rests on HiGHS's floating point. With `infeasible`, that is `unplaced`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rests_on_highs: Vec<String>,
@@ -105,15 +105,23 @@ pub struct SeedsEntry {
 
 /// One objective's value and bound.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Claim {
+// A file may name objectives that this release does not know, so there the name is text.
+pub struct Claim<N = Objective> {
     /// The objective.
-    pub name: String,
+    pub name: N,
     /// The layout's value.
     #[serde(deserialize_with = "json::number")]
     pub value: Number,
     /// No legal layout that is as good on the earlier objectives has a lower value.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub bound: Option<Number>,
+}
+
+impl Claim {
+    /// The claim with its objective as text.
+    pub fn spelt(self) -> Claim<String> {
+        Claim { name: self.name.name().into(), value: self.value, bound: self.bound }
+    }
 }
 
 /// One breach of a rule, with whatever it concerns.
@@ -193,7 +201,8 @@ pub struct QuorumRisk {
     /// The service's name.
     pub service: Name,
     /// `fault-domain` or `upgrade-domain`.
-    pub rule: String,
+    #[schemars(with = "String")]
+    pub rule: Condition,
     /// How many of its partitions are at risk.
     pub partitions: u64,
     /// The first of them.

@@ -2,6 +2,7 @@
 
 use quorate_models::{DomainId, DomainTree, Layout, Problem, Replica, Rule, Service, Spread, Tree};
 
+use crate::cause::Condition;
 use crate::plan_file::QuorumRisk;
 
 /// The stateful services with a partition that keeps no majority of its replicas if one domain is lost.
@@ -33,7 +34,7 @@ fn risk(problem: &Problem, layout: &Layout, service: &Service, tree: Tree) -> Op
     let (index, domain, count) = exposed.next()?;
     Some(QuorumRisk {
         service: service.name.clone(),
-        rule: if tree == Tree::Fault { Rule::FaultDomain } else { Rule::UpgradeDomain }.name().into(),
+        rule: Condition::Rule(if tree == Tree::Fault { Rule::FaultDomain } else { Rule::UpgradeDomain }),
         partitions: 1 + exposed.count() as u64,
         partition: problem.partitions[index].id.clone(),
         domain: domains.domains[domain].name.clone(),

@@ -20,6 +20,7 @@ mod problem;
 mod room;
 mod rules;
 pub mod run;
+mod spelling;
 
 pub use advance::advance;
 pub use build::{Inspector, Remark};

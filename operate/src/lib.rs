@@ -12,7 +12,7 @@ pub(crate) use resilience::lack::prove_lack;
 pub use resilience::output::{resilience_to_json, summarize_resilience};
 pub use resilience::{Harm, Lack, Loss, Removal, Resilience, ResilienceOptions, Room, Scenario, resilience};
 pub use schedule::output::{ScheduleFormat, explain_refusal, render_schedule, summarize_schedule};
-pub use schedule::planned::{plan_as_scheduled, preview, schedule_plan, time_to_preview};
+pub use schedule::planned::{plan_as_scheduled, preview, schedule_plan};
 pub use schedule::{
     Action, Blocked, Refusal, ReplayError, Schedule, ScheduleOptions, Step, Terms, replay, schedule, schedule_near,
 };

@@ -14,7 +14,7 @@ mod regions;
 mod rows;
 
 pub use alone::{Facts, Scope, Seat, fewest_crossings, seats};
-pub use certificate::{Certificate, Confirmation, Encoder, Judgement, ProblemDigest, Verification};
+pub use certificate::{ArgumentKind, Certificate, Confirmation, Encoder, Judgement, ProblemDigest, Verification};
 pub use counting::Demands;
 pub use evidence::{
     Argument, Branch, Case, DomainPrices, Evidence, Lemma, Need, PriceTree, Proof, Question, RegionPrices, Row,

@@ -15,7 +15,7 @@ pub(crate) struct Problem(pub(crate) quorate::Problem);
 #[pymethods]
 impl Problem {
     fn __repr__(&self) -> String {
-        format!("<Problem: {}>", quorate::describe_size(&self.0))
+        format!("<Problem: {}>", quorate::formats::overview::describe_size(&self.0))
     }
 }
 

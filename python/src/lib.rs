@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use quorate::formats::pace::time_to_write;
 use quorate::operate::WhatIf;
 use quorate::research::Settings;
 use quorate::research::bench::Bench;
@@ -93,7 +94,7 @@ fn solve(
         if let Some(plan) = warm_start {
             options.warm_start = Plan::from_json(&problem, &plan.read()?, Fit::Loose).map_err(refuse)?.layout;
         }
-        options.shorten(started.elapsed(), Plan::time_to_write(&problem));
+        options.shorten(started.elapsed(), time_to_write(&problem));
         let plan = quorate::solve_with(&problem, &options, Fallback { best_effort, ..Fallback::default() });
         let plan = Plan { what_if, ..plan.map_err(|error| PyRuntimeError::new_err(error.to_string()))? };
         warnings.extend(describe_outage(&problem));

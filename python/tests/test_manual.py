@@ -3,6 +3,9 @@ from pathlib import Path
 
 from distributed import Client
 
+import quorate
+import quorate.types
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -17,3 +20,11 @@ def test_every_example_in_the_manual_runs(fleet, monkeypatch):
             exec(example.replace("/shared", fleet.parent.as_posix()), names)
     assert len(examples) >= 3
     assert names["summary"]["counts"] == {"optimal": 60}
+
+
+def test_every_name_in_the_manual_is_there():
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    functions = re.findall(r"^\| `(\w+)\(", page, re.MULTILINE)
+    assert len(functions) == 8
+    for name in functions + re.findall(r"`quorate\.(\w+)`", page):
+        assert hasattr(quorate, name), name

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use quorate::{Diagnostic, FileKind, Fit, Plan, Problem, Source};
+use quorate::formats::FileKind;
+use quorate::{Diagnostic, Fit, Plan, Problem, Source};
 
 use super::output::{warn, warn_all};
 

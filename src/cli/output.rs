@@ -6,7 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::builder::styling::{AnsiColor, Style};
-use quorate::{OutputFile, printable};
+use quorate::OutputFile;
+use quorate::formats::printable;
 
 /// Where a command's product goes.
 pub(super) enum Output {

@@ -52,7 +52,7 @@ pub(super) fn announce_causes<T>(line: Option<&ProgressLine>, work: impl FnOnce(
         });
         let _running = running;
         work(&move |cause| {
-            let rules: Vec<_> = cause.rules.iter().map(|rule| rule.rule.as_str()).collect();
+            let rules: Vec<_> = cause.rules.iter().map(|rule| rule.rule.name()).collect();
             // An error only means that enough were shown.
             let _ = sender.send(format!("cause: {} (rules: {})", cause.message, rules.join(", ")));
         })
@@ -62,6 +62,6 @@ pub(super) fn announce_causes<T>(line: Option<&ProgressLine>, work: impl FnOnce(
 fn describe(&Progress { objective, value, bound, .. }: &Progress) -> String {
     let Some(value) = value else { return "looking for a legal layout".into() };
     let (shown_value, shown_bound) = (objective.format(value), objective.format(bound));
-    let gap = quorate::format_gap(value, bound);
+    let gap = quorate::formats::text::format_gap(value, bound);
     format!("{objective} {shown_value}, bound {shown_bound}, gap {gap}  (Ctrl-C keeps this plan)")
 }

@@ -1,9 +1,10 @@
 //! `quorate solve`.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
+use quorate::formats::pace;
 use quorate::operate::WhatIf;
 use quorate::{Diagnostic, Fallback, Fit, Options, Plan, Problem, Technique};
 
@@ -76,7 +77,9 @@ impl Solve {
         if let Some(path) = &self.warm_start {
             options.warm_start = Plan::from_json(&problem, &input::read(path)?, Fit::Loose)?.layout;
         }
-        options.shorten(started.elapsed(), self.time_to_write(&problem));
+        let for_waves = pace::time_for_waves(&problem, self.solver.time_limit);
+        let for_report = self.report.path().map(|_| for_waves + pace::time_to_write(&problem));
+        options.shorten(started.elapsed(), pace::time_to_finish(&problem) + for_report.unwrap_or_default());
         let certifier = certificate.begin(&problem, &mut options);
         let progress = ProgressLine::show(&mut options);
         let plan = announce_causes(progress.as_ref(), |on_cause| {
@@ -100,22 +103,11 @@ impl Solve {
         } else {
             output::print(quorate::summarize_plan(&problem, &plan))?;
         }
-        self.report.write(&problem, &plan, self.time_for_waves(&problem))?;
+        self.report.write(&problem, &plan, for_waves)?;
         certificate.finish(certifier, &plan)?;
         let answer = Answer::of_plan(&plan).unless_outage(&problem);
         abandon((problem, plan, options));
         Ok(answer)
-    }
-
-    /// The time to keep for the plan, the summary and the report.
-    fn time_to_write(&self, problem: &Problem) -> Duration {
-        let report = self.report.path().map(|_| self.time_for_waves(problem) + Plan::time_to_write(problem));
-        Duration::from_millis(10) + Plan::time_to_write(problem) + report.unwrap_or_default()
-    }
-
-    /// The report's waves also get this time after Ctrl-C, so it is short.
-    fn time_for_waves(&self, problem: &Problem) -> Duration {
-        (self.solver.time_limit / 10).min(Duration::from_secs(1)) + 3 * Plan::time_to_write(problem)
     }
 }
 

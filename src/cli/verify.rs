@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use quorate::formats::{json, plan_file::PlanFile};
-use quorate::{Certificate, Certifier, FileKind, Fit, Judgement, Options, OutputFile, Plan, Problem, Verification};
+use quorate::formats::{FileKind, json, plan_file::PlanFile};
+use quorate::{Certificate, Certifier, Fit, Judgement, Options, OutputFile, Plan, Problem, Verification};
 
 use super::{Answer, abandon, flags, input, output};
 

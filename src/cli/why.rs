@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use quorate::{Fallback, Fit, Options, Query};
+use quorate::{Fallback, Fit, NodeStanding, Options, PlanStatus, Query, Status};
 
 use super::flags::SolverFlags;
 use super::progress::announce_causes;
@@ -63,8 +63,9 @@ impl Why {
         };
         let why = quorate::why(&problem, &plan, query, &within(1))?;
         output::print(if self.json { why.to_json() } else { why.summarize() })?;
-        let is_open = why.status == "unknown" || why.otherwise.is_some_and(|otherwise| otherwise.status == "unknown");
-        let is_open = is_open || why.nodes.iter().any(|node| node.standing == "unknown");
+        let is_open = why.status == PlanStatus::Unknown
+            || why.otherwise.is_some_and(|otherwise| otherwise.status == Status::Unknown);
+        let is_open = is_open || why.nodes.iter().any(|node| node.standing == NodeStanding::Unknown);
         Ok(if is_open { Answer::OutOfTime } else { Answer::Yes }.unless_outage(&problem))
     }
 }

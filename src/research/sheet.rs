@@ -15,7 +15,7 @@ pub(super) fn write(out: &mut dyn Write, rows: impl IntoIterator<Item = Vec<Stri
 }
 
 fn defuse(cell: &str) -> String {
-    let text = crate::printable(cell);
+    let text = quorate_formats::printable(cell);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into() }
 }
 

@@ -7,16 +7,17 @@ use std::collections::BTreeMap;
 
 use quorate_explain::describe_causes;
 use quorate_formats::plan_file::QuorumRisk;
-use quorate_formats::text::{MOST_ROWS, Page, align, counted};
+use quorate_formats::quorum::quorum_risks;
+use quorate_formats::text::{MOST_ROWS, Page, align, counted, format_gap};
 use quorate_models::{Layout, Objective, Problem, Violation};
 use quorate_solver::{Measured, Status, Tally, Technique};
 
-use crate::{Plan, Verdict, format_gap, quorum_risks, summarize_problem};
+use crate::{Plan, Verdict, summarize_problem};
 
 /// The status, the objectives, what is broken today, the changes, and utilisation before and after.
 pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     let mut page = Page(summarize_problem(problem));
-    page.heading(&format!("Status: {} ({})", plan.status_name(), meaning(plan)));
+    page.heading(&format!("Status: {} ({})", plan.stated_status(), meaning(plan)));
     if plan.layout.is_some() && !problem.outage().quorum_lost.is_empty() {
         page.line(
             "  Where the quorum is lost, this is the layout to reach after recovery; `schedule` leaves that out.",
@@ -139,7 +140,7 @@ fn describe_risks(page: &mut Page, risks: &[QuorumRisk]) {
     let row = |risk: &QuorumRisk| {
         let QuorumRisk { service, rule, partitions, partition, domain, held, replicas } = risk;
         let alike = if *partitions > 1 { format!(" (and {} more alike)", partitions - 1) } else { String::new() };
-        let kind = rule.replace('-', " ");
+        let kind = rule.name().replace('-', " ");
         [format!("{service} partition {partition} has {held} of {replicas} replicas in {kind} {domain}{alike}")]
     };
     if !risks.is_empty() {

@@ -57,7 +57,7 @@ fn optima_are_confirmed_and_no_mutation_goes_beyond_them() {
         tried += 1;
         confirmed += usize::from(verification.judgement == Judgement::Confirmed);
         for argument in verification.confirmations.iter().filter_map(|each| each.argument) {
-            *arguments.entry(argument).or_insert(0) += 1;
+            *arguments.entry(argument.name()).or_insert(0) += 1;
         }
 
         // The best layouts come closest to being refuted.

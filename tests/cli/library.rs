@@ -70,7 +70,7 @@ fn each_family_breaks_what_it_is_meant_to() {
 #[test]
 fn only_a_proof_shows_as_no_gap() {
     assert_eq!(
-        [(0, 0), (8, 6), (1_000_001, 1_000_000)].map(|(value, bound)| quorate::format_gap(value, bound)),
+        [(0, 0), (8, 6), (1_000_001, 1_000_000)].map(|(value, bound)| quorate::formats::text::format_gap(value, bound)),
         ["0%", "25.00%", "0.01%"]
     );
 }

@@ -14,5 +14,6 @@ mod solve;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod surface;
 mod time_limit;
 mod tools;

@@ -94,7 +94,7 @@ fn every_kind_of_stored_proof_is_still_confirmed() {
 }
 
 /// A proof by clauses cites them by number, so any change to a formula would make some stored certificate fail.
-/// If this fails, restore the encoding: `solver/src/exact/refutation.rs` says how to add another.
+/// If this fails, restore the encoding: `solver/src/linear/refutation.rs` says how to add another.
 #[test]
 fn the_formulas_that_stored_proofs_cite_never_change() {
     let records = records("formulas.jsonl");

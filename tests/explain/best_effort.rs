@@ -21,7 +21,7 @@ fn best_effort_drops_nothing_and_makes_nothing_worse() {
         let after = check(&problem, plan.layout.as_ref().unwrap()).within(case.budget).violations;
         assert_eq!(after, plan.broken, "{case}");
         assert_eq!(plan.status, if after.is_empty() { Status::Optimal } else { Status::Infeasible }, "{case}");
-        assert_eq!(plan.status_name() == "best-effort", !after.is_empty(), "{case}");
+        assert_eq!(plan.stated_status() == quorate::PlanStatus::BestEffort, !after.is_empty(), "{case}");
         let today = check(&problem, &Layout::today(&problem)).violations;
         for left in &after {
             let subject = |one: &Violation| {

@@ -1,7 +1,8 @@
 //! `why`, and the notes of `check`.
 
+use quorate::cause::{Condition, ShortfallKind};
 use quorate::models::{NodeId, NodeState, Partition, PartitionId, Replica, Target, check, check_partition};
-use quorate::{Objective, Query, Rule};
+use quorate::{NodeStanding, Objective, Query, Rule};
 use quorate_explain::{Standing, solve_with_replica_on, solve_without_replica_on, standings, unusable_nodes};
 use serde_json::json;
 
@@ -179,14 +180,16 @@ fn why_agrees_with_the_causes() {
             let why = quorate::why(&problem, &plan, query, &case.options()).unwrap();
             let placed = plan.layout.as_ref().unwrap().placements[query.partition].len();
             let is_short = placed < problem.partitions[query.partition].wanted as usize;
-            assert!(!is_short || why.nodes.iter().all(|node| node.standing != "open"), "{why:?}\n{case}");
-            let is_fullest =
-                cause.shortfall.as_ref().is_some_and(|own| own.of == "replicas" && own.available == placed.into());
+            assert!(!is_short || why.nodes.iter().all(|node| node.standing != NodeStanding::Open), "{why:?}\n{case}");
+            let is_fullest = cause
+                .shortfall
+                .as_ref()
+                .is_some_and(|own| own.of == ShortfallKind::Replicas && own.available == placed.into());
             for rule in cause.rules.iter().filter(|_| is_fullest) {
-                let is_filled = rule.rule == "one-per-node";
-                for name in rule.nodes.iter().filter(|_| is_filled || rule.rule.ends_with("-domain")) {
+                let is_filled = rule.rule == Condition::Rule(Rule::OnePerNode);
+                for name in rule.nodes.iter().filter(|_| is_filled || rule.rule.name().ends_with("-domain")) {
                     let node = why.nodes.iter().find(|node| node.node == *name).unwrap();
-                    assert_eq!(node.standing == "holds", is_filled, "{why:?}\n{case}");
+                    assert_eq!(node.standing == NodeStanding::Holds, is_filled, "{why:?}\n{case}");
                     closed += 1;
                 }
             }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use quorate_formats::cause::Cause;
 use quorate_formats::plan_file::to_number;
 use quorate_formats::text::{Page, counted, list_some};
-use quorate_formats::{Diagnostic, Plan, json};
+use quorate_formats::{Diagnostic, Plan, PlanStatus, json};
 use quorate_models::{Description, Name, Objective, Problem, Report};
 use quorate_solver::{Options, SolveError, Status};
 use serde::Serialize;
@@ -32,7 +32,7 @@ pub struct Admission {
     /// Whether all their replicas can be placed at no other's expense; `None` if the time ran out first.
     pub placeable: Option<bool>,
     /// The status of the plan with them.
-    pub status: &'static str,
+    pub status: PlanStatus,
     /// How many of their replicas that plan leaves unplaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unplaced: Option<u64>,
@@ -94,7 +94,7 @@ pub fn admit(newcomers: &Newcomers, options: &Options) -> Result<Admission, Admi
         admitted: metrics.iter().all(|metric| metric.admitted),
         metrics,
         placeable,
-        status: plan.status_name(),
+        status: plan.stated_status(),
         unplaced,
         move_cost,
         move_cost_without: alone.report.as_ref().map(cost),

@@ -16,10 +16,10 @@ use serde::Serialize;
 use crate::names::find;
 use crate::wording::{NearMisses, describe_causes, exclusion};
 use crate::{Standing, standings};
-pub use price::Otherwise;
+pub use price::{Difference, Otherwise};
 use quorate_formats::text::list_some;
 use quorate_formats::text::{MOST_ROWS, Page, counted};
-use quorate_formats::{Diagnostic, Plan};
+use quorate_formats::{Diagnostic, Plan, PlanStatus, named};
 
 /// What to ask [`why`] about.
 #[derive(Clone, Copy, Debug)]
@@ -60,7 +60,7 @@ pub struct Why {
     /// The partition.
     pub partition: Text,
     /// The status of the plan that is explained. If it has no layout, today's is explained.
-    pub status: &'static str,
+    pub status: PlanStatus,
     /// The node that was asked about, or all.
     pub nodes: Vec<NodeReason>,
     /// What it would cost for the node that was asked about to have a replica if it has none, or the reverse.
@@ -79,14 +79,30 @@ pub struct Why {
 pub struct NodeReason {
     /// The node.
     pub node: Name,
-    /// `holds`, `excluded`, `blocked` or `open`. The last two say whether the checker would pass one more replica
-    /// there, if the partition lacks any, or else a move there.
-    pub standing: &'static str,
+    /// Whether it has a replica, or could take one.
+    pub standing: NodeStanding,
     /// The rules that stand in the way.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rules: Vec<&'static str>,
+    pub rules: Vec<Rule>,
     /// The reason in words.
     pub message: String,
+}
+
+named! {
+    /// How a node stands with one partition. A node is tried with one more replica if the partition lacks any, or
+    /// else with a move there.
+    pub enum NodeStanding {
+        /// It has a replica.
+        Holds = "holds",
+        /// The checker would pass a replica there with no other change.
+        Open = "open",
+        /// A replica there would break a rule, unless something else changes too.
+        Blocked = "blocked",
+        /// The service may not use it.
+        Excluded = "excluded",
+        /// The time ran out before it was tried.
+        Unknown = "unknown",
+    }
 }
 
 /// Explains one partition of `plan`. `options` say how long to look for the price of a node.
@@ -117,7 +133,7 @@ pub fn why(problem: &Problem, plan: &Plan, query: Query, options: &Options) -> R
     Ok(Why {
         service: name.clone(),
         partition: problem.partitions[id].id.clone(),
-        status: plan.status_name(),
+        status: plan.stated_status(),
         nodes: standings.iter().map(|(node, standing)| asker.reason(*node, standing)).collect(),
         otherwise,
         hints: reasons.into_iter().flat_map(|reason| near_misses.for_exclusion(service, reason)).collect(),
@@ -151,19 +167,23 @@ impl Asker<'_> {
         let is_short = self.layout.placements[self.id].len() < problem.partitions[self.id].wanted as usize;
         let replica = if is_short { "one more replica" } else { "a replica" };
         let (standing, rules, message) = match standing {
-            Standing::Holds(replica) => ("holds", Vec::new(), self.history(*replica)),
-            Standing::Untried => ("unknown", Vec::new(), "was not looked at within the time limit".into()),
+            Standing::Holds(replica) => (NodeStanding::Holds, Vec::new(), self.history(*replica)),
+            Standing::Untried => (NodeStanding::Unknown, Vec::new(), "was not looked at within the time limit".into()),
             Standing::Excluded(reason) => {
                 let service = [problem.partitions[self.id].service];
-                ("excluded", vec![Rule::Eligibility.name()], exclusion(problem, &service, *reason, 1))
+                (NodeStanding::Excluded, vec![Rule::Eligibility], exclusion(problem, &service, *reason, 1))
             }
             Standing::Candidate { violations, .. } if violations.is_empty() => {
-                ("open", Vec::new(), format!("could take {replica} with no other change"))
+                (NodeStanding::Open, Vec::new(), format!("could take {replica} with no other change"))
             }
             Standing::Candidate { violations, .. } => {
                 let results: Vec<String> = violations.iter().map(|violation| violation.describe(problem)).collect();
-                let rules = violations.iter().map(|violation| violation.rule.name()).collect();
-                ("blocked", rules, format!("with {replica} there and no other change, {}", results.join(", and ")))
+                let rules = violations.iter().map(|violation| violation.rule).collect();
+                (
+                    NodeStanding::Blocked,
+                    rules,
+                    format!("with {replica} there and no other change, {}", results.join(", and ")),
+                )
             }
         };
         NodeReason { node: problem.nodes[node].name.clone(), standing, rules, message }
@@ -198,18 +218,19 @@ impl Why {
     /// The answer for a person. Nodes that stand alike share a line.
     pub fn summarize(&self) -> String {
         let mut page = Page::default();
-        let has_layout = !matches!(self.status, "infeasible" | "unknown");
+        let has_layout = !matches!(self.status, PlanStatus::Infeasible | PlanStatus::Unknown);
         let layout = if has_layout { "the plan" } else { "today's layout, as the plan has none" };
         page.line(&format!("{} partition {}, in {layout} (status: {})", self.service, self.partition, self.status));
         let mut groups = BTreeMap::<_, Vec<&NodeReason>>::new();
         for reason in &self.nodes {
-            let rank = ["holds", "open", "blocked"].iter().position(|&name| name == reason.standing).unwrap_or(3);
-            let text = if reason.standing == "blocked" { "" } else { &reason.message };
-            groups.entry((rank, &reason.rules, text)).or_default().push(reason);
+            let rank = reason.standing.min(NodeStanding::Excluded);
+            let rules = Vec::from_iter(reason.rules.iter().map(|rule| rule.name()));
+            let text = if reason.standing == NodeStanding::Blocked { "" } else { &reason.message };
+            groups.entry((rank, rules, text)).or_default().push(reason);
         }
-        for (_, group) in groups.iter().take(2 * MOST_ROWS) {
+        for ((_, rules, _), group) in groups.iter().take(2 * MOST_ROWS) {
             let (first, names) = (group[0], list_some(group.iter().map(|reason| &reason.node), group.len()));
-            let rules = if first.rules.is_empty() { String::new() } else { format!(" by {}", first.rules.join(", ")) };
+            let rules = if rules.is_empty() { String::new() } else { format!(" by {}", rules.join(", ")) };
             page.heading(&format!("{names}: {}{rules}", first.standing));
             page.line(&format!("  {}: {}", first.node, first.message));
         }

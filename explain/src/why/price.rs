@@ -2,10 +2,9 @@
 
 use quorate_formats::plan_file::to_number;
 use quorate_formats::text::list_some;
-use quorate_models::{NodeId, check};
+use quorate_models::{NodeId, Objective, check};
 use quorate_solver::{Options, Outcome, SolveError, Status};
-use serde::Serialize;
-use serde_json::Number;
+use serde::{Serialize, Serializer};
 
 use super::Asker;
 use crate::{Standing, solve_with_replica_on, solve_without_replica_on};
@@ -14,11 +13,29 @@ use crate::{Standing, solve_with_replica_on, solve_without_replica_on};
 #[derive(Clone, Debug, Serialize)]
 pub struct Otherwise {
     /// How far the search for it got.
-    pub status: &'static str,
-    /// For each objective, its name, its value in the plan and its value in that layout.
-    pub objectives: Vec<(&'static str, Number, Number)>,
+    pub status: Status,
+    /// How that layout compares with the plan on each objective.
+    pub objectives: Vec<Difference>,
     /// The price in words.
     pub message: String,
+}
+
+/// One objective in two layouts, in its whole units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Difference {
+    /// The objective.
+    pub objective: Objective,
+    /// Its value in the plan.
+    pub planned: u64,
+    /// Its value in the other layout.
+    pub otherwise: u64,
+}
+
+impl Serialize for Difference {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let number = |value| to_number(self.objective, value);
+        (self.objective, number(self.planned), number(self.otherwise)).serialize(serializer)
+    }
 }
 
 impl Asker<'_> {
@@ -53,10 +70,15 @@ impl Asker<'_> {
 
     fn compare(&self, outcome: &Outcome, condition: &str, is_placing: bool) -> Otherwise {
         let values = check(self.problem, self.layout).values;
-        let mut rows: Vec<_> =
-            outcome.objectives.iter().map(|one| (one.objective, values[one.objective], one.value)).collect();
-        let changed: Vec<String> = (rows.iter().filter(|(_, before, after)| before != after))
-            .map(|&(name, before, after)| format!("{name} {} instead of {}", name.format(after), name.format(before)))
+        let mut rows: Vec<_> = outcome
+            .objectives
+            .iter()
+            .map(|one| Difference { objective: one.objective, planned: values[one.objective], otherwise: one.value })
+            .collect();
+        let changed: Vec<String> = (rows.iter().filter(|row| row.planned != row.otherwise))
+            .map(|&Difference { objective, planned, otherwise }| {
+                format!("{objective} {} instead of {}", objective.format(otherwise), objective.format(planned))
+            })
             .collect();
         let best = if outcome.status == Status::Optimal { "the best layout" } else { "the best layout found" };
         let open = outcome.objectives.iter().find(|one| one.bound < one.value);
@@ -73,9 +95,6 @@ impl Asker<'_> {
                 format!("{best} {condition} has {}{}", list_some(&changed, changed.len()), floor.unwrap_or_default())
             }
         };
-        let number = |(name, before, after)| {
-            (quorate_models::Objective::name(name), to_number(name, before), to_number(name, after))
-        };
-        Otherwise { status: outcome.status.name(), objectives: rows.into_iter().map(number).collect(), message }
+        Otherwise { status: outcome.status, objectives: rows, message }
     }
 }

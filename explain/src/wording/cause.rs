@@ -1,7 +1,7 @@
 //! A conflict as the plan file and the summary say it.
 
 use quorate_formats::Plan;
-use quorate_formats::cause::{self, Cause, MOST_NAMES};
+use quorate_formats::cause::{self, Cause, MOST_NAMES, ShortfallKind};
 use quorate_formats::plan_file::to_number;
 use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_services, list_some};
 use quorate_models::{Cost, Objective, Problem};
@@ -80,19 +80,23 @@ impl<'a> Wording<'a> {
 
 fn name_shortfall(problem: &Problem, shortfall: &Shortfall) -> cause::Shortfall {
     let (of, metric, [needed, available]) = match *shortfall {
-        Shortfall::Replicas { needed, available } => ("replicas", None, [needed, available].map(Into::into)),
+        Shortfall::Replicas { needed, available } => {
+            (ShortfallKind::Replicas, None, [needed, available].map(Into::into))
+        }
         Shortfall::Load { metric, needed, available, .. } => {
-            ("load", Some(problem.metrics[metric].name.clone()), [needed, available].map(Into::into))
+            (ShortfallKind::Load, Some(problem.metrics[metric].name.clone()), [needed, available].map(Into::into))
         }
         Shortfall::Room { oversize: Some(Oversize { metric, amount, free, .. }), .. } => {
-            ("free-load", Some(problem.metrics[metric].name.clone()), [amount, free].map(Into::into))
+            (ShortfallKind::FreeLoad, Some(problem.metrics[metric].name.clone()), [amount, free].map(Into::into))
         }
-        Shortfall::Room { needed, available, .. } => ("new-replicas", None, [needed, available].map(Into::into)),
+        Shortfall::Room { needed, available, .. } => {
+            (ShortfallKind::NewReplicas, None, [needed, available].map(Into::into))
+        }
         Shortfall::Budget { needed, available } => {
-            ("move-cost", None, [needed, available].map(|cost| to_number(Objective::MoveCost, cost.0)))
+            (ShortfallKind::MoveCost, None, [needed, available].map(|cost| to_number(Objective::MoveCost, cost.0)))
         }
     };
-    cause::Shortfall { of: of.into(), metric, needed, available }
+    cause::Shortfall { of, metric, needed, available }
 }
 
 fn message(problem: &Problem, conflict: &Conflict, budget: Option<Cost>) -> String {

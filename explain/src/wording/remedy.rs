@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use quorate_formats::cause::Remedy;
+use quorate_formats::cause::{Remedy, RemedyKind};
 use quorate_formats::plan_file::to_number;
 use quorate_formats::text::{agree, counted, list_node_ids, list_services, list_some};
 use quorate_models::description::{DomainRule, Node, Text};
@@ -23,7 +23,7 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
         Change::AddNodes { model, nodes, .. } => {
             let command = shlex::try_join(flags.iter().map(String::as_str)).ok().filter(|text| !text.is_empty());
             let command = command.map_or_else(String::new, |text| format!(": {text}"));
-            ("add-nodes", additions(problem, *model, nodes) + &command, Some(nodes.len().into()), &[])
+            (RemedyKind::AddNodes, additions(problem, *model, nodes) + &command, Some(nodes.len().into()), &[])
         }
         Change::RaiseCapacity { metric, nodes, by } => {
             let place = match nodes.len() {
@@ -31,16 +31,16 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
                 count => format!("each of {count} nodes: {}", list_node_ids(problem, nodes)),
             };
             let message = format!("raise the capacity of {} by {by} on {place}", problem.metrics[*metric].name);
-            ("raise-capacity", message, Some((*by).into()), nodes)
+            (RemedyKind::RaiseCapacity, message, Some((*by).into()), nodes)
         }
         Change::LowerTarget { to, .. } => {
-            ("lower-target", format!("lower the target of {services} to {to}"), Some((*to).into()), &[])
+            (RemedyKind::LowerTarget, format!("lower the target of {services} to {to}"), Some((*to).into()), &[])
         }
         Change::UseDomainRule { rule: DomainRule::QuorumSafe, .. } => {
-            ("use-quorum-safe", format!("give {services} the domain rule quorum-safe"), None, &[])
+            (RemedyKind::UseQuorumSafe, format!("give {services} the domain rule quorum-safe"), None, &[])
         }
         Change::UseDomainRule { .. } => {
-            ("use-max-difference", format!("give {services} the domain rule max-difference"), None, &[])
+            (RemedyKind::UseMaxDifference, format!("give {services} the domain rule max-difference"), None, &[])
         }
         Change::BringUp { nodes } => {
             let message = match (nodes.first().map(|&node| problem.nodes[node].state), list_node_ids(problem, nodes)) {
@@ -50,26 +50,34 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
                 (Some(NodeState::Paused), names) => format!("resume {names}"),
                 (_, names) => format!("bring {names} back up"),
             };
-            ("bring-up", message, None, nodes)
+            (RemedyKind::BringUp, message, None, nodes)
         }
-        Change::Unblock { nodes, .. } => {
-            ("unblock", format!("take {} off the block list of {services}", list_node_ids(problem, nodes)), None, nodes)
+        Change::Unblock { nodes, .. } => (
+            RemedyKind::Unblock,
+            format!("take {} off the block list of {services}", list_node_ids(problem, nodes)),
+            None,
+            nodes,
+        ),
+        Change::RaiseBudget { to } => (
+            RemedyKind::RaiseBudget,
+            format!("raise --max-move-cost to {to}"),
+            Some(to_number(Objective::MoveCost, to.0)),
+            &[],
+        ),
+        Change::DropAffinity { .. } => {
+            (RemedyKind::DropAffinity, format!("drop the affinity of {services}"), None, &[])
         }
-        Change::RaiseBudget { to } => {
-            ("raise-budget", format!("raise --max-move-cost to {to}"), Some(to_number(Objective::MoveCost, to.0)), &[])
-        }
-        Change::DropAffinity { .. } => ("drop-affinity", format!("drop the affinity of {services}"), None, &[]),
         Change::RaiseMaximumNodes { by, .. } => {
             let message = format!("raise maximumNodes by {by} for the application of {services}");
-            ("raise-maximum-nodes", message, Some((*by).into()), &[])
+            (RemedyKind::RaiseMaximumNodes, message, Some((*by).into()), &[])
         }
         Change::RaiseApplicationCapacity { by, .. } => {
             let message = format!("raise the capacities of the application of {services} by {by}");
-            ("raise-application-capacity", message, Some((*by).into()), &[])
+            (RemedyKind::RaiseApplicationCapacity, message, Some((*by).into()), &[])
         }
     };
     Remedy {
-        change: change.into(),
+        change,
         message,
         places_all: remedy.places_all,
         amount,

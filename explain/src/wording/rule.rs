@@ -1,6 +1,6 @@
 //! One rule's part in a conflict, in words.
 
-use quorate_formats::cause::{CitedRule, MOST_NAMES};
+use quorate_formats::cause::{CitedRule, Condition, Ineligibility, MOST_NAMES};
 use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_some};
 use quorate_models::{Cost, DomainTree, MetricId, PartitionId, Problem, Rule, ServiceId, Spread, Tree};
 
@@ -9,21 +9,21 @@ use crate::{Citation, Conflict, Demand, Exclusion, Premise, Shortfall};
 /// What is asked stands first among the rules.
 pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
     let (rule, message) = match (conflict.demand, &conflict.shortfall) {
-        (Demand::Survival, _) => (Rule::Survival.name(), "no running replica may be dropped".into()),
+        (Demand::Survival, _) => (Condition::Rule(Rule::Survival), "no running replica may be dropped".into()),
         (_, Some(Shortfall::Replicas { needed, available })) if *needed > available + 1 => {
-            ("target", format!("the target is {needed}, and even {} is out of reach", available + 1))
+            (Condition::Target, format!("the target is {needed}, and even {} is out of reach", available + 1))
         }
-        (_, Some(Shortfall::Replicas { needed, .. })) => ("target", format!("the target is {needed}")),
+        (_, Some(Shortfall::Replicas { needed, .. })) => (Condition::Target, format!("the target is {needed}")),
         (_, Some(Shortfall::Room { needed, .. })) => (
-            "target",
+            Condition::Target,
             format!(
                 "{} wanted, and the running ones are kept",
                 counted(*needed as usize, "more replica") + agree(*needed as usize, " is", " are")
             ),
         ),
-        _ => ("target", "each partition should have as many replicas as it could have alone".into()),
+        _ => (Condition::Target, "each partition should have as many replicas as it could have alone".into()),
     };
-    CitedRule { rule: rule.into(), message, ..CitedRule::default() }
+    CitedRule { rule, message, ..CitedRule::default() }
 }
 
 pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citation, budget: Option<Cost>) -> CitedRule {
@@ -54,8 +54,8 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
         Premise::MaximumNodes | Premise::ApplicationCapacity => group_limits(problem, &services, *premise),
     };
     CitedRule {
-        rule: premise.rule().name().into(),
-        reason: if let Premise::Excluded(reason) = premise { reason_name(*reason).map(Into::into) } else { None },
+        rule: Condition::Rule(premise.rule()),
+        reason: if let Premise::Excluded(reason) = premise { ineligibility(*reason) } else { None },
         metric: if let Premise::Capacity(metric) = premise {
             Some(problem.metrics[*metric].name.clone())
         } else {
@@ -72,14 +72,14 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
     }
 }
 
-fn reason_name(reason: Exclusion) -> Option<&'static str> {
+fn ineligibility(reason: Exclusion) -> Option<Ineligibility> {
     match reason {
-        Exclusion::StatelessOnly => Some("stateless-only"),
-        Exclusion::Constraint => Some("constraint"),
-        Exclusion::Blocked => Some("blocked"),
-        Exclusion::TagsToRun | Exclusion::TagsToPlace => Some("tags"),
-        Exclusion::Draining => Some("draining"),
-        Exclusion::Down => Some("down"),
+        Exclusion::StatelessOnly => Some(Ineligibility::StatelessOnly),
+        Exclusion::Constraint => Some(Ineligibility::Constraint),
+        Exclusion::Blocked => Some(Ineligibility::Blocked),
+        Exclusion::TagsToRun | Exclusion::TagsToPlace => Some(Ineligibility::Tags),
+        Exclusion::Draining => Some(Ineligibility::Draining),
+        Exclusion::Down => Some(Ineligibility::Down),
         Exclusion::NotJoined | Exclusion::Paused => None,
     }
 }

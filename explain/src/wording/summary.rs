@@ -9,7 +9,7 @@ const MOST_CAUSES: usize = 5;
 pub fn describe_causes(page: &mut Page, causes: &[Cause]) {
     for cause in causes.iter().take(MOST_CAUSES) {
         page.heading(&format!("Cause: {}", cause.message));
-        page.table(cause.rules.iter().map(|rule| [rule.rule.clone(), rule.message.clone()]), cause.rules.len());
+        page.table(cause.rules.iter().map(|rule| [rule.rule.to_string(), rule.message.clone()]), cause.rules.len());
         if !cause.minimal {
             page.line("  These rules conflict; there was no time to prove that each of them is needed.");
         }

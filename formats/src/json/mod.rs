@@ -73,6 +73,7 @@ fn offset_of(text: &str, place: &Place) -> usize {
 }
 
 /// The keys of the object that `text` holds, as far as its syntax is sound; `None` if it holds no object.
+#[doc(hidden)]
 pub fn top_keys(text: &str) -> Option<impl Iterator<Item = std::borrow::Cow<'_, str>>> {
     let mut tokens = Tokens::new(text);
     tokens.open_object().ok()?;
@@ -92,6 +93,7 @@ pub(crate) fn is_list(text: &str) -> bool {
 }
 
 /// Whether two names differ at most in letter case, hyphens and underscores.
+#[doc(hidden)]
 pub fn same_name(one: &str, other: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
         name.bytes().filter(|byte| !matches!(byte, b'-' | b'_' | b' ')).map(|byte| byte.to_ascii_lowercase())

@@ -6,7 +6,7 @@ use std::time::Duration;
 use quorate_models::run::statistics::Statistics;
 use quorate_models::{Cost, Finding, Layout, Measured, Objective, Problem, Progress, Status, limits};
 
-use super::{BEST_EFFORT, Plan, fingerprint};
+use super::{Plan, PlanStatus, fingerprint};
 use crate::layout::{Fit, from_entries, to_entries};
 use crate::plan_file::{Claim, Moment, OutageEntry, PlanFile, from_number, name_violation, to_number};
 use crate::quorum::quorum_risks;
@@ -17,11 +17,6 @@ const RECORD_DEPTH: usize = 1;
 const MISFIT: &str = "the plan was made for a different problem";
 
 impl Plan {
-    /// An estimate, on the safe side, of the time that writing a plan of `problem` takes.
-    pub fn time_to_write(problem: &Problem) -> Duration {
-        Duration::from_nanos(1200 * problem.most_replicas())
-    }
-
     /// Writes the plan file.
     pub fn write_json(&self, problem: &Problem, out: &mut dyn Write) -> io::Result<()> {
         json::write(out, &self.to_file(problem), RECORD_DEPTH)
@@ -53,12 +48,12 @@ impl Plan {
         let OutageEntry { quorum_lost, seeds } = outage::to_entry(problem);
         PlanFile {
             version: limits::VERSION,
-            status: Some(self.status_name().into()),
+            status: Some(self.stated_status().to_string()),
             quorum_lost,
             seeds,
             legal_layout: self.is_best_effort().then(|| self.status.name().into()),
             broken: self.broken.iter().map(|violation| name_violation(problem, violation)).collect(),
-            objectives: self.claims(),
+            objectives: self.claims().into_iter().map(Claim::spelt).collect(),
             rests_on_highs: self.rests_on_highs.iter().map(|objective| objective.name().into()).collect(),
             max_move_cost: self.max_move_cost.map(|budget| to_number(Objective::MoveCost, budget.0)),
             what_if: self.what_if.clone(),
@@ -99,7 +94,7 @@ impl Plan {
 
 fn status(file: &PlanFile) -> Result<Status, Finding> {
     match file.status.as_deref().map(str::trim) {
-        Some(name) if name.eq_ignore_ascii_case(BEST_EFFORT) => {
+        Some(name) if name.eq_ignore_ascii_case(PlanStatus::BestEffort.name()) => {
             let is_proved = file.legal_layout.as_deref() == Some(Status::Infeasible.name());
             Ok(if is_proved { Status::Infeasible } else { Status::Unknown })
         }
@@ -118,15 +113,11 @@ pub fn parse_status(name: &str) -> Result<Status, Finding> {
 
 /// One objective as files state it.
 pub fn to_claim(&Measured { objective, value, bound }: &Measured) -> Claim {
-    Claim {
-        name: objective.name().into(),
-        value: to_number(objective, value),
-        bound: Some(to_number(objective, bound)),
-    }
+    Claim { name: objective, value: to_number(objective, value), bound: Some(to_number(objective, bound)) }
 }
 
-/// Another tool's plan may have objectives of its own; they are passed over.
-pub fn measured(claim: &Claim) -> Option<Measured> {
+/// The claim in whole units; `None` for an objective of another tool's own.
+pub fn measured(claim: &Claim<String>) -> Option<Measured> {
     let objective = claim.name.parse().ok()?;
     let bound = claim.bound.as_ref().map_or(0, |bound| from_number(objective, bound));
     Some(Measured { objective, value: from_number(objective, &claim.value), bound })

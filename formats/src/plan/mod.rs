@@ -6,11 +6,27 @@ mod fingerprint;
 use quorate_models::run::statistics::Statistics;
 use quorate_models::{Cost, Layout, Measured, Objective, Progress, Status, Violation};
 
-use crate::WhatIf;
 use crate::cause::Cause;
-pub use file::{layout_from_json, layout_to_json, measured, parse_status, read_plan, to_claim};
+use crate::{WhatIf, named};
+pub use file::{layout_from_json, layout_to_json, read_plan};
+#[doc(hidden)]
+pub use file::{measured, parse_status, to_claim};
 
-const BEST_EFFORT: &str = "best-effort";
+named! {
+    /// A plan's status as files and summaries state it.
+    pub enum PlanStatus {
+        /// The layout is legal, and every bound equals its value.
+        Optimal = "optimal",
+        /// The layout is legal, and a gap remains.
+        Feasible = "feasible",
+        /// No legal layout exists.
+        Infeasible = "infeasible",
+        /// Time ran out with neither a layout nor a proof that there is none.
+        Unknown = "unknown",
+        /// The layout is the best that could be done, and is not legal.
+        BestEffort = "best-effort",
+    }
+}
 
 /// The answer to a problem.
 #[derive(Clone, Debug)]
@@ -45,9 +61,15 @@ impl Plan {
         self.layout.is_some() && matches!(self.status, Status::Infeasible | Status::Unknown)
     }
 
-    /// The status as files and summaries say it: that of [`Status::name`], or `best-effort`.
-    pub fn status_name(&self) -> &'static str {
-        if self.is_best_effort() { BEST_EFFORT } else { self.status.name() }
+    /// Its [`Plan::status`], unless it is a best-effort plan.
+    pub fn stated_status(&self) -> PlanStatus {
+        match self.status {
+            _ if self.is_best_effort() => PlanStatus::BestEffort,
+            Status::Optimal => PlanStatus::Optimal,
+            Status::Feasible => PlanStatus::Feasible,
+            Status::Infeasible => PlanStatus::Infeasible,
+            Status::Unknown => PlanStatus::Unknown,
+        }
     }
 
     /// The layout's value of `objective`, if that was minimised.

@@ -13,6 +13,9 @@ macro_rules! rules {
         }
 
         impl Rule {
+            /// Every rule.
+            pub const ALL: &[Self] = &[$(Self::$rule,)*];
+
             /// Its name in files and messages.
             pub fn name(self) -> &'static str {
                 match self {

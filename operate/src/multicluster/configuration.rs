@@ -29,7 +29,27 @@ pub struct InvalidId {
     /// The id.
     pub id: Name,
     /// What is wrong with it.
-    pub fault: &'static str,
+    pub fault: IdFault,
+}
+
+/// What is wrong with a cluster id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum IdFault {
+    /// It has no characters.
+    #[error("is empty")]
+    Empty,
+    /// It holds a character that the gossip table gives a meaning.
+    #[error(r"holds one of , / \ # ?")]
+    Reserved,
+    /// It holds a control character.
+    #[error("holds a control character")]
+    Control,
+    /// It begins or ends with a space.
+    #[error("begins or ends with a space, which would be part of it")]
+    Padded,
+    /// It is listed twice.
+    #[error("is listed twice")]
+    Repeated,
 }
 
 /// Refuses ids that the gossip table cannot hold, or that Orleans would take for others than were meant.
@@ -37,11 +57,11 @@ pub fn check_ids(ids: &[Name]) -> Result<(), InvalidId> {
     let mut seen = rustc_hash::FxHashSet::default();
     for id in ids {
         let fault = match id.as_str() {
-            "" => "is empty",
-            text if text.contains([',', '/', '\\', '#', '?']) => r"holds one of , / \ # ?",
-            text if text.contains(char::is_control) => "holds a control character",
-            text if text.trim() != text => "begins or ends with a space, which would be part of it",
-            _ if !seen.insert(id) => "is listed twice",
+            "" => IdFault::Empty,
+            text if text.contains([',', '/', '\\', '#', '?']) => IdFault::Reserved,
+            text if text.contains(char::is_control) => IdFault::Control,
+            text if text.trim() != text => IdFault::Padded,
+            _ if !seen.insert(id) => IdFault::Repeated,
             _ => continue,
         };
         return Err(InvalidId { id: id.clone(), fault });

@@ -14,7 +14,7 @@ mod runbook;
 mod tests;
 
 pub use channel::Channel;
-pub use configuration::{Configuration, InvalidId, check_ids};
+pub use configuration::{Configuration, IdFault, InvalidId, check_ids};
 pub use gossip::{GossipOptions, Wait};
 pub use inputs::read_network;
 pub use network::{Cluster, InjectError, Network, Silo};

@@ -31,7 +31,7 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
     let remarks = [Some(describe_size(problem)), describe_missing_seeds(problem), plan.and_then(suppositions)];
     page::render(&ReportContent {
         problem,
-        status: plan.map(|plan| plan.status_name()),
+        status: plan.map(|plan| plan.stated_status().name()),
         alarms: describe_outage(problem),
         remarks: remarks.into_iter().flatten().collect(),
         figures,

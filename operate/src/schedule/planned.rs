@@ -48,11 +48,6 @@ pub fn plan_as_scheduled(problem: &Problem, plan: &Plan, schedule: &Schedule) ->
     Plan { status, layout, objectives, ..plan.clone() }
 }
 
-/// The time that a solve of `problem` keeps for [`preview`], out of its `limit`.
-pub fn time_to_preview(problem: &Problem, limit: Duration) -> Duration {
-    (Duration::from_millis(10) + Plan::time_to_write(problem)).min(limit / 20)
-}
-
 /// Takes an equally good layout if only that one has a safe order. Otherwise it notes what `schedule` will need.
 pub fn preview(problem: &Problem, mut plan: Plan, options: &Options, time_limit: Duration) -> Plan {
     let Some(goal) = plan.layout.as_ref().filter(|_| !plan.is_best_effort()) else { return plan };

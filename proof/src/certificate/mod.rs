@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::{Evidence, Formula, IMPOSSIBLE, Stop, Verifier};
 use file::{CertificateFile, Digests};
 
-pub use verification::{Confirmation, Judgement, Verification};
+pub use verification::{ArgumentKind, Confirmation, Judgement, Verification};
 
 /// Evidence for the bounds of one plan, or for its claim that no legal layout exists.
 #[derive(Clone, Debug, PartialEq)]

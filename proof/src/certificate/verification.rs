@@ -3,10 +3,10 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use quorate_formats::json;
 use quorate_formats::plan_file::to_number;
 use quorate_formats::text::Page;
-use quorate_models::Measured;
+use quorate_formats::{json, named};
+use quorate_models::{Measured, Objective};
 use serde::Serialize;
 use serde_json::Number;
 
@@ -29,6 +29,25 @@ pub enum Judgement {
     Undecided,
 }
 
+named! {
+    /// The kind of an [`Argument`].
+    #[non_exhaustive]
+    pub enum ArgumentKind {
+        /// Each partition is taken alone.
+        Alone = "alone",
+        /// A replica fits on no node.
+        Misfit = "misfit",
+        /// Load is counted against the capacity of sets of nodes.
+        Counting = "counting",
+        /// Load has a price in each region of the cluster.
+        Regions = "regions",
+        /// The rows that join nodes have prices, in each case of a branching.
+        Prices = "prices",
+        /// The problem's clauses contradict each other.
+        Clauses = "clauses",
+    }
+}
+
 /// One claim, and how much of it is proved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Confirmation {
@@ -36,8 +55,8 @@ pub struct Confirmation {
     pub claim: Measured,
     /// The bound that is proved.
     pub confirmed: u64,
-    /// The kind of proof: `alone`, `misfit`, `counting`, `prices` or `clauses`.
-    pub argument: Option<&'static str>,
+    /// The kind of proof, if there is one.
+    pub argument: Option<ArgumentKind>,
     pub(super) shortfall: Option<Shortfall>,
 }
 
@@ -58,12 +77,12 @@ impl Confirmation {
         let proof = evidence.proofs.iter().find(|proof| proof.objective == claim.objective.name());
         let confirmed = proof.map_or(0, |proof| proof.bound.unwrap_or(IMPOSSIBLE));
         let argument = proof.filter(|_| confirmed > 0).map(|proof| match proof.argument {
-            Argument::Alone => "alone",
-            Argument::Misfit => "misfit",
-            Argument::Counting(_) => "counting",
-            Argument::Regions(_) => "regions",
-            Argument::Prices(_) => "prices",
-            Argument::Clauses(_) => "clauses",
+            Argument::Alone => ArgumentKind::Alone,
+            Argument::Misfit => ArgumentKind::Misfit,
+            Argument::Counting(_) => ArgumentKind::Counting,
+            Argument::Regions(_) => ArgumentKind::Regions,
+            Argument::Prices(_) => ArgumentKind::Prices,
+            Argument::Clauses(_) => ArgumentKind::Clauses,
         });
         Self { claim, confirmed, argument, shortfall: proof.and_then(|proof| proof.shortfall) }
     }
@@ -119,7 +138,7 @@ impl Verification {
 
     /// Whether some proof rests on the encoding of the problem as clauses.
     pub fn trusts_encoder(&self) -> bool {
-        self.confirmations.iter().any(|each| each.argument == Some("clauses"))
+        self.confirmations.iter().any(|each| each.argument == Some(ArgumentKind::Clauses))
     }
 
     fn infeasibility(&self) -> Option<&Confirmation> {
@@ -135,7 +154,7 @@ impl Verification {
         let named = |&Confirmation { claim, confirmed, argument, .. }: &Confirmation| {
             let [value, bound, confirmed] =
                 [claim.value, claim.bound, confirmed].map(|n| to_number(claim.objective, n));
-            NamedBound { name: claim.objective.name(), value, bound, confirmed, argument }
+            NamedBound { name: claim.objective, value, bound, confirmed, argument }
         };
         let named = NamedVerification {
             verdict: self.judgement,
@@ -166,7 +185,7 @@ impl fmt::Display for Verification {
             let row = |&Confirmation { claim, confirmed, argument, .. }: &Confirmation| {
                 let [value, bound, confirmed] =
                     [claim.value, claim.bound, confirmed].map(|n| claim.objective.format(n));
-                [claim.objective.name().into(), value, bound, confirmed, argument.unwrap_or_default().into()]
+                [claim.objective.name().into(), value, bound, confirmed, argument.map_or("", ArgumentKind::name).into()]
             };
             let heads = ["Objective", "Value", "Claimed bound", "Confirmed bound", "Proof"].map(String::from);
             page.line("");
@@ -196,10 +215,10 @@ struct NamedVerification<'a> {
 
 #[derive(Serialize)]
 struct NamedBound {
-    name: &'static str,
+    name: Objective,
     value: Number,
     bound: Number,
     confirmed: Number,
     #[serde(skip_serializing_if = "Option::is_none")]
-    argument: Option<&'static str>,
+    argument: Option<ArgumentKind>,
 }

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
+use quorate::Problem;
+use quorate::formats::printable;
 use quorate::operate::multicluster::{self, Configuration, Network, check_ids};
-use quorate::{Problem, printable};
 
 use super::{Inputs, split_ids};
 use crate::cli::{Answer, output};

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use quorate::research::batch::{self, JobResult, Request, Shard, Summary};
-use quorate::{Status, printable};
+use quorate::PlanStatus;
+use quorate::formats::printable;
+use quorate::research::batch::{self, JobResult, JobStatus, Request, Shard, Summary};
 
 use crate::cli::flags::SolverFlags;
 use crate::cli::progress::show_count;
@@ -78,10 +79,13 @@ impl Batch {
 
 /// The worst of the answers that `solve` would give.
 fn conclude(summary: &Summary) -> Result<Answer> {
-    if let Some(failed) = summary.counts.get(JobResult::FAILED) {
+    if let Some(failed) = summary.counts.get(&JobStatus::Failed) {
         bail!("{failed} of {} jobs failed; the summary says why", summary.jobs.len());
     }
-    if [JobResult::PENDING, Status::Unknown.name()].iter().any(|&status| summary.counts.contains_key(status)) {
+    if [JobStatus::Pending, JobStatus::Planned(PlanStatus::Unknown)]
+        .iter()
+        .any(|status| summary.counts.contains_key(status))
+    {
         return Ok(Answer::OutOfTime);
     }
     Ok(if summary.jobs.iter().all(JobResult::is_well) { Answer::Yes } else { Answer::No })

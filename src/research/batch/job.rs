@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use quorate_formats::WhatIf;
+use quorate_formats::{WhatIf, pace};
 use serde::{Deserialize, Serialize};
 
 use super::memory::{self, Budget};
@@ -105,7 +105,7 @@ impl Job {
             Some(Err(error)) => warnings.push(format!("the warm start was not used: {error}")),
             None => {}
         }
-        options.shorten(started.elapsed(), Plan::time_to_write(&problem));
+        options.shorten(started.elapsed(), pace::time_to_write(&problem));
         let fallback = Fallback { best_effort: self.best_effort, ..Fallback::default() };
         let plan = Plan { what_if, ..solve_with(&problem, &options, fallback).map_err(|error| error.to_string())? };
         let is_final = matches!(plan.status, Status::Optimal | Status::Infeasible) && !plan.is_best_effort();

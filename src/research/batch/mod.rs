@@ -1,13 +1,13 @@
 //! Replans many problems into one folder. A run can be killed at any moment, and the next one goes on from there.
 //!
 //! ```
-//! use quorate::research::batch::{Batch, Request};
+//! use quorate::research::batch::{Batch, JobStatus, Request};
 //!
 //! let output = tempfile::tempdir()?;
 //! let inputs = vec!["datasets/examples/shop.json".into()];
 //! let batch = Batch::prepare(&Request { inputs, output: output.path().into(), ..Request::default() })?;
 //! let summary = batch.run(&quorate::Options::default(), &|_| {})?;
-//! assert_eq!(summary.jobs[0].status, "optimal");
+//! assert_eq!(summary.jobs[0].status, JobStatus::Planned(quorate::PlanStatus::Optimal));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -17,6 +17,7 @@ mod memory;
 mod naming;
 mod scenario;
 mod shard;
+mod status;
 mod summary;
 
 use std::num::NonZeroUsize;
@@ -28,6 +29,7 @@ use serde::Deserialize;
 pub use folder::Folder;
 pub use job::Job;
 pub use shard::Shard;
+pub use status::JobStatus;
 pub use summary::{JobResult, Summary};
 
 use super::find_inputs;

@@ -9,10 +9,10 @@ use quorate_formats::plan_file::Claim;
 use quorate_formats::text::{Page, counted};
 use serde::{Deserialize, Serialize};
 
-use super::Job;
+use super::{Job, JobStatus};
 use crate::research::sheet::{self, cell};
 use crate::research::to_seconds;
-use crate::{Objective, Plan, Problem, Status};
+use crate::{Objective, Plan, PlanStatus, Problem};
 
 /// What became of one job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,8 +28,8 @@ pub struct JobResult {
     /// Its scenario.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scenario: Option<String>,
-    /// Its plan's status, [`JobResult::FAILED`] or [`JobResult::PENDING`].
-    pub status: String,
+    /// How it ended.
+    pub status: JobStatus,
     /// Its plan's objectives.
     pub objectives: Vec<Claim>,
     /// How many replicas its plan moves.
@@ -47,24 +47,19 @@ pub struct JobResult {
 }
 
 impl JobResult {
-    /// The status of a job whose input is bad, or whose solver gave an error.
-    pub const FAILED: &str = "failed";
-    /// The status of a job that was not finished when the run was interrupted.
-    pub const PENDING: &str = "pending";
-
     pub(super) fn pending(job: &Job) -> Self {
         let scenario = job.scenario.as_ref().map(|scenario| scenario.name.clone());
         Self {
             name: job.name.clone(),
             input: job.describe_input(),
             scenario,
-            status: Self::PENDING.into(),
+            status: JobStatus::Pending,
             ..Self::default()
         }
     }
 
     pub(super) fn failed(job: &Job, message: String) -> Self {
-        Self { status: Self::FAILED.into(), error: Some(message), ..Self::pending(job) }
+        Self { status: JobStatus::Failed, error: Some(message), ..Self::pending(job) }
     }
 
     pub(super) fn solved(job: &Job, problem: &Problem, plan: &Plan, time: Duration) -> Self {
@@ -72,7 +67,7 @@ impl JobResult {
             let partitions = problem.partitions.iter().zip(&layout.placements);
             partitions.map(|(partition, placement)| placement.iter().filter(|&&one| partition.moves(one)).count()).sum()
         });
-        let (status, objectives) = (plan.status_name().into(), plan.claims());
+        let (status, objectives) = (JobStatus::Planned(plan.stated_status()), plan.claims());
         Self { status, objectives, moves, seconds: Some(to_seconds(time)), ..Self::pending(job) }
     }
 
@@ -82,7 +77,7 @@ impl JobResult {
     }
 
     fn places_all(&self) -> bool {
-        [Status::Optimal, Status::Feasible].iter().any(|status| status.name() == self.status)
+        matches!(self.status, JobStatus::Planned(PlanStatus::Optimal | PlanStatus::Feasible))
             && self.count_unplaced() == 0
     }
 
@@ -91,7 +86,7 @@ impl JobResult {
     }
 
     fn find(&self, objective: Objective) -> Option<&Claim> {
-        self.objectives.iter().find(|claim| claim.name == objective.name())
+        self.objectives.iter().find(|claim| claim.name == objective)
     }
 }
 
@@ -100,7 +95,7 @@ impl JobResult {
 pub struct Summary {
     version: u32,
     /// How many jobs have each status.
-    pub counts: BTreeMap<String, usize>,
+    pub counts: BTreeMap<JobStatus, usize>,
     /// The jobs, in the order of the inputs.
     pub jobs: Vec<JobResult>,
 }
@@ -108,7 +103,7 @@ pub struct Summary {
 impl Summary {
     pub(super) fn new(jobs: Vec<JobResult>) -> Self {
         let mut counts = BTreeMap::new();
-        jobs.iter().for_each(|job| *counts.entry(job.status.clone()).or_default() += 1);
+        jobs.iter().for_each(|job| *counts.entry(job.status).or_default() += 1);
         Self { version: 1, counts, jobs }
     }
 
@@ -125,7 +120,7 @@ impl Summary {
         headings.extend(["moves", "seconds", "reused", "error", "warnings"].map(String::from));
         let list_cells = |job: &JobResult| {
             let mut row = vec![job.name.clone(), job.attention.join("; "), job.input.clone()];
-            row.extend([cell(job.scenario.as_ref()), job.status.clone()]);
+            row.extend([cell(job.scenario.as_ref()), job.status.to_string()]);
             for claim in Objective::ALL.map(|objective| job.find(objective)) {
                 row.extend([cell(claim.map(|claim| &claim.value)), cell(claim.and_then(|claim| claim.bound.as_ref()))]);
             }
@@ -148,10 +143,10 @@ impl fmt::Display for Summary {
         }
         let counts: Vec<_> = self.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
         page.line(&format!("Jobs: {} ({})", self.jobs.len(), counts.join(", ")));
-        let unwell = self.jobs.iter().filter(|job| !job.places_all() && job.status != JobResult::PENDING);
+        let unwell = self.jobs.iter().filter(|job| !job.places_all() && job.status != JobStatus::Pending);
         let row = |job: &JobResult| {
             let unplaced = Some(job.count_unplaced()).filter(|&count| count > 0);
-            [job.name.clone(), job.status.clone(), cell(unplaced.map(|count| format!("{count} unplaced")))]
+            [job.name.clone(), job.status.to_string(), cell(unplaced.map(|count| format!("{count} unplaced")))]
         };
         page.table(unwell.clone().map(row), unwell.count());
         page.line(&format!("Kept from an earlier run: {}", self.jobs.iter().filter(|job| job.reused).count()));

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use quorate_formats::named;
 use quorate_formats::plan::{measured, parse_status, to_claim};
 use quorate_formats::plan_file::{Claim, to_number};
 use quorate_models::{Finding, Values};
@@ -20,21 +21,21 @@ pub struct Reference {
     pub objectives: Vec<Measured>,
 }
 
-/// What a distance is measured from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Baseline {
-    /// The proved optimum.
-    Optimum,
-    /// A proved lower bound. The distance from the optimum is no larger, and may be much smaller.
-    Bound,
+named! {
+    /// What a distance is measured from.
+    pub enum Baseline {
+        /// The proved optimum.
+        Optimum = "optimum",
+        /// A proved lower bound. The distance from the optimum is no larger, and may be much smaller.
+        Bound = "bound",
+    }
 }
 
 /// How far a legal layout is from the reference, on the first objective that is not known to be optimal.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Distance {
     /// That objective, or the last if the layout is optimal.
-    pub objective: &'static str,
+    pub objective: Objective,
     /// What `baseline` is.
     pub from: Baseline,
     /// The optimum or the bound.
@@ -81,18 +82,12 @@ impl Reference {
         let absolute = values[objective].saturating_sub(bound);
         let is_goal = !matches!(objective, Objective::Unplaced | Objective::Reserve);
         Some(Distance {
-            objective: objective.name(),
+            objective,
             from: if bound == value || absolute == 0 { Baseline::Optimum } else { Baseline::Bound },
             baseline: to_number(objective, bound),
             absolute: to_number(objective, absolute),
             relative: (absolute == 0 || (is_goal && bound > 0)).then(|| absolute as f64 / bound.max(1) as f64),
         })
-    }
-}
-
-impl Baseline {
-    pub(super) fn name(self) -> &'static str {
-        if self == Self::Optimum { "optimum" } else { "bound" }
     }
 }
 
@@ -127,12 +122,15 @@ impl fmt::Display for Reference {
 #[derive(Serialize, Deserialize)]
 struct Written {
     status: String,
-    objectives: Vec<Claim>,
+    objectives: Vec<Claim<String>>,
 }
 
 impl From<Reference> for Written {
     fn from(reference: Reference) -> Self {
-        Self { status: reference.status.name().into(), objectives: reference.objectives.iter().map(to_claim).collect() }
+        Self {
+            status: reference.status.name().into(),
+            objectives: reference.objectives.iter().map(to_claim).map(Claim::spelt).collect(),
+        }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use quorate_formats::named;
 use quorate_formats::plan_file::to_number;
 use quorate_models::Values;
-use quorate_models::description::Map;
 use serde::{Serialize, Serializer};
 use serde_json::Number;
 
@@ -12,46 +12,25 @@ use super::{Distance, Reference};
 use crate::research::to_seconds;
 use crate::{Layout, Objective, Options, Plan, Problem, Status, check_plan};
 
-/// What became of a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Grade {
-    /// Its layout passes the checker.
-    Legal,
-    /// Its layout breaks a rule.
-    Illegal,
-    /// It claims a value, a bound or a status that a checked layout refutes.
-    FalseClaim,
-    /// It gave a plan without a layout.
-    NoLayout,
-    /// What it wrote is no plan of this problem.
-    Malformed,
-    /// It ended with an error or on a signal.
-    Crashed,
-    /// It was ended after its time limit.
-    TimedOut,
-    /// It was ended for writing far more than any plan takes.
-    Flooded,
-}
-
-impl Grade {
-    /// Its name in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Legal => "legal",
-            Self::Illegal => "illegal",
-            Self::FalseClaim => "false-claim",
-            Self::NoLayout => "no-layout",
-            Self::Malformed => "malformed",
-            Self::Crashed => "crashed",
-            Self::TimedOut => "timed-out",
-            Self::Flooded => "flooded",
-        }
-    }
-}
-
-impl Serialize for Grade {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
+named! {
+    /// What became of a run.
+    pub enum Grade {
+        /// Its layout passes the checker.
+        Legal = "legal",
+        /// Its layout breaks a rule.
+        Illegal = "illegal",
+        /// It claims a value, a bound or a status that a checked layout refutes.
+        FalseClaim = "false-claim",
+        /// It gave a plan without a layout.
+        NoLayout = "no-layout",
+        /// What it wrote is no plan of this problem.
+        Malformed = "malformed",
+        /// It ended with an error or on a signal.
+        Crashed = "crashed",
+        /// It was ended after its time limit.
+        TimedOut = "timed-out",
+        /// It was ended for writing far more than any plan takes.
+        Flooded = "flooded",
     }
 }
 
@@ -63,7 +42,8 @@ pub struct Run {
     /// What became of the run.
     pub grade: Grade,
     /// The checker's values, in order, if there was a layout.
-    pub objectives: Map<Number>,
+    #[serde(serialize_with = "as_map")]
+    pub objectives: Vec<(Objective, Number)>,
     /// Only a run graded legal has one, and only if the solver found a layout too.
     pub distance: Option<Distance>,
     /// Wall-clock time. For a program, that includes starting, reading and writing.
@@ -71,6 +51,10 @@ pub struct Run {
     /// Why the grade is not legal.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub detail: String,
+}
+
+fn as_map<S: Serializer>(values: &[(Objective, Number)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(values.iter().map(|(objective, value)| (objective, value)))
 }
 
 /// A run that gave no plan, and why.
@@ -107,7 +91,7 @@ impl Submission {
             },
         };
         let (scheduler, seconds) = (name.into(), to_seconds(time));
-        let run = Run { scheduler, grade, objectives: Map(Vec::new()), distance: None, seconds, detail };
+        let run = Run { scheduler, grade, objectives: Vec::new(), distance: None, seconds, detail };
         Self { run, plan: answer.ok(), values }
     }
 
@@ -126,7 +110,7 @@ impl Submission {
             }
         }
         if let Some(values) = values {
-            run.objectives = order.iter().map(|&one| (one.name(), to_number(one, values[one]))).collect();
+            run.objectives = order.iter().map(|&one| (one, to_number(one, values[one]))).collect();
             run.distance = reference.filter(|_| run.grade == Grade::Legal).and_then(|known| known.distance(&values));
         }
         run

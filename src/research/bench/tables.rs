@@ -3,16 +3,17 @@
 use std::fmt;
 use std::io::{self, Write};
 
+use quorate_formats::printable;
 use quorate_formats::text::align;
 
 use super::{Results, Run, Scores, Standing};
 use crate::research::sheet::{self, cell};
-use crate::{Objective, Status, printable};
+use crate::{Objective, Status};
 
 impl Run {
     /// Its objectives for people, without the zeros before the last.
     pub(super) fn describe_values(&self) -> String {
-        let all = &self.objectives.0;
+        let all = &self.objectives;
         let shown = all.iter().enumerate().filter(|(at, (_, value))| value.as_u64() != Some(0) || at + 1 == all.len());
         shown.map(|(_, (name, value))| format!("{name} {value}")).collect::<Vec<_>>().join(", ")
     }
@@ -73,7 +74,8 @@ impl Results {
 
 fn list_cells(problem: &str, run: &Run) -> Vec<String> {
     let mut row = vec![problem.into(), run.scheduler.clone(), run.grade.name().into()];
-    row.extend(Objective::ALL.map(|objective| cell(run.objectives.get(objective.name()))));
+    let value = |objective| run.objectives.iter().find(|(own, _)| *own == objective).map(|(_, value)| value);
+    row.extend(Objective::ALL.map(value).map(cell));
     row.push(cell(run.distance.as_ref().map(|distance| distance.objective)));
     for from in [super::Baseline::Optimum, super::Baseline::Bound] {
         let distance = run.distance.as_ref().filter(|distance| distance.from == from);

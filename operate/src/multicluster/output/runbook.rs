@@ -10,7 +10,7 @@ use quorate_formats::plan::to_claim;
 use quorate_formats::plan_file::{Claim, Entry};
 use quorate_formats::text::{MOST_ROWS, Page, counted};
 use quorate_models::{Name, limits};
-use quorate_solver::{Measured, Options};
+use quorate_solver::{Measured, Options, Status};
 use serde::Serialize;
 
 use super::listed;
@@ -23,7 +23,7 @@ struct RunbookFile<'a> {
     version: u32,
     from: &'a [Name],
     to: &'a [Name],
-    status: &'static str,
+    status: Status,
     objectives: Vec<Claim>,
     steps: Vec<TaskEntry<'a>>,
     waves: Vec<Vec<StepEntry<'a>>>,
@@ -73,7 +73,7 @@ pub fn runbook_to_json(runbook: &Runbook) -> String {
         version: limits::VERSION,
         from: &runbook.from,
         to: problem.description.multi_cluster.joined(),
-        status: outcome.status.name(),
+        status: outcome.status,
         objectives: outcome.objectives.iter().map(to_claim).collect(),
         steps: steps.collect(),
         waves: to_file(problem, &runbook.schedule).waves,

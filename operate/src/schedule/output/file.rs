@@ -2,14 +2,17 @@
 
 use std::ops::Not;
 
+use quorate_formats::named;
 use quorate_formats::outage::name_partitions;
 use quorate_formats::plan_file::{PartitionEntry, to_number};
-use quorate_models::{NodeId, Objective, PartitionId, Problem, limits};
+use quorate_models::{NodeId, Objective, PartitionId, Problem, Rule, limits};
 use serde::Serialize;
 use serde_json::Number;
 
 use super::summary::{recovered, remark_on, replanned};
-use crate::{Schedule, Step};
+use crate::{Action, Schedule, Step};
+
+named!(spell Action);
 
 /// Waves of steps.
 #[derive(Clone, Debug, Serialize)]
@@ -42,8 +45,8 @@ pub(crate) struct ScheduleFile<'a> {
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct StepEntry<'a> {
-    /// `move`, `swap`, `add` or `drop`.
-    pub(crate) action: &'static str,
+    /// What it does.
+    pub(crate) action: Action,
     /// The service's name.
     pub(crate) service: &'a str,
     /// The partition's id.
@@ -60,7 +63,7 @@ pub(crate) struct StepEntry<'a> {
     pub(crate) ignore_constraints: bool,
     /// The rules that are broken once the step is made. `upgrade-domain` alone does not need constraints ignored.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) breaks: Vec<&'static str>,
+    pub(crate) breaks: Vec<Rule>,
     /// Whether the step leaves the partition exposed to one domain's loss.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) exposed: bool,
@@ -75,14 +78,14 @@ pub(crate) struct StepEntry<'a> {
 pub(crate) fn to_file<'a>(problem: &'a Problem, schedule: &Schedule) -> ScheduleFile<'a> {
     let name = |node: Option<NodeId>| node.map(|id| problem.nodes[id].name.as_str());
     let entry = |step: &Step| StepEntry {
-        action: step.action.name(),
+        action: step.action,
         service: &problem.service_of(step.partition).name,
         partition: &problem.partitions[step.partition].id,
         from: name(step.from),
         to: name(step.to),
         primary: step.primary,
         ignore_constraints: step.is_forced(),
-        breaks: step.breaks.iter().map(|rule| rule.name()).collect(),
+        breaks: step.breaks.to_vec(),
         exposed: step.exposed,
         detour: step.detour,
         ids: (step.partition, step.from, step.to),

@@ -12,6 +12,7 @@ use quorate_formats::Diagnostic;
 use quorate_models::{NodeId, NodeState, PartitionId, Problem, Target};
 
 use super::file::{ScheduleFile, StepEntry};
+use crate::Action;
 
 /// What runs the script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,13 +107,14 @@ fn list_steps(problem: &Problem, schedule: &ScheduleFile, shell: Shell) -> Resul
         let Some(track) = tracks.get_mut(&step.ids.0) else { continue };
         // A drop is awaited only if a later step needs its room.
         track.take(step, step.ids.1.is_some_and(|from| last_gain[from] > wave));
-        let rules = step.breaks.iter().map(|&rule| (true, rule));
+        let rules = step.breaks.iter().map(|&rule| (true, rule.name()));
         let marks =
             [(step.exposed, "exposed"), (step.detour, "detour"), (step.ignore_constraints, "ignore-constraints")];
         let (state, marks) = (track.pattern(), join_marks(marks.into_iter().chain(rules)));
         let [wave, number] = [wave, track.number].map(|number| number.to_string());
         let [from, to] = [step.from, step.to].map(Option::unwrap_or_default);
-        data += &shell.call(["add_step", "Add-Step"], [&wave, step.action, &number, from, to, &state, &marks])?;
+        data +=
+            &shell.call(["add_step", "Add-Step"], [&wave, step.action.name(), &number, from, to, &state, &marks])?;
     }
     Ok(data)
 }
@@ -128,8 +130,10 @@ impl Track {
         let mut slots: Vec<_> = slots.collect();
         for step in steps {
             match (step.action, step.ids.1, step.ids.2) {
-                ("move" | "add", from, Some(node)) => slots.push(Slot { node, holds: false, is_open: from.is_none() }),
-                ("drop", Some(node), _) => {
+                (Action::Move | Action::Add, from, Some(node)) => {
+                    slots.push(Slot { node, holds: false, is_open: from.is_none() })
+                }
+                (Action::Drop, Some(node), _) => {
                     let doomed = slots.iter_mut().rev().find(|slot| slot.node == node && !slot.is_open);
                     doomed.into_iter().for_each(|slot| slot.is_open = true);
                 }
@@ -147,7 +151,7 @@ impl Track {
         if step.primary {
             self.primary = to;
         }
-        if step.action == "swap" {
+        if step.action == Action::Swap {
             return;
         }
         if let Some(slot) = self.slots.iter_mut().rev().find(|slot| Some(slot.node) == from && slot.holds) {

@@ -1,5 +1,7 @@
 //! Why replicas cannot be placed, as the plan file says it.
 
+mod kinds;
+
 use quorate_models::Name;
 use quorate_models::description::{Node, Text};
 use schemars::JsonSchema;
@@ -7,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use crate::json;
+pub use kinds::{Condition, Ineligibility, RemedyKind, ShortfallKind};
 
 /// The most names in one list of a cause. A count beside the list has the full number.
 pub const MOST_NAMES: usize = 100;
@@ -44,10 +47,12 @@ pub struct Cause {
 #[serde(rename_all = "camelCase", default)]
 pub struct CitedRule {
     /// The rule's name.
-    pub rule: String,
+    #[schemars(with = "String")]
+    pub rule: Condition,
     /// For `eligibility`: `stateless-only`, `constraint`, `blocked`, `tags`, `draining` or `down`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub reason: Option<Ineligibility>,
     /// For `capacity`, the metric.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metric: Option<Name>,
@@ -65,7 +70,8 @@ pub struct CitedRule {
 pub struct Shortfall {
     /// `replicas` (for each partition), `load`, `move-cost` or, within the budget, `free-load` (on one node, for one
     /// replica) or `new-replicas` (in all).
-    pub of: String,
+    #[schemars(with = "String")]
+    pub of: ShortfallKind,
     /// For `load` and `free-load`, the metric.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metric: Option<Name>,
@@ -82,7 +88,8 @@ pub struct Shortfall {
 #[serde(rename_all = "camelCase", default)]
 pub struct Remedy {
     /// The kind of change, such as `add-nodes`.
-    pub change: String,
+    #[schemars(with = "String")]
+    pub change: RemedyKind,
     /// The change, in one sentence.
     pub message: String,
     /// Whether every replica of the whole problem was placed with this change alone.
