@@ -28,7 +28,7 @@ pub use check::{Report, Rule, Violation, check, check_affinity, check_partition}
 pub use description::{Description, Name, NodeState, look_up, trim_name};
 pub use domains::{CountRange, Domain, DomainTree, Spread, Tree};
 pub use finding::{Finding, Place, Step, closest};
-pub use ids::{DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
+pub use ids::{CouplingId, DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
 pub use layout::{Layout, Placement, Replica};
 pub use loads::NodeLoads;
 pub use objective::{BalanceTerm, Cost, Objective, Values, open_ceilings};
@@ -38,3 +38,4 @@ pub use problem::{
     Service, Target,
 };
 pub use run::{Measured, Progress, Status};
+pub use rules::{AffinityPair, Coupling, GroupMembers};
