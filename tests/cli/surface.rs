@@ -29,10 +29,11 @@ fn every_name_in_the_manual_is_exported() {
         proof, Status, PlanStatus, Objective, Rule, cause::Condition, cause::Ineligibility, cause::ShortfallKind,
         cause::RemedyKind, NodeStanding, ArgumentKind, Judgement, operate::Action, research::bench::Grade,
         research::batch::JobStatus;
-        Problem::new, Problem::doubts, Problem::outage, Plan::from_json, Plan::stated_status;
+        Problem::doubts, Problem::outage, Plan::from_json, Plan::stated_status;
         Options::stop, Options::on_progress
     );
-    let others = ["quorate", "quorate-models", "quorate-proof", "mimalloc", "cli", "name", "Other"];
+    // The examples on the page call `Problem::new`. The rest are no Rust names.
+    let others = ["Problem::new", "quorate", "quorate-models", "quorate-proof", "mimalloc", "cli", "Other"];
     let prose: String = include_str!("../../docs/library.md").split("```").step_by(2).collect();
     let shown = prose.split('`').skip(1).step_by(2).map(|name| name.trim_start_matches("quorate::"));
     let names = shown.filter(|text| !text.contains(' ') && !text.starts_with('-') && !others.contains(text));

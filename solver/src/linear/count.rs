@@ -6,8 +6,8 @@ use quorate_models::{
 };
 
 use super::Halt;
-use crate::{Bound, Evidence, Technique};
 use crate::formulation::model::Origin;
+use crate::{Bound, Evidence, Technique};
 
 /// For each partition, a number of replicas that no legal layout exceeds.
 pub(super) struct Counts {
