@@ -20,6 +20,7 @@ mod problem;
 mod room;
 mod rules;
 pub mod run;
+mod spelling;
 mod subproblem;
 mod validation;
 mod violation;

@@ -3,6 +3,7 @@
 pub(crate) mod domain_limits;
 pub(crate) mod flow;
 pub(crate) mod limits;
+pub(crate) mod pattern;
 pub(crate) mod slots;
 pub(crate) mod zones;
 
