@@ -3,7 +3,7 @@ mod replanning;
 
 use std::collections::HashSet;
 
-use quorate_models::{Placement, Replica, Subproblem};
+use quorate_models::{Form, Placement, Replica, Subproblem};
 use serde_json::{Value, json};
 
 use super::route::Route;
@@ -215,7 +215,8 @@ fn random_plans_pass_the_replay_and_are_refused_or_marked_only_where_no_order_av
             }
             Err(other) => panic!("seed {seed}: {other}"),
         }
-        let mut roomy = Subproblem::from(problem);
+        let mut roomy = Subproblem::from(problem.clone());
+        roomy.lift(|id, _| matches!(problem.couplings()[id].form(), Form::Sharing(_)));
         roomy.nodes_mut().iter_mut().for_each(|node| node.capacities.fill(None));
         let problem = roomy.build();
         let found = schedule(&problem, &goal, &options).unwrap();
