@@ -10,7 +10,7 @@ use super::premise::Premise;
 use super::question::{Demand, Question, Subject};
 use quorate_solver::engine::Deadline;
 use quorate_solver::engine::{Answer, count_replicas, decide, settles_unplaced, solve_until};
-use quorate_solver::linear::{model_size, strays};
+use quorate_solver::linear::model_size;
 use quorate_solver::{Backend, Options, Outcome, Progress, Status};
 
 /// One question gets this fraction of the time limit, so a longer limit also buys a more patient explanation.
@@ -148,7 +148,7 @@ fn confine_to_live_domains(derived: &Problem) -> Option<Problem> {
     let mut confined = None;
     for (index, pool) in derived.pools.iter().enumerate() {
         let is_outside = |&node: &usize| {
-            Tree::BOTH.into_iter().any(|tree| is_ruled[index][tree] && strays(derived, pool, tree, node))
+            Tree::BOTH.into_iter().any(|tree| is_ruled[index][tree] && derived.strays(pool, tree, node))
         };
         for node in pool.stay.ones().filter(is_outside) {
             let pool = &mut confined.get_or_insert_with(|| derived.clone()).pools[index];

@@ -14,7 +14,7 @@ mod ids;
 mod layout;
 pub mod limits;
 mod loads;
-mod objective;
+mod objectives;
 mod outage;
 mod problem;
 mod room;
@@ -31,7 +31,9 @@ pub use finding::{Finding, Place, Step, closest};
 pub use ids::{CouplingId, DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
 pub use layout::{Layout, Placement, Replica};
 pub use loads::NodeLoads;
-pub use objective::{BalanceTerm, Cost, Objective, Values, open_ceilings};
+pub use objectives::{
+    BalanceTerm, Changes, Cost, CostModel, LoadCost, MoveRates, Objective, Total, Values, open_ceilings,
+};
 pub use outage::{Outage, Seeds};
 pub use problem::{
     Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,

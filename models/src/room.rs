@@ -2,7 +2,10 @@
 
 use smallvec::SmallVec;
 
-use crate::{Capacity, MetricId, NodeSet, Objective, Partition, PartitionId, Problem, RoleLoads, Values};
+use crate::{
+    Capacity, MetricId, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, Problem, RoleLoads,
+    Spread, Tree, Values,
+};
 
 impl Problem {
     /// No layout has more replicas than this. A target may be far above the nodes that there are.
@@ -41,11 +44,47 @@ impl Problem {
         replicas.flat_map(|loads| self.role_amounts(loads, metric)).min().unwrap_or(0)
     }
 
+    /// How many running replicas of `partition` move in every legal layout, as they may neither stay nor be dropped.
+    pub fn evictions(&self, partition: PartitionId) -> u32 {
+        let own = &self.partitions[partition];
+        own.kept
+            .saturating_sub(own.running.iter().filter(|running| self.may_stay(partition, running.node)).count() as u32)
+    }
+
+    /// The `move-cost` of those moves.
+    pub fn eviction_cost(&self, partition: PartitionId) -> u64 {
+        u64::from(self.evictions(partition)) * self.partitions[partition].move_cost.0
+    }
+
+    /// Whether [`Problem::domain_limits`] fails to describe max difference, because a replica of `partition` may be
+    /// outside the live domains of `tree`. That happens only where an explanation has lifted `eligibility`.
+    pub fn escapes_limits(&self, partition: PartitionId, tree: Tree) -> bool {
+        let pool = self.pool_of(partition);
+        self.service_of(partition).spread[tree] == Spread::Even
+            && pool.stay.ones().any(|node| self.strays(pool, tree, node))
+    }
+
+    /// Whether a replica on `node` is free to move, and outside the live domains of `tree`.
+    pub fn strays(&self, pool: &Pool, tree: Tree, node: usize) -> bool {
+        let node = &self.nodes[node];
+        node.state != NodeState::Paused && !pool.live[tree][node.domains[tree].index()]
+    }
+
+    /// Whether a group may add to the nodes' load of `metric`, beyond what their replicas carry.
+    pub fn is_surcharged(&self, metric: MetricId) -> bool {
+        self.groups.iter().flat_map(|group| &group.metrics).any(|limit| limit.metric == metric)
+    }
+
+    /// The most load of `metric` on `node` in a legal layout within `ceilings`; `u64::MAX` if there is no limit.
+    #[inline]
+    pub fn load_limit(&self, node: NodeId, metric: MetricId, ceilings: &Values) -> u64 {
+        self.nodes[node].capacities[metric].map_or(u64::MAX, |capacity| capacity.limit_within(ceilings).0)
+    }
+
     /// The fewest of `nodes` that can carry `loads`, by metric, within `ceilings`; all of them if none are enough.
     pub fn fewest_hosts(&self, nodes: &NodeSet, loads: &[u64], ceilings: &Values) -> u64 {
         let of_metric = |(metric, &load): (MetricId, &u64)| {
-            let limit =
-                |node: usize| self.nodes[node].capacities[metric].map_or(load, |each| each.limit_within(ceilings).0);
+            let limit = |node: usize| self.load_limit(NodeId::new(node), metric, ceilings);
             let mut limits: Vec<u64> = nodes.ones().map(limit).collect();
             limits.sort_unstable();
             let left_before = limits
@@ -63,9 +102,9 @@ impl Capacity {
     /// `u64::MAX` stands for no ceiling, and for no limit.
     pub fn limit_within(&self, ceilings: &Values) -> (u64, Option<Objective>) {
         let mut limit = (self.total.unwrap_or(u64::MAX), None);
-        for (objective, base) in [(Objective::Reserve, self.normal), (Objective::Peak, 0)] {
-            let most = base.saturating_add(self.load_at(ceilings[objective]));
-            if ceilings[objective] < u64::MAX && most < limit.0 {
+        for (objective, cost) in Objective::on_load() {
+            let most = ceilings.ceiling(objective).map_or(u64::MAX, |ceiling| cost.most_load(self, ceiling));
+            if most < limit.0 {
                 limit = (most, Some(objective));
             }
         }

@@ -5,7 +5,9 @@
 //! More arrivals than replicas rule the count out.
 
 use super::DomainPrices;
-use quorate_models::{DomainTree, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Running, Tree, Values};
+use quorate_models::{
+    CostModel, DomainTree, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Running, Tree, Values,
+};
 
 /// A place for up to `room` replicas of one partition.
 #[derive(Clone, Copy, Debug)]
@@ -52,10 +54,6 @@ pub(super) fn homes(problem: &Problem, id: PartitionId) -> impl Iterator<Item = 
     problem.partitions[id].running.iter().map(|running| running.node).filter(move |&node| problem.may_stay(id, node))
 }
 
-fn evicted(problem: &Problem, id: PartitionId) -> u32 {
-    problem.partitions[id].kept.saturating_sub(homes(problem, id).count() as u32)
-}
-
 /// The fewest replicas that change cluster if partition `id` has `count`.
 ///
 /// Clusters are the top fault domains. What one holds above its limit must leave it, and what it lacks must come.
@@ -98,11 +96,16 @@ impl<'a> Facts<'a> {
         facts
     }
 
+    /// Takes on trust the most replicas of each partition, and its fewest moves then. The verifier never does.
+    pub fn assuming(problem: &'a Problem, best: impl FnMut(PartitionId) -> (u32, u32)) -> Self {
+        Self { problem, best: problem.partition_ids().map(best).collect(), is_hopeless: false }
+    }
+
     fn cap(&mut self, id: PartitionId, most: u32) {
         let (own, most) = (&self.problem.partitions[id], most.min(self.problem.partitions[id].wanted));
         let most = if most < self.problem.least_count(id) { 0 } else { most };
         self.is_hopeless |= most < own.kept;
-        self.best[id] = (most.max(own.kept), evicted(self.problem, id));
+        self.best[id] = (most.max(own.kept), self.problem.evictions(id));
     }
 
     /// The most replicas of partition `id`, and its fewest moves if it has that many.
@@ -184,38 +187,37 @@ impl Scope<'_> {
     /// The fewest moves of partition `id`.
     pub(super) fn moves(&self, id: PartitionId) -> u32 {
         let (fewest, most) = self.counts(id);
-        if fewest == most { self.facts.best[id].1 } else { evicted(self.problem, id) }
+        if fewest == most { self.facts.best[id].1 } else { self.problem.evictions(id) }
     }
 
     /// What one move of partition `id` adds to `objective`, at least.
     pub(super) fn move_value(&self, id: PartitionId, objective: Objective) -> u64 {
-        match objective {
-            Objective::MoveCost => self.problem.partitions[id].move_cost.0,
-            Objective::VeryHighMoves => self.problem.partitions[id].very_high.into(),
-            _ => 0,
-        }
+        objective.move_rates().map_or(0, |rates| (rates.per_move)(&self.problem.partitions[id]))
     }
 
     /// What partition `id` adds to `objective` by changing clusters, at least.
     pub(super) fn toll(&self, id: PartitionId, objective: Objective) -> u64 {
         let (fewest, most) = self.counts(id);
-        let is_due = objective == Objective::MoveCost && fewest == most;
-        if is_due { u64::from(fewest_crossings(self.problem, id, most)) * self.problem.cluster_move_cost.0 } else { 0 }
+        let rate = objective.move_rates().map_or(0, |rates| (rates.per_crossing)(self.problem));
+        if rate > 0 && fewest == most { u64::from(fewest_crossings(self.problem, id, most)) * rate } else { 0 }
     }
 
     /// What the partitions add to `objective` on their own.
     pub fn forced(&self, objective: Objective) -> u64 {
         let own = |id| u64::from(self.moves(id)) * self.move_value(id, objective) + self.toll(id, objective);
-        if objective == Objective::Unplaced { self.unplaced } else { self.problem.partition_ids().map(own).sum() }
+        match objective.cost_model() {
+            CostModel::Unplaced => self.unplaced,
+            CostModel::Moves(_) => self.problem.partition_ids().map(own).sum(),
+            CostModel::Load(_) | CostModel::Nodes | CostModel::Spread => 0,
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        let objectives = [Objective::Unplaced, Objective::VeryHighMoves, Objective::MoveCost];
-        self.facts.is_hopeless || objectives.into_iter().any(|each| self.forced(each) > self.ceilings[each])
+        self.facts.is_hopeless || Objective::ALL.into_iter().any(|each| self.forced(each) > self.ceilings[each])
     }
 
     /// The most load on `node`.
     pub fn limit(&self, node: NodeId, metric: MetricId) -> u64 {
-        self.problem.nodes[node].capacities[metric].map_or(u64::MAX, |capacity| capacity.limit_within(&self.ceilings).0)
+        self.problem.load_limit(node, metric, &self.ceilings)
     }
 }

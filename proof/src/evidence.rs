@@ -70,6 +70,9 @@ pub struct Need {
     pub nodes: Vec<u32>,
     /// The metric whose load is meant; with none, the nodes that one partition takes up.
     pub metric: Option<u32>,
+    /// In place of a metric, an objective on moves: the nodes in use must spare enough moves to keep its ceiling.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stays: Option<String>,
     /// Its weight in the sum of all needs.
     pub weight: u64,
     /// Whether it counts only the replicas that every layout in question has. Domain limits then

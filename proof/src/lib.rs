@@ -7,20 +7,24 @@ mod alone;
 mod certificate;
 mod clauses;
 mod counting;
+mod demand;
 mod evidence;
 mod knapsack;
+mod misfit;
 mod prices;
 mod regions;
 mod rows;
 
 pub use alone::{Facts, Scope, Seat, fewest_crossings, seats};
 pub use certificate::{ArgumentKind, Certificate, Confirmation, Encoder, Judgement, ProblemDigest, Verification};
-pub use counting::Demands;
+pub use counting::{EmptyingCosts, Requirement, Resource, are_unmet};
+pub use demand::{Demand, Demands, pinned_loads};
 pub use evidence::{
     Argument, Branch, Case, DomainPrices, Evidence, Lemma, Need, PriceTree, Proof, Question, RegionPrices, Row,
     Shortfall, Test,
 };
 pub use knapsack::{FINE_BITS, Knapsack, MOST_WEIGHT, PRICE_BITS};
+pub use misfit::Heaviest;
 pub use prices::Duals;
 pub use regions::{AggregatedLagrangian, MOST_SITES, REGION_PRICE_BITS, site_of};
 pub use rows::Rows;
@@ -101,7 +105,7 @@ impl Verifier<'_> {
     pub fn refutes(&self, scope: &Scope, argument: &Argument) -> bool {
         let holds = match argument {
             Argument::Alone => Some(scope.is_empty()),
-            Argument::Misfit => Some(counting::has_misfit(scope)),
+            Argument::Misfit => Some(Heaviest::new(scope).has_misfit(scope)),
             Argument::Counting(needs) => counting::refutes(scope, needs, self.stop),
             Argument::Regions(prices) => regions::refutes(scope, prices, self.stop),
             Argument::Prices(tree) => prices::refutes(scope, tree, self.stop),

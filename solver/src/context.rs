@@ -1,16 +1,22 @@
 //! What every technique reads: the problem in dense form, its presolve and a first placement.
 
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use quorate_models::{Objective, Values};
+use quorate_proof::Facts;
 
-use crate::bounds::counting::Counter;
+use crate::counting::Counter;
+use crate::counting::cover::Cover;
 use crate::dense::DenseProblem;
 use crate::dense::limits::Limits;
+use crate::dense::suggestion::Suggestion;
 use crate::dense::zones::Zones;
-use crate::improvers::Suggestion;
 use crate::numbers::gcd;
+use crate::objectives::{is_separable, own_bound};
+use crate::parameters::counting::QUICK;
+use crate::parameters::portfolio::COUNTING_WORK;
 use crate::search::cost_scale::CostScale;
 use crate::search::presolve::Presolve;
 use crate::search::state::State;
@@ -30,9 +36,12 @@ pub(crate) struct Context<'a> {
     pub(crate) cost_gcd: u64,
     pub(crate) zones: Zones,
     pub(crate) threads: usize,
-    pub(crate) counter: Mutex<Counter>,
-    /// The prover's latest word to the search.
-    pub(crate) suggestion: Mutex<Option<Suggestion>>,
+    /// What the presolve has shown of each partition, for counting to build on.
+    facts: Facts<'a>,
+    /// The counter, and the stages that it has counted.
+    counter: Mutex<(Counter, Vec<(Objective, Values)>)>,
+    /// The latest patterns of branch and price that no search has rounded yet.
+    suggestion: Mutex<Option<Suggestion>>,
 }
 
 impl<'a> Context<'a> {
@@ -44,7 +53,7 @@ impl<'a> Context<'a> {
         let prices = CostScale::new(problem);
         start.set_limits(&Limits::implied(dense, &ceilings));
         start.reset_weights(prices.cheap_move);
-        let presolve = start.presolve()?;
+        let presolve = shared.time(Technique::Presolve, || start.presolve())?;
         start.work = 0;
         let least_unplaced = problem
             .partitions
@@ -65,6 +74,8 @@ impl<'a> Context<'a> {
             costs.chain([problem.cluster_move_cost.0, u64::from(swaps) * problem.swap_cost.0]).fold(0, gcd).max(1);
         let threads =
             shared.options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let facts =
+            Facts::assuming(problem, |id| (presolve.partition_bounds[id].count, presolve.partition_bounds[id].moves));
         Some(Self {
             shared,
             dense,
@@ -75,22 +86,53 @@ impl<'a> Context<'a> {
             cost_gcd,
             zones: Zones::new(problem),
             threads,
-            counter: Mutex::default(),
+            facts,
+            counter: Mutex::new((Counter::new(QUICK), Vec::new())),
             suggestion: Mutex::default(),
         })
     }
 
-    /// Posts the bound that counting gives, unless that is done. Returns whether it was not.
-    pub(crate) fn count(&self, objective: Objective, ceilings: &Values) -> bool {
-        self.counter.lock().unwrap_or_else(PoisonError::into_inner).count(self, objective, ceilings)
+    /// Posts the bounds that need no search, unless that is done for this stage. Returns the work that it took.
+    pub(crate) fn count(&self, objective: Objective, ceilings: &Values) -> u64 {
+        let (counter, counted) = &mut *lock(&self.counter);
+        if counted.contains(&(objective, *ceilings)) {
+            return 0;
+        }
+        counted.push((objective, *ceilings));
+        let (shared, source, work) =
+            (self.shared, Technique::Counting, COUNTING_WORK * (1 + self.start.slots.len() as u64));
+        if shared.uses(source) {
+            let (started, known) = (Instant::now(), shared.bound(objective, ceilings));
+            if let Some((value, argument)) =
+                counter.bound(&self.facts, (objective, ceilings), known, &|| shared.is_over())
+            {
+                shared.post(Bound { objective, ceilings: *ceilings, value, source, evidence: argument.into() });
+            }
+            shared.tally(source, work, started);
+        }
+        if let Some((source, value)) = own_bound(shared, &self.facts.within(*ceilings), objective, counter) {
+            self.post(source, objective, ceilings, value);
+        }
+        work
+    }
+
+    /// What the nodes in use must cover in a layout within `ceilings`.
+    pub(crate) fn cover(&self, ceilings: &Values) -> Cover {
+        let scope = self.facts.within(*ceilings);
+        let table = lock(&self.counter).0.table(&scope, false, &|| self.shared.is_over());
+        Cover::new(&scope, &table)
     }
 
     pub(crate) fn suggest(&self, suggestion: Suggestion) {
-        *self.suggestion.lock().unwrap_or_else(PoisonError::into_inner) = Some(suggestion);
+        *lock(&self.suggestion) = Some(suggestion);
+    }
+
+    pub(crate) fn has_suggestion(&self) -> bool {
+        lock(&self.suggestion).is_some()
     }
 
     pub(crate) fn take_suggestion(&self) -> Option<Suggestion> {
-        self.suggestion.lock().unwrap_or_else(PoisonError::into_inner).take()
+        lock(&self.suggestion).take()
     }
 
     /// How many replicas a layout within `ceilings` may leave out beyond what the domain rules force.
@@ -110,13 +152,13 @@ impl<'a> Context<'a> {
         ceilings
     }
 
-    /// Whether node patterns and their rows say all that a layout within `ceilings` must keep.
-    pub(crate) fn is_decomposable(&self, ceilings: &Values) -> bool {
+    /// Whether the patterns of a tree for `objective`, and their rows, say all that a layout within `ceilings` must keep.
+    pub(crate) fn is_decomposable(&self, objective: Objective, ceilings: &Values) -> bool {
         let problem = self.dense.problem;
+        let is_separate =
+            |other| other == objective || other == Objective::Unplaced || is_separable(other, ceilings[other]);
         self.slack(ceilings) == 0
-            && matches!(ceilings[Objective::Reserve], 0 | u64::MAX)
-            && matches!(ceilings[Objective::VeryHighMoves], 0 | u64::MAX)
-            && [Objective::Nodes, Objective::Imbalance].iter().all(|&objective| ceilings[objective] == u64::MAX)
+            && Objective::ALL.into_iter().all(is_separate)
             && problem
                 .services
                 .iter()
@@ -132,4 +174,8 @@ impl<'a> Context<'a> {
     pub(crate) fn post(&self, source: Technique, objective: Objective, ceilings: &Values, value: u64) {
         self.shared.post(Bound { objective, ceilings: *ceilings, value, source, evidence: Evidence::WholeNumbers });
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,6 +4,7 @@ mod bound;
 mod bounds;
 mod certify;
 mod context;
+mod counting;
 mod deadline;
 mod dense;
 #[cfg(test)]
@@ -14,8 +15,10 @@ mod improvers;
 pub mod linear;
 mod load_tracker;
 mod numbers;
+mod objectives;
 mod options;
 mod outcome;
+mod pace;
 mod parameters;
 mod portfolio;
 mod search;
@@ -25,10 +28,12 @@ mod watch;
 /// What explanations and operations build on. It is no part of the library's promised surface.
 #[doc(hidden)]
 pub mod engine {
-    pub use crate::bounds::crowding::{Crowding, Oversize, find_crowding, forced_cost, involved};
+    pub use crate::counting::crowding::{Crowding, Oversize, find_crowding, involved};
+    pub use crate::counting::table::{DemandTable, Overload, SetKind};
     pub use crate::deadline::Deadline;
     pub use crate::load_tracker::*;
     pub use crate::numbers::least;
+    pub use crate::parameters::counting::THOROUGH;
     pub use crate::shared::*;
     pub use crate::watch::*;
     pub use crate::work;

@@ -128,7 +128,7 @@ impl<'a> SharedState<'a> {
 
     /// The incumbent, if it is within `ceilings`.
     pub fn best_within(&self, ceilings: &Values) -> Option<Arc<Incumbent>> {
-        self.best().filter(|best| is_within(&best.report.values, ceilings))
+        self.best().filter(|best| best.report.values.is_within(ceilings))
     }
 
     /// Takes `layout` if it is legal and no worse than the incumbent. Returns whether it is legal.
@@ -220,6 +220,11 @@ impl<'a> SharedState<'a> {
         let mut state = self.state();
         let tally = state.statistics.entry(technique).or_default();
         (tally.steps, tally.work, tally.time) = (tally.steps + 1, tally.work + work, tally.time + started.elapsed());
+    }
+
+    /// How many better layouts and bounds `technique` has given so far.
+    pub(crate) fn gains(&self, technique: Technique) -> u64 {
+        self.state().statistics.get(&technique).map_or(0, |tally| tally.layouts + tally.bounds)
     }
 
     /// Takes a `turn` of a technique whose work is not counted.
@@ -324,7 +329,7 @@ impl Stage {
 /// What is wrong, if the legal layout `checked` shows `bound` to be false.
 fn contradiction(bound: &Bound, checked: &Incumbent) -> Option<String> {
     let (values, objective) = (&checked.report.values, bound.objective);
-    (values[objective] < bound.value && is_within(values, &bound.ceilings))
+    (values[objective] < bound.value && values.is_within(&bound.ceilings))
         .then(|| format!("{} (from {})", false_bound(objective, bound.value, values[objective]), bound.source))
 }
 
@@ -337,14 +342,10 @@ pub fn false_bound(objective: Objective, bound: u64, value: u64) -> String {
     format!("a checked layout has {objective} {}, against a proof that {claim}", objective.format(value))
 }
 
-fn is_within(values: &Values, ceilings: &Values) -> bool {
-    Objective::ALL.into_iter().all(|each| values[each] <= ceilings[each])
-}
-
 impl State {
     /// The strongest bound on `objective` that holds within `ceilings`.
     fn strongest(&self, objective: Objective, ceilings: &Values) -> Option<&Bound> {
-        let applies = |bound: &&Bound| bound.objective == objective && is_within(ceilings, &bound.ceilings);
+        let applies = |bound: &&Bound| bound.objective == objective && ceilings.is_within(&bound.ceilings);
         self.bounds.iter().filter(applies).max_by_key(|bound| bound.strength())
     }
 

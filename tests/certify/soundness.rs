@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use quorate::models::{NodeId, NodeSet, Values, check, open_ceilings};
+use quorate::models::{NodeId, NodeSet, Total, Values, check, open_ceilings};
 use quorate::proof::{
     Argument, Case as Prices, Demands, DomainPrices, Duals, Evidence, Facts, Question, Row, Rows, Scope, Test, Verifier,
 };
@@ -104,14 +104,18 @@ fn made_up_evidence_never_rules_out_a_legal_layout() {
             let nodes: NodeSet = (0..problem.nodes.len()).filter(|_| rng.u8(..4) > 0).collect();
             let loads = check(&problem, layout).loads;
             for demands in [false, true].map(|is_certain| Demands::new(&scope, is_certain)) {
-                let demand = demands.on(&nodes, &|| false).unwrap();
+                let demand = demands.on(&scope, nodes.clone(), &|| false).unwrap();
                 for metric in problem.metric_ids() {
                     let load = nodes.ones().map(|node| loads.on(NodeId::new(node))[metric]).sum();
-                    assert!(demand[metric] <= load, "{nodes} {layout:?}\n{case}");
-                    assert!(demands.reserve(&nodes, metric, load) <= values[Objective::Reserve], "{case}");
+                    assert!(demand.loads[metric] <= load, "{nodes} {layout:?}\n{case}");
+                    let mut carried = demand.clone();
+                    carried.loads[metric] = load;
+                    for (objective, cost) in Objective::on_load().filter(|(_, cost)| cost.total == Total::Sum) {
+                        assert!(carried.least_cost(&problem, metric, cost) <= values[objective], "{case}");
+                    }
                 }
                 let hosts = nodes.ones().filter(|&node| loads.replicas[node] > 0).count();
-                assert!(demand[problem.metrics.len()] <= hosts as u64, "{nodes} {layout:?}\n{case}");
+                assert!(demand.hosts <= hosts as u64, "{nodes} {layout:?}\n{case}");
             }
 
             let answers = if rng.bool() { who_stays(&problem, layout) } else { Vec::new() };

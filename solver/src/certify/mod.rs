@@ -1,6 +1,5 @@
 //! Gathers evidence for a run's bounds, after the run and within its time limit.
 
-mod counting;
 mod draft;
 mod prices;
 mod spreads;
@@ -84,7 +83,6 @@ impl Certifier {
         }
         let gather = || {
             let (facts, spreads) = spreads::find(problem, layout, &deadline.share(0.6));
-            let sets = counting::node_sets(problem);
             let mut ceilings = open_ceilings(options.max_move_cost);
             let mut proofs = Vec::new();
             for (index, &Measured { objective, value, bound }) in claims.iter().enumerate() {
@@ -99,7 +97,6 @@ impl Certifier {
                     ceilings,
                     bound,
                     value,
-                    sets: &sets,
                     deadline,
                     long_shot,
                 };

@@ -6,14 +6,16 @@
 
 use std::time::Duration;
 
-use quorate_models::{Layout, NodeSet, Objective, Problem, Service, Values};
+use quorate_models::{Layout, Objective, Problem, Service, Values};
 use quorate_proof::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfall, Verifier, ceilings_below};
 
-use super::{Draft, counting, prices};
+use super::{Draft, prices};
 use crate::bounds::patterns::grow_tree;
 use crate::bounds::regions::RegionPricer;
+use crate::counting::Counter;
 use crate::deadline::Deadline;
 use crate::linear::Refutation;
+use crate::parameters::counting::THOROUGH;
 use crate::shared::false_bound;
 use crate::{Evidence, Options, SharedState, Technique, linear};
 
@@ -28,7 +30,6 @@ pub(super) struct Stage<'a> {
     pub(super) bound: u64,
     /// The plan's value. It is `IMPOSSIBLE` where the claim is that no layout exists.
     pub(super) value: u64,
-    pub(super) sets: &'a [Vec<NodeSet>; 2],
     pub(super) deadline: Deadline,
     pub(super) long_shot: Duration,
 }
@@ -41,14 +42,11 @@ impl<'a> Stage<'a> {
         let is_about_moves = self.priced() == self.objective;
         let kept = self.options.records.tree.get().filter(|draft| draft.objective == self.priced());
         let is_recorded = is_about_moves && kept.is_some_and(|draft| self.is_shown_by(draft));
-        let ways: [(bool, &dyn Fn() -> Option<Shown>); 9] = [
+        let ways: [(bool, &dyn Fn() -> Option<Shown>); 6] = [
             (true, &|| self.posted()),
-            (!is_recorded, &|| self.checked(self.bound, Argument::Misfit)),
-            (!is_recorded, &|| self.count(self.bound, &self.sets[0])),
-            (!is_about_moves, &|| self.count(self.bound, &self.sets[1])),
+            (!is_recorded, &|| self.count()),
             (true, &|| self.price(kept?)),
             (RegionPricer::suits(self.objective), &|| self.appraise()),
-            (!is_about_moves && self.bound != IMPOSSIBLE, &|| self.count_less(&self.sets[1])),
             (!is_recorded && self.objective != Objective::Imbalance, &|| self.price(&self.grow()?)),
             (self.bound == self.value, &|| self.refute_clauses()),
         ];
@@ -112,27 +110,13 @@ impl<'a> Stage<'a> {
         if self.bound == IMPOSSIBLE && shown.0 < IMPOSSIBLE { (0, Argument::Alone) } else { shown }
     }
 
-    fn count(&self, bound: u64, sets: &[NodeSet]) -> Option<Shown> {
-        let scope = self.scope(bound);
-        let attempt = |is_certain| self.checked(bound, counting::suggest(&scope, sets, is_certain, &self.deadline));
-        // The first way leaves out the domain limits if more replicas may stay unplaced than must.
-        attempt(false).or_else(|| (scope.slack > 0).then(|| attempt(true))?)
-    }
-
-    /// The highest bound below the claim that counting shows. It is most often just below.
-    fn count_less(&self, sets: &[NodeSet]) -> Option<Shown> {
-        let (mut best, mut high, mut step) = (None::<Shown>, self.bound, 1);
-        loop {
-            let low = best.as_ref().map_or(0, |shown| shown.0);
-            if low + 1 >= high || self.deadline.is_past() {
-                return best;
-            }
-            let bound = high.saturating_sub(step).max(low.midpoint(high));
-            match self.count(bound, sets).or_else(|| self.checked(bound, Argument::Misfit)) {
-                Some(shown) => best = Some(shown),
-                None => (high, step) = (bound, step.saturating_mul(4)),
-            }
-        }
+    /// The highest bound that counting shows from the verifier's own facts.
+    fn count(&self) -> Option<Shown> {
+        let (stop, mut counter) = (|| self.deadline.is_past(), Counter::new(THOROUGH));
+        let mut above = |known| counter.bound(self.facts, (self.objective, &self.ceilings), known, &stop);
+        // Starting just below the claim is quicker, and finds the arguments that hold only there.
+        let (bound, argument) = above(self.bound - 1).or_else(|| above(0))?;
+        self.checked(self.up_to_claim(bound), argument)
     }
 
     fn appraise(&self) -> Option<Shown> {

@@ -1,8 +1,8 @@
 //! Ceilings on objectives, turned into a limit for each node and dimension.
 
-use quorate_models::{BalanceTerm, Capacity, MetricId, NodeId, NodeLoads, Objective, Values};
+use quorate_models::{Capacity, MetricId, NodeId, Values};
 
-use super::{DenseProblem, Dimension, Lanes};
+use super::{DenseProblem, Lanes};
 
 /// No limit. It is small enough that adding a load to it stays exact.
 pub(crate) const UNLIMITED: f64 = (1u64 << 52) as f64;
@@ -25,24 +25,6 @@ impl Limits {
         limits
     }
 
-    /// Limits that a layout with `loads` keeps, and within which any layout is as good on `reserve`
-    /// and `imbalance` where those have a ceiling. They may exclude good layouts, so they suit only the search.
-    pub(crate) fn preserving(dense: &DenseProblem, ceilings: &Values, loads: &NodeLoads) -> Self {
-        let mut limits = Self::implied(dense, ceilings);
-        if ceilings[Objective::Reserve] != u64::MAX {
-            limits.cap_each(dense, |node, metric, capacity| {
-                capacity.normal.saturating_add(capacity.load_at(capacity.reserve(loads.on(node)[metric])))
-            });
-        }
-        if ceilings[Objective::Imbalance] != u64::MAX {
-            for term in &dense.problem.balance {
-                let (lowest, highest) = term.extremes(|node| loads.on(node)[term.metric]);
-                limits.confine(dense, term, lowest, term.value(lowest, highest));
-            }
-        }
-        limits
-    }
-
     pub(crate) fn of(&self, node: NodeId) -> &[Lanes] {
         &self.lanes[node.index() * self.width..][..self.width]
     }
@@ -55,16 +37,6 @@ impl Limits {
                 if let Some(capacity) = &dense.problem.nodes[node].capacities[dimension.metric] {
                     self.lower(node, index, limit(node, dimension.metric, capacity) as f64);
                 }
-            }
-        }
-    }
-
-    /// Keeps the nodes of `term` at or above `lowest`, and the term at or below `value`.
-    pub(crate) fn confine(&mut self, dense: &DenseProblem, term: &BalanceTerm, lowest: u64, value: u64) {
-        let highest = term.tolerated(lowest).saturating_add(term.excess_at(value));
-        for (index, &Dimension { metric, sign }) in dense.dimensions.iter().enumerate() {
-            for &node in term.nodes.iter().filter(|_| metric == term.metric) {
-                self.lower(node, index, if sign > 0.0 { highest as f64 } else { -(lowest as f64) });
             }
         }
     }

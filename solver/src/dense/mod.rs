@@ -3,12 +3,16 @@
 pub(crate) mod domain_limits;
 pub(crate) mod flow;
 pub(crate) mod limits;
+pub(crate) mod move_weights;
 pub(crate) mod pattern;
 pub(crate) mod slots;
+pub(crate) mod suggestion;
 pub(crate) mod zones;
 
-use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Tree};
+use quorate_models::{CostModel, DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Tree};
 use rustc_hash::FxHashMap;
+
+use move_weights::MoveWeights;
 
 /// Four dimensions at a time. Whole numbers below 2^53 are exact in a double, and doubles vectorise.
 pub(crate) type Lanes = [f64; 4];
@@ -46,11 +50,14 @@ pub(crate) struct DenseProblem<'a> {
     wide_homes: FxHashMap<PartitionId, Vec<NodeId>>,
     /// About how many times as long as usual one step of the search may take.
     step_cost: u64,
+    /// What the objectives on moves count for in the search's one cost.
+    pub(crate) move_weights: MoveWeights,
 }
 
 impl<'a> DenseProblem<'a> {
     pub(crate) fn new(problem: &'a Problem, order: &[Objective]) -> Self {
-        let dimensions = dimensions(problem, order.contains(&Objective::Imbalance));
+        let dimensions =
+            dimensions(problem, order.iter().any(|objective| matches!(objective.cost_model(), CostModel::Spread)));
         let width = dimensions.len().div_ceil(4).max(1);
         let mut loads = vec![[0.0; 4]; (problem.load_count() + 1) * width];
         let (mut sums, mut counts) = (vec![0.0; width * 4], vec![0.0f64; width * 4]);
@@ -88,6 +95,7 @@ impl<'a> DenseProblem<'a> {
         let reach = widest.unwrap_or(0) + coupled.into_iter().max().unwrap_or(0) + hosts;
         Self {
             problem,
+            move_weights: MoveWeights::new(problem, order),
             wide_homes: problem.partition_ids().filter(is_wide).map(homes).collect(),
             step_cost: (width * (1 + reach / WIDE)) as u64,
             width,

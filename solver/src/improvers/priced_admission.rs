@@ -1,14 +1,22 @@
 //! Chooses which new replicas stay out when a large cluster cannot take them all.
 //!
-//! Staying out has one price for every replica. While the nodes are [smoothed](crate::search::descent), a replica leaves if
-//! it adds more than that to the potential, and one that waits enters if it adds less. The offsets settle where the
-//! nodes are just full, so those that stay out are those that take most of whatever is scarce where they could go.
+//! Staying out has one price for every replica. During a [descent](crate::search::descent), a replica leaves if it adds
+//! more than that to the penalty, and one that waits enters if it adds less. The multipliers converge where the nodes
+//! are just full, so those that stay out are those that take most of whatever is scarce where they could go.
 
-use quorate_models::{NodeId, Objective, PartitionId, Target};
+use quorate_models::{NodeId, PartitionId, Target};
 
-use super::Searcher;
+use super::improver::Improver;
+use super::searcher::Searcher;
+use crate::Technique;
 use crate::dense::slots::{NOWHERE, SlotId};
+use crate::pace::{Pace, Payoff};
 use crate::parameters::descent::{MIN_PAIRS_PER_NODE, OBJECTIVE_WEIGHT_DECAY};
+use crate::parameters::portfolio::PRICED_DESCENT;
+use crate::parameters::priced_descents::admission::{
+    CONVERGED, DOUBLINGS, EFFORT_PARTS, FIRST_MARGIN, FIRST_PRICE, LATER_HALVINGS, LEAST_WAITING, MOVE_WEIGHT, ROUNDS,
+    TRIAL_WORK, TRIALS,
+};
 use crate::search::cost_scale::CostScale;
 use crate::search::descent::QuadraticDescent;
 use crate::search::penalty::quadratic_penalty;
@@ -16,117 +24,110 @@ use crate::search::presolve::PartitionBound;
 use crate::search::state::State;
 use crate::shared::Stage;
 
-/// Nodes that a waiting replica tries in each round.
-const TRIALS: usize = 6;
-/// With fewer replicas waiting, it is better to try them one by one.
-const CROWD: u64 = 8;
-/// Between one layout and the next.
-const ROUNDS: std::ops::RangeInclusive<u32> = 5..=24;
-/// The room that is aimed for on each full node, in typical loads. Each layout halves it.
-const FIRST_MARGIN: f64 = 0.2;
-/// The share of that room that the overloads may come to.
-const SETTLED: f64 = 0.15;
-/// The price of staying out, in potentials of a waiting replica. A higher one chooses better and settles later.
-const FIRST_PENALTY: f32 = 4.0;
-const SHARPENINGS: u32 = 3;
+#[derive(Default)]
+pub(super) struct PricedAdmission {
+    /// It lasts from one layout to the next, as its multipliers take many rounds to converge.
+    descent: Option<AdmittingDescent>,
+    layouts: u32,
+}
 
-/// It lasts from one layout to the next, as its offsets take many rounds to settle.
-pub(crate) struct PricedAdmission {
+struct AdmittingDescent {
     descent: QuadraticDescent,
     /// The partitions that may have more or fewer replicas.
     optional: Vec<PartitionId>,
     /// The price of staying out.
-    penalty: f32,
+    price: f32,
 }
 
-impl Searcher<'_> {
-    /// Rationing comes first, and again whenever single admissions have had as much work.
-    pub(crate) fn is_rationing_due(&self, stage: &Stage) -> bool {
-        let campaign = &self.campaigns[Objective::Unplaced as usize];
-        stage.value.is_some_and(|value| value >= self.context.least_unplaced + CROWD)
-            && (stage.bound > self.context.least_unplaced || campaign.caution > 1)
-            && self.most_cost(&stage.ceilings).is_infinite()
-            && (campaign.descents <= SHARPENINGS || 2 * campaign.descending <= campaign.spent)
-            && self.state.has_many_replicas_per_node()
+impl Improver for PricedAdmission {
+    fn profile(&self) -> (Technique, Pace) {
+        (Technique::PricedAdmission, PRICED_DESCENT)
     }
 
-    pub(crate) fn ration(&mut self, stage: &Stage) {
-        let (context, best, started) = (self.context, self.catch_up(), self.state.work);
-        (self.held, self.annealing) = (None, None);
-        let (state, campaign) = (&mut self.state, &mut self.campaigns[Objective::Unplaced as usize]);
-        state.freeze(&stage.ceilings, &best.report.loads);
-        // Rationing is slow to give a layout, so where much room is free, a plain one comes first.
-        let Some(rationer) = &mut campaign.rationer else {
+    fn head_start(&self, searcher: &Searcher, stage: &Stage) -> Option<u64> {
+        let least = searcher.context.least_unplaced;
+        let suits = stage.value? >= least + LEAST_WAITING
+            && searcher.most_cost(&stage.ceilings).is_infinite()
+            && searcher.state.has_many_replicas_per_node();
+        // Unless room is proved to be short, tightening may well place everything.
+        suits.then(|| if stage.bound > least { 0 } else { searcher.base_effort() / EFFORT_PARTS })
+    }
+
+    fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
+        searcher.begin_from_incumbent(&stage.ceilings);
+        let (context, state) = (searcher.context, &mut searcher.state);
+        let bounds = &context.presolve.partition_bounds;
+        // The descent is slow to give a layout, so where much room is free, a greedy one comes first.
+        let Some(descent) = &mut self.descent else {
             state.reset_weights_for_breakout(false, context.prices);
-            state.admit_what_fits(&context.presolve.partition_bounds);
-            campaign.rationer = Some(PricedAdmission::new(state, &context.presolve.partition_bounds, context.prices));
-            self.submit();
-            return;
+            state.admit_what_fits(bounds);
+            self.descent = Some(AdmittingDescent::new(state, bounds, context.prices));
+            searcher.submit(Technique::PricedAdmission);
+            return Payoff::Continues;
         };
-        let halvings = if campaign.descents <= SHARPENINGS { campaign.descents } else { state.rng.u32(2..7) };
-        let margins = vec![FIRST_MARGIN / f64::from(1 << halvings); 4 * state.dense.width];
-        if (1..=SHARPENINGS).contains(&campaign.descents) {
-            rationer.sharpen(state, &margins);
+        let halvings = if self.layouts <= DOUBLINGS { self.layouts } else { state.rng.u32(LATER_HALVINGS) };
+        let margins = vec![FIRST_MARGIN / f64::from(1 << halvings); state.dense.units.as_flattened().len()];
+        if (1..=DOUBLINGS).contains(&self.layouts) {
+            descent.double_price(state, &margins);
         }
-        rationer.settle(state, &context.presolve.partition_bounds, &margins);
+        descent.converge(state, bounds, &margins);
         state.reset_weights_for_breakout(false, context.prices);
-        if self.fit(&stage.ceilings, 1, self.base_effort() / 4) || self.state.leave_out_until_feasible() {
-            self.submit();
+        let effort = searcher.base_effort() / EFFORT_PARTS;
+        if searcher.restore_feasibility(&stage.ceilings, 1, effort) || searcher.state.leave_out_until_feasible() {
+            searcher.submit(Technique::PricedAdmission);
         }
-        let campaign = &mut self.campaigns[Objective::Unplaced as usize];
-        campaign.descents += 1;
-        campaign.descending += self.state.work - started;
+        self.layouts += 1;
+        if self.layouts <= DOUBLINGS { Payoff::Continues } else { Payoff::Ended }
     }
 }
 
-impl PricedAdmission {
-    fn new(state: &State, partition_bounds: &[PartitionBound], prices: CostScale) -> Self {
+impl AdmittingDescent {
+    fn new(state: &State, bounds: &[PartitionBound], scale: CostScale) -> Self {
         let problem = state.dense.problem;
         let is_optional = |&id: &PartitionId| {
-            partition_bounds[id].count > problem.partitions[id].kept
+            bounds[id].count > problem.partitions[id].kept
                 && problem.service_of(id).target != Target::EveryNode
                 && !state.slots[state.slots_of(id).start].coupled
         };
         let optional: Vec<PartitionId> = problem.partition_ids().filter(is_optional).collect();
-        let mut descent = QuadraticDescent::new(state, prices);
-        // Leaving out costs nothing, so it gets the first chance to relieve a node.
-        descent.objective_weight *= 4.0;
-        let level = vec![[0.0; 4]; state.dense.width];
-        let waiting = optional.iter().filter(|&&id| state.counts[id] < partition_bounds[id].count);
+        let mut descent = QuadraticDescent::new(state, scale);
+        descent.objective_weight *= MOVE_WEIGHT;
+        let just_full = vec![[0.0; 4]; state.dense.width];
+        let waiting = optional.iter().filter(|&&id| state.counts[id] < bounds[id].count);
         let size = |&id: &PartitionId| -> f32 {
-            descent.penalty.change(state, &level, problem.partitions[id].fresh.secondary, state.dense.no_load)
+            descent.penalty.change(state, &just_full, problem.partitions[id].fresh.secondary, state.dense.no_load)
         };
         let mean_size = waiting.clone().map(size).sum::<f32>() / waiting.count().max(1) as f32;
-        Self { descent, optional, penalty: FIRST_PENALTY * mean_size }
+        Self { descent, optional, price: FIRST_PRICE * mean_size }
     }
 
     /// Doubles the penalty and the offsets. CostScale stay, but a replica's size counts for less beside its shape.
-    fn sharpen(&mut self, state: &State, margins: &[f64]) {
-        self.penalty *= 2.0;
+    fn double_price(&mut self, state: &State, margins: &[f64]) {
+        self.price *= 2.0;
         self.descent.penalty.update_multipliers(state, margins, 2.0, 0.0);
     }
 
     /// Goes on until the room that is aimed for should be enough to take the overloads.
-    fn settle(&mut self, state: &mut State, partition_bounds: &[PartitionBound], margins: &[f64]) {
+    fn converge(&mut self, state: &mut State, bounds: &[PartitionBound], margins: &[f64]) {
         for round in 1..=*ROUNDS.end() {
             if state.shared.is_over() {
                 return;
             }
-            self.round(state, partition_bounds, margins);
+            self.round(state, bounds, margins);
             let room = margins[0] * state.open.count_ones(..) as f64;
-            if ROUNDS.contains(&round) && self.descent.penalty.overload(state) < SETTLED * room {
+            if ROUNDS.contains(&round) && self.descent.penalty.overload(state) < CONVERGED * room {
                 return;
             }
         }
     }
 
     /// Admits, leaves out and trades, towards leaving the full nodes `margins` of room. Overloads may remain.
-    fn round(&mut self, state: &mut State, partition_bounds: &[PartitionBound], margins: &[f64]) {
-        let Self { descent, optional, penalty } = self;
+    fn round(&mut self, state: &mut State, bounds: &[PartitionBound], margins: &[f64]) {
+        let Self { descent, optional, price } = self;
         let (before, after) = optional.split_at(state.rng.usize(..=optional.len()));
         for &id in after.iter().chain(before) {
-            while state.counts[id] < partition_bounds[id].count && state.enter(descent, id, *penalty) {}
-            while state.withdraw(descent, id, *penalty) {}
+            while state.counts[id] < bounds[id].count && enter(state, descent, id, *price) {}
+            while withdraw(state, descent, id, *price) {}
         }
         descent.round(state, MIN_PAIRS_PER_NODE);
         descent.penalty.update_multipliers(state, margins, 1.0, 1.0);
@@ -134,45 +135,43 @@ impl PricedAdmission {
     }
 }
 
-impl State<'_> {
-    /// Places one more replica of `partition` if some node that is tried takes it for less than `penalty`.
-    fn enter(&mut self, descent: &QuadraticDescent, partition: PartitionId, penalty: f32) -> bool {
-        let is_waiting = |&id: &SlotId| self.slots[id].node == NOWHERE && self.slots[id].home == NOWHERE;
-        let Some(id) = self.slots_of(partition).find(is_waiting) else { return false };
-        let leads = self.slots[id].stateful && self.counts[partition] == 0;
-        let load = self.slots[id].loads.of(leads);
-        self.work += 4 * TRIALS as u64;
-        (0..TRIALS).any(|_| {
-            let node = self.dense.sample_node(partition, &mut self.rng);
-            let penalty_delta =
-                descent.penalty.change(self, &descent.penalty.shifted_excess(self, node), load, self.dense.no_load);
-            penalty_delta < penalty && self.may_hold(id, node) && self.put_if_legal(id, node, leads)
-        })
-    }
+/// Places one more replica of `partition` if some node that is tried takes it for less than `price`.
+fn enter(state: &mut State, descent: &QuadraticDescent, partition: PartitionId, price: f32) -> bool {
+    let is_waiting = |&id: &SlotId| state.slots[id].node == NOWHERE && state.slots[id].home == NOWHERE;
+    let Some(id) = state.slots_of(partition).find(is_waiting) else { return false };
+    let leads = state.slots[id].stateful && state.counts[partition] == 0;
+    let load = state.slots[id].loads.of(leads);
+    state.work += TRIAL_WORK * TRIALS as u64;
+    (0..TRIALS).any(|_| {
+        let node = state.dense.sample_node(partition, &mut state.rng);
+        let penalty_delta =
+            descent.penalty.change(state, &descent.penalty.shifted_excess(state, node), load, state.dense.no_load);
+        penalty_delta < price && state.may_hold(id, node) && put_if_legal(state, id, node, leads)
+    })
+}
 
-    /// Leaves out a new replica of `partition` that adds more than `penalty` to its node.
-    fn withdraw(&mut self, descent: &QuadraticDescent, partition: PartitionId, penalty: f32) -> bool {
-        self.slots_of(partition).any(|id| {
-            let slot = self.slots[id];
-            if slot.node == NOWHERE || slot.home != NOWHERE || (slot.primary && self.counts[partition] > 1) {
-                return false;
-            }
-            self.work += 4;
-            let heights = descent.penalty.shifted_excess(self, slot.node);
-            quadratic_penalty(&heights) > penalty
-                && -descent.penalty.change(self, &heights, self.dense.no_load, slot.load()) > penalty
-                && self.put_if_legal(id, NOWHERE, false)
-        })
-    }
-
-    fn put_if_legal(&mut self, id: SlotId, node: NodeId, primary: bool) -> bool {
-        let partition = self.slots[id].partition;
-        self.begin();
-        self.put(id, node, primary);
-        let is_legal = self.is_legal(partition, &self.placement(partition));
-        if !is_legal {
-            self.undo(0);
+/// Leaves out a new replica of `partition` that adds more than `price` to its node.
+fn withdraw(state: &mut State, descent: &QuadraticDescent, partition: PartitionId, price: f32) -> bool {
+    state.slots_of(partition).any(|id| {
+        let slot = state.slots[id];
+        if slot.node == NOWHERE || slot.home != NOWHERE || (slot.primary && state.counts[partition] > 1) {
+            return false;
         }
-        is_legal
+        state.work += TRIAL_WORK;
+        let excess = descent.penalty.shifted_excess(state, slot.node);
+        quadratic_penalty(&excess) > price
+            && -descent.penalty.change(state, &excess, state.dense.no_load, slot.load()) > price
+            && put_if_legal(state, id, NOWHERE, false)
+    })
+}
+
+fn put_if_legal(state: &mut State, id: SlotId, node: NodeId, primary: bool) -> bool {
+    let partition = state.slots[id].partition;
+    state.begin();
+    state.put(id, node, primary);
+    let is_legal = state.is_legal(partition, &state.placement(partition));
+    if !is_legal {
+        state.undo(0);
     }
+    is_legal
 }

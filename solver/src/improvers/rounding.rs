@@ -1,41 +1,52 @@
-//! Turns the patterns of the relaxation into a layout.
+//! Rounding and repair: turns one pattern for each node, which need not agree with each other, into a layout.
 
-use quorate_models::{NodeId, Objective, PartitionId, Target, Values};
+use quorate_models::{NodeId, Objective, PartitionId, Target};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Searcher;
+use super::improver::Improver;
+use super::searcher::Searcher;
+use crate::Technique;
 use crate::dense::WIDE;
-use crate::dense::limits::Limits;
 use crate::dense::pattern::{Change, ReplicaDecision};
 use crate::dense::slots::{NOWHERE, SlotId};
+use crate::dense::suggestion::Suggestion;
+use crate::pace::{Pace, Payoff};
+use crate::parameters::portfolio::ROUNDING;
+use crate::parameters::rounding::{
+    ANNEALED_SHARE, BASE_EFFORT, EFFORT_PER_CHANGE, GUARD_WEIGHT, PATIENCE, PROMISING_GAP, REPAIR_FACTOR,
+    SMALL_CLUSTER, STEPS_PER_NODE,
+};
+use crate::parameters::searcher::COST_TOLERANCE;
 use crate::search::state::State;
+use crate::shared::Stage;
 
-const EFFORT_PER_CHANGE: u64 = 500;
-/// Up to this many nodes, annealing all of them is often the better repair.
-const SMALL_CLUSTER: usize = 128;
-const STEPS_PER_NODE: usize = 200;
-
-/// One pattern for each node. They need not agree with each other.
-pub(crate) struct Suggestion {
-    pub(crate) ceilings: Values,
-    /// Sorted by partition.
-    changes: Vec<Change>,
+/// Rounds the latest suggestion of branch and price, with more patience than the tree itself can afford.
+#[derive(Default)]
+pub(super) struct Rounding {
+    roundings: u32,
 }
 
-impl Suggestion {
-    pub(crate) fn new(ceilings: Values, mut changes: Vec<Change>) -> Self {
-        changes.sort_by_key(|change| change.partition);
-        Self { ceilings, changes }
+impl Improver for Rounding {
+    fn profile(&self) -> (Technique, Pace) {
+        (Technique::Rounding, ROUNDING)
     }
 
-    pub(crate) fn partitions(&self) -> impl Iterator<Item = PartitionId> {
-        self.changes.iter().map(|change| change.partition)
+    fn head_start(&self, searcher: &Searcher, _: &Stage) -> Option<u64> {
+        searcher.context.has_suggestion().then_some(0)
     }
 
-    fn of(&self, partition: PartitionId) -> &[Change] {
-        let from = &self.changes[self.changes.partition_point(|change| change.partition < partition)..];
-        &from[..from.partition_point(|change| change.partition == partition)]
+    fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
+        let Some(suggestion) = searcher.context.take_suggestion() else { return Payoff::Continues };
+        searcher.publish();
+        searcher.round_suggestion(&suggestion);
+        let patience = self.roundings.min(searcher.state.rng.u32(PATIENCE));
+        self.roundings += 1;
+        let gap = stage.value.map_or(f64::MAX, |value| (value - stage.bound) as f64);
+        match searcher.repair_rounding(&suggestion, patience) {
+            Some(cost) if cost - (stage.bound as f64) < PROMISING_GAP * gap => Payoff::Promising,
+            _ => Payoff::Ended,
+        }
     }
 }
 
@@ -45,15 +56,15 @@ impl Searcher<'_> {
     pub(crate) fn round_suggestion(&mut self, suggestion: &Suggestion) -> Vec<PartitionId> {
         self.begin_afresh(&suggestion.ceilings);
         let (context, state) = (self.context, &mut self.state);
-        let mut touched: Vec<PartitionId> =
+        let mut changed: Vec<PartitionId> =
             suggestion.partitions().chain(context.presolve.must_change.iter().copied()).collect();
-        touched.sort_unstable();
-        touched.dedup();
-        touched.retain(|&id| state.dense.problem.service_of(id).target != Target::EveryNode && state.counts[id] > 0);
+        changed.sort_unstable();
+        changed.dedup();
+        changed.retain(|&id| state.dense.problem.service_of(id).target != Target::EveryNode && state.counts[id] > 0);
         let mut jobs = Vec::new();
-        for id in touched {
+        for id in changed {
             let fallback = state.placement(id);
-            let dropped = state.depart(id, suggestion.of(id), fallback.len() as u32);
+            let dropped = follow_decisions(state, id, suggestion.of(id), fallback.len() as u32);
             let pending = state.slots[state.slots_of(id)].iter().filter(|slot| slot.node == NOWHERE);
             jobs.push((pending.map(|slot| state.dense.size(slot.load())).fold(0.0, f64::max), id, fallback, dropped));
         }
@@ -62,7 +73,7 @@ impl Searcher<'_> {
             |change: &Change| Some((state.slots_of(change.partition).start + change.origin? as usize, change.zone?));
         let zones: FxHashMap<SlotId, u8> = suggestion.changes.iter().filter_map(zone_of).collect();
         let prefers = |slot: SlotId, node: NodeId| zones.get(&slot).is_none_or(|&zone| zone == context.zones.of(node));
-        let mut troubled = Vec::new();
+        let mut hard_to_place = Vec::new();
         for (_, id, fallback, dropped) in jobs {
             let count = fallback.len() as u32;
             state.begin();
@@ -71,148 +82,108 @@ impl Searcher<'_> {
                 state.slots[slot].node != state.slots[slot].home && state.penalties[state.slots[slot].node] > 0.0
             };
             if !is_filled || state.changed_since(0).any(overloads) {
-                troubled.push(id);
+                hard_to_place.push(id);
             }
             if !is_filled && state.place_by_flow(id, count, None).is_none() {
                 state.assign(id, &fallback);
             }
         }
-        troubled
+        hard_to_place
     }
 
-    /// Goes back to the start, under the limits that `ceilings` allow.
-    pub(crate) fn begin_afresh(&mut self, ceilings: &Values) {
-        let (context, state) = (self.context, &mut self.state);
-        (self.held, self.annealing) = (None, None);
-        state.restart(&context.start);
-        state.set_limits(&Limits::implied(state.dense, ceilings));
-        if let Some(best) = context.shared.best_within(ceilings) {
-            state.freeze(ceilings, &best.report.loads);
-            for id in state.dense.problem.partition_ids() {
-                let placement = &best.layout.placements[id];
-                if placement.len() != state.counts[id] as usize
-                    || state.placed(id).any(|slot| !state.open[state.slots[slot].node.index()])
-                {
-                    state.assign(id, placement);
-                }
-            }
-        }
-        state.reset_weights_for_breakout(true, context.prices);
-    }
-
-    /// Repairs what [`Searcher::follow`] left, anneals it, and offers it. Returns its cost, if it became feasible.
+    /// Repairs what [`Searcher::round_suggestion`] left, anneals it, and submits it. Returns its cost, if it became feasible.
     ///
     /// The more `patience`, the lower the weights start and the slower they rise, which finds cheaper repairs.
     pub(crate) fn repair_rounding(&mut self, suggestion: &Suggestion, patience: u32) -> Option<f64> {
-        let (shared, prices) = (self.context.shared, self.context.prices);
-
-        self.state.reset_weights_for_repair(patience, prices);
+        let (context, state) = (self.context, &mut self.state);
+        let (shared, scale) = (context.shared, context.prices);
+        state.reset_weights_for_repair(patience, scale);
         // Patterns are at their best where they relieve today's overloads, so those should not come back lightly.
-        self.state.guard_overloads_of(&self.context.start, 0.4 * prices.cheap_move);
-        let effort = 5_000 + EFFORT_PER_CHANGE * suggestion.changes.len() as u64;
-        let nodes = self.state.residents.len();
-        if nodes <= SMALL_CLUSTER && patience > 0 && self.state.rng.f64() < 0.6 {
-            self.state.commit();
-            self.state.anneal((0..nodes as u32).collect(), (nodes * STEPS_PER_NODE) << patience, &prices);
+        guard_overloads(state, &context.start, GUARD_WEIGHT * scale.cheap_move);
+        let effort = BASE_EFFORT + EFFORT_PER_CHANGE * suggestion.changes.len() as u64;
+        let nodes = state.residents.len();
+        if nodes <= SMALL_CLUSTER && patience > 0 && state.rng.f64() < ANNEALED_SHARE {
+            state.commit();
+            state.anneal((0..nodes as u32).collect(), (nodes * STEPS_PER_NODE) << patience, &scale);
         }
-        let is_feasible = self.state.repair((5 * effort) << patience, prices);
-        if !is_feasible {
-            return None;
-        }
-        self.state.commit();
-        let end = self.state.work + (effort << (patience / 2));
+        state.repair((REPAIR_FACTOR * effort) << patience, scale).then_some(())?;
         let bound = shared.bound(Objective::MoveCost, &suggestion.ceilings) as f64;
-        while self.state.work < end && !shared.is_over() && self.state.cost > bound + 0.5 {
-            self.episode();
-        }
+        self.anneal_down_to(bound + COST_TOLERANCE, effort << (patience / 2));
+        // Checking a layout takes time, so one that plainly costs more than the incumbent is not submitted.
+        let is_cost_decisive = context.dense.move_weights.is_plain()
+            && shared.stage().is_none_or(|stage| stage.objective == Objective::MoveCost);
         let to_beat = shared.best().map_or(u64::MAX, |best| best.report.values[Objective::MoveCost]) as f64;
-        if self.state.cost < to_beat
-            || self.state.very_high_surcharge > 0.0
-            || shared.stage().is_some_and(|stage| stage.objective != Objective::MoveCost)
-        {
-            self.submit();
+        if self.state.cost < to_beat || !is_cost_decisive {
+            self.submit(Technique::Rounding);
         }
         Some(self.state.cost)
     }
 }
 
-impl State<'_> {
-    /// Becomes `start` again, but keeps its own work and random numbers.
-    pub(crate) fn restart(&mut self, start: &Self) {
-        let (work, rng) = (self.work, self.rng.clone());
-        self.clone_from(start);
-        (self.work, self.rng) = (work + 2 * self.slots.len() as u64, rng);
-    }
-
-    /// Makes each overload that `other` has weigh at least `price` for a typical load.
-    fn guard_overloads_of(&mut self, other: &Self, price: f64) {
-        for node in other.overloaded.members().iter().copied().map(NodeId) {
-            let lanes = self.lanes(node);
-            let dimensions = other.excess[lanes.clone()].as_flattened().iter().zip(self.dense.units.as_flattened());
-            for (weight, (_, unit)) in self.weights[lanes]
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(dimensions)
-                .filter(|(_, (excess, _))| **excess > 0.0)
-            {
-                *weight = weight.max(price / unit);
-            }
-            self.refresh(node);
+/// Makes each overload that `other` has weigh at least `price` for a typical load.
+fn guard_overloads(state: &mut State, other: &State, price: f64) {
+    for node in other.overloaded.members().iter().copied().map(NodeId) {
+        let lanes = state.lanes(node);
+        let dimensions = other.excess[lanes.clone()].as_flattened().iter().zip(state.dense.units.as_flattened());
+        for (weight, (_, unit)) in
+            state.weights[lanes].as_flattened_mut().iter_mut().zip(dimensions).filter(|(_, (excess, _))| **excess > 0.0)
+        {
+            *weight = weight.max(price / unit);
         }
+        state.refresh(node);
     }
+}
 
-    /// Gives the running replicas their fates, and seats those arrivals that keep the domain limits. Returns the dropped ones, in order.
-    fn depart(&mut self, id: PartitionId, changes: &[Change], count: u32) -> Vec<SlotId> {
-        let (partition, slots) = (&self.dense.problem.partitions[id], self.slots_of(id));
-        let origins = 0..partition.running.len() as u32;
-        let mut fates: SmallVec<[ReplicaDecision; 8]> = origins
+/// Gives the running replicas their decisions, and places those arrivals that keep the domain limits.
+/// Returns the dropped replicas, in order.
+fn follow_decisions(state: &mut State, id: PartitionId, changes: &[Change], count: u32) -> Vec<SlotId> {
+    let (partition, slots) = (&state.dense.problem.partitions[id], state.slots_of(id));
+    let origins = 0..partition.running.len() as u32;
+    let mut decisions: SmallVec<[ReplicaDecision; 8]> =
+        origins.clone().map(|origin| ReplicaDecision::Stay { primary: partition.primary == Some(origin) }).collect();
+    for change in changes.iter().rev() {
+        change.origin.into_iter().for_each(|origin| decisions[origin as usize] = change.decision);
+    }
+    let decision = |origin: u32| decisions[origin as usize];
+    let leader = partition.primary.into_iter().chain(origins.clone()).find(|&origin| decision(origin).leads());
+    let leader = leader.or((origins.is_empty() && state.slots[slots.start].stateful).then_some(0));
+    let (mut dropped, batch) = (Vec::new(), state.open_batch(slots.len()));
+    for (origin, slot) in (0..).zip(slots.clone()) {
+        let decision = origins.contains(&origin).then(|| decision(origin));
+        let stays = matches!(decision, Some(ReplicaDecision::Stay { .. }));
+        state.put(slot, if stays { state.slots[slot].home } else { NOWHERE }, leader == Some(origin));
+        dropped.extend((decision == Some(ReplicaDecision::Drop)).then_some(slot));
+    }
+    for change in changes {
+        let ReplicaDecision::Arrive(class) = change.decision else { continue };
+        if slots.len() > WIDE && state.shared.is_over() {
+            break;
+        }
+        let suits = |&slot: &SlotId| {
+            let own = &state.slots[slot];
+            own.node == NOWHERE
+                && own.load() == class.load
+                && (own.primary || !class.primary)
+                && dropped.binary_search(&slot).is_err()
+                && state.may_hold(slot, change.node)
+        };
+        if let Some(slot) = slots
             .clone()
-            .map(|origin| ReplicaDecision::Stay { primary: partition.primary == Some(origin) })
-            .collect();
-        for change in changes.iter().rev() {
-            change.origin.into_iter().for_each(|origin| fates[origin as usize] = change.decision);
+            .find(suits)
+            .filter(|_| state.counts[id] < count && has_domain_room(state, id, count, change.node))
+        {
+            state.put(slot, change.node, state.slots[slot].primary);
         }
-        let fate = |origin: u32| fates[origin as usize];
-        let leader = partition.primary.into_iter().chain(origins.clone()).find(|&origin| fate(origin).leads());
-        let leader = leader.or((origins.is_empty() && self.slots[slots.start].stateful).then_some(0));
-        let (mut dropped, batch) = (Vec::new(), self.open_batch(slots.len()));
-        for (origin, slot) in (0..).zip(slots.clone()) {
-            let fate = origins.contains(&origin).then(|| fate(origin));
-            let stays = matches!(fate, Some(ReplicaDecision::Stay { .. }));
-            self.put(slot, if stays { self.slots[slot].home } else { NOWHERE }, leader == Some(origin));
-            dropped.extend((fate == Some(ReplicaDecision::Drop)).then_some(slot));
-        }
-        for change in changes {
-            let ReplicaDecision::Arrive(class) = change.decision else { continue };
-            if slots.len() > WIDE && self.shared.is_over() {
-                break;
-            }
-            let suits = |&slot: &SlotId| {
-                let own = &self.slots[slot];
-                own.node == NOWHERE
-                    && own.load() == class.load
-                    && (own.primary || !class.primary)
-                    && dropped.binary_search(&slot).is_err()
-                    && self.may_hold(slot, change.node)
-            };
-            if let Some(slot) = slots
-                .clone()
-                .find(suits)
-                .filter(|_| self.counts[id] < count && self.has_domain_room(id, count, change.node))
-            {
-                self.put(slot, change.node, self.slots[slot].primary);
-            }
-        }
-        self.close_batch(batch);
-        dropped
     }
+    state.close_batch(batch);
+    dropped
+}
 
-    fn has_domain_room(&mut self, id: PartitionId, count: u32, node: quorate_models::NodeId) -> bool {
-        let (dense, shape) = (self.dense, self.domain_limits_at(id, count).clone());
-        shape.levels.iter().all(|&level| {
-            let domain = dense.path(node)[level];
-            let held = self.placed(id).filter(|&slot| dense.path(self.slots[slot].node)[level] == domain).count();
-            held < shape.range(dense.problem, dense.levels[level], domain).high as usize
-        })
-    }
+fn has_domain_room(state: &mut State, id: PartitionId, count: u32, node: NodeId) -> bool {
+    let (dense, limits) = (state.dense, state.domain_limits_at(id, count).clone());
+    limits.levels.iter().all(|&level| {
+        let domain = dense.path(node)[level];
+        let held = state.placed(id).filter(|&slot| dense.path(state.slots[slot].node)[level] == domain).count();
+        held < limits.range(dense.problem, dense.levels[level], domain).high as usize
+    })
 }

@@ -1,82 +1,120 @@
-//! Lowers `reserve` on a large cluster, where that takes sorting the replicas by shape.
+//! Lowers a summed cost on load in a large cluster, where that takes sorting the replicas by shape.
 //!
-//! The nodes are [smoothed](crate::search::descent) towards their normal limits. But no height passes a cap, which stands for
-//! what `reserve` makes of the load, so load spills over where it counts least. The total limits have offsets of their own.
+//! A [descent](crate::search::descent) works towards the loads that are free. But no multiplier passes a cap, which
+//! stands for the slope of the cost, so load spills over where it costs least. The hard limits have multipliers of their own.
 
+use quorate_models::LoadCost;
+
+use super::improver::Improver;
+use super::searcher::Searcher;
+use crate::Technique;
 use crate::dense::limits::Limits;
+use crate::objectives::preserving_limits;
+use crate::pace::{Pace, Payoff};
+use crate::parameters::portfolio::PRICED_DESCENT;
+use crate::parameters::priced_descents::soft_capacity::{
+    EFFORT_PARTS, FIRST_OBJECTIVE_WEIGHT, MARGIN, OBJECTIVE_WEIGHT_DECAY, PAIRS, ROUNDS, STEP_SIZE, USUAL_CAP, WARM_UP,
+};
 use crate::search::cost_scale::CostScale;
 use crate::search::descent::QuadraticDescent;
 use crate::search::state::State;
+use crate::shared::Stage;
 
-/// Rounds between one layout and the next.
-const ROUNDS: usize = 8;
-const TRADES: usize = 8;
-/// The mean cap, in typical loads. Far above the size of a replica, the potential is nearly linear for it.
-const USUAL_CAP: f64 = 12.0;
-/// The room that is aimed for below the total limits, in typical loads.
-const MARGIN: f64 = 0.1;
-/// The potential that a cheap move is worth at first. Each round multiplies that by `COOLING`.
-const FIRST_THRIFT: f64 = 16.0;
-const COOLING: f64 = 0.8;
-/// The share of an overload that a round adds to its offset. With more, the offsets swing.
-const GAIN: f64 = 0.3;
-
-/// It lasts from one layout to the next, as its offsets take many rounds to settle.
-pub(crate) struct SoftCapacityDescent {
-    descent: QuadraticDescent,
-    /// By node and lane.
-    gauges: Vec<Multiplier>,
+pub(super) struct SoftCapacityDescent {
+    cost: LoadCost,
+    /// It lasts from one layout to the next, as its multipliers take many rounds to converge.
+    descent: Option<CappedDescent>,
+    layouts: u32,
 }
 
-/// In typical loads.
-struct Multiplier {
+struct CappedDescent {
+    descent: QuadraticDescent,
+    /// There is one for each node and lane.
+    multipliers: Vec<Multipliers>,
+}
+
+/// The multipliers of a soft limit and of the hard one above it, in typical loads.
+struct Multipliers {
+    soft: f64,
+    /// The most that `soft` may be.
     cap: f64,
-    /// For the normal limit and for the total one.
-    offsets: [f64; 2],
+    hard: f64,
 }
 
 impl SoftCapacityDescent {
-    pub(crate) fn new(state: &State, prices: CostScale) -> Self {
-        let (dense, mut gauges) = (state.dense, Vec::new());
+    pub(super) fn new(cost: LoadCost) -> Self {
+        Self { cost, descent: None, layouts: 0 }
+    }
+}
+
+impl Improver for SoftCapacityDescent {
+    fn profile(&self) -> (Technique, Pace) {
+        (Technique::SoftCapacity, PRICED_DESCENT)
+    }
+
+    fn head_start(&self, searcher: &Searcher, stage: &Stage) -> Option<u64> {
+        // Where no load need be above its soft limit, one turn of a plainer search may clear it all with far fewer moves.
+        searcher.state.has_many_replicas_per_node().then_some((stage.bound == 0).into())
+    }
+
+    fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
+        let best = searcher.begin_from_incumbent(&stage.ceilings);
+        let (most_cost, effort) = (searcher.most_cost(&stage.ceilings), searcher.base_effort() / EFFORT_PARTS);
+        let (state, scale) = (&mut searcher.state, searcher.context.prices);
+        let hard = preserving_limits(state.dense, &stage.ceilings, &best.report.loads);
+        let mut soft = hard.clone();
+        soft.cap_each(state.dense, |_, _, capacity| (self.cost.free)(capacity));
+        self.descent.get_or_insert_with(|| CappedDescent::new(state, scale)).run(state, [&soft, &hard], most_cost);
+        state.reset_weights_for_breakout(false, scale);
+        state.breakout(effort);
+        searcher.submit(Technique::SoftCapacity);
+        self.layouts += 1;
+        if self.layouts < WARM_UP { Payoff::Continues } else { Payoff::Ended }
+    }
+}
+
+impl CappedDescent {
+    fn new(state: &State, scale: CostScale) -> Self {
+        let (dense, mut multipliers) = (state.dense, Vec::new());
         for node in &dense.problem.nodes {
             for (lane, unit) in dense.units.as_flattened().iter().enumerate() {
                 let upper = dense.dimensions.get(lane).filter(|dimension| dimension.sign > 0.0);
                 let capacity = upper.and_then(|dimension| node.capacities[dimension.metric]);
                 let cap = capacity.map_or(0.0, |capacity| unit / capacity.declared.max(1) as f64);
-                gauges.push(Multiplier { cap, offsets: [0.0; 2] });
+                multipliers.push(Multipliers { soft: 0.0, cap, hard: 0.0 });
             }
         }
-        let caps = gauges.iter().map(|gauge| gauge.cap).filter(|&cap| cap > 0.0);
-        let scale = USUAL_CAP * caps.clone().count() as f64 / caps.sum::<f64>().max(f64::MIN_POSITIVE);
-        gauges.iter_mut().for_each(|gauge| gauge.cap *= scale);
-        let mut descent = QuadraticDescent::new(state, prices);
-        descent.objective_weight = (FIRST_THRIFT / prices.cheap_move) as f32;
-        Self { descent, gauges }
+        let caps = multipliers.iter().map(|each| each.cap).filter(|&cap| cap > 0.0);
+        let factor = USUAL_CAP * caps.clone().count() as f64 / caps.sum::<f64>().max(f64::MIN_POSITIVE);
+        multipliers.iter_mut().for_each(|each| each.cap *= factor);
+        let mut descent = QuadraticDescent::new(state, scale);
+        descent.objective_weight = (FIRST_OBJECTIVE_WEIGHT / scale.cheap_move) as f32;
+        Self { descent, multipliers }
     }
 
-    /// Smooths towards the `normal` limits. The state ends under the `total` ones, and may be a little beyond them.
-    pub(crate) fn spill(&mut self, state: &mut State, [normal, total]: [&Limits; 2], most_cost: f64) {
+    /// Descends towards the `soft` limits. The state ends under the `hard` ones, and may be a little beyond them.
+    fn run(&mut self, state: &mut State, [soft, hard]: [&Limits; 2], most_cost: f64) {
         let dense = state.dense;
         let headrooms = |node| {
-            let limits = normal.of(node).as_flattened().iter().zip(total.of(node).as_flattened());
-            limits.zip(dense.units.as_flattened()).map(|((normal, total), unit)| (total - normal) / unit)
+            let limits = soft.of(node).as_flattened().iter().zip(hard.of(node).as_flattened());
+            limits.zip(dense.units.as_flattened()).map(|((soft, hard), unit)| (hard - soft) / unit)
         };
         let headrooms: Vec<f64> = dense.problem.node_ids().flat_map(headrooms).collect();
-        state.set_limits(normal);
+        state.set_limits(soft);
         for _ in 0..ROUNDS {
             if state.overloaded.is_empty() || state.cost > most_cost || state.shared.is_over() {
                 break;
             }
             self.descent.penalty.set_shifted_excess(state, |index, over| {
-                let Multiplier { cap, offsets: [normal, total] } = &mut self.gauges[index];
+                let Multipliers { soft, cap, hard } = &mut self.multipliers[index];
                 let beyond = over - headrooms[index] + MARGIN;
-                let height = (over + *normal).min(*cap) + (beyond + *total).max(0.0);
-                (*normal, *total) = ((*normal + GAIN * over).clamp(0.0, *cap), (*total + GAIN * beyond).max(0.0));
-                height
+                let shifted = (over + *soft).min(*cap) + (beyond + *hard).max(0.0);
+                (*soft, *hard) = ((*soft + STEP_SIZE * over).clamp(0.0, *cap), (*hard + STEP_SIZE * beyond).max(0.0));
+                shifted
             });
-            self.descent.round(state, TRADES);
-            self.descent.scale_objective_weight(COOLING);
+            self.descent.round(state, PAIRS);
+            self.descent.scale_objective_weight(OBJECTIVE_WEIGHT_DECAY);
         }
-        state.set_limits(total);
+        state.set_limits(hard);
     }
 }

@@ -1,24 +1,17 @@
 //! Takes back every move and swap that a finished layout can do without.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use quorate_models::{Capacity, NodeId, NodeSet, Objective, PartitionId, Replica};
+use quorate_models::{Changes, CostModel, NodeId, NodeSet, Objective, PartitionId, Values};
 use smallvec::SmallVec;
 
-use crate::SharedState;
-use crate::dense::limits::Limits;
 use crate::dense::slots::{NOWHERE, Slot, SlotId};
 use crate::dense::{DenseProblem, WIDE};
+use crate::objectives::{Loads, local_value, preserving_limits};
+use crate::parameters::tidying::{CLOCK_INTERVAL, LARGE_CLUSTER, MOST_UNTANGLED, OVERTIME, SLOW_TO_TIDY};
 use crate::search::state::State;
-
-const LARGE_CLUSTER: usize = 200;
-/// Of one partition's moves, as each pair of them is tried.
-const MOST_UNTANGLED: usize = 8;
-/// With more partitions than this, tidying would keep an interrupted run waiting.
-const SLOW_TO_TIDY: usize = 100_000;
-/// How long tidying may go on once the run is told to stop, or its whole time limit has passed.
-const OVERTIME: Duration = Duration::from_millis(250);
+use crate::{SharedState, Technique};
 
 pub(crate) fn tidy(shared: &SharedState) {
     let Some(best) = shared.best() else { return };
@@ -34,55 +27,55 @@ pub(crate) fn tidy(shared: &SharedState) {
     let dense = DenseProblem::new(problem, &shared.order);
     let mut state = State::new(shared, &dense);
     state.adopt(&best.layout);
-    // Judging a change by `imbalance` reads all nodes of a type, so on large clusters limits stand in for that.
     let (mut ceilings, mut order) = (shared.open_ceilings(), shared.order.clone());
-    if problem.nodes.len() > LARGE_CLUSTER && order.contains(&Objective::Imbalance) {
-        order.retain(|&objective| objective != Objective::Imbalance);
-        ceilings[Objective::Imbalance] = best.report.values[Objective::Imbalance];
+    let is_spread = |objective: &Objective| matches!(objective.cost_model(), CostModel::Spread);
+    for objective in order.extract_if(.., |objective| problem.nodes.len() > LARGE_CLUSTER && is_spread(objective)) {
+        ceilings[objective] = best.report.values[objective];
     }
-    state.set_limits(&Limits::preserving(&dense, &ceilings, &best.report.loads));
+    state.set_limits(&preserving_limits(&dense, &ceilings, &best.report.loads));
     let budget = shared.options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
     let mut tidier = Tidier {
         state,
         order: &order,
-        peak: best.report.values[Objective::Peak],
+        values: best.report.values,
         decisive: order.iter().copied().find(|&each| each != Objective::Unplaced && best.report.values[each] > 0),
-        stirred: problem.nodes_where(|_| false),
+        touched: problem.nodes_where(|_| false),
         ended: None,
         spare: budget - best.report.values[Objective::MoveCost],
     };
-    let (mut passes, mut stirred) = (0, problem.nodes_where(|_| true));
-    // Only `imbalance` and ties look beyond a partition's own nodes.
-    let (is_local, mask) = (!order.contains(&Objective::Imbalance), dense.clock_mask(64));
-    while !stirred.is_clear() {
+    let (mut passes, mut touched) = (0, problem.nodes_where(|_| true));
+    // Only a spread and couplings look beyond a partition's own nodes.
+    let (is_local, mask) = (!order.iter().any(is_spread), dense.clock_mask(CLOCK_INTERVAL));
+    while !touched.is_clear() {
         for (turn, &partition) in (0..).zip(&changed) {
             if turn & mask == 0 && tidier.is_out_of_time() {
                 break;
             }
-            let is_stirred =
-                |slot: &Slot| slot.coupled || [slot.node, slot.home].iter().any(|node| stirred.contains(node.index()));
-            if !is_local || tidier.state.slots[tidier.state.slots_of(partition)].iter().any(is_stirred) {
+            let is_touched =
+                |slot: &Slot| slot.coupled || [slot.node, slot.home].iter().any(|node| touched.contains(node.index()));
+            if !is_local || tidier.state.slots[tidier.state.slots_of(partition)].iter().any(is_touched) {
                 tidier.simplify(partition, passes == 0);
             }
         }
-        stirred = std::mem::replace(&mut tidier.stirred, problem.nodes_where(|_| false));
+        touched = std::mem::replace(&mut tidier.touched, problem.nodes_where(|_| false));
         passes += 1;
     }
     if passes > 1 {
-        shared.offer(tidier.state.layout(), crate::Technique::Tidying);
+        shared.offer(tidier.state.layout(), Technique::Tidying);
     }
 }
 
 struct Tidier<'a> {
     state: State<'a>,
     order: &'a [Objective],
-    peak: u64,
+    /// The values before tidying.
+    values: Values,
     /// The first objective that taking back a move could lower. Nothing makes up for a rise in it.
     decisive: Option<Objective>,
     /// What is left of the budget.
     spare: u64,
     /// The nodes that this pass has changed.
-    stirred: NodeSet,
+    touched: NodeSet,
     /// When it was first seen that the run should have ended.
     ended: Option<Instant>,
 }
@@ -124,34 +117,15 @@ impl Tidier<'_> {
     /// A quick test that most moves fail, as they are needed.
     fn may_go_home(&self, id: SlotId) -> bool {
         let (state, slot) = (&self.state, &self.state.slots[id]);
-        let reserve_rise = |node: NodeId, sign: f64| -> i64 {
-            let rise = |(lane, capacity, load): (usize, Capacity, u64)| {
-                let changed = load as f64 + sign * state.dense.load(slot.load()).as_flattened()[lane];
-                capacity.reserve(changed as u64) as i64 - capacity.reserve(load) as i64
-            };
-            self.capacities(node).map(rise).sum()
-        };
-        let is_worse = match self.decisive {
-            Some(Objective::Nodes) => state.residents[slot.home].is_empty() && state.residents[slot.node].len() > 1,
-            Some(Objective::Reserve) => {
-                !slot.coupled && reserve_rise(slot.home, 1.0) + reserve_rise(slot.node, -1.0) > 0
-            }
-            _ => false,
-        };
+        let nodes = [slot.node, slot.home];
+        let is_worse = self.decisive.filter(|_| !slot.coupled).is_some_and(|objective| {
+            let is_quick = !matches!(objective.cost_model(), CostModel::Spread | CostModel::Moves(_));
+            let whole = self.values[objective];
+            is_quick
+                && local_value(state.dense, objective, &GoneHome(state, slot), &nodes, whole)
+                    > local_value(state.dense, objective, state, &nodes, whole)
+        });
         !is_worse && (slot.coupled || state.penalty_delta(slot.home, slot.load(), state.dense.no_load) <= 0.0)
-    }
-
-    /// Each capacity of `node`, with its lane and its load.
-    fn capacities(&self, node: NodeId) -> impl Iterator<Item = (usize, Capacity, u64)> {
-        let state = &self.state;
-        let upper = state.dense.dimensions.iter().enumerate().filter(|(_, dimension)| dimension.sign > 0.0);
-        upper.filter_map(move |(lane, dimension)| {
-            Some((
-                lane,
-                state.dense.problem.nodes[node].capacities[dimension.metric]?,
-                state.load_on(node, lane) as u64,
-            ))
-        })
     }
 
     /// Lets two replicas trade destinations if that keeps them nearer home. Replicas that cross each other's
@@ -186,7 +160,7 @@ impl Tidier<'_> {
         });
         if is_kept {
             apply(&mut self.state);
-            self.stirred.extend(nodes.iter().map(|node| node.index()));
+            self.touched.extend(nodes.iter().map(|node| node.index()));
         }
         is_kept
     }
@@ -194,29 +168,37 @@ impl Tidier<'_> {
     /// The part of each objective that `partition` and `nodes` decide, in order, and that of the move cost.
     fn measure(&self, partition: PartitionId, nodes: &[NodeId]) -> (SmallVec<[u64; 8]>, u64) {
         let (state, problem) = (&self.state, self.state.dense.problem);
-        let own = &problem.partitions[partition];
-        let loads = || nodes.iter().flat_map(|&node| self.capacities(node));
-        let replicas = state.placement(partition);
-        let cost = replicas.iter().map(|&replica| problem.replica_cost(partition, replica).0).sum();
-        let part = |objective: &Objective| match objective {
-            Objective::Unplaced => 0,
-            Objective::Reserve => loads().map(|(_, capacity, load)| capacity.reserve(load)).sum(),
-            Objective::VeryHighMoves => {
-                replicas.iter().filter(|&&replica: &&Replica| own.very_high && own.moves(replica)).count() as u64
-            }
-            Objective::MoveCost => cost,
-            Objective::Peak => loads().map(|(_, capacity, load)| capacity.utilisation(load)).fold(self.peak, u64::max),
-            Objective::Nodes => nodes.iter().filter(|&&node| !state.residents[node].is_empty()).count() as u64,
-            Objective::Imbalance => (problem.balance.iter())
-                .filter(|term| nodes.iter().any(|node| term.nodes.binary_search(node).is_ok()))
-                .map(|term| {
-                    let lane = state.dense.dimensions.iter().position(|dimension| dimension.metric == term.metric);
-                    let index = lane.expect("balanced metrics are dimensions, upper limits first");
-                    let (lowest, highest) = term.extremes(|node| state.load_on(node, index) as u64);
-                    term.value(lowest, highest)
-                })
-                .sum(),
+        let changes = Changes::of(problem, partition, &state.placement(partition));
+        let cost =
+            |objective: Objective| objective.move_rates().map_or(0, |rates| rates.cost(problem, partition, changes));
+        let part = |&objective: &Objective| {
+            cost(objective) + local_value(state.dense, objective, state, nodes, self.values[objective])
         };
-        (self.order.iter().map(part).collect(), cost)
+        (self.order.iter().map(part).collect(), cost(Objective::MoveCost))
+    }
+}
+
+impl Loads for State<'_> {
+    fn load(&self, node: NodeId, dimension: usize) -> u64 {
+        self.load_on(node, dimension) as u64
+    }
+
+    fn is_used(&self, node: NodeId) -> bool {
+        !self.residents[node].is_empty()
+    }
+}
+
+/// A state as it would be with one moved replica back on today's node. It tells only of those two nodes.
+struct GoneHome<'a>(&'a State<'a>, &'a Slot);
+
+impl Loads for GoneHome<'_> {
+    fn load(&self, node: NodeId, dimension: usize) -> u64 {
+        let Self(state, slot) = self;
+        let amount = state.dense.load(slot.load()).as_flattened()[dimension];
+        (state.load_on(node, dimension) + if node == slot.home { amount } else { -amount }) as u64
+    }
+
+    fn is_used(&self, node: NodeId) -> bool {
+        node == self.1.home || self.0.residents[node].len() > 1
     }
 }

@@ -1,9 +1,10 @@
 //! What plain counting says, before any solver is asked.
 
 use quorate_models::{
-    Capacity, CountRange, DomainId, DomainTree, MetricId, NodeId, NodeState, Objective, PartitionId, Pool, Problem,
-    Rule, Spread, Tree, Values, Violation, open_ceilings,
+    Capacity, CountRange, DomainId, DomainTree, NodeId, Objective, PartitionId, Problem, Rule, Spread, Tree, Values,
+    Violation, open_ceilings,
 };
+use quorate_proof::Facts;
 
 use super::Halt;
 use crate::formulation::model::Origin;
@@ -44,25 +45,9 @@ impl Counts {
         CountRange { low: if low > 0 { low.max(problem.least_count(id)) } else { 0 }, high }
     }
 
-    /// Whether the replicas that `ceilings` ask for outweigh the nodes that they allow.
-    pub(super) fn rule_out(&self, problem: &Problem, ceilings: &Values) -> bool {
-        let most_nodes = usize::try_from(ceilings[Objective::Nodes]).unwrap_or(usize::MAX);
-        let fewest = |id| self.range(problem, id, ceilings).low;
-        let lacks_nodes = |id| {
-            let nodes = if problem.service_of(id).multiple_per_node { fewest(id).min(1) } else { fewest(id) };
-            nodes as usize > most_nodes
-        };
-        let lacks_room = |metric: MetricId| {
-            let usable = problem.nodes.iter().filter(|node| matches!(node.state, NodeState::Up | NodeState::Paused));
-            let limit = |capacity: Capacity| capacity.limit_within(ceilings).0;
-            let mut limits: Vec<u64> = usable.map(|node| node.capacities[metric].map_or(u64::MAX, limit)).collect();
-            limits.sort_unstable();
-            let room = limits.into_iter().rev().take(most_nodes).fold(0, u64::saturating_add);
-            problem.partition_ids().map(|id| problem.least_load(id, metric, fewest(id))).sum::<u64>() > room
-        };
-        self.unplaced > ceilings[Objective::Unplaced]
-            || problem.partition_ids().any(lacks_nodes)
-            || problem.metric_ids().any(lacks_room)
+    /// The counts as facts that counting can build on.
+    pub(super) fn facts<'a>(&self, problem: &'a Problem) -> Facts<'a> {
+        Facts::assuming(problem, |id| (self.highest[id].max(problem.partitions[id].kept), problem.evictions(id)))
     }
 }
 
@@ -104,7 +89,7 @@ impl<'a> TreeRoom<'a> {
     /// `places` has each node where the partition may have replicas, with how many.
     pub(crate) fn new(problem: &'a Problem, id: PartitionId, places: &[(NodeId, u32)]) -> Self {
         let binds =
-            |&tree: &Tree| problem.service_of(id).spread[tree] != Spread::Free && !escapes_limits(problem, id, tree);
+            |&tree: &Tree| problem.service_of(id).spread[tree] != Spread::Free && !problem.escapes_limits(id, tree);
         let sum = |tree: Tree| {
             let mut room = vec![0u64; problem.trees[tree].domains.len()];
             places.iter().for_each(|&(node, each)| room[problem.nodes[node].domains[tree]] += u64::from(each));
@@ -131,18 +116,4 @@ impl<'a> TreeRoom<'a> {
             })
         })
     }
-}
-
-/// Whether the fixed limits of max difference fail to describe the rule, because a replica may go outside
-/// the live domains. That happens only where an explanation has lifted `eligibility`.
-pub fn escapes_limits(problem: &Problem, id: PartitionId, tree: Tree) -> bool {
-    let pool = problem.pool_of(id);
-    problem.service_of(id).spread[tree] == Spread::Even
-        && pool.stay.ones().any(|node| strays(problem, pool, tree, node))
-}
-
-/// Whether a replica on `node` is free to move, and outside the live domains of `tree`.
-pub fn strays(problem: &Problem, pool: &Pool, tree: Tree, node: usize) -> bool {
-    let node = &problem.nodes[node];
-    node.state != NodeState::Paused && !pool.live[tree][node.domains[tree].index()]
 }

@@ -21,7 +21,6 @@ use quorate_models::{Objective, Values};
 
 pub use self::core::find_core;
 pub(crate) use count::TreeRoom;
-pub use count::{escapes_limits, strays};
 pub use export::{Format, export};
 pub(crate) use ilp::{solve_ilp, solve_stage};
 pub(crate) use refutation::{Refutation, refute};

@@ -3,7 +3,10 @@
 //! Each question gets a formula of its own, since a ceiling also fixes counts and lowers limits.
 //! Counting answers first where it can, because resolution cannot count.
 
-use quorate_models::{Layout, Values};
+use std::cell::RefCell;
+
+use quorate_models::{Layout, Objective, Values};
+use quorate_proof::Facts;
 use rustc_hash::FxHashSet;
 use varisat::{Lit, ProofFormat, Solver};
 
@@ -12,7 +15,9 @@ use super::count::Counts;
 use super::encode::{Goal, encode};
 use super::worker::{Brake, Link, Worker};
 use super::{Halt, hopeful_ceilings, size};
+use crate::counting::Counter;
 use crate::formulation::model::{Int, Model, Var};
+use crate::parameters::counting::THOROUGH;
 use crate::shared::Stage;
 use crate::{Evidence, SharedState, SolveError, Technique};
 
@@ -29,7 +34,8 @@ fn solve_all(shared: &SharedState) -> Result<(), Halt> {
         return Ok(());
     }
     size::check(shared, size::MOST_FOR_VARISAT)?;
-    let asker = Asker { shared, counts: Counts::new(shared.problem, &|| shared.is_over())? };
+    let counts = Counts::new(shared.problem, &|| shared.is_over())?;
+    let asker = Asker { shared, facts: counts.facts(shared.problem), counts, counter: Counter::new(THOROUGH).into() };
     shared.post(asker.counts.bound());
     for (_, ceilings) in hopeful_ceilings(shared) {
         match asker.ask(&ceilings, SHORT_CUT)? {
@@ -59,6 +65,8 @@ enum Answer {
 struct Asker<'a> {
     shared: &'a SharedState<'a>,
     counts: Counts,
+    facts: Facts<'a>,
+    counter: RefCell<Counter>,
 }
 
 impl Asker<'_> {
@@ -97,7 +105,10 @@ impl Asker<'_> {
         if shared.best_within(ceilings).is_some() {
             return Ok(Answer::Found);
         }
-        if self.counts.rule_out(problem, ceilings) {
+        let scope = self.facts.within(*ceilings);
+        if scope.unplaced > ceilings[Objective::Unplaced]
+            || self.counter.borrow_mut().refutes(&scope, &|| shared.is_over())
+        {
             return Ok(Answer::Impossible);
         }
         let is_over = || shared.is_over();

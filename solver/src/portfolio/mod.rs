@@ -1,20 +1,21 @@
-//! The `auto` back end: local search and lower bounds side by side, until they meet.
+//! The `auto` back end: techniques that find layouts and techniques that prove bounds, side by side until they meet.
+//!
+//! One thread proves and the others search. With one thread, the two sides take turns by counted work, so a run repeats.
 
-mod prover;
+mod proving;
+mod searching;
 
 use std::time::{Duration, Instant};
 
 use quorate_models::Objective;
 
-use prover::Prover;
+use proving::Proving;
+use searching::Searching;
 
 use crate::SharedState;
 use crate::context::Context;
 use crate::dense::DenseProblem;
-use crate::improvers::Searcher;
-
-/// The most replicas that all searchers together hold, unless one alone holds more.
-const SEARCHED_REPLICAS: usize = 1_000_000;
+use crate::parameters::portfolio::{LENDING_PARTS, OTHER_SEARCH_PARTS, OWN_SEARCH_FACTOR, SEARCHED_REPLICAS};
 
 pub(crate) fn solve(shared: &SharedState) {
     if shared.is_over() {
@@ -23,25 +24,59 @@ pub(crate) fn solve(shared: &SharedState) {
     let dense = DenseProblem::new(shared.problem, &shared.order);
     let Some(context) = Context::new(shared, &dense) else { return };
     // The search begins differently if not everything can fit.
-
     for objective in [Objective::Unplaced, Objective::Reserve] {
         context.count(objective, &context.hopeful_ceilings(objective));
     }
-    // Each searcher has its own copy of the layout. Threads beyond them only help with pricing.
+    // Each searching thread has its own copy of the layout. Threads beyond them only help with pricing.
     let searchers = (SEARCHED_REPLICAS / context.start.slots.len().max(1)).max(1);
     let side_by_side = |pool: &rayon::ThreadPool| {
         pool.broadcast(|thread| {
             let _guard = AbortOnPanic(shared);
             match thread.index() {
-                0 => context.prove_and_search(false),
-                index if index <= searchers => context.search(index as u64),
+                0 => prove_and_search(&context, false),
+                index if index <= searchers => search(&context, index as u64),
                 _ => {}
             }
         });
     };
     if context.threads == 1 || crate::with_pool(context.threads, side_by_side).is_none() {
-        context.prove_and_search(true);
+        prove_and_search(&context, true);
     }
+}
+
+/// Searches until the run is over, and lends the thread to the pricing of branch and price in between.
+fn search<'a>(context: &'a Context<'a>, thread: u64) {
+    if !context.presolve.is_placed {
+        return;
+    }
+    let mut searching = Searching::new(context, context.shared.options.seed.wrapping_add(thread));
+    let (born, mut lent) = (Instant::now(), Duration::ZERO);
+    while !context.shared.is_over() {
+        searching.step();
+        let started = Instant::now();
+        if lent < born.elapsed() / LENDING_PARTS && rayon::yield_now() == Some(rayon::Yield::Executed) {
+            lent += started.elapsed();
+        }
+    }
+    searching.finish();
+}
+
+/// Proves, and searches whenever no bounder is due. If the thread `is_alone`, the search gets at least equal work.
+fn prove_and_search<'a>(context: &'a Context<'a>, is_alone: bool) {
+    let (shared, mut proving, mut searching) = (context.shared, Proving::new(context), None);
+    while !shared.is_over() {
+        let own = searching.as_ref().map_or(0, Searching::work);
+        let searched = if is_alone { own } else { OWN_SEARCH_FACTOR * own + proving.work / OTHER_SEARCH_PARTS };
+        let may_search = context.presolve.is_placed || shared.best().is_some();
+        if (may_search && is_alone && own < proving.work) || !proving.step(searched, may_search) {
+            if !may_search {
+                return;
+            }
+            searching.get_or_insert_with(|| Searching::new(context, shared.options.seed)).step();
+        }
+    }
+    searching.iter_mut().for_each(Searching::finish);
+    proving.finish();
 }
 
 /// A panic in one thread would otherwise show only once the others have run to the time limit.
@@ -51,45 +86,6 @@ impl Drop for AbortOnPanic<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             self.0.abort();
-        }
-    }
-}
-
-impl Context<'_> {
-    fn search(&self, helper: u64) {
-        if self.presolve.is_placed {
-            let mut searcher = Searcher::new(self, self.shared.options.seed.wrapping_add(helper));
-            let (born, mut lent) = (Instant::now(), Duration::ZERO);
-            while !self.shared.is_over() {
-                searcher.step();
-                // Lends the thread to the prover's pricing, for up to half of the time.
-                let started = Instant::now();
-                if lent < born.elapsed() / 2 && rayon::yield_now() == Some(rayon::Yield::Executed) {
-                    lent += started.elapsed();
-                }
-            }
-            searcher.publish();
-        }
-    }
-
-    /// Proves, and searches whenever there is nothing to prove. If `shares`, the two get equal work.
-    fn prove_and_search(&self, shares: bool) {
-        let mut prover = Prover::new(self);
-        let mut searcher = None;
-        while !self.shared.is_over() {
-            let searched = searcher.as_ref().map_or(0, Searcher::work);
-            let may_search = self.presolve.is_placed || self.shared.best().is_some();
-            let is_searchers_turn = may_search && shares && searched < prover.work();
-            if is_searchers_turn || !prover.step(if shares { searched } else { 2 * searched + prover.work() / 2 }) {
-                if !may_search {
-                    return;
-                }
-                searcher.get_or_insert_with(|| Searcher::new(self, self.shared.options.seed)).step();
-            }
-        }
-        searcher.iter_mut().for_each(Searcher::publish);
-        if self.shared.options.certify {
-            prover.certify();
         }
     }
 }

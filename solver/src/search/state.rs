@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use quorate_models::{Layout, LoadId, NodeId, NodeSet, NodeState, Objective, PartitionId, Placement, Replica, Target};
+use quorate_models::{Layout, LoadId, NodeId, NodeSet, NodeState, PartitionId, Placement, Replica, Target};
 
 use super::index_set::IndexSet;
 use super::journal::Journal;
@@ -52,7 +52,6 @@ pub(crate) struct State<'a> {
     /// How much the cost counts in the energy.
     pub(crate) objective_weight: f64,
     pub(crate) weight_update: WeightUpdate,
-    pub(crate) very_high_surcharge: f64,
     /// A zero for each domain, for placing to count with.
     pub(crate) domain_counts: [Vec<u32>; 2],
     /// About how many replicas in a row have found no room anywhere.
@@ -66,12 +65,8 @@ pub(crate) struct State<'a> {
 impl<'a> State<'a> {
     /// A state with nothing placed and no limits.
     pub(crate) fn new(shared: &'a SharedState<'a>, dense: &'a DenseProblem<'a>) -> Self {
-        let (problem, order) = (dense.problem, &shared.order);
+        let problem = dense.problem;
         let side_constraints = SideConstraints::new(problem);
-        let rank = |objective| order.iter().position(|&other| other == objective).unwrap_or(usize::MAX);
-        let dearest = problem.partitions.iter().map(|partition| partition.move_cost.0).max().unwrap_or(0);
-        let very_high_surcharge =
-            if rank(Objective::VeryHighMoves) < rank(Objective::MoveCost) { 64.0 * dearest as f64 } else { 0.0 };
         let (mut slots, mut starts) = (Vec::new(), vec![0]);
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
             let service = problem.service_of(id);
@@ -79,14 +74,13 @@ impl<'a> State<'a> {
             let new = room.min(partition.wanted as usize).saturating_sub(partition.kept as usize);
             for index in 0..(partition.running.len() + new) as u32 {
                 let home = partition.running.get(index as usize).map_or(NOWHERE, |running| running.node);
-                let surcharge = if partition.very_high { very_high_surcharge } else { 0.0 };
                 slots.push(Slot {
                     partition: id,
                     node: NOWHERE,
                     home,
                     primary: false,
                     loads: partition.loads(Some(index)),
-                    move_cost: if home == NOWHERE { 0.0 } else { partition.move_cost.0 as f64 + surcharge + TIE_BREAK },
+                    move_cost: if home == NOWHERE { 0.0 } else { dense.move_weights.per_move(partition) + TIE_BREAK },
                     swaps: partition.primary.is_some_and(|primary| primary != index),
                     movable: service.target != Target::EveryNode && (home == NOWHERE || problem.may_move(id, home)),
                     stateful: service.stateful,
@@ -121,7 +115,6 @@ impl<'a> State<'a> {
             cost: 0.0,
             objective_weight: 1.0,
             weight_update: WeightUpdate::Additive(1.0),
-            very_high_surcharge,
             domain_counts: problem.trees.each_ref().map(|tree| vec![0; tree.domains.len()]),
             failed_scans: 0,
             journal: Journal::default(),

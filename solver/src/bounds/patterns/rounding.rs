@@ -4,7 +4,8 @@
 
 use super::generation::ColumnGeneration;
 use crate::context::Context;
-use crate::improvers::{Searcher, Suggestion};
+use crate::dense::suggestion::Suggestion;
+use crate::improvers::Searcher;
 use crate::parameters::branch_and_price::{
     FIRST_ARRIVALS, LEAF_ROUNDS, MOST_UNPLACED_WITHOUT_ZONES, ROUTES_PER_BRANCH,
 };

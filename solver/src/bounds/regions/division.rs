@@ -7,11 +7,7 @@ use quorate_models::{NodeId, NodeSet, Problem, Tree};
 use quorate_proof::{MOST_SITES, RegionPrices, site_of};
 use rustc_hash::FxHashMap;
 
-const MOST_REGIONS: usize = 48;
-/// Regions times metrics, which is about the size of the linear program.
-const MOST_PRICES: usize = 200;
-/// A pool with less than one partition in this many is not worth more regions.
-const LEAST_POOL_SHARE: usize = 200;
+use crate::parameters::regions::{LEAST_POOL_SHARE, MOST_PRICES, MOST_REGIONS};
 
 /// Regions without prices. They are split by capacity, site and pool, each as far as they stay few.
 pub(super) fn divide(problem: &Problem) -> RegionPrices {

@@ -1,133 +1,101 @@
-//! Bounds on `unplaced`, `reserve`, `peak` and `nodes` where several metrics or kinds of node are short at once.
+//! Bounds on every cost of room at once, where several metrics or kinds of node are short together.
 //!
 //! Replicas are taken as a fluid that fills regions of like nodes. A linear program suggests a price for each metric in
-//! each region, by column generation. The verifier's [`AggregatedLagrangian`] turns any prices into a bound, in whole numbers.
+//! each region, by column generation. The verifier's own sums turn any prices into a bound, in whole numbers.
 
 mod division;
+mod pricer;
 mod program;
 
-use std::ops::RangeInclusive;
+use quorate_models::{Objective, PartitionId, Values};
+use quorate_proof::Argument;
 
-use quorate_models::{Objective, PartitionId, Problem, Values};
-use quorate_proof::{AggregatedLagrangian, RegionPrices, Stop};
+pub(crate) use pricer::RegionPricer;
 
-use program::{Offer, Program, to_whole};
+use super::bounder::{Bounder, Turn};
+use crate::context::Context;
+use crate::pace::{Pace, Payoff};
+use crate::parameters::portfolio::WITHOUT_REST;
+use crate::parameters::regions::{HASTE_IF_SHORT, HEAD_START, REPEAT_FACTOR, WAIT_WITH_LAYOUT, WAIT_WITHOUT_LAYOUT};
+use crate::shared::Stage;
+use crate::{Bound, Technique};
 
-use crate::SharedState;
-
-const MOST_BATCHES: usize = 48;
-const MOST_ROUNDS: u32 = 200;
-/// The share of the best prices so far in the next ones, which damps their swings.
-const STEADINESS: f64 = 0.6;
-
-pub(crate) struct RegionPricer<'a> {
-    problem: &'a Problem,
-    objective: Objective,
-    ceilings: Values,
-    lagrangian: AggregatedLagrangian<'a>,
-    program: Program,
-    batch_size: usize,
-    next: Vec<f64>,
-    /// The prices that gave the bound.
-    steady: Vec<f64>,
-    pub(crate) prices: RegionPrices,
-    pub(crate) bound: u64,
-    rounds_left: u32,
-    pub(crate) work: u64,
+/// Prices one stage after another, each to the end.
+pub(super) struct Regions<'a> {
+    context: &'a Context<'a>,
+    /// It works on the last of `begun`.
+    pricer: Option<RegionPricer<'a>>,
+    begun: Vec<(Objective, Values)>,
+    work: u64,
 }
 
-impl<'a> RegionPricer<'a> {
-    pub(crate) fn suits(objective: Objective) -> bool {
-        matches!(objective, Objective::Unplaced | Objective::Reserve | Objective::Peak | Objective::Nodes)
+impl<'a> Regions<'a> {
+    pub(super) fn new(context: &'a Context<'a>) -> Self {
+        Self { context, pricer: None, begun: Vec::new(), work: 0 }
     }
 
-    /// `counts` gives the fewest and the most replicas that a partition has within the ceilings.
-    pub(crate) fn new(
-        problem: &'a Problem,
-        (objective, ceilings): (Objective, &Values),
-        counts: impl Fn(PartitionId) -> RangeInclusive<u32>,
-        stop: Stop,
-    ) -> Option<Self> {
-        let prices = (!problem.metrics.is_empty()).then(|| division::divide(problem))?;
-        let lagrangian = AggregatedLagrangian::new(problem, &prices, counts, stop)?;
-        let batch_size = problem.partitions.len().div_ceil(MOST_BATCHES).max(1);
-        let batches = problem.partitions.len().div_ceil(batch_size);
-        let program = Program::new(problem, &prices, lagrangian.usable(), (objective, ceilings), batches);
-        Some(Self {
-            problem,
-            objective,
-            ceilings: *ceilings,
-            lagrangian,
-            program,
-            batch_size,
-            next: vec![0.0; prices.loads.len() + 2],
-            steady: Vec::new(),
-            prices,
-            bound: 0,
-            rounds_left: MOST_ROUNDS,
-            work: 0,
-        })
-    }
-
-    pub(crate) fn is_finished(&self) -> bool {
-        self.rounds_left == 0
-    }
-
-    /// One round. It finishes once it is clear that the bound will not pass `known`.
-    pub(crate) fn step(&mut self, known: u64) {
-        let mut prices = self.prices.clone();
-        to_whole(&self.next, &mut prices);
-        let bound =
-            self.collect_offers(&prices).map_or(SharedState::IMPOSSIBLE, |payment| self.bound_at(&prices, payment));
-        if bound > self.bound {
-            (self.bound, self.prices) = (bound, prices);
-            self.steady.clone_from(&self.next);
-        }
-        let Some((solution, work)) = self.program.solve() else {
-            self.rounds_left = 0;
-            return;
+    /// The stage that is due soonest, with its head start.
+    fn next_stage(&self, turn: &Turn) -> Option<(u64, Stage)> {
+        let is_new = |stage: &&Stage| {
+            RegionPricer::suits(stage.objective) && !self.begun.contains(&(stage.objective, stage.ceilings))
         };
-        let is_done = solution.value - 1e-6 <= self.bound.max(known) as f64 * (1.0 + 2e-4);
-        (self.work, self.rounds_left) = (self.work + work, if is_done { 0 } else { self.rounds_left - 1 });
-        self.next = solution.prices;
-        // Steadied prices may find nothing new, so every third round goes without.
-        let steadiness = if self.rounds_left.is_multiple_of(3) { 0.0 } else { STEADINESS };
-        self.next.iter_mut().zip(&self.steady).for_each(|(next, steady)| *next += steadiness * (steady - *next));
+        turn.stages.iter().filter(is_new).map(|stage| (self.wait(stage), *stage)).min_by_key(|&(wait, _)| wait)
     }
 
-    /// Gives the program each batch's cheapest placement. Returns what all pay, unless some partition has no placement.
-    fn collect_offers(&mut self, prices: &RegionPrices) -> Option<i128> {
-        let (problem, mut paid) = (self.problem, 0);
-        for (batch, partitions) in problem.partitions.chunks(self.batch_size).enumerate() {
-            let mut offer = Offer { loads: vec![0.0; prices.loads.len()], unplaced: 0.0 };
-            for (id, partition) in (batch * self.batch_size..).map(PartitionId::new).zip(partitions) {
-                let (payment, count) = self.lagrangian.payment(prices, id, |region, load| {
-                    let sums = &mut offer.loads[usize::from(region) * problem.metrics.len()..];
-                    sums.iter_mut().zip(problem.load(load)).for_each(|(sum, &amount)| *sum += f64::from(amount));
-                })?;
-                paid += payment;
-                offer.unplaced += f64::from(partition.wanted - count);
-            }
-            self.program.add(batch, &offer);
-        }
-        self.work += (problem.partitions.len() * (20 + prices.loads.len() / 2)) as u64;
-        Some(paid)
-    }
-
-    fn bound_at(&self, prices: &RegionPrices, payment: i128) -> u64 {
-        let allows = |value| {
-            let mut ceilings = self.ceilings;
-            ceilings[self.objective] = value;
-            !self.lagrangian.is_beyond(prices, payment, &ceilings)
+    fn wait(&self, stage: &Stage) -> u64 {
+        let replicas = self.context.start.slots.len() as u64;
+        let unavoidable = if stage.objective == Objective::Unplaced { self.context.least_unplaced } else { 0 };
+        let wait = match stage.value {
+            Some(_) if stage.bound > unavoidable => HEAD_START.saturating_sub(HASTE_IF_SHORT * replicas),
+            Some(_) => HEAD_START + WAIT_WITH_LAYOUT * replicas,
+            None => HEAD_START + WAIT_WITHOUT_LAYOUT * replicas,
         };
-        if allows(self.bound) {
-            return 0;
+        // While an earlier objective keeps improving, the ceilings keep changing.
+        let is_repeat = self.begun.iter().any(|&(objective, _)| objective == stage.objective);
+        if is_repeat { wait.max(REPEAT_FACTOR * self.work) } else { wait }
+    }
+
+    fn begin(&mut self, Stage { objective, ceilings, .. }: Stage) {
+        let (context, slack) = (self.context, self.context.slack(&ceilings));
+        let counts = |id: PartitionId| {
+            let most = context.presolve.partition_bounds[id].count;
+            u64::from(most).saturating_sub(slack) as u32..=most
+        };
+        self.begun.push((objective, ceilings));
+        self.pricer =
+            RegionPricer::new(context.dense.problem, (objective, &ceilings), counts, &|| context.shared.is_over());
+    }
+}
+
+impl Bounder for Regions<'_> {
+    fn profile(&self) -> (Technique, Pace) {
+        (Technique::Regions, WITHOUT_REST)
+    }
+
+    fn head_start(&mut self, turn: &Turn) -> Option<u64> {
+        let is_open = self
+            .begun
+            .last()
+            .is_some_and(|(objective, _)| turn.stages.iter().any(|stage| stage.objective == *objective));
+        self.pricer.take_if(|pricer| pricer.is_finished() || !is_open);
+        if self.pricer.is_some() { Some(0) } else { self.next_stage(turn).map(|(wait, _)| wait) }
+    }
+
+    fn step(&mut self, turn: &Turn) -> (Payoff, u64) {
+        if let Some((_, stage)) = self.next_stage(turn).filter(|_| self.pricer.is_none()) {
+            self.begin(stage);
         }
-        let mut doubled = std::iter::successors(Some(self.bound + 1), |value| value.checked_mul(2));
-        match doubled.find(|&value| allows(value)) {
-            Some(above) => crate::numbers::least(self.bound, above, allows),
-            None if allows(u64::MAX) => self.bound + 1,
-            None => SharedState::IMPOSSIBLE,
+        let (Some(pricer), Some(&(objective, ceilings))) = (&mut self.pricer, self.begun.last()) else {
+            return (Payoff::Ended, 0);
+        };
+        let (shared, before) = (self.context.shared, pricer.work);
+        let known = shared.bound(objective, &ceilings);
+        pricer.step(known);
+        if pricer.bound > known {
+            let evidence = Argument::Regions(pricer.prices.clone()).into();
+            shared.post(Bound { objective, ceilings, value: pricer.bound, source: Technique::Regions, evidence });
         }
+        self.work += pricer.work - before;
+        (Payoff::Continues, pricer.work - before)
     }
 }

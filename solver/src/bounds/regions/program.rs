@@ -4,11 +4,14 @@ use highs::{ColProblem, HighsModelStatus, Model, Row, Sense};
 use quorate_models::{Capacity, NodeSet, Objective, Problem, Values};
 use quorate_proof::{REGION_PRICE_BITS, RegionPrices};
 
-/// Keeps the program feasible: what passing a limit by all of it costs, as a multiple of the objective's range.
-const PENALTY: f64 = 100.0;
+use crate::parameters::prices::MOST_PIVOTS;
+use crate::parameters::regions::{HIGHEST_LIMIT, INFEASIBILITY_COST, SOLVING_WORK};
+
+/// HiGHS's number for its primal simplex.
+const PRIMAL_SIMPLEX: i32 = 4;
 
 /// One way to place a batch.
-pub(super) struct Offer {
+pub(super) struct Column {
     /// By region and metric.
     pub(super) loads: Vec<f64>,
     pub(super) unplaced: f64,
@@ -67,9 +70,9 @@ impl Program {
                 let [room, normal_room, peak] = [(); 3].map(|()| program.add_row(..=0.0));
                 program.add_column(0.0, 0.0.., [(*balance, -1.0), (room, 1.0), (normal_room, 1.0), (peak, 1.0)]);
                 program.add_column(0.0, 0.0.., [(normal_room, -1.0), (reserve, 1000.0 * members.len() as f64)]);
-                open.extend([(room, -limit.min(1e6)), (normal_room, -normal)]);
+                open.extend([(room, -limit.min(HIGHEST_LIMIT)), (normal_room, -normal)]);
                 peaks.push((peak, -0.001));
-                program.add_column(PENALTY * range, 0.0.., [(*balance, -1.0)]);
+                program.add_column(INFEASIBILITY_COST * range, 0.0.., [(*balance, -1.0)]);
             }
             program.add_column(0.0, 0.0..=1.0, open);
         }
@@ -81,7 +84,7 @@ impl Program {
             program.add_column(f64::from(each == objective), 0.0..=most, column);
         }
         for row in [unplaced, reserve, nodes] {
-            program.add_column(PENALTY * range, 0.0.., [(row, -1.0)]);
+            program.add_column(INFEASIBILITY_COST * range, 0.0.., [(row, -1.0)]);
         }
         rows.extend([(unplaced, 1.0), (reserve, 1.0)]);
         let batches = (0..batches).map(|_| program.add_row(1.0..=1.0)).collect();
@@ -90,14 +93,14 @@ impl Program {
             model.set_option("threads", 1);
             model.set_option("presolve", "off");
             // New columns leave the basis feasible, which suits the primal simplex.
-            model.set_option("simplex_strategy", 4);
-            model.set_option("simplex_iteration_limit", 20_000);
+            model.set_option("simplex_strategy", PRIMAL_SIMPLEX);
+            model.set_option("simplex_iteration_limit", MOST_PIVOTS);
         }
         Self { model, rows, batches }
     }
 
-    pub(super) fn add(&mut self, batch: usize, offer: &Offer) {
-        let amounts = offer.loads.iter().chain([&offer.unplaced]).zip(&self.rows);
+    pub(super) fn add(&mut self, batch: usize, placement: &Column) {
+        let amounts = placement.loads.iter().chain([&placement.unplaced]).zip(&self.rows);
         let entries = amounts.filter(|&(&amount, _)| amount > 0.0).map(|(amount, &(row, unit))| (row, amount / unit));
         let column = entries.chain([(self.batches[batch], 1.0)]);
         self.model.take_if(|model| model.try_add_column(0.0, 0.0.., column).is_err());
@@ -110,7 +113,9 @@ impl Program {
         let solution = solved.get_solution();
         let prices = solution.dual_rows().iter().zip(&self.rows).map(|(dual, (_, unit))| (-dual / unit).max(0.0));
         let found = Solution { value: solved.objective_value(), prices: prices.collect() };
-        let work = 50_000 + solved.simplex_iteration_count() as u64 * (1_000 + 3 * solution.columns().len() as u64);
+        let [once, per_pivot, per_entry] = SOLVING_WORK;
+        let work =
+            once + solved.simplex_iteration_count() as u64 * (per_pivot + per_entry * solution.columns().len() as u64);
         self.model = Some(solved.into());
         Some((found, work))
     }

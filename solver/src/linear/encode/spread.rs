@@ -5,7 +5,6 @@ use quorate_models::{DomainId, Rule, Spread, Tree, Violation};
 use super::{Encoder, broken};
 use crate::formulation::choices::Choices;
 use crate::formulation::model::Sum;
-use crate::linear::count::escapes_limits;
 
 impl Encoder<'_> {
     pub(super) fn add_spread(&mut self, own: &Choices, tree: Tree) {
@@ -25,7 +24,7 @@ impl Encoder<'_> {
         let origin = |domain| Violation { domain: Some(DomainId::new(domain)), ..broken(rule, own.id) };
         // The limits grow with the count. They say everything if it is fixed, or the rule is a plain limit.
         let [fewest, most] = [own.size.low, own.size.high].map(|count| problem.domain_limits(own.id, tree, count));
-        let has_limits = !escapes_limits(problem, own.id, tree);
+        let has_limits = !problem.escapes_limits(own.id, tree);
         if spread == Spread::Even && (own.size.low < own.size.high || !has_limits) {
             for parent in live.ones().filter(|&parent| domains.live_children(DomainId::new(parent), live) > 1) {
                 let children = domains.domains[parent].children.clone().filter(|&child| live[child]);

@@ -1,0 +1,89 @@
+//! One number for each objective: a layout's values, or ceilings on them.
+
+use super::cost_model::{Changes, CostModel, LoadCost};
+use super::move_cost::Cost;
+use crate::{Layout, NodeLoads, Objective, PartitionId, Placement, Problem};
+
+/// The value of every objective; index it with an [`Objective`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Values([u64; Objective::ALL.len()]);
+
+impl std::ops::Index<Objective> for Values {
+    type Output = u64;
+
+    #[inline]
+    fn index(&self, objective: Objective) -> &u64 {
+        &self.0[objective as usize]
+    }
+}
+
+impl std::ops::IndexMut<Objective> for Values {
+    #[inline]
+    fn index_mut(&mut self, objective: Objective) -> &mut u64 {
+        &mut self.0[objective as usize]
+    }
+}
+
+impl Values {
+    /// Measures `layout`, whose node loads are `loads`.
+    pub fn measure(problem: &Problem, layout: &Layout, loads: &NodeLoads) -> Self {
+        let placements = || problem.partition_ids().zip(&layout.placements);
+        let changed: Vec<_> = (placements().map(|(id, replicas)| (id, Changes::of(problem, id, replicas))))
+            .filter(|&(_, changes)| changes != Changes::default())
+            .collect();
+        Self(Objective::ALL.map(|objective| match objective.cost_model() {
+            CostModel::Unplaced => {
+                let missing = |(id, replicas): (PartitionId, &Placement)| {
+                    u64::from(problem.partitions[id].wanted).saturating_sub(replicas.len() as u64)
+                };
+                placements().map(missing).sum()
+            }
+            CostModel::Moves(rates) => changed.iter().map(|&(id, changes)| rates.cost(problem, id, changes)).sum(),
+            CostModel::Load(cost) => measure_load(problem, loads, cost),
+            CostModel::Nodes => loads.replicas.iter().filter(|&&replicas| replicas > 0).count() as u64,
+            CostModel::Spread => measure_spread(problem, loads),
+        }))
+    }
+
+    /// The values in `order`, ready to be compared.
+    pub fn ranked(&self, order: &[Objective]) -> Vec<u64> {
+        order.iter().map(|&objective| self[objective]).collect()
+    }
+
+    /// These values, but with `value` for `objective`.
+    #[must_use]
+    pub fn with(mut self, objective: Objective, value: u64) -> Self {
+        self[objective] = value;
+        self
+    }
+
+    /// The ceiling on `objective`, if there is one. `u64::MAX` stands for none.
+    #[inline]
+    pub fn ceiling(&self, objective: Objective) -> Option<u64> {
+        Some(self[objective]).filter(|&ceiling| ceiling < u64::MAX)
+    }
+
+    /// Whether no value is above its ceiling.
+    pub fn is_within(&self, ceilings: &Self) -> bool {
+        self.0.iter().zip(&ceilings.0).all(|(value, ceiling)| value <= ceiling)
+    }
+}
+
+fn measure_load(problem: &Problem, loads: &NodeLoads, cost: LoadCost) -> u64 {
+    let pairs = problem.node_ids().flat_map(|node| problem.nodes[node].capacities.iter().zip(loads.on(node)));
+    let costs = pairs.filter_map(|(capacity, &load)| Some(cost.of(capacity.as_ref()?, load)));
+    costs.fold(0, |value, part| cost.total.of(value, part))
+}
+
+fn measure_spread(problem: &Problem, loads: &NodeLoads) -> u64 {
+    let terms = problem.balance.iter().map(|term| {
+        let (lowest, highest) = term.extremes(|node| loads.on(node)[term.metric]);
+        term.value(lowest, highest)
+    });
+    terms.fold(0, u64::saturating_add)
+}
+
+/// The ceilings that every legal layout is within: only the budget.
+pub fn open_ceilings(budget: Option<Cost>) -> Values {
+    Values([u64::MAX; _]).with(Objective::MoveCost, budget.map_or(u64::MAX, |budget| budget.0))
+}

@@ -1,0 +1,52 @@
+//! Lowers `move-cost` by descending from today's layout again, each time more slowly.
+//!
+//! Where the nodes end up nearly full, annealing finds too little room to change much, and starting over does better.
+
+use quorate_models::Objective;
+
+use super::improver::Improver;
+use super::searcher::Searcher;
+use crate::Technique;
+use crate::pace::{Pace, Payoff};
+use crate::parameters::portfolio::RESTART;
+use crate::parameters::searcher::{
+    MOST_RESTART_DOUBLINGS, PROMISING_RESTART, RESTART_ANNEALING_PARTS, RESTART_GAP, RESTART_GAP_MOVES,
+    RESTART_HEAD_START_PARTS,
+};
+use crate::shared::Stage;
+
+#[derive(Default)]
+pub(super) struct Restart {
+    restarts: u32,
+}
+
+impl Improver for Restart {
+    fn profile(&self) -> (Technique, Pace) {
+        (Technique::Restart, RESTART)
+    }
+
+    fn head_start(&self, searcher: &Searcher, stage: &Stage) -> Option<u64> {
+        let (value, cheap_move) = (stage.value? as f64, searcher.context.prices.cheap_move);
+        let is_gap_wide = value - stage.bound as f64 > (RESTART_GAP * value).max(RESTART_GAP_MOVES * cheap_move);
+        // The search's cost is in the units of `move-cost`, so only that has a gap to measure it by.
+        (stage.objective == Objective::MoveCost && is_gap_wide && searcher.may_descend())
+            .then(|| searcher.base_effort() / RESTART_HEAD_START_PARTS)
+    }
+
+    fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
+        searcher.publish();
+        let (value, started) = (stage.value.unwrap_or(0), searcher.work());
+        let slowness = 2 << self.restarts.min(MOST_RESTART_DOUBLINGS);
+        self.restarts += 1;
+        searcher.begin_afresh(&stage.ceilings);
+        let near = stage.ceilings.with(stage.objective, (value as f64 * PROMISING_RESTART) as u64);
+        if !searcher.restore_feasibility(&near, slowness, searcher.base_effort())
+            || searcher.state.cost >= searcher.most_cost(&near)
+        {
+            return Payoff::Ended;
+        }
+        let effort = (searcher.work() - started) / RESTART_ANNEALING_PARTS;
+        searcher.meet_budget(&stage.ceilings.with(stage.objective, value), effort, Technique::Restart);
+        Payoff::Promising
+    }
+}

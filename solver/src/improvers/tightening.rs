@@ -1,0 +1,177 @@
+//! Lowers any objective that is not a cost on moves: it aims at a better value, and makes the layout fit.
+//!
+//! The aim is a set of limits, of open nodes or of further replicas, which [`aim`] derives from the cost model. The first
+//! aim is the bound. Each miss halves the step, and at the smallest step each miss buys more effort for the next.
+
+use std::sync::Arc;
+
+use quorate_models::Objective;
+
+use super::closing::close_nodes;
+use super::improver::Improver;
+use super::searcher::Searcher;
+use crate::Technique;
+use crate::objectives::{Aim, Target, aim};
+use crate::pace::{Pace, Payoff};
+use crate::parameters::portfolio::WITHOUT_REST;
+use crate::parameters::tightening::{BUDGET_SLOWNESS, RESUMPTIONS, RETREAT_PARTS, Style};
+use crate::shared::{Incumbent, Stage};
+
+pub(super) struct Tightening {
+    style: Style,
+    /// How many times the gap is halved to give the next step, once there has been an attempt.
+    halvings: Option<u32>,
+    /// Failures in a row at the smallest step.
+    failures: u32,
+    /// The incumbent that the last attempt failed to beat, if the state is still where that attempt left it.
+    resumable: Option<Arc<Incumbent>>,
+}
+
+impl Improver for Tightening {
+    fn profile(&self) -> (Technique, Pace) {
+        (Technique::Tightening, WITHOUT_REST)
+    }
+
+    fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
+        searcher.publish();
+        let (best, is_resumed) = self.starting_point(searcher, stage.objective);
+        // Another thread may have changed the incumbent since the stage was read, and the gap is that of the old one.
+        if Some(best.report.values[stage.objective]) == stage.value {
+            self.attempt(searcher, stage, best, is_resumed);
+        }
+        Payoff::Continues
+    }
+}
+
+impl Tightening {
+    pub(super) fn new(style: Style) -> Self {
+        Self { style, halvings: None, failures: 0, resumable: None }
+    }
+
+    /// The layout to beat, and whether the state goes on from the last attempt and not from that layout.
+    fn starting_point(&mut self, searcher: &mut Searcher, objective: Objective) -> (Arc<Incumbent>, bool) {
+        let value = searcher.context.shared.best().map(|best| best.report.values[objective]);
+        let is_current =
+            |from: &Arc<Incumbent>| searcher.held.is_none() && value == Some(from.report.values[objective]);
+        match self.resumable.take().filter(is_current) {
+            Some(from) => (from, true),
+            None => (searcher.catch_up(), false),
+        }
+    }
+
+    fn attempt(&mut self, searcher: &mut Searcher, stage: &Stage, best: Arc<Incumbent>, is_resumed: bool) {
+        let (style, failures, ceilings) = (self.style, self.failures, &stage.ceilings);
+        let halvings = self.halvings.unwrap_or(if style.packs { searcher.state.dense.width.ilog2() } else { 0 });
+        let value = best.report.values[stage.objective];
+        let step = (value - stage.bound).checked_shr(halvings).unwrap_or(0).max(1);
+        searcher.let_go();
+        searcher.preserve(ceilings, &best.report.loads);
+        let has_budget = Objective::on_moves().any(|(moves, _)| ceilings.ceiling(moves).is_some());
+        let heeds_cost = has_budget || (failures == 0 && (!style.packs || searcher.state.has_many_replicas_per_node()));
+        if !is_resumed || heeds_cost != (searcher.state.objective_weight > 0.0) {
+            searcher.state.reset_weights_for_breakout(heeds_cost, searcher.context.prices);
+        }
+        let effort = (searcher.base_effort() as f64 * style.effort) as u64;
+        let effort = effort.min(style.most_effort_per_unit.saturating_mul(step)) * luby(failures + 1);
+        // Attempts with a descent and without take turns.
+        let slowness =
+            u32::from(failures % 2 == 0) * luby(failures / 2 + 1) as u32 * if has_budget { BUDGET_SLOWNESS } else { 1 };
+        let loads = &best.report.loads;
+        let target = Target {
+            objective: stage.objective,
+            ceilings,
+            loads,
+            from: value,
+            to: value - step,
+            is_stuck: failures > 0,
+        };
+        let is_aimed = take_aim(searcher, &target);
+        let is_reached = is_aimed && searcher.restore_feasibility(ceilings, slowness, effort);
+        let is_better = is_reached
+            && searcher.meet_budget(ceilings, effort, Technique::Tightening)
+            && holds_better(searcher, &best);
+        (self.halvings, self.failures) = match (is_better, step) {
+            (true, _) => (Some(halvings.saturating_sub(1).max(1)), 0),
+            (false, 1) => (Some(halvings), failures + 1),
+            (false, _) => (Some(halvings + 1), failures),
+        };
+        if is_aimed && !is_reached && step > 1 && style.gains_from_a_miss {
+            retreat(searcher, stage, &best);
+        } else if !is_reached && style.can_resume && !has_budget && !(failures + 1).is_multiple_of(RESUMPTIONS) {
+            self.resumable = Some(best);
+        }
+    }
+}
+
+/// Changes the state so that it reaches `target` once it is feasible. Returns whether it could.
+fn take_aim(searcher: &mut Searcher, target: &Target) -> bool {
+    let (context, state) = (searcher.context, &mut searcher.state);
+    match aim(context.dense, target, &mut state.rng) {
+        Aim::Admit(replicas) => state.admit(replicas, &context.presolve.partition_bounds),
+        Aim::Nodes(most) => {
+            let cover = context.cover(&target.ceilings.with(target.objective, target.to));
+            close_nodes(state, &cover, most, target.is_stuck)
+        }
+        Aim::Limits(limits) => {
+            state.set_limits(&limits);
+            true
+        }
+    }
+}
+
+/// An aim that was missed may still have been neared, so this goes back to the limits of `best` and submits what there is.
+fn retreat(searcher: &mut Searcher, stage: &Stage, best: &Incumbent) {
+    searcher.preserve(&stage.ceilings, &best.report.loads);
+    let effort = searcher.base_effort() / RETREAT_PARTS;
+    if searcher.state.cost <= searcher.most_cost(&stage.ceilings) && searcher.state.breakout(effort) {
+        searcher.submit(Technique::Tightening);
+    }
+}
+
+fn holds_better(searcher: &Searcher, other: &Incumbent) -> bool {
+    let rank = |incumbent: &Incumbent| incumbent.report.values.ranked(&searcher.context.shared.order);
+    searcher.held.as_ref().is_some_and(|held| rank(held) < rank(other))
+}
+
+/// Luby's sequence 1, 1, 2, 1, 1, 2, 4, …, whose restart lengths waste little whatever the right length is.
+fn luby(index: u32) -> u64 {
+    match (index + 1).next_power_of_two() {
+        size if size == index + 1 => u64::from(size / 2),
+        size => luby(index + 1 - size / 2),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quorate_models::{Description, Layout, NodeId, Problem, Replica};
+
+    use super::*;
+    use crate::context::Context;
+    use crate::dense::DenseProblem;
+    use crate::{Options, SharedState};
+
+    #[test]
+    fn a_stage_that_another_thread_has_overtaken_is_left() {
+        let written = serde_json::json!({"version": 1, "nodes": [{"name": "a"}],
+                                         "services": [{"name": "s", "kind": "stateless", "target": 1, "partitions": 6}]});
+        let (problem, options) =
+            (Problem::new(serde_json::from_value::<Description>(written).unwrap()).unwrap(), Options::default());
+        let shared = SharedState::new(&problem, &options);
+        let mut layout = Layout::today(&problem);
+        shared.offer(layout.clone(), Technique::Given);
+        let dense = DenseProblem::new(&problem, &shared.order);
+        let (context, stale) = (Context::new(&shared, &dense).unwrap(), shared.stage().unwrap());
+        let new = Replica { node: NodeId(0), origin: None, primary: false };
+        layout.placements[1..].iter_mut().for_each(|placement| placement.push(new));
+        shared.offer(layout, Technique::Given);
+
+        let mut searcher = Searcher::new(&context, 0);
+        let mut tightening = Tightening::new(crate::parameters::tightening::UNPLACED);
+        // Half of the old gap is more than all of the new one.
+        tightening.halvings = Some(1);
+        tightening.step(&mut searcher, &stale);
+        assert_eq!(shared.stage().unwrap().value, Some(1));
+        tightening.step(&mut searcher, &shared.stage().unwrap());
+        assert_eq!(shared.best().unwrap().report.values[Objective::Unplaced], 0);
+    }
+}

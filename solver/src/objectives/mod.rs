@@ -1,0 +1,145 @@
+//! What each kind of [`CostModel`] means to the solver. Nothing else in it tells one objective from another.
+//!
+//! A new objective of a known kind needs no code here. For a new kind, the compiler names each match that lacks it.
+
+mod load;
+mod shares;
+mod spread;
+
+use fastrand::Rng;
+use quorate_models::{CostModel, NodeId, NodeLoads, Objective, Total, Values};
+use quorate_proof::Scope;
+
+use crate::counting::Counter;
+use crate::counting::crowding::crowded_out;
+use crate::dense::DenseProblem;
+use crate::dense::limits::Limits;
+use crate::parameters::tightening::{self, Style};
+use crate::{SharedState, Technique};
+
+/// What a layout must do to reach a lower value of an objective.
+pub(crate) enum Aim {
+    /// It must place this many more replicas.
+    Admit(u64),
+    /// It must use at most this many nodes.
+    Nodes(usize),
+    /// It must keep these limits on its loads.
+    Limits(Limits),
+}
+
+/// A lower value to reach, from a layout with these `loads`.
+pub(crate) struct Target<'a> {
+    pub(crate) objective: Objective,
+    pub(crate) ceilings: &'a Values,
+    pub(crate) loads: &'a NodeLoads,
+    /// The layout's value, and the one to reach.
+    pub(crate) from: u64,
+    pub(crate) to: u64,
+    /// Whether the smallest step has failed, so that something else is worth a try.
+    pub(crate) is_stuck: bool,
+}
+
+/// How tightening treats `objective`, or `None` if the search minimises it directly as its cost.
+pub(crate) fn tightening_style(objective: Objective) -> Option<Style> {
+    match objective.cost_model() {
+        CostModel::Unplaced => Some(tightening::UNPLACED),
+        CostModel::Moves(_) => None,
+        CostModel::Load(cost) if cost.total == Total::Highest => Some(tightening::HIGHEST_LOAD),
+        CostModel::Load(_) => Some(tightening::SUMMED_LOAD),
+        CostModel::Nodes => Some(tightening::NODES),
+        CostModel::Spread => Some(tightening::SPREAD),
+    }
+}
+
+/// Turns `target` into what the search can work towards.
+pub(crate) fn aim(dense: &DenseProblem, target: &Target, rng: &mut Rng) -> Aim {
+    let mut limits = preserving_limits(dense, target.ceilings, target.loads);
+    let mut shares = shares::Shares::new(target.from, target.to, rng);
+    match target.objective.cost_model() {
+        CostModel::Unplaced => return Aim::Admit(target.from - target.to),
+        CostModel::Nodes => return Aim::Nodes(target.to as usize),
+        CostModel::Moves(_) => {}
+        CostModel::Load(cost) => load::lower(&mut limits, dense, cost, target.loads, target.to, &mut shares),
+        CostModel::Spread => spread::narrow(&mut limits, dense, target.loads, target.is_stuck, &mut shares, rng),
+    }
+    Aim::Limits(limits)
+}
+
+/// Limits that a layout with `loads` keeps, and within which any layout is as good on each cost of load that has a
+/// ceiling. They may exclude good layouts, so they suit only the search.
+pub(crate) fn preserving_limits(dense: &DenseProblem, ceilings: &Values, loads: &NodeLoads) -> Limits {
+    let mut limits = Limits::implied(dense, ceilings);
+    for objective in Objective::ALL.into_iter().filter(|&objective| ceilings.ceiling(objective).is_some()) {
+        match objective.cost_model() {
+            CostModel::Load(cost) => load::preserve(&mut limits, dense, cost, loads),
+            CostModel::Spread => spread::preserve(&mut limits, dense, loads),
+            CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes => {}
+        }
+    }
+    limits
+}
+
+/// Whether a ceiling on `objective` is no more than a limit on each node's load, or on each partition.
+pub(crate) fn is_separable(objective: Objective, ceiling: u64) -> bool {
+    ceiling == u64::MAX
+        || match objective.cost_model() {
+            CostModel::Unplaced | CostModel::Moves(_) => ceiling == 0,
+            CostModel::Load(cost) => ceiling == 0 || cost.total == Total::Highest,
+            CostModel::Nodes | CostModel::Spread => false,
+        }
+}
+
+/// A bound on `objective` within `scope` that only its own kind of cost has, with the technique that gives it.
+pub(crate) fn own_bound(
+    shared: &SharedState,
+    scope: &Scope,
+    objective: Objective,
+    counter: &mut Counter,
+) -> Option<(Technique, u64)> {
+    let problem = scope.problem;
+    let run = |technique, bound: &mut dyn FnMut() -> u64| {
+        shared.uses(technique).then(|| (technique, shared.time(technique, bound)))
+    };
+    match objective.cost_model() {
+        CostModel::Unplaced => {
+            let budget = shared.options.max_move_cost?;
+            run(Technique::Crowding, &mut || crowded_out(problem, budget))
+        }
+        CostModel::Moves(rates) => {
+            let ceiling = scope.ceilings.ceiling(Objective::Imbalance)?;
+            run(Technique::Levelling, &mut || spread::least_move_cost(problem, rates, ceiling))
+        }
+        CostModel::Spread => run(Technique::Levelling, &mut || {
+            spread::least_value(problem, &counter.table(scope, false, &|| shared.is_over()), &counter.heaviest(scope))
+        }),
+        CostModel::Load(_) | CostModel::Nodes => None,
+    }
+}
+
+/// What the search holds of a layout, as far as [`local_value`] needs it.
+pub(crate) trait Loads {
+    /// The load on `node` in one of the dense problem's dimensions.
+    fn load(&self, node: NodeId, dimension: usize) -> u64;
+    fn is_used(&self, node: NodeId) -> bool;
+}
+
+/// The part of `objective` that `nodes` decide. A change among them is better exactly if it lowers this, and the
+/// cost of its moves. `whole` is the objective's value before the change.
+pub(crate) fn local_value(
+    dense: &DenseProblem,
+    objective: Objective,
+    loads: &impl Loads,
+    nodes: &[NodeId],
+    whole: u64,
+) -> u64 {
+    match objective.cost_model() {
+        CostModel::Unplaced | CostModel::Moves(_) => 0,
+        CostModel::Load(cost) => {
+            let costs = nodes.iter().flat_map(|&node| load::costs(dense, cost, node, move |at| loads.load(node, at)));
+            let others = if cost.total == Total::Highest { whole } else { 0 };
+            costs.fold(others, |value, part| cost.total.of(value, part))
+        }
+        CostModel::Nodes => nodes.iter().filter(|&&node| loads.is_used(node)).count() as u64,
+        CostModel::Spread => spread::value_around(dense, nodes, |node, dimension| loads.load(node, dimension)),
+    }
+}

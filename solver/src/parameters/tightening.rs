@@ -1,0 +1,50 @@
+//! Tightening: aiming at a better value, and making the layout fit.
+
+/// How tightening treats one kind of cost.
+#[derive(Clone, Copy)]
+pub(crate) struct Style {
+    /// The effort of an attempt, as a multiple of the base effort.
+    pub(crate) effort: f64,
+    /// The most effort for each unit by which the value is to fall.
+    pub(crate) most_effort_per_unit: u64,
+    /// Whether an aim that was missed may still have been neared, so that what there is should be offered.
+    pub(crate) gains_from_a_miss: bool,
+    /// Whether the limits depend on the value alone, so that an attempt can go on where a failed one ended.
+    pub(crate) can_resume: bool,
+    /// Whether it packs the nodes full. The bound is then further off the more metrics there are, and with few replicas
+    /// on a node the cost of moves only gets in the way.
+    pub(crate) packs: bool,
+}
+
+pub(crate) const SUMMED_LOAD: Style =
+    Style { effort: 1.0, most_effort_per_unit: u64::MAX, gains_from_a_miss: false, can_resume: false, packs: false };
+pub(crate) const HIGHEST_LOAD: Style = Style { gains_from_a_miss: true, can_resume: true, ..SUMMED_LOAD };
+pub(crate) const SPREAD: Style = Style { gains_from_a_miss: true, ..SUMMED_LOAD };
+pub(crate) const UNPLACED: Style = Style { effort: 0.125, most_effort_per_unit: 20_000, ..SUMMED_LOAD };
+pub(crate) const NODES: Style = Style { effort: 4.0, packs: true, ..SUMMED_LOAD };
+
+/// After a miss, restoring the incumbent's limits gets one part in this many of the base effort.
+pub(crate) const RETREAT_PARTS: u64 = 16;
+/// One attempt in this many starts from the incumbent, even where it could go on from a failed one.
+pub(crate) const RESUMPTIONS: u32 = 8;
+/// Within a budget cheaper moves are what counts, so a descent is this many times as slow.
+pub(crate) const BUDGET_SLOWNESS: u32 = 2;
+
+/// A window on loads keeps its lower end once in this many times, and its upper end as often. Otherwise it is centred.
+pub(crate) const WINDOW_ODDS: u8 = 4;
+/// Once stuck, one window in this many is shifted, by one part in `NUDGE_PARTS` of its width.
+pub(crate) const NUDGE_ODDS: u8 = 4;
+pub(crate) const NUDGE_PARTS: u64 = 4;
+
+/// The choice of open nodes pays this power of how nearly each requirement uses up its supply.
+pub(crate) const STEEPNESS: i32 = 24;
+/// A supply counts as at least this share of its requirement, so that the power stays finite.
+pub(crate) const LEAST_SUPPLY: f64 = 0.05;
+/// The most kinds of node times the kinds that one choice compares. With many kinds it compares only some.
+pub(crate) const COMPARED_KINDS: usize = 4_000_000;
+/// After a failure, each node's worth and each kind's price is off by up to this share, at random.
+pub(crate) const CLOSING_NOISE: f64 = 0.5;
+/// What a replica's size counts for beside its move cost, and the size that even a weightless one has.
+pub(crate) const SIZE_TIE_BREAK: f64 = 1e-3;
+/// A partition that cannot be placed greedily on the open nodes gets this many flows, each on another sample of them.
+pub(crate) const EVACUATION_FLOWS: usize = 3;
