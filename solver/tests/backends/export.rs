@@ -3,7 +3,7 @@
 use std::ffi::CString;
 
 use highs::{ColProblem, HighsModelStatus, Model};
-use quorate_models::{Layout, Problem, Values};
+use quorate_models::{Layout, Problem, Subproblem, Values};
 use quorate_solver::Backend;
 use quorate_solver::linear::{Format, export};
 
@@ -13,10 +13,11 @@ use crate::tiny::Case;
 /// Cases whose node names would break any file that held them as they are.
 fn cases(count: u64) -> impl Iterator<Item = (Case, Problem, Vec<(Layout, Values)>)> {
     Case::many(count).filter_map(|case| {
-        let mut problem = case.problem();
-        for node in &mut problem.nodes {
+        let mut problem = Subproblem::from(case.problem());
+        for node in problem.nodes_mut() {
             node.name = format!("{}\nEnd\r\nENDATA\n0 \"\u{2028}\\ {}", node.name, "é".repeat(50)).into();
         }
+        let problem = problem.build();
         let layouts = legal_layouts(&problem, case.budget)?;
         Some((case, problem, layouts))
     })

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use quorate_explain as explain;
 use quorate_models::description::{Kind, Node, Partitions, Service};
-use quorate_models::{Description, Layout, NodeId, Objective, PartitionId, Problem, Replica};
+use quorate_models::{Description, Layout, NodeId, Objective, PartitionId, Problem, Replica, Subproblem};
 use quorate_solver::{Backend, Options, Progress, SolveError, Status, linear, solve};
 
 /// New stateless services, one for each load, on nodes of one capacity.
@@ -109,9 +109,10 @@ fn a_replica_outside_the_live_domains_is_not_counted_into_them() {
         {"name": "new", "kind": "stateless", "target": 1, "load": {"Cpu": 1}},
     ]);
     let written = serde_json::json!({"version": 1, "nodes": nodes, "services": services});
-    let mut problem = Problem::new(serde_json::from_value::<Description>(written).unwrap()).unwrap();
-    problem.pools[problem.services[0].pool].stay.insert(1);
-    let outcome = solve(&problem, &Options::default()).unwrap();
+    let problem = Problem::new(serde_json::from_value::<Description>(written).unwrap()).unwrap();
+    let (pool, mut problem) = (problem.services[0].pool, Subproblem::from(problem));
+    problem.pools_mut()[pool].stay.insert(1);
+    let outcome = solve(&problem.build(), &Options::default()).unwrap();
     assert_eq!((outcome.status, outcome.objectives[0].value), (Status::Optimal, 1));
 }
 
