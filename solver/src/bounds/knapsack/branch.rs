@@ -55,6 +55,7 @@ impl<const M: usize> Branch<M> {
 }
 
 /// The scalar product, summed in two lanes so that it vectorises.
+#[inline]
 pub(super) fn dot<const M: usize>(a: &[f64; M], b: &[f64; M]) -> f64 {
     let mut sums = [0.0; 2];
     for (a, b) in a.as_chunks::<2>().0.iter().zip(b.as_chunks::<2>().0) {

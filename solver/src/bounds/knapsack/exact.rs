@@ -59,6 +59,7 @@ impl<const M: usize> Units<M> {
     }
 
     /// An item's `cost`, rounded down to the cost unit. That can only lower a bound.
+    #[inline]
     pub(super) fn round_cost(&self, cost: Fixed) -> f64 {
         (cost.0 >> self.cost_shift) as i64 as f64 * self.cost
     }
@@ -69,6 +70,7 @@ impl<const M: usize> Units<M> {
     }
 
     /// Rounds the multipliers of `branch` so that its Lagrangian is exact in doubles, unless that would lose too much.
+    #[inline]
     pub(super) fn round_multipliers(&self, branch: &mut Branch<M>) {
         let reach = self.cost_reach + dot(&branch.multipliers, &self.weight_reach);
         branch.is_rounded = reach <= self.most_reach;

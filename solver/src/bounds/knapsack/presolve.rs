@@ -39,6 +39,7 @@ impl Knapsack {
         binding.filter(|binding| binding.excess > 0.0).take(most).collect()
     }
 
+    #[inline]
     fn heaviest(&self, group: Range<usize>, dimension: usize) -> f64 {
         group.map(|option| self.weight(option, dimension)).fold(0.0, f64::max)
     }
