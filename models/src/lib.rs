@@ -19,6 +19,7 @@ mod outage;
 mod problem;
 mod room;
 mod rules;
+pub mod run;
 
 pub use advance::advance;
 pub use build::{Inspector, Remark};
@@ -35,4 +36,5 @@ pub use problem::{
     Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,
     Service, Target,
 };
+pub use run::{Measured, Progress, Status};
 pub use rules::{AffinityPair, Coupling, GroupMembers};

@@ -20,8 +20,6 @@ mod parameters;
 mod portfolio;
 mod search;
 mod shared;
-mod statistics;
-mod technique;
 mod watch;
 
 /// What explanations and operations build on. It is no part of the library's promised surface.
@@ -36,6 +34,7 @@ pub mod engine {
     pub use crate::work;
 }
 
+use quorate_models::run::{statistics, technique};
 use quorate_models::{Layout, Problem};
 
 pub use bound::{Bound, Evidence};

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use quorate_formats::problem_file;
 use quorate_models::closest;
+use quorate_solver::Outcome;
 use quorate_solver::heuristics::Heuristic;
 
 use super::process::{self, Limits};
@@ -14,7 +15,6 @@ use super::run::{Failure, Grade, Submission};
 use crate::research::contain;
 use crate::research::settings::BACKENDS;
 use crate::{Backend, Diagnostic, Fit, Objective, Options, Plan, Problem, Source, Status};
-use quorate_solver::Outcome;
 
 /// What a program may take beyond the time limit, to start and to write.
 const GRACE: Duration = Duration::from_millis(500);
@@ -92,7 +92,7 @@ impl Scheduler {
 }
 
 fn wrap(layout: crate::Layout) -> Plan {
-    Plan::new(Outcome { layout: Some(layout), ..Outcome::bare(Status::Feasible) }, None)
+    crate::to_plan(Outcome { layout: Some(layout), ..Outcome::bare(Status::Feasible) }, None)
 }
 
 fn refuse(program: &str, error: &std::io::Error) -> Diagnostic {
