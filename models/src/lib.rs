@@ -36,5 +36,5 @@ pub use problem::{
     Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,
     Service, Target,
 };
-pub use run::{Measured, Progress, Status};
 pub use rules::{AffinityPair, Coupling, GroupMembers};
+pub use run::{Measured, Progress, Status};

@@ -10,11 +10,11 @@ use crate::dense::DenseProblem;
 use crate::dense::limits::Limits;
 use crate::dense::zones::Zones;
 use crate::improvers::Suggestion;
-use crate::numbers::gcd;
 use crate::search::cost_scale::CostScale;
 use crate::search::presolve::Presolve;
 use crate::search::state::State;
 use crate::{Bound, Evidence, SharedState, Technique};
+use num_integer::gcd;
 
 /// What every worker reads.
 pub(crate) struct Context<'a> {
@@ -117,10 +117,8 @@ impl<'a> Context<'a> {
             && matches!(ceilings[Objective::Reserve], 0 | u64::MAX)
             && matches!(ceilings[Objective::VeryHighMoves], 0 | u64::MAX)
             && [Objective::Nodes, Objective::Imbalance].iter().all(|&objective| ceilings[objective] == u64::MAX)
-            && problem
-                .services
-                .iter()
-                .all(|service| service.affinity.is_none() && service.groups.is_empty() && !service.multiple_per_node)
+            && crate::rules::is_uncoupled(problem)
+            && problem.services.iter().all(|service| !service.multiple_per_node)
     }
 
     /// The values of `objective` are multiples of this.

@@ -18,6 +18,7 @@ mod options;
 mod outcome;
 mod parameters;
 mod portfolio;
+mod rules;
 mod search;
 mod shared;
 mod watch;

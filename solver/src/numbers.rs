@@ -1,9 +1,5 @@
 //! Small routines on whole numbers.
 
-pub(crate) fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
-}
-
 /// The least number from `low` to `high` that passes `test`, given that all above it do; `high` if none does.
 pub fn least(mut low: u64, mut high: u64, mut test: impl FnMut(u64) -> bool) -> u64 {
     while low < high {

@@ -35,9 +35,9 @@ pub(crate) fn levelling_cost(problem: &Problem, ceiling: u64) -> u64 {
         .unwrap_or(0)
 }
 
-/// Whether a group may add to the nodes' load of `metric`, beyond what their replicas carry.
+/// Whether a coupling may add to the nodes' load of `metric`, beyond what their replicas carry.
 pub(crate) fn is_charged(problem: &Problem, metric: MetricId) -> bool {
-    problem.groups.iter().flat_map(|group| &group.metrics).any(|limit| limit.metric == metric)
+    problem.couplings().iter().any(|coupling| crate::rules::rule(coupling).charges(problem, metric))
 }
 
 /// Whether no pool reaches both into the term and beyond it. Only then is each change counted by one term alone.

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::MOST_NUMBERS;
 use crate::deadline::Deadline;
-use crate::dense::flow::Network;
+use crate::dense::network::Network;
 
 /// What can be shown of each partition beyond what needs no evidence. A partition that does no worse in `layout` is skipped.
 pub(super) fn find<'a>(

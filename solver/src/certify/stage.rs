@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use quorate_models::{Layout, NodeSet, Objective, Problem, Service, Values};
+use quorate_models::{Layout, NodeSet, Objective, Problem, Values};
 use quorate_proof::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfall, Verifier, ceilings_below};
 
 use super::{Draft, counting, prices};
@@ -75,9 +75,8 @@ impl<'a> Stage<'a> {
 
     /// Whether a tree's rows say all that a layout must keep.
     fn has_plain_rules(&self) -> bool {
-        let is_plain =
-            |service: &Service| service.affinity.is_none() && service.groups.is_empty() && !service.multiple_per_node;
-        self.problem.services.iter().all(is_plain)
+        crate::rules::is_uncoupled(self.problem)
+            && self.problem.services.iter().all(|service| !service.multiple_per_node)
     }
 
     /// The layouts that would be below `bound`.

@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 use super::DenseProblem;
 
 pub(crate) struct DomainLimits {
+    /// The replica count that they are for.
     pub(crate) count: u32,
-    /// The frame's levels at which some limit can bind.
+    /// The indices of the [levels](DenseProblem::levels) at which some limit can bind.
     pub(crate) levels: Vec<usize>,
     /// Live siblings share their limits, so they are stored once, by parent.
     by_parent: [Vec<CountRange>; 2],
@@ -45,11 +46,11 @@ impl DomainLimits {
     }
 }
 
-/// DomainLimitCache, each made once.
+/// Makes each [`DomainLimits`] once, and shares it among the partitions to which it applies.
 #[derive(Clone, Default)]
 pub(crate) struct DomainLimitCache(FxHashMap<Key, Arc<DomainLimits>>);
 
-/// A partition with replicas on paused nodes has limits of its own.
+/// The pool, the domain rules and the count decide the limits, but a partition with replicas on paused nodes has limits of its own.
 type Key = (PoolId, [Spread; 2], u32, Option<PartitionId>);
 
 impl DomainLimitCache {

@@ -4,9 +4,10 @@ use quorate_models::{BalanceTerm, Capacity, MetricId, NodeId, NodeLoads, Objecti
 
 use super::{DenseProblem, Dimension, Lanes};
 
-/// No limit. It is small enough that adding a load to it stays exact.
+/// This stands for no limit. It is small enough that adding a load to it stays exact.
 pub(crate) const UNLIMITED: f64 = (1u64 << 52) as f64;
 
+/// An upper limit on the signed load in each dimension of each node.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Limits {
     width: usize,
@@ -47,7 +48,7 @@ impl Limits {
         &self.lanes[node.index() * self.width..][..self.width]
     }
 
-    /// Lowers the limit of each capacity to `limit`.
+    /// Lowers the limit of each metric that has a capacity on a node to what `limit` returns for it.
     pub(crate) fn cap_each(&mut self, dense: &DenseProblem, mut limit: impl FnMut(NodeId, MetricId, &Capacity) -> u64) {
         for node in dense.problem.node_ids() {
             for (index, dimension) in dense.dimensions.iter().enumerate().filter(|(_, dimension)| dimension.sign > 0.0)

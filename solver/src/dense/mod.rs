@@ -3,13 +3,17 @@
 pub(crate) mod domain_limits;
 pub(crate) mod flow;
 pub(crate) mod limits;
+pub(crate) mod network;
 pub(crate) mod slots;
 pub(crate) mod zones;
 
-use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Tree};
+use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Pool, Problem, RoleLoads, Tree};
 use rustc_hash::FxHashMap;
 
-/// Four dimensions at a time. Whole numbers below 2^53 are exact in a double, and doubles vectorise.
+use crate::parameters::placement::SPARSE_POOL_RATIO;
+pub(crate) use crate::parameters::placement::WIDE;
+
+/// The loads in four dimensions, which are worked on together. Whole numbers below 2^53 are exact in a double, and doubles vectorise.
 pub(crate) type Lanes = [f64; 4];
 
 /// A metric that is limited from above or, with its sign turned, from below.
@@ -19,24 +23,23 @@ pub(crate) struct Dimension {
     pub(crate) sign: f64,
 }
 
-/// With more replicas than this, a partition is *wide*: reading them all for each of them would take too long.
-pub(crate) const WIDE: usize = 64;
-
 pub(crate) struct DenseProblem<'a> {
     pub(crate) problem: &'a Problem,
-    /// Upper limits first.
+    /// The dimensions that are limited from above come first.
     pub(crate) dimensions: Vec<Dimension>,
     /// How many [`Lanes`] hold one load.
     pub(crate) width: usize,
-    /// The mean size of a load in each dimension.
+    /// The *typical load* in each dimension: the mean of those that are not zero.
     pub(crate) units: Vec<Lanes>,
-    /// Stands for no replica.
+    /// A load of zero, which stands for no replica.
     pub(crate) no_load: LoadId,
+    /// By load, its signed amount in each dimension.
     loads: Vec<Lanes>,
     /// The tree of each level: the fault tree's from its leaves up, then the upgrade tree's.
     pub(crate) levels: Vec<Tree>,
+    /// By node and level, the domain.
     paths: Vec<DomainId>,
-    /// Nodes that share all their domains.
+    /// A *cell* has the nodes that share all their domains, and so are alike to the domain rules.
     pub(crate) cells: Vec<Vec<NodeId>>,
     pub(crate) cell_of: Vec<u32>,
     /// For each pool that is too sparse to sample among all nodes, its nodes.
@@ -48,67 +51,48 @@ pub(crate) struct DenseProblem<'a> {
 }
 
 impl<'a> DenseProblem<'a> {
+    /// `order` has the objectives, which decide whether loads have lower limits too.
     pub(crate) fn new(problem: &'a Problem, order: &[Objective]) -> Self {
         let dimensions = dimensions(problem, order.contains(&Objective::Imbalance));
         let width = dimensions.len().div_ceil(4).max(1);
-        let mut loads = vec![[0.0; 4]; (problem.load_count() + 1) * width];
-        let (mut sums, mut counts) = (vec![0.0; width * 4], vec![0.0f64; width * 4]);
-        for (id, row) in loads.chunks_mut(width).take(problem.load_count()).enumerate() {
-            for (index, dimension) in dimensions.iter().enumerate() {
-                let amount = f64::from(problem.load(LoadId::new(id))[dimension.metric]);
-                row.as_flattened_mut()[index] = dimension.sign * amount;
-                sums[index] += amount;
-                counts[index] += amount.min(1.0);
-            }
-        }
-        let unit = |index: usize| (sums[index] / counts[index].max(1.0)).max(1.0);
-        let path = |node: usize, tree: Tree| problem.trees[tree].path(problem.nodes[node].domains[tree]);
-        let mut cell_ids = FxHashMap::default();
-        let (mut cells, mut cell_of) = (Vec::<Vec<NodeId>>::new(), Vec::new());
-        for node in problem.node_ids() {
-            let cell = *cell_ids.entry(problem.nodes[node].domains).or_insert(cells.len());
-            cells.resize_with(cell_ids.len(), Vec::new);
-            cells[cell].push(node);
-            cell_of.push(cell as u32);
-        }
-        let nodes = 0..problem.nodes.len();
-        let homes = |id: PartitionId| {
+        let (loads, units) = tabulate_loads(problem, &dimensions, width);
+        let (cells, cell_of) = find_cells(problem);
+        let path = |node: NodeId| {
+            let domains = problem.nodes[node].domains;
+            Tree::BOTH
+                .into_iter()
+                .flat_map(move |tree| problem.trees[tree].path(domains[tree]).map(move |at| (tree, at)))
+        };
+        let sparse_nodes = |pool: &Pool| {
+            let is_sparse = pool.arrive.count_ones(..) * SPARSE_POOL_RATIO < problem.nodes.len();
+            is_sparse.then(|| pool.arrive.ones().map(NodeId::new).collect())
+        };
+        let sorted_homes = |id: PartitionId| {
             let mut homes = Vec::from_iter(problem.partitions[id].running.iter().map(|running| running.node));
             homes.sort_unstable();
             (id, homes)
         };
-        let is_wide = |&id: &PartitionId| problem.partitions[id].running.len() > WIDE;
-        let widest = problem.partitions.iter().map(|own| own.running.len().max(own.wanted as usize)).max();
-        let mut coupled = vec![0; problem.partitions.len()];
-        for service in &problem.services {
-            service.affinity.into_iter().for_each(|affinity| coupled[affinity.parent] += service.partitions.len());
-        }
-        let hosts = if problem.groups.is_empty() { 0 } else { problem.nodes.len() };
-        let reach = widest.unwrap_or(0) + coupled.into_iter().max().unwrap_or(0) + hosts;
+        let wide = problem.partition_ids().filter(|&id| problem.partitions[id].running.len() > WIDE);
         Self {
             problem,
-            wide_homes: problem.partition_ids().filter(is_wide).map(homes).collect(),
-            step_cost: (width * (1 + reach / WIDE)) as u64,
+            dimensions,
             width,
-            units: (0..width).map(|chunk| std::array::from_fn(|lane| unit(chunk * 4 + lane))).collect(),
+            units,
             no_load: LoadId::new(problem.load_count()),
             loads,
-            dimensions,
-            levels: nodes
-                .clone()
-                .take(1)
-                .flat_map(|node| Tree::BOTH.into_iter().flat_map(move |tree| path(node, tree).map(move |_| tree)))
-                .collect(),
-            paths: nodes.flat_map(|node| Tree::BOTH.into_iter().flat_map(move |tree| path(node, tree))).collect(),
+            levels: problem.node_ids().take(1).flat_map(path).map(|(tree, _)| tree).collect(),
+            paths: problem.node_ids().flat_map(path).map(|(_, domain)| domain).collect(),
             cells,
             cell_of,
-            sparse_pools: (problem.pools.iter())
-                .map(|pool| {
-                    let is_sparse = pool.arrive.count_ones(..) * 4 < problem.nodes.len();
-                    is_sparse.then(|| pool.arrive.ones().map(NodeId::new).collect())
-                })
-                .collect(),
+            sparse_pools: problem.pools.iter().map(sparse_nodes).collect(),
+            wide_homes: wide.map(sorted_homes).collect(),
+            step_cost: (width * (1 + longest_scan(problem) / WIDE)) as u64,
         }
+    }
+
+    /// Whether some metric is also limited from below.
+    pub(crate) fn has_lower_limits(&self) -> bool {
+        self.dimensions.last().is_some_and(|dimension| dimension.sign < 0.0)
     }
 
     pub(crate) fn load(&self, load: LoadId) -> &[Lanes] {
@@ -130,8 +114,8 @@ impl<'a> DenseProblem<'a> {
             && (service.multiple_per_node || !self.runs_on(partition, node))
     }
 
-    /// A mask for a count of steps: the search looks at the clock whenever it leaves 0. That is once in `usual`
-    /// steps, and more often where steps are slow.
+    /// A search reads the clock whenever its count of steps has no bit in this mask. That is once in `usual` steps,
+    /// and more often where steps are slow.
     pub(crate) fn clock_mask(&self, usual: u64) -> u64 {
         (usual / self.step_cost).max(1).next_power_of_two() - 1
     }
@@ -183,4 +167,40 @@ fn dimensions(problem: &Problem, balancing: bool) -> Vec<Dimension> {
         .map(|metric| Dimension { metric, sign: 1.0 })
         .chain(lower.map(|metric| Dimension { metric, sign: -1.0 }))
         .collect()
+}
+
+/// Returns each load by dimension, followed by a load of zero, and the typical load.
+fn tabulate_loads(problem: &Problem, dimensions: &[Dimension], width: usize) -> (Vec<Lanes>, Vec<Lanes>) {
+    let mut loads = vec![[0.0; 4]; (problem.load_count() + 1) * width];
+    let (mut sums, mut counts) = (vec![0.0; width * 4], vec![0.0f64; width * 4]);
+    for (id, row) in loads.chunks_mut(width).take(problem.load_count()).enumerate() {
+        for (index, dimension) in dimensions.iter().enumerate() {
+            let amount = f64::from(problem.load(LoadId::new(id))[dimension.metric]);
+            row.as_flattened_mut()[index] = dimension.sign * amount;
+            sums[index] += amount;
+            counts[index] += amount.min(1.0);
+        }
+    }
+    let mean = |index: usize| (sums[index] / counts[index].max(1.0)).max(1.0);
+    (loads, (0..width).map(|chunk| std::array::from_fn(|lane| mean(chunk * 4 + lane))).collect())
+}
+
+/// Returns the nodes of each cell, and the cell of each node.
+fn find_cells(problem: &Problem) -> (Vec<Vec<NodeId>>, Vec<u32>) {
+    let (mut cell_ids, mut cells, mut cell_of) = (FxHashMap::default(), Vec::<Vec<NodeId>>::new(), Vec::new());
+    for node in problem.node_ids() {
+        let cell = *cell_ids.entry(problem.nodes[node].domains).or_insert(cells.len());
+        cells.resize_with(cell_ids.len(), Vec::new);
+        cells[cell].push(node);
+        cell_of.push(cell as u32);
+    }
+    (cells, cell_of)
+}
+
+/// About the most that one move reads: the replicas of its partition, its couplings, and the nodes of one of those.
+fn longest_scan(problem: &Problem) -> usize {
+    let replicas = |id: PartitionId| problem.partitions[id].running.len().max(problem.partitions[id].wanted as usize);
+    let own = problem.partition_ids().map(|id| replicas(id) + problem.couplings_of(id).len());
+    let coupled = problem.couplings().iter().map(|coupling| coupling.members().iter().copied().map(replicas).sum());
+    own.max().unwrap_or(0) + problem.nodes.len().min(coupled.max().unwrap_or(0))
 }

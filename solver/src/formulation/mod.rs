@@ -4,3 +4,4 @@
 
 pub(crate) mod choices;
 pub(crate) mod model;
+pub(crate) mod writer;

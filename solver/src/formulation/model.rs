@@ -2,6 +2,7 @@
 
 use std::ops::{Add, AddAssign, Mul, Sub};
 
+use num_integer::Integer;
 use quorate_models::{Objective, Violation};
 
 /// Wide enough for any load times any factor.
@@ -126,10 +127,7 @@ impl Sum {
     pub(crate) fn reduce(&mut self) -> Int {
         let mut divisor = 0;
         for &(_, weight) in &self.terms {
-            let mut rest = weight.abs();
-            while rest != 0 {
-                (divisor, rest) = (rest, divisor % rest);
-            }
+            divisor = weight.gcd(&divisor);
             if divisor == 1 {
                 return 1;
             }

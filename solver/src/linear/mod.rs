@@ -29,6 +29,7 @@ pub use refutation::{formula, formula_until};
 pub(crate) use sat::solve_sat;
 pub use size::model_size;
 
+use crate::formulation::writer::Stopped;
 use crate::{SharedState, SolveError};
 
 /// Why work ended without its answer.
@@ -38,6 +39,12 @@ enum Halt {
     Stopped,
     TooLarge(String),
     Failed(String),
+}
+
+impl From<Stopped> for Halt {
+    fn from(Stopped: Stopped) -> Self {
+        Self::Stopped
+    }
 }
 
 impl Halt {

@@ -3,8 +3,8 @@
 use quorate_models::{Objective, PartitionId, Problem};
 
 use super::Halt;
-use crate::SharedState;
 use crate::formulation::choices::variable_count;
+use crate::{SharedState, rules};
 
 /// The most terms with which HiGHS stays within about 1 GiB.
 pub(super) const MOST_FOR_HIGHS: usize = 2_000_000;
@@ -35,12 +35,13 @@ pub(super) fn count_terms(shared: &SharedState) -> usize {
     let wants = |objective| usize::from(shared.order.contains(&objective));
     let rows_of_a_load = 1 + wants(Objective::Peak) + 2 * wants(Objective::Imbalance);
     let terms = variables(problem).map(|(id, count)| {
-        let (own, groups) = (&problem.partitions[id], problem.service_of(id).groups.len());
+        let own = &problem.partitions[id];
         let loads = own.running.iter().map(|running| running.loads).chain([own.fresh]);
         let amounts = loads.flat_map(|loads| [loads.primary, loads.secondary]).map(|load| problem.load(load));
         let metrics = amounts.map(|amounts| amounts.iter().filter(|&&amount| amount > 0).count()).max().unwrap_or(0);
-        // A variable is also in the rows of its class, its role and its node.
-        count.saturating_mul(3 + levels + 2 * groups + metrics * (rows_of_a_load + groups))
+        let coupling_rows: usize = rules::rules_of(problem, id).map(|rule| rule.terms_per_variable(metrics)).sum();
+        // A variable is also in the three rows of its class, its role and its node.
+        count.saturating_mul(3 + levels + metrics * rows_of_a_load + coupling_rows)
     });
     terms.fold(problem.nodes.len() * problem.metrics.len(), usize::saturating_add)
 }

@@ -1,95 +1,74 @@
-//! Lowers the cost of a feasible layout by annealing a few nodes at a time.
+//! Lowers the cost of a feasible layout by simulated annealing on a few nodes at a time.
 //!
-//! An episode heats the neighbourhood of one change, lets overloads come and go under adaptive
-//! weights, and keeps the cheapest feasible layout that it passes. The rest of the cluster stays as
-//! it is, so gains made in one place are never lost to noise in another.
+//! An *episode* heats the nodes around one change, its *focus*. It lets overloads come and go under adaptive weights,
+//! and keeps the cheapest feasible layout that it passes. The rest of the cluster stays as it is, so gains made in one
+//! place are never lost to noise in another.
 
-use quorate_models::NodeId;
+use quorate_models::{CouplingId, NodeId};
 
 use super::best_move::{BestMove, Breadth};
 use super::cost_scale::CostScale;
 use super::index_set::pick;
 use super::moves::Move;
 use super::state::State;
-use crate::dense::slots::{NOWHERE, SlotId};
-
-const GLANCE: Breadth = Breadth { residents: 1, candidates: 1, destinations: 12, partners: 0 };
-/// Of the length of an episode.
-const MOST_DOUBLINGS: u32 = 6;
-/// The most nodes, and the steps for each, in the shortest episodes.
-const USUAL_FOCUS: f64 = 8.0;
-const STEPS_PER_NODE: f64 = 500.0;
-/// Temperatures are about this share of the price of a change.
-const HEAT: f64 = 0.2;
-/// For each node in focus.
-const STEPS_PER_ADAPTATION: usize = 10;
-const WEIGHT_GROWTH: f64 = 1.09;
-/// The most moves that follow one random move.
-const CHAIN_LENGTH: usize = 3;
-const WEIGHT_DECAY: f64 = 0.97;
-const RELIEF: Breadth = Breadth { residents: 16, candidates: 2, destinations: 12, partners: 0 };
-const FOLLOW_UP: Breadth = Breadth { residents: 64, candidates: 2, destinations: 16, partners: 0 };
+use crate::dense::slots::{NOWHERE, Slot, SlotId};
+use crate::parameters::{annealing as tuning, work};
 
 impl State<'_> {
     /// One episode around `centre`. Most are short, and each doubling in length gets an equal share of the work.
-    pub(crate) fn anneal_around(&mut self, centre: NodeId, prices: &CostScale) {
-        let scale = f64::from(1 << self.rng.u32(..).trailing_zeros().min(MOST_DOUBLINGS)).sqrt();
-        let size = 1 + (self.rng.f64().powi(2) * USUAL_FOCUS * scale) as usize;
-        let focus = self.neighbourhood(centre, size);
-        let steps = (STEPS_PER_NODE * focus.len() as f64 * scale) as usize;
-        self.anneal(focus, steps, prices);
+    pub(crate) fn anneal_around(&mut self, centre: NodeId, scale: &CostScale) {
+        let stretch = f64::from(1 << self.rng.u32(..).trailing_zeros().min(tuning::MOST_DOUBLINGS)).sqrt();
+        let size = 1 + (self.rng.f64().powi(2) * tuning::MOST_NODES * stretch) as usize;
+        let focus = self.choose_focus(centre, size);
+        let steps = (tuning::STEPS_PER_NODE * focus.len() as f64 * stretch) as usize;
+        self.anneal(focus, steps, scale);
     }
 
-    /// Ends on the cheapest feasible layout that it passes, or else on the committed one.
-    pub(crate) fn anneal(&mut self, mut focus: Vec<u32>, steps: usize, prices: &CostScale) {
-        let size = focus.len();
-        let hottest = self.typical_price(&focus).max(prices.least);
-        let mut temperature = hottest * HEAT * (0.3 + self.rng.f64());
-        let cooling = (prices.least.max(0.02 * hottest) * HEAT / temperature).powf(1.0 / steps as f64);
-        let weight = hottest * 3.0 * 0.2f64.powf(self.rng.f64());
+    /// One episode on the nodes of `focus`. It ends on the cheapest feasible layout that it passes, or the committed one.
+    pub(crate) fn anneal(&mut self, mut focus: Vec<u32>, steps: usize, scale: &CostScale) {
+        let most_nodes = tuning::MOST_GROWTH * focus.len();
+        let reference = self.reference_cost(&focus).max(scale.least);
+        let mut temperature = reference * tuning::HEAT * (tuning::LEAST_HEAT_FACTOR + self.rng.f64());
+        let last_temperature = scale.least.max(tuning::FINAL_COST_SHARE * reference) * tuning::HEAT;
+        let cooling = (last_temperature / temperature).powf(1.0 / steps as f64);
+        let weight = reference * tuning::MOST_FIRST_WEIGHT * tuning::FIRST_WEIGHT_RANGE.powf(self.rng.f64());
         focus.iter().for_each(|&node| self.set_weights(NodeId(node), weight));
         let mut best = if self.is_feasible() { self.cost } else { f64::MAX };
-        let period = (STEPS_PER_ADAPTATION * focus.len()).max(1);
-        let mask = self.dense.clock_mask(1024) as usize;
-        for step in 1..steps + steps / 4 {
-            if (step > steps && self.is_feasible()) || (step & mask == 0 && self.shared.is_over()) {
+        let period = (tuning::STEPS_PER_ADAPTATION * focus.len()).max(1);
+        let mask = self.dense.clock_mask(tuning::STEPS_PER_CLOCK) as usize;
+        for step in 1..steps + steps / tuning::OVERTIME_DIVISOR {
+            let is_overtime = step > steps;
+            if (is_overtime && self.is_feasible()) || (step & mask == 0 && self.shared.is_over()) {
                 break;
             }
             temperature *= cooling;
+            // Drawing the Metropolis threshold before the move lets the search for the move prune by it.
             let threshold = -temperature * self.rng.f64().ln();
             self.begin();
-            if self.attempt(&focus, threshold) {
+            if self.try_ejection_chain(&focus, threshold) {
                 if self.is_feasible() && self.cost <= best {
                     best = self.cost;
                     self.commit();
                 }
-                if let Some(&node) =
-                    self.overloaded.members().last().filter(|node| focus.len() < 2 * size && !focus.contains(node))
-                {
-                    focus.push(node);
-                }
+                let newly_overloaded = self.overloaded.members().last();
+                focus.extend(newly_overloaded.filter(|node| focus.len() < most_nodes && !focus.contains(node)));
             }
             if step % period == 0 {
-                self.adapt_weights(&focus, weight, if step > steps { 2.0 } else { WEIGHT_GROWTH });
+                let growth = if is_overtime { tuning::OVERTIME_WEIGHT_GROWTH } else { tuning::WEIGHT_GROWTH };
+                self.adapt_weights(&focus, weight, growth);
             }
         }
         self.roll_back();
-        self.work += 10 * steps as u64;
+        self.work += work::STEP * steps as u64;
     }
 
-    /// `centre` and nodes that its changes link it to.
-    fn neighbourhood(&mut self, centre: NodeId, size: usize) -> Vec<u32> {
+    /// Up to `size` nodes: `centre`, nodes that chains of moves link to it, and a few random ones.
+    fn choose_focus(&mut self, centre: NodeId, size: usize) -> Vec<u32> {
         let mut focus = vec![centre.0];
-        for _ in 0..4 * (size - 1) {
-            let from = focus[self.rng.usize(..focus.len())] as usize;
+        for _ in 0..tuning::DRAWS_PER_NODE * (size - 1) {
+            let from = NodeId(focus[self.rng.usize(..focus.len())]);
             let node = match pick(&self.changes_at[from], &mut self.rng).map(|id| self.slots[id]) {
-                Some(slot) if self.rng.u8(..4) > 0 => {
-                    if slot.node.index() == from {
-                        slot.home
-                    } else {
-                        slot.node
-                    }
-                }
+                Some(slot) if self.rng.u8(..tuning::RANDOM_NODE_ODDS) > 0 => slot.far_end(from),
                 _ => NodeId::new(self.rng.usize(..self.residents.len())),
             };
             if node != NOWHERE && focus.len() < size && !focus.contains(&node.0) {
@@ -99,55 +78,60 @@ impl State<'_> {
         focus
     }
 
-    /// The price of a random change around `focus` that could have been avoided.
-    fn typical_price(&mut self, focus: &[u32]) -> f64 {
-        for _ in 0..8 {
+    /// The cost of a random change at `focus` that could have been avoided; 0 if a few draws find none.
+    fn reference_cost(&mut self, focus: &[u32]) -> f64 {
+        for _ in 0..tuning::REFERENCE_DRAWS {
             let node = focus[self.rng.usize(..focus.len())] as usize;
             let Some(slot) = pick(&self.changes_at[node], &mut self.rng).map(|id| self.slots[id]) else { continue };
-            if slot.home != NOWHERE && self.dense.problem.may_stay(slot.partition, slot.home) {
-                return if slot.node == slot.home {
-                    self.swap_cost(&slot) * 3.0
-                } else {
-                    self.move_cost(&slot, slot.node)
+            if self.may_be_at_home(&slot) {
+                return match slot.node == slot.home {
+                    true => self.swap_cost(&slot) * tuning::REFERENCE_SWAPS,
+                    false => self.move_cost(&slot, slot.node),
                 };
             }
         }
         0.0
     }
 
-    fn adapt_weights(&mut self, focus: &[u32], floor: f64, growth: f64) {
+    fn may_be_at_home(&self, slot: &Slot) -> bool {
+        slot.home != NOWHERE && self.dense.problem.may_stay(slot.partition, slot.home)
+    }
+
+    /// Lowers the weights of the limits that hold in `focus`, and multiplies those of all violations by `growth`.
+    fn adapt_weights(&mut self, focus: &[u32], first_weight: f64, growth: f64) {
         for &node in focus {
             let lanes = self.lanes(NodeId(node));
             let dimensions = self.excess[lanes.clone()].as_flattened().iter().zip(self.dense.units.as_flattened());
             for (weight, (&excess, unit)) in self.weights[lanes].as_flattened_mut().iter_mut().zip(dimensions) {
                 if excess <= 0.0 {
-                    *weight = (*weight * WEIGHT_DECAY).max(0.3 * floor / unit);
+                    *weight = (*weight * tuning::WEIGHT_DECAY).max(tuning::LEAST_WEIGHT_SHARE * first_weight / unit);
                 }
             }
         }
         for index in 0..self.overloaded.members().len() {
             self.raise_weights(NodeId(self.overloaded.members()[index]), growth, 0.0);
         }
-        for &tie in self.side_constraints.violated.members() {
-            self.side_constraints.weights[tie as usize] =
-                (self.side_constraints.weights[tie as usize] * growth).min(1e30);
+        for index in 0..self.side_constraints.violated.members().len() {
+            let coupling = CouplingId(self.side_constraints.violated.members()[index]);
+            self.side_constraints.raise_weight(coupling, growth);
         }
     }
 
-    /// Tries one random move, followed by the best relief for whatever it overloads.
-    /// Keeps them if the energy rises by no more than `threshold`.
-    fn attempt(&mut self, focus: &[u32], threshold: f64) -> bool {
+    /// Makes one random move, and then the best move off each node that the last one overloaded.
+    /// Keeps them if the penalised cost rises by no more than `threshold`, and returns whether it did.
+    fn try_ejection_chain(&mut self, focus: &[u32], threshold: f64) -> bool {
         let Some(step) = self.propose(focus, threshold) else { return false };
         let (mut change, mut mark) = (self.perform(step), 0);
-        for _ in 0..CHAIN_LENGTH {
+        for _ in 0..tuning::CHAIN_LENGTH {
             if change <= threshold {
                 break;
             }
-            let is_strained =
+            let is_on_overloaded_node =
                 |&id: &SlotId| self.slots[id].node != NOWHERE && self.penalties[self.slots[id].node] > 0.0;
-            let Some(id) = self.changed_since(mark).rfind(is_strained) else { break };
-            let node = self.slots[id].node;
-            let Some(step) = self.best_move_off(node, FOLLOW_UP, 0.0, Some(id)).step else { break };
+            let Some(id) = self.changed_since(mark).rfind(is_on_overloaded_node) else { break };
+            let Some(step) = self.best_move_off(self.slots[id].node, tuning::EJECTION, 0.0, Some(id)).step else {
+                break;
+            };
             mark = self.mark();
             change += self.perform(step);
         }
@@ -157,54 +141,56 @@ impl State<'_> {
         change <= threshold
     }
 
+    /// An allowed move that repairs some violation, or else a random one at `focus`.
     fn propose(&mut self, focus: &[u32], threshold: f64) -> Option<Move> {
         let roll = self.rng.u8(..100);
-        if let Some(tie) = pick(self.side_constraints.violated.members(), &mut self.rng).filter(|_| roll < 30) {
-            return self.propose_mending(tie);
+        let coupling = pick(self.side_constraints.violated.members(), &mut self.rng);
+        if let Some(coupling) = coupling.filter(|_| roll < tuning::COUPLING_REPAIR_PERCENT) {
+            return self.propose_repair(CouplingId::new(coupling));
         }
-        if let Some(node) = pick(self.overloaded.members(), &mut self.rng).filter(|_| roll < 35) {
-            return self.best_move_off(NodeId::new(node), RELIEF, threshold, None).step;
+        if let Some(node) = pick(self.overloaded.members(), &mut self.rng).filter(|_| roll < tuning::REPAIR_PERCENT) {
+            return self.best_move_off(NodeId::new(node), tuning::RELIEF, threshold, None).step;
         }
-        let node = pick(focus, &mut self.rng)?;
-        let step = match self.rng.u8(..100) {
-            0..50 => {
-                let id = pick(&self.changes_at[node], &mut self.rng)?;
-                self.revision(id)?
-            }
-            50..75 => {
-                let id = pick(&self.residents[node], &mut self.rng)?;
-                let slots = self.slots_of(self.slots[id].partition);
-                Move::Promote(if self.slots[id].primary { self.rng.usize(slots) } else { id })
-            }
-            _ => {
-                let id = pick(&self.residents[node], &mut self.rng)?;
-                let mut best = BestMove { step: None, change: threshold };
-                self.consider_destinations(id, GLANCE, &mut best);
-                return best.step;
-            }
+        let (node, roll) = (pick(focus, &mut self.rng)?, self.rng.u8(..100));
+        let step = if tuning::REVISION_ROLLS.contains(&roll) {
+            let id = pick(&self.changes_at[node], &mut self.rng)?;
+            self.propose_revision(id)?
+        } else if tuning::PROMOTION_ROLLS.contains(&roll) {
+            let id = pick(&self.residents[node], &mut self.rng)?;
+            let siblings = self.slots_of(self.slots[id].partition);
+            Move::Promote(if self.slots[id].primary { self.rng.usize(siblings) } else { id })
+        } else {
+            let id = pick(&self.residents[node], &mut self.rng)?;
+            return self.best_destination(id, tuning::RANDOM_SHIFT, threshold);
         };
         self.allows(step).then_some(step)
     }
 
-    /// A move that takes back or redirects the change to a deviating replica.
-    fn revision(&mut self, id: SlotId) -> Option<Move> {
+    /// A move that takes back or redirects the change to a replica.
+    fn propose_revision(&mut self, id: SlotId) -> Option<Move> {
         let slot = self.slots[id];
-        let slots = self.slots_of(slot.partition);
+        let siblings = self.slots_of(slot.partition);
         if slot.node == slot.home {
-            let today = self.dense.problem.partitions[slot.partition].primary? as usize;
-            return Some(Move::Promote(if self.rng.u8(..3) > 0 { slots.start + today } else { self.rng.usize(slots) }));
+            let today = siblings.start + self.dense.problem.partitions[slot.partition].primary? as usize;
+            let is_random = self.rng.u8(..tuning::RANDOM_PRIMARY_ODDS) == 0;
+            return Some(Move::Promote(if is_random { self.rng.usize(siblings) } else { today }));
         }
-        let may_return = slot.home != NOWHERE && self.dense.problem.may_stay(slot.partition, slot.home);
-        match self.rng.u8(..100) {
-            0..50 if may_return && self.may_shift(id, slot.home) => Some(Move::Shift(id, slot.home)),
-            0..3 if slots.len() > 1 => Some(Move::Reassign(slot.partition)),
-            50..60 if slot.stateful => Some(Move::Promote(self.rng.usize(slots))),
-            _ => {
-                let mut best = BestMove { step: None, change: f64::MAX };
-                let partners = if self.rng.u8(..8) == 0 { 16 } else { 0 };
-                self.consider_destinations(id, Breadth { partners, destinations: 6, ..GLANCE }, &mut best);
-                best.step
-            }
+        let roll = self.rng.u8(..100);
+        if tuning::RETURN_ROLLS.contains(&roll) && self.may_be_at_home(&slot) && self.may_shift(id, slot.home) {
+            Some(Move::Shift(id, slot.home))
+        } else if tuning::REASSIGN_ROLLS.contains(&roll) && siblings.len() > 1 {
+            Some(Move::Reassign(slot.partition))
+        } else if tuning::SIBLING_PROMOTION_ROLLS.contains(&roll) && slot.stateful {
+            Some(Move::Promote(self.rng.usize(siblings)))
+        } else {
+            let partners = if self.rng.u8(..tuning::EXCHANGE_ODDS) == 0 { tuning::REDIRECTION.partners } else { 0 };
+            self.best_destination(id, Breadth { partners, ..tuning::REDIRECTION }, f64::MAX)
         }
+    }
+
+    fn best_destination(&mut self, id: SlotId, breadth: Breadth, below: f64) -> Option<Move> {
+        let mut best = BestMove { step: None, change: below };
+        self.consider_destinations(id, breadth, &mut best);
+        best.step
     }
 }

@@ -1,26 +1,28 @@
-//! The size of the costs of a problem, from which the search derives its weights and temperatures.
+//! The size of a problem's costs, from which the search derives its weights and temperatures.
 
-/// The scale of a problem's costs, in tenths.
+use quorate_models::{Partition, Problem};
+
+use crate::parameters::placement::{CHEAP_MOVE_QUANTILE, DEFAULT_MOVE_COST};
+
+/// Two costs that are typical of a problem, in tenths.
 #[derive(Clone, Copy)]
 pub(crate) struct CostScale {
-    /// The cheapest move or swap that costs anything.
+    /// The cheapest move or swap that costs anything and can shift load.
     pub(crate) least: f64,
-    /// A move that is cheaper than most.
+    /// A move that is cheaper than most, and not free.
     pub(crate) cheap_move: f64,
 }
 
 impl CostScale {
-    pub(crate) fn new(problem: &quorate_models::Problem) -> Self {
+    pub(crate) fn new(problem: &Problem) -> Self {
         let mut costs: Vec<u64> =
             problem.partitions.iter().map(|partition| partition.move_cost.0).filter(|&cost| cost > 0).collect();
         costs.sort_unstable();
-        let cheap_move = costs.get(costs.len() / 8).copied().unwrap_or(10);
-        let swaps = problem
-            .partitions
-            .iter()
-            .any(|partition| partition.primary.is_some() && partition.fresh.primary != partition.fresh.secondary);
-        let least =
-            costs.first().copied().into_iter().chain(Some(problem.swap_cost.0).filter(|&cost| swaps && cost > 0)).min();
+        let cheap_move = costs.get(costs.len() / CHEAP_MOVE_QUANTILE).copied().unwrap_or(DEFAULT_MOVE_COST);
+        let swap_shifts_load = |own: &Partition| own.primary.is_some() && own.fresh.primary != own.fresh.secondary;
+        let swap =
+            Some(problem.swap_cost.0).filter(|&cost| cost > 0 && problem.partitions.iter().any(swap_shifts_load));
+        let least = costs.first().copied().into_iter().chain(swap).min();
         Self { least: least.unwrap_or(cheap_move) as f64, cheap_move: cheap_move as f64 }
     }
 }

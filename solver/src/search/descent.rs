@@ -1,167 +1,145 @@
-//! Brings full nodes near their limits by descent on the [field](super::penalty), two nodes at a time.
+//! Brings full nodes near their limits by descent on the [quadratic penalty](super::penalty), two nodes at a time.
 //!
-//! The cost counts for less each round, so cheap moves are used first. Tied replicas stay where they are.
+//! The move cost counts for less each round, so cheap moves are used first. The penalty knows nothing of couplings,
+//! so a coupled replica moves only if it [can do so alone](crate::dense::slots::Slot::moves_alone).
 
 use quorate_models::NodeId;
+use smallvec::SmallVec;
 
 use super::cost_scale::CostScale;
+use super::exchange::PairSearch;
 use super::index_set::pick;
 use super::moves::Move;
-use super::penalty::{PenaltyFunction, Quad, ShiftedExcess, minus, plus, quadratic_penalty, squares, total};
+use super::penalty::{PenaltyFunction, Quad, least_gain, quadratic_penalty};
 use super::state::{State, WeightUpdate};
 use crate::dense::slots::{NOWHERE, SlotId};
-use crate::parameters::descent::{MIN_PAIRS_PER_NODE, OBJECTIVE_WEIGHT_DECAY};
+use crate::parameters::{breakout, descent as tuning, work};
 
-/// With fewer replicas on a node, how they fit matters more than how much they weigh.
-const FLUID: usize = 8;
-/// Replicas of each node that one trade looks at, at first and at most. Guests come on top.
-const BREADTHS: (usize, usize) = (16, 64);
-const SURVEYED: usize = 128;
-/// Nodes among which a partner is chosen.
-const SUITORS: usize = 4;
-/// For each node and round.
-const MOST_TRADES: usize = 32;
-/// Rounds in a row without progress.
-const PATIENCE: u32 = 6;
-/// With this overload on each node, in typical loads, patience is of no use.
-const HOPELESS: f64 = 0.25;
-/// The most room that is aimed for, in typical loads.
-const MARGIN: f64 = 0.15;
-
-/// At first, a cheap move is worth the potential of this many usual overloads. Each round multiplies that by `OBJECTIVE_WEIGHT_DECAY`.
-const FIRST_THRIFT: f64 = 8.0;
-/// Of each offset, the share that a round keeps; of each overload, the share that it adds.
-const KEPT: f64 = 0.8;
-const GAIN: f64 = 0.5;
-/// The share of trades that are with the other end of an earlier move.
-const LINKED: f64 = 0.25;
-
-type Sample = smallvec::SmallVec<[u32; SURVEYED]>;
+type Sample = SmallVec<[u32; tuning::RANKED_REPLICAS]>;
 
 pub(crate) struct QuadraticDescent {
     pub(crate) penalty: PenaltyFunction,
-    /// The potential that a tenth of cost is worth.
+    /// The quadratic penalty that a tenth of move cost is worth.
     pub(crate) objective_weight: f32,
+    /// How many replicas of each node one pairing looks at.
     breadth: usize,
-    offers: [Offers; 2],
-}
-
-/// Replicas that one node could give to another. The first entry stands for none.
-#[derive(Default)]
-struct Offers {
-    slots: Vec<SlotId>,
-    /// What giving each costs, as potential; infinite once it is gone or found not to be allowed.
-    prices: Vec<f32>,
-    sizes: Vec<Quad>,
+    pair_search: PairSearch,
 }
 
 impl State<'_> {
-    /// Whether the nodes hold so many replicas that smoothing pays.
+    /// Whether the nodes hold so many replicas that quadratic-penalty descent pays.
     pub(crate) fn has_many_replicas_per_node(&self) -> bool {
         let hosts = self.residents.iter().filter(|residents| !residents.is_empty()).count();
-        self.residents.iter().map(Vec::len).sum::<usize>() >= FLUID * hosts.max(1)
+        self.residents.iter().map(Vec::len).sum::<usize>() >= tuning::MANY_REPLICAS_PER_NODE * hosts.max(1)
     }
 
-    /// Smooths until no node is overloaded, the overload stops falling, or the cost passes `most_cost`.
-    /// `slowness` rounds do the work of one, which finds cheaper moves.
-    pub(crate) fn descend(&mut self, prices: CostScale, most_cost: f64, slowness: u32) {
-        let mut descent = QuadraticDescent::new(self, prices);
-        let margins: Vec<f64> = descent.penalty.mean_room(self, 2.0 * MARGIN).iter().map(|room| room / 2.0).collect();
+    /// Descends until no node is overloaded, the overload stops falling, or the cost passes `most_cost`. Then sets the
+    /// weights for breakout search to finish. `slowness` rounds share the progress of one, which finds cheaper moves.
+    pub(crate) fn descend(&mut self, scale: CostScale, most_cost: f64, slowness: u32) {
+        let mut descent = QuadraticDescent::new(self, scale);
+        let margin = |room: f64| (room * tuning::MARGIN_SHARE).clamp(0.0, tuning::MOST_MARGIN);
+        let margins: Vec<f64> = descent.penalty.mean_room(self).map(margin).collect();
         let (mut least, mut stalls) = (descent.penalty.overload(self), 0);
         let share = 1.0 / f64::from(slowness);
         for round in 1.. {
-            if self.overloaded.is_empty() || stalls == PATIENCE || self.cost > most_cost || self.shared.is_over() {
+            let is_done = self.overloaded.is_empty() || stalls == tuning::ROUNDS_TO_END;
+            if is_done || self.cost > most_cost || self.shared.is_over() {
                 break;
             }
-            descent.round(self, MOST_TRADES);
-            let decay = if stalls < 2 { OBJECTIVE_WEIGHT_DECAY } else { 0.3 };
+            descent.round(self, tuning::MAX_PAIRS_PER_NODE);
+            let has_stalled = stalls >= tuning::ROUNDS_TO_STALL;
+            let decay = if has_stalled { tuning::STALLED_WEIGHT_DECAY } else { tuning::OBJECTIVE_WEIGHT_DECAY };
             descent.scale_objective_weight(decay.powf(share));
-            descent.penalty.update_multipliers(self, &margins, KEPT.powf(share), GAIN * share.sqrt());
+            let (kept, step) = (tuning::MULTIPLIER_KEPT.powf(share), tuning::MULTIPLIER_STEP * share.sqrt());
+            descent.penalty.update_multipliers(self, &margins, kept, step);
             if round % slowness > 0 {
                 continue;
             }
             let overload = descent.penalty.overload(self);
-            stalls = if overload < 0.9 * least { 0 } else { stalls + 1 };
-            least = if stalls == 0 { overload } else { least };
-            let ignores_cost = f64::from(descent.objective_weight) * prices.cheap_move < HOPELESS;
-            if stalls > 1 && ignores_cost && overload > HOPELESS * self.residents.len() as f64 {
+            (least, stalls) = if overload < tuning::PROGRESS * least { (overload, 0) } else { (least, stalls + 1) };
+            let is_hopeless = f64::from(descent.objective_weight) * scale.cheap_move < tuning::HOPELESS_OVERLOAD
+                && overload > tuning::HOPELESS_OVERLOAD * self.residents.len() as f64;
+            if stalls >= tuning::ROUNDS_TO_STALL && is_hopeless {
                 break;
-            } else if stalls > 2 {
+            } else if stalls > tuning::ROUNDS_TO_STALL {
                 descent.widen();
             }
         }
-        descent.hand_over(self, prices);
+        descent.hand_over(self, scale);
     }
 }
 
 impl QuadraticDescent {
-    pub(crate) fn new(state: &State, prices: CostScale) -> Self {
+    pub(crate) fn new(state: &State, scale: CostScale) -> Self {
         let penalty = PenaltyFunction::new(state);
-        let usual_overload = penalty.overload(state) / state.overloaded.members().len().max(1) as f64;
-        let objective_weight = (FIRST_THRIFT * usual_overload.max(0.5) / prices.cheap_move) as f32;
-        Self { penalty, objective_weight, breadth: BREADTHS.0, offers: Default::default() }
+        let mean_overload = penalty.overload(state) / state.overloaded.members().len().max(1) as f64;
+        let weight = tuning::FIRST_OBJECTIVE_WEIGHT * mean_overload.max(tuning::LEAST_MEAN_OVERLOAD) / scale.cheap_move;
+        Self { penalty, objective_weight: weight as f32, breadth: tuning::FIRST_BREADTH, pair_search: <_>::default() }
     }
 
-    /// Sets the weights for a squeeze. One with lighter weights would send the replicas home again.
-    fn hand_over(&self, state: &mut State, prices: CostScale) {
-        let price = (0.5 / f64::from(self.objective_weight)).clamp(0.5 * prices.cheap_move, 1e18);
-        (state.objective_weight, state.weight_update) = (1.0, WeightUpdate::Additive(0.1 * price));
-        state.reset_weights(price);
+    /// Sets the weights for breakout search. With lower ones, it would send the replicas home again.
+    fn hand_over(&self, state: &mut State, scale: CostScale) {
+        let weight = (tuning::HANDOVER_SLOPE / f64::from(self.objective_weight))
+            .clamp(breakout::FIRST_WEIGHT * scale.cheap_move, tuning::MOST_HANDOVER_WEIGHT);
+        state.objective_weight = 1.0;
+        state.weight_update = WeightUpdate::Additive(tuning::HANDOVER_INCREMENT * weight);
+        state.reset_weights(weight);
     }
 
-    /// Makes the cost count `factor` times as much.
+    /// Makes the move cost count `factor` times as much.
     pub(crate) fn scale_objective_weight(&mut self, factor: f64) {
         self.objective_weight = (self.objective_weight * factor as f32).max(f32::MIN_POSITIVE);
     }
 
     fn widen(&mut self) {
-        self.breadth = (self.breadth * 3 / 2).min(BREADTHS.1);
+        self.breadth = (self.breadth * tuning::BREADTH_GROWTH.0 / tuning::BREADTH_GROWTH.1).min(tuning::MOST_BREADTH);
     }
 
-    /// Lets each node with some potential trade: the more overloaded, the more often, up to `most_trades`.
-    pub(crate) fn round(&mut self, state: &mut State, most_trades: usize) {
+    /// Pairs each node that has a penalty with other nodes: the more overloaded it is, the more, up to `most_pairs`.
+    pub(crate) fn round(&mut self, state: &mut State, most_pairs: usize) {
         let mut nodes: Vec<NodeId> = state.open.ones().map(NodeId::new).collect();
         state.rng.shuffle(&mut nodes);
-        state.work += 4 * state.excess.len() as u64;
-        for (turn, node) in nodes.into_iter().enumerate() {
-            if turn % 32 == 31 && state.shared.is_over() {
+        state.work += work::QUADRATIC_PENALTY * state.excess.len() as u64;
+        for (turn, node) in (1..).zip(nodes) {
+            if turn % tuning::NODES_PER_CLOCK == 0 && state.shared.is_over() {
                 return;
             }
             if quadratic_penalty(&self.penalty.shifted_excess(state, node)) > 0.0 {
-                let trades = MIN_PAIRS_PER_NODE + (2.0 * self.penalty.overload_of(state, node)) as usize;
-                self.visit(state, node, trades.min(most_trades));
+                let more = (tuning::PAIRS_PER_OVERLOAD * self.penalty.overload_of(state, node)) as usize;
+                self.relieve(state, node, (tuning::MIN_PAIRS_PER_NODE + more).min(most_pairs));
             }
         }
     }
 
-    fn visit(&mut self, state: &mut State, node: NodeId, trades: usize) {
+    /// Pairs `node` with up to `pairs` others, while it has a penalty and that helps.
+    fn relieve(&mut self, state: &mut State, node: NodeId, pairs: usize) {
         state.begin();
-        let leavers = self.survey(state, node);
+        let candidates = self.swap_roles_and_rank(state, node);
         let mut misses = 0;
-        for _ in 0..trades {
-            let heights = self.penalty.shifted_excess(state, node);
-            if misses == MIN_PAIRS_PER_NODE || quadratic_penalty(&heights) == 0.0 {
+        for _ in 0..pairs {
+            let excess = self.penalty.shifted_excess(state, node);
+            if misses == tuning::MIN_PAIRS_PER_NODE || quadratic_penalty(&excess) == 0.0 {
                 return;
             }
-            let partner = self.choose_partner(state, node, &heights);
-            let has_gained = partner.is_some_and(|partner| self.trade(state, [node, partner], &leavers));
+            let partner = self.choose_partner(state, node, &excess);
+            let has_gained = partner.is_some_and(|partner| self.improve_pair(state, [node, partner], &candidates));
             misses = if has_gained { 0 } else { misses + 1 };
         }
     }
 
-    /// Makes the changes of role that relieve `node`. Returns replicas to offer: half the best to lose, half any.
-    fn survey(&self, state: &mut State, node: NodeId) -> Sample {
-        let mut residents = sample(&state.residents[node], SURVEYED, &mut state.rng);
-        let (mut heights, mut ranked) = (self.penalty.shifted_excess(state, node), Vec::with_capacity(residents.len()));
+    /// Makes the promotions that relieve `node`. Returns replicas that it could give away: half the best, half random.
+    fn swap_roles_and_rank(&self, state: &mut State, node: NodeId) -> Sample {
+        let mut residents = sample(&state.residents[node], tuning::RANKED_REPLICAS, &mut state.rng);
+        let (mut excess, mut ranked) = (self.penalty.shifted_excess(state, node), Vec::with_capacity(residents.len()));
         for &id in &residents {
-            if self.swap_role(state, id as SlotId, &heights) {
-                heights = self.penalty.shifted_excess(state, node);
+            if self.swap_role(state, id as SlotId, &excess) {
+                excess = self.penalty.shifted_excess(state, node);
             }
             let slot = &state.slots[id as usize];
-            let price = if slot.home == node { self.objective_weight * slot.move_cost as f32 } else { 0.0 };
-            ranked.push((self.penalty.change(state, &heights, state.dense.no_load, slot.load()) + price, id));
+            let cost = if slot.home == node { self.objective_weight * slot.move_cost as f32 } else { 0.0 };
+            ranked.push((self.penalty.change(state, &excess, state.dense.no_load, slot.load()) + cost, id));
         }
-        state.work += 4 * residents.len() as u64;
+        state.work += work::QUADRATIC_PENALTY * residents.len() as u64;
         if ranked.len() > self.breadth {
             let (best, _, _) = ranked.select_nth_unstable_by(self.breadth / 2, |a, b| a.0.total_cmp(&b.0));
             residents.truncate(self.breadth / 2);
@@ -170,51 +148,18 @@ impl QuadraticDescent {
         residents
     }
 
-    /// Among a few nodes that replicas of `node` are likely to be allowed on, the one that it differs from most.
-    fn choose_partner(&self, state: &mut State, node: NodeId, heights: &[Quad]) -> Option<NodeId> {
-        // A move is taken back, or replaced by a cheaper one, only between its two ends.
-        if state.rng.f64() < LINKED
-            && let Some(slot) = pick(&state.changes_at[node], &mut state.rng).map(|id| &state.slots[id])
-            && let other = if slot.node == node { slot.home } else { slot.node }
-            && other != node
-            && state.open.contains(other.index())
-        {
-            return Some(other);
-        }
-        let dense = state.dense;
-        let cell = &dense.cells[dense.cell_of[node] as usize];
-        let stays_in_cell = cell.len() > 1 && state.rng.u8(..4) == 0;
-        let mut best = None;
-        for _ in 0..SUITORS {
-            let other = match pick(&state.residents[node], &mut state.rng) {
-                _ if stays_in_cell => cell[state.rng.usize(..cell.len())],
-                Some(id) => dense.sample_node(state.slots[id].partition, &mut state.rng),
-                None => NodeId::new(state.rng.usize(..state.residents.len())),
-            };
-            // Room counts only as far as a trade could use it.
-            let drop = |(own, other): (&Quad, Quad)| -> f32 {
-                (0..4).filter(|&lane| own[lane] > 0.0).map(|lane| own[lane] * (own[lane] - other[lane].max(-2.0))).sum()
-            };
-            let slope: f32 = heights.iter().zip(self.penalty.shifted_excess(state, other)).map(drop).sum();
-            if other != node && state.open[other.index()] && best.is_none_or(|(steepest, _)| slope > steepest) {
-                best = Some((slope, other));
-            }
-        }
-        state.work += 4 * SUITORS as u64;
-        best.map(|(_, other)| other)
-    }
-
-    /// Swaps the role of a replica, whose node is at `heights`, with the sibling that gains most, if any gains.
-    fn swap_role(&self, state: &mut State, id: SlotId, heights: &[Quad]) -> bool {
+    /// Swaps the role of a replica, whose node has this shifted `excess`, with the sibling that gains most.
+    /// Returns whether any gained.
+    fn swap_role(&self, state: &mut State, id: SlotId, excess: &[Quad]) -> bool {
         let slot = &state.slots[id];
         if slot.coupled || slot.loads.primary == slot.loads.secondary {
             return false;
         }
-        let relief = self.penalty.change(state, heights, slot.loads.of(!slot.primary), slot.load());
+        let relief = self.penalty.change(state, excess, slot.loads.of(!slot.primary), slot.load());
         if relief >= 0.0 {
             return false;
         }
-        let mut best = (-least_gain(quadratic_penalty(heights)), None);
+        let mut best = (-least_gain(quadratic_penalty(excess)), None);
         for other_id in state.slots_of(slot.partition) {
             let other = &state.slots[other_id];
             if other.node != NOWHERE && other.node != slot.node && other.primary != slot.primary {
@@ -228,109 +173,60 @@ impl QuadraticDescent {
                 }
             }
         }
-        state.work += 12;
+        state.work += work::ROLE_SEARCH;
         best.1.map(|promoted| state.perform(Move::Promote(promoted))).is_some()
     }
 
-    /// Shifts and exchanges replicas between two nodes, the best first, while that gains much. Returns whether it gained.
-    fn trade(&mut self, state: &mut State, nodes: [NodeId; 2], leavers: &[u32]) -> bool {
+    /// Among a few nodes that replicas of `node` are likely to be allowed on, the one with the steepest descent.
+    fn choose_partner(&self, state: &mut State, node: NodeId, excess: &[Quad]) -> Option<NodeId> {
+        // A move can be taken back, or replaced by a cheaper one, only between its two ends.
+        if state.rng.f64() < tuning::LINKED_PARTNER_SHARE
+            && let Some(other) = pick(&state.changes_at[node], &mut state.rng).map(|id| state.slots[id].far_end(node))
+            && other != node
+            && state.open.contains(other.index())
+        {
+            return Some(other);
+        }
+        let dense = state.dense;
+        let cell = &dense.cells[dense.cell_of[node] as usize];
+        let stays_in_cell = cell.len() > 1 && state.rng.u8(..tuning::OWN_CELL_ODDS) == 0;
+        let mut best = None;
+        for _ in 0..tuning::PARTNER_DRAWS {
+            let other = match pick(&state.residents[node], &mut state.rng) {
+                _ if stays_in_cell => cell[state.rng.usize(..cell.len())],
+                Some(id) => dense.sample_node(state.slots[id].partition, &mut state.rng),
+                None => NodeId::new(state.rng.usize(..state.residents.len())),
+            };
+            let slope: f32 = excess.iter().zip(self.penalty.shifted_excess(state, other)).map(slope).sum();
+            if other != node && state.open[other.index()] && best.is_none_or(|(steepest, _)| slope > steepest) {
+                best = Some((slope, other));
+            }
+        }
+        state.work += work::QUADRATIC_PENALTY * tuning::PARTNER_DRAWS as u64;
+        best.map(|(_, other)| other)
+    }
+
+    /// Sets `candidates` of the first node against a sample of the second's replicas. Returns whether that gained.
+    fn improve_pair(&mut self, state: &mut State, nodes: [NodeId; 2], candidates: &[u32]) -> bool {
         let mut partners = sample(&state.residents[nodes[1]], self.breadth, &mut state.rng);
         if partners.len() < state.residents[nodes[1]].len() {
+            // Replicas that have moved already can move again for free, so they are always worth a look.
             partners.extend(sample(&state.changes_at[nodes[1]], self.breadth, &mut state.rng));
         }
-        self.collect_offers(state, 0, nodes, leavers);
-        self.collect_offers(state, 1, nodes, &partners);
-        let mut first_gain = None;
-        loop {
-            let heights = nodes.map(|node| self.penalty.shifted_excess(state, node));
-            let least = first_gain.map_or(0.0, |gain| 0.5 * gain);
-            let Some((gain, chosen)) = self.best_pair(state, nodes, heights, least) else {
-                return first_gain.is_some();
-            };
-            first_gain.get_or_insert(gain);
-            for (side, index) in chosen.into_iter().enumerate().filter(|&(_, index)| index > 0) {
-                state.perform(Move::Shift(self.offers[side].slots[index], nodes[1 - side]));
-                self.offers[side].prices[index] = f32::INFINITY;
-            }
-        }
-    }
-
-    fn collect_offers(&mut self, state: &mut State, side: usize, nodes: [NodeId; 2], candidates: &[u32]) {
-        let (from, to, offers) = (nodes[side], nodes[1 - side], &mut self.offers[side]);
-        offers.slots.clear();
-        offers.prices.clear();
-        offers.sizes.clear();
-        offers.slots.push(0);
-        offers.prices.push(0.0);
-        offers.sizes.resize(state.dense.width, [0.0; 4]);
-        for &id in candidates {
-            let slot = &state.slots[id as usize];
-            if slot.node == from && slot.movable && !slot.coupled {
-                offers.slots.push(id as usize);
-                offers
-                    .prices
-                    .push(self.objective_weight * (state.move_cost(slot, to) - state.move_cost(slot, from)) as f32);
-                (0..state.dense.width)
-                    .for_each(|chunk| offers.sizes.push(self.penalty.size(state, slot.load(), chunk)));
-            }
-        }
-        state.work += 3 * offers.slots.len() as u64;
-    }
-
-    /// The allowed pair of offers that gains most, if that is more than `least`.
-    fn best_pair(
-        &mut self,
-        state: &mut State,
-        nodes: [NodeId; 2],
-        [here, there]: [ShiftedExcess; 2],
-        least: f32,
-    ) -> Option<(f32, [usize; 2])> {
-        let (before, width, [gives, takes]) =
-            (quadratic_penalty(&here) + quadratic_penalty(&there), here.len(), &mut self.offers);
-        let mut best = (before - least.max(least_gain(before)), None);
-        let mut between: smallvec::SmallVec<[[Quad; 2]; 2]> = smallvec::smallvec![[[0.0; 4]; 2]; width];
-        for (give, given) in gives.sizes.chunks_exact(width).enumerate() {
-            let price = gives.prices[give];
-            if price == f32::INFINITY {
-                continue;
-            }
-            for (chunk, pair) in between.iter_mut().enumerate() {
-                *pair = [minus(here[chunk], given[chunk]), plus(there[chunk], given[chunk])];
-            }
-            let between = between.as_slice();
-            for (take, taken) in takes.sizes.chunks_exact(width).enumerate() {
-                let add = |sum, (&[here, there], &size): (&[Quad; 2], &Quad)| {
-                    plus(sum, plus(squares(plus(here, size)), squares(minus(there, size))))
-                };
-                let after = total(between.iter().zip(taken).fold([0.0; 4], add)) + price + takes.prices[take];
-                if after >= best.0 {
-                    continue;
-                }
-                let (first, second) = (gives.slots[give], takes.slots[take]);
-                if give > 0 && !state.may_shift(first, nodes[1]) {
-                    gives.prices[give] = f32::INFINITY;
-                    break;
-                } else if take > 0 && !state.may_shift(second, nodes[0]) {
-                    takes.prices[take] = f32::INFINITY;
-                } else if give == 0 || take == 0 || state.slots[first].partition != state.slots[second].partition {
-                    best = (after, Some([give, take]));
-                }
-            }
-            state.work += (width * takes.slots.len()) as u64 / 4;
-        }
-        best.1.map(|chosen| (before - best.0, chosen))
+        self.pair_search.improve(state, (&self.penalty, self.objective_weight), nodes, [candidates, &partners])
     }
 }
 
-/// Up to `most` neighbours from `list`.
+/// How fast the penalty falls as load in proportion to a node's `own` shifted excess goes to a node with the `other`.
+fn slope((own, other): (&Quad, Quad)) -> f32 {
+    let over = (0..4).filter(|&lane| own[lane] > 0.0);
+    over.map(|lane| own[lane] * (own[lane] - other[lane].max(-tuning::USABLE_ROOM))).sum()
+}
+
+/// Up to `most` consecutive entries of `list`, from a random start.
 fn sample(list: &[u32], most: usize, rng: &mut fastrand::Rng) -> Sample {
     let (before, after) = list.split_at(rng.usize(..=list.len()));
     let mut sample = Sample::from_slice(&after[..most.min(after.len())]);
     sample.extend_from_slice(&before[..(most - sample.len()).min(before.len())]);
     sample
-}
-
-/// A gain that is more than the rounding of `potential`.
-fn least_gain(potential: f32) -> f32 {
-    2e-6 * potential + 1e-9
 }

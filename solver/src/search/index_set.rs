@@ -5,10 +5,12 @@ const ABSENT: u32 = u32::MAX;
 #[derive(Clone, Default)]
 pub(crate) struct IndexSet {
     members: Vec<u32>,
+    /// For each number, its index in `members`.
     positions: Vec<u32>,
 }
 
 impl IndexSet {
+    /// An empty set for the numbers below `size`.
     pub(crate) fn new(size: usize) -> Self {
         Self { members: Vec::new(), positions: vec![ABSENT; size] }
     }
@@ -21,6 +23,7 @@ impl IndexSet {
         &self.members
     }
 
+    /// Inserts or removes `index`.
     pub(crate) fn set(&mut self, index: usize, present: bool) {
         let position = self.positions[index];
         if present && position == ABSENT {

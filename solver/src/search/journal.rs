@@ -1,21 +1,13 @@
-//! Taking changes back: a short trial step by step, or everything since the last commit at once.
+//! Changes that can be taken back: those of a short trial step by step, or all since the last commit at once.
 
-use quorate_models::NodeId;
+use quorate_models::{Layout, NodeId, PartitionId, Replica};
+use smallvec::{SmallVec, smallvec};
 
 use super::state::State;
-use crate::dense::slots::SlotId;
-
-type Record = (SlotId, NodeId, bool);
-
-#[derive(Clone, Default)]
-pub(crate) struct Journal {
-    /// Each replica's place at the last commit, if it has changed since.
-    saved: Vec<Record>,
-    trail: Vec<Record>,
-}
+use crate::dense::slots::{NOWHERE, SlotId};
 
 impl State<'_> {
-    /// Puts a replica on `node` in a role, and returns the change in energy.
+    /// Puts a replica on `node` in a role, and returns the change in penalised cost.
     pub(crate) fn put(&mut self, id: SlotId, node: NodeId, primary: bool) -> f64 {
         let old = self.slots[id];
         if (old.node, old.primary) == (node, primary) {
@@ -28,16 +20,47 @@ impl State<'_> {
         self.relocate(id, node, primary)
     }
 
-    /// Starts a trial, which [`State::undo`] takes back. Trials do not nest.
+    /// Takes a replica off its node and keeps its role, ready for [`State::place_greedily`].
+    pub(crate) fn unplace(&mut self, id: SlotId) {
+        self.put(id, NOWHERE, self.slots[id].primary);
+    }
+
+    /// Gives `partition` exactly `replicas`, and returns the change in penalised cost.
+    pub(crate) fn assign(&mut self, partition: PartitionId, replicas: &[Replica]) -> f64 {
+        let slots = self.slots_of(partition);
+        let mut places: SmallVec<[_; 8]> = smallvec![(NOWHERE, false); slots.len()];
+        let mut new_indices = self.dense.problem.partitions[partition].running.len()..;
+        for replica in replicas {
+            let index = replica.origin.map(|origin| origin as usize).or_else(|| new_indices.next());
+            places[index.expect("the range has no end")] = (replica.node, replica.primary);
+        }
+        let batch = self.open_batch(slots.len());
+        slots.zip(places).map(|(id, (node, primary))| self.put(id, node, primary)).sum::<f64>()
+            + self.close_batch(batch)
+    }
+
+    /// Takes over a legal `layout`, and commits.
+    pub(crate) fn adopt(&mut self, layout: &Layout) {
+        let batch = self.open_batch(self.slots.len());
+        for (partition, replicas) in self.dense.problem.partition_ids().zip(&layout.placements) {
+            self.assign(partition, replicas);
+        }
+        self.close_batch(batch);
+        self.work += self.slots.len() as u64;
+        self.commit();
+    }
+
+    /// Starts a trial, which `undo(0)` takes back. Trials do not nest.
     pub(crate) fn begin(&mut self) {
         self.journal.trail.clear();
     }
 
-    /// A point within a trial.
+    /// The present point of the trial, to which [`State::undo`] can return.
     pub(crate) fn mark(&self) -> usize {
         self.journal.trail.len()
     }
 
+    /// Takes back the trial's changes since `mark`.
     pub(crate) fn undo(&mut self, mark: usize) {
         let batch = self.open_batch(self.journal.trail.len().saturating_sub(mark));
         while self.journal.trail.len() > mark {
@@ -63,6 +86,7 @@ impl State<'_> {
         self.journal.trail.clear();
     }
 
+    /// Returns to the layout of the last commit.
     pub(crate) fn roll_back(&mut self) {
         let batch = self.open_batch(self.journal.saved.len());
         for index in 0..self.journal.saved.len() {

@@ -1,16 +1,30 @@
-//! Local search on one layout: its state, its moves and the methods that remove overloads.
+//! Local search on one layout. It finds layouts; only [`presolve`] also proves something.
+//!
+//! [`state`] holds the layout, and the other files add methods to it, from the bottom up:
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `overload`, `side_constraints`, `accounting`, `journal` | Keep the penalised cost up to date, and take changes back |
+//! | `moves`, `best_move`, `repair` | Define the moves, and find good ones |
+//! | `greedy`, `placing`, `presolve`, `admission` | Place whole partitions |
+//! | `breakout`, `anneal`, `descent` with `penalty` and `exchange` | Search |
 
-pub(crate) mod admission;
-pub(crate) mod anneal;
+mod accounting;
+mod admission;
+mod anneal;
 pub(crate) mod best_move;
-pub(crate) mod breakout;
+mod breakout;
 pub(crate) mod cost_scale;
 pub(crate) mod descent;
+mod exchange;
+pub(crate) mod greedy;
 pub(crate) mod index_set;
-pub(crate) mod journal;
+mod journal;
 pub(crate) mod moves;
+mod overload;
 pub(crate) mod penalty;
-pub(crate) mod placing;
+mod placing;
 pub(crate) mod presolve;
-pub(crate) mod side_constraints;
+mod repair;
+mod side_constraints;
 pub(crate) mod state;

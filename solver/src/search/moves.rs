@@ -1,42 +1,28 @@
-//! The steps that keep each partition legal on its own.
+//! The moves of the search. An allowed move keeps each partition legal on its own.
 
-use quorate_models::{NodeId, PartitionId, Replica};
+use quorate_models::{CouplingId, LoadId, NodeId, PartitionId, Replica};
 
 use super::state::State;
 use crate::dense::WIDE;
 use crate::dense::slots::{NOWHERE, SlotId};
+use crate::parameters::work;
+use crate::rules::interface::Nodes;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Move {
-    /// A replica goes to a node, in its role.
+    /// A replica goes to a node, and keeps its role.
     Shift(SlotId, NodeId),
     /// Two replicas of different partitions change places.
     Exchange(SlotId, SlotId),
-    /// A secondary takes the role from the primary.
+    /// A secondary becomes the primary.
     Promote(SlotId),
-    /// A whole partition is placed again, as it may take several moves at once to keep its domain rules.
+    /// A whole partition is placed again, as it may take several shifts at once to keep its domain rules.
     Reassign(PartitionId),
-    /// A whole partition is placed again, beside the others of a tie.
-    ReassignNear(PartitionId, usize),
+    /// A whole partition is placed again, on the nodes that would repair a coupling.
+    ReassignNear(PartitionId, CouplingId),
 }
 
 impl State<'_> {
-    pub(crate) fn placed(&self, partition: PartitionId) -> impl Iterator<Item = SlotId> + '_ {
-        self.slots_of(partition).filter(|&id| self.slots[id].node != NOWHERE)
-    }
-
-    pub(crate) fn slot_on(&self, partition: PartitionId, node: NodeId) -> Option<SlotId> {
-        let slots = self.slots_of(partition);
-        if slots.len() > WIDE.max(self.residents[node].len()) {
-            return self.residents[node].iter().map(|&id| id as SlotId).filter(|id| slots.contains(id)).min();
-        }
-        slots.into_iter().find(|&id| self.slots[id].node == node)
-    }
-
-    pub(crate) fn primary_of(&self, partition: PartitionId) -> Option<SlotId> {
-        self.placed(partition).find(|&id| self.slots[id].primary)
-    }
-
     pub(crate) fn allows(&mut self, step: Move) -> bool {
         match step {
             Move::Shift(id, node) => self.may_shift(id, node),
@@ -57,12 +43,12 @@ impl State<'_> {
         let pool = &problem.pools[service.pool];
         let is_home = node == slot.home;
         let is_taken = || {
-            let fellows = &self.slots[self.slots_of(slot.partition)];
-            if fellows.len() > WIDE {
-                return self.slot_on(slot.partition, node).is_some()
+            let siblings = &self.slots[self.slots_of(slot.partition)];
+            if siblings.len() > WIDE {
+                return self.view().slot_on(slot.partition, node).is_some()
                     || (!is_home && self.dense.runs_on(slot.partition, node));
             }
-            fellows.iter().any(|other| other.node == node || (other.home == node && !is_home))
+            siblings.iter().any(|other| other.node == node || (other.home == node && !is_home))
         };
         self.open[node.index()]
             && (if is_home { &pool.stay } else { &pool.arrive })[node.index()]
@@ -70,28 +56,29 @@ impl State<'_> {
             && (service.multiple_per_node || !is_taken())
     }
 
+    /// Whether a placed replica may go to `node` while the rest of its partition stays.
     pub(crate) fn may_shift(&mut self, id: SlotId, node: NodeId) -> bool {
         let slot = self.slots[id];
-        self.work += 2;
+        self.work += work::SHIFT_TEST;
         if !slot.movable || node == slot.node || !self.may_hold(id, node) {
             return false;
         }
         self.domain_limits_at(slot.partition, self.counts[slot.partition]);
-        let (dense, shape) = (self.dense, self.cached_domain_limits(slot.partition));
+        let (dense, limits) = (self.dense, self.cached_domain_limits(slot.partition));
         let (from, to) = (dense.path(slot.node), dense.path(node));
-        shape.levels.iter().all(|&level| {
+        limits.levels.iter().all(|&level| {
             let (from, to) = (from[level], to[level]);
             if from == to {
                 return true;
             }
-            let (mut left, mut joined) = (0, 0);
+            let (mut in_source, mut in_target) = (0, 0);
             for other in self.slots[self.slots_of(slot.partition)].iter().filter(|other| other.node != NOWHERE) {
                 let domain = dense.path(other.node)[level];
-                left += u32::from(domain == from);
-                joined += u32::from(domain == to);
+                in_source += u32::from(domain == from);
+                in_target += u32::from(domain == to);
             }
-            let range = |domain| shape.range(dense.problem, dense.levels[level], domain);
-            joined < range(to).high && left > range(from).low
+            let range = |domain| limits.range(dense.problem, dense.levels[level], domain);
+            in_target < range(to).high && in_source > range(from).low
         })
     }
 
@@ -106,27 +93,52 @@ impl State<'_> {
             && self.primary_of(slot.partition).is_some_and(|primary| may_take(primary, false))
     }
 
-    /// Makes an allowed move, and returns the change in energy. Affinity partners go along where they may.
+    /// Whether one more replica of `partition` with `load` would violate a coupling on `node`.
+    #[inline]
+    pub(crate) fn coupling_objects(&self, partition: PartitionId, load: LoadId, node: NodeId) -> bool {
+        self.is_coupled(partition) && self.side_constraints.trackers.objects(self.view(), partition, load, node)
+    }
+
+    #[inline]
+    pub(super) fn is_coupled(&self, partition: PartitionId) -> bool {
+        self.slots[self.slots_of(partition)].first().is_some_and(|slot| slot.coupled)
+    }
+
+    /// The nodes to which a replica of `partition` should go to repair a coupling, if its rule names any.
+    pub(super) fn repair_nodes(&self, id: CouplingId, partition: PartitionId) -> Option<Nodes> {
+        self.side_constraints.trackers.repair_nodes(self.view(), id, partition, self.work as u32)
+    }
+
+    /// Makes an allowed move, and returns the change in penalised cost. Coupled replicas go along where they may.
     pub(crate) fn perform(&mut self, step: Move) -> f64 {
         match step {
             Move::Shift(id, node) => {
                 let slot = self.slots[id];
                 self.put(id, node, slot.primary)
-                    + if slot.coupled { self.bring_family(slot.partition, slot.node, node) } else { 0.0 }
+                    + if slot.moves_alone { 0.0 } else { self.shift_followers(slot.partition, slot.node, node) }
             }
             Move::Exchange(first, second) => {
                 let (from, to) = (self.slots[first].node, self.slots[second].node);
                 let change = self.perform(Move::Shift(first, to));
-                let is_possible = !self.slots[first].coupled || self.may_shift(second, from);
-                change + if is_possible { self.perform(Move::Shift(second, from)) } else { 0.0 }
+                // The second replica may be in the way of a follower of the first, or may have been one.
+                let is_allowed = self.slots[first].moves_alone || self.may_shift(second, from);
+                change + if is_allowed { self.perform(Move::Shift(second, from)) } else { 0.0 }
             }
-            Move::Promote(id) => self.promote(id) + if self.slots[id].coupled { self.align_family(id) } else { 0.0 },
+            Move::Promote(id) => self.promote(id) + if self.slots[id].coupled { self.promote_aligned(id) } else { 0.0 },
             Move::Reassign(partition) => self.place_by_flow(partition, self.counts[partition], None).unwrap_or(0.0),
-            Move::ReassignNear(partition, tie) => {
-                let company = self.company(tie, partition);
-                self.place_by_flow(partition, self.counts[partition], Some(&company)).unwrap_or(0.0)
+            Move::ReassignNear(partition, coupling) => {
+                let nodes = self.repair_nodes(coupling, partition);
+                self.place_by_flow(partition, self.counts[partition], nodes.as_deref()).unwrap_or(0.0)
             }
         }
+    }
+
+    /// The change in penalised cost that an allowed move would make, found by making it and taking it back.
+    pub(crate) fn evaluate(&mut self, step: Move) -> f64 {
+        let mark = self.mark();
+        let change = self.perform(step);
+        self.undo(mark);
+        change
     }
 
     fn promote(&mut self, id: SlotId) -> f64 {
@@ -134,38 +146,26 @@ impl State<'_> {
         self.put(primary, self.slots[primary].node, false) + self.put(id, self.slots[id].node, true)
     }
 
-    /// After a replica of `partition` has moved, takes its family along, unless it went to join its parent.
-    fn bring_family(&mut self, partition: PartitionId, from: NodeId, to: NodeId) -> f64 {
-        let family = self.family(partition);
+    /// After a replica of `partition` has shifted, shifts the replicas that its couplings want beside it.
+    fn shift_followers(&mut self, partition: PartitionId, from: NodeId, to: NodeId) -> f64 {
         let mut change = 0.0;
-        if family.first().is_some_and(|&(parent, _)| parent == partition || self.slot_on(parent, to).is_none()) {
-            for (member, _) in family {
-                if let Some(id) = self.slot_on(member, from).filter(|&id| member != partition && self.may_shift(id, to))
-                {
-                    change += self.put(id, to, self.slots[id].primary);
-                }
+        for follower in self.side_constraints.trackers.followers(self.view(), partition, to) {
+            if let Some(id) = self.view().slot_on(follower, from).filter(|&id| self.may_shift(id, to)) {
+                change += self.put(id, to, self.slots[id].primary);
             }
         }
         change
     }
 
-    fn align_family(&mut self, primary: SlotId) -> f64 {
+    /// After a promotion, promotes the replicas on the same node whose role its couplings align with it.
+    fn promote_aligned(&mut self, primary: SlotId) -> f64 {
         let (partition, node) = (self.slots[primary].partition, self.slots[primary].node);
-        let family = self.family(partition);
         let mut change = 0.0;
-        for &(member, _) in family.iter().filter(|&&(_, aligned)| aligned && family.contains(&(partition, true))) {
-            if let Some(id) = self.slot_on(member, node).filter(|&id| self.may_promote(id)) {
+        for member in self.side_constraints.trackers.aligned(partition) {
+            if let Some(id) = self.view().slot_on(member, node).filter(|&id| self.may_promote(id)) {
                 change += self.promote(id);
             }
         }
-        change
-    }
-
-    /// The change in energy that an allowed move would make.
-    pub(crate) fn evaluate(&mut self, step: Move) -> f64 {
-        let mark = self.mark();
-        let change = self.perform(step);
-        self.undo(mark);
         change
     }
 }

@@ -1,19 +1,18 @@
-//! Each partition taken alone, as if the nodes were empty: a first layout, and the first bounds.
+//! Solves each partition alone, as if the nodes were empty. That gives a first layout and the first bounds.
 //!
-//! No layout gives a partition more replicas than its domain rules allow on its own nodes, nor moves
-//! fewer of them at that count than the flow that keeps most in place. The flow ignores roles, so it
-//! is a relaxation; a count that it rules out is impossible.
+//! No layout gives a partition more replicas than its domain rules allow on its own nodes, nor moves fewer of them at
+//! that count than the flow that keeps most in place. The flow ignores roles and couplings, so it is a relaxation, and
+//! a count that it rules out is impossible.
 
-use quorate_models::{NodeId, PartitionId, Target};
+use quorate_models::{NodeId, PartitionId, Placement, Replica, Target};
 use quorate_proof::fewest_crossings;
 
-use super::placing::Preference;
 use super::state::State;
 use crate::dense::WIDE;
 use crate::dense::flow::Candidate;
-use crate::dense::slots::{NOWHERE, SlotId};
 use crate::linear::TreeRoom;
-use crate::{Evidence, Technique};
+use crate::parameters::placement::FORCED_PRIMARY_NODES;
+use crate::{Evidence, Technique, rules};
 
 /// What one partition can do at best.
 #[derive(Clone, Copy, Default)]
@@ -38,51 +37,53 @@ impl State<'_> {
     /// Places every partition of an empty state. Returns `None` if time runs out or some partition has no placement.
     pub(crate) fn presolve(&mut self) -> Option<Presolve> {
         let problem = self.dense.problem;
-        let mut presolve = Presolve {
-            partition_bounds: vec![PartitionBound::default(); problem.partitions.len()],
-            must_change: Vec::new(),
-            is_placed: true,
-        };
-        let (mut unsettled, batch) = (Vec::new(), self.open_batch(self.slots.len()));
+        let as_today = |count| PartitionBound { count, ..PartitionBound::default() };
+        let mut partition_bounds = Vec::from_iter(problem.partitions.iter().map(|own| as_today(own.wanted)));
+        let batch = self.open_batch(self.slots.len());
+        let (must_change, mut is_placed) = (self.place_as_today(), true);
+        for &id in &must_change {
+            // A flow that the clock cut short rules nothing out, so the clock is read after it.
+            let Some((bound, has_placement)) = Some(self.solve_alone(id)).filter(|_| !self.shared.is_over())? else {
+                self.shared.refute(&self.shared.open_ceilings(), Technique::Presolve, Evidence::WholeNumbers);
+                return None;
+            };
+            partition_bounds[id] = PartitionBound { crossings: fewest_crossings(problem, id, bound.count), ..bound };
+            is_placed &= has_placement;
+            self.commit();
+        }
+        self.close_batch(batch);
+        Some(Presolve { partition_bounds, must_change, is_placed })
+    }
+
+    /// Places each running replica that may stay. Returns the partitions that must change, in the order in which to
+    /// place them: the largest first, and those that follow others last.
+    fn place_as_today(&mut self) -> Vec<PartitionId> {
+        let (problem, mut must_change) = (self.dense.problem, Vec::new());
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
             let mut today = partition.today();
-            presolve.partition_bounds[id].count = partition.wanted;
             let fits = partition.running.iter().all(|running| self.dense.may_fit([running.loads], running.node));
             if today.len() != partition.wanted as usize || !fits || !self.is_legal(id, &today) {
                 today.retain(|replica| problem.may_stay(id, replica.node));
-                unsettled.push((self.dense.size(partition.fresh.primary), id));
+                let is_late = rules::rules_of(problem, id).any(|rule| rule.places_late(id));
+                must_change.push((is_late, self.dense.size(partition.fresh.primary), id));
             }
             self.assign(id, &today);
             self.commit();
         }
-        // Children come last, so that they can follow their parents.
-        let is_child = |id: PartitionId| problem.service_of(id).affinity.is_some();
-        unsettled.sort_by(|a, b| is_child(a.1).cmp(&is_child(b.1)).then(b.0.total_cmp(&a.0)));
-        for (_, id) in unsettled {
-            // A flow that the clock cut short rules nothing out, so the clock is read after it.
-            let Some((partition_bounds, is_placed)) = Some(self.settle(id)).filter(|_| !self.shared.is_over())? else {
-                self.shared.refute(&self.shared.open_ceilings(), Technique::Presolve, Evidence::WholeNumbers);
-                return None;
-            };
-            presolve.partition_bounds[id] =
-                PartitionBound { crossings: fewest_crossings(problem, id, partition_bounds.count), ..partition_bounds };
-            presolve.must_change.push(id);
-            presolve.is_placed &= is_placed;
-            self.commit();
-        }
-        self.close_batch(batch);
-        Some(presolve)
+        must_change.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        must_change.into_iter().map(|(.., id)| id).collect()
     }
 
-    /// Places a partition whose replicas that may stay are in place.
-    fn settle(&mut self, id: PartitionId) -> Option<(PartitionBound, bool)> {
-        let problem = self.dense.problem;
-        let partition = &problem.partitions[id];
-        if problem.service_of(id).target == Target::EveryNode {
-            return Some((self.settle_on_every_node(id), true));
+    /// Bounds and places a partition whose replicas that may stay are in place. Returns the bound and whether a
+    /// placement was found; or `None` if none exists.
+    fn solve_alone(&mut self, id: PartitionId) -> Option<(PartitionBound, bool)> {
+        let partition = &self.dense.problem.partitions[id];
+        if self.dense.problem.service_of(id).target == Target::EveryNode {
+            return Some((self.place_on_every_node(id), true));
         }
         let most = partition.kept + (self.slots_of(id).len() - partition.running.len()) as u32;
         let forced = partition.kept.saturating_sub(self.counts[id]);
+        // A greedy placement that is complete and moves only what must move is optimal.
         if most == partition.wanted
             && partition.running.len() <= most as usize
             && self.fill(id, most, &[], &|_, _| true)
@@ -91,107 +92,78 @@ impl State<'_> {
             return Some((PartitionBound { count: most, moves: forced, crossings: 0 }, true));
         }
         self.assign(id, &[]);
-        let mut best = None;
-        let seats = self.candidates(id, most, &problem.node_ids().collect::<Vec<_>>());
-        let places = Vec::from_iter(seats.iter().map(|seat| (seat.node, seat.room)));
-        let usable = places.iter().fold(0u32, |sum, &(_, room)| sum.saturating_add(room));
+        self.solve_by_flow(id, most)
+    }
+
+    /// Tries each count from `most` down. The first that has a flow gives the bound.
+    fn solve_by_flow(&mut self, id: PartitionId, most: u32) -> Option<(PartitionBound, bool)> {
+        let (problem, shared, mut bound) = (self.dense.problem, self.shared, None);
+        let everywhere = self.candidates(id, most, &Vec::from_iter(problem.node_ids()));
+        let places = Vec::from_iter(everywhere.iter().map(|candidate| (candidate.node, candidate.capacity)));
+        let usable = places.iter().fold(0u32, |sum, &(_, capacity)| sum.saturating_add(capacity));
         // A wide partition has too many counts for a flow each, and the trees alone rule most of them out.
         let room = (most as usize > WIDE).then(|| TreeRoom::new(problem, id, &places));
-        let counts = problem.counts_up_to(id, most.min(usable));
-        let shared = self.shared;
-        let counts = counts.take_while(|_| !shared.is_over());
+        let counts = problem.counts_up_to(id, most.min(usable)).take_while(|_| !shared.is_over());
         for count in counts.filter(|&count| room.as_ref().is_none_or(|room| room.holds(count))) {
-            let nodes = self.sample_nodes_by_cell(id, count, usize::MAX);
-            let mut seats = self.candidates(id, count, &nodes);
-            // Any replica that stays outweighs all else: keeping the primary, then finding room.
-            for seat in &mut seats {
-                let is_full = self.penalty_delta(seat.node, partition.fresh.secondary, self.dense.no_load) > 0.0;
-                let stays = seat
-                    .origin
-                    .map_or(0, |origin| 4 * i64::from(count) + 2 * i64::from(Some(origin) == partition.primary));
-                seat.price = i64::from(is_full) - stays;
-            }
-            let Some(chosen) =
-                self.choose_by_flow(id, count, &seats).filter(|chosen| self.keeps_domain_rules(id, chosen))
-            else {
-                continue;
-            };
-            let stays = chosen.iter().filter(|seat| seat.origin.is_some()).count() as u32;
-            let partition_bounds =
-                *best.get_or_insert(PartitionBound { count, moves: partition.kept - stays, crossings: 0 });
-            if let Some(replicas) =
-                self.build_placement(id, &chosen).or_else(|| self.cast_with_preferred_primary(id, count, &seats))
-            {
+            let candidates = self.candidates_for_fewest_moves(id, count);
+            let chosen = self.choose_by_flow(id, count, &candidates);
+            let Some(chosen) = chosen.filter(|chosen| self.keeps_domain_rules(id, chosen)) else { continue };
+            let moves = problem.partitions[id].kept - chosen.iter().filter(|each| each.origin.is_some()).count() as u32;
+            let bound = *bound.get_or_insert(PartitionBound { count, moves, crossings: 0 });
+            let placement = self.build_placement(id, &chosen);
+            if let Some(replicas) = placement.or_else(|| self.place_with_forced_primary(id, count, &candidates)) {
                 self.assign(id, &replicas);
-                return Some((partition_bounds, true));
+                return Some((bound, true));
             }
         }
-        best.map(|partition_bounds| (partition_bounds, false))
+        bound.map(|bound| (bound, false))
     }
 
-    /// Completes a partition to `count` replicas without touching those that are placed. `dropped` is in order.
-    pub(crate) fn fill(&mut self, id: PartitionId, count: u32, dropped: &[SlotId], prefers: Preference) -> bool {
-        let missing = count.saturating_sub(self.counts[id]) as usize;
-        let pending: Vec<SlotId> = self
-            .slots_of(id)
-            .filter(|&slot| self.slots[slot].node == NOWHERE && dropped.binary_search(&slot).is_err())
-            .take(missing)
-            .collect();
-        let slots = self.slots_of(id);
-        if self.slots[slots.start].stateful && !slots.clone().any(|slot| self.slots[slot].primary) {
-            let today = self.dense.problem.partitions[id].primary.map(|origin| slots.start + origin as usize);
-            let penalty_delta = |slot: SlotId| {
-                let slot = &self.slots[slot];
-                if slot.node == NOWHERE {
-                    f64::MAX
-                } else {
-                    self.penalty_delta(slot.node, slot.loads.primary, slot.loads.secondary)
-                }
-            };
-            let roomiest = slots
-                .clone()
-                .filter(|&slot| self.slots[slot].home != NOWHERE)
-                .min_by(|&a, &b| penalty_delta(a).total_cmp(&penalty_delta(b)));
-            let leader = today.or(roomiest).unwrap_or(slots.start);
-            self.put(leader, self.slots[leader].node, true);
+    /// Candidates in every cell, whose costs put first the replicas that stay, then today's primary, then nodes that
+    /// have room and to which no coupling objects.
+    fn candidates_for_fewest_moves(&mut self, id: PartitionId, count: u32) -> Vec<Candidate> {
+        let partition = &self.dense.problem.partitions[id];
+        let (load, nodes) = (partition.fresh.secondary, self.sample_nodes_by_cell(id, count, usize::MAX));
+        let mut candidates = self.candidates(id, count, &nodes);
+        for Candidate { node, origin, cost, .. } in &mut candidates {
+            let is_poor =
+                self.penalty_delta(*node, load, self.dense.no_load) > 0.0 || self.coupling_objects(id, load, *node);
+            // The bound rests on this: one more stay saves more than the primary's 2 and all `count` poor nodes together.
+            let saving = origin.map_or(0, |_| 4 * i64::from(count) + 2 * i64::from(*origin == partition.primary));
+            *cost = i64::from(is_poor) - saving;
         }
-        self.place_greedily(id, count, &pending, prefers)
+        candidates
     }
 
-    fn settle_on_every_node(&mut self, id: PartitionId) -> PartitionBound {
+    fn place_on_every_node(&mut self, id: PartitionId) -> PartitionBound {
         let mut free = self.dense.problem.pool_of(id).arrive.clone();
         let mut replicas = self.placement(id);
         replicas.iter().for_each(|replica| free.remove(replica.node.index()));
-        replicas.extend(free.ones().map(|node| quorate_models::Replica {
-            node: NodeId::new(node),
-            origin: None,
-            primary: false,
-        }));
+        replicas.extend(free.ones().map(|node| Replica { node: NodeId::new(node), origin: None, primary: false }));
         self.assign(id, &replicas);
         PartitionBound { count: replicas.len() as u32, ..PartitionBound::default() }
     }
 
-    /// Forces a seat in a preferred domain, and if need be frees a running replica to take it.
-    fn cast_with_preferred_primary(
+    /// Forces the flow through a node where the primary may be, and if need be evicts a running replica to go there.
+    fn place_with_forced_primary(
         &mut self,
         id: PartitionId,
         count: u32,
-        seats: &[Candidate],
-    ) -> Option<quorate_models::Placement> {
-        const ATTEMPTS: usize = 64;
-        let problem = self.dense.problem;
-        let leads = |seat: &Candidate| problem.pool_of(id).primary[seat.node.index()];
-        let everywhere = self.candidates(id, count, &problem.node_ids().collect::<Vec<_>>());
-        let leavers = seats.iter().filter(|seat| seat.origin.is_some() && !seat.required).map(|seat| seat.origin);
-        let shared = self.shared;
-        for leaver in std::iter::once(None).chain(leavers).take_while(|_| !shared.is_over()) {
-            for leader in everywhere.iter().filter(|seat| leads(seat)).take(ATTEMPTS) {
-                let others =
-                    seats.iter().filter(|seat| seat.node != leader.node && (leaver.is_none() || seat.origin != leaver));
-                let forced: Vec<Candidate> = others.copied().chain([Candidate { required: true, ..*leader }]).collect();
-                if let Some(replicas) =
-                    self.choose_by_flow(id, count, &forced).and_then(|chosen| self.build_placement(id, &chosen))
-                {
+        candidates: &[Candidate],
+    ) -> Option<Placement> {
+        let (problem, shared) = (self.dense.problem, self.shared);
+        let mut hosts = self.candidates(id, count, &Vec::from_iter(problem.node_ids()));
+        hosts.retain(|candidate| problem.pool_of(id).primary[candidate.node.index()]);
+        let evictable =
+            candidates.iter().filter(|each| each.origin.is_some() && !each.required).map(|each| each.origin);
+        for evicted in std::iter::once(None).chain(evictable).take_while(|_| !shared.is_over()) {
+            for host in hosts.iter().take(FORCED_PRIMARY_NODES) {
+                let is_kept =
+                    |each: &&Candidate| each.node != host.node && (evicted.is_none() || each.origin != evicted);
+                let mut forced: Vec<Candidate> = candidates.iter().filter(is_kept).copied().collect();
+                forced.push(Candidate { required: true, ..*host });
+                let chosen = self.choose_by_flow(id, count, &forced);
+                if let Some(replicas) = chosen.and_then(|chosen| self.build_placement(id, &chosen)) {
                     return Some(replicas);
                 }
             }

@@ -117,10 +117,6 @@ impl<'a> Relaxation<'a> {
         let has_fixed_counts = context.slack(ceilings) == 0;
         let very_high = problem.partition_ids().filter(|&id| problem.partitions[id].very_high);
         let fewest_very_high: u64 = very_high.map(|id| u64::from(context.presolve.partition_bounds[id].moves)).sum();
-        let families = problem
-            .partition_ids()
-            .filter_map(|id| Some((id, problem.service_of(id).affinity.filter(|affinity| affinity.aligned)?.parent)));
-        let aligned: rustc_hash::FxHashSet<PartitionId> = families.flat_map(<[_; 2]>::from).collect();
         let mut relaxation = Self {
             context,
             objective,
@@ -141,7 +137,7 @@ impl<'a> Relaxation<'a> {
                 && (loads.into_iter().any(|loads| loads.primary != loads.secondary)
                     || !problem.pool_of(id).primary.is_full()
                     || partition.running.len() > partition.kept as usize
-                    || aligned.contains(&id));
+                    || crate::rules::rules_of(problem, id).any(|rule| rule.bounds_roles()));
             for (origin, running) in (0..).zip(&partition.running) {
                 match problem.may_stay(id, running.node) {
                     true => relaxation.blocks[running.node].residents.push((id, origin)),
@@ -160,8 +156,7 @@ impl<'a> Relaxation<'a> {
                 relaxation.make_room_on_every_node(id);
             }
         }
-        relaxation.tie_families();
-        relaxation.tie_groups();
+        relaxation.add_coupling_rows();
         relaxation
     }
 

@@ -3,9 +3,7 @@
 //! Each legal layout within the ceilings has a solution with the same objective values, and each
 //! solution decodes to a legal layout whose values are no higher.
 
-mod affinity;
 mod balance;
-mod groups;
 mod nodes;
 mod partition;
 mod spread;
@@ -13,6 +11,8 @@ mod spread;
 use quorate_models::{Layout, Objective, PartitionId, Problem, Rule, Values, Violation};
 
 use crate::formulation::choices::Choices;
+use crate::formulation::writer::{Charges, RowWriter, Stopped};
+use crate::rules::{self, interface::Section};
 
 use super::Halt;
 use super::count::Counts;
@@ -46,6 +46,8 @@ struct Encoder<'a> {
     goal: Goal,
     is_over: &'a dyn Fn() -> bool,
     model: Model,
+    /// What the couplings that have been written add to the loads of the nodes.
+    charges: Charges,
 }
 
 pub(super) fn encode(
@@ -54,16 +56,13 @@ pub(super) fn encode(
     goal: Goal,
     is_over: &dyn Fn() -> bool,
 ) -> Result<(Model, Key), Halt> {
-    let mut encoder = Encoder { problem, goal, is_over, model: Model::default() };
+    let mut encoder = Encoder { problem, goal, is_over, model: Model::default(), charges: Charges::new() };
     let mut all = Vec::with_capacity(problem.partitions.len());
     for id in problem.partition_ids() {
         encoder.poll()?;
         all.push(encoder.add_partition(id, counts.range(problem, id, &goal.ceilings)));
     }
-    for id in problem.partition_ids() {
-        encoder.poll()?;
-        encoder.add_affinity(id, &all);
-    }
+    encoder.add_couplings(Section::Placements, &all)?;
     encoder.measure_partitions(Objective::Unplaced, &all, Encoder::unplaced);
     encoder.measure_partitions(Objective::VeryHighMoves, &all, Encoder::very_high_moves);
     encoder.measure_partitions(Objective::MoveCost, &all, Encoder::move_cost);
@@ -74,6 +73,15 @@ pub(super) fn encode(
 impl Encoder<'_> {
     fn poll(&self) -> Result<(), Halt> {
         if (self.is_over)() { Err(Halt::Stopped) } else { Ok(()) }
+    }
+
+    /// Lets each coupling of `section` write its rows.
+    fn add_couplings(&mut self, section: Section, choices: &[Choices]) -> Result<(), Stopped> {
+        // Only `imbalance` could gain from load that is not there.
+        let (problem, is_over, needs_exact_charges) = (self.problem, self.is_over, self.needs(Objective::Imbalance));
+        let (model, charges) = (&mut self.model, &mut self.charges);
+        let mut writer = RowWriter { problem, model, choices, needs_exact_charges, charges, is_over };
+        rules::rules_in(problem, section).try_for_each(|rule| writer.poll().and_then(|()| rule.write_rows(&mut writer)))
     }
 
     fn minimises(&self, objective: Objective) -> bool {

@@ -7,6 +7,7 @@ use crate::formulation::choices::{Choices, NodeChoices, load_of, total};
 use crate::formulation::model::{Int, Origin, Sum};
 use crate::linear::Halt;
 use crate::linear::count::load_limit;
+use crate::rules::interface::Section;
 
 /// One metric's load on one node.
 #[derive(Default)]
@@ -23,7 +24,7 @@ impl Encoder<'_> {
         for own in all {
             own.by_node().for_each(|(node, here)| guests[node].push((own, here)));
         }
-        let mut surcharges = self.add_groups(&guests)?;
+        self.add_couplings(Section::Loads, all)?;
         let mut is_balanced = vec![false; problem.metrics.len()];
         problem.balance.iter().for_each(|term| is_balanced[term.metric] = self.needs(Objective::Imbalance));
         let (mut loads, mut used_nodes) = (Vec::new(), Sum::default());
@@ -34,7 +35,7 @@ impl Encoder<'_> {
                 if problem.nodes[node].capacities[metric].is_none() && !is_balanced[metric] {
                     return Load::default();
                 }
-                let surcharge = surcharges.remove(&(node, metric)).unwrap_or_default();
+                let surcharge = self.charges.remove(&(node, metric)).unwrap_or_default();
                 self.add_capacity(node, metric, load_of(problem, &guests[node], metric) + surcharge, &used)
             };
             loads.push(problem.metric_ids().map(load).collect());
