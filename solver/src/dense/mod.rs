@@ -4,6 +4,7 @@ pub(crate) mod domain_limits;
 pub(crate) mod flow;
 pub(crate) mod limits;
 pub(crate) mod network;
+pub(crate) mod pattern;
 pub(crate) mod slots;
 pub(crate) mod zones;
 

@@ -28,5 +28,3 @@ pub(crate) const PARENT_CULPRIT_ODDS: u8 = 3;
 pub(crate) const GROUP_OVERLOAD_SLOPE: f64 = 4.0;
 /// A repair empties the smallest host of a group, after each size is multiplied by a random number in this range.
 pub(crate) const HOST_SIZE_NOISE: Range<u32> = 16..64;
-/// An affinity gets bound rows only between partitions of up to this many replicas, as each row reads them all.
-pub(crate) const MOST_REPLICAS_FOR_BOUND_ROWS: u32 = 2_048;

@@ -11,7 +11,8 @@ use crate::dense::slots::{NOWHERE, Slot, SlotId, SlotView};
 use crate::formulation::choices::{Choice, Choices, total};
 use crate::formulation::model::{Model, Sum};
 use crate::formulation::writer::{RowWriter, Stopped};
-use crate::parameters::side_constraints::{MOST_REPLICAS_FOR_BOUND_ROWS, PARENT_CULPRIT_ODDS};
+use crate::parameters::branch_and_price::MOST_WITH_ROWS;
+use crate::parameters::side_constraints::PARENT_CULPRIT_ODDS;
 
 impl Rule for AffinityPair {
     fn write_rows(&self, writer: &mut RowWriter) -> Result<(), Stopped> {
@@ -46,8 +47,7 @@ impl Rule for AffinityPair {
     fn add_bound_rows(&self, problem: &Problem, rows: &mut Vec<BoundRow>) {
         let (child, parent) = (self.child(), self.affinity.parent);
         let gets_rows = |id: PartitionId| {
-            (1..=MOST_REPLICAS_FOR_BOUND_ROWS).contains(&problem.partitions[id].kept)
-                && !problem.service_of(id).multiple_per_node
+            (1..=MOST_WITH_ROWS).contains(&problem.partitions[id].kept) && !problem.service_of(id).multiple_per_node
         };
         if !gets_rows(child) || !gets_rows(parent) {
             return;

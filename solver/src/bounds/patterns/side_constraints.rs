@@ -10,12 +10,8 @@ impl Relaxation<'_> {
                 BoundMeasure::Follows { child, node, leads } => Measure::Follows { child, node, leads },
                 BoundMeasure::GroupMoves(group) => Measure::GroupMoves(group),
             };
-            self.add_shared_row(
-                &row.partitions,
-                measure,
-                if row.is_upper_limit { AT_MOST } else { AT_LEAST },
-                row.limit,
-            );
+            let sign = if row.is_upper_limit { AT_MOST } else { AT_LEAST };
+            self.add_shared_row(&row.partitions, measure, sign, row.limit);
         }
     }
 }
