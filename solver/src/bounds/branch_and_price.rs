@@ -4,6 +4,7 @@ use super::bounder::{Bounder, Turn};
 use super::patterns::Tree;
 use crate::Technique;
 use crate::context::Context;
+use crate::objectives::is_decomposable;
 use crate::pace::{Pace, Payoff};
 use crate::parameters::portfolio::{BACKGROUND_PARTS, BACKGROUND_TREE};
 use crate::shared::Stage;
@@ -54,7 +55,8 @@ impl Bounder for BranchAndPrice<'_> {
 
     fn can_close(&self, stage: &Stage) -> bool {
         stage.objective.move_rates().is_some()
-            && self.context.is_decomposable(stage.objective, &stage.ceilings)
+            && self.context.slack(&stage.ceilings) == 0
+            && is_decomposable(self.context.dense.problem, stage.objective, &stage.ceilings)
             && !self.tree.as_ref().is_some_and(|tree| is_for(tree, stage) && tree.is_finished())
     }
 
