@@ -21,6 +21,7 @@ mod outcome;
 mod pace;
 mod parameters;
 mod portfolio;
+mod rules;
 mod search;
 mod shared;
 mod watch;

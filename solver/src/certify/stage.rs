@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use quorate_models::{Layout, Objective, Problem, Service, Values};
+use quorate_models::{CostModel, Layout, Objective, Problem, Values};
 use quorate_proof::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfall, Verifier, ceilings_below};
 
 use super::{Draft, prices};
@@ -15,6 +15,7 @@ use crate::bounds::regions::RegionPricer;
 use crate::counting::Counter;
 use crate::deadline::Deadline;
 use crate::linear::Refutation;
+use crate::objectives::is_decomposable;
 use crate::parameters::counting::THOROUGH;
 use crate::shared::false_bound;
 use crate::{Evidence, Options, SharedState, Technique, linear};
@@ -46,8 +47,8 @@ impl<'a> Stage<'a> {
             (true, &|| self.posted()),
             (!is_recorded, &|| self.count()),
             (true, &|| self.price(kept?)),
-            (RegionPricer::suits(self.objective), &|| self.appraise()),
-            (!is_recorded && self.objective != Objective::Imbalance, &|| self.price(&self.grow()?)),
+            (RegionPricer::suits(self.objective), &|| self.price_regions()),
+            (!is_recorded && !matches!(self.objective.cost_model(), CostModel::Spread), &|| self.price(&self.grow()?)),
             (self.bound == self.value, &|| self.refute_clauses()),
         ];
         let mut best = self.alone();
@@ -68,14 +69,7 @@ impl<'a> Stage<'a> {
 
     /// What a tree for this claim puts prices on.
     fn priced(&self) -> Objective {
-        if self.objective == Objective::VeryHighMoves { self.objective } else { Objective::MoveCost }
-    }
-
-    /// Whether a tree's rows say all that a layout must keep.
-    fn has_plain_rules(&self) -> bool {
-        let is_plain =
-            |service: &Service| service.affinity.is_none() && service.groups.is_empty() && !service.multiple_per_node;
-        self.problem.services.iter().all(is_plain)
+        if self.objective.move_rates().is_some() { self.objective } else { Objective::MoveCost }
     }
 
     /// The layouts that would be below `bound`.
@@ -119,15 +113,15 @@ impl<'a> Stage<'a> {
         self.checked(self.up_to_claim(bound), argument)
     }
 
-    fn appraise(&self) -> Option<Shown> {
+    fn price_regions(&self) -> Option<Shown> {
         let (scope, stop) = (self.facts.within(self.ceilings), || self.deadline.is_past());
         let counts = |id| scope.counts(id).0..=scope.counts(id).1;
-        let mut appraiser = RegionPricer::new(self.problem, (self.objective, &self.ceilings), counts, &stop)?;
-        while !appraiser.is_finished() && appraiser.bound < self.bound && !stop() {
-            appraiser.step(0);
+        let mut pricer = RegionPricer::new(self.problem, (self.objective, &self.ceilings), counts, &stop)?;
+        while !pricer.is_finished() && pricer.bound < self.bound && !stop() {
+            pricer.step(0);
         }
-        let bound = Some(self.up_to_claim(appraiser.bound)).filter(|&bound| bound > 0)?;
-        self.checked(bound, Argument::Regions(appraiser.prices))
+        let bound = Some(self.up_to_claim(pricer.bound)).filter(|&bound| bound > 0)?;
+        self.checked(bound, Argument::Regions(pricer.prices))
     }
 
     /// The cost that `draft` has to show: more than any layout below the claim has.
@@ -150,11 +144,8 @@ impl<'a> Stage<'a> {
     /// A tree for a claim that the run proved in another way, or whose tree it did not keep.
     fn grow(&self) -> Option<Draft> {
         let Scope { ceilings, slack, .. } = self.scope(self.bound);
-        let will_close = self.priced() == self.objective
-            && self.has_plain_rules()
-            && slack == 0
-            && matches!(ceilings[Objective::Reserve], 0 | u64::MAX)
-            && [Objective::Nodes, Objective::Imbalance].iter().all(|&other| ceilings[other] == u64::MAX);
+        let will_close =
+            self.priced() == self.objective && slack == 0 && is_decomposable(self.problem, self.objective, &ceilings);
         let patience = if will_close && self.bound == self.value { Duration::MAX } else { self.long_shot };
         let time_limit = self.deadline.left().mul_f64(0.6).min(patience);
         let options = Options { time_limit, on_progress: None, ..self.options.clone() };

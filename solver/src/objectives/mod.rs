@@ -7,7 +7,7 @@ mod shares;
 mod spread;
 
 use fastrand::Rng;
-use quorate_models::{CostModel, NodeId, NodeLoads, Objective, Total, Values};
+use quorate_models::{CostModel, NodeId, NodeLoads, Objective, Problem, Total, Values};
 use quorate_proof::Scope;
 
 use crate::counting::Counter;
@@ -15,7 +15,7 @@ use crate::counting::crowding::crowded_out;
 use crate::dense::DenseProblem;
 use crate::dense::limits::Limits;
 use crate::parameters::tightening::{self, Style};
-use crate::{SharedState, Technique};
+use crate::{SharedState, Technique, rules};
 
 /// What a layout must do to reach a lower value of an objective.
 pub(crate) enum Aim {
@@ -79,14 +79,17 @@ pub(crate) fn preserving_limits(dense: &DenseProblem, ceilings: &Values, loads: 
     limits
 }
 
-/// Whether a ceiling on `objective` is no more than a limit on each node's load, or on each partition.
-pub(crate) fn is_separable(objective: Objective, ceiling: u64) -> bool {
-    ceiling == u64::MAX
-        || match objective.cost_model() {
-            CostModel::Unplaced | CostModel::Moves(_) => ceiling == 0,
-            CostModel::Load(cost) => ceiling == 0 || cost.total == Total::Highest,
-            CostModel::Nodes | CostModel::Spread => false,
-        }
+/// Whether the patterns of a tree for `objective`, and their rows, say all that a layout within `ceilings` must keep,
+/// given that each partition's count is fixed. That is so where each other ceiling only limits single nodes or partitions.
+pub(crate) fn is_decomposable(problem: &Problem, objective: Objective, ceilings: &Values) -> bool {
+    let is_separable = |other: Objective, ceiling: u64| match other.cost_model() {
+        CostModel::Unplaced => true,
+        CostModel::Moves(_) => other == objective || ceiling == 0,
+        CostModel::Load(cost) => ceiling == 0 || cost.total == Total::Highest,
+        CostModel::Nodes | CostModel::Spread => false,
+    };
+    Objective::ALL.into_iter().all(|other| ceilings.ceiling(other).is_none_or(|ceiling| is_separable(other, ceiling)))
+        && rules::has_only_pattern_rules(problem)
 }
 
 /// A bound on `objective` within `scope` that only its own kind of cost has, with the technique that gives it.

@@ -7,6 +7,7 @@ use quorate_models::{BalanceTerm, MetricId, NodeSet, Partition, PoolId, Problem}
 use quorate_proof::Heaviest;
 
 use crate::counting::table::DemandTable;
+use crate::rules::is_charged;
 
 /// No layout with these demands and heaviest replicas has a lower `imbalance`.
 pub(in crate::objectives) fn least_value(problem: &Problem, table: &DemandTable, heaviest: &Heaviest) -> u64 {
@@ -15,7 +16,7 @@ pub(in crate::objectives) fn least_value(problem: &Problem, table: &DemandTable,
         terms.iter().map(|term| of_term(problem, term, table, heaviest, total)).fold(0, u64::saturating_add)
     };
     let metrics = problem.balance.chunk_by(|a, b| a.metric == b.metric);
-    metrics.filter(|terms| !problem.is_surcharged(terms[0].metric)).map(of_metric).fold(0, u64::saturating_add)
+    metrics.filter(|terms| !is_charged(problem, terms[0].metric)).map(of_metric).fold(0, u64::saturating_add)
 }
 
 /// The most load of `metric` that any layout has in all.

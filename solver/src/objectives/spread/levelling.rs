@@ -7,6 +7,7 @@
 use quorate_models::{BalanceTerm, MetricId, MoveRates, NodeSet, Problem};
 
 use crate::numbers::least;
+use crate::rules::is_charged;
 
 /// How one metric's load can shift.
 struct Mobility {
@@ -31,7 +32,7 @@ pub(in crate::objectives) fn least_move_cost(problem: &Problem, rates: MoveRates
         + problem
             .balance
             .chunk_by(|a, b| a.metric == b.metric)
-            .filter(|terms| !problem.is_surcharged(terms[0].metric))
+            .filter(|terms| !is_charged(problem, terms[0].metric))
             .map(of_metric)
             .max()
             .unwrap_or(0)
