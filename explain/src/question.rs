@@ -1,14 +1,17 @@
 //! Some partitions under some rules, as a problem of its own.
 //!
-//! The live domains and the adaptive choice stay as they are, so lifting a premise only ever adds layouts.
+//! The live domains and the adaptive choice stay as they are, so lifting an assumption only ever adds layouts.
+
+use std::collections::BTreeSet;
 
 use quorate_models::{
-    Affinity, Capacity, Cost, NodeSet, NodeState, Partition, PartitionId, Pool, PoolId, Problem, Service, ServiceId,
-    Spread, Target, Tree,
+    Capacity, Cost, NodeSet, NodeState, Partition, PartitionId, Pool, Problem, Rule, Service, ServiceId, Spread,
+    Subproblem, Target, Tree,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::premise::{Exclusion, Exclusions, Premise};
+use super::assumption::Assumption;
+use super::exclusion::{Exclusion, Exclusions};
 
 /// What is asked of some partitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,17 +38,22 @@ impl Demand {
     }
 }
 
+/// Whether some partitions, on an otherwise empty cluster, can meet a demand under some assumptions.
 #[derive(Clone)]
 pub(super) struct Question {
-    /// In order, each with the number of replicas that it should have.
+    /// The partitions in order, each with the number of replicas that it should have.
     pub(super) partitions: Vec<(PartitionId, u32)>,
     pub(super) demand: Demand,
-    pub(super) premises: Vec<Premise>,
+    pub(super) assumptions: Vec<Assumption>,
 }
 
 impl Question {
-    pub(super) fn holds(&self, premise: Premise) -> bool {
-        self.premises.contains(&premise)
+    pub(super) fn holds(&self, assumption: Assumption) -> bool {
+        self.assumptions.contains(&assumption)
+    }
+
+    fn ids(&self) -> Vec<PartitionId> {
+        self.partitions.iter().map(|&(id, _)| id).collect()
     }
 }
 
@@ -54,12 +62,11 @@ pub(super) struct Subject<'a> {
     pub(super) problem: &'a Problem,
     pub(super) budget: Option<Cost>,
     pub(super) exclusions: Exclusions<'a>,
-    blank: Problem,
 }
 
 impl<'a> Subject<'a> {
     pub(super) fn new(problem: &'a Problem, budget: Option<Cost>) -> Self {
-        Self { problem, budget, exclusions: Exclusions::new(problem), blank: problem.without_services() }
+        Self { problem, budget, exclusions: Exclusions::new(problem) }
     }
 
     /// Asks `demand` of `partitions` under every rule that bears on them.
@@ -67,137 +74,146 @@ impl<'a> Subject<'a> {
         let mut services: Vec<ServiceId> =
             partitions.iter().map(|&(id, _)| self.problem.partitions[id].service).collect();
         services.dedup();
-        Question { premises: self.premises(&services), partitions, demand }
+        Question { assumptions: self.assumptions(&services, self.coupling_rules(&partitions)), partitions, demand }
     }
 
-    /// In the order in which to try lifting them: a cause should rest on the plainest rules that suffice.
-    fn premises(&self, ids: &[ServiceId]) -> Vec<Premise> {
+    /// The rules of the couplings that can bind among `partitions`.
+    pub(super) fn coupling_rules(&self, partitions: &[(PartitionId, u32)]) -> BTreeSet<Rule> {
+        let (couplings, mut rules) =
+            (self.problem.couplings_among(partitions.iter().map(|&(id, _)| id)), BTreeSet::new());
+        couplings.into_iter().for_each(|id| rules.extend(self.problem.couplings()[id].rules()));
+        rules
+    }
+
+    /// The assumptions that bear on the services `ids`, in the order in which to try lifting them. The plainest rules
+    /// come last, so that a cause rests on those if they suffice.
+    fn assumptions(&self, ids: &[ServiceId], coupling_rules: BTreeSet<Rule>) -> Vec<Assumption> {
         let problem = self.problem;
         let any = |test: &dyn Fn(&Service) -> bool| ids.iter().any(|&id| test(&problem.services[id]));
-        let bears = |premise: &Premise| match *premise {
-            Premise::Budget => self.budget.is_some(),
-            Premise::Affinity => any(&|service| service.affinity.is_some()),
-            Premise::MaximumNodes | Premise::ApplicationCapacity => any(&|service| !service.groups.is_empty()),
-            Premise::PreferredPrimary => any(&|service| !problem.pools[service.pool].primary.is_full()),
-            Premise::AllOrNothing => any(&|service| service.all_or_nothing),
-            Premise::Minimum => any(&|service| service.minimum > 1),
-            Premise::Spread(tree) => any(&|service| service.spread[tree] != Spread::Free),
-            Premise::EveryNode => any(&|service| service.target == Target::EveryNode),
-            Premise::Capacity(metric) => problem.nodes.iter().any(|node| node.capacities[metric].is_some()),
-            Premise::OnePerNode => any(&|service| !service.multiple_per_node),
-            Premise::Excluded(reason) => ids.iter().any(|&id| self.exclusions.applies(id, reason)),
+        let bears = |assumption: &Assumption| match *assumption {
+            Assumption::Budget => self.budget.is_some(),
+            Assumption::Coupling(_) => true,
+            Assumption::PreferredPrimary => any(&|service| !problem.pools[service.pool].primary.is_full()),
+            Assumption::AllOrNothing => any(&|service| service.all_or_nothing),
+            Assumption::Minimum => any(&|service| service.minimum > 1),
+            Assumption::Spread(tree) => any(&|service| service.spread[tree] != Spread::Free),
+            Assumption::EveryNode => any(&|service| service.target == Target::EveryNode),
+            Assumption::Capacity(metric) => problem.nodes.iter().any(|node| node.capacities[metric].is_some()),
+            Assumption::OnePerNode => any(&|service| !service.multiple_per_node),
+            Assumption::Excluded(reason) => ids.iter().any(|&id| self.exclusions.applies(id, reason)),
         };
-        [Premise::Budget, Premise::Affinity, Premise::MaximumNodes, Premise::ApplicationCapacity]
-            .into_iter()
-            .chain([Premise::PreferredPrimary, Premise::AllOrNothing, Premise::Minimum])
-            .chain([Premise::Spread(Tree::Upgrade), Premise::Spread(Tree::Fault), Premise::EveryNode])
-            .chain(problem.metric_ids().map(Premise::Capacity))
-            .chain(Exclusion::ALL.into_iter().rev().map(Premise::Excluded))
-            .chain([Premise::OnePerNode])
+        std::iter::once(Assumption::Budget)
+            .chain(coupling_rules.into_iter().map(Assumption::Coupling))
+            .chain([Assumption::PreferredPrimary, Assumption::AllOrNothing, Assumption::Minimum])
+            .chain([Assumption::Spread(Tree::Upgrade), Assumption::Spread(Tree::Fault), Assumption::EveryNode])
+            .chain(problem.metric_ids().map(Assumption::Capacity))
+            .chain(Exclusion::ALL.into_iter().rev().map(Assumption::Excluded))
+            .chain([Assumption::OnePerNode])
             .filter(bears)
             .collect()
     }
 
-    /// The problem whose legal layouts keep the question's premises. Its partitions are in the question's order.
+    /// The problem whose legal layouts keep the question's assumptions. Its partitions are in the question's order.
     pub(super) fn derive(&self, question: &Question) -> Problem {
-        let mut derived = self.cluster(question);
-        let mut pools = FxHashMap::default();
-        let service_of = |&(id, _): &(PartitionId, u32)| self.problem.partitions[id].service;
-        if question.holds(Premise::Excluded(Exclusion::Constraint)) {
-            self.exclusions.prepare(question.partitions.iter().map(service_of).filter(|&id| self.widens(question, id)));
+        let (problem, ids) = (self.problem, question.ids());
+        let service_of = |id: PartitionId| problem.partitions[id].service;
+        if question.holds(Assumption::Excluded(Exclusion::Constraint)) {
+            self.exclusions.prepare(ids.iter().copied().map(service_of).filter(|&id| self.widens(question, id)));
         }
-        for members in question.partitions.chunk_by(|a, b| service_of(a) == service_of(b)) {
-            let (id, first) = (service_of(&members[0]), derived.partitions.len());
-            let mut service = self.service(question, id);
+        let pool_key = |id: ServiceId| {
+            let service = self.relax_service(question, id, problem.services[id].clone());
+            (
+                self.exclusions.peer(id),
+                service.target == Target::EveryNode,
+                service.spread.map(|own| own == Spread::Free),
+            )
+        };
+        let mut derived = Subproblem::with_pools_by(problem, &ids, pool_key);
+        self.relax_cluster(question, &mut derived);
+        derived.lift(|_, rule| !question.holds(Assumption::Coupling(rule)));
+        for (partition, &(id, wanted)) in derived.partitions_mut().iter_mut().zip(&question.partitions) {
+            self.relax_partition(question, id, wanted, partition);
+        }
+        let mut is_widened = vec![false; derived.pools.len()];
+        for position in 0..derived.services.len() {
+            let id = service_of(ids[derived.services[position].partitions.start]);
+            let mut service = self.relax_service(question, id, derived.services[position].clone());
             // A partition that has only lost its instances on ineligible nodes is not a new one.
-            let seems_new = |&(id, _): &(PartitionId, u32)| {
-                !self.problem.partitions[id].running.is_empty() && self.partition(question, id).running.is_empty()
+            let seems_new = |at: usize| {
+                derived.partitions[at].running.is_empty() && !problem.partitions[ids[at]].running.is_empty()
             };
-            service.all_or_nothing = service.all_or_nothing && !members.iter().any(seems_new);
-            let is_free = service.spread.map(|spread| spread == Spread::Free);
-            let key = (self.exclusions.peer(id), service.target == Target::EveryNode, is_free);
-            service.pool = *pools.entry(key).or_insert_with(|| {
-                let mut pool = self.pool(question, id, key.1);
-                // Without a rule the live domains mean nothing, and the solver expects them to hold the pool.
-                for tree in Tree::BOTH.into_iter().filter(|&tree| is_free[tree] && self.widens(question, id)) {
-                    pool.live[tree] |= &derived.domains_holding(&pool.eligible)[tree];
-                }
-                derived.pools.push(pool);
-                PoolId::new(derived.pools.len() - 1)
-            });
-            service.partitions = first..first + members.len();
-            let position = ServiceId::new(derived.services.len());
-            let partition = |&(id, wanted)| Partition { service: position, wanted, ..self.partition(question, id) };
-            derived.partitions.extend(members.iter().map(partition));
-            derived.services.push(service);
+            service.all_or_nothing = service.all_or_nothing && !service.partitions.clone().any(seems_new);
+            if !std::mem::replace(&mut is_widened[service.pool], true) {
+                self.relax_pool(question, id, &service, &mut derived.pools_mut()[service.pool]);
+            }
+            derived.services_mut()[position] = service;
         }
-        derived
+        derived.build()
     }
 
-    fn cluster(&self, question: &Question) -> Problem {
-        let mut derived = self.blank.clone();
-        let lifted = Exclusion::ALL.into_iter().filter(|&reason| !question.holds(Premise::Excluded(reason)));
+    fn relax_cluster(&self, question: &Question, derived: &mut Subproblem) {
+        let lifted = Exclusion::ALL.into_iter().filter(|&reason| !question.holds(Assumption::Excluded(reason)));
         let lifted: FxHashSet<NodeState> = lifted.filter_map(Exclusion::state).collect();
-        let limited: Vec<bool> = derived.metric_ids().map(|metric| question.holds(Premise::Capacity(metric))).collect();
-        for node in &mut derived.nodes {
+        let limited: Vec<bool> =
+            derived.metric_ids().map(|metric| question.holds(Assumption::Capacity(metric))).collect();
+        for node in derived.nodes_mut() {
             if lifted.contains(&node.state) {
                 node.state = NodeState::Up;
             }
             for (capacity, &is_limited) in node.capacities.iter_mut().zip(&limited) {
                 let total = capacity.and_then(|capacity| capacity.total).filter(|_| is_limited);
-                *capacity = total.map(|total| Capacity { declared: total, normal: total, total: Some(total) });
+                *capacity = total.map(Capacity::exactly);
             }
         }
-        for group in &mut derived.groups {
-            group.maximum_nodes.take_if(|_| !question.holds(Premise::MaximumNodes));
-            for limit in group.metrics.iter_mut().filter(|_| !question.holds(Premise::ApplicationCapacity)) {
-                (limit.node_capacity, limit.total_capacity) = (None, None);
-            }
+        if !question.holds(Assumption::Budget) {
+            derived.set_costs(Cost(0), Cost(0));
         }
-        if !question.holds(Premise::Budget) {
-            (derived.swap_cost, derived.cluster_move_cost) = Default::default();
-        }
-        derived
     }
 
-    fn service(&self, question: &Question, id: ServiceId) -> Service {
-        let mut service = self.problem.services[id].clone();
-        if service.target == Target::EveryNode && !question.holds(Premise::EveryNode) {
-            service.target = Target::Count(self.problem.partitions[service.partitions.start].wanted);
+    /// `service`, which is a copy of service `id`, without the rules that the question lifts.
+    fn relax_service(&self, question: &Question, id: ServiceId, mut service: Service) -> Service {
+        if service.target == Target::EveryNode && !question.holds(Assumption::EveryNode) {
+            service.target = Target::Count(self.problem.partitions[self.problem.services[id].partitions.start].wanted);
         }
-        service.multiple_per_node |= service.target != Target::EveryNode && !question.holds(Premise::OnePerNode);
-        service.all_or_nothing &= question.holds(Premise::AllOrNothing);
-        if !question.holds(Premise::Minimum) {
+        service.multiple_per_node |= service.target != Target::EveryNode && !question.holds(Assumption::OnePerNode);
+        service.all_or_nothing &= question.holds(Assumption::AllOrNothing);
+        if !question.holds(Assumption::Minimum) {
             service.minimum = 0;
         }
-        for tree in Tree::BOTH.into_iter().filter(|&tree| !question.holds(Premise::Spread(tree))) {
+        for tree in Tree::BOTH.into_iter().filter(|&tree| !question.holds(Assumption::Spread(tree))) {
             service.spread[tree] = Spread::Free;
         }
-        service.affinity = service.affinity.filter(|_| question.holds(Premise::Affinity)).and_then(|affinity| {
-            let parent = question.partitions.binary_search_by_key(&affinity.parent, |&(id, _)| id).ok()?;
-            Some(Affinity { parent: PartitionId::new(parent), ..affinity })
-        });
         service
     }
 
     /// Whether the question lifts a reason that keeps service `id` from some nodes.
     fn widens(&self, question: &Question, id: ServiceId) -> bool {
-        let is_lifted = |reason| !question.holds(Premise::Excluded(reason)) && self.exclusions.applies(id, reason);
+        let is_lifted = |reason| !question.holds(Assumption::Excluded(reason)) && self.exclusions.applies(id, reason);
         Exclusion::ALL.into_iter().any(is_lifted)
     }
 
-    fn pool(&self, question: &Question, id: ServiceId, is_fixed: bool) -> Pool {
-        let mut pool = self.problem.pools[self.problem.services[id].pool].clone();
-        if !question.holds(Premise::PreferredPrimary) {
+    /// Widens `pool` by the nodes that only lifted exclusions keep from service `id`, which has become `service`.
+    fn relax_pool(&self, question: &Question, id: ServiceId, service: &Service, pool: &mut Pool) {
+        if !question.holds(Assumption::PreferredPrimary) {
             pool.primary.insert_range(..);
         }
-        if is_fixed || !self.widens(question, id) {
-            return pool;
+        if !self.widens(question, id) {
+            return;
         }
+        if service.target != Target::EveryNode {
+            self.admit_nodes(question, id, pool);
+        }
+        // Without a rule the live domains mean nothing, and the solver expects them to hold the pool.
+        for tree in Tree::BOTH.into_iter().filter(|&tree| service.spread[tree] == Spread::Free) {
+            pool.live[tree] |= &self.problem.domains_holding(&pool.eligible)[tree];
+        }
+    }
+
+    fn admit_nodes(&self, question: &Question, id: ServiceId, pool: &mut Pool) {
         let mut arrive = NodeSet::with_capacity(self.problem.nodes.len());
         arrive.insert_range(..);
         let mut stay = arrive.clone();
-        for reason in Exclusion::ALL.into_iter().filter(|&reason| question.holds(Premise::Excluded(reason))) {
+        for reason in Exclusion::ALL.into_iter().filter(|&reason| question.holds(Assumption::Excluded(reason))) {
             let excluded = self.exclusions.nodes(id, reason);
             arrive.difference_with(&excluded);
             if reason != Exclusion::TagsToPlace {
@@ -207,17 +223,15 @@ impl<'a> Subject<'a> {
         pool.eligible |= &stay;
         pool.stay |= stay;
         pool.arrive |= arrive;
-        pool
     }
 
-    fn partition(&self, question: &Question, id: PartitionId) -> Partition {
-        let mut partition = Partition { very_high: false, ..self.problem.partitions[id].clone() };
-        if !question.holds(Premise::Budget) {
+    fn relax_partition(&self, question: &Question, id: PartitionId, wanted: u32, partition: &mut Partition) {
+        (partition.wanted, partition.very_high) = (wanted, false);
+        if !question.holds(Assumption::Budget) {
             partition.move_cost = Cost(0);
         }
         if self.problem.service_of(id).target == Target::EveryNode {
             partition.running.retain(|running| self.problem.may_stay(id, running.node));
         }
-        partition
     }
 }
