@@ -70,11 +70,6 @@ impl Problem {
         node.state != NodeState::Paused && !pool.live[tree][node.domains[tree].index()]
     }
 
-    /// Whether a group may add to the nodes' load of `metric`, beyond what their replicas carry.
-    pub fn is_surcharged(&self, metric: MetricId) -> bool {
-        self.groups.iter().flat_map(|group| &group.metrics).any(|limit| limit.metric == metric)
-    }
-
     /// The most load of `metric` on `node` in a legal layout within `ceilings`; `u64::MAX` if there is no limit.
     #[inline]
     pub fn load_limit(&self, node: NodeId, metric: MetricId, ceilings: &Values) -> u64 {

@@ -13,14 +13,14 @@ use crate::dense::DenseProblem;
 use crate::dense::limits::Limits;
 use crate::dense::suggestion::Suggestion;
 use crate::dense::zones::Zones;
-use crate::numbers::gcd;
-use crate::objectives::{is_separable, own_bound};
+use crate::objectives::own_bound;
 use crate::parameters::counting::QUICK;
 use crate::parameters::portfolio::COUNTING_WORK;
 use crate::search::cost_scale::CostScale;
 use crate::search::presolve::Presolve;
 use crate::search::state::State;
 use crate::{Bound, Evidence, SharedState, Technique};
+use num_integer::gcd;
 
 /// What every worker reads.
 pub(crate) struct Context<'a> {
@@ -150,19 +150,6 @@ impl<'a> Context<'a> {
             ceilings[earlier] = self.shared.bound(earlier, &ceilings);
         }
         ceilings
-    }
-
-    /// Whether the patterns of a tree for `objective`, and their rows, say all that a layout within `ceilings` must keep.
-    pub(crate) fn is_decomposable(&self, objective: Objective, ceilings: &Values) -> bool {
-        let problem = self.dense.problem;
-        let is_separate =
-            |other| other == objective || other == Objective::Unplaced || is_separable(other, ceilings[other]);
-        self.slack(ceilings) == 0
-            && Objective::ALL.into_iter().all(is_separate)
-            && problem
-                .services
-                .iter()
-                .all(|service| service.affinity.is_none() && service.groups.is_empty() && !service.multiple_per_node)
     }
 
     /// The values of `objective` are multiples of this.
