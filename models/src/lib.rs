@@ -14,7 +14,7 @@ mod ids;
 mod layout;
 pub mod limits;
 mod loads;
-mod objective;
+mod objectives;
 mod outage;
 mod problem;
 mod room;
@@ -34,7 +34,9 @@ pub use finding::{Finding, Place, Step, closest};
 pub use ids::{CouplingId, DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
 pub use layout::{Layout, Placement, Replica};
 pub use loads::NodeLoads;
-pub use objective::{BalanceTerm, Cost, Objective, Values, open_ceilings};
+pub use objectives::{
+    BalanceTerm, Changes, Cost, CostModel, LoadCost, MoveRates, Objective, Total, Values, open_ceilings,
+};
 pub use outage::{Outage, Seeds};
 pub use problem::{Metric, Node, NodeSet, Partition, Pool, Problem, ProblemParts, RoleLoads, Running, Service};
 pub use rules::*;

@@ -21,7 +21,6 @@ use quorate_models::{Objective, Values};
 
 pub use self::core::find_core;
 pub(crate) use count::TreeRoom;
-pub use count::{escapes_limits, strays};
 pub use export::{Format, export};
 pub(crate) use ilp::{solve_ilp, solve_stage};
 pub(crate) use refutation::{Refutation, refute};
@@ -29,6 +28,7 @@ pub use refutation::{formula, formula_until};
 pub(crate) use sat::solve_sat;
 pub use size::model_size;
 
+use crate::formulation::writer::Stopped;
 use crate::{SharedState, SolveError};
 
 /// Why work ended without its answer.
@@ -38,6 +38,12 @@ enum Halt {
     Stopped,
     TooLarge(String),
     Failed(String),
+}
+
+impl From<Stopped> for Halt {
+    fn from(Stopped: Stopped) -> Self {
+        Self::Stopped
+    }
 }
 
 impl Halt {
