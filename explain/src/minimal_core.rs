@@ -104,7 +104,9 @@ impl Refuted {
         }
     }
 
-    /// Deletes each assumption in turn that the proof can do without. Returns whether each one that remains is proved to be needed.
+    /// Deletes each assumption in turn that the proof can do without.
+    ///
+    /// Returns whether each one that remains is proved to be needed.
     fn delete_assumptions(&mut self, subject: &Subject, oracle: &Oracle) -> bool {
         let mut is_minimal = true;
         for assumption in self.question.assumptions.clone() {

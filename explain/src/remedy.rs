@@ -46,7 +46,9 @@ impl Sizes {
     }
 }
 
-/// Finds the remedies of each of `conflicts`. If one `is_sole`, its remedies are grown until they place the whole problem, if they can.
+/// Finds the remedies of each of `conflicts`.
+///
+/// If one `is_sole`, its remedies are grown until they place the whole problem, if they can.
 pub(super) fn add_remedies(subject: &Subject, oracle: &Oracle, conflicts: &mut [Conflict], is_sole: bool) {
     let (problem, whole) = (subject.problem, OnceCell::new());
     let oracle =

@@ -59,7 +59,9 @@ pub fn solve(
     solve_and_explain(problem, options, on_conflict, |_| (), |_| false)
 }
 
-/// `prepare` may put in the shared state what is known already. Solver and explanation both end once the shared state `is_enough`.
+/// `prepare` may put in the shared state what is known already.
+///
+/// Solver and explanation both end once the shared state `is_enough`.
 pub(super) fn solve_and_explain(
     problem: &Problem,
     options: &Options,
