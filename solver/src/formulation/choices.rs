@@ -3,7 +3,7 @@
 //! A running replica has a variable for staying in each role. Those that would be alike anywhere
 //! else form a class and share their variables for other nodes, as new replicas do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_models::{CountRange, LoadId, MetricId, NodeId, Partition, PartitionId, Placement, Problem, Replica};
 
@@ -29,6 +29,7 @@ pub(crate) struct Choice {
     pub(crate) load: LoadId,
 }
 
+/// The placement variables of one partition.
 pub(crate) struct Choices {
     pub(crate) id: PartitionId,
     /// In the order of their nodes.
@@ -41,36 +42,77 @@ pub(crate) struct Choices {
     pub(crate) present: Sum,
     /// The most replicas on one node.
     pub(crate) per_node: u32,
+    /// Whether its variables are to be fixed at a legal placement, so that it needs no rows of its own.
+    pub(crate) is_fixed: bool,
 }
 
 impl Choices {
+    /// Variables for every placement of between `count.low` and `count.high` replicas.
     pub(crate) fn new(problem: &Problem, id: PartitionId, count: CountRange, model: &mut Model) -> Self {
+        let arrivals = problem.arrivals(id).into_ones().map(NodeId::new);
+        Self::filtered(problem, id, count, classes(problem, id), arrivals, |_, _| true, model)
+    }
+
+    /// Variables with which each replica may be where it is in `placement` or on one of `nodes`, in either role.
+    pub(crate) fn near(
+        problem: &Problem,
+        id: PartitionId,
+        count: CountRange,
+        (placement, nodes): (&[Replica], &[NodeId]),
+        model: &mut Model,
+    ) -> Self {
         let (own, classes) = (&problem.partitions[id], classes(problem, id));
+        let held = BTreeSet::from_iter(placement.iter().map(|&each| (source_of(own, &classes, each), each.node)));
+        let arrived = held.iter().filter(|(source, _)| !matches!(source, Source::Stay(_))).map(|&(_, node)| node);
+        let arrivals =
+            BTreeSet::from_iter(nodes.iter().copied().filter(|&node| problem.may_arrive(id, node)).chain(arrived));
+        let is_wanted =
+            |source, replica: Replica| nodes.contains(&replica.node) || held.contains(&(source, replica.node));
+        Self::filtered(problem, id, count, classes, arrivals.into_iter(), is_wanted, model)
+    }
+
+    /// Variables for only the nodes that a legal `placement` uses. The caller fixes them at what [`Choices::assign`] gives.
+    pub(crate) fn fixed(problem: &Problem, id: PartitionId, placement: &[Replica], model: &mut Model) -> Self {
+        let count = CountRange { low: placement.len() as u32, high: placement.len() as u32 };
+        Self { is_fixed: true, ..Self::near(problem, id, count, (placement, &[]), model) }
+    }
+
+    /// Variables for the replicas that pass `is_wanted`, among those that stay or that come to one of `arrivals`.
+    fn filtered(
+        problem: &Problem,
+        id: PartitionId,
+        count: CountRange,
+        classes: Vec<Vec<u32>>,
+        arrivals: impl Iterator<Item = NodeId>,
+        is_wanted: impl Fn(Source, Replica) -> bool,
+        model: &mut Model,
+    ) -> Self {
+        let own = &problem.partitions[id];
         let per_node = if problem.service_of(id).multiple_per_node { count.high } else { 1 };
         let mut list = Vec::new();
-        let mut offer = |source, node, origin, most: u32| {
+        let mut add = |source, node, origin, most: u32| {
             for replica in [false, true].map(|primary| Replica { node, origin, primary }) {
-                if most > 0 && problem.may_take_role(id, replica) {
+                if most > 0 && is_wanted(source, replica) && problem.may_take_role(id, replica) {
                     list.push(Choice { var: model.variable(most), source, replica, load: own.load_of(replica) });
                 }
             }
         };
         for (index, running) in (0..).zip(&own.running).filter(|(_, running)| problem.may_stay(id, running.node)) {
-            offer(Source::Stay(index), running.node, Some(index), 1);
+            add(Source::Stay(index), running.node, Some(index), 1);
         }
-        for node in problem.arrivals(id).into_ones().map(NodeId::new) {
+        for node in arrivals {
             for (class, members) in classes.iter().enumerate() {
                 let mover =
                     members.iter().map(|&index| (index, own.running[index as usize].node)).find(|m| m.1 != node);
                 if let Some((index, _)) = mover.filter(|&(_, home)| problem.may_move(id, home)) {
-                    offer(Source::Move(class), node, Some(index), per_node.min(members.len() as u32));
+                    add(Source::Move(class), node, Some(index), per_node.min(members.len() as u32));
                 }
             }
-            offer(Source::New, node, None, per_node.min(count.high - own.kept));
+            add(Source::New, node, None, per_node.min(count.high - own.kept));
         }
         list.sort_by_key(|choice| choice.replica.node);
         let present = if count.low > 0 { Sum::from(1) } else { model.integer(count.high.min(1)) };
-        Self { id, list, classes, size: count, present, per_node }
+        Self { id, list, classes, size: count, present, per_node, is_fixed: false }
     }
 
     /// How many replicas the choices that pass `test` place.
@@ -83,15 +125,18 @@ impl Choices {
         self.list.chunk_by(|a, b| a.replica.node == b.replica.node).map(|here| (here[0].replica.node, here))
     }
 
+    /// The choices on `node`.
     pub(crate) fn on(&self, node: NodeId) -> &[Choice] {
         let rest = &self.list[self.list.partition_point(|choice| choice.replica.node < node)..];
         &rest[..rest.partition_point(|choice| choice.replica.node == node)]
     }
 
+    /// The class of the running replica with this `index`.
     pub(crate) fn class_of(&self, index: u32) -> usize {
-        self.classes.iter().position(|members| members.binary_search(&index).is_ok()).unwrap_or_default()
+        class_of(&self.classes, index)
     }
 
+    /// The placement that the variables stand for when each has its `value`.
     pub(crate) fn decode(&self, partition: &Partition, value: impl Fn(Var) -> u32) -> Placement {
         let taken = self.list.iter().flat_map(|choice| std::iter::repeat_n(choice, value(choice.var) as usize));
         let mut taken: Vec<&Choice> = taken.collect();
@@ -114,20 +159,30 @@ impl Choices {
         placement
     }
 
+    /// The value of each variable in `placement`.
     pub(crate) fn assign(&self, partition: &Partition, placement: &[Replica]) -> Vec<(Var, u32)> {
         let mut counts = BTreeMap::new();
         for &replica in placement {
-            let source = match replica.origin {
-                Some(index) if partition.moves(replica) => Source::Move(self.class_of(index)),
-                Some(index) => Source::Stay(index),
-                None => Source::New,
-            };
+            let source = source_of(partition, &self.classes, replica);
             *counts.entry((source, replica.node, replica.primary)).or_default() += 1;
         }
         let count =
             |choice: &Choice| counts.get(&(choice.source, choice.replica.node, choice.replica.primary)).copied();
         self.list.iter().map(|choice| (choice.var, count(choice).unwrap_or(0))).collect()
     }
+}
+
+/// The source of `replica`, given the `classes` of its partition.
+fn source_of(partition: &Partition, classes: &[Vec<u32>], replica: Replica) -> Source {
+    match replica.origin {
+        Some(index) if partition.moves(replica) => Source::Move(class_of(classes, index)),
+        Some(index) => Source::Stay(index),
+        None => Source::New,
+    }
+}
+
+fn class_of(classes: &[Vec<u32>], index: u32) -> usize {
+    classes.iter().position(|members| members.binary_search(&index).is_ok()).unwrap_or_default()
 }
 
 /// How many replicas `choices` place.
@@ -158,8 +213,8 @@ pub(crate) fn variable_count(problem: &Problem, id: PartitionId, pool_size: usiz
 /// One partition's choices on one node.
 pub(crate) type NodeChoices<'a> = (&'a Choices, &'a [Choice]);
 
-/// The load of the replicas of `guests` alone.
-pub(crate) fn load_of(problem: &Problem, guests: &[NodeChoices], metric: MetricId) -> Sum {
-    let choices = guests.iter().flat_map(|&(_, here)| here);
+/// The load of the replicas of `choices` alone.
+pub(crate) fn load_of(problem: &Problem, choices: &[NodeChoices], metric: MetricId) -> Sum {
+    let choices = choices.iter().flat_map(|&(_, here)| here);
     Sum::weighted(choices.map(|choice| (choice.var, problem.load(choice.load)[metric].into())))
 }

@@ -26,7 +26,7 @@ pub(crate) enum Origin {
     Rule(Violation),
     /// The row measures this objective, or holds it under its ceiling.
     Objective(Objective),
-    /// The row only gives a helper variable its meaning.
+    /// The row only gives an auxiliary variable its meaning.
     Definition,
 }
 
@@ -59,6 +59,11 @@ impl Model {
     /// A new variable, as a sum.
     pub(crate) fn integer(&mut self, upper: impl Into<Int>) -> Sum {
         self.variable(upper).into()
+    }
+
+    /// How many terms the rows have in all.
+    pub(crate) fn term_count(&self) -> usize {
+        self.rows.iter().map(|row| row.terms.len()).sum()
     }
 
     /// The lowest and the highest value that the variables' bounds allow `sum`.

@@ -14,7 +14,7 @@ pub(super) fn write_at_most(
     terms: &[(Lit, u128)],
     high: u128,
     clauses: &mut impl CollectClauses,
-    names: &mut impl ManageVars,
+    variables: &mut impl ManageVars,
 ) -> Result<(), OutOfMemory> {
     let is_set = |number: u128, place: usize| number >> place & 1 == 1;
     let total: u128 = terms.iter().map(|&(_, weight)| weight).sum();
@@ -26,7 +26,7 @@ pub(super) fn write_at_most(
             let inputs: Vec<Lit> = column.drain(..column.len().min(3)).collect();
             // The outputs get the signs with which setting every variable to false, as varisat first does, adds up.
             let ones = inputs.iter().filter(|input| input.is_neg()).count();
-            let [sum, carry] = [ones % 2 == 1, ones > 1].map(|is_one| names.new_var().lit(is_one));
+            let [sum, carry] = [ones % 2 == 1, ones > 1].map(|is_one| variables.new_var().lit(is_one));
             write_adder(&inputs, sum, carry, clauses)?;
             column.push_back(sum);
             carries.push_back(carry);

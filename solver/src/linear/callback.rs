@@ -17,6 +17,8 @@ pub(super) trait Observer {
     fn improve(&mut self, values: &[f64]);
     /// Takes the dual bound.
     fn raise(&mut self, bound: f64);
+    /// Takes the number of simplex iterations so far. A run in a child process does not report it.
+    fn count(&mut self, _iterations: u64) {}
     /// Whether to stop.
     fn is_over(&self) -> bool;
 }
@@ -60,6 +62,7 @@ unsafe extern "C" fn relay<O: Observer>(
             observer.improve(std::slice::from_raw_parts(output.mip_solution, output.mip_solution_size as usize));
         } else if let (true, Some(input)) = (kind == kHighsCallbackMipInterrupt, input.as_mut()) {
             observer.raise(output.mip_dual_bound);
+            observer.count(output.mip_total_lp_iterations.try_into().unwrap_or(0));
             input.user_interrupt = observer.is_over().into();
         }
     }

@@ -7,14 +7,12 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
 
 use highs::Model;
 use highs_sys::{HighsInt, MODEL_STATUS_REACHED_INTERRUPT, MODEL_STATUS_SOLVE_ERROR};
 
 use super::callback::{End, Observer, solve_observed};
-
-const POLL: Duration = Duration::from_millis(2);
+use crate::parameters::linear::POLL_INTERVAL;
 
 /// The first byte of each message from the child. Doubles follow: a solution, a bound, or a status and a value.
 const SOLUTION: u8 = 0;
@@ -24,7 +22,7 @@ const END: u8 = 2;
 /// Like [`solve_observed`], but stops as soon as `observer` says so. Returns `None` if no child could be made.
 pub(super) fn solve_in_child(model: &mut Model, values: &mut [f64], observer: &mut impl Observer) -> Option<End> {
     let (mut ours, theirs) = UnixStream::pair().ok()?;
-    ours.set_read_timeout(Some(POLL)).ok()?;
+    ours.set_read_timeout(Some(POLL_INTERVAL)).ok()?;
     // SAFETY: the child never returns from `serve`, and takes no lock that another thread may have held at the fork.
     // It allocates only through the C library, which guards its allocator across a fork.
     let child = match unsafe { libc::fork() } {
@@ -107,6 +105,7 @@ fn serve(model: &mut Model, values: &mut [f64], socket: &UnixStream) -> ! {
 
 /// A pipe or a connection that the parent closes would otherwise stay open for as long as the child runs.
 unsafe fn close_inherited_files() {
+    /// Without `close_range`, only the descriptors below this are closed.
     const MOST_FILES: libc::c_int = 4096;
     // SAFETY: the caller uses no file but number 0.
     unsafe {
@@ -127,6 +126,7 @@ struct Sender {
 
 impl Sender {
     fn send(&mut self, tag: u8, numbers: &[f64]) {
+        /// The buffer on the stack holds this many numbers.
         const BATCH: usize = 1024;
         let mut buffer = [[0; 8]; BATCH];
         self.is_orphan |= self.socket.write_all(&[tag]).is_err();

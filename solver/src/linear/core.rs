@@ -1,18 +1,15 @@
-//! The rules that varisat needs in order to refute a small problem.
+//! An unsatisfiable core: the rules that varisat needs in order to refute a small problem.
 
-use quorate_models::open_ceilings;
-use quorate_models::{Cost, Objective, Problem, Violation};
+use quorate_models::{Cost, Objective, Problem, Violation, open_ceilings};
 use varisat::{Lit, ProofFormat, Solver};
 
 use super::cnf::Cnf;
 use super::count::Counts;
 use super::encode::{Goal, encode};
 use super::size::model_size;
-use super::worker::{Brake, Link, Worker};
+use super::worker::{Link, ProofLimit, Worker};
 use crate::formulation::model::{Model, Origin};
-
-/// On a larger model a refutation takes too long to be of use.
-const MOST_VARIABLES: usize = 1_000;
+use crate::parameters::linear::MOST_VARIABLES_FOR_CORE;
 
 /// The rule rows of a refutation, if every layout within `budget` leaves more than `spare` replicas unplaced.
 ///
@@ -24,7 +21,7 @@ pub fn find_core(
     budget: Option<Cost>,
     is_over: &dyn Fn() -> bool,
 ) -> Option<Vec<Violation>> {
-    if model_size(problem) > MOST_VARIABLES {
+    if model_size(problem) > MOST_VARIABLES_FOR_CORE {
         return None;
     }
     let mut ceilings = open_ceilings(budget);
@@ -35,11 +32,11 @@ pub fn find_core(
 }
 
 fn refute(model: &Model, link: &Link<Option<Vec<Violation>>>) -> Option<Vec<Violation>> {
-    let (cnf, switches) = Cnf::with_switches(model, &|| link.is_abandoned()).ok()?;
+    let (cnf, selectors) = Cnf::with_selectors(model, &|| link.is_abandoned()).ok()?;
     let mut solver = Solver::new();
-    solver.write_proof(Brake { link, effort: usize::MAX }, ProofFormat::Varisat);
+    solver.write_proof(ProofLimit { link, effort: usize::MAX }, ProofFormat::Varisat);
     link.load(&mut solver, &cnf.formula).ok()?;
-    let mut core: Vec<Lit> = switches.iter().map(|&(switch, _)| switch).collect();
+    let mut core: Vec<Lit> = selectors.iter().map(|&(selector, _)| selector).collect();
     // Asking again under the last core, in another order, often gives a smaller one.
     loop {
         solver.assume(&core);
@@ -48,6 +45,6 @@ fn refute(model: &Model, link: &Link<Option<Vec<Violation>>>) -> Option<Vec<Viol
             break;
         }
     }
-    let rows = switches.iter().filter(|(switch, _)| core.contains(switch)).map(|&(_, row)| model.rows[row].origin);
+    let rows = selectors.iter().filter(|(selector, _)| core.contains(selector)).map(|&(_, row)| model.rows[row].origin);
     Some(rows.filter_map(|origin| if let Origin::Rule(rule) = origin { Some(rule) } else { None }).collect())
 }

@@ -5,7 +5,7 @@ use quorate_models::{
     Rule, Spread, Tree, Values, Violation, open_ceilings,
 };
 
-use super::Halt;
+use super::halt::Halt;
 use crate::formulation::model::Origin;
 use crate::{Bound, Evidence, Technique};
 

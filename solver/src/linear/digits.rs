@@ -7,6 +7,7 @@
 
 use crate::formulation::model::{Int, Model, Origin, Row, Sum, Var};
 
+/// The base of the digits.
 const BASE: Int = 1 << 10;
 /// The largest weight or bound that is left whole. Times a tolerance of 1e-6, it is well below 1.
 const LARGEST: Int = 1 << 17;
@@ -14,7 +15,7 @@ const LARGEST: Int = 1 << 17;
 const LARGEST_TERM: Int = LARGEST * BASE;
 
 impl Model {
-    /// Whether floating point can be trusted with these terms.
+    /// Whether these terms are *narrow*: so small that floating point can be trusted with them.
     pub(super) fn is_narrow(&self, terms: &[(Var, Int)]) -> bool {
         terms.iter().all(|&(var, weight)| {
             let (weight, upper) = (weight.abs(), self.uppers[var.0]);
@@ -22,7 +23,7 @@ impl Model {
         })
     }
 
-    /// Makes every row narrow. A variable that is narrow already keeps its index and meaning.
+    /// Makes every row [narrow](Model::is_narrow). A variable that is narrow already keeps its index and meaning.
     pub(super) fn narrow(&mut self) {
         let rows = std::mem::take(&mut self.rows);
         let higher_digits: Vec<Sum> = (0..self.uppers.len()).map(|index| self.split_variable(Var(index))).collect();

@@ -7,17 +7,17 @@ use quorate_models::{Objective, Values};
 
 use super::count::Counts;
 use super::encode::{Goal, Key, encode};
+use super::guesses::guessed_stages;
+use super::halt::Halt;
 use super::highs::{Event, Job};
+use super::size;
 use super::worker::Worker;
-use super::{Halt, hopeful_ceilings, size};
 use crate::formulation::model::{Int, Model, Sum};
+use crate::parameters::linear as tuning;
 use crate::shared::{Stage, false_bound};
 use crate::{Bound, Evidence, SharedState, SolveError, Technique};
 
-/// How many steps one round tells apart in an objective that is too wide for floating point.
-const STEPS: Int = 1 << 10;
-
-/// Solves the shared state's problem, or goes on until the shared state is over.
+/// Solves the problem, unless the run ends first.
 pub(crate) fn solve_ilp(shared: &SharedState) -> Result<(), SolveError> {
     Halt::into_result(solve_all(shared))
 }
@@ -25,13 +25,13 @@ pub(crate) fn solve_ilp(shared: &SharedState) -> Result<(), SolveError> {
 /// Works on `stage.objective` within `stage.ceilings`, which may be any, and posts all that it finds.
 ///
 /// With no `stage.value` it stops at the first layout, or posts [`SharedState::IMPOSSIBLE`]. Returns whether it
-/// got its answer, and was not stopped by the shared state, the node limit or the size of the model. A failure fails the run.
+/// got its answer, and was not stopped by the clock, the node limit or the size of the model. A failure fails the run.
 pub(crate) fn solve_stage(shared: &SharedState, stage: &Stage, node_limit: Option<u32>) -> bool {
     let run = || {
-        size::check(shared, size::MOST_FOR_HIGHS)?;
+        size::check(shared, tuning::MOST_TERMS_FOR_HIGHS)?;
         let counts = Counts::new(shared.problem, &|| shared.is_over())?;
-        let search = Search { node_limit, ..Search::new(shared, &counts, stage.objective, stage.ceilings) };
-        Search { takes_any_layout: stage.value.is_none(), ..search }.run()
+        let solver = StageSolver { node_limit, ..StageSolver::new(shared, &counts, stage.objective, stage.ceilings) };
+        StageSolver { takes_any_layout: stage.value.is_none(), ..solver }.run()
     };
     let result = run();
     if let Err(Halt::Failed(failure)) = &result {
@@ -44,14 +44,12 @@ fn solve_all(shared: &SharedState) -> Result<(), Halt> {
     if shared.stage().is_none() {
         return Ok(());
     }
-    size::check(shared, size::MOST_FOR_HIGHS)?;
+    size::check(shared, tuning::MOST_TERMS_FOR_HIGHS)?;
     let counts = Counts::new(shared.problem, &|| shared.is_over())?;
     shared.post(counts.bound());
-    // Most problems place all that counting allows and keep out of the reserve. Assuming so gives a
-    // tighter model, and any layout of it settles those stages at once.
-    for (objective, ceilings) in hopeful_ceilings(shared) {
-        let give_up_at = shared.time_left() / 2;
-        match (Search { give_up_at, ..Search::new(shared, &counts, objective, ceilings) }).run() {
+    for (objective, ceilings) in guessed_stages(shared) {
+        let give_up_at = shared.time_left() / tuning::GUESS_TIME_DIVISOR;
+        match (StageSolver { give_up_at, ..StageSolver::new(shared, &counts, objective, ceilings) }).run() {
             Ok(()) if shared.best_within(&ceilings).is_none() => {
                 shared.refute(&ceilings, Technique::Highs, Evidence::Highs)
             }
@@ -60,20 +58,20 @@ fn solve_all(shared: &SharedState) -> Result<(), Halt> {
         }
     }
     while let Some(stage) = shared.stage() {
-        Search::new(shared, &counts, stage.objective, stage.ceilings).run()?;
+        StageSolver::new(shared, &counts, stage.objective, stage.ceilings).run()?;
     }
     Ok(())
 }
 
-/// The search for the least `objective` within `ceilings`.
-struct Search<'a> {
+/// Seeks the least `objective` within `ceilings`.
+struct StageSolver<'a> {
     shared: &'a SharedState<'a>,
     counts: &'a Counts,
     objective: Objective,
     ceilings: Values,
     node_limit: Option<u32>,
     takes_any_layout: bool,
-    /// The search ends if it has no layout when only this much time is left.
+    /// It gives up if it has no layout when only this much time is left.
     give_up_at: Duration,
     /// Whether the present round has raised the bound.
     has_proved: Cell<bool>,
@@ -86,7 +84,7 @@ struct Scale {
     unit: Int,
 }
 
-impl<'a> Search<'a> {
+impl<'a> StageSolver<'a> {
     fn new(shared: &'a SharedState<'a>, counts: &'a Counts, objective: Objective, ceilings: Values) -> Self {
         Self {
             shared,
@@ -100,7 +98,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Returns `Ok` only with the answer in the shared state.
+    /// Runs HiGHS until the answer has been posted, and returns `Ok` only then.
     fn run(&self) -> Result<(), Halt> {
         let mut presolve = true;
         while !self.is_answered() {
@@ -135,6 +133,7 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Encodes the stage with what is known now, and runs HiGHS on it once.
     fn run_round(&self, presolve: bool) -> Result<(), Halt> {
         let (shared, problem) = (self.shared, self.shared.problem);
         let best = shared.best_within(&self.ceilings);
@@ -149,18 +148,15 @@ impl<'a> Search<'a> {
             return self.prove(SharedState::IMPOSSIBLE);
         }
         let scale = self.scale_objective(&mut model, value);
-        // HiGHS does not solve a model with no variables.
-        model.variable(0);
         let start = best.map_or_else(Vec::new, |best| key.assign(problem, &best.layout));
-        // HiGHS's own limit comes a little later, so nothing that it says after being cut short is heard.
-        let (started, time_limit) = (Instant::now(), shared.time_left().saturating_add(Duration::from_millis(100)));
+        let (started, time_limit) = (Instant::now(), shared.time_left().saturating_add(tuning::HIGHS_TIME_MARGIN));
         let job =
             Job { model, start, node_limit: self.node_limit, started, time_limit, seed: shared.options.seed, presolve };
         self.follow(&Worker::start(|link| job.run(link))?, &key, scale)
     }
 
-    /// Leaves the model a narrow objective. A wide one is replaced by its step between bound and
-    /// value, so that each round shrinks the gap by a factor of [`STEPS`].
+    /// Gives the model an objective with small numbers. A larger one is replaced by an index into equal steps between
+    /// bound and value, so that each round shrinks the gap by a factor of [`tuning::GAP_STEPS`].
     fn scale_objective(&self, model: &mut Model, value: Option<u64>) -> Scale {
         let whole = model.objective.clone();
         let unit = model.objective.reduce();
@@ -169,13 +165,14 @@ impl<'a> Search<'a> {
         }
         let base = Int::from(self.bound());
         let gap = (value.map_or(model.range(&whole).1, Int::from) - base).max(0);
-        let unit = gap / STEPS + 1;
+        let unit = gap / tuning::GAP_STEPS + 1;
         let step = model.variable(gap / unit);
         model.at_most(self.objective, whole, Sum::from(step) * unit + (base + unit - 1));
         model.objective = step.into();
         Scale { base, unit }
     }
 
+    /// Posts the layouts and bounds that HiGHS reports, until the stage is answered or the run of HiGHS ends.
     fn follow(&self, worker: &Worker<Event>, key: &Key, scale: Scale) -> Result<(), Halt> {
         let shared = self.shared;
         let unscaled =

@@ -7,7 +7,8 @@
 //!
 //! A stored proof cites the variables and clauses of [`formula`] by number, and every later release must accept it.
 //! So for any problem that version 1 of the problem file could state, the formula may never change: not through
-//! `count.rs`, `encode/`, `linear.rs`, `cnf.rs` or `adder.rs`, not through rustsat, and not through lower limits on its size.
+//! `count.rs`, `encode/`, `cnf.rs`, `adder.rs`, `formulation/` or the rows of the rules and objectives, not through rustsat,
+//! and not through lower limits on its size.
 //! `tests/cli/stored.rs` holds it to recorded digests. A better encoding needs a new kind of `Argument`, beside this one.
 
 use quorate_models::{Problem, Values};
@@ -19,17 +20,13 @@ use varisat::{CnfFormula, ExtendFormula, Lit, Solver};
 use super::cnf::{Cnf, MOST_CLAUSES};
 use super::count::Counts;
 use super::encode::{Goal, encode};
+use super::halt::Halt;
+use super::size::model_size;
 use super::worker::{Link, Worker};
-use super::{Halt, model_size};
+use crate::parameters::linear as tuning;
 
-/// The most variables of a model whose proofs are tried. Beyond it they are far too long.
+/// The most variables of a model that has a formula; beyond it, proofs are far too long. Stored ones forbid lowering it.
 const LARGEST_MODEL: usize = 20_000;
-/// The most clauses for which a proof is sought. varisat and its checker take about 400 bytes for each.
-const MOST_TO_REFUTE: usize = 1_000_000;
-/// The most literals and hints in a proof before it is trimmed.
-const MOST_NUMBERS: usize = 12_000_000;
-/// What keeping a lemma takes besides, counted in such numbers.
-const LEMMA_OVERHEAD: usize = 24;
 
 /// Clauses that every legal layout within `ceilings` satisfies; `None` if the problem is too large.
 pub fn formula(problem: &Problem, ceilings: &Values) -> Option<Formula> {
@@ -71,7 +68,7 @@ pub(crate) enum Refutation {
 /// Looks for lemmas that refute [`formula`], of which the solver has claimed that no layout satisfies it.
 pub(crate) fn refute(problem: &Problem, ceilings: &Values, is_over: &dyn Fn() -> bool) -> Refutation {
     let run = || {
-        let formula = clauses(problem, ceilings, MOST_TO_REFUTE, is_over)?;
+        let formula = clauses(problem, ceilings, tuning::MOST_CLAUSES_TO_REFUTE, is_over)?;
         if let Some(empty) = formula.iter().position(<[Lit]>::is_empty) {
             return Ok(vec![Lemma { clause: Vec::new(), hints: vec![empty as u32] }]);
         }
@@ -125,11 +122,14 @@ impl ProofProcessor for Recorder<'_> {
                 let hints = propagations.iter().filter_map(|id| self.indices.get(id).copied()).collect();
                 self.indices.insert(id, self.inputs + self.lemmas.len() as u32);
                 self.lemmas.push(Lemma { clause: numbers(clause), hints });
-                self.numbers += LEMMA_OVERHEAD + clause.len() + propagations.len();
+                self.numbers += tuning::NUMBERS_PER_LEMMA + clause.len() + propagations.len();
             }
             _ => {}
         }
-        anyhow::ensure!(self.numbers <= MOST_NUMBERS && !self.link.is_abandoned(), "the proof is given up");
+        anyhow::ensure!(
+            self.numbers <= tuning::MOST_PROOF_NUMBERS && !self.link.is_abandoned(),
+            "the proof is given up"
+        );
         Ok(())
     }
 }

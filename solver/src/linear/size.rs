@@ -2,23 +2,16 @@
 
 use quorate_models::{Objective, PartitionId, Problem};
 
-use super::Halt;
+use super::halt::Halt;
 use crate::formulation::choices::variable_count;
 use crate::{SharedState, rules};
-
-/// The most terms with which HiGHS stays within about 1 GiB.
-pub(super) const MOST_FOR_HIGHS: usize = 2_000_000;
-/// The most terms whose clauses varisat may hold within about 1 GiB.
-pub(super) const MOST_FOR_VARISAT: usize = 300_000;
-/// The most terms that can be written out within about 1 GiB.
-pub(super) const MOST_FOR_EXPORT: usize = 5_000_000;
 
 /// About how many variables the linear model of `problem` has.
 pub fn model_size(problem: &Problem) -> usize {
     variables(problem).map(|(_, count)| count).fold(0, usize::saturating_add)
 }
 
-/// Refuses the shared state's problem if its rows would have more than about `most` terms.
+/// Refuses the problem if its rows would have more than about `most` terms.
 pub(super) fn check(shared: &SharedState, most: usize) -> Result<(), Halt> {
     match count_terms(shared) {
         terms if terms > most => {
@@ -28,7 +21,7 @@ pub(super) fn check(shared: &SharedState, most: usize) -> Result<(), Halt> {
     }
 }
 
-/// About how many terms the rows of the shared state's problem have.
+/// About how many terms the rows of the problem have.
 pub(super) fn count_terms(shared: &SharedState) -> usize {
     let problem = shared.problem;
     let levels: usize = problem.trees.iter().flat_map(|tree| tree.domains.last()).map(|leaf| leaf.depth as usize).sum();

@@ -7,17 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
-use std::time::Duration;
 
 use varisat::{CnfFormula, ExtendFormula, Solver};
 
-use super::Halt;
-
-/// Both solvers recurse, and deeply on large models.
-const STACK_SIZE: usize = 64 << 20;
-/// How long to wait for an abandoned thread. Without [a process of its own](super::child), HiGHS may not
-/// notice for a long time, and then it ends alone at its time limit.
-const PATIENCE: Duration = if cfg!(unix) { Duration::MAX } else { Duration::from_secs(1) };
+use super::halt::Halt;
+use crate::parameters::linear::{JOIN_TIMEOUT, POLL_INTERVAL, STACK_SIZE};
 
 /// The caller's end. Dropping it abandons the work, and waits for the thread.
 pub(super) struct Worker<T> {
@@ -43,9 +37,9 @@ impl<T: Send + 'static> Worker<T> {
         Ok(Self { events, is_abandoned, thread: Some(thread) })
     }
 
-    /// The next event, if one comes within two milliseconds.
+    /// The next event, if one comes within [`POLL_INTERVAL`].
     pub(super) fn poll(&self) -> Result<Option<T>, Halt> {
-        match self.events.recv_timeout(Duration::from_millis(2)) {
+        match self.events.recv_timeout(POLL_INTERVAL) {
             Ok(event) => Ok(Some(event)),
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(RecvTimeoutError::Disconnected) => Err(Halt::Failed("a solver ended without an answer".into())),
@@ -67,7 +61,7 @@ impl<T> Drop for Worker<T> {
     fn drop(&mut self) {
         self.is_abandoned.store(true, Relaxed);
         loop {
-            match self.events.recv_timeout(PATIENCE) {
+            match self.events.recv_timeout(JOIN_TIMEOUT) {
                 Ok(_) => {}
                 Err(RecvTimeoutError::Timeout) => return,
                 // A panic has been printed, and `poll` has reported it if the answer was still wanted.
@@ -99,13 +93,14 @@ impl<T> Link<T> {
     }
 }
 
-/// varisat has no interrupt, but it stops when its proof cannot be written.
-pub(super) struct Brake<'a, T> {
+/// A sink for varisat's proof that fails after `effort` bytes, or once the work is abandoned. varisat has no interrupt,
+/// but it stops when its proof cannot be written.
+pub(super) struct ProofLimit<'a, T> {
     pub(super) link: &'a Link<T>,
     pub(super) effort: usize,
 }
 
-impl<T> io::Write for Brake<'_, T> {
+impl<T> io::Write for ProofLimit<'_, T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.effort = self.effort.saturating_sub(bytes.len());
         if self.effort == 0 || self.link.is_abandoned() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(bytes.len()) }

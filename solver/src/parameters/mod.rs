@@ -6,6 +6,7 @@ pub(crate) mod breakout;
 pub(crate) mod descent;
 pub(crate) mod knapsack;
 pub(crate) mod linear;
+pub(crate) mod neighbourhoods;
 pub(crate) mod packing;
 pub(crate) mod placement;
 pub(crate) mod side_constraints;

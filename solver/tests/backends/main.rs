@@ -7,6 +7,7 @@ mod exhaustive;
 mod export;
 mod extremes;
 mod limits;
+mod neighbourhoods;
 mod optimum;
 mod relations;
 #[path = "../support/tiny.rs"]

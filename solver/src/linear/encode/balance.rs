@@ -5,7 +5,7 @@ use quorate_models::{BalanceTerm, Objective::Imbalance};
 use super::Encoder;
 use super::nodes::Load;
 use crate::formulation::model::{Int, Sum};
-use crate::linear::Halt;
+use crate::linear::halt::Halt;
 
 impl Encoder<'_> {
     pub(super) fn measure_imbalance(&mut self, loads: &[Vec<Load>]) -> Result<(), Halt> {

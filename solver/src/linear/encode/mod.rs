@@ -14,8 +14,8 @@ use crate::formulation::choices::Choices;
 use crate::formulation::writer::{Charges, RowWriter, Stopped};
 use crate::rules::{self, interface::Section};
 
-use super::Halt;
 use super::count::Counts;
+use super::halt::Halt;
 use crate::formulation::model::{Int, Model, Origin, Sum, Var};
 
 /// What the model's placement variables mean, by partition.
@@ -50,17 +50,34 @@ struct Encoder<'a> {
     charges: Charges,
 }
 
+/// The model of the whole problem.
 pub(super) fn encode(
     problem: &Problem,
     counts: &Counts,
     goal: Goal,
     is_over: &dyn Fn() -> bool,
 ) -> Result<(Model, Key), Halt> {
+    encode_choices(problem, goal, is_over, |id, model| {
+        Choices::new(problem, id, counts.range(problem, id, &goal.ceilings), model)
+    })
+}
+
+/// The model of the layouts in which each partition is limited to the variables that `choices_of` makes for it.
+pub(super) fn encode_choices(
+    problem: &Problem,
+    goal: Goal,
+    is_over: &dyn Fn() -> bool,
+    choices_of: impl Fn(PartitionId, &mut Model) -> Choices,
+) -> Result<(Model, Key), Halt> {
     let mut encoder = Encoder { problem, goal, is_over, model: Model::default(), charges: Charges::new() };
     let mut all = Vec::with_capacity(problem.partitions.len());
     for id in problem.partition_ids() {
         encoder.poll()?;
-        all.push(encoder.add_partition(id, counts.range(problem, id, &goal.ceilings)));
+        let own = choices_of(id, &mut encoder.model);
+        if !own.is_fixed {
+            encoder.add_partition(&own);
+        }
+        all.push(own);
     }
     encoder.add_couplings(Section::Placements, &all)?;
     encoder.measure_partitions(Objective::Unplaced, &all, Encoder::unplaced);

@@ -5,8 +5,8 @@ use quorate_models::{Capacity, MetricId, NodeId, Objective, Problem, Rule};
 use super::{Encoder, broken};
 use crate::formulation::choices::{Choices, NodeChoices, load_of, total};
 use crate::formulation::model::{Int, Origin, Sum};
-use crate::linear::Halt;
 use crate::linear::count::load_limit;
+use crate::linear::halt::Halt;
 use crate::rules::interface::Section;
 
 /// One metric's load on one node.
@@ -20,9 +20,9 @@ pub(super) struct Load {
 impl Encoder<'_> {
     pub(super) fn add_nodes(&mut self, all: &[Choices]) -> Result<(), Halt> {
         let problem = self.problem;
-        let mut guests: Vec<Vec<NodeChoices>> = vec![Vec::new(); problem.nodes.len()];
+        let mut choices: Vec<Vec<NodeChoices>> = vec![Vec::new(); problem.nodes.len()];
         for own in all {
-            own.by_node().for_each(|(node, here)| guests[node].push((own, here)));
+            own.by_node().for_each(|(node, here)| choices[node].push((own, here)));
         }
         self.add_couplings(Section::Loads, all)?;
         let mut is_balanced = vec![false; problem.metrics.len()];
@@ -30,13 +30,13 @@ impl Encoder<'_> {
         let (mut loads, mut used_nodes) = (Vec::new(), Sum::default());
         for node in problem.node_ids() {
             self.poll()?;
-            let used = self.add_guests(node, &guests[node]);
+            let used = self.add_one_per_node(node, &choices[node]);
             let load = |metric: MetricId| {
                 if problem.nodes[node].capacities[metric].is_none() && !is_balanced[metric] {
                     return Load::default();
                 }
                 let surcharge = self.charges.remove(&(node, metric)).unwrap_or_default();
-                self.add_capacity(node, metric, load_of(problem, &guests[node], metric) + surcharge, &used)
+                self.add_capacity(node, metric, load_of(problem, &choices[node], metric) + surcharge, &used)
             };
             loads.push(problem.metric_ids().map(load).collect());
             used_nodes += used;
@@ -48,9 +48,9 @@ impl Encoder<'_> {
     }
 
     /// Returns a sum that is 1 if `node` holds a replica; a plain 1 where nothing counts nodes.
-    fn add_guests(&mut self, node: NodeId, guests: &[NodeChoices]) -> Sum {
-        let used = if self.needs(Objective::Nodes) { self.model.integer(!guests.is_empty()) } else { Sum::from(1) };
-        for &(own, here) in guests {
+    fn add_one_per_node(&mut self, node: NodeId, choices: &[NodeChoices]) -> Sum {
+        let used = if self.needs(Objective::Nodes) { self.model.integer(!choices.is_empty()) } else { Sum::from(1) };
+        for &(own, here) in choices {
             self.model.at_most(broken(Rule::OnePerNode, own.id).node(node), total(here), used.clone() * own.per_node);
         }
         used

@@ -1,6 +1,6 @@
 //! The rules and objectives that concern one partition.
 
-use quorate_models::{CountRange, NodeState, Objective, PartitionId, Rule, Tree};
+use quorate_models::{NodeState, Objective, Rule, Tree};
 
 use super::{Encoder, broken};
 use crate::formulation::choices::{Choice, Choices, Source};
@@ -8,18 +8,17 @@ use crate::formulation::model::{Int, Origin, Sum};
 
 impl Encoder<'_> {
     /// Rules `eligibility`, `arrival` and those on roles need no rows: what breaks them gets no variable.
-    pub(super) fn add_partition(&mut self, id: PartitionId, count: CountRange) -> Choices {
-        let own = Choices::new(self.problem, id, count, &mut self.model);
-        self.add_survival(&own);
-        self.add_size(&own);
-        if self.problem.service_of(id).stateful {
+    pub(super) fn add_partition(&mut self, own: &Choices) {
+        self.add_survival(own);
+        self.add_size(own);
+        if self.problem.service_of(own.id).stateful {
             let primaries = own.count(|choice| choice.replica.primary);
-            self.model.between(broken(Rule::Primary, id), 0, primaries - &own.present, 0);
+            self.model.between(broken(Rule::Primary, own.id), 0, primaries - &own.present, 0);
         }
-        Tree::BOTH.into_iter().for_each(|tree| self.add_spread(&own, tree));
-        own
+        Tree::BOTH.into_iter().for_each(|tree| self.add_spread(own, tree));
     }
 
+    /// Each running replica stays or moves once, apart from as many as the partition must drop.
     fn add_survival(&mut self, own: &Choices) {
         let (problem, partition) = (self.problem, &self.problem.partitions[own.id]);
         let (origin, service) = (broken(Rule::Survival, own.id), problem.service_of(own.id));
@@ -52,6 +51,7 @@ impl Encoder<'_> {
         }
     }
 
+    /// The partition has no replicas, or a number within its range.
     fn add_size(&mut self, own: &Choices) {
         let (partition, service) = (&self.problem.partitions[own.id], self.problem.service_of(own.id));
         let least = self.problem.least_count(own.id);

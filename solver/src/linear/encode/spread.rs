@@ -8,6 +8,7 @@ use crate::formulation::model::Sum;
 use crate::linear::count::escapes_limits;
 
 impl Encoder<'_> {
+    /// Limits the replicas of a partition in each domain of `tree`.
     pub(super) fn add_spread(&mut self, own: &Choices, tree: Tree) {
         let problem = self.problem;
         let spread = problem.service_of(own.id).spread[tree];

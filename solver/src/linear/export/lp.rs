@@ -3,7 +3,10 @@
 use std::cmp::Ordering;
 use std::fmt::{self, Write};
 
-use super::Table;
+use super::table::Table;
+
+/// Readers limit the length of a line, so one holds only this many terms.
+const TERMS_PER_LINE: usize = 6;
 
 pub(super) fn write(table: &Table, out: &mut impl Write) -> fmt::Result {
     write!(out, "Minimize\n objective:")?;
@@ -26,11 +29,10 @@ pub(super) fn write(table: &Table, out: &mut impl Write) -> fmt::Result {
     writeln!(out, "End")
 }
 
-/// Writes a few terms to a line, as readers limit its length.
 fn write_terms(out: &mut impl Write, terms: impl Iterator<Item = (usize, String)>) -> fmt::Result {
     for (position, (index, weight)) in terms.enumerate() {
         let (sign, size) = weight.strip_prefix('-').map_or(('+', weight.as_str()), |size| ('-', size));
-        write!(out, "{} {sign} {size} x{index}", if position % 6 == 5 { "\n " } else { "" })?;
+        write!(out, "{} {sign} {size} x{index}", if (position + 1) % TERMS_PER_LINE == 0 { "\n " } else { "" })?;
     }
     Ok(())
 }

@@ -12,16 +12,18 @@ use quorate_models::{NodeId, Objective, Problem};
 use super::cnf::{Cnf, MOST_CLAUSES};
 use super::count::Counts;
 use super::encode::{Goal, Key, encode};
-use super::{Halt, size};
+use super::halt::Halt;
+use super::size;
 use crate::formulation::choices::Source;
 use crate::formulation::model::Var;
+use crate::parameters::linear as tuning;
 use crate::{Options, SharedState, SolveError, Status};
 use table::Table;
 
 /// The most nodes that a comment names as the source of a move. A wide partition has thousands, for each variable.
 const MOST_NAMED: usize = 9;
-/// About what making and writing a term of the model takes.
-const TIME_PER_TERM: Duration = Duration::from_nanos(400);
+/// Comments are folded after this many characters, as some readers take only 255 on a line.
+const COMMENT_WIDTH: usize = 240;
 
 /// A file format for [`export`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,9 +44,10 @@ pub enum Format {
 /// Comments give the ceilings, say whether they are proved, and map variables to replicas.
 pub fn export(problem: &Problem, options: &Options, format: Format, out: &mut impl Write) -> Result<(), SolveError> {
     let shared = SharedState::new(problem, options);
-    let most = if format == Format::Cnf { size::MOST_FOR_VARISAT } else { size::MOST_FOR_EXPORT };
+    let most = if format == Format::Cnf { tuning::MOST_TERMS_FOR_VARISAT } else { tuning::MOST_TERMS_FOR_EXPORT };
     Halt::into_result(size::check(&shared, most))?;
-    let writing = TIME_PER_TERM * size::count_terms(&shared) as u32 * if format == Format::Cnf { 10 } else { 1 };
+    let slowdown = if format == Format::Cnf { tuning::CNF_EXPORT_SLOWDOWN } else { 1 };
+    let writing = tuning::EXPORT_TIME_PER_TERM * size::count_terms(&shared) as u32 * slowdown;
     let (goal, notes) = last_stage(&shared, format, options.time_limit - writing.min(options.time_limit / 2))?;
     Halt::into_result(write(problem, goal, notes, format, out))
 }
@@ -122,10 +125,9 @@ fn quote(name: &str) -> String {
     format!("\"{}\"", name.escape_default())
 }
 
-/// Folds long comments, as some readers take only 255 characters a line.
 fn write_comments(out: &mut impl Write, mark: &str, comments: impl Iterator<Item = String>) -> fmt::Result {
     for comment in comments {
-        for (index, part) in comment.as_bytes().chunks(240).enumerate() {
+        for (index, part) in comment.as_bytes().chunks(COMMENT_WIDTH).enumerate() {
             writeln!(out, "{mark} {}{}", if index > 0 { "..." } else { "" }, String::from_utf8_lossy(part))?;
         }
     }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt::{self, Write};
 
-use super::Table;
+use super::table::Table;
 
 pub(super) fn write(table: &Table, out: &mut impl Write) -> fmt::Result {
     writeln!(out, "NAME quorate\nROWS\n N objective")?;
