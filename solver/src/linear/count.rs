@@ -6,7 +6,7 @@ use quorate_models::{
 };
 use quorate_proof::Facts;
 
-use super::Halt;
+use super::halt::Halt;
 use crate::formulation::model::Origin;
 use crate::{Bound, Evidence, Technique};
 

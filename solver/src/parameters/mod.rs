@@ -8,6 +8,7 @@ pub(crate) mod counting;
 pub(crate) mod descent;
 pub(crate) mod knapsack;
 pub(crate) mod linear;
+pub(crate) mod neighbourhoods;
 pub(crate) mod packing;
 pub(crate) mod placement;
 pub(crate) mod portfolio;
