@@ -20,7 +20,6 @@ use crate::search::cost_scale::CostScale;
 use crate::search::presolve::Presolve;
 use crate::search::state::State;
 use crate::{Bound, Evidence, SharedState, Technique};
-use num_integer::gcd;
 
 /// What every worker reads.
 pub(crate) struct Context<'a> {
@@ -32,8 +31,6 @@ pub(crate) struct Context<'a> {
     /// The replicas that the domain rules alone leave unplaced.
     pub(crate) least_unplaced: u64,
     pub(crate) prices: CostScale,
-    /// Every move cost is a multiple of this.
-    pub(crate) cost_gcd: u64,
     pub(crate) zones: Zones,
     pub(crate) threads: usize,
     /// What the presolve has shown of each partition, for counting to build on.
@@ -68,10 +65,6 @@ impl<'a> Context<'a> {
             source: Technique::Presolve,
             evidence: Evidence::WholeNumbers,
         });
-        let swaps = problem.partitions.iter().any(|partition| partition.primary.is_some());
-        let costs = problem.partitions.iter().map(|partition| partition.move_cost.0);
-        let cost_gcd =
-            costs.chain([problem.cluster_move_cost.0, u64::from(swaps) * problem.swap_cost.0]).fold(0, gcd).max(1);
         let threads =
             shared.options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let facts =
@@ -83,7 +76,6 @@ impl<'a> Context<'a> {
             start,
             least_unplaced,
             prices,
-            cost_gcd,
             zones: Zones::new(problem),
             threads,
             facts,
@@ -150,11 +142,6 @@ impl<'a> Context<'a> {
             ceilings[earlier] = self.shared.bound(earlier, &ceilings);
         }
         ceilings
-    }
-
-    /// The values of `objective` are multiples of this.
-    pub(crate) fn gcd(&self, objective: Objective) -> f64 {
-        if objective == Objective::MoveCost { self.cost_gcd as f64 } else { 1.0 }
     }
 
     /// Posts a bound that `source` has worked out in whole numbers, and for which it keeps no argument.

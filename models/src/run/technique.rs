@@ -51,6 +51,10 @@ techniques! {
     SoftCapacity = "soft-capacity",
     /// Single moves that lower the load above soft limits, within the hard ones.
     BarrierDescent = "barrier-descent",
+    /// HiGHS on a few nodes of the incumbent.
+    Neighbourhoods = "neighbourhoods",
+    /// varisat on a few nodes of the incumbent.
+    SatNeighbourhoods = "sat-neighbourhoods",
     /// Taking back the moves that a finished layout can do without.
     Tidying = "tidying",
     /// Load that must land on a set of nodes, against their capacity.

@@ -70,6 +70,7 @@ impl Bounder for Probing<'_> {
         let trial = stage.bound + ((u128::from(value - stage.bound) * share) >> u32::BITS) as u64;
         let ceilings = stage.ceilings.with(stage.objective, trial);
         let tree = self.tree.get_or_insert_with(|| Tree::new(self.context, moves, &ceilings));
+        tree.source = Technique::Probing;
         let before = tree.work();
         tree.step();
         (Payoff::Continues, tree.work() - before)

@@ -35,6 +35,8 @@ pub(super) struct Goal {
 
 impl Goal {
     pub(super) fn new(scope: &Scope, objective: Objective) -> Option<Self> {
+        // A certificate's tree can name only these two objectives.
+        matches!(objective, Objective::MoveCost | Objective::VeryHighMoves).then_some(())?;
         let (gcd, ceiling) = Rows::new(scope, objective == Objective::VeryHighMoves, &[], &|| false)?.gcd_and_ceiling();
         Some(Self { ceiling, gcd })
     }

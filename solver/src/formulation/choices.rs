@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_models::{CountRange, LoadId, MetricId, NodeId, Partition, PartitionId, Placement, Problem, Replica};
 
-use super::model::{Model, Sum, Var};
+use super::model::{Int, Model, Sum, Var};
 
 /// Where the replicas of a choice come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,6 +118,11 @@ impl Choices {
     /// How many replicas the choices that pass `test` place.
     pub(crate) fn count(&self, test: impl Fn(&Choice) -> bool) -> Sum {
         Sum::of(self.list.iter().filter(|choice| test(choice)).map(|choice| choice.var))
+    }
+
+    /// How many replicas it has. Exactly `kept` survive: any more would be too many, or on nodes that they may not use.
+    pub(crate) fn placed(&self, problem: &Problem) -> Sum {
+        self.count(|choice| choice.source == Source::New) + Int::from(problem.partitions[self.id].kept)
     }
 
     /// The choices on each node that has any.

@@ -1,8 +1,8 @@
-//! What a rule that couples partitions writes its rows with.
+//! What rules and objectives write their rows with.
 
 use std::collections::BTreeMap;
 
-use quorate_models::{MetricId, NodeId, Problem};
+use quorate_models::{MetricId, NodeId, Objective, Problem};
 
 use super::choices::Choices;
 use super::model::{Model, Sum};
@@ -33,5 +33,36 @@ impl RowWriter<'_> {
     /// Adds `amount` to the load of `node`, for its capacity and for every objective.
     pub(crate) fn charge(&mut self, node: NodeId, metric: MetricId, amount: Sum) {
         *self.charges.entry((node, metric)).or_default() += amount;
+    }
+}
+
+/// One metric's load on one node.
+#[derive(Default)]
+pub(crate) struct Load {
+    pub(crate) sum: Sum,
+    /// No solution has more.
+    pub(crate) most: u64,
+}
+
+/// What one objective writes its rows with. Those hold a sum at or above the objective's value.
+pub(crate) struct CostWriter<'a> {
+    pub(crate) problem: &'a Problem,
+    pub(crate) model: &'a mut Model,
+    pub(crate) objective: Objective,
+    /// Its ceiling, or `u64::MAX`.
+    pub(crate) ceiling: u64,
+    pub(crate) is_minimised: bool,
+    pub(crate) is_over: &'a dyn Fn() -> bool,
+}
+
+impl CostWriter<'_> {
+    /// Fails once the work is over.
+    pub(crate) fn poll(&self) -> Result<(), Stopped> {
+        if (self.is_over)() { Err(Stopped) } else { Ok(()) }
+    }
+
+    /// Adds the row `left ≤ right`.
+    pub(crate) fn at_most(&mut self, left: impl Into<Sum>, right: impl Into<Sum>) {
+        self.model.at_most(self.objective, left, right);
     }
 }

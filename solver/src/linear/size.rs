@@ -1,9 +1,10 @@
 //! Estimates that refuse a model before it takes the memory. They take time linear in the replicas.
 
-use quorate_models::{Objective, PartitionId, Problem};
+use quorate_models::{PartitionId, Problem};
 
 use super::halt::Halt;
 use crate::formulation::choices::variable_count;
+use crate::objectives::rows_per_load;
 use crate::{SharedState, rules};
 
 /// About how many variables the linear model of `problem` has.
@@ -25,8 +26,7 @@ pub(super) fn check(shared: &SharedState, most: usize) -> Result<(), Halt> {
 pub(super) fn count_terms(shared: &SharedState) -> usize {
     let problem = shared.problem;
     let levels: usize = problem.trees.iter().flat_map(|tree| tree.domains.last()).map(|leaf| leaf.depth as usize).sum();
-    let wants = |objective| usize::from(shared.order.contains(&objective));
-    let rows_of_a_load = 1 + wants(Objective::Peak) + 2 * wants(Objective::Imbalance);
+    let rows_of_a_load = 1 + shared.order.iter().copied().map(rows_per_load).sum::<usize>();
     let terms = variables(problem).map(|(id, count)| {
         let own = &problem.partitions[id];
         let loads = own.running.iter().map(|running| running.loads).chain([own.fresh]);

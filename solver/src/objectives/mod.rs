@@ -3,6 +3,7 @@
 //! A new objective of a known kind needs no code here. For a new kind, the compiler names each match that lacks it.
 
 mod load;
+mod places;
 mod shares;
 mod spread;
 
@@ -10,10 +11,15 @@ use fastrand::Rng;
 use quorate_models::{CostModel, NodeId, NodeLoads, Objective, Problem, Total, Values};
 use quorate_proof::Scope;
 
+pub(crate) use places::{gcd_of_values, highest_value};
+
 use crate::counting::Counter;
 use crate::counting::crowding::crowded_out;
 use crate::dense::DenseProblem;
 use crate::dense::limits::Limits;
+use crate::formulation::choices::Choices;
+use crate::formulation::model::Sum;
+use crate::formulation::writer::{CostWriter, Load, Stopped};
 use crate::parameters::tightening::{self, Style};
 use crate::{SharedState, Technique, rules};
 
@@ -37,6 +43,48 @@ pub(crate) struct Target<'a> {
     pub(crate) to: u64,
     /// Whether the smallest step has failed, so that something else is worth a try.
     pub(crate) is_stuck: bool,
+}
+
+/// What the linear model knows of a layout when the objectives write their rows.
+#[derive(Clone, Copy)]
+pub(crate) enum Layer<'a> {
+    /// The placement variables, by partition.
+    Places(&'a [Choices]),
+    /// How many nodes are in use.
+    Nodes(&'a Sum),
+    /// The loads, by node and metric.
+    Loads(&'a [Vec<Load>]),
+}
+
+/// Writes the rows of an objective that is measured on `layer`, and returns a sum that is at least its value.
+pub(crate) fn write_rows(writer: &mut CostWriter, layer: Layer) -> Result<Option<Sum>, Stopped> {
+    let add_up = |all: &[Choices], part: &mut dyn FnMut(&Choices) -> Sum| {
+        all.iter().fold(Sum::default(), |sum, own| sum + part(own))
+    };
+    Ok(match (writer.objective.cost_model(), layer) {
+        (CostModel::Unplaced, Layer::Places(all)) => {
+            Some(add_up(all, &mut |own| places::unplaced(writer.problem, own)))
+        }
+        (CostModel::Moves(rates), Layer::Places(all)) => {
+            Some(add_up(all, &mut |own| places::write_moves(writer, rates, own)))
+        }
+        (CostModel::Nodes, Layer::Nodes(used)) => Some(used.clone()),
+        (CostModel::Load(cost), Layer::Loads(loads)) => load::write(writer, cost, loads)?,
+        (CostModel::Spread, Layer::Loads(loads)) => Some(spread::write(writer, loads)?),
+        (CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Load(_) | CostModel::Spread, _) => {
+            None
+        }
+    })
+}
+
+/// About how many rows of the linear model hold each load because `objective` is minimised.
+pub(crate) fn rows_per_load(objective: Objective) -> usize {
+    match objective.cost_model() {
+        CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes => 0,
+        // A summed cost has rows only for the few loads that can pass what is free.
+        CostModel::Load(cost) => (cost.total == Total::Highest).into(),
+        CostModel::Spread => 2,
+    }
 }
 
 /// How tightening treats `objective`, or `None` if the search minimises it directly as its cost.

@@ -1,5 +1,19 @@
 //! Exact re-optimisation of a few nodes. Work is in the [units of the local search](super::work).
 
+use std::ops::RangeInclusive;
+
+/// Local search first gets this much work, and `HEAD_START_EFFORTS` times its base effort, as it gains far sooner.
+pub(crate) const HEAD_START: u64 = 10_000_000;
+pub(crate) const HEAD_START_EFFORTS: u64 = 4;
+/// About the most work on one neighbourhood.
+pub(crate) const EFFORT: u64 = 3_000_000;
+/// The number of nodes in a neighbourhood is drawn from this range.
+pub(crate) const NODES: RangeInclusive<usize> = 3..=7;
+/// The first neighbourhood frees this many partitions. Each later one frees `GROWTH` times as many or as few, within `PARTITIONS`.
+pub(crate) const FIRST_PARTITIONS: f64 = 16.0;
+pub(crate) const GROWTH: f64 = 1.25;
+pub(crate) const PARTITIONS: RangeInclusive<f64> = 4.0..=200.0;
+
 /// A neighbourhood with more variables than this is not tried, as one step of HiGHS could overrun the time limit.
 pub(crate) const MOST_VARIABLES: usize = 5_000;
 /// Bounds are propagated through the rows at most this many times before a solver gets them.

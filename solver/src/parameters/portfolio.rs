@@ -24,6 +24,8 @@ pub(crate) const ROUNDING: Pace = Pace { after_gain: 0.2, after_failure: 1.5, ba
 pub(crate) const RESTART: Pace = Pace { after_gain: 0.5, after_failure: 4.0, backoff: 4.0 };
 /// The descents on a priced objective.
 pub(crate) const PRICED_DESCENT: Pace = Pace { after_gain: 0.5, after_failure: 1.0, backoff: 0.25 };
+/// An exact neighbourhood seldom gains, and then often gains again.
+pub(crate) const NEIGHBOURHOODS: Pace = Pace { after_gain: 0.25, after_failure: 1.0, backoff: 0.5 };
 /// A tree for a later objective, while an earlier one is still open.
 pub(crate) const BACKGROUND_TREE: Pace = Pace { after_gain: 0.5, after_failure: 0.5, backoff: 0.0 };
 pub(crate) const PACKING: Pace = Pace { after_gain: 0.0, after_failure: 0.1, backoff: 0.0 };

@@ -8,13 +8,14 @@
 //! rows about roles, drops and moves, when a pattern first changes it. It becomes *routed*, and gets its rows about
 //! arrivals and domains, once rounding has found it hard to place. Until then a replica that leaves needs no node.
 
-use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Replica, Target, Values};
+use quorate_models::{DomainId, LoadId, MetricId, MoveRates, NodeId, Objective, PartitionId, Replica, Target, Values};
 use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::dense::domain_limits::DomainLimitCache;
 use crate::dense::limits::Limits;
 use crate::dense::pattern::{ArrivalClass, Change, ReplicaDecision};
+use crate::objectives::gcd_of_values;
 
 /// What a row counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,6 +82,8 @@ pub(super) struct Relaxation<'a> {
     pub(super) objective: Objective,
     /// Every value of the objective is a multiple of this.
     pub(super) gcd: u64,
+    /// What each kind of change adds to the objective.
+    pub(super) rates: MoveRates,
     /// Whether each partition has exactly the most replicas that the domain rules allow it.
     pub(super) has_fixed_counts: bool,
     /// Whether each very high partition makes exactly its fewest moves.
@@ -100,12 +103,14 @@ impl<'a> Relaxation<'a> {
     pub(super) fn new(context: &'a Context<'a>, objective: Objective, ceilings: &Values) -> Self {
         let (dense, problem) = (context.dense, context.dense.problem);
         let has_fixed_counts = context.slack(ceilings) == 0;
+        let rates = objective.move_rates().expect("only an objective on moves gets a tree");
         let very_high = problem.partition_ids().filter(|&id| problem.partitions[id].very_high);
         let fewest_very_high: u64 = very_high.map(|id| u64::from(context.presolve.partition_bounds[id].moves)).sum();
         let mut relaxation = Self {
             context,
             objective,
-            gcd: context.gcd(objective) as u64,
+            gcd: gcd_of_values(problem, rates),
+            rates,
             has_fixed_counts,
             has_fixed_very_high: has_fixed_counts && ceilings[Objective::VeryHighMoves] == fewest_very_high,
             limits: Limits::implied(dense, ceilings),
@@ -147,9 +152,8 @@ impl<'a> Relaxation<'a> {
 
     /// What partition `id` must pay, in any layout, for replicas that change clusters.
     pub(super) fn least_crossing_cost(&self, id: PartitionId) -> u64 {
-        let applies = self.has_fixed_counts && self.objective == Objective::MoveCost;
-        let crossings = if applies { self.context.presolve.partition_bounds[id].crossings } else { 0 };
-        u64::from(crossings) * self.context.dense.problem.cluster_move_cost.0
+        let crossings = if self.has_fixed_counts { self.context.presolve.partition_bounds[id].crossings } else { 0 };
+        u64::from(crossings) * (self.rates.per_crossing)(self.context.dense.problem)
     }
 
     /// Takes the load of the new instances of `id`, which must be on every node, off the limits.
@@ -199,19 +203,17 @@ impl<'a> Relaxation<'a> {
         let (problem, partition) =
             (self.context.dense.problem, &self.context.dense.problem.partitions[change.partition]);
         let moves = matches!(change.decision, ReplicaDecision::Leave { .. });
-        if self.objective == Objective::VeryHighMoves {
-            return u64::from(moves && partition.very_high);
-        }
         match change.decision {
             ReplicaDecision::Arrive(class)
                 if class.cluster.is_some_and(|cluster| cluster != problem.nodes[change.node].cluster) =>
             {
-                problem.cluster_move_cost.0
+                (self.rates.per_crossing)(problem)
             }
             ReplicaDecision::Arrive(_) => 0,
             decision => {
-                u64::from(moves) * partition.move_cost.0
-                    + u64::from(change.origin == partition.primary && !decision.leads()) * problem.swap_cost.0
+                u64::from(moves) * (self.rates.per_move)(partition)
+                    + u64::from(change.origin == partition.primary && !decision.leads())
+                        * (self.rates.per_swap)(problem)
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use std::collections::BinaryHeap;
 
-use quorate_models::{Objective, Partition, Values};
+use quorate_models::{Objective, Values};
 
 use super::audit;
 use super::frontier::Branch;
@@ -16,6 +16,7 @@ use super::rounding::Rounder;
 use crate::Technique;
 use crate::bounds::knapsack::Fixed;
 use crate::context::Context;
+use crate::objectives::highest_value;
 use crate::parameters::branch_and_price::{
     BRANCH_PRECISION, BRANCH_ROUNDS, CERTIFICATE_BYTES, CONVERGED_VIOLATION, EXTRA_ROUNDS, FRONTIER_BYTES,
     PLUNGE_MARGIN, PLUNGES_PER_DIVE, ROOT_PRECISION, ROOT_ROUNDS, ROUNDING_SHARE, WIDEST_CONVERGENCE_GAP,
@@ -42,20 +43,18 @@ pub(crate) struct Tree<'a> {
     cutoff: u64,
     /// How many times the search has gone back to the open branches.
     plunges: u32,
+    /// The technique that its bounds are credited to.
+    pub(crate) source: Technique,
 }
 
 impl<'a> Tree<'a> {
     pub(crate) fn new(context: &'a Context<'a>, objective: Objective, ceilings: &Values) -> Self {
-        let problem = context.dense.problem;
-        let most_cost = |partition: &Partition| {
-            partition.running.len() as u64 * (partition.move_cost.0 + problem.cluster_move_cost.0).max(1)
-                + problem.swap_cost.0
-        };
-        let most_cost = problem.partitions.iter().map(most_cost).sum::<u64>().min(ceilings[objective]);
+        let relaxation = Relaxation::new(context, objective, ceilings);
+        let most_cost = highest_value(context.dense.problem, relaxation.rates).min(ceilings[objective]);
         Self {
             context,
             ceilings: *ceilings,
-            generation: ColumnGeneration::new(Relaxation::new(context, objective, ceilings)),
+            generation: ColumnGeneration::new(relaxation),
             rounder: Rounder::new(context, ceilings),
             pseudo_costs: PseudoCosts::default(),
             current: Some(Branch::default()),
@@ -66,6 +65,7 @@ impl<'a> Tree<'a> {
             most_cost,
             cutoff: most_cost + 1,
             plunges: 0,
+            source: Technique::BranchAndPrice,
         }
     }
 
@@ -213,7 +213,7 @@ impl<'a> Tree<'a> {
         if self.cutoff <= self.most_cost && least > self.cutoff {
             return self.context.shared.fail(false_bound(self.objective(), bound, self.cutoff));
         }
-        self.context.post(Technique::BranchAndPrice, self.objective(), &self.ceilings, bound);
+        self.context.post(self.source, self.objective(), &self.ceilings, bound);
     }
 }
 

@@ -3,20 +3,20 @@
 //! Each legal layout within the ceilings has a solution with the same objective values, and each
 //! solution decodes to a legal layout whose values are no higher.
 
-mod balance;
 mod nodes;
 mod partition;
 mod spread;
 
-use quorate_models::{Layout, Objective, PartitionId, Problem, Rule, Values, Violation};
+use quorate_models::{CostModel, Layout, Objective, PartitionId, Problem, Rule, Values, Violation};
 
 use crate::formulation::choices::Choices;
-use crate::formulation::writer::{Charges, RowWriter, Stopped};
+use crate::formulation::writer::{Charges, CostWriter, RowWriter, Stopped};
+use crate::objectives::{Layer, write_rows};
 use crate::rules::{self, interface::Section};
 
 use super::count::Counts;
 use super::halt::Halt;
-use crate::formulation::model::{Int, Model, Origin, Sum, Var};
+use crate::formulation::model::{Int, Model, Origin, Var};
 
 /// What the model's placement variables mean, by partition.
 pub(super) struct Key(pub(super) Vec<Choices>);
@@ -80,9 +80,7 @@ pub(super) fn encode_choices(
         all.push(own);
     }
     encoder.add_couplings(Section::Placements, &all)?;
-    encoder.measure_partitions(Objective::Unplaced, &all, Encoder::unplaced);
-    encoder.measure_partitions(Objective::VeryHighMoves, &all, Encoder::very_high_moves);
-    encoder.measure_partitions(Objective::MoveCost, &all, Encoder::move_cost);
+    encoder.add_objectives(Layer::Places(&all))?;
     encoder.add_nodes(&all)?;
     Ok((encoder.model, Key(all)))
 }
@@ -94,39 +92,45 @@ impl Encoder<'_> {
 
     /// Lets each coupling of `section` write its rows.
     fn add_couplings(&mut self, section: Section, choices: &[Choices]) -> Result<(), Stopped> {
-        // Only `imbalance` could gain from load that is not there.
-        let (problem, is_over, needs_exact_charges) = (self.problem, self.is_over, self.needs(Objective::Imbalance));
+        // Only a spread could gain from load that is not there.
+        let (problem, is_over, needs_exact_charges) =
+            (self.problem, self.is_over, self.needs_any(|model| matches!(model, CostModel::Spread)));
         let (model, charges) = (&mut self.model, &mut self.charges);
         let mut writer = RowWriter { problem, model, choices, needs_exact_charges, charges, is_over };
         rules::rules_in(problem, section).try_for_each(|rule| writer.poll().and_then(|()| rule.write_rows(&mut writer)))
     }
 
-    fn minimises(&self, objective: Objective) -> bool {
-        self.goal.minimise == Some(objective)
-    }
-
+    /// Whether `objective` is minimised or has a ceiling.
     fn needs(&self, objective: Objective) -> bool {
-        self.minimises(objective) || self.goal.ceilings[objective] < u64::MAX
+        self.goal.minimise == Some(objective) || self.goal.ceilings.ceiling(objective).is_some()
     }
 
-    /// Takes `sum` as the value of `objective`.
-    fn measure(&mut self, objective: Objective, mut sum: Sum) {
-        if self.goal.ceilings[objective] < u64::MAX {
-            let is_budget = objective == Objective::MoveCost;
-            let origin: Origin = if is_budget { Violation::new(Rule::Budget).into() } else { objective.into() };
-            self.model.at_most(origin, &sum, Int::from(self.goal.ceilings[objective]));
-        }
-        if self.minimises(objective) {
-            self.model.simplify(&mut sum);
-            self.model.objective = sum;
-        }
+    /// Whether such an objective has a cost model that passes `test`.
+    fn needs_any(&self, test: impl Fn(CostModel) -> bool) -> bool {
+        Objective::ALL.into_iter().any(|objective| self.needs(objective) && test(objective.cost_model()))
     }
 
-    fn measure_partitions(&mut self, objective: Objective, all: &[Choices], part: fn(&mut Self, &Choices) -> Sum) {
-        if self.needs(objective) {
-            let sum = all.iter().fold(Sum::default(), |sum, own| sum + part(self, own));
-            self.measure(objective, sum);
+    /// Lets each objective that is needed and is measured on `layer` write its rows, and holds it to its ceiling.
+    fn add_objectives(&mut self, layer: Layer) -> Result<(), Stopped> {
+        for objective in Objective::ALL {
+            let (ceiling, is_minimised) = (self.goal.ceilings[objective], self.goal.minimise == Some(objective));
+            if !self.needs(objective) {
+                continue;
+            }
+            let (problem, model, is_over) = (self.problem, &mut self.model, self.is_over);
+            let mut writer = CostWriter { problem, model, objective, ceiling, is_minimised, is_over };
+            let Some(mut sum) = write_rows(&mut writer, layer)? else { continue };
+            if ceiling < u64::MAX {
+                let is_budget = objective == Objective::MoveCost;
+                let origin: Origin = if is_budget { Violation::new(Rule::Budget).into() } else { objective.into() };
+                self.model.at_most(origin, &sum, Int::from(ceiling));
+            }
+            if is_minimised {
+                self.model.simplify(&mut sum);
+                self.model.objective = sum;
+            }
         }
+        Ok(())
     }
 }
 

@@ -1,21 +1,15 @@
-//! What each node holds: rules `one-per-node` and `capacity`, and objectives `reserve`, `peak` and `nodes`.
+//! What each node holds: rules `one-per-node` and `capacity`, and the loads that objectives are measured on.
 
-use quorate_models::{Capacity, MetricId, NodeId, Objective, Problem, Rule};
+use quorate_models::{CostModel, MetricId, NodeId, Rule};
 
 use super::{Encoder, broken};
 use crate::formulation::choices::{Choices, NodeChoices, load_of, total};
-use crate::formulation::model::{Int, Origin, Sum};
+use crate::formulation::model::{Origin, Sum};
+use crate::formulation::writer::Load;
 use crate::linear::count::load_limit;
 use crate::linear::halt::Halt;
+use crate::objectives::Layer;
 use crate::rules::interface::Section;
-
-/// One metric's load on one node.
-#[derive(Default)]
-pub(super) struct Load {
-    pub(super) sum: Sum,
-    /// No solution has more.
-    pub(super) most: u64,
-}
 
 impl Encoder<'_> {
     pub(super) fn add_nodes(&mut self, all: &[Choices]) -> Result<(), Halt> {
@@ -26,7 +20,8 @@ impl Encoder<'_> {
         }
         self.add_couplings(Section::Loads, all)?;
         let mut is_balanced = vec![false; problem.metrics.len()];
-        problem.balance.iter().for_each(|term| is_balanced[term.metric] = self.needs(Objective::Imbalance));
+        let needs_spread = self.needs_any(|model| matches!(model, CostModel::Spread));
+        problem.balance.iter().for_each(|term| is_balanced[term.metric] = needs_spread);
         let (mut loads, mut used_nodes) = (Vec::new(), Sum::default());
         for node in problem.node_ids() {
             self.poll()?;
@@ -41,15 +36,14 @@ impl Encoder<'_> {
             loads.push(problem.metric_ids().map(load).collect());
             used_nodes += used;
         }
-        self.measure(Objective::Nodes, used_nodes);
-        self.measure_reserve(&loads)?;
-        self.measure_peak(&loads)?;
-        self.measure_imbalance(&loads)
+        self.add_objectives(Layer::Nodes(&used_nodes))?;
+        Ok(self.add_objectives(Layer::Loads(&loads))?)
     }
 
     /// Returns a sum that is 1 if `node` holds a replica; a plain 1 where nothing counts nodes.
     fn add_one_per_node(&mut self, node: NodeId, choices: &[NodeChoices]) -> Sum {
-        let used = if self.needs(Objective::Nodes) { self.model.integer(!choices.is_empty()) } else { Sum::from(1) };
+        let counts_nodes = self.needs_any(|model| matches!(model, CostModel::Nodes));
+        let used = if counts_nodes { self.model.integer(!choices.is_empty()) } else { Sum::from(1) };
         for &(own, here) in choices {
             self.model.at_most(broken(Rule::OnePerNode, own.id).node(node), total(here), used.clone() * own.per_node);
         }
@@ -68,41 +62,4 @@ impl Encoder<'_> {
         self.model.at_most(origin, &sum, used.clone() * limit);
         Load { sum, most: limit }
     }
-
-    fn measure_reserve(&mut self, loads: &[Vec<Load>]) -> Result<(), Halt> {
-        if !self.needs(Objective::Reserve) {
-            return Ok(());
-        }
-        let mut reserve = Sum::default();
-        for (capacity, load) in limited(self.problem, loads).filter(|(capacity, load)| load.most > capacity.normal) {
-            self.poll()?;
-            let part = self.model.integer(capacity.reserve(load.most));
-            let excess = load.sum.clone() - Int::from(capacity.normal);
-            self.model.at_most(Objective::Reserve, excess * 1000, part.clone() * capacity.declared.max(1));
-            reserve += part;
-        }
-        self.measure(Objective::Reserve, reserve);
-        Ok(())
-    }
-
-    /// A ceiling on `peak` needs nothing here: it has lowered the nodes' limits.
-    fn measure_peak(&mut self, loads: &[Vec<Load>]) -> Result<(), Halt> {
-        if !self.minimises(Objective::Peak) {
-            return Ok(());
-        }
-        let highest = limited(self.problem, loads).map(|(capacity, load)| capacity.utilisation(load.most)).max();
-        let peak = self.model.integer(highest.unwrap_or(0));
-        for (capacity, load) in limited(self.problem, loads) {
-            self.poll()?;
-            self.model.at_most(Objective::Peak, load.sum.clone() * 1000, peak.clone() * capacity.declared.max(1));
-        }
-        self.measure(Objective::Peak, peak);
-        Ok(())
-    }
-}
-
-/// Each load that has a capacity, with it.
-fn limited<'a>(problem: &'a Problem, loads: &'a [Vec<Load>]) -> impl Iterator<Item = (Capacity, &'a Load)> {
-    let pairs = problem.nodes.iter().zip(loads).flat_map(|(node, loads)| node.capacities.iter().zip(loads));
-    pairs.filter_map(|(&capacity, load)| Some((capacity?, load)))
 }

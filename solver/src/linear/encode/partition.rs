@@ -1,9 +1,9 @@
-//! The rules and objectives that concern one partition.
+//! The rules that concern one partition.
 
 use quorate_models::{NodeState, Objective, Rule, Tree};
 
 use super::{Encoder, broken};
-use crate::formulation::choices::{Choice, Choices, Source};
+use crate::formulation::choices::{Choices, Source};
 use crate::formulation::model::{Int, Origin, Sum};
 
 impl Encoder<'_> {
@@ -55,7 +55,7 @@ impl Encoder<'_> {
     fn add_size(&mut self, own: &Choices) {
         let (partition, service) = (&self.problem.partitions[own.id], self.problem.service_of(own.id));
         let least = self.problem.least_count(own.id);
-        let (placed, count) = (self.placed(own), own.size);
+        let (placed, count) = (own.placed(self.problem), own.size);
         let size = if service.single_instance { Rule::SingleInstance } else { Rule::Size };
         self.model.at_most(broken(size, own.id), &placed, own.present.clone() * count.high);
         let origin: Origin = match least {
@@ -65,51 +65,5 @@ impl Encoder<'_> {
             _ => Origin::Definition,
         };
         self.model.at_most(origin, own.present.clone() * least.max(count.low), placed);
-    }
-
-    pub(super) fn unplaced(&mut self, own: &Choices) -> Sum {
-        let partition = &self.problem.partitions[own.id];
-        let placed = if own.size.low == own.size.high { Int::from(own.size.high).into() } else { self.placed(own) };
-        Sum::from(Int::from(partition.wanted)) - placed
-    }
-
-    /// Exactly `kept` replicas survive: any more would be too many, or on nodes that they may not use.
-    fn placed(&self, own: &Choices) -> Sum {
-        own.count(|choice| choice.source == Source::New) + Int::from(self.problem.partitions[own.id].kept)
-    }
-
-    pub(super) fn very_high_moves(&mut self, own: &Choices) -> Sum {
-        if self.problem.partitions[own.id].very_high { self.moves(own) } else { Sum::default() }
-    }
-
-    pub(super) fn move_cost(&mut self, own: &Choices) -> Sum {
-        let (problem, partition) = (self.problem, &self.problem.partitions[own.id]);
-        let surcharge = |choice: &Choice| {
-            let home = partition.home_of(choice.replica).filter(|&home| home != choice.replica.node)?;
-            let cost = problem.move_cost(own.id, home, choice.replica.node).0 - partition.move_cost.0;
-            Some((choice.var, cost.into()))
-        };
-        let moving = self.moves(own) * partition.move_cost.0 + Sum::weighted(own.list.iter().filter_map(surcharge));
-        moving + self.swaps(own) * problem.swap_cost.0
-    }
-
-    /// The survivors that do not stay, which takes far fewer terms than the arrivals.
-    fn moves(&self, own: &Choices) -> Sum {
-        let partition = &self.problem.partitions[own.id];
-        Sum::from(Int::from(partition.kept)) - own.count(|choice| matches!(choice.source, Source::Stay(_)))
-    }
-
-    /// At least 1 unless today's primary leads where it is, or leaves and its class leads elsewhere.
-    fn swaps(&mut self, own: &Choices) -> Sum {
-        let Some(index) = self.problem.partitions[own.id].primary.filter(|_| self.problem.swap_cost.0 > 0) else {
-            return Sum::default();
-        };
-        let sources = [Source::Stay(index), Source::Move(own.class_of(index))];
-        let leads = own.count(|choice| choice.replica.primary && sources.contains(&choice.source));
-        let follows = own.count(|choice| !choice.replica.primary && choice.source == sources[0]);
-        let swaps = self.model.integer(1);
-        self.model.at_most(Objective::MoveCost, leads.negated(), &swaps);
-        self.model.at_most(Objective::MoveCost, follows, &swaps);
-        swaps
     }
 }

@@ -2,12 +2,14 @@
 
 mod extremes;
 mod levelling;
+mod rows;
 
 use fastrand::Rng;
 use quorate_models::{BalanceTerm, NodeId, NodeLoads};
 
 pub(super) use extremes::least_value;
 pub(super) use levelling::least_move_cost;
+pub(super) use rows::write;
 
 use super::shares::Shares;
 use crate::dense::DenseProblem;
