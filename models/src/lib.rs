@@ -6,7 +6,7 @@
 mod advance;
 mod build;
 mod check;
-mod derive;
+mod couplings;
 pub mod description;
 mod domains;
 mod finding;
@@ -14,28 +14,34 @@ mod ids;
 mod layout;
 pub mod limits;
 mod loads;
-mod objective;
+mod objectives;
 mod outage;
 mod problem;
 mod room;
 mod rules;
 pub mod run;
 mod spelling;
+mod subproblem;
+mod validation;
+mod violation;
 
 pub use advance::advance;
 pub use build::{Inspector, Remark};
-pub use check::{Report, Rule, Violation, check, check_affinity, check_partition};
+pub use check::{Report, check, check_partition};
 pub use description::{Description, Name, NodeState, look_up, trim_name};
 pub use domains::{CountRange, Domain, DomainTree, Spread, Tree};
 pub use finding::{Finding, Place, Step, closest};
 pub use ids::{CouplingId, DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
 pub use layout::{Layout, Placement, Replica};
 pub use loads::NodeLoads;
-pub use objective::{BalanceTerm, Cost, Objective, Values, open_ceilings};
-pub use outage::{Outage, Seeds};
-pub use problem::{
-    Affinity, Capacity, Group, GroupMetric, Metric, Node, NodeSet, Partition, Pool, Problem, RoleLoads, Running,
-    Service, Target,
+pub use objectives::{
+    BalanceTerm, Changes, Cost, CostModel, LoadCost, MoveRates, Objective, Total, Values, open_ceilings,
 };
-pub use rules::{AffinityPair, Coupling, GroupMembers};
+pub use outage::{Outage, Seeds};
+pub use problem::{Metric, Node, NodeSet, Partition, Pool, Problem, ProblemParts, RoleLoads, Running, Service};
+pub use rules::*;
 pub use run::{Measured, Progress, Status};
+pub use subproblem::Subproblem;
+pub use violation::Violation;
+
+use couplings::Renumbered;

@@ -84,10 +84,10 @@ fn every_command_and_the_library_take_a_folder() {
     ] {
         folder.run(command, 0);
     }
-    let whole = quorate::load([path(MANIFEST), path("shop")]).unwrap().problem.description;
-    assert_eq!(*whole, import(&[file(MANIFEST), file(APPLICATION), file(PARAMETERS)]).description);
-    let template = quorate::load([path("arm")]).unwrap().problem.description;
-    assert_eq!(*template, import(&[file(TEMPLATE), file(TEMPLATE_PARAMETERS)]).description);
+    let whole = quorate::load([path(MANIFEST), path("shop")]).unwrap().problem.into_description();
+    assert_eq!(whole, import(&[file(MANIFEST), file(APPLICATION), file(PARAMETERS)]).description);
+    let template = quorate::load([path("arm")]).unwrap().problem.into_description();
+    assert_eq!(template, import(&[file(TEMPLATE), file(TEMPLATE_PARAMETERS)]).description);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use quorate_formats::cause::{Remedy, RemedyKind};
 use quorate_formats::plan_file::to_number;
 use quorate_formats::text::{agree, counted, list_node_ids, list_services, list_some};
 use quorate_models::description::{DomainRule, Node, Text};
-use quorate_models::{NodeId, NodeState, Objective, Problem};
+use quorate_models::{NodeId, NodeState, Objective, Problem, Rule};
 
 use crate::Change;
 
@@ -64,8 +64,11 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
             Some(to_number(Objective::MoveCost, to.0)),
             &[],
         ),
-        Change::DropAffinity { .. } => {
+        Change::DropRule { rule: Rule::Affinity, .. } => {
             (RemedyKind::DropAffinity, format!("drop the affinity of {services}"), None, &[])
+        }
+        Change::DropRule { rule, .. } => {
+            (RemedyKind::Other(format!("drop-{rule}")), format!("drop the `{rule}` rules of {services}"), None, &[])
         }
         Change::RaiseMaximumNodes { by, .. } => {
             let message = format!("raise maximumNodes by {by} for the application of {services}");

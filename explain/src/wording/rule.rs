@@ -4,7 +4,7 @@ use quorate_formats::cause::{CitedRule, Condition, Ineligibility, MOST_NAMES};
 use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_some};
 use quorate_models::{Cost, DomainTree, MetricId, PartitionId, Problem, Rule, ServiceId, Spread, Tree};
 
-use crate::{Citation, Conflict, Demand, Exclusion, Premise, Shortfall};
+use crate::{Assumption, Citation, Conflict, Demand, Exclusion, Shortfall};
 
 /// What is asked stands first among the rules.
 pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
@@ -27,44 +27,45 @@ pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
 }
 
 pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citation, budget: Option<Cost>) -> CitedRule {
-    let Citation { premise, nodes } = citation;
+    let Citation { assumption, nodes } = citation;
     let (count, asked) = (nodes.count_ones(..), || conflict.partitions.iter().map(|&(id, _)| id));
     let lone = (conflict.partitions.len() == 1).then(|| conflict.partitions[0].0);
     let mut services: Vec<ServiceId> = asked().map(|id| problem.partitions[id].service).collect();
     services.dedup();
-    let message = match *premise {
-        Premise::Excluded(reason) => {
+    let message = match *assumption {
+        Assumption::Excluded(reason) => {
             format!("{} {}", counted(count, "node"), exclusion(problem, &services, reason, count))
         }
-        Premise::OnePerNode => "a node holds at most one replica of a partition, also during a move".into(),
-        Premise::Spread(tree) => lone.map_or_else(
+        Assumption::OnePerNode => "a node holds at most one replica of a partition, also during a move".into(),
+        Assumption::Spread(tree) => lone.map_or_else(
             || format!("each partition spreads over its {}s", domain_kind(tree)),
             |id| spread(problem, id, tree),
         ),
-        Premise::Capacity(metric) => capacity(problem, lone.filter(|_| !conflict.alike.is_empty()), metric, count),
-        Premise::Budget => format!("the moves may cost at most {}", budget.unwrap_or_default()),
-        Premise::Minimum => lone.map_or_else(
+        Assumption::Capacity(metric) => capacity(problem, lone.filter(|_| !conflict.alike.is_empty()), metric, count),
+        Assumption::Budget => format!("the moves may cost at most {}", budget.unwrap_or_default()),
+        Assumption::Minimum => lone.map_or_else(
             || "a partition with any replica has at least its minimum".into(),
             |id| format!("a partition with any replica has at least {}", problem.service_of(id).minimum),
         ),
-        Premise::AllOrNothing => "a new partition gets all of its replicas or none".into(),
-        Premise::PreferredPrimary => "the primary must be in a preferred domain".into(),
-        Premise::Affinity => "a child's replicas share nodes with its parent's".into(),
-        Premise::EveryNode => "a target of -1 asks for one instance on each eligible node, and none moves".into(),
-        Premise::MaximumNodes | Premise::ApplicationCapacity => group_limits(problem, &services, *premise),
+        Assumption::AllOrNothing => "a new partition gets all of its replicas or none".into(),
+        Assumption::PreferredPrimary => "the primary must be in a preferred domain".into(),
+        Assumption::EveryNode => "a target of -1 asks for one instance on each eligible node, and none moves".into(),
+        Assumption::Coupling(rule) => coupling_limits(problem, asked(), rule),
     };
     CitedRule {
-        rule: Condition::Rule(premise.rule()),
-        reason: if let Premise::Excluded(reason) = premise { ineligibility(*reason) } else { None },
-        metric: if let Premise::Capacity(metric) = premise {
+        rule: Condition::Rule(assumption.rule()),
+        reason: if let Assumption::Excluded(reason) = assumption { ineligibility(*reason) } else { None },
+        metric: if let Assumption::Capacity(metric) = assumption {
             Some(problem.metrics[*metric].name.clone())
         } else {
             None
         },
-        message: match (count, premise) {
+        message: match (count, assumption) {
             (0, _) => message,
-            (_, Premise::Excluded(_) | Premise::Capacity(_)) => format!("{message}: {}", list_nodes(problem, nodes)),
-            (_, Premise::OnePerNode) => format!("{message}; that fills {}", list_nodes(problem, nodes)),
+            (_, Assumption::Excluded(_) | Assumption::Capacity(_)) => {
+                format!("{message}: {}", list_nodes(problem, nodes))
+            }
+            (_, Assumption::OnePerNode) => format!("{message}; that fills {}", list_nodes(problem, nodes)),
             _ => format!("{message}; that rules out {}", list_nodes(problem, nodes)),
         },
         node_count: count as u64,
@@ -151,27 +152,11 @@ fn capacity(problem: &Problem, lone: Option<PartitionId>, metric: MetricId, coun
     format!("{role} needs {} of {name}, and {nodes} less even when empty", amount(true).max(amount(false)))
 }
 
-fn group_limits(problem: &Problem, services: &[ServiceId], premise: Premise) -> String {
-    let mut groups: Vec<_> = services.iter().flat_map(|&id| &problem.services[id].groups).collect();
-    groups.sort_unstable();
-    groups.dedup();
-    let mut limits = Vec::new();
-    for group in groups.into_iter().map(|&id| &problem.groups[id]) {
-        if premise == Premise::MaximumNodes {
-            limits.extend(
-                group
-                    .maximum_nodes
-                    .map(|most| format!("{} uses at most {}", group.name, counted(most as usize, "node"))),
-            );
-            continue;
-        }
-        for limit in &group.metrics {
-            let say = |most, place| {
-                format!("{} has at most {most} of {} {place}", group.name, problem.metrics[limit.metric].name)
-            };
-            limits.extend(limit.node_capacity.map(|most| say(most, "on a node")));
-            limits.extend(limit.total_capacity.map(|most| say(most, "in all")));
-        }
-    }
+/// What the couplings among `partitions` ask under `rule`.
+fn coupling_limits(problem: &Problem, partitions: impl Iterator<Item = PartitionId>, rule: Rule) -> String {
+    let couplings = problem.couplings_among(partitions).into_iter().map(|id| &problem.couplings()[id]);
+    let cited = couplings.filter(|coupling| coupling.rules().contains(&rule));
+    let mut limits: Vec<String> = cited.flat_map(|coupling| coupling.describe_limits(problem, rule)).collect();
+    limits.dedup();
     list_some(&limits, limits.len())
 }

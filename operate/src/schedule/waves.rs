@@ -3,12 +3,11 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use quorate_models::{Layout, NodeId, NodeLoads, PartitionId, Problem};
+use quorate_models::{Form, Layout, NodeId, NodeLoads, PartitionId, Problem};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::intent::{Intent, Leeway, Traveller, nodes_of};
-use super::objection::Force;
+use super::intent::{Force, Intent, Leeway, Traveller, nodes_of};
 use super::pairing::Pairing;
 use super::route::{Change, Route};
 use super::setting::Setting;
@@ -19,6 +18,8 @@ use quorate_solver::engine::{Charge, LoadTracker};
 const MOST_MISSES: usize = 1_000;
 /// Of the steps that could still be freed by others, one in this many is forced at a time.
 const FORCED_ONE_IN: usize = 3;
+/// The fewest partitions whose routes are worth handing to another thread.
+const FEWEST_PER_THREAD: usize = 64;
 
 /// A wave that is being filled.
 #[derive(Default)]
@@ -32,6 +33,7 @@ struct Wave<'a> {
     busy: [FxHashMap<NodeId, usize>; 2],
 }
 
+/// The cluster partway through a schedule, with the waves that led there.
 #[derive(Clone)]
 pub(super) struct Scheduler<'a> {
     pub(super) problem: &'a Problem,
@@ -56,7 +58,7 @@ pub(super) struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     pub(super) fn new(setting: &'a Setting<'a>, goal: &Layout, options: &'a ScheduleOptions, pairing: Pairing) -> Self {
         let (problem, today) = (setting.problem, Layout::today(setting.problem));
-        let travellers: Vec<_> = (goal.placements.par_iter().enumerate().with_min_len(64))
+        let travellers: Vec<_> = (goal.placements.par_iter().enumerate().with_min_len(FEWEST_PER_THREAD))
             .map(|(index, goal)| pairing(setting, PartitionId::new(index), goal))
             .collect();
         let is_queued: Vec<_> = travellers.iter().map(|traveller| !traveller.choices.is_empty()).collect();
@@ -70,8 +72,8 @@ impl<'a> Scheduler<'a> {
             queue: problem.partition_ids().filter(|&id| is_queued[id]).collect(),
             is_queued,
             exposed: Vec::new(),
-            parted: setting.kin.parted(problem, &today),
-            stays_parted: !setting.kin.parted(problem, goal).is_empty(),
+            parted: parted_children(problem, &today).collect(),
+            stays_parted: parted_children(problem, goal).next().is_some(),
             waves: Vec::new(),
         };
         scheduler.prioritise();
@@ -140,7 +142,7 @@ impl<'a> Scheduler<'a> {
             }
             let is_urgent = position < self.exposed.len();
             let id = if is_urgent { self.exposed[position] } else { self.queue[position - self.exposed.len()] };
-            if !is_urgent && self.travellers[id].route.standing.exposed {
+            if !is_urgent && self.travellers[id].route.verdict.exposed {
                 continue;
             }
             misses += 1;
@@ -162,11 +164,11 @@ impl<'a> Scheduler<'a> {
         let mut fits = |intent: &Intent| {
             is_free(self.options, wave, &traveller.route, intent) && self.tracker.shortfall(&intent.needs).is_none()
         };
-        let mut sheltering = traveller.shelters.iter().flat_map(|&(position, cell)| {
+        let mut staged = traveller.stagings.iter().flat_map(|&(position, cell)| {
             let spares = cells[cell].iter().filter(|&&node| traveller.route.may_park_on(node));
             spares.map(move |&node| Intent::alone(&traveller.route, Change::Go(position, Some(node))))
         });
-        let mut intents = Vec::from_iter(sheltering.find(&mut fits));
+        let mut intents = Vec::from_iter(staged.find(&mut fits));
         intents.extend(traveller.intents(leeway).filter(fits));
         let mut easiest: Option<(Force, Intent)> = None;
         for intent in intents {
@@ -260,18 +262,19 @@ impl<'a> Scheduler<'a> {
         self.tracker.remove(&wave.releases);
         let (mut steps, routes): (Vec<_>, Vec<_>) =
             wave.started.into_iter().map(|(step, _, next)| (step, next)).unzip();
-        for traveller in routes.into_par_iter().with_min_len(64).map(Traveller::new).collect::<Vec<_>>() {
+        for traveller in routes.into_par_iter().with_min_len(FEWEST_PER_THREAD).map(Traveller::new).collect::<Vec<_>>()
+        {
             let id = traveller.route.partition;
             if !std::mem::replace(&mut self.is_queued[id], !traveller.choices.is_empty()) {
                 self.queue.push(id);
             }
-            if traveller.route.standing.exposed && !self.travellers[id].route.standing.exposed {
+            if traveller.route.verdict.exposed && !self.travellers[id].route.verdict.exposed {
                 self.exposed.push(id);
             }
             self.travellers[id] = traveller;
         }
         self.queue.retain(|&id| self.is_queued[id]);
-        self.exposed.retain(|&id| self.is_queued[id] && self.travellers[id].route.standing.exposed);
+        self.exposed.retain(|&id| self.is_queued[id] && self.travellers[id].route.verdict.exposed);
         steps.sort_by_key(|step| step.partition);
         self.waves.push(steps);
         true
@@ -285,4 +288,12 @@ fn is_free(options: &ScheduleOptions, wave: &Wave, route: &Route, intent: &Inten
     let has_turn = |when: usize, node: &NodeId| wave.busy[when].get(node).is_none_or(|&steps| steps < most.get());
     gains.iter().chain(&releases).all(|charge| has_turn(0, &charge.node))
         && intent.next_nodes.iter().all(|node| has_turn(1, node))
+}
+
+/// The children that do not follow their parents in `layout`.
+fn parted_children(problem: &Problem, layout: &Layout) -> impl Iterator<Item = PartitionId> {
+    problem.couplings().iter().filter_map(|coupling| match coupling.form() {
+        Form::Affinity(pair) => pair.check(|id| &layout.placements[id]).map(|_| pair.child()),
+        Form::Group(_) | Form::Sharing(_) => None,
+    })
 }

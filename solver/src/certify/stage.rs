@@ -6,14 +6,17 @@
 
 use std::time::Duration;
 
-use quorate_models::{Layout, NodeSet, Objective, Problem, Values};
+use quorate_models::{CostModel, Layout, Objective, Problem, Values};
 use quorate_proof::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfall, Verifier, ceilings_below};
 
-use super::{Draft, counting, prices};
+use super::{Draft, prices};
 use crate::bounds::patterns::grow_tree;
 use crate::bounds::regions::RegionPricer;
+use crate::counting::Counter;
 use crate::deadline::Deadline;
 use crate::linear::Refutation;
+use crate::objectives::is_decomposable;
+use crate::parameters::counting::THOROUGH;
 use crate::shared::false_bound;
 use crate::{Evidence, Options, SharedState, Technique, linear};
 
@@ -28,7 +31,6 @@ pub(super) struct Stage<'a> {
     pub(super) bound: u64,
     /// The plan's value. It is `IMPOSSIBLE` where the claim is that no layout exists.
     pub(super) value: u64,
-    pub(super) sets: &'a [Vec<NodeSet>; 2],
     pub(super) deadline: Deadline,
     pub(super) long_shot: Duration,
 }
@@ -41,15 +43,12 @@ impl<'a> Stage<'a> {
         let is_about_moves = self.priced() == self.objective;
         let kept = self.options.records.tree.get().filter(|draft| draft.objective == self.priced());
         let is_recorded = is_about_moves && kept.is_some_and(|draft| self.is_shown_by(draft));
-        let ways: [(bool, &dyn Fn() -> Option<Shown>); 9] = [
+        let ways: [(bool, &dyn Fn() -> Option<Shown>); 6] = [
             (true, &|| self.posted()),
-            (!is_recorded, &|| self.checked(self.bound, Argument::Misfit)),
-            (!is_recorded, &|| self.count(self.bound, &self.sets[0])),
-            (!is_about_moves, &|| self.count(self.bound, &self.sets[1])),
+            (!is_recorded, &|| self.count()),
             (true, &|| self.price(kept?)),
-            (RegionPricer::suits(self.objective), &|| self.appraise()),
-            (!is_about_moves && self.bound != IMPOSSIBLE, &|| self.count_less(&self.sets[1])),
-            (!is_recorded && self.objective != Objective::Imbalance, &|| self.price(&self.grow()?)),
+            (RegionPricer::suits(self.objective), &|| self.price_regions()),
+            (!is_recorded && !matches!(self.objective.cost_model(), CostModel::Spread), &|| self.price(&self.grow()?)),
             (self.bound == self.value, &|| self.refute_clauses()),
         ];
         let mut best = self.alone();
@@ -70,13 +69,7 @@ impl<'a> Stage<'a> {
 
     /// What a tree for this claim puts prices on.
     fn priced(&self) -> Objective {
-        if self.objective == Objective::VeryHighMoves { self.objective } else { Objective::MoveCost }
-    }
-
-    /// Whether a tree's rows say all that a layout must keep.
-    fn has_plain_rules(&self) -> bool {
-        crate::rules::is_uncoupled(self.problem)
-            && self.problem.services.iter().all(|service| !service.multiple_per_node)
+        if self.objective.move_rates().is_some() { self.objective } else { Objective::MoveCost }
     }
 
     /// The layouts that would be below `bound`.
@@ -111,38 +104,24 @@ impl<'a> Stage<'a> {
         if self.bound == IMPOSSIBLE && shown.0 < IMPOSSIBLE { (0, Argument::Alone) } else { shown }
     }
 
-    fn count(&self, bound: u64, sets: &[NodeSet]) -> Option<Shown> {
-        let scope = self.scope(bound);
-        let attempt = |is_certain| self.checked(bound, counting::suggest(&scope, sets, is_certain, &self.deadline));
-        // The first way leaves out the domain limits if more replicas may stay unplaced than must.
-        attempt(false).or_else(|| (scope.slack > 0).then(|| attempt(true))?)
+    /// The highest bound that counting shows from the verifier's own facts.
+    fn count(&self) -> Option<Shown> {
+        let (stop, mut counter) = (|| self.deadline.is_past(), Counter::new(THOROUGH));
+        let mut above = |known| counter.bound(self.facts, (self.objective, &self.ceilings), known, &stop);
+        // Starting just below the claim is quicker, and finds the arguments that hold only there.
+        let (bound, argument) = above(self.bound - 1).or_else(|| above(0))?;
+        self.checked(self.up_to_claim(bound), argument)
     }
 
-    /// The highest bound below the claim that counting shows. It is most often just below.
-    fn count_less(&self, sets: &[NodeSet]) -> Option<Shown> {
-        let (mut best, mut high, mut step) = (None::<Shown>, self.bound, 1);
-        loop {
-            let low = best.as_ref().map_or(0, |shown| shown.0);
-            if low + 1 >= high || self.deadline.is_past() {
-                return best;
-            }
-            let bound = high.saturating_sub(step).max(low.midpoint(high));
-            match self.count(bound, sets).or_else(|| self.checked(bound, Argument::Misfit)) {
-                Some(shown) => best = Some(shown),
-                None => (high, step) = (bound, step.saturating_mul(4)),
-            }
-        }
-    }
-
-    fn appraise(&self) -> Option<Shown> {
+    fn price_regions(&self) -> Option<Shown> {
         let (scope, stop) = (self.facts.within(self.ceilings), || self.deadline.is_past());
         let counts = |id| scope.counts(id).0..=scope.counts(id).1;
-        let mut appraiser = RegionPricer::new(self.problem, (self.objective, &self.ceilings), counts, &stop)?;
-        while !appraiser.is_finished() && appraiser.bound < self.bound && !stop() {
-            appraiser.step(0);
+        let mut pricer = RegionPricer::new(self.problem, (self.objective, &self.ceilings), counts, &stop)?;
+        while !pricer.is_finished() && pricer.bound < self.bound && !stop() {
+            pricer.step(0);
         }
-        let bound = Some(self.up_to_claim(appraiser.bound)).filter(|&bound| bound > 0)?;
-        self.checked(bound, Argument::Regions(appraiser.prices))
+        let bound = Some(self.up_to_claim(pricer.bound)).filter(|&bound| bound > 0)?;
+        self.checked(bound, Argument::Regions(pricer.prices))
     }
 
     /// The cost that `draft` has to show: more than any layout below the claim has.
@@ -165,11 +144,8 @@ impl<'a> Stage<'a> {
     /// A tree for a claim that the run proved in another way, or whose tree it did not keep.
     fn grow(&self) -> Option<Draft> {
         let Scope { ceilings, slack, .. } = self.scope(self.bound);
-        let will_close = self.priced() == self.objective
-            && self.has_plain_rules()
-            && slack == 0
-            && matches!(ceilings[Objective::Reserve], 0 | u64::MAX)
-            && [Objective::Nodes, Objective::Imbalance].iter().all(|&other| ceilings[other] == u64::MAX);
+        let will_close =
+            self.priced() == self.objective && slack == 0 && is_decomposable(self.problem, self.objective, &ceilings);
         let patience = if will_close && self.bound == self.value { Duration::MAX } else { self.long_shot };
         let time_limit = self.deadline.left().mul_f64(0.6).min(patience);
         let options = Options { time_limit, on_progress: None, ..self.options.clone() };

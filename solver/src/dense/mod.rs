@@ -3,13 +3,19 @@
 pub(crate) mod domain_limits;
 pub(crate) mod flow;
 pub(crate) mod limits;
+pub(crate) mod move_weights;
 pub(crate) mod network;
 pub(crate) mod pattern;
 pub(crate) mod slots;
+pub(crate) mod suggestion;
 pub(crate) mod zones;
 
-use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Pool, Problem, RoleLoads, Tree};
+use quorate_models::{
+    CostModel, DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Pool, Problem, RoleLoads, Tree,
+};
 use rustc_hash::FxHashMap;
+
+use move_weights::MoveWeights;
 
 use crate::parameters::placement::SPARSE_POOL_RATIO;
 pub(crate) use crate::parameters::placement::WIDE;
@@ -49,12 +55,15 @@ pub(crate) struct DenseProblem<'a> {
     wide_homes: FxHashMap<PartitionId, Vec<NodeId>>,
     /// About how many times as long as usual one step of the search may take.
     step_cost: u64,
+    /// What the objectives on moves count for in the search's one cost.
+    pub(crate) move_weights: MoveWeights,
 }
 
 impl<'a> DenseProblem<'a> {
     /// `order` has the objectives, which decide whether loads have lower limits too.
     pub(crate) fn new(problem: &'a Problem, order: &[Objective]) -> Self {
-        let dimensions = dimensions(problem, order.contains(&Objective::Imbalance));
+        let dimensions =
+            dimensions(problem, order.iter().any(|objective| matches!(objective.cost_model(), CostModel::Spread)));
         let width = dimensions.len().div_ceil(4).max(1);
         let (loads, units) = tabulate_loads(problem, &dimensions, width);
         let (cells, cell_of) = find_cells(problem);
@@ -76,6 +85,7 @@ impl<'a> DenseProblem<'a> {
         let wide = problem.partition_ids().filter(|&id| problem.partitions[id].running.len() > WIDE);
         Self {
             problem,
+            move_weights: MoveWeights::new(problem, order),
             dimensions,
             width,
             units,

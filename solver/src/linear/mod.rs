@@ -23,7 +23,6 @@ mod worker;
 
 pub use self::core::find_core;
 pub(crate) use count::TreeRoom;
-pub use count::{escapes_limits, strays};
 pub use export::{Format, export};
 pub(crate) use ilp::{solve_ilp, solve_stage};
 #[doc(hidden)]

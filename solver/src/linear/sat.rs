@@ -3,7 +3,10 @@
 //! Each question gets a formula of its own, since a ceiling also fixes counts and lowers limits.
 //! Counting answers first where it can, because resolution takes exponential time on pigeonhole arguments.
 
-use quorate_models::{Layout, Values};
+use std::cell::RefCell;
+
+use quorate_models::{Layout, Objective, Values};
+use quorate_proof::Facts;
 
 use super::cnf::Cnf;
 use super::count::Counts;
@@ -13,6 +16,8 @@ use super::guesses::guessed_stages;
 use super::halt::Halt;
 use super::size;
 use super::worker::Worker;
+use crate::counting::Counter;
+use crate::parameters::counting::THOROUGH;
 use crate::parameters::linear as tuning;
 use crate::shared::Stage;
 use crate::{Evidence, SharedState, SolveError, Technique};
@@ -27,7 +32,8 @@ fn solve_all(shared: &SharedState) -> Result<(), Halt> {
         return Ok(());
     }
     size::check(shared, tuning::MOST_TERMS_FOR_VARISAT)?;
-    let oracle = Oracle { shared, counts: Counts::new(shared.problem, &|| shared.is_over())? };
+    let counts = Counts::new(shared.problem, &|| shared.is_over())?;
+let oracle = Oracle { shared, facts: counts.facts(shared.problem), counts, counter: Counter::new(THOROUGH).into() };
     shared.post(oracle.counts.bound());
     for (_, ceilings) in guessed_stages(shared) {
         match oracle.ask(&ceilings, tuning::SHORT_CUT_EFFORT)? {
@@ -57,6 +63,8 @@ enum Answer {
 struct Oracle<'a> {
     shared: &'a SharedState<'a>,
     counts: Counts,
+    facts: Facts<'a>,
+    counter: RefCell<Counter>,
 }
 
 impl Oracle<'_> {
@@ -97,7 +105,10 @@ impl Oracle<'_> {
         if shared.best_within(ceilings).is_some() {
             return Ok(Answer::Found);
         }
-        if self.counts.rule_out(problem, ceilings) {
+        let scope = self.facts.within(*ceilings);
+        if scope.unplaced > ceilings[Objective::Unplaced]
+            || self.counter.borrow_mut().refutes(&scope, &|| shared.is_over())
+        {
             return Ok(Answer::Impossible);
         }
         let is_over = || shared.is_over();

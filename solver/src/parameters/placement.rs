@@ -9,8 +9,6 @@ pub(crate) const MOST_ZONES: usize = 16;
 
 /// Each move costs this much more, in tenths, so that of two equal layouts the one with fewer moves is the cheaper.
 pub(crate) const MOVE_TIE_BREAK: f64 = 1.0 / (1 << 20) as f64;
-/// Where `very-high-moves` comes before `move-cost`, such a move costs this many times the dearest move more.
-pub(crate) const VERY_HIGH_SURCHARGE: f64 = 64.0;
 /// A *cheap move* costs what the partition does at one over this of the way from the cheapest to the dearest.
 pub(crate) const CHEAP_MOVE_QUANTILE: usize = 8;
 /// If all moves are free, a cheap move is taken to cost this many tenths.

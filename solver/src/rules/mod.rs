@@ -133,9 +133,15 @@ impl Trackers {
     }
 }
 
-/// Whether no partition is a member of a coupling, so that only the nodes' capacities join them.
-pub(crate) fn is_uncoupled(problem: &Problem) -> bool {
+/// Whether node patterns and their rows can state every rule: no partition is in a coupling or shares a node with itself.
+pub(crate) fn has_only_pattern_rules(problem: &Problem) -> bool {
     problem.couplings().iter().all(|coupling| coupling.members().is_empty())
+        && problem.services.iter().all(|service| !service.multiple_per_node)
+}
+
+/// Whether a coupling may add to the nodes' load of `metric`, beyond what their replicas carry.
+pub(crate) fn is_charged(problem: &Problem, metric: MetricId) -> bool {
+    problem.couplings().iter().any(|coupling| rule(coupling).charges(problem, metric))
 }
 
 /// The rule of each coupling that `partition` is a member of.

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use quorate_models::{Layout, NodeId, NodeSet, NodeState, Objective, PartitionId, Placement, Problem, Replica, Target};
+use quorate_models::{Layout, NodeId, NodeSet, NodeState, PartitionId, Placement, Replica, Target};
 
 use super::index_set::IndexSet;
 use super::side_constraints::SideConstraints;
@@ -15,7 +15,7 @@ use crate::dense::limits::{Limits, UNLIMITED};
 use crate::dense::slots::{NOWHERE, Slot, SlotId, SlotView};
 use crate::dense::{DenseProblem, Lanes};
 use crate::parameters::breakout::FIXED_OVERLOAD_CHARGE;
-use crate::parameters::placement::{MOVE_TIE_BREAK, VERY_HIGH_SURCHARGE};
+use crate::parameters::placement::MOVE_TIE_BREAK;
 use crate::{SharedState, rules};
 
 #[derive(Clone)]
@@ -54,12 +54,10 @@ pub(crate) struct State<'a> {
     pub(crate) overloaded: IndexSet,
     pub(crate) side_constraints: SideConstraints,
 
-    /// The move cost in tenths, with the surcharges for very high moves.
+    /// The [weighted sum](crate::dense::move_weights) of the objectives on moves.
     pub(crate) cost: f64,
     /// The weight of `cost` in the penalised cost.
     pub(crate) objective_weight: f64,
-    /// What a very high move adds to `cost`, so that avoiding it comes first.
-    pub(crate) very_high_surcharge: f64,
 
     domain_limits: DomainLimitCache,
     /// For each partition, the domain limits that were last asked for.
@@ -95,10 +93,9 @@ impl<'a> State<'a> {
     /// A state with nothing placed and no limits.
     pub(crate) fn new(shared: &'a SharedState<'a>, dense: &'a DenseProblem<'a>) -> Self {
         let (problem, nodes) = (dense.problem, dense.problem.nodes.len());
-        let very_high_surcharge = very_high_surcharge(problem, &shared.order);
         let (mut slots, mut starts) = (Vec::new(), vec![0]);
         for id in problem.partition_ids() {
-            slots.extend(empty_slots(problem, id, very_high_surcharge));
+            slots.extend(empty_slots(dense, id));
             starts.push(slots.len() as u32);
         }
         Self {
@@ -123,7 +120,6 @@ impl<'a> State<'a> {
             side_constraints: SideConstraints::new(problem),
             cost: 0.0,
             objective_weight: 1.0,
-            very_high_surcharge,
             domain_limits: DomainLimitCache::default(),
             last_domain_limits: vec![None; problem.partitions.len()],
             domain_counts: problem.trees.each_ref().map(|tree| vec![0; tree.domains.len()]),
@@ -219,18 +215,13 @@ macro_rules! view {
 }
 pub(super) use view;
 
-fn very_high_surcharge(problem: &Problem, order: &[Objective]) -> f64 {
-    let rank = |objective| order.iter().position(|&other| other == objective).unwrap_or(usize::MAX);
-    let dearest = problem.partitions.iter().map(|partition| partition.move_cost.0).max().unwrap_or(0);
-    if rank(Objective::VeryHighMoves) < rank(Objective::MoveCost) { VERY_HIGH_SURCHARGE * dearest as f64 } else { 0.0 }
-}
-
 /// An unplaced slot for each running replica of a partition, and for each new one that it could have.
-fn empty_slots(problem: &Problem, id: PartitionId, very_high_surcharge: f64) -> impl Iterator<Item = Slot> {
+fn empty_slots(dense: &DenseProblem, id: PartitionId) -> impl Iterator<Item = Slot> {
+    let problem = dense.problem;
     let (partition, service) = (&problem.partitions[id], problem.service_of(id));
     let most = if service.multiple_per_node { usize::MAX } else { problem.nodes.len() };
     let new = most.min(partition.wanted as usize).saturating_sub(partition.kept as usize);
-    let surcharge = if partition.very_high { very_high_surcharge } else { 0.0 };
+    let move_cost = dense.move_weights.per_move(partition);
     let coupled = !problem.couplings_of(id).is_empty();
     let moves_alone = rules::rules_of(problem, id).all(|rule| rule.is_node_local(problem));
     (0..(partition.running.len() + new) as u32).map(move |index| {
@@ -241,7 +232,7 @@ fn empty_slots(problem: &Problem, id: PartitionId, very_high_surcharge: f64) -> 
             home,
             primary: false,
             loads: partition.loads(Some(index)),
-            move_cost: if home == NOWHERE { 0.0 } else { partition.move_cost.0 as f64 + surcharge + MOVE_TIE_BREAK },
+            move_cost: if home == NOWHERE { 0.0 } else { move_cost + MOVE_TIE_BREAK },
             swaps: partition.primary.is_some_and(|primary| primary != index),
             movable: service.target != Target::EveryNode && (home == NOWHERE || problem.may_move(id, home)),
             stateful: service.stateful,
