@@ -1,13 +1,14 @@
-//! What each partition must do even with the cluster to itself.
+//! The single-partition relaxation: the most replicas and the fewest moves of a partition that has the cluster to itself.
 //!
-//! Put any price on each domain limit. A placement that keeps the limits pays no more than the
-//! limits are worth, so its arrivals are at least the price of the cheapest seats, less that worth.
-//! More arrivals than replicas rule the count out.
+//! The domain limits are relaxed with Lagrangian prices. A seat, which is a place for replicas on one node, then
+//! costs 1 if a replica arrives there, plus the prices of its domains. For any prices, the cheapest seats less the
+//! priced limits are a lower bound on the arrivals. A bound above the count of replicas rules that count out.
 
-use super::DomainPrices;
 use quorate_models::{
     CostModel, DomainTree, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Running, Tree, Values,
 };
+
+use super::DomainPrices;
 
 /// A place for up to `room` replicas of one partition.
 #[derive(Clone, Copy, Debug)]
@@ -84,7 +85,7 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    /// What needs no evidence: replicas need nodes, and those that may not stay move.
+    /// The facts that need no evidence: replicas need nodes, and those that may not stay move.
     pub fn new(problem: &'a Problem) -> Self {
         let sizes: Vec<usize> = problem.pools.iter().map(|pool| pool.arrive.count_ones(..)).collect();
         let mut facts = Self { problem, best: vec![(0, 0); problem.partitions.len()], is_hopeless: false };
@@ -118,26 +119,31 @@ impl<'a> Facts<'a> {
         self.is_hopeless
     }
 
-    /// Takes in what `spread` shows; `None` if it does not fit the problem.
+    /// Tightens one partition's facts with the Lagrangian bound of `spread`; `None` if it does not fit the problem.
     pub fn learn(&mut self, spread: &DomainPrices) -> Option<()> {
         let (problem, id) = (self.problem, PartitionId(spread.partition));
         let (count, moves) = *self.best.get(id.index())?;
         let mut arrivals = 0i128;
-        let mut tolls = Tree::BOTH.map(|tree| vec![0i128; problem.trees[tree].domains.len()]);
+        // Each domain's own price, and then the sum over its path from the root.
+        let mut path_prices = Tree::BOTH.map(|tree| vec![0i128; problem.trees[tree].domains.len()]);
         for tree in Tree::BOTH {
             let limits = problem.domain_limits(id, tree, count);
             for &(domain, price) in &spread.prices[tree] {
                 let range = limits.get(domain as usize)?;
                 arrivals -= i128::from(price) * i128::from(if price > 0 { range.high } else { range.low });
-                tolls[tree][domain as usize] += i128::from(price);
+                path_prices[tree][domain as usize] += i128::from(price);
             }
             for (index, domain) in problem.trees[tree].domains.iter().enumerate().skip(1) {
-                tolls[tree][index] += tolls[tree][domain.parent];
+                path_prices[tree][index] += path_prices[tree][domain.parent];
             }
         }
         let priced = |seat: Seat| {
             let [fault, upgrade] = problem.nodes[seat.node].domains;
-            (!seat.is_required, i128::from(seat.is_arrival) + tolls[0][fault] + tolls[1][upgrade], seat.room)
+            (
+                !seat.is_required,
+                i128::from(seat.is_arrival) + path_prices[0][fault] + path_prices[1][upgrade],
+                seat.room,
+            )
         };
         let mut seats: Vec<_> = seats(problem, id).map(priced).collect();
         seats.sort_unstable();
@@ -196,7 +202,7 @@ impl Scope<'_> {
     }
 
     /// What partition `id` adds to `objective` by changing clusters, at least.
-    pub(super) fn toll(&self, id: PartitionId, objective: Objective) -> u64 {
+    pub(super) fn crossing_cost(&self, id: PartitionId, objective: Objective) -> u64 {
         let (fewest, most) = self.counts(id);
         let rate = objective.move_rates().map_or(0, |rates| (rates.per_crossing)(self.problem));
         if rate > 0 && fewest == most { u64::from(fewest_crossings(self.problem, id, most)) * rate } else { 0 }
@@ -204,7 +210,7 @@ impl Scope<'_> {
 
     /// What the partitions add to `objective` on their own.
     pub fn forced(&self, objective: Objective) -> u64 {
-        let own = |id| u64::from(self.moves(id)) * self.move_value(id, objective) + self.toll(id, objective);
+        let own = |id| u64::from(self.moves(id)) * self.move_value(id, objective) + self.crossing_cost(id, objective);
         match objective.cost_model() {
             CostModel::Unplaced => self.unplaced,
             CostModel::Moves(_) => self.problem.partition_ids().map(own).sum(),

@@ -1,4 +1,6 @@
-//! Proofs by unit propagation: a lemma follows if denying it makes some clause fail.
+//! Checks proofs by reverse unit propagation, with hints as in LRAT.
+//!
+//! A lemma follows if assuming its negation and propagating the hinted clauses ends in a conflict.
 
 use rustc_hash::FxHashSet;
 
@@ -11,15 +13,16 @@ pub(super) fn refutes(formula: &Formula, lemmas: &[Lemma], stop: Stop) -> Option
         if lemma.clause.iter().any(|&literal| literal == 0 || literal == i32::MIN) {
             return None;
         }
-        let mut denied: FxHashSet<i32> = lemma.clause.iter().copied().collect();
+        let mut false_literals: FxHashSet<i32> = lemma.clause.iter().copied().collect();
         let mut hints = lemma.hints.iter().take_while(|_| !stop());
         loop {
-            let mut open = clauses.get(*hints.next()? as usize)?.iter().filter(|literal| !denied.contains(literal));
+            let mut open =
+                clauses.get(*hints.next()? as usize)?.iter().filter(|literal| !false_literals.contains(literal));
             let Some(&unit) = open.next() else { break };
             if open.any(|&other| other != unit) {
                 return None;
             }
-            denied.insert(-unit);
+            false_literals.insert(-unit);
         }
         clauses.push(&lemma.clause);
     }

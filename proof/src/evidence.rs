@@ -1,6 +1,6 @@
 //! What a certificate holds. Numbers are indices into the problem's lists, or whole-number prices.
 //!
-//! None of it is believed: it only says which sums to work out.
+//! The verifier trusts none of it: evidence only says which sums to work out.
 
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,7 @@ pub struct Proof {
     pub objective: String,
     /// In the objective's whole units. With none, there is no such layout at all.
     pub bound: Option<u64>,
-    /// Why.
+    /// Why no such layout is below the bound.
     pub argument: Argument,
     /// The solver's word on why this is less than it claims.
     pub shortfall: Option<Shortfall>,
@@ -88,15 +88,15 @@ pub struct RegionPrices {
     pub regions: Vec<u8>,
     /// The level of the fault tree whose limits count; 0 for none.
     pub depth: u32,
-    /// For each region and metric, for one unit of load.
+    /// The price of one unit of load, for each region and metric.
     pub loads: Vec<u64>,
-    /// For a replica that stays unplaced.
+    /// The price of a replica that stays unplaced.
     pub unplaced: u64,
-    /// For one unit of `reserve`.
+    /// The price of one unit of `reserve`.
     pub reserve: u64,
 }
 
-/// A case distinction with prices for each case.
+/// A branch-and-price tree, with Lagrangian prices for each leaf.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PriceTree {
@@ -104,29 +104,30 @@ pub struct PriceTree {
     pub very_high: bool,
     /// The zone of each node. The load in a zone is at most the sum of its nodes' limits.
     pub zones: Vec<u8>,
-    /// The rules that have prices, each with its partition.
+    /// The linking rows that have prices, each with its partition.
     pub rows: Vec<(u32, Row)>,
-    /// Each question is followed by its cases for yes, then by those for no.
+    /// The tree in preorder: each split is followed by its subtree for yes, then by that for no.
     pub branches: Vec<Branch>,
 }
 
-/// A count of replicas that is limited, mostly of one partition. The verifier works out the limit.
+/// A linking row: a limit on a count of replicas across nodes, mostly of one partition. The verifier works out the limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Row {
     /// A running replica is the primary.
     FewestPrimaries,
-    /// No more than one is.
+    /// At most one replica is the primary.
     MostPrimaries,
-    /// The surplus is dropped.
+    /// At least the surplus replicas are dropped.
     FewestDrops,
-    /// No more than that is.
+    /// At most the surplus replicas are dropped.
     MostDrops,
-    /// The moves that the partition cannot avoid.
+    /// The partition makes at least the moves that it cannot avoid.
     FewestMoves,
-    /// The moves that `very-high-moves` leaves to it.
+    /// It makes at most the moves that the ceiling on `very-high-moves` leaves to it.
     MostMoves,
-    /// Replicas like this running or new one, as primary or not, arrive if they leave or are missing.
+    /// Flow balance for the replicas like this running or new one, as primary or not: those that leave or are
+    /// missing must arrive somewhere.
     Arrivals(Option<u32>, bool),
     /// The most replicas in a domain of the fault tree (0) or the upgrade tree (1).
     Inside(u8, u32),
@@ -136,32 +137,33 @@ pub enum Row {
     Follows(u32),
     /// It leads there only if the parent does (true), or the parent only if it does (false).
     Aligned(u32, bool),
-    /// The moves of all partitions of this group, if no more than its maximum of nodes keep their replicas.
+    /// This group's partitions make at least the moves that it takes to stay within its maximum of nodes.
     GroupMoves(u32),
 }
 
-/// A point in a case distinction.
+/// A node of the branching tree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Branch {
-    /// Two cases follow.
-    Ask(Question),
-    /// This case is priced.
+    /// The search branches on this variable, and its two subtrees follow.
+    #[serde(rename = "ask")]
+    Split(BranchVariable),
+    /// A leaf, with the prices that bound it.
     Case(Case),
 }
 
-/// A yes or no about one partition on one node.
+/// A branching variable: a yes or no about one partition on one node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Question {
+pub struct BranchVariable {
     /// The partition.
     pub partition: u32,
     /// The node.
     pub node: u32,
-    /// What is asked.
+    /// What the variable stands for.
     pub test: Test,
 }
 
-/// What a question asks.
+/// What a branching variable stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Test {
@@ -171,19 +173,19 @@ pub enum Test {
     Leads(u32),
     /// Whether it is dropped.
     Drops(u32),
-    /// Whether a replica arrives that is of the kind in this [`Row::Arrivals`].
+    /// Whether a replica arrives that is of the class in this [`Row::Arrivals`].
     Arrives(u32),
 }
 
-/// The prices of one case.
+/// The prices of one leaf of the tree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Case {
-    /// For the first rows, in units of 2^-16. The other rows take no part.
+    /// The price of each of the first rows, in units of 2^-16. The other rows take no part.
     pub prices: Vec<u64>,
-    /// For each zone and metric, for one unit of load, in units of 2^-40.
+    /// The price of one unit of load for each zone and metric, in units of 2^-40.
     pub zone_prices: Vec<u64>,
-    /// For each node, what [`Knapsack::least`](super::Knapsack::least) reads.
+    /// For each node, the proof of its knapsack's optimum that [`Knapsack::least`](super::Knapsack::least) reads.
     pub knapsacks: Vec<Vec<u64>>,
 }
 
@@ -192,6 +194,6 @@ pub struct Case {
 pub struct Lemma {
     /// Its literals, as in DIMACS.
     pub clause: Vec<i32>,
-    /// The clauses that become unit in turn once it is denied, and then one that fails.
+    /// As in LRAT: the clauses that become unit in turn once its negation is assumed, and then the one in conflict.
     pub hints: Vec<u32>,
 }

@@ -1,8 +1,9 @@
-//! One node's part of the priced cost: an option from each group, within the node's limits, at least cost.
+//! Replays the branch-and-bound proof of one node's pricing problem, a multiple-choice knapsack in several dimensions.
 //!
-//! With the heaviest option of each group, some metrics would overflow. The other options relieve
-//! them. For any weights of at least 0 on the overflows, the options that are cheapest after their
-//! weighted relief, plus the weighted overflows, cost no more than any selection that fits.
+//! It is written as a covering problem. With the heaviest option of each group some metrics would overflow, and each
+//! other option relieves them by the load that it saves. The proof gives Lagrangian weights of at least 0 on the
+//! overflows. For any such weights, each group's least cost net of weighted relief, plus the weighted overflows, is a
+//! lower bound on every selection that fits.
 
 use super::Stop;
 
@@ -12,9 +13,10 @@ pub const PRICE_BITS: u32 = 16;
 pub const FINE_BITS: u32 = 40;
 /// The highest weight on an overflow. It keeps all sums within 128 bits.
 pub const MOST_WEIGHT: u64 = 1 << 58;
-/// The most options that the cases still to be looked at may hold.
+/// The subproblems on the stack may hold this many options in all, which bounds the memory that a proof can take.
 const MOST_WAITING: usize = 1 << 26;
 
+/// One option of a group, before presolve.
 pub(super) struct Offer<'a> {
     pub(super) group: usize,
     pub(super) cost: i128,
@@ -28,7 +30,7 @@ impl Offer<'_> {
     }
 }
 
-/// A knapsack, less all that needs no proof.
+/// A knapsack after presolve, without dominated options, decided groups and metrics that cannot overflow.
 #[derive(Default)]
 pub struct Knapsack {
     /// The sum of each group's least cost.
@@ -46,16 +48,16 @@ pub struct Knapsack {
     pub shift: u32,
 }
 
-/// The selections that are left in one case.
+/// One node of the branch-and-bound tree.
 #[derive(Clone, Default)]
-struct Part {
+struct Subproblem {
     /// The options of the groups that are not decided.
     open: Vec<usize>,
     /// The options of the other groups, what they cost, and the overflows that they leave.
     taken: Vec<usize>,
     cost: i128,
     overflows: Vec<i64>,
-    /// In grains.
+    /// A lower bound on its cost, in multiples of the gcd.
     bound: u64,
 }
 
@@ -104,22 +106,26 @@ impl Knapsack {
         &self.reliefs[option * self.overflows.len()..][..self.overflows.len()]
     }
 
-    /// No selection costs more grains than this.
+    /// No selection costs more than this, in multiples of the gcd.
     pub fn dearest(&self) -> u64 {
         self.options.iter().fold(0, |sum, &(_, cost)| sum.saturating_add(cost / self.gcd))
     }
 
     /// A cost that no selection is below; `None` if `proof` is malformed. An empty proof shows the plain bound.
     ///
-    /// A proof is a goal in grains, then a step for each case, depth first: a tag and a weight for each overflow.
-    /// The tag 0 ends its case. With `1 + 2·option`, a case without the option follows, then one with it.
+    /// A proof is a target in multiples of the gcd, then a step for each subproblem, depth first: a tag, and a weight
+    /// for each overflow.
+    /// The tag 0 marks a leaf. With `1 + 2·option`, the subtree without the option follows, then the one with it.
     /// With one more than that, they follow in the other order.
     pub fn least(&self, proof: &[u64], stop: Stop) -> Option<i128> {
         let Some((&(mut goal), steps)) = proof.split_first().filter(|_| self.base != Self::IMPOSSIBLE) else {
             return (!stop()).then_some(self.base);
         };
-        let whole =
-            Part { open: (0..self.options.len()).collect(), overflows: self.overflows.clone(), ..Part::default() };
+        let whole = Subproblem {
+            open: (0..self.options.len()).collect(),
+            overflows: self.overflows.clone(),
+            ..Subproblem::default()
+        };
         let mut waiting = vec![whole];
         goal = goal.min(self.dearest().saturating_add(1));
         for step in steps.chunks(1 + self.overflows.len()) {
@@ -128,15 +134,15 @@ impl Knapsack {
             if is_too_deep || weights.iter().any(|&weight| weight > MOST_WEIGHT) || stop() {
                 return None;
             }
-            self.weigh(&mut part, weights, goal);
+            self.tighten(&mut part, weights, goal);
             let Some(tag) = tag.checked_sub(1) else {
-                self.weigh(&mut part, &[], goal);
+                self.tighten(&mut part, &[], goal);
                 goal = goal.min(part.bound);
                 continue;
             };
             let option = usize::try_from(tag / 2).ok()?;
             let (group, mut with) = (self.options.get(option)?.0, part.clone());
-            // Each open group has two options or more, so neither case empties it.
+            // Each open group has two options or more, so neither branch empties it.
             if part.open.contains(&option) {
                 with.open.retain(|&other| other == option || self.options[other].0 != group);
                 part.open.retain(|&other| other != option);
@@ -151,8 +157,9 @@ impl Knapsack {
         waiting.is_empty().then(|| if goal > self.dearest() { Self::IMPOSSIBLE } else { self.base + above })
     }
 
-    /// Raises the bound of `part`, and drops its options that are in no fitting selection below `goal`.
-    fn weigh(&self, part: &mut Part, weights: &[u64], goal: u64) {
+    /// Raises the bound of `part` with `weights`, and removes options by reduced cost against `goal` and by
+    /// propagating the limits.
+    fn tighten(&self, part: &mut Subproblem, weights: &[u64], goal: u64) {
         if part.bound >= goal {
             return;
         }

@@ -1,4 +1,4 @@
-//! The verifier: confirms bounds from evidence, in whole numbers, without searching.
+//! Certificates and their verifier, which confirms bounds from evidence, in whole numbers, without a solver.
 //!
 //! Every argument has one form. It supposes a legal layout within some ceilings on the objectives,
 //! and reaches a contradiction. A bound of B is the refutation of the ceiling B − 1.
@@ -14,13 +14,14 @@ mod misfit;
 mod prices;
 mod regions;
 mod rows;
+mod verifier;
 
 pub use alone::{Facts, Scope, Seat, fewest_crossings, seats};
 pub use certificate::{ArgumentKind, Certificate, Confirmation, Encoder, Judgement, ProblemDigest, Verification};
 pub use counting::{EmptyingCosts, Requirement, Resource, are_unmet};
 pub use demand::{Demand, Demands, pinned_loads};
 pub use evidence::{
-    Argument, Branch, Case, DomainPrices, Evidence, Lemma, Need, PriceTree, Proof, Question, RegionPrices, Row,
+    Argument, Branch, BranchVariable, Case, DomainPrices, Evidence, Lemma, Need, PriceTree, Proof, RegionPrices, Row,
     Shortfall, Test,
 };
 pub use knapsack::{FINE_BITS, Knapsack, MOST_WEIGHT, PRICE_BITS};
@@ -28,8 +29,7 @@ pub use misfit::Heaviest;
 pub use prices::Duals;
 pub use regions::{AggregatedLagrangian, MOST_SITES, REGION_PRICE_BITS, site_of};
 pub use rows::Rows;
-
-use quorate_models::{Cost, Objective, Problem, Values, open_ceilings};
+pub use verifier::{Flaw, Verifier, ceilings_below};
 
 /// The bound that says that no legal layout exists.
 pub const IMPOSSIBLE: u64 = u64::MAX;
@@ -39,80 +39,3 @@ pub type Formula = Vec<Vec<i32>>;
 
 /// Says when to give up. It is asked between steps that are each about linear in the input.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
-
-/// Checks evidence about one problem.
-#[derive(Clone, Copy)]
-pub struct Verifier<'a> {
-    /// The problem.
-    pub problem: &'a Problem,
-    /// Gives clauses that every legal layout within the ceilings satisfies. [`Argument::Clauses`] trusts it.
-    pub encoder: &'a (dyn Fn(&Values) -> Option<Formula> + Sync),
-    /// Once this says so, every argument fails.
-    pub stop: Stop<'a>,
-}
-
-/// What is wrong with evidence.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Flaw {
-    /// Some domain prices do not fit the problem.
-    #[error("the certificate prices a partition or a domain that the problem does not have")]
-    Spread,
-    /// A proof belongs to no objective of the plan, or is a second one.
-    #[error("the certificate has a proof too many, for `{0}`")]
-    Stray(String),
-    /// A proof does not show what it says.
-    #[error("the certificate's proof for {0} does not hold")]
-    Fails(Objective),
-}
-
-/// The ceilings whose refutation shows `bound`, which is above 0.
-pub fn ceilings_below(mut ceilings: Values, objective: Objective, bound: u64) -> Values {
-    if bound != IMPOSSIBLE {
-        ceilings[objective] = ceilings[objective].min(bound - 1);
-    }
-    ceilings
-}
-
-impl Verifier<'_> {
-    /// A bound on each objective of `values`, for legal layouts that are within the values before it.
-    pub fn confirm(
-        &self,
-        budget: Option<Cost>,
-        values: &[(Objective, u64)],
-        evidence: &Evidence,
-    ) -> Result<Vec<u64>, Flaw> {
-        let mut facts = Facts::new(self.problem);
-        for spread in &evidence.spreads {
-            facts.learn(spread).filter(|()| !(self.stop)()).ok_or(Flaw::Spread)?;
-        }
-        let (mut ceilings, mut proofs) = (open_ceilings(budget), evidence.proofs.iter().peekable());
-        let mut bounds = Vec::new();
-        for &(objective, value) in values {
-            let proof = proofs.next_if(|proof| proof.objective == objective.name());
-            let bound = proof.map_or(0, |proof| proof.bound.unwrap_or(IMPOSSIBLE));
-            if let Some(proof) = proof.filter(|_| bound > 0)
-                && !self.refutes(&facts.within(ceilings_below(ceilings, objective, bound)), &proof.argument)
-            {
-                return Err(Flaw::Fails(objective));
-            }
-            bounds.push(bound);
-            ceilings[objective] = ceilings[objective].min(value);
-        }
-        proofs.next().map_or(Ok(bounds), |stray| Err(Flaw::Stray(stray.objective.clone())))
-    }
-
-    /// Whether `argument` shows that no legal layout is within `scope`.
-    pub fn refutes(&self, scope: &Scope, argument: &Argument) -> bool {
-        let holds = match argument {
-            Argument::Alone => Some(scope.is_empty()),
-            Argument::Misfit => Some(Heaviest::new(scope).has_misfit(scope)),
-            Argument::Counting(needs) => counting::refutes(scope, needs, self.stop),
-            Argument::Regions(prices) => regions::refutes(scope, prices, self.stop),
-            Argument::Prices(tree) => prices::refutes(scope, tree, self.stop),
-            Argument::Clauses(lemmas) => {
-                (self.encoder)(&scope.ceilings).and_then(|formula| clauses::refutes(&formula, lemmas, self.stop))
-            }
-        };
-        holds == Some(true)
-    }
-}

@@ -1,17 +1,20 @@
-//! A price on each metric in each region of the cluster: what the replicas must pay, against what the nodes are worth.
+//! A Lagrangian bound in which the capacities are relaxed, with one price for each metric in each region of nodes.
 //!
-//! Each partition pays at least what its cheapest regions ask, within the limits of one level of fault domains,
-//! and a fine for each replica that it leaves unplaced. No node earns more than its limits are worth. So if the
-//! partitions pay more than the nodes in use, the fines and the reserve within the ceilings come to, no layout exists.
+//! Each partition pays for its load in the cheapest regions that it may use, within the limits of one level of fault
+//! domains, and a penalty for each replica that it leaves unplaced. In a legal layout the payments are at most the
+//! priced capacity of the nodes in use, plus the priced ceilings on `unplaced` and `reserve`. So if the least payments
+//! are more than that, no such layout exists.
 
 use std::ops::RangeInclusive;
 
+use quorate_models::{
+    CountRange, DomainId, DomainTree, LoadId, NodeId, NodeSet, NodeState, Objective, PartitionId, Problem, RoleLoads,
+    Tree, Values,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{RegionPrices, Scope, Stop};
-use quorate_models::{CountRange, DomainId, DomainTree, LoadId, NodeId, NodeSet, NodeState, Objective, PartitionId};
-use quorate_models::{Problem, RoleLoads, Tree, Values};
 
 /// With prices up to 2 to this power, every sum of payments fits 127 bits.
 pub const REGION_PRICE_BITS: u32 = 56;
@@ -26,12 +29,12 @@ type BySite<T> = SmallVec<[T; MOST_SITES]>;
 pub struct AggregatedLagrangian<'a> {
     problem: &'a Problem,
     usable: NodeSet,
-    classes: Vec<Class>,
+    classes: Vec<PartitionClass>,
     class_of: Vec<u32>,
 }
 
 /// Partitions with the same nodes, domain limits and counts.
-struct Class {
+struct PartitionClass {
     /// For each site that they may use, its regions as bits.
     regions: BySite<u64>,
     /// Each count that the sites can hold, with its limits by site.
@@ -39,12 +42,12 @@ struct Class {
 }
 
 /// What the replicas of one partition pay, split so that it depends only on how many each site gets.
-struct Quote {
+struct PartitionPricing {
     /// What each survivor pays at its own best site, and what a new replica does.
     survivors: SmallVec<[(i128, RoleLoads); 8]>,
     fresh: i128,
-    /// By site: the least that any replica pays there on top of that, and that the primary pays on top again.
-    detours: BySite<i128>,
+    /// By site: the least surcharge of any replica there over its best site, and the primary's further surcharge.
+    surcharges: BySite<i128>,
     promotions: BySite<i128>,
 }
 
@@ -112,7 +115,7 @@ impl<'a> AggregatedLagrangian<'a> {
         for count in problem.counts_up_to(id, *range.end()).take_while(|count| range.contains(count)) {
             counts.extend((!stop()).then(|| limits_at(count))?);
         }
-        self.classes.push(Class { regions, counts });
+        self.classes.push(PartitionClass { regions, counts });
         self.usable.union_with(&usable);
         Some(())
     }
@@ -122,7 +125,7 @@ impl<'a> AggregatedLagrangian<'a> {
         &self.usable
     }
 
-    /// The least that partition `id` pays, fines included, and its count then; `None` if it has no placement.
+    /// The least that partition `id` pays, penalties included, and its count then; `None` if it has no placement.
     /// `place` is told the region and the load of each replica of a placement that pays about that.
     pub fn payment(
         &self,
@@ -131,17 +134,17 @@ impl<'a> AggregatedLagrangian<'a> {
         mut place: impl FnMut(u8, LoadId),
     ) -> Option<(i128, u32)> {
         let (own, class) = (&self.problem.partitions[id], &self.classes[self.class_of[id] as usize]);
-        let quote = self.quote(prices, id, class);
+        let pricing = self.price_partition(prices, id, class);
         let mut order: BySite<usize> = (0..class.regions.len()).collect();
-        order.sort_unstable_by_key(|&site| quote.detours[site]);
-        let survivors: i128 = quote.survivors.iter().map(|&(least, _)| least).sum();
+        order.sort_unstable_by_key(|&site| pricing.surcharges[site]);
+        let survivors: i128 = pricing.survivors.iter().map(|&(least, _)| least).sum();
         let priced = class.counts.iter().map(|(count, limits)| {
-            let (spread, held, leading) = quote.spread(*count, limits, &order);
-            let fines = i128::from(own.wanted - count) * i128::from(prices.unplaced);
-            (survivors + i128::from(count - own.kept) * quote.fresh + spread + fines, *count, held, leading)
+            let (spread, held, leading) = pricing.spread(*count, limits, &order);
+            let penalties = i128::from(own.wanted - count) * i128::from(prices.unplaced);
+            (survivors + i128::from(count - own.kept) * pricing.fresh + spread + penalties, *count, held, leading)
         });
         let (payment, count, held, mut leading) = priced.min_by_key(|&(payment, ..)| payment)?;
-        let mut replicas = quote.survivors.iter().map(|&(_, loads)| loads);
+        let mut replicas = pricing.survivors.iter().map(|&(_, loads)| loads);
         for (site, &held) in held.iter().enumerate() {
             for _ in 0..held {
                 let load = replicas.next().unwrap_or(own.fresh).of(leading.take_if(|at| *at == site).is_some());
@@ -151,9 +154,10 @@ impl<'a> AggregatedLagrangian<'a> {
         Some((payment, count))
     }
 
-    fn quote(&self, prices: &RegionPrices, id: PartitionId, class: &Class) -> Quote {
+    fn price_partition(&self, prices: &RegionPrices, id: PartitionId, class: &PartitionClass) -> PartitionPricing {
         let (own, unknown) = (&self.problem.partitions[id], BySite::from_elem(i128::MAX, class.regions.len()));
-        let mut quote = Quote { survivors: SmallVec::new(), fresh: 0, detours: unknown.clone(), promotions: unknown };
+        let mut pricing =
+            PartitionPricing { survivors: SmallVec::new(), fresh: 0, surcharges: unknown.clone(), promotions: unknown };
         let mut last = None;
         let mut least_of = |loads: RoleLoads| {
             if let Some((_, least)) = last.filter(|&(known, _)| known == loads) {
@@ -164,22 +168,22 @@ impl<'a> AggregatedLagrangian<'a> {
             let least = plain.iter().copied().min().unwrap_or(0);
             for (site, (&plain, &regions)) in plain.iter().zip(&class.regions).enumerate() {
                 let promotion = if loads.primary == loads.secondary { 0 } else { ask(loads.primary, regions) - plain };
-                quote.detours[site] = quote.detours[site].min(plain - least);
-                quote.promotions[site] = quote.promotions[site].min(promotion);
+                pricing.surcharges[site] = pricing.surcharges[site].min(plain - least);
+                pricing.promotions[site] = pricing.promotions[site].min(promotion);
             }
             last = Some((loads, least));
             least
         };
-        quote.survivors.extend(own.running.iter().map(|running| (least_of(running.loads), running.loads)));
+        pricing.survivors.extend(own.running.iter().map(|running| (least_of(running.loads), running.loads)));
         if own.kept < own.wanted {
-            quote.fresh = least_of(own.fresh);
+            pricing.fresh = least_of(own.fresh);
         }
-        quote.survivors.sort_unstable_by_key(|&(least, _)| least);
-        quote.survivors.truncate(own.kept as usize);
-        quote
+        pricing.survivors.sort_unstable_by_key(|&(least, _)| least);
+        pricing.survivors.truncate(own.kept as usize);
+        pricing
     }
 
-    /// The least that one of `regions`, which are not none, asks for `load`, and that region.
+    /// The lowest price of `load` among `regions`, which must not be empty, and the region that has it.
     fn cheapest(&self, prices: &RegionPrices, load: LoadId, mut regions: u64) -> (i128, u8) {
         let (amounts, mut best) = (self.problem.load(load), (i128::MAX, 0));
         while regions != 0 {
@@ -220,9 +224,9 @@ impl<'a> AggregatedLagrangian<'a> {
     }
 }
 
-impl Quote {
+impl PartitionPricing {
     /// The least that `count` replicas pay for their sites, how many each site then holds, and the primary's site.
-    /// `order` has the sites by their detours.
+    /// `order` has the sites by their surcharges.
     fn spread(&self, count: u32, limits: &[CountRange], order: &[usize]) -> (i128, BySite<u32>, Option<usize>) {
         let mut held: BySite<u32> = limits.iter().map(|range| range.low).collect();
         let (mut left, mut dearest) = (count - held.iter().sum::<u32>(), None);
@@ -231,18 +235,19 @@ impl Quote {
             (held[site], left) = (held[site] + taken, left - taken);
             dearest = if taken > 0 { Some(site) } else { dearest };
         }
-        let detours: i128 = held.iter().zip(&self.detours).map(|(&held, detour)| i128::from(held) * detour).sum();
-        // For the primary to be in an empty site, the dearest replica that is free to goes there.
+        let surcharges: i128 =
+            held.iter().zip(&self.surcharges).map(|(&held, surcharge)| i128::from(held) * surcharge).sum();
+        // To put the primary in an empty site, the dearest replica that no lower limit holds in place moves there.
         let leading_in = |site: usize| match held[site] {
             0 if limits[site].high == 0 => None,
-            0 => Some((self.promotions[site] + self.detours[site] - self.detours[dearest?], site)),
+            0 => Some((self.promotions[site] + self.surcharges[site] - self.surcharges[dearest?], site)),
             _ => Some((self.promotions[site], site)),
         };
         let Some((promotion, site)) = (0..held.len()).filter_map(leading_in).min() else { return (0, held, None) };
         if let Some(dearest) = dearest.filter(|_| held[site] == 0) {
             (held[site], held[dearest]) = (1, held[dearest] - 1);
         }
-        (detours + promotion, held, Some(site))
+        (surcharges + promotion, held, Some(site))
     }
 }
 

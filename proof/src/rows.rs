@@ -1,46 +1,49 @@
-//! A layout as one fate for each running replica and at most one arrival of a partition on each
-//! node, and the rows that every legal layout then keeps.
+//! The linking rows of the pattern relaxation, with limits that are worked out from the problem.
+//!
+//! A layout is one decision for each running replica, and at most one arrival of a partition on each node. Every legal
+//! layout keeps each row, so a row that does not hold for the problem is refused.
 
+use quorate_models::{DomainId, LoadId, NodeId, Objective, PartitionId, Problem, Replica, Target, Tree};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::alone::homes;
 use super::{Row, Scope, Stop, seats};
-use quorate_models::{DomainId, LoadId, NodeId, Objective, PartitionId, Problem, Replica, Target, Tree};
 
-/// Replicas of one partition that are alike once they are on their way.
+/// Replicas of one partition that are interchangeable as arrivals.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Kind {
+pub(super) struct ArrivalClass {
     pub(super) load: LoadId,
     pub(super) primary: bool,
     /// Where they come from, if leaving a cluster costs extra.
     cluster: Option<DomainId>,
 }
 
+/// What a node's pattern does with one replica.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum Decision {
     Stay { primary: bool },
-    Leave { primary: bool, kind: Kind },
+    Leave { primary: bool, class: ArrivalClass },
     Drop,
-    Arrive(Kind),
+    Arrive(ArrivalClass),
 }
 
-impl Fate {
+impl Decision {
     /// Whether a running replica ends as the primary.
     pub(super) fn leads(self) -> bool {
         matches!(self, Self::Stay { primary: true } | Self::Leave { primary: true, .. })
     }
 }
 
-/// The fates' coefficients in `row` add up to at most `limit`.
-pub(super) struct Derived {
+/// The decisions' coefficients in `row` add up to at most `limit`.
+pub(super) struct LinkingRow {
     pub(super) partition: PartitionId,
-    /// The partitions whose fates count.
+    /// The partitions whose decisions count.
     pub(super) members: SmallVec<[PartitionId; 2]>,
     row: Row,
     pub(super) limit: i64,
-    /// The kind, if the row is about arrivals.
-    pub(super) kind: Option<Kind>,
+    /// The class, if the row is about arrivals.
+    pub(super) class: Option<ArrivalClass>,
 }
 
 /// The rows of a price tree, with limits worked out from the problem.
@@ -48,23 +51,23 @@ pub struct Rows<'a> {
     pub(super) scope: &'a Scope<'a>,
     /// What is being bounded.
     pub(super) objective: Objective,
-    pub(super) derived: Vec<Derived>,
-    /// By partition. Where the choice of primary changes no load, today's is taken to remain, at no cost.
+    pub(super) linking: Vec<LinkingRow>,
+    /// Whether each partition's primary is a choice. Where the choice of primary changes no load, today's is taken to remain, at no cost.
     has_roles: Vec<bool>,
     /// The running replicas on each node.
     pub(super) residents: Vec<Vec<(PartitionId, u32)>>,
     /// By node and metric: the limit, less the new instances that must be on every node.
     pub(super) rooms: Vec<Vec<i64>>,
-    /// By partition, its [`Scope::toll`].
-    pub(super) tolls: Vec<u64>,
+    /// By partition, its [`Scope::crossing_cost`].
+    pub(super) crossing_costs: Vec<u64>,
     /// The partitions of each group, until its row takes them.
-    fellows: Vec<SmallVec<[PartitionId; 2]>>,
+    group_members: Vec<SmallVec<[PartitionId; 2]>>,
 }
 
 impl<'a> Rows<'a> {
     /// `None` if some row does not fit the problem.
     pub fn new(scope: &'a Scope<'a>, very_high: bool, rows: &[(u32, Row)], stop: Stop) -> Option<Self> {
-        // More than all replicas weigh.
+        // This stands for no limit, as it is more than the load of all replicas together.
         const UNLIMITED: u64 = 1 << 58;
         let problem = scope.problem;
         let room = |node| problem.metric_ids().map(|metric| scope.limit(node, metric).min(UNLIMITED) as i64).collect();
@@ -72,17 +75,17 @@ impl<'a> Rows<'a> {
         let mut this = Self {
             scope,
             objective,
-            tolls: problem.partition_ids().map(|id| scope.toll(id, objective)).collect(),
-            derived: Vec::new(),
+            crossing_costs: problem.partition_ids().map(|id| scope.crossing_cost(id, objective)).collect(),
+            linking: Vec::new(),
             has_roles: problem.partition_ids().map(|id| has_roles(problem, id)).collect(),
             residents: vec![Vec::new(); problem.nodes.len()],
             rooms: problem.node_ids().map(room).collect(),
-            fellows: vec![SmallVec::new(); problem.groups.len()],
+            group_members: vec![SmallVec::new(); problem.groups.len()],
         };
         for (id, own) in problem.partition_ids().zip(&problem.partitions) {
             (0..).zip(&own.running).for_each(|(origin, running)| this.residents[running.node].push((id, origin)));
             let service = problem.service_of(id);
-            service.groups.iter().for_each(|&group| this.fellows[group].push(id));
+            service.groups.iter().for_each(|&group| this.group_members[group].push(id));
             if let Some(affinity) = service.affinity.filter(|affinity| affinity.aligned) {
                 (this.has_roles[id], this.has_roles[affinity.parent]) = (true, true);
             }
@@ -113,7 +116,7 @@ impl<'a> Rows<'a> {
             ranges.get(domain as usize).copied().filter(|_| domain > 0)
         };
         for row in rows {
-            let (mut kind, mut members) = (None, smallvec![id]);
+            let (mut class, mut members) = (None, smallvec![id]);
             let limit = match row {
                 Row::FewestPrimaries => -i64::from(self.has_roles[id] && own.kept > 0),
                 Row::MostPrimaries => 1,
@@ -124,9 +127,9 @@ impl<'a> Rows<'a> {
                 Row::MostMoves => return None,
                 Row::Arrivals(..) if service.multiple_per_node || service.target == Target::EveryNode => return None,
                 Row::Arrivals(origin, primary) => {
-                    kind = Some(self.kind(id, origin, primary));
+                    class = Some(self.class(id, origin, primary));
                     let (new, leaders) = (fewest - own.kept, u32::from(fewest > 0 && own.running.is_empty()));
-                    let is_new = |primary| i64::from(kind == Some(self.kind(id, None, primary)));
+                    let is_new = |primary| i64::from(class == Some(self.class(id, None, primary)));
                     -is_new(true) * i64::from(leaders) - is_new(false) * i64::from(new - leaders)
                 }
                 Row::Inside(tree, domain) => range(tree, domain, most)?.high.into(),
@@ -143,71 +146,73 @@ impl<'a> Rows<'a> {
                     (binds && members.iter().all(stays)).then_some(0)?
                 }
                 Row::GroupMoves(group) => {
-                    members = std::mem::take(self.fellows.get_mut(group as usize)?);
+                    members = std::mem::take(self.group_members.get_mut(group as usize)?);
                     -fewest_moves(problem, &members, problem.groups[group as usize].maximum_nodes?)
                 }
             };
-            self.derived.push(Derived { partition: id, members, row, limit, kind });
+            self.linking.push(LinkingRow { partition: id, members, row, limit, class });
         }
         Some(())
     }
 
-    fn kind(&self, id: PartitionId, origin: Option<u32>, primary: bool) -> Kind {
+    fn class(&self, id: PartitionId, origin: Option<u32>, primary: bool) -> ArrivalClass {
         let (problem, own) = (self.scope.problem, &self.scope.problem.partitions[id]);
         let home = origin.and_then(|origin| own.running.get(origin as usize));
         let cluster = home.filter(|_| problem.cluster_move_cost.0 > 0).map(|home| problem.nodes[home.node].cluster);
-        Kind { load: own.loads(origin).of(primary), primary: primary && self.has_roles[id], cluster }
+        ArrivalClass { load: own.loads(origin).of(primary), primary: primary && self.has_roles[id], cluster }
     }
 
-    /// Every fate that a running replica may have.
-    pub(super) fn fates(&self, id: PartitionId, origin: u32) -> impl Iterator<Item = Fate> {
+    /// Every decision that a running replica may have.
+    pub(super) fn decisions(&self, id: PartitionId, origin: u32) -> impl Iterator<Item = Decision> {
         let (problem, own) = (self.scope.problem, &self.scope.problem.partitions[id]);
         let (node, leads) = (own.running[origin as usize].node, own.primary == Some(origin));
         let in_role = move |primary| {
             let may_lead =
                 !self.has_roles[id] || problem.may_take_role(id, Replica { node, origin: Some(origin), primary });
-            let stay = (may_lead && problem.may_stay(id, node)).then_some(Fate::Stay { primary });
-            let leave = || Fate::Leave { primary, kind: self.kind(id, Some(origin), primary) };
+            let stay = (may_lead && problem.may_stay(id, node)).then_some(Decision::Stay { primary });
+            let leave = || Decision::Leave { primary, class: self.class(id, Some(origin), primary) };
             stay.into_iter().chain(problem.may_move(id, node).then(leave))
         };
         let may_drop = own.running.len() > own.kept as usize && !problem.must_stay(id, node);
         let roles = [leads].into_iter().chain(self.has_roles[id].then_some(!leads));
-        roles.flat_map(in_role).chain(may_drop.then_some(Fate::Drop))
+        roles.flat_map(in_role).chain(may_drop.then_some(Decision::Drop))
     }
 
-    /// What `fate`, of the replica `origin` or an arrival on `node`, adds to the objective.
-    pub(super) fn cost(&self, id: PartitionId, origin: Option<u32>, node: NodeId, fate: Fate) -> u64 {
+    /// What `decision`, of the replica `origin` or an arrival on `node`, adds to the objective.
+    pub(super) fn cost(&self, id: PartitionId, origin: Option<u32>, node: NodeId, decision: Decision) -> u64 {
         let (problem, own) = (self.scope.problem, &self.scope.problem.partitions[id]);
-        let extra = match fate {
+        let extra = match decision {
             _ if self.objective != Objective::MoveCost => 0,
-            Fate::Arrive(Kind { cluster: Some(from), .. }) if from != problem.nodes[node].cluster => {
+            Decision::Arrive(ArrivalClass { cluster: Some(from), .. }) if from != problem.nodes[node].cluster => {
                 problem.cluster_move_cost.0
             }
-            Fate::Arrive(_) => 0,
-            _ => u64::from(origin == own.primary && !fate.leads() && own.kept > 0) * problem.swap_cost.0,
+            Decision::Arrive(_) => 0,
+            _ => u64::from(origin == own.primary && !decision.leads() && own.kept > 0) * problem.swap_cost.0,
         };
-        extra + u64::from(matches!(fate, Fate::Leave { .. })) * self.scope.move_value(id, self.objective)
+        extra + u64::from(matches!(decision, Decision::Leave { .. })) * self.scope.move_value(id, self.objective)
     }
 
-    pub(super) fn coefficient(&self, derived: &Derived, id: PartitionId, node: NodeId, fate: Fate) -> i8 {
+    pub(super) fn coefficient(&self, linking: &LinkingRow, id: PartitionId, node: NodeId, decision: Decision) -> i8 {
         let problem = self.scope.problem;
         let plus_if = |is_plus: bool| if is_plus { 1 } else { -1 };
         let is_within = |tree: u8, domain| {
             let tree = Tree::BOTH[usize::from(tree)];
             problem.trees[tree].path(problem.nodes[node].domains[tree]).any(|above| above.0 == domain)
         };
-        match (derived.row, fate) {
-            (Row::FewestPrimaries, _) => -i8::from(fate.leads()),
-            (Row::MostPrimaries, _) => fate.leads().into(),
-            (Row::FewestDrops, Fate::Drop) | (Row::FewestMoves | Row::GroupMoves(_), Fate::Leave { .. }) => -1,
-            (Row::MostDrops, Fate::Drop) | (Row::MostMoves, Fate::Leave { .. }) => 1,
-            (Row::Arrivals(..), Fate::Leave { kind, .. }) => (derived.kind == Some(kind)).into(),
-            (Row::Arrivals(..), Fate::Arrive(kind)) => -i8::from(derived.kind == Some(kind)),
-            (Row::Inside(tree, domain), Fate::Stay { .. } | Fate::Arrive(_)) => is_within(tree, domain).into(),
-            (Row::Outside(tree, domain), Fate::Stay { .. } | Fate::Arrive(_)) => (!is_within(tree, domain)).into(),
-            (Row::Follows(at), Fate::Stay { .. }) if at == node.0 => plus_if(id == derived.partition),
-            (Row::Aligned(at, follows), Fate::Stay { primary: true }) if at == node.0 => {
-                plus_if((id == derived.partition) == follows)
+        match (linking.row, decision) {
+            (Row::FewestPrimaries, _) => -i8::from(decision.leads()),
+            (Row::MostPrimaries, _) => decision.leads().into(),
+            (Row::FewestDrops, Decision::Drop) | (Row::FewestMoves | Row::GroupMoves(_), Decision::Leave { .. }) => -1,
+            (Row::MostDrops, Decision::Drop) | (Row::MostMoves, Decision::Leave { .. }) => 1,
+            (Row::Arrivals(..), Decision::Leave { class, .. }) => (linking.class == Some(class)).into(),
+            (Row::Arrivals(..), Decision::Arrive(class)) => -i8::from(linking.class == Some(class)),
+            (Row::Inside(tree, domain), Decision::Stay { .. } | Decision::Arrive(_)) => is_within(tree, domain).into(),
+            (Row::Outside(tree, domain), Decision::Stay { .. } | Decision::Arrive(_)) => {
+                (!is_within(tree, domain)).into()
+            }
+            (Row::Follows(at), Decision::Stay { .. }) if at == node.0 => plus_if(id == linking.partition),
+            (Row::Aligned(at, follows), Decision::Stay { primary: true }) if at == node.0 => {
+                plus_if((id == linking.partition) == follows)
             }
             _ => 0,
         }
@@ -228,7 +233,7 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// The survivors among `members` that are not on their fullest `hosts`.
+/// How many kept replicas of `members` must move, if only the `hosts` nodes that hold the most of them stay in use.
 fn fewest_moves(problem: &Problem, members: &[PartitionId], hosts: u32) -> i64 {
     let mut homes: Vec<NodeId> = members.iter().flat_map(|&id| homes(problem, id)).collect();
     homes.sort_unstable();

@@ -6,7 +6,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use quorate::models::{NodeId, NodeSet, Total, Values, check, open_ceilings};
 use quorate::proof::{
-    Argument, Case as Prices, Demands, DomainPrices, Duals, Evidence, Facts, Question, Row, Rows, Scope, Test, Verifier,
+    Argument, BranchVariable, Case as Prices, Demands, DomainPrices, Duals, Evidence, Facts, Row, Rows, Scope, Test,
+    Verifier,
 };
 use quorate::solver::linear::formula;
 use quorate::{Backend, Judgement, Layout, Objective, Options, Problem, Status};
@@ -128,19 +129,19 @@ fn made_up_evidence_never_rules_out_a_legal_layout() {
 }
 
 /// The case that `layout` is in. There a price on any row that the layout does not keep lifts the bound too high.
-fn who_stays(problem: &Problem, layout: &Layout) -> Vec<(Question, bool)> {
+fn who_stays(problem: &Problem, layout: &Layout) -> Vec<(BranchVariable, bool)> {
     let mut answers = Vec::new();
     for ((partition, own), placement) in (0..).zip(&problem.partitions).zip(&layout.placements) {
         for (origin, running) in (0..).zip(&own.running) {
             let stays = placement.iter().any(|replica| (replica.origin, replica.node) == (Some(origin), running.node));
-            answers.push((Question { partition, node: running.node.0, test: Test::Stays(origin) }, stays));
+            answers.push((BranchVariable { partition, node: running.node.0, test: Test::Stays(origin) }, stays));
         }
     }
     answers
 }
 
 /// The bounds on the cost that a random climb over the prices of every row passes, from no prices on.
-fn climb(scope: &Scope, answers: &[(Question, bool)], rng: &mut Rng) -> Vec<u64> {
+fn climb(scope: &Scope, answers: &[(BranchVariable, bool)], rng: &mut Rng) -> Vec<u64> {
     let problem = scope.problem;
     let mut rows = Vec::new();
     for (id, partition) in (0..).zip(&problem.partitions) {

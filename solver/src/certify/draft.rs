@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use quorate_models::{MetricId, Objective};
-use quorate_proof::{Case, Question, Row, Test};
+use quorate_proof::{BranchVariable, Case, Row, Test};
 
 /// What one of the prover's prices is for.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub(super) struct Fork {
     /// The price of each line, which is at least 0 and in the units of a [`Case`].
     prices: Arc<[i64]>,
     /// The question, and the forks for no and yes.
-    split: Option<(Question, [usize; 2])>,
+    split: Option<(BranchVariable, [usize; 2])>,
 }
 
 pub(crate) struct Draft {
@@ -34,9 +34,9 @@ pub(crate) struct Draft {
 
 /// A step of a tree's top part, in the order of a certificate.
 pub(super) enum Cut<'a> {
-    Ask(Question),
+    Ask(BranchVariable),
     /// The prices for a case, and the answers that lead there.
-    Case(&'a Fork, Vec<(Question, bool)>),
+    Case(&'a Fork, Vec<(BranchVariable, bool)>),
 }
 
 impl Draft {
@@ -45,7 +45,12 @@ impl Draft {
     }
 
     /// Adds the branch at the end of `path`.
-    pub(crate) fn insert(&mut self, path: impl Iterator<Item = (Question, bool)>, bound: f64, prices: Arc<[i64]>) {
+    pub(crate) fn insert(
+        &mut self,
+        path: impl Iterator<Item = (BranchVariable, bool)>,
+        bound: f64,
+        prices: Arc<[i64]>,
+    ) {
         let mut at = 0;
         for (question, answer) in path {
             let next = self.forks.len();
@@ -59,7 +64,11 @@ impl Draft {
 
     /// Visits the smallest top part whose cases are all above `floor`, as far as the tree has one.
     /// Each comes with its question or its prices, and with the answers that lead there.
-    fn walk<'a>(&'a self, floor: f64, mut visit: impl FnMut(Result<&'a Fork, Question>, &[(Question, bool)])) {
+    fn walk<'a>(
+        &'a self,
+        floor: f64,
+        mut visit: impl FnMut(Result<&'a Fork, BranchVariable>, &[(BranchVariable, bool)]),
+    ) {
         let (mut waiting, mut answers) = (vec![(0, &self.forks[0], 0, None)], Vec::new());
         while let Some((at, inherited, depth, answer)) = waiting.pop() {
             answers.truncate(depth);
@@ -118,9 +127,12 @@ impl Numbering<'_> {
         self.kept.iter().filter_map(row).collect()
     }
 
-    fn question(&self, question: Question) -> Question {
+    fn question(&self, question: BranchVariable) -> BranchVariable {
         let Test::Arrives(line) = question.test else { return question };
-        Question { test: Test::Arrives(self.kept.partition_point(|&kept| kept < line as usize) as u32), ..question }
+        BranchVariable {
+            test: Test::Arrives(self.kept.partition_point(|&kept| kept < line as usize) as u32),
+            ..question
+        }
     }
 
     /// The prices of `fork` as a case, with no knapsack proved yet.

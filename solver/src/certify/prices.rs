@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use quorate_models::{NodeId, Objective};
-use quorate_proof::{Branch, Case, Duals, IMPOSSIBLE, PRICE_BITS, PriceTree, Question, Rows, Scope};
+use quorate_proof::{Branch, BranchVariable, Case, Duals, IMPOSSIBLE, PRICE_BITS, PriceTree, Rows, Scope};
 use rayon::prelude::*;
 
 use super::MOST_NUMBERS;
@@ -100,7 +100,7 @@ impl Job<'_> {
         let rows = Rows::new(self.scope, very_high, &tree.rows, &|| self.deadline.is_past())?;
         let gcd = rows.gcd_and_ceiling().0;
         let prove = |step: &Cut| match step {
-            Cut::Ask(question) => Some((Branch::Ask(*question), IMPOSSIBLE)),
+            Cut::Ask(question) => Some((Branch::Split(*question), IMPOSSIBLE)),
             Cut::Case(fork, answers) => {
                 let case = numbering.case(fork, problem.metrics.len());
                 self.take_room(case.prices.len())?;
@@ -127,7 +127,7 @@ impl Job<'_> {
         rows: &Rows,
         gcd: u64,
         case: Case,
-        answers: &[(Question, bool)],
+        answers: &[(BranchVariable, bool)],
         reckoned: f64,
     ) -> Option<(Case, u64)> {
         let (nodes, stop) = (self.scope.problem.nodes.len(), || self.deadline.is_past());

@@ -72,7 +72,7 @@ fn line(relaxation: &Relaxation, row: &relaxation::Row) -> Line {
 fn question(
     relaxation: &Relaxation,
     BranchingVariable { partition, node, origin, test, .. }: BranchingVariable,
-) -> verify::Question {
+) -> verify::BranchVariable {
     let origin = origin.unwrap_or(0);
     let test = match test {
         Test::Stays => verify::Test::Stays(origin),
@@ -84,5 +84,5 @@ fn question(
             verify::Test::Arrives(row.expect("only a class with a row arrives"))
         }
     };
-    verify::Question { partition: partition.0, node: node.0, test }
+    verify::BranchVariable { partition: partition.0, node: node.0, test }
 }
