@@ -7,6 +7,7 @@ use crate::formulation::choices::Choices;
 use crate::formulation::model::Sum;
 
 impl Encoder<'_> {
+    /// Limits the replicas of a partition in each domain of `tree`.
     pub(super) fn add_spread(&mut self, own: &Choices, tree: Tree) {
         let problem = self.problem;
         let spread = problem.service_of(own.id).spread[tree];
