@@ -33,7 +33,7 @@ fn solve_all(shared: &SharedState) -> Result<(), Halt> {
     }
     size::check(shared, tuning::MOST_TERMS_FOR_VARISAT)?;
     let counts = Counts::new(shared.problem, &|| shared.is_over())?;
-let oracle = Oracle { shared, facts: counts.facts(shared.problem), counts, counter: Counter::new(THOROUGH).into() };
+    let oracle = Oracle { shared, facts: counts.facts(shared.problem), counts, counter: Counter::new(THOROUGH).into() };
     shared.post(oracle.counts.bound());
     for (_, ceilings) in guessed_stages(shared) {
         match oracle.ask(&ceilings, tuning::SHORT_CUT_EFFORT)? {

@@ -8,8 +8,10 @@ pub(crate) const PRESOLVE_PASSES: usize = 6;
 pub(crate) const RANDOM_NODE_DIVISOR: usize = 3;
 /// Related causes of cost bring in at most one over this of the partitions. The rest are there to make room.
 pub(crate) const RELATED_PARTITION_DIVISOR: usize = 2;
+/// The chance that a node is chosen to be emptied falls with the number of its replicas to this power.
+pub(crate) const EMPTYING_PREFERENCE: i32 = 2;
 
-/// Choosing a neighbourhood or checking a layout counts as this much work for each partition.
+/// Choosing a neighbourhood and checking its layout count as this much work for each partition.
 pub(crate) const WORK_PER_PARTITION: u64 = 30;
 /// Writing and presolving the model counts as this much work for each variable and term.
 pub(crate) const WORK_PER_TERM: u64 = 15;

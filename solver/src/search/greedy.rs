@@ -138,3 +138,39 @@ pub(super) fn coprime_stride(length: usize, rng: &mut fastrand::Rng) -> usize {
     let mut strides = std::iter::repeat_with(|| rng.usize(1..length.max(2)));
     strides.find(|stride| length == 0 || stride.gcd(&length) == 1).expect("1 is coprime to every length")
 }
+
+#[cfg(test)]
+mod tests {
+    use quorate_models::{Description, Problem, check};
+
+    use super::State;
+    use crate::dense::DenseProblem;
+    use crate::{Options, SharedState};
+
+    #[test]
+    fn greedy_placement_and_the_flow_avoid_nodes_to_which_a_coupling_objects() {
+        // Each node has room for all the replicas, but their application allows only one on each.
+        let nodes = Vec::from_iter((0..40).map(|index| serde_json::json!({"name": format!("n{index}")})));
+        let written = serde_json::json!({
+            "version": 1,
+            "nodes": nodes,
+            "applications": [{"name": "App", "metrics": [{"name": "M", "nodeCapacity": 1}]}],
+            "services": [{"name": "s", "kind": "stateless", "target": 1, "partitions": 38, "application": "App", "load": {"M": 1}}],
+        });
+        let problem = Problem::new(serde_json::from_value::<Description>(written).unwrap()).unwrap();
+        let options = Options::default();
+        let shared = SharedState::new(&problem, &options);
+        let dense = DenseProblem::new(&problem, &shared.order);
+        for uses_flow in [false, true] {
+            let mut state = State::new(&shared, &dense);
+            for id in problem.partition_ids() {
+                assert!(if uses_flow {
+                    state.place_by_flow(id, 1, None).is_some()
+                } else {
+                    state.fill(id, 1, &[], &|_, _| true)
+                });
+            }
+            assert_eq!(check(&problem, &state.layout()).violations, [], "by flow: {uses_flow}");
+        }
+    }
+}

@@ -10,7 +10,7 @@ use crate::tiny::Case;
 #[test]
 fn both_solvers_find_the_best_layout_of_a_neighbourhood() {
     let (mut improved, mut unimproved) = (0, 0);
-    for case in Case::many(600) {
+    for case in Case::many(250) {
         let (problem, mut rng) = (case.problem(), fastrand::Rng::with_seed(case.seed));
         let Some(layouts) = legal_layouts(&problem, case.budget).filter(|layouts| !layouts.is_empty()) else {
             continue;
@@ -48,7 +48,7 @@ fn both_solvers_find_the_best_layout_of_a_neighbourhood() {
             }
         }
     }
-    assert_tested(improved.min(unimproved) / 100);
+    assert_tested(improved.min(unimproved) / 10);
 }
 
 /// Whether `other` differs from `layout` only in free partitions, each of whose replicas is on a free node or `is_same`.

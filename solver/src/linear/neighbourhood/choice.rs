@@ -1,8 +1,11 @@
 //! Chooses a neighbourhood: nodes where the objective is paid, others related to them, and a few random ones.
 
-use quorate_models::{Layout, NodeId, NodeLoads, NodeState, Objective, PartitionId, Problem, Replica};
+use quorate_models::{
+    Changes, CostModel, Layout, LoadCost, MoveRates, NodeId, NodeLoads, NodeState, Objective, PartitionId, Problem,
+    Total,
+};
 
-use crate::parameters::neighbourhoods::{RANDOM_NODE_DIVISOR, RELATED_PARTITION_DIVISOR};
+use crate::parameters::neighbourhoods::{EMPTYING_PREFERENCE, RANDOM_NODE_DIVISOR, RELATED_PARTITION_DIVISOR};
 
 /// The part of a layout that may change.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +32,13 @@ struct Cause {
     partitions: Vec<PartitionId>,
 }
 
+impl Cause {
+    /// A `cost` that lies in the loads of `nodes`, whichever replicas carry them.
+    fn at(nodes: Vec<NodeId>, cost: u64) -> Self {
+        Self { weight: cost as f64, nodes, partitions: Vec::new() }
+    }
+}
+
 impl Neighbourhood {
     /// A random neighbourhood in which `layout`, whose node loads are `loads`, is likely to lose some of `objective`.
     pub fn choose(
@@ -42,10 +52,11 @@ impl Neighbourhood {
         for (id, placement) in problem.partition_ids().zip(&layout.placements) {
             placement.iter().for_each(|replica| residents[replica.node].push(id));
         }
-        let mut chosen = Self::default();
-        chosen.add_causes(find_causes(problem, (layout, loads), &residents, objective), size, rng);
+        let (mut chosen, cost_model) = (Self::default(), objective.cost_model());
+        chosen.add_causes(find_causes(problem, (layout, loads), &residents, cost_model), size, rng);
         let is_useful = |&node: &NodeId| {
-            problem.nodes[node].state == NodeState::Up && (objective != Objective::Nodes || loads.replicas[node] > 0)
+            let would_cost = matches!(cost_model, CostModel::Nodes) && residents[node].is_empty();
+            problem.nodes[node].state == NodeState::Up && !would_cost
         };
         let others = problem.node_ids().filter(is_useful).filter(|node| !chosen.nodes.contains(node));
         let missing = size.nodes.saturating_sub(chosen.nodes.len()).max(size.nodes.div_ceil(RANDOM_NODE_DIVISOR));
@@ -96,69 +107,81 @@ fn extend_distinct<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Ite
     }
 }
 
-/// What makes up the value of `objective`. `residents` has the partitions on each node.
+/// What makes up the value of an objective with this `cost_model`. `residents` has the partitions on each node.
 fn find_causes(
     problem: &Problem,
     (layout, loads): (&Layout, &NodeLoads),
     residents: &[Vec<PartitionId>],
-    objective: Objective,
+    cost_model: CostModel,
 ) -> Vec<Cause> {
-    let at = |weight: u64, nodes: Vec<NodeId>| Cause { weight: weight as f64, nodes, partitions: Vec::new() };
-    let limited = |node: NodeId| {
-        let pairs = problem.nodes[node].capacities.iter().zip(loads.on(node));
-        pairs.filter_map(|(capacity, &load)| Some((capacity.as_ref()?, load)))
-    };
-    let mut causes: Vec<Cause> = match objective {
-        Objective::Unplaced => (problem.partition_ids().zip(&layout.placements))
-            .map(|(id, placement)| (id, problem.partitions[id].wanted.saturating_sub(placement.len() as u32)))
-            .map(|(id, missing)| Cause { weight: missing.into(), nodes: Vec::new(), partitions: vec![id] })
-            .collect(),
-        Objective::MoveCost => changes(problem, layout, |id, replica| problem.replica_cost(id, replica).0),
-        Objective::VeryHighMoves => changes(problem, layout, |id, replica| {
-            u64::from(problem.partitions[id].very_high && problem.partitions[id].moves(replica))
-        }),
-        Objective::Reserve => (problem.node_ids())
-            .map(|node| at(limited(node).map(|(capacity, load)| capacity.reserve(load)).sum(), vec![node]))
-            .collect(),
-        // The peak falls only if it does so on every node that is at it.
-        Objective::Peak => {
-            let peak_of = |node| limited(node).map(|(capacity, load)| capacity.utilisation(load)).max().unwrap_or(0);
-            let peak = problem.node_ids().map(peak_of).max().unwrap_or(0);
-            vec![at(peak, problem.node_ids().filter(|&node| peak_of(node) == peak).collect())]
-        }
-        // A node with few replicas is the likeliest to be emptied.
-        Objective::Nodes => (problem.node_ids().zip(residents))
-            .filter(|(_, own)| !own.is_empty())
-            .map(|(node, own)| Cause {
-                weight: (own.len() as f64).powi(-2),
-                nodes: vec![node],
-                partitions: own.clone(),
-            })
-            .collect(),
-        // A term falls if all its highest nodes do, or if all its lowest ones rise.
-        Objective::Imbalance => (problem.balance.iter())
-            .flat_map(|term| {
-                let load = move |node: NodeId| loads.on(node)[term.metric];
-                let (lowest, highest) = term.extremes(load);
-                let nodes_at = |level| term.nodes.iter().copied().filter(|&node| load(node) == level).collect();
-                [lowest, highest].map(|level| at(term.value(lowest, highest), nodes_at(level)))
-            })
-            .collect(),
+    let mut causes = match cost_model {
+        CostModel::Unplaced => short_partitions(problem, layout),
+        CostModel::Moves(rates) => costly_changes(problem, layout, rates),
+        CostModel::Load(cost) => loaded_nodes(problem, loads, cost),
+        CostModel::Nodes => used_nodes(problem, residents),
+        CostModel::Spread => extreme_nodes(problem, loads),
     };
     causes.retain(|cause| cause.weight > 0.0);
     causes
 }
 
-/// A cause for each replica that has a `cost`, between its node and the one that it took load from.
-fn changes(problem: &Problem, layout: &Layout, cost: impl Fn(PartitionId, Replica) -> u64) -> Vec<Cause> {
+fn short_partitions(problem: &Problem, layout: &Layout) -> Vec<Cause> {
+    let cause = |id: PartitionId| {
+        let missing = problem.partitions[id].wanted.saturating_sub(layout.placements[id].len() as u32);
+        (missing > 0).then(|| Cause { weight: missing.into(), nodes: Vec::new(), partitions: vec![id] })
+    };
+    problem.partition_ids().filter_map(cause).collect()
+}
+
+/// Each move or swap that costs something lies between the replica's node and the one that it took load from.
+fn costly_changes(problem: &Problem, layout: &Layout, rates: MoveRates) -> Vec<Cause> {
     let mut causes = Vec::new();
-    for (id, placement) in problem.partition_ids().zip(&layout.placements) {
-        let own = &problem.partitions[id];
-        for &replica in placement.iter().filter(|&&replica| cost(id, replica) > 0) {
-            let origin = if own.moves(replica) { replica.origin } else { own.primary };
-            let nodes = origin.map(|origin| own.running[origin as usize].node).into_iter().chain([replica.node]);
-            causes.push(Cause { weight: cost(id, replica) as f64, nodes: nodes.collect(), partitions: vec![id] });
+    for (id, own) in problem.partition_ids().zip(&problem.partitions) {
+        for &replica in &layout.placements[id] {
+            let cost = rates.cost(problem, id, Changes::of(problem, id, &[replica]));
+            if cost > 0 {
+                let origin = if own.moves(replica) { replica.origin } else { own.primary };
+                let nodes = origin.map(|origin| own.running[origin as usize].node).into_iter().chain([replica.node]);
+                causes.push(Cause { weight: cost as f64, nodes: nodes.collect(), partitions: vec![id] });
+            }
         }
+    }
+    causes
+}
+
+/// A sum falls with the cost of any one node, but a maximum only with that of every node that is at it.
+fn loaded_nodes(problem: &Problem, loads: &NodeLoads, cost: LoadCost) -> Vec<Cause> {
+    let cost_of = |node: NodeId| {
+        let pairs = problem.nodes[node].capacities.iter().zip(loads.on(node));
+        let parts = pairs.filter_map(|(capacity, &load)| Some(cost.of(capacity.as_ref()?, load)));
+        parts.fold(0, |total, part| cost.total.of(total, part))
+    };
+    match cost.total {
+        Total::Sum => problem.node_ids().map(|node| Cause::at(vec![node], cost_of(node))).collect(),
+        Total::Highest => {
+            let highest = problem.node_ids().map(cost_of).max().unwrap_or(0);
+            vec![Cause::at(problem.node_ids().filter(|&node| cost_of(node) == highest).collect(), highest)]
+        }
+    }
+}
+
+/// The fewer replicas a node holds, the likelier it is that they can all leave.
+fn used_nodes(problem: &Problem, residents: &[Vec<PartitionId>]) -> Vec<Cause> {
+    let cause = |(node, own): (NodeId, &Vec<PartitionId>)| {
+        let weight = (own.len() as f64).powi(-EMPTYING_PREFERENCE);
+        Cause { weight, nodes: vec![node], partitions: own.clone() }
+    };
+    problem.node_ids().zip(residents).filter(|(_, own)| !own.is_empty()).map(cause).collect()
+}
+
+/// A term of the spread falls if all its highest nodes do, or if all its lowest ones rise.
+fn extreme_nodes(problem: &Problem, loads: &NodeLoads) -> Vec<Cause> {
+    let mut causes = Vec::new();
+    for term in &problem.balance {
+        let load = |node: NodeId| loads.on(node)[term.metric];
+        let (lowest, highest) = term.extremes(load);
+        let nodes_at = |level| term.nodes.iter().copied().filter(|&node| load(node) == level).collect();
+        causes.extend([lowest, highest].map(|level| Cause::at(nodes_at(level), term.value(lowest, highest))));
     }
     causes
 }
