@@ -13,7 +13,7 @@ use crate::{Finding, Problem};
 const MOST_WARNINGS: usize = 100;
 
 impl Problem {
-    /// The [`Problem::warnings`], and the near misses among the names.
+    /// The problem's `warnings`, and the near misses among the names.
     ///
     /// Those are looked for only now, so that a problem which a solver derives does not pay for them.
     pub fn doubts(&self) -> Vec<Finding> {
