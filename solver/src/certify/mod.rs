@@ -13,7 +13,7 @@ use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem};
 use quorate_proof::{Evidence, IMPOSSIBLE};
 
-pub(crate) use draft::{Draft, Line};
+pub(crate) use draft::Draft;
 use stage::Stage;
 
 use crate::deadline::Deadline;

@@ -101,10 +101,10 @@ impl Job<'_> {
         let gcd = rows.gcd_and_ceiling().0;
         let prove = |step: &Cut| match step {
             Cut::Ask(question) => Some((Branch::Ask(*question), IMPOSSIBLE)),
-            Cut::Case(fork, answers) => {
-                let case = numbering.case(fork, problem.metrics.len());
+            Cut::Case(branch, answers) => {
+                let case = numbering.case(branch, problem.metrics.len());
                 self.take_room(case.prices.len())?;
-                let (case, bound) = self.prove_case(&rows, gcd, case, answers, fork.bound)?;
+                let (case, bound) = self.prove_case(&rows, gcd, case, answers, branch.bound)?;
                 Some((Branch::Case(case), bound))
             }
         };
@@ -121,20 +121,20 @@ impl Job<'_> {
         (self.numbers.fetch_add(numbers, Relaxed) <= MOST_NUMBERS).then_some(())
     }
 
-    /// A case whose prices prove `reckoned` may lose most of what that has to spare.
+    /// A case whose prices prove `claimed` may lose most of what that has to spare.
     fn prove_case(
         &self,
         rows: &Rows,
         gcd: u64,
         case: Case,
         answers: &[(Question, bool)],
-        reckoned: f64,
+        claimed: f64,
     ) -> Option<(Case, u64)> {
         let (nodes, stop) = (self.scope.problem.nodes.len(), || self.deadline.is_past());
         let duals = Duals::new(rows, &self.draft.zones, &case, answers)?;
-        let needed = if reckoned > self.highest { self.highest } else { self.floor };
-        let spare = match (reckoned - needed).min(self.highest + 1.0) {
-            _ if needed.is_infinite() => (reckoned.next_down() % gcd as f64).max(PRECISION * reckoned),
+        let needed = if claimed > self.highest { self.highest } else { self.floor };
+        let spare = match (claimed - needed).min(self.highest + 1.0) {
+            _ if needed.is_infinite() => (claimed.next_down() % gcd as f64).max(PRECISION * claimed),
             spare => spare.max(0.0),
         };
         let tolerance = 0.9 * spare / nodes as f64 * f64::from(1 << PRICE_BITS);

@@ -2,7 +2,8 @@
 //!
 //! Branch and price generates patterns, and rounding turns one for each node into a layout.
 
-use quorate_models::{DomainId, LoadId, NodeId, PartitionId};
+use quorate_models::{DomainId, LoadId, MetricId, NodeId, PartitionId};
+use quorate_proof::Row;
 
 /// What becomes of a running replica, or which class of replica arrives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,4 +40,13 @@ pub(crate) struct Change {
     pub(crate) decision: ReplicaDecision,
     /// The zone that a leaving replica goes to, when the relaxation prices zones but gives it no node.
     pub(crate) zone: Option<u8>,
+}
+
+/// What a row that links the nodes' patterns limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RowKind {
+    /// A count of replicas, under the name that certificates have for it.
+    Count(PartitionId, Row),
+    /// The load in a zone.
+    Zone(u8, MetricId),
 }

@@ -67,7 +67,7 @@ pub(crate) const PRICING_TOLERANCE: f64 = 0.02;
 pub(crate) const WIDEST_PRICING_GAP: f64 = 0.1;
 /// One knapsack may always leave this much of the objective's unit unproved.
 pub(crate) const LEAST_TOLERANCE: f64 = 1e-4;
-/// A knapsack whose costs are all multiples of the gcd may leave this share of it unproved, as its bound is rounded up.
+/// A knapsack whose costs are multiples of the gcd may leave this share of it unproved, as its bound is rounded up.
 pub(crate) const WHOLE_TOLERANCE: f64 = 0.999;
 /// A knapsack of up to four dimensions gets this effort at first. The effort grows with the square of the dimensions.
 pub(crate) const FIRST_EFFORT: u64 = 20_000;
@@ -75,7 +75,8 @@ pub(crate) const FIRST_EFFORT: u64 = 20_000;
 pub(crate) const MOST_FIRST_EFFORT_FACTOR: u64 = 16;
 /// No knapsack's effort grows beyond this, which is about a third of a second.
 pub(crate) const MOST_EFFORT: u64 = 30_000_000;
-/// Prices count as stable while the master violates no row by this much. Knapsacks that run out then get twice the effort.
+/// Prices count as stable while the master violates no row by this much.
+/// Knapsacks that run out then get twice the effort.
 pub(crate) const STABLE_VIOLATION: f64 = 0.08;
 /// While prices are not stable, knapsacks that run out get one part in this many more effort.
 pub(crate) const EFFORT_GROWTH_DIVISOR: u64 = 8;
@@ -110,7 +111,7 @@ pub(crate) const STEADY_STEPS: f64 = 0.01;
 pub(crate) const PENALTY_GROWTH: f64 = 1.4;
 /// That of any other row is multiplied by this, down to its least value.
 pub(crate) const PENALTY_DECAY: f64 = 0.7;
-/// A penalty parameter is at least this share of a small cost: the geometric mean of the cheapest action and a cheap move.
+/// A penalty parameter is at least this share of the geometric mean of the cheapest action and a cheap move.
 pub(crate) const LEAST_PENALTY: f64 = 0.3;
 /// That of a row about primaries is at least this share of the mean price of such rows.
 pub(crate) const PRIMARY_ROW_PENALTY: f64 = 0.25;

@@ -3,10 +3,11 @@
 use quorate_models::{
     AffinityPair, Coupling, CouplingId, LoadId, MetricId, NodeId, PartitionId, Problem, Rule as RuleName, Violation,
 };
+use quorate_proof::Row;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::interface::{BoundMeasure, BoundRow, Nodes, Partitions, Rule, Tracker};
+use super::interface::{BoundRow, Nodes, Partitions, Rule, Tracker};
 use crate::dense::slots::{NOWHERE, Slot, SlotId, SlotView};
 use crate::formulation::choices::{Choice, Choices, total};
 use crate::formulation::model::{Model, Sum};
@@ -54,15 +55,12 @@ impl Rule for AffinityPair {
         }
         let homes = problem.partitions[child].running.iter().map(|running| running.node);
         for node in homes.filter(|&node| problem.partitions[parent].runs_on(node)) {
-            let row = |leads, is_upper_limit| {
-                let measure = BoundMeasure::Follows { child, node, leads };
-                BoundRow { partitions: vec![child, parent], measure, is_upper_limit, limit: 0 }
-            };
+            let row = |row| BoundRow { partitions: vec![child, parent], row, limit: 0 };
             if !self.affinity.child_may_exceed {
-                rows.push(row(false, true));
+                rows.push(row(Row::Follows(node.0)));
             }
             if self.affinity.aligned {
-                rows.extend([row(true, true), row(true, false)]);
+                rows.extend([true, false].map(|follows| row(Row::Aligned(node.0, follows))));
             }
         }
     }

@@ -8,10 +8,11 @@ use quorate_models::{
     Coupling, CouplingId, GroupId, GroupMembers, GroupMetric, LoadId, MetricId, NodeId, PartitionId, Problem,
     Rule as RuleName, Violation,
 };
+use quorate_proof::Row;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::interface::{BoundMeasure, BoundRow, Nodes, Rule, Section, Tracker};
+use super::interface::{BoundRow, Nodes, Rule, Section, Tracker};
 use crate::dense::slots::{NOWHERE, Slot, SlotId, SlotView};
 use crate::formulation::choices::{NodeChoices, Source, load_of, total};
 use crate::formulation::model::{Int, Model, Origin, Sum};
@@ -77,8 +78,8 @@ impl Rule for GroupMembers {
             let mut sizes: Vec<u32> = hosts.into_values().collect();
             sizes.sort_unstable_by_key(|&size| Reverse(size));
             let kept: u32 = self.partitions.iter().map(|&id| problem.partitions[id].kept).sum();
-            let (measure, limit) = (BoundMeasure::GroupMoves(self.id), kept.saturating_sub(sizes[..most].iter().sum()));
-            rows.push(BoundRow { partitions: self.partitions.clone(), measure, is_upper_limit: false, limit });
+            let limit = -i64::from(kept.saturating_sub(sizes[..most].iter().sum()));
+            rows.push(BoundRow { partitions: self.partitions.clone(), row: Row::GroupMoves(self.id.0), limit });
         }
     }
 

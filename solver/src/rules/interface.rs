@@ -3,7 +3,7 @@
 //! A method without a default is one that no rule can do without. The defaults are safe for every rule that only
 //! forbids layouts; a rule that also adds load to nodes must say so in [`Rule::charges`].
 
-use quorate_models::{CouplingId, GroupId, LoadId, MetricId, NodeId, PartitionId, Problem};
+use quorate_models::{CouplingId, LoadId, MetricId, NodeId, PartitionId, Problem};
 use smallvec::SmallVec;
 
 use crate::dense::slots::{Slot, SlotId, SlotView};
@@ -60,21 +60,14 @@ pub(crate) enum Section {
     Loads,
 }
 
-/// A row of the relaxation of branch and price: `measure`, summed over `partitions`, is at least or at most `limit`.
+/// A row of the relaxation of branch and price: the replicas of `partitions` count for at most `limit` in `row`.
+///
+/// `Relaxation::count` gives its coefficients. The verifier of certificates must be able to derive it on its own.
 pub(crate) struct BoundRow {
+    /// The row belongs to the first of them.
     pub(crate) partitions: Vec<PartitionId>,
-    pub(crate) measure: BoundMeasure,
-    pub(crate) is_upper_limit: bool,
-    pub(crate) limit: u32,
-}
-
-/// What a [`BoundRow`] counts. The verifier of certificates must be able to derive each such row on its own.
-#[derive(Clone, Copy)]
-pub(crate) enum BoundMeasure {
-    /// Whether `child` keeps its replica on `node`, less whether its parent does; if `leads`, as the primary.
-    Follows { child: PartitionId, node: NodeId, leads: bool },
-    /// The moves of a group's replicas.
-    GroupMoves(GroupId),
+    pub(crate) row: quorate_proof::Row,
+    pub(crate) limit: i64,
 }
 
 /// Follows all the couplings of one rule through the moves of the local search.

@@ -12,10 +12,11 @@ use quorate_proof::FINE_BITS;
 
 use super::branch::{Branch, Item, dot};
 use super::fixed::Fixed;
-use crate::parameters::knapsack::{COST_BITS, MOST_AUDITED_ITEMS, ROUNDING_SHARE};
+use crate::parameters::knapsack::{COST_BITS, MOST_AUDITED_ITEMS, MOST_DIMENSIONS, ROUNDING_SHARE};
 
 /// Any two whole numbers of up to this many bits add up exactly in a double.
 const EXACT_BITS: u32 = 52;
+const _: () = assert!(MOST_DIMENSIONS <= 1 << 5 && COST_BITS <= FINE_BITS, "the ranges below rely on this");
 const MOST_EXACT: f64 = (1u64 << EXACT_BITS) as f64;
 /// In 128 bits a multiplier is at most this many units, and a cost unit at most [`MOST_UNITS_PER_COST`]. Costs, rooms
 /// and the sum of all items' loads are within 2^53, and there are up to 2^5 dimensions, so all sums are within 2^119.

@@ -41,7 +41,7 @@ pub(super) fn audit_rows(relaxation: &Relaxation, ceilings: &Values) {
         assert!(
             side <= row.scaled_room() + AUDIT_TOLERANCE * (1.0 + side.abs()),
             "a legal layout breaks the row {:?}",
-            row.measure
+            row.kind
         );
     }
 }

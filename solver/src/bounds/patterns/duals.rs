@@ -10,9 +10,9 @@ use quorate_models::{LoadId, MetricId, PartitionId};
 use quorate_proof::{FINE_BITS, PRICE_BITS};
 use smallvec::SmallVec;
 
-use super::relaxation::{Measure, Relaxation, Row};
+use super::relaxation::{LinkingRow, Relaxation};
 use crate::bounds::knapsack::Fixed;
-use crate::dense::pattern::{ArrivalClass, Change, ReplicaDecision};
+use crate::dense::pattern::{ArrivalClass, Change, ReplicaDecision, RowKind};
 
 pub(super) struct Duals {
     /// Each row's price for one replica, or for one unit of load in a zone, in the units of [`price_bits`].
@@ -28,15 +28,15 @@ pub(super) struct Duals {
 }
 
 /// The price of `row` is in units of 2 to the minus this. One unit of load can be worth very little.
-fn price_bits(row: &Row) -> u32 {
-    if matches!(row.measure, Measure::Load(..)) { FINE_BITS } else { PRICE_BITS }
+fn price_bits(row: &LinkingRow) -> u32 {
+    if matches!(row.kind, RowKind::Zone(..)) { FINE_BITS } else { PRICE_BITS }
 }
 
 impl Duals {
     /// Rounds the master's prices. Any that would pass the range are cut, which still gives a true bound.
     pub(super) fn new(relaxation: &Relaxation, mut master_prices: Vec<f64>) -> Self {
         let mut left = i64::MAX;
-        let round = |(row, price): (&Row, &mut f64)| {
+        let round = |(row, price): (&LinkingRow, &mut f64)| {
             let scale = (1u64 << price_bits(row)) as f64 / row.unit;
             let whole = ((*price * scale + 0.5) as i64).clamp(0, left);
             (*price, left) = (whole as f64 / scale, left - whole);
@@ -48,13 +48,11 @@ impl Duals {
         let mut priced_arrivals: Vec<(PartitionId, SmallVec<[ArrivalClass; 2]>)> = Vec::new();
         for (row, &price) in relaxation.rows.iter().zip(prices.iter()).filter(|&(_, &price)| price > 0) {
             row.partitions.iter().for_each(|&partition| is_priced[partition] = true);
-            match (row.measure, priced_arrivals.last_mut()) {
-                (Measure::Load(zone, metric), _) => zone_prices[usize::from(zone)].push((metric, price)),
-                (Measure::Newcomers(class), Some((partition, classes))) if *partition == row.partitions[0] => {
-                    classes.push(class)
-                }
-                (Measure::Newcomers(class), _) => priced_arrivals.push((row.partitions[0], smallvec::smallvec![class])),
-                _ => {}
+            match (row.kind, row.class, priced_arrivals.last_mut()) {
+                (RowKind::Zone(zone, metric), ..) => zone_prices[usize::from(zone)].push((metric, price)),
+                (RowKind::Count(id, _), Some(class), Some((last, classes))) if *last == id => classes.push(class),
+                (RowKind::Count(id, _), Some(class), _) => priced_arrivals.push((id, smallvec::smallvec![class])),
+                (RowKind::Count(..), None, _) => {}
             }
         }
         Self { prices, master_prices, is_priced, zone_prices, priced_arrivals }
@@ -62,7 +60,8 @@ impl Duals {
 
     /// What the room in all rows is worth.
     pub(super) fn priced_room(&self, relaxation: &Relaxation) -> Fixed {
-        let worth = |(row, &price): (&Row, _)| Fixed::new(i128::from(price) * i128::from(row.room), price_bits(row));
+        let worth =
+            |(row, &price): (&LinkingRow, _)| Fixed::new(i128::from(price) * i128::from(row.room), price_bits(row));
         relaxation.rows.iter().zip(self.prices.iter()).map(worth).sum()
     }
 

@@ -7,7 +7,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `relaxation`, `rows`, `zone_rows`, `side_constraints` | The blocks, and the rows that link them |
+//! | `relaxation`, `rows`, `zone_rows` | The blocks, and the rows that link them |
 //! | `duals`, `pricing` | One block's knapsack at given prices |
 //! | `master` | Prices and a fractional solution, from the patterns seen so far |
 //! | `generation` | Column generation in one branch, and its bound |
@@ -26,7 +26,6 @@ mod pseudo_costs;
 mod relaxation;
 mod rounding;
 mod rows;
-mod side_constraints;
 mod tree;
 mod variable;
 mod zone_rows;

@@ -8,50 +8,28 @@
 //! rows about roles, drops and moves, when a pattern first changes it. It becomes *routed*, and gets its rows about
 //! arrivals and domains, once rounding has found it hard to place. Until then a replica that leaves needs no node.
 
-use quorate_models::{DomainId, LoadId, MetricId, NodeId, Objective, PartitionId, Replica, Target, Values};
+use quorate_models::{LoadId, NodeId, Objective, PartitionId, Replica, Target, Values};
 use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::dense::domain_limits::DomainLimitCache;
 use crate::dense::limits::Limits;
-use crate::dense::pattern::{ArrivalClass, Change, ReplicaDecision};
+use crate::dense::pattern::{ArrivalClass, Change, ReplicaDecision, RowKind};
 
-/// What a row counts.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Measure {
-    Primaries,
-    Moves,
-    Drops,
-    /// Arrivals of a class, less its departures.
-    Newcomers(ArrivalClass),
-    /// Replicas in a domain at one of the dense problem's levels.
-    Inside(usize, DomainId),
-    /// Replicas outside such a domain.
-    Outside(usize, DomainId),
-    /// On a node where both run, 1 if the child stays, less 1 if its parent does. With `leads`, only a primary counts.
-    Follows {
-        child: PartitionId,
-        node: NodeId,
-        leads: bool,
-    },
-    /// The moves of all partitions of an application group.
-    GroupMoves(quorate_models::GroupId),
-    /// The load in a zone, in one metric. This row belongs to no partition.
-    Load(u8, MetricId),
-}
-
-/// `sign` times the measure is at most its value today plus `room`.
-pub(super) struct Row {
-    /// The partitions whose changes it counts.
+/// The coefficients of all changes add up to at most `room`.
+pub(super) struct LinkingRow {
+    pub(super) kind: RowKind,
+    /// The partitions whose changes count. A zone's row has none.
     pub(super) partitions: SmallVec<[PartitionId; 2]>,
-    pub(super) measure: Measure,
-    pub(super) sign: i8,
+    /// The class whose replicas must arrive, if the row is about arrivals.
+    pub(super) class: Option<ArrivalClass>,
+    /// The row's limit, less its left side in today's layout.
     pub(super) room: i64,
     /// The master divides the row by this: 1 for a count of replicas, and a typical load for a zone's load.
     pub(super) unit: f64,
 }
 
-impl Row {
+impl LinkingRow {
     /// The room in the master's units.
     pub(super) fn scaled_room(&self) -> f64 {
         self.room as f64 / self.unit
@@ -68,7 +46,7 @@ pub(super) struct Block {
 
 /// The linking rows that one partition has so far.
 #[derive(Clone, Default)]
-pub(super) struct LinkingRows {
+pub(super) struct PartitionRows {
     pub(super) rows: SmallVec<[u32; 2]>,
     pub(super) is_active: bool,
     pub(super) is_routed: bool,
@@ -87,8 +65,8 @@ pub(super) struct Relaxation<'a> {
     pub(super) has_fixed_very_high: bool,
     pub(super) limits: Limits,
     pub(super) blocks: Vec<Block>,
-    pub(super) rows: Vec<Row>,
-    pub(super) linking: Vec<LinkingRows>,
+    pub(super) rows: Vec<LinkingRow>,
+    pub(super) linking: Vec<PartitionRows>,
     /// What the partitions that are not routed must pay to cross between clusters. Routed ones pay on arrival.
     pub(super) crossing_cost: u64,
     /// The first of the zones' rows, once there are any. There is one for each zone and limited metric.
@@ -111,7 +89,7 @@ impl<'a> Relaxation<'a> {
             limits: Limits::implied(dense, ceilings),
             blocks: problem.node_ids().map(|node| Block { node, is_node: true, residents: Vec::new() }).collect(),
             rows: Vec::new(),
-            linking: vec![LinkingRows::default(); problem.partitions.len()],
+            linking: vec![PartitionRows::default(); problem.partitions.len()],
             crossing_cost: 0,
             zone_rows: None,
             domain_limits: DomainLimitCache::default(),
@@ -124,13 +102,10 @@ impl<'a> Relaxation<'a> {
                     || partition.running.len() > partition.kept as usize
                     || crate::rules::rules_of(problem, id).any(|rule| rule.bounds_roles()));
             for (origin, running) in (0..).zip(&partition.running) {
-                match problem.may_stay(id, running.node) {
-                    true => relaxation.blocks[running.node].residents.push((id, origin)),
-                    false => relaxation.blocks.push(Block {
-                        node: running.node,
-                        is_node: false,
-                        residents: vec![(id, origin)],
-                    }),
+                if problem.may_stay(id, running.node) {
+                    relaxation.blocks[running.node].residents.push((id, origin));
+                } else {
+                    relaxation.blocks.push(Block { node: running.node, is_node: false, residents: vec![(id, origin)] });
                 }
             }
         }
@@ -141,7 +116,9 @@ impl<'a> Relaxation<'a> {
                 relaxation.make_room_on_every_node(id);
             }
         }
-        relaxation.add_coupling_rows();
+        for row in crate::rules::bound_rows(problem) {
+            relaxation.add_shared_row(&row.partitions, row.row, row.limit);
+        }
         relaxation
     }
 
@@ -245,7 +222,3 @@ impl<'a> Relaxation<'a> {
         self.context.dense.may_arrive(id, node) && (!class.primary || problem.pool_of(id).primary[node.index()])
     }
 }
-
-/// The two signs of a [`Row`].
-pub(super) const AT_MOST: i8 = 1;
-pub(super) const AT_LEAST: i8 = -1;

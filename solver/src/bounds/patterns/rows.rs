@@ -1,18 +1,22 @@
 //! The partitions' linking rows: their coefficients, and which of them a partition gets.
+//!
+//! They have the names that certificates use. The verifier works out their coefficients and limits on its own.
 
 use quorate_models::{DomainId, DomainTree, NodeId, PartitionId, RoleLoads, Target};
+use quorate_proof::Row;
+use rustc_hash::FxHashSet;
 
-use super::relaxation::{AT_LEAST, AT_MOST, Measure, Relaxation, Row};
-use crate::dense::pattern::{Change, ReplicaDecision};
+use super::relaxation::{LinkingRow, Relaxation};
+use crate::dense::pattern::{Change, ReplicaDecision, RowKind};
 use crate::parameters::branch_and_price::MOST_WITH_ROWS;
 
 impl Relaxation<'_> {
     /// What `change` adds to the left side of `row`, which is one of its partition's.
-    pub(super) fn coefficient(&self, row: &Row, change: &Change) -> i8 {
-        let today = change.origin.map_or(0, |origin| {
-            self.measure(row.measure, &Change { decision: self.today(change.partition, origin), ..*change })
-        });
-        row.sign * (self.measure(row.measure, change) - today)
+    pub(super) fn coefficient(&self, row: &LinkingRow, change: &Change) -> i8 {
+        let today = change
+            .origin
+            .map_or(0, |origin| self.count(row, &Change { decision: self.today(change.partition, origin), ..*change }));
+        self.count(row, change) - today
     }
 
     /// The coefficients of a pattern with these `changes`, for the master. Each comes with its row, which may repeat.
@@ -27,55 +31,56 @@ impl Relaxation<'_> {
         coefficients
     }
 
-    /// What the replica of `change` counts for in `measure`.
-    fn measure(&self, measure: Measure, change: &Change) -> i8 {
-        let is_within = |level: usize, domain| self.context.dense.path(change.node)[level] == domain;
-        match (measure, change.decision) {
-            (Measure::Primaries, decision) => decision.leads().into(),
-            (Measure::Follows { child, node, leads }, ReplicaDecision::Stay { primary })
-                if node == change.node && (primary || !leads) =>
-            {
-                if child == change.partition {
-                    1
-                } else {
-                    -1
-                }
+    /// What the replica of `change` counts for in `row`. A row that asks for the fewest has its signs turned.
+    fn count(&self, row: &LinkingRow, change: &Change) -> i8 {
+        use ReplicaDecision::{Arrive, Drop, Leave, Stay};
+        let RowKind::Count(owner, rule) = row.kind else { return 0 };
+        let plus_if = |is_plus: bool| if is_plus { 1 } else { -1 };
+        let is_within = |tree: u8, domain: u32| {
+            let mut path = self.context.dense.path(change.node).iter().zip(&self.context.dense.levels);
+            path.any(|(above, &level)| above.0 == domain && level as u8 == tree)
+        };
+        match (rule, change.decision) {
+            (Row::FewestPrimaries, decision) => -i8::from(decision.leads()),
+            (Row::MostPrimaries, decision) => decision.leads().into(),
+            (Row::FewestDrops, Drop) | (Row::FewestMoves | Row::GroupMoves(_), Leave { .. }) => -1,
+            (Row::MostDrops, Drop) | (Row::MostMoves, Leave { .. }) => 1,
+            (Row::Arrivals(..), Leave { primary }) => {
+                (row.class == Some(self.class(change.partition, change.origin, primary))).into()
             }
-            (Measure::Moves | Measure::GroupMoves(_), ReplicaDecision::Leave { .. })
-            | (Measure::Drops, ReplicaDecision::Drop) => 1,
-            (Measure::Newcomers(class), ReplicaDecision::Arrive(arriving)) => (class == arriving).into(),
-            (Measure::Newcomers(class), ReplicaDecision::Leave { primary }) => {
-                -i8::from(class == self.class(change.partition, change.origin, primary))
+            (Row::Arrivals(..), Arrive(class)) => -i8::from(row.class == Some(class)),
+            (Row::Inside(tree, domain), Stay { .. } | Arrive(_)) => is_within(tree, domain).into(),
+            (Row::Outside(tree, domain), Stay { .. } | Arrive(_)) => (!is_within(tree, domain)).into(),
+            (Row::Follows(node), Stay { .. }) if node == change.node.0 => plus_if(change.partition == owner),
+            (Row::Aligned(node, follows), Stay { primary: true }) if node == change.node.0 => {
+                plus_if((change.partition == owner) == follows)
             }
-            (Measure::Inside(level, domain), ReplicaDecision::Stay { .. } | ReplicaDecision::Arrive(_)) => {
-                is_within(level, domain).into()
-            }
-            (Measure::Outside(level, domain), ReplicaDecision::Stay { .. } | ReplicaDecision::Arrive(_)) => {
-                (!is_within(level, domain)).into()
-            }
-            _ => 0,
+            // Each row is named here, so that the compiler asks for the coefficients of a new one.
+            (Row::FewestDrops | Row::MostDrops | Row::FewestMoves | Row::MostMoves | Row::GroupMoves(_), _)
+            | (Row::Arrivals(..) | Row::Inside(..) | Row::Outside(..) | Row::Follows(_) | Row::Aligned(..), _) => 0,
         }
     }
 
-    fn add_row(&mut self, partition: PartitionId, measure: Measure, sign: i8, limit: u32) {
-        self.add_shared_row(&[partition], measure, sign, limit);
+    fn add_row(&mut self, partition: PartitionId, rule: Row, limit: impl Into<i64>) {
+        self.add_shared_row(&[partition], rule, limit.into());
     }
 
-    /// Adds the row `sign · measure ≤ sign · limit`, with the measure summed over `partitions`.
-    pub(super) fn add_shared_row(&mut self, partitions: &[PartitionId], measure: Measure, sign: i8, limit: u32) {
-        let mut today = 0;
+    /// Adds the row in which the replicas of `partitions` count for at most `limit`. It belongs to the first of them.
+    pub(super) fn add_shared_row(&mut self, partitions: &[PartitionId], rule: Row, limit: i64) {
+        let owner = partitions[0];
+        let class =
+            if let Row::Arrivals(origin, primary) = rule { Some(self.class(owner, origin, primary)) } else { None };
+        let kind = RowKind::Count(owner, rule);
+        let mut row = LinkingRow { kind, partitions: partitions.into(), class, room: limit, unit: 1.0 };
         for &partition in partitions {
             for (origin, running) in (0..).zip(&self.context.dense.problem.partitions[partition].running) {
                 let decision = self.today(partition, origin);
-                today += i64::from(self.measure(
-                    measure,
-                    &Change { partition, node: running.node, origin: Some(origin), decision, zone: None },
-                ));
+                let today = Change { partition, node: running.node, origin: Some(origin), decision, zone: None };
+                row.room -= i64::from(self.count(&row, &today));
             }
             self.linking[partition].rows.push(self.rows.len() as u32);
         }
-        let room = i64::from(sign) * (i64::from(limit) - today);
-        self.rows.push(Row { partitions: partitions.into(), measure, sign, room, unit: 1.0 });
+        self.rows.push(row);
     }
 
     /// Gives a partition the rows about its roles, drops and moves, unless it has them.
@@ -85,7 +90,8 @@ impl Relaxation<'_> {
             return;
         }
         if self.linking[id].has_roles {
-            self.add_row(id, Measure::Primaries, AT_LEAST, 1);
+            self.add_row(id, Row::FewestPrimaries, -1);
+            // A second primary can only pay where a primary is lighter than a secondary.
             let is_lighter = |loads: RoleLoads| {
                 problem
                     .load(loads.primary)
@@ -94,23 +100,22 @@ impl Relaxation<'_> {
                     .any(|(primary, secondary)| primary < secondary)
             };
             if partition.running.iter().any(|running| is_lighter(running.loads)) {
-                self.add_row(id, Measure::Primaries, AT_MOST, 1);
+                self.add_row(id, Row::MostPrimaries, 1);
             }
         }
         let surplus = partition.running.len() as u32 - partition.kept;
         if surplus > 0 {
-            self.add_row(id, Measure::Drops, AT_LEAST, surplus);
-            self.add_row(id, Measure::Drops, AT_MOST, surplus);
+            self.add_row(id, Row::FewestDrops, -i64::from(surplus));
+            self.add_row(id, Row::MostDrops, surplus);
         }
-        let (moves, evicted) = (
-            self.context.presolve.partition_bounds[id].moves,
-            partition.running.iter().filter(|running| !problem.may_stay(id, running.node)).count(),
-        );
+        let moves = self.context.presolve.partition_bounds[id].moves;
+        // The replicas that may not stay leave or are dropped anyway, so a row that asks for no more would be idle.
+        let evicted = partition.running.iter().filter(|running| !problem.may_stay(id, running.node)).count();
         if self.has_fixed_counts && moves + surplus > evicted as u32 && moves > 0 {
-            self.add_row(id, Measure::Moves, AT_LEAST, moves);
+            self.add_row(id, Row::FewestMoves, -i64::from(moves));
         }
         if self.has_fixed_very_high && partition.very_high {
-            self.add_row(id, Measure::Moves, AT_MOST, moves);
+            self.add_row(id, Row::MostMoves, moves);
         }
     }
 
@@ -128,23 +133,29 @@ impl Relaxation<'_> {
         self.activate(id);
         self.crossing_cost -= self.least_crossing_cost(id);
         let count = self.context.presolve.partition_bounds[id].count;
-        let new = if self.has_fixed_counts { count - partition.kept } else { 0 };
-        let new_primaries = u32::from(new > 0 && partition.running.is_empty() && self.linking[id].has_roles);
-        let mut classes =
-            vec![(self.class(id, None, false), new - new_primaries), (self.class(id, None, true), new_primaries)];
-        classes.retain(|&(_, needed)| needed > 0);
-        for origin in 0..partition.running.len() as u32 {
-            for decision in self.decisions(id, origin) {
-                let ReplicaDecision::Leave { primary } = decision else { continue };
-                let class = self.class(id, Some(origin), primary);
-                if classes.iter().all(|&(known, _)| known != class) {
-                    classes.push((class, 0));
-                }
-            }
-        }
-        classes.into_iter().for_each(|(class, needed)| self.add_row(id, Measure::Newcomers(class), AT_LEAST, needed));
+        self.add_arrival_rows(id, if self.has_fixed_counts { count - partition.kept } else { 0 });
         self.add_domain_rows(id, count);
         true
+    }
+
+    /// Adds one row for each class of a partition, by which its `new` replicas and those that leave must arrive.
+    fn add_arrival_rows(&mut self, id: PartitionId, new: u32) {
+        let running = self.context.dense.problem.partitions[id].running.len() as u32;
+        let new_primaries = u32::from(new > 0 && running == 0 && self.linking[id].has_roles);
+        let mut arrivals = vec![(None, false, new - new_primaries), (None, true, new_primaries)];
+        arrivals.retain(|&(_, _, needed)| needed > 0);
+        for origin in 0..running {
+            for decision in self.decisions(id, origin) {
+                let ReplicaDecision::Leave { primary } = decision else { continue };
+                arrivals.push((Some(origin), primary, 0));
+            }
+        }
+        let mut classes = FxHashSet::default();
+        for (origin, primary, needed) in arrivals {
+            if classes.insert(self.class(id, origin, primary)) {
+                self.add_row(id, Row::Arrivals(origin, primary), -i64::from(needed));
+            }
+        }
     }
 
     /// Adds the domain limits of a partition with `count` replicas, except those that the others imply.
@@ -159,7 +170,7 @@ impl Relaxation<'_> {
             for members in domains.chunk_by(DomainId::eq) {
                 let (domain, range) = (members[0], limits.range(problem, tree, members[0]));
                 if range.high < count && (range.high as usize) < members.len() {
-                    self.add_row(id, Measure::Inside(level, domain), AT_MOST, range.high);
+                    self.add_row(id, Row::Inside(tree as u8, domain.0), range.high);
                 }
                 let parent = problem.trees[tree].domains[domain].parent;
                 let in_parent =
@@ -167,7 +178,7 @@ impl Relaxation<'_> {
                 let implied = in_parent
                     .saturating_sub((problem.trees[tree].live_children(parent, live) - 1).saturating_mul(range.high));
                 if self.has_fixed_counts && range.low > implied {
-                    self.add_row(id, Measure::Outside(level, domain), AT_MOST, count - range.low);
+                    self.add_row(id, Row::Outside(tree as u8, domain.0), count - range.low);
                 }
             }
         }

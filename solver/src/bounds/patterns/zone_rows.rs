@@ -6,9 +6,9 @@ use quorate_models::limits::{MAX_AMOUNT, MAX_REPLICAS};
 use quorate_models::{LoadId, NodeId};
 use smallvec::SmallVec;
 
-use super::relaxation::{AT_MOST, Measure, Relaxation, Row};
+use super::relaxation::{LinkingRow, Relaxation};
 use crate::dense::limits::UNLIMITED;
-use crate::dense::pattern::{Change, ReplicaDecision};
+use crate::dense::pattern::{Change, ReplicaDecision, RowKind};
 
 /// No layout adds more load than this to a zone.
 const MOST_LOAD: i128 = (MAX_REPLICAS * MAX_AMOUNT) as i128;
@@ -40,10 +40,10 @@ impl Relaxation<'_> {
         self.zone_rows = Some(self.rows.len());
         for (index, room) in rooms.into_iter().enumerate() {
             let (zone, dimension) = (index / dimensions, index % dimensions);
-            self.rows.push(Row {
+            self.rows.push(LinkingRow {
+                kind: RowKind::Zone(zone as u8, dense.dimensions[dimension].metric),
                 partitions: SmallVec::new(),
-                measure: Measure::Load(zone as u8, dense.dimensions[dimension].metric),
-                sign: AT_MOST,
+                class: None,
                 room: room.clamp(-MOST_LOAD, MOST_LOAD) as i64,
                 unit: dense.units.as_flattened()[dimension],
             });

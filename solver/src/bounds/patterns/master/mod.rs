@@ -51,7 +51,7 @@ impl Master {
 
     fn add_new_rows(&mut self, relaxation: &Relaxation) {
         for row in &relaxation.rows[self.multipliers.len()..] {
-            let penalty = self.mean_prices.least_penalty(relaxation, row.measure);
+            let penalty = self.mean_prices.least_penalty(relaxation, row.kind);
             self.multipliers.push(Multiplier::new(penalty, row.scaled_room()));
         }
         self.scratch.resize(self.multipliers.len(), 0.0);
@@ -102,7 +102,7 @@ impl Master {
             let estimates = estimates.iter().map(|&estimate| f64::from(estimate)).chain(std::iter::repeat(0.0));
             for ((multiplier, estimate), row) in self.multipliers.iter_mut().zip(estimates).zip(&relaxation.rows) {
                 (multiplier.estimate, multiplier.penalty) =
-                    (estimate, self.mean_prices.least_penalty(relaxation, row.measure));
+                    (estimate, self.mean_prices.least_penalty(relaxation, row.kind));
             }
         }
         self.recompute_trials(relaxation);
@@ -211,7 +211,7 @@ impl Master {
     pub(super) fn update_multipliers(&mut self, relaxation: &Relaxation) {
         self.mean_prices = MeanPrices::new(relaxation, &self.multipliers);
         for (multiplier, row) in self.multipliers.iter_mut().zip(&relaxation.rows) {
-            multiplier.update(self.mean_prices.least_penalty(relaxation, row.measure));
+            multiplier.update(self.mean_prices.least_penalty(relaxation, row.kind));
         }
         self.work += self.multipliers.len() as u64;
     }

@@ -1,8 +1,10 @@
 //! One row's multiplier in the augmented Lagrangian, and the penalty parameter that moves it.
 
 use quorate_models::Objective;
+use quorate_proof::Row;
 
-use crate::bounds::patterns::relaxation::{Measure, Relaxation};
+use crate::bounds::patterns::relaxation::Relaxation;
+use crate::dense::pattern::RowKind;
 use crate::parameters::branch_and_price::{
     LEAST_PENALTY, OTHER_ROW_PENALTY, PENALTY_DECAY, PENALTY_GROWTH, PRIMARY_ROW_PENALTY, STEADY_STEPS,
     ZONE_ROW_PENALTY,
@@ -66,8 +68,8 @@ impl MeanPrices {
     pub(super) fn new(relaxation: &Relaxation, multipliers: &[Multiplier]) -> Self {
         let mut sums = [(0.0, 1.0); 2];
         for (multiplier, row) in multipliers.iter().zip(&relaxation.rows) {
-            if multiplier.estimate > 0.0 && !matches!(row.measure, Measure::Load(..)) {
-                let sum = &mut sums[usize::from(row.measure != Measure::Primaries)];
+            if multiplier.estimate > 0.0 && !matches!(row.kind, RowKind::Zone(..)) {
+                let sum = &mut sums[usize::from(!is_about_primaries(row.kind))];
                 *sum = (sum.0 + multiplier.estimate, sum.1 + 1.0);
             }
         }
@@ -76,17 +78,21 @@ impl MeanPrices {
     }
 
     /// The least penalty parameter of a row, which is a share of what its price is likely to be.
-    pub(super) fn least_penalty(self, relaxation: &Relaxation, measure: Measure) -> f64 {
+    pub(super) fn least_penalty(self, relaxation: &Relaxation, kind: RowKind) -> f64 {
         let (context, costs) = (relaxation.context, relaxation.context.prices);
         let is_cost = relaxation.objective == Objective::MoveCost;
         let least = LEAST_PENALTY * if is_cost { (costs.least * costs.cheap_move).sqrt() } else { 1.0 };
-        match measure {
-            Measure::Load(..) => {
+        match kind {
+            RowKind::Zone(..) => {
                 ZONE_ROW_PENALTY * costs.cheap_move * context.zones.count as f64
                     / context.dense.problem.nodes.len() as f64
             }
-            Measure::Primaries => least.max(PRIMARY_ROW_PENALTY * self.primaries),
+            _ if is_about_primaries(kind) => least.max(PRIMARY_ROW_PENALTY * self.primaries),
             _ => least.max(OTHER_ROW_PENALTY * self.others),
         }
     }
+}
+
+fn is_about_primaries(kind: RowKind) -> bool {
+    matches!(kind, RowKind::Count(_, Row::FewestPrimaries | Row::MostPrimaries))
 }
