@@ -9,6 +9,8 @@
 pub(crate) const ROOT_ROUNDS: u32 = 300;
 /// After this many rounds any other branch is split, even if its prices still move.
 pub(crate) const BRANCH_ROUNDS: u32 = 30;
+/// New rows set the count of rounds back to at most one part in this many of its limit, so that prices can adapt.
+pub(crate) const NEW_ROWS_ROUND_DIVISOR: u32 = 2;
 /// A branch that cannot be split is given up, with the bound that it has, after this many further rounds.
 pub(crate) const EXTRA_ROUNDS: u32 = 100;
 /// The root has converged when its bound is within this share of its gap of the master's value.

@@ -30,10 +30,9 @@ pub(crate) fn prove_knapsack(exact: &verify::Knapsack, tolerance: f64, effort: u
     let scale = f64::from(1 << PRICE_BITS);
     let aim = |below: f64, tolerance: f64, effort| Goal { below: below / scale, tolerance: tolerance / scale, effort };
     let gcd = exact.gcd as f64;
-    let (below, margin) = (
-        (exact.dearest() as f64 + 2.0) * gcd + 4.0 * CERTIFICATE_LOSS,
-        CERTIFICATE_LOSS.max(RELATIVE_CERTIFICATE_LOSS * gcd),
-    );
+    let margin = CERTIFICATE_LOSS.max(RELATIVE_CERTIFICATE_LOSS * gcd);
+    // This is safely above the cost of every selection, so reaching it shows that none fits.
+    let below = (exact.dearest() as f64 + 2.0) * gcd + 4.0 * CERTIFICATE_LOSS;
     let bound = knapsack.solve(aim(below, tolerance.max(gcd - 2.0 * margin), effort)).bound.to_f64() * scale;
     let goal = ((bound - margin) / gcd).floor() + 1.0;
     if goal < 1.0 {

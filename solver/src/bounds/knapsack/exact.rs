@@ -47,7 +47,7 @@ impl<const M: usize> Units<M> {
         let cost_bits = (i128::BITS - most_cost.0.leading_zeros()) + (usize::BITS - cost_terms.leading_zeros());
         let cost_shift = cost_bits.saturating_sub(EXACT_BITS).max(FINE_BITS - COST_BITS);
         let cost = power_of_two(cost_shift as i32 - FINE_BITS as i32);
-        // The unit of the terms must divide the cost unit. Rounding moves a multiplier by up to that unit for each load.
+        // The terms' unit must divide the cost unit. Rounding moves a multiplier by up to that unit for each load.
         let coarsest_unit = cost.min(ROUNDING_SHARE * tolerance / loads.iter().sum::<f64>());
         Self {
             loads,
@@ -55,6 +55,7 @@ impl<const M: usize> Units<M> {
             cost_shift,
             cost_reach: (cost_terms as i64 * (most_cost.0 >> cost_shift) as i64) as f64 * cost + cost,
             weight_reach: room.map(|room| room.abs() + weight_terms as f64),
+            // That unit is up to four times the reach, over 2^52: see `round_multipliers`.
             most_reach: coarsest_unit * MOST_EXACT / 4.0,
         }
     }

@@ -104,7 +104,7 @@ impl<'a> Packer<'a> {
         })
     }
 
-    /// Whether more steps may help. Layouts from packings seldom keep domain rules, so with those only the bound is sought.
+    /// Whether more steps may help. Packings seldom keep domain rules, so with those only the bound is sought.
     pub(crate) fn is_useful(&self) -> bool {
         let problem = self.context.dense.problem;
         let is_free =
@@ -226,7 +226,7 @@ impl<'a> Packer<'a> {
     }
 }
 
-/// Rounds a price down to the kernel's unit of cost, so that the kernel loses nothing more. It is below 2^40.
+/// Rounds a price down to the kernel's unit of cost, so that the kernel loses nothing more. The result is below 2^40.
 fn round_price(price: f64) -> Fixed {
     Fixed::new((price * f64::from(1 << COST_BITS)) as u64, COST_BITS)
 }

@@ -18,8 +18,8 @@ use crate::bounds::knapsack::Fixed;
 use crate::context::Context;
 use crate::parameters::branch_and_price::{
     BRANCH_PRECISION, BRANCH_ROUNDS, CERTIFICATE_BYTES, CONVERGED_VIOLATION, EXTRA_ROUNDS, FRONTIER_BYTES,
-    PLUNGE_MARGIN, PLUNGES_PER_DIVE, ROOT_PRECISION, ROOT_ROUNDS, ROUNDING_SHARE, WIDEST_CONVERGENCE_GAP,
-    WIDEST_PRICING_GAP,
+    NEW_ROWS_ROUND_DIVISOR, PLUNGE_MARGIN, PLUNGES_PER_DIVE, ROOT_PRECISION, ROOT_ROUNDS, ROUNDING_SHARE,
+    WIDEST_CONVERGENCE_GAP, WIDEST_PRICING_GAP,
 };
 use crate::shared::{SharedState, false_bound};
 
@@ -138,7 +138,7 @@ impl<'a> Tree<'a> {
         let has_new_rows = is_rounding_due && self.rounder.round(&mut self.generation, is_leaf, is_unsplit);
         match split {
             _ if has_new_rows && (is_root || is_leaf) => {
-                self.generation.rounds = rounds.min(most_rounds / 2);
+                self.generation.rounds = rounds.min(most_rounds / NEW_ROWS_ROUND_DIVISOR);
                 self.current = Some(branch);
             }
             Some(split) if self.frontier_bytes() < FRONTIER_BYTES => self.split(&branch, split),
