@@ -45,7 +45,7 @@ pub(crate) fn grow_tree(shared: &SharedState, objective: Objective, ceilings: &V
 }
 
 /// The verifier names an arrival's class by its row.
-fn question(relaxation: &Relaxation, variable: BranchingVariable) -> verify::Question {
+fn question(relaxation: &Relaxation, variable: BranchingVariable) -> verify::BranchVariable {
     let origin = variable.origin.unwrap_or(0);
     let test = match variable.test {
         Test::Stays => verify::Test::Stays(origin),
@@ -57,5 +57,5 @@ fn question(relaxation: &Relaxation, variable: BranchingVariable) -> verify::Que
             verify::Test::Arrives(row.expect("only a class with a row arrives"))
         }
     };
-    verify::Question { partition: variable.partition.0, node: variable.node.0, test }
+    verify::BranchVariable { partition: variable.partition.0, node: variable.node.0, test }
 }
