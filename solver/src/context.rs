@@ -30,7 +30,7 @@ pub(crate) struct Context<'a> {
     pub(crate) start: State<'a>,
     /// The replicas that the domain rules alone leave unplaced.
     pub(crate) least_unplaced: u64,
-    pub(crate) prices: CostScale,
+    pub(crate) cost_scale: CostScale,
     pub(crate) zones: Zones,
     pub(crate) threads: usize,
     /// What the presolve has shown of each partition, for counting to build on.
@@ -47,9 +47,9 @@ impl<'a> Context<'a> {
         let mut ceilings = shared.open_ceilings();
         ceilings[Objective::Reserve] = 0;
         let mut start = State::new(shared, dense);
-        let prices = CostScale::new(problem);
+        let cost_scale = CostScale::new(problem);
         start.set_limits(&Limits::implied(dense, &ceilings));
-        start.reset_weights(prices.cheap_move);
+        start.reset_weights(cost_scale.cheap_move);
         let presolve = shared.time(Technique::Presolve, || start.presolve())?;
         start.work = 0;
         let least_unplaced = problem
@@ -75,7 +75,7 @@ impl<'a> Context<'a> {
             presolve,
             start,
             least_unplaced,
-            prices,
+            cost_scale,
             zones: Zones::new(problem),
             threads,
             facts,

@@ -21,6 +21,7 @@ mod outcome;
 mod pace;
 mod parameters;
 mod portfolio;
+mod records;
 mod rules;
 mod search;
 mod shared;
@@ -35,6 +36,7 @@ pub mod engine {
     pub use crate::load_tracker::*;
     pub use crate::numbers::least;
     pub use crate::parameters::counting::THOROUGH;
+    pub use crate::parameters::stalls::POLL;
     pub use crate::shared::*;
     pub use crate::watch::*;
     pub use crate::work;
@@ -44,9 +46,10 @@ use quorate_models::run::{statistics, technique};
 use quorate_models::{Layout, Problem};
 
 pub use bound::{Bound, Evidence};
-pub use certify::{Certifier, Records};
+pub use certify::Certifier;
 pub use options::{Backend, Options, ProgressHook};
 pub use outcome::{Measured, Outcome, Progress, SolveError, Status};
+pub use records::Records;
 use shared::SharedState;
 pub use statistics::{Statistics, Tally};
 pub use technique::Technique;

@@ -12,10 +12,8 @@ use std::time::{Duration, Instant};
 use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem, Report, Values, check};
 
+use crate::parameters::stalls::FINISHING_TIME;
 use crate::{Bound, Evidence, Measured, Options, Outcome, Progress, SolveError, Statistics, Status, Technique};
-
-/// What tidying and checking the last layout take, for each partition and each move.
-const FINISHING_TIME: Duration = Duration::from_micros(4);
 
 /// A legal layout.
 pub struct Incumbent {

@@ -9,11 +9,9 @@ use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem};
 
 use crate::deadline::Deadline;
+use crate::parameters::stalls::{LAYOUT_GAP, LAYOUT_PARTS, LEAST_PATIENCE, POLL, PRICE_PARTS, UNPLACED_FACTOR};
 use crate::shared::Stage;
 use crate::{Bound, Evidence, Measured, Options, Outcome, Progress, SharedState, SolveError, Status, Technique};
-
-/// How often a watcher looks at a run.
-pub const POLL: Duration = Duration::from_millis(5);
 
 /// Whether a layout exists.
 pub enum Answer {
@@ -77,14 +75,14 @@ pub struct Stall {
 impl Stall {
     /// For a run that starts now, to find a price. A longer time limit buys more patience.
     pub fn for_price(options: &Options) -> Self {
-        let patience = (options.time_limit / 60).max(Duration::from_millis(250));
+        let patience = (options.time_limit / PRICE_PARTS).max(LEAST_PATIENCE);
         Self { started: Instant::now(), patience, gap: 1.0, stage: None, reached: Duration::ZERO }
     }
 
     /// For a run whose layout will be carried out.
     pub fn for_layout(options: &Options) -> Self {
         let hasty = Self::for_price(options);
-        Self { patience: hasty.patience.max(options.time_limit / 10), gap: 1e-4, ..hasty }
+        Self { patience: hasty.patience.max(options.time_limit / LAYOUT_PARTS), gap: LAYOUT_GAP, ..hasty }
     }
 
     /// Whether a layout and its bound have stood still for a while, and for as long as they took.
@@ -97,7 +95,7 @@ impl Stall {
             open.value.is_some_and(|value| value.saturating_sub(open.bound) as f64 <= self.gap * value as f64)
         };
         let Some(stage) = stage.filter(|_| shared.open_stages().iter().all(is_near)) else { return false };
-        let patience = self.patience * if stage.objective == Objective::Unplaced { 10 } else { 1 };
+        let patience = self.patience * if stage.objective == Objective::Unplaced { UNPLACED_FACTOR } else { 1 };
         elapsed > self.reached + self.reached.max(patience)
     }
 }

@@ -53,8 +53,6 @@ techniques! {
     BarrierDescent = "barrier-descent",
     /// HiGHS on a few nodes of the incumbent.
     Neighbourhoods = "neighbourhoods",
-    /// varisat on a few nodes of the incumbent.
-    SatNeighbourhoods = "sat-neighbourhoods",
     /// Taking back the moves that a finished layout can do without.
     Tidying = "tidying",
     /// Load that must land on a set of nodes, against their capacity.

@@ -309,7 +309,7 @@ pub fn schedule_near(
 fn order(setting: &Setting, goal: &Layout, end: &Layout, options: &ScheduleOptions) -> Result<Schedule, Refusal> {
     let (problem, mut end) = (setting.problem, Cow::Borrowed(end));
     setting.left_out.iter().for_each(|&id| end.to_mut().placements[id] = problem.partitions[id].today());
-    let safest = Scheduler::new(setting, &end, options, pairing::safest_way);
+    let safest = Scheduler::new(setting, &end, options, pairing::safest_way)?;
     let refuse_risk = |mut partitions: Vec<PartitionId>| {
         partitions.sort_unstable();
         partitions.dedup();
@@ -318,7 +318,7 @@ fn order(setting: &Setting, goal: &Layout, end: &Layout, options: &ScheduleOptio
     refuse_risk(safest.doomed_to_risk())?;
     // A safer pairing of replicas and nodes may lack room where the plan's own has it.
     let waves = match best_attempt(safest) {
-        Err(Refusal::Deadlock(_)) => best_attempt(Scheduler::new(setting, &end, options, pairing::planned_way)),
+        Err(Refusal::Deadlock(_)) => best_attempt(Scheduler::new(setting, &end, options, pairing::planned_way)?),
         other => other,
     }?;
     refuse_risk(waves.iter().flatten().filter(|step| step.at_risk).map(|step| step.partition).collect())?;

@@ -56,11 +56,18 @@ pub(super) struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    pub(super) fn new(setting: &'a Setting<'a>, goal: &Layout, options: &'a ScheduleOptions, pairing: Pairing) -> Self {
+    /// Finding the safest order of each partition's steps takes long in a large plan, so this too ends at the deadline.
+    pub(super) fn new(
+        setting: &'a Setting<'a>,
+        goal: &Layout,
+        options: &'a ScheduleOptions,
+        pairing: Pairing,
+    ) -> Result<Self, Refusal> {
         let (problem, today) = (setting.problem, Layout::today(setting.problem));
         let travellers: Vec<_> = (goal.placements.par_iter().enumerate().with_min_len(FEWEST_PER_THREAD))
-            .map(|(index, goal)| pairing(setting, PartitionId::new(index), goal))
-            .collect();
+            .map(|(index, goal)| (!setting.deadline.is_past()).then(|| pairing(setting, PartitionId::new(index), goal)))
+            .collect::<Option<_>>()
+            .ok_or(Refusal::OutOfTime)?;
         let is_queued: Vec<_> = travellers.iter().map(|traveller| !traveller.choices.is_empty()).collect();
         let mut scheduler = Self {
             problem,
@@ -77,7 +84,7 @@ impl<'a> Scheduler<'a> {
             waves: Vec::new(),
         };
         scheduler.prioritise();
-        scheduler
+        Ok(scheduler)
     }
 
     /// First come the partitions that make room for others, then those with many steps. Busy nodes take turns.

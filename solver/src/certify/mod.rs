@@ -1,49 +1,22 @@
 //! Gathers evidence for a run's bounds, after the run and within its time limit.
 
-mod draft;
+mod claim;
 mod prices;
 mod spreads;
-mod stage;
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem};
 use quorate_proof::{Evidence, IMPOSSIBLE};
 
-pub(crate) use draft::Draft;
-use stage::Stage;
+use claim::Claim;
 
 use crate::deadline::Deadline;
-use crate::{Bound, Measured, Options, SolveError, Status};
-
-/// The share of the time limit that is set aside.
-const RESERVE: f64 = 0.3;
-/// The share of the time that is left which writing the evidence may take.
-const WRITING: f64 = 0.12;
-/// The most numbers in a tree, and in the prices of single partitions: about 50 MB of text each.
-const MOST_NUMBERS: usize = 8_000_000;
-/// A tree that may never close gets this long, and a few times as long as the run took.
-const LONG_SHOT: Duration = Duration::from_millis(20);
-
-/// Where a run leaves its proof for a [`Certifier`].
-#[derive(Clone, Default)]
-pub struct Records {
-    tree: Arc<OnceLock<Draft>>,
-    bounds: Arc<OnceLock<Vec<Bound>>>,
-}
-
-impl Records {
-    pub(crate) fn keep(&self, draft: Draft) {
-        self.tree.get_or_init(|| draft);
-    }
-
-    pub(crate) fn keep_bounds(&self, bounds: &[Bound]) {
-        self.bounds.get_or_init(|| bounds.to_vec());
-    }
-}
+use crate::parameters::certificates::{KEPT_SHARE, LONG_SHOT, LONG_SHOT_RUNS, STEP_SHARE, WRITING_SHARE};
+use crate::records::Records;
+use crate::{Measured, Options, SolveError, Status};
 
 /// Gathers the evidence for one run.
 pub struct Certifier {
@@ -57,7 +30,7 @@ impl Certifier {
     pub fn new(options: &mut Options) -> Self {
         (options.certify, options.records) = (true, Records::default());
         let certifier = Self { options: options.clone(), started: Instant::now(), deadline: Deadline::of(options) };
-        options.time_limit = options.time_limit.mul_f64(1.0 - RESERVE);
+        options.time_limit = options.time_limit.mul_f64(1.0 - KEPT_SHARE);
         certifier
     }
 
@@ -72,7 +45,8 @@ impl Certifier {
         objectives: &[Measured],
     ) -> Result<Evidence, SolveError> {
         let Self { options, started, deadline } = &self;
-        let (deadline, long_shot) = (deadline.share(1.0 - WRITING), LONG_SHOT + 3 * started.elapsed());
+        let (deadline, long_shot) =
+            (deadline.share(1.0 - WRITING_SHARE), LONG_SHOT + LONG_SHOT_RUNS * started.elapsed());
         let none = [Measured { objective: Objective::Unplaced, value: IMPOSSIBLE, bound: IMPOSSIBLE }];
         let (layout, claims) = match status {
             Status::Infeasible => (None, &none[..]),
@@ -82,13 +56,13 @@ impl Certifier {
             return Ok(Evidence::default());
         }
         let gather = || {
-            let (facts, spreads) = spreads::find(problem, layout, &deadline.share(0.6));
+            let (facts, spreads) = spreads::find(problem, layout, &deadline.share(STEP_SHARE));
             let mut ceilings = open_ceilings(options.max_move_cost);
             let mut proofs = Vec::new();
             for (index, &Measured { objective, value, bound }) in claims.iter().enumerate() {
                 let later = claims[index + 1..].iter().filter(|claim| claim.bound > 0).count();
                 let deadline = deadline.share(1.0 / (1 + later) as f64);
-                let stage = Stage {
+                let claim = Claim {
                     problem,
                     options,
                     facts: &facts,
@@ -100,7 +74,7 @@ impl Certifier {
                     deadline,
                     long_shot,
                 };
-                proofs.extend((bound > 0).then(|| stage.prove()));
+                proofs.extend((bound > 0).then(|| claim.prove()));
                 ceilings[objective] = ceilings[objective].min(value);
             }
             Evidence { spreads, proofs }

@@ -7,16 +7,12 @@ use quorate_models::{NodeId, Objective};
 use quorate_proof::{Branch, BranchVariable, Case, Duals, IMPOSSIBLE, PRICE_BITS, PriceTree, Rows, Scope};
 use rayon::prelude::*;
 
-use super::MOST_NUMBERS;
-use super::draft::{Cut, Draft};
 use crate::bounds::knapsack::prove_knapsack;
 use crate::deadline::Deadline;
-
-/// A cautious guess at the knapsack kernel's work in a second.
-const WORK_RATE: f64 = 3e7;
-const MOST_EFFORT: f64 = 4e6;
-/// The share of its bound that a case may give away if it cannot reach the goal anyway.
-const PRECISION: f64 = 2e-4;
+use crate::parameters::certificates::{
+    MOST_EFFORT, MOST_NUMBERS, PRECISION, ROOT_HURRY, SIZE_SAFETY, SPARE_SHARE, TIME_SAFETY, WORK_PER_SECOND,
+};
+use crate::records::draft::{Cut, Draft};
 
 /// A tree, and the bound that the verifier finds for it.
 pub(super) struct Proved {
@@ -52,11 +48,11 @@ pub(super) fn prove(scope: &Scope, draft: &Draft, goal: Goal, deadline: &Deadlin
     let (gcd, highest) = (goal.gcd, goal.floor());
     let job = |floor: f64, hurry| Job { scope, draft, deadline, floor, highest, hurry, numbers: 1.into() }.run();
     let mut started = Instant::now();
-    let mut best = job(f64::NEG_INFINITY, 3.0)?;
+    let mut best = job(f64::NEG_INFINITY, ROOT_HURRY)?;
     let (mut cases, mut tried) = (1, best.bound as f64 - gcd as f64);
     while best.bound <= goal.ceiling && tried < highest {
-        let in_time = 0.7 * deadline.left().as_secs_f64() / started.elapsed().as_secs_f64();
-        let most = (cases as f64 * in_time.min(0.8 * MOST_NUMBERS as f64 / best.numbers as f64)) as usize;
+        let in_time = TIME_SAFETY * deadline.left().as_secs_f64() / started.elapsed().as_secs_f64();
+        let most = (cases as f64 * in_time.min(SIZE_SAFETY * MOST_NUMBERS as f64 / best.numbers as f64)) as usize;
         let floor = highest_floor(draft, tried, highest.min(draft.measure(highest).1.next_down()), gcd as f64, most);
         let Some(floor) = floor else { break };
         (started, cases, tried) = (Instant::now(), draft.measure(floor).0, floor);
@@ -139,9 +135,9 @@ impl Job<'_> {
             _ if needed.is_infinite() => (claimed.next_down() % gcd as f64).max(PRECISION * claimed),
             spare => spare.max(0.0),
         };
-        let tolerance = 0.9 * spare / nodes as f64 * f64::from(1 << PRICE_BITS);
+        let tolerance = SPARE_SHARE * spare / nodes as f64 * f64::from(1 << PRICE_BITS);
         let share = self.deadline.left().as_secs_f64() * rayon::current_num_threads().min(nodes) as f64 / nodes as f64;
-        let effort = (WORK_RATE * share / self.hurry).min(MOST_EFFORT) as u64;
+        let effort = (WORK_PER_SECOND * share / self.hurry).min(MOST_EFFORT) as u64;
         let prove = |node| {
             let knapsack = (!stop()).then(|| duals.knapsack(NodeId::new(node)))?;
             let proof = prove_knapsack(&knapsack, tolerance, effort);

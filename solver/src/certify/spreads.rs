@@ -10,9 +10,9 @@ use quorate_proof::{DomainPrices, Facts, seats};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::MOST_NUMBERS;
 use crate::deadline::Deadline;
 use crate::dense::network::Network;
+use crate::parameters::certificates::MOST_NUMBERS;
 
 /// What can be shown of each partition beyond what needs no evidence. A partition that does no worse in `layout` is skipped.
 pub(super) fn find<'a>(

@@ -19,7 +19,7 @@ impl Improver for Annealing {
         let best = searcher.catch_up();
         if searcher.annealing.replace(stage.ceilings) != Some(stage.ceilings) {
             searcher.preserve(&stage.ceilings, &best.report.loads);
-            searcher.state.reset_weights(ANNEALING_WEIGHT * searcher.context.prices.cheap_move);
+            searcher.state.reset_weights(ANNEALING_WEIGHT * searcher.context.cost_scale.cheap_move);
         }
         searcher.anneal_somewhere();
         let state = &searcher.state;

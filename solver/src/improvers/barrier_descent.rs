@@ -1,7 +1,7 @@
-//! Lowers `reserve` by descent, when some load must stay above the normal limits.
+//! Lowers a summed cost on load by single moves, where nodes hold too few replicas for a quadratic descent to do it all.
 //!
-//! The objective is nearly linear in each overload, so it serves as the energy itself, with the total
-//! limits as a barrier. Its weight against the cost starts low and grows, so cheap moves are used first.
+//! The cost is nearly linear in each overload, so it serves as the penalty itself, with the hard limits as a barrier.
+//! Its weight against the cost of moves starts low and grows, so cheap moves are used first.
 
 use quorate_models::{LoadCost, NodeId};
 
@@ -13,16 +13,15 @@ use crate::objectives::preserving_limits;
 use crate::pace::{Pace, Payoff};
 use crate::parameters::breakout::FIXED_OVERLOAD_CHARGE;
 use crate::parameters::portfolio::PRICED_DESCENT;
-use crate::search::best_move::{BestMove, Breadth};
+use crate::parameters::priced_descents::barrier::{
+    COLD_DESCENTS, DESCENTS_PER_EFFORT, EFFORT_PARTS, EXCHANGE_ODDS, EXCHANGES, FIRST_PRICE, FREE_EXCHANGE_NODES, HEAT,
+    LEAST_GAIN, MOST_GROWTHS, PRICE_GROWTH, SHIFTS, STEP_WORK,
+};
+use crate::search::best_move::BestMove;
 use crate::search::cost_scale::CostScale;
 use crate::search::index_set::pick;
 use crate::search::state::State;
 use crate::shared::Stage;
-
-const SHIFTS: Breadth = Breadth { residents: 64, candidates: 4, destinations: 16, partners: 0 };
-const EXCHANGES: Breadth = Breadth { residents: 6, candidates: 6, destinations: 6, partners: 24 };
-/// The highest temperature, as a share of what a typical replica weighs.
-const HEAT: f64 = 0.03;
 
 pub(super) struct BarrierDescent {
     cost: LoadCost,
@@ -42,13 +41,13 @@ impl Improver for BarrierDescent {
 
     fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
         let best = searcher.begin_from_incumbent(&stage.ceilings);
-        let effort = searcher.base_effort() / 2 * u64::from(1 + self.descents / 8);
+        let effort = searcher.base_effort() / EFFORT_PARTS * u64::from(1 + self.descents / DESCENTS_PER_EFFORT);
         let state = &mut searcher.state;
         let hard = preserving_limits(state.dense, &stage.ceilings, &best.report.loads);
         let mut soft = hard.clone();
         soft.cap_each(state.dense, |_, _, capacity| (self.cost.free)(capacity));
         state.set_limits(&soft);
-        state.descend_within(hard, self.descents, effort, searcher.context.prices);
+        state.descend_within(hard, self.descents, effort, searcher.context.cost_scale);
         searcher.submit(Technique::BarrierDescent);
         self.descents += 1;
         Payoff::Ended
@@ -57,27 +56,27 @@ impl Improver for BarrierDescent {
 
 impl State<'_> {
     /// Lowers the load above the limits, within `barrier`. The more `descents` came before, the less the cost counts.
-    fn descend_within(&mut self, barrier: Limits, descents: u32, effort: u64, prices: CostScale) {
+    fn descend_within(&mut self, barrier: Limits, descents: u32, effort: u64, cost_scale: CostScale) {
         let started = self.work;
         (self.hard_limits, self.objective_weight, self.fixed_charge) = (Some(barrier), 1.0, 0.0);
-        let price = prices.cheap_move * 0.2 * 3f64.powi(descents.min(12) as i32);
+        let price = cost_scale.cheap_move * FIRST_PRICE * PRICE_GROWTH.powi(descents.min(MOST_GROWTHS) as i32);
         self.weigh_by_capacity(price);
         // Only once cheap descents are spent is it worth wandering.
         let typical_share = 1000.0 * self.residents.len() as f64 / self.slots.len() as f64;
-        let heat = if descents > 6 { price * typical_share * HEAT * self.rng.f64() } else { 0.0 };
+        let heat = if descents > COLD_DESCENTS { price * typical_share * HEAT * self.rng.f64() } else { 0.0 };
         while self.work < started + effort && !self.shared.is_over() {
             let Some(node) = pick(self.overloaded.members(), &mut self.rng) else { break };
             self.begin();
-            let reach = if self.rng.u8(..4) == 0 { EXCHANGES } else { SHIFTS };
+            let breadth = if self.rng.u8(..EXCHANGE_ODDS) == 0 { EXCHANGES } else { SHIFTS };
             let cooled = 1.0 - (self.work - started) as f64 / effort as f64;
-            let threshold = -heat * cooled * cooled * self.rng.f64().ln() - 1e-9;
-            let mut best = self.best_move_off(NodeId::new(node), reach, threshold, None);
+            let threshold = -heat * cooled * cooled * self.rng.f64().ln() - LEAST_GAIN;
+            let mut best = self.best_move_off(NodeId::new(node), breadth, threshold, None);
             if best.step.is_none() {
-                best = BestMove { step: None, change: -1e-9 };
-                self.consider_free_exchanges(NodeId::new(node), 8, &mut best);
+                best = BestMove { step: None, change: -LEAST_GAIN };
+                self.consider_free_exchanges(NodeId::new(node), FREE_EXCHANGE_NODES, &mut best);
             }
             best.step.into_iter().for_each(|step| _ = self.perform(step));
-            self.work += 10;
+            self.work += STEP_WORK;
         }
         (self.hard_limits, self.fixed_charge) = (None, FIXED_OVERLOAD_CHARGE);
     }

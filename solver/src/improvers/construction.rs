@@ -55,7 +55,7 @@ struct Attempt {
 impl Attempt {
     /// Tries to bring the state within the limits of `ceilings` and within the budget, and submits it.
     fn reach(&self, searcher: &mut Searcher, ceilings: &Values) -> bool {
-        let (state, scale) = (&mut searcher.state, searcher.context.prices);
+        let (state, scale) = (&mut searcher.state, searcher.context.cost_scale);
         state.set_limits(&Limits::implied(state.dense, ceilings));
         let is_feasible = if self.heeds_cost {
             state.reset_weights_for_repair(0, scale);

@@ -21,7 +21,6 @@ pub(crate) use improver::Improver;
 pub(crate) use searcher::Searcher;
 pub(crate) use tidy::tidy;
 
-use crate::linear::ExactSolver;
 use crate::objectives::tightening_style;
 
 /// The improvers for `objective`. Where several are due, the earlier one has the turn; the last never rests.
@@ -37,9 +36,7 @@ pub(crate) fn for_objective(objective: Objective) -> Vec<Box<dyn Improver>> {
         }
         CostModel::Load(_) | CostModel::Nodes | CostModel::Spread => Vec::new(),
     };
-    for solver in [ExactSolver::Highs, ExactSolver::Varisat] {
-        improvers.push(Box::new(neighbourhoods::Neighbourhoods::new(solver)));
-    }
+    improvers.push(Box::<neighbourhoods::Neighbourhoods>::default());
     improvers.push(match tightening_style(objective) {
         Some(style) => Box::new(tightening::Tightening::new(style)),
         None => Box::new(annealing::Annealing),

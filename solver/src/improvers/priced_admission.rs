@@ -59,9 +59,9 @@ impl Improver for PricedAdmission {
         let bounds = &context.presolve.partition_bounds;
         // The descent is slow to give a layout, so where much room is free, a greedy one comes first.
         let Some(descent) = &mut self.descent else {
-            state.reset_weights_for_breakout(false, context.prices);
+            state.reset_weights_for_breakout(false, context.cost_scale);
             state.admit_what_fits(bounds);
-            self.descent = Some(AdmittingDescent::new(state, bounds, context.prices));
+            self.descent = Some(AdmittingDescent::new(state, bounds, context.cost_scale));
             searcher.submit(Technique::PricedAdmission);
             return Payoff::Continues;
         };
@@ -71,7 +71,7 @@ impl Improver for PricedAdmission {
             descent.double_price(state, &margins);
         }
         descent.converge(state, bounds, &margins);
-        state.reset_weights_for_breakout(false, context.prices);
+        state.reset_weights_for_breakout(false, context.cost_scale);
         let effort = searcher.base_effort() / EFFORT_PARTS;
         if searcher.restore_feasibility(&stage.ceilings, 1, effort) || searcher.state.leave_out_until_feasible() {
             searcher.submit(Technique::PricedAdmission);

@@ -26,7 +26,7 @@ impl Improver for Restart {
     }
 
     fn head_start(&self, searcher: &Searcher, stage: &Stage) -> Option<u64> {
-        let (value, cheap_move) = (stage.value? as f64, searcher.context.prices.cheap_move);
+        let (value, cheap_move) = (stage.value? as f64, searcher.context.cost_scale.cheap_move);
         let is_gap_wide = value - stage.bound as f64 > (RESTART_GAP * value).max(RESTART_GAP_MOVES * cheap_move);
         // The search's cost is in the units of `move-cost`, so only that has a gap to measure it by.
         (stage.objective == Objective::MoveCost && is_gap_wide && searcher.may_descend())

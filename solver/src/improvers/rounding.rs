@@ -96,7 +96,7 @@ impl Searcher<'_> {
     /// The more `patience`, the lower the weights start and the slower they rise, which finds cheaper repairs.
     pub(crate) fn repair_rounding(&mut self, suggestion: &Suggestion, patience: u32) -> Option<f64> {
         let (context, state) = (self.context, &mut self.state);
-        let (shared, scale) = (context.shared, context.prices);
+        let (shared, scale) = (context.shared, context.cost_scale);
         state.reset_weights_for_repair(patience, scale);
         // Patterns are at their best where they relieve today's overloads, so those should not come back lightly.
         guard_overloads(state, &context.start, GUARD_WEIGHT * scale.cheap_move);

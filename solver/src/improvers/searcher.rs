@@ -107,7 +107,7 @@ impl<'a> Searcher<'a> {
                 }
             }
         }
-        self.state.reset_weights_for_breakout(true, context.prices);
+        self.state.reset_weights_for_breakout(true, context.cost_scale);
     }
 
     /// Notes that the state is about to leave the layout that it holds.
@@ -146,7 +146,7 @@ impl<'a> Searcher<'a> {
         if slowness == 0 || !self.may_descend() {
             return self.state.breakout_while_gaining(effort);
         }
-        let scale = self.context.prices;
+        let scale = self.context.cost_scale;
         let most_cost = OVERSPENDING * self.most_cost(ceilings) + OVERSPENT_MOVES * scale.cheap_move;
         let state = &mut self.state;
         state.descend(scale, most_cost, slowness);
@@ -184,6 +184,6 @@ impl<'a> Searcher<'a> {
             }
         }
         state.objective_weight = 1.0;
-        state.anneal_around(NodeId::new(centre), &self.context.prices);
+        state.anneal_around(NodeId::new(centre), &self.context.cost_scale);
     }
 }

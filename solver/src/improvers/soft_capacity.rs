@@ -60,7 +60,7 @@ impl Improver for SoftCapacityDescent {
     fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
         let best = searcher.begin_from_incumbent(&stage.ceilings);
         let (most_cost, effort) = (searcher.most_cost(&stage.ceilings), searcher.base_effort() / EFFORT_PARTS);
-        let (state, scale) = (&mut searcher.state, searcher.context.prices);
+        let (state, scale) = (&mut searcher.state, searcher.context.cost_scale);
         let hard = preserving_limits(state.dense, &stage.ceilings, &best.report.loads);
         let mut soft = hard.clone();
         soft.cap_each(state.dense, |_, _, capacity| (self.cost.free)(capacity));

@@ -69,7 +69,7 @@ impl Tightening {
         let has_budget = Objective::on_moves().any(|(moves, _)| ceilings.ceiling(moves).is_some());
         let heeds_cost = has_budget || (failures == 0 && (!style.packs || searcher.state.has_many_replicas_per_node()));
         if !is_resumed || heeds_cost != (searcher.state.objective_weight > 0.0) {
-            searcher.state.reset_weights_for_breakout(heeds_cost, searcher.context.prices);
+            searcher.state.reset_weights_for_breakout(heeds_cost, searcher.context.cost_scale);
         }
         let effort = (searcher.base_effort() as f64 * style.effort) as u64;
         let effort = effort.min(style.most_effort_per_unit.saturating_mul(step)) * luby(failures + 1);

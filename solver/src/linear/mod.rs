@@ -26,7 +26,7 @@ pub(crate) use count::TreeRoom;
 pub use export::{Format, export};
 pub(crate) use ilp::{solve_ilp, solve_stage};
 #[doc(hidden)]
-pub use neighbourhood::{ExactSolver, Neighbourhood, NeighbourhoodSize, Reoptimisation, Reoptimised, reoptimise};
+pub use neighbourhood::{Neighbourhood, NeighbourhoodSize, Reoptimisation, Reoptimised, reoptimise};
 pub(crate) use refutation::{Refutation, refute};
 pub use refutation::{formula, formula_until};
 pub(crate) use sat::solve_sat;

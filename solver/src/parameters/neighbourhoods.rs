@@ -35,7 +35,3 @@ pub(crate) const WORK_PER_HIGHS_RUN: u64 = 100_000;
 pub(crate) const WORK_PER_HIGHS_TERM: u64 = 1_000;
 /// One simplex iteration counts as this much work, with its share of the cuts and heuristics.
 pub(crate) const WORK_PER_ITERATION: u64 = 10_000;
-/// Writing a clause and giving it to varisat counts as this much work.
-pub(crate) const WORK_PER_CLAUSE: u64 = 50;
-/// Each byte of varisat's proof counts as this much work.
-pub(crate) const WORK_PER_PROOF_BYTE: u64 = 6;

@@ -49,3 +49,32 @@ pub(crate) mod soft_capacity {
     /// Removing what passes the hard limits gets one part in this many of the base effort.
     pub(crate) const EFFORT_PARTS: u64 = 8;
 }
+
+/// Barrier descent, which lowers the load above soft limits one move at a time.
+pub(crate) mod barrier {
+    use crate::parameters::breakout::Breadth;
+
+    /// How widely a step looks for a shift.
+    pub(crate) const SHIFTS: Breadth = Breadth { residents: 64, candidates: 4, destinations: 16, partners: 0 };
+    /// One step in `EXCHANGE_ODDS` looks this widely for an exchange instead.
+    pub(crate) const EXCHANGES: Breadth = Breadth { residents: 6, candidates: 6, destinations: 6, partners: 24 };
+    pub(crate) const EXCHANGE_ODDS: u8 = 4;
+    /// Where neither gains, replicas that have moved already may trade places with those on this many nodes.
+    pub(crate) const FREE_EXCHANGE_NODES: usize = 8;
+    /// A smaller change in the penalised cost than this is rounding.
+    pub(crate) const LEAST_GAIN: f64 = 1e-9;
+    /// What a step counts as, apart from the moves that it weighs.
+    pub(crate) const STEP_WORK: u64 = 10;
+    /// At first, one unit of the objective is worth this share of a cheap move.
+    pub(crate) const FIRST_PRICE: f64 = 0.2;
+    /// Each descent multiplies that by this, up to `MOST_GROWTHS` times.
+    pub(crate) const PRICE_GROWTH: f64 = 3.0;
+    pub(crate) const MOST_GROWTHS: u32 = 12;
+    /// Only after this many descents does one also take worse moves, as the cheap gains are spent by then.
+    pub(crate) const COLD_DESCENTS: u32 = 6;
+    /// The highest temperature, as a share of what a typical replica weighs.
+    pub(crate) const HEAT: f64 = 0.03;
+    /// A descent gets one part in this many of the base effort, and as much again after each `DESCENTS_PER_EFFORT`.
+    pub(crate) const EFFORT_PARTS: u64 = 2;
+    pub(crate) const DESCENTS_PER_EFFORT: u32 = 8;
+}

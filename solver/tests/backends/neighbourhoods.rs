@@ -1,14 +1,14 @@
 //! A re-optimised neighbourhood is as good as exhaustive search over it, and nothing outside it changes.
 
 use quorate_models::{Layout, NodeId, Objective, Problem, Replica, Values, check, open_ceilings};
-use quorate_solver::linear::{ExactSolver, Neighbourhood, NeighbourhoodSize, Reoptimisation, reoptimise};
+use quorate_solver::linear::{Neighbourhood, NeighbourhoodSize, Reoptimisation, reoptimise};
 
 use crate::assert_tested;
 use crate::exhaustive::legal_layouts;
 use crate::tiny::Case;
 
 #[test]
-fn both_solvers_find_the_best_layout_of_a_neighbourhood() {
+fn highs_finds_the_best_layout_of_a_neighbourhood() {
     let (mut improved, mut unimproved) = (0, 0);
     for case in Case::many(250) {
         let (problem, mut rng) = (case.problem(), fastrand::Rng::with_seed(case.seed));
@@ -29,26 +29,24 @@ fn both_solvers_find_the_best_layout_of_a_neighbourhood() {
                 keeps_ceilings(values) && is_within(&problem, other, layout, &free, same_replica)
             });
             let least = within.map(|(_, values)| values[objective]).min().expect("the layout is in its neighbourhood");
-            for solver in [ExactSolver::Highs, ExactSolver::Varisat] {
-                let task = Reoptimisation { objective, ceilings, solver, effort: u64::MAX };
-                let result = reoptimise(&problem, (layout, values), &free, &task, &|| false);
-                let context = format!("{task:?} {free:?} {layout:?} {case}");
-                assert!(result.is_exhausted, "{context}");
-                let Some(found) = result.layout else {
-                    assert_eq!(least, values[objective], "{context}");
-                    unimproved += 1;
-                    continue;
-                };
-                let report = check(&problem, &found);
-                assert!(report.violations.is_empty() && keeps_ceilings(&report.values), "{context}");
-                // Replicas that are alike may also change places, so the model can beat the listed layouts.
-                assert!(report.values[objective] <= least.min(values[objective] - 1), "{context}");
-                assert!(is_within(&problem, &found, layout, &free, |a, b| a.node == b.node), "{context}");
-                improved += 1;
-            }
+            let task = Reoptimisation { objective, ceilings, effort: u64::MAX };
+            let result = reoptimise(&problem, (layout, values), &free, &task, &|| false);
+            let context = format!("{task:?} {free:?} {layout:?} {case}");
+            assert!(result.is_exhausted, "{context}");
+            let Some(found) = result.layout else {
+                assert_eq!(least, values[objective], "{context}");
+                unimproved += 1;
+                continue;
+            };
+            let report = check(&problem, &found);
+            assert!(report.violations.is_empty() && keeps_ceilings(&report.values), "{context}");
+            // Replicas that are alike may also change places, so the model can beat the listed layouts.
+            assert!(report.values[objective] <= least.min(values[objective] - 1), "{context}");
+            assert!(is_within(&problem, &found, layout, &free, |a, b| a.node == b.node), "{context}");
+            improved += 1;
         }
     }
-    assert_tested(improved.min(unimproved) / 10);
+    assert_tested(improved.min(unimproved) / 5);
 }
 
 /// Whether `other` differs from `layout` only in free partitions, each of whose replicas is on a free node or `is_same`.

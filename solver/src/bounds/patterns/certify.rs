@@ -9,9 +9,9 @@ use super::relaxation::Relaxation;
 use super::tree::Tree;
 use super::variable::{BranchingVariable, Test};
 use crate::SharedState;
-use crate::certify::Draft;
 use crate::context::Context;
 use crate::dense::DenseProblem;
+use crate::records::draft::Draft;
 
 impl Tree<'_> {
     /// Leaves the tree in the options' records. Called once, when the run is over.

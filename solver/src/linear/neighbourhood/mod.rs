@@ -11,26 +11,15 @@ use std::time::{Duration, Instant};
 
 use quorate_models::{CountRange, Layout, Objective, PartitionId, Problem, Values, check};
 
-use super::cnf::Cnf;
-use super::decide::decide;
 use super::encode::{Goal, Key, encode_choices};
 use super::halt::Halt;
 use super::highs::Job;
 use super::worker::{Link, Worker};
 use crate::formulation::choices::Choices;
-use crate::formulation::model::{Int, Model, Origin, Var};
+use crate::formulation::model::{Int, Model};
 use crate::parameters::neighbourhoods as tuning;
 pub use choice::{Neighbourhood, NeighbourhoodSize};
 use presolve::presolve;
-
-/// The solver that gets a neighbourhood.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ExactSolver {
-    /// Branch and cut.
-    Highs,
-    /// Clause learning, under ever lower ceilings.
-    Varisat,
-}
 
 /// What [`reoptimise`] is to do.
 #[derive(Clone, Copy, Debug)]
@@ -39,9 +28,7 @@ pub struct Reoptimisation {
     pub objective: Objective,
     /// The ceilings that the new layout must keep.
     pub ceilings: Values,
-    /// Who solves the model.
-    pub solver: ExactSolver,
-    /// About the most work that the solver may do, in the units of the local search.
+    /// About the most work that HiGHS may do, in the units of the local search.
     pub effort: u64,
 }
 
@@ -74,19 +61,15 @@ pub fn reoptimise(
     let Ok((model, key)) = encode_neighbourhood(problem, layout, neighbourhood, goal, is_over) else { return result };
     result.work += tuning::WORK_PER_TERM * (model.uppers.len() + model.term_count()) as u64;
 
-    let [fixed, start] = [true, false].map(|is_fixed| {
-        let partitions = key.0.iter().filter(|own| own.is_fixed == is_fixed);
-        Vec::from_iter(partitions.flat_map(|own| own.assign(&problem.partitions[own.id], &layout.placements[own.id])))
-    });
+    let fixed = key.0.iter().filter(|own| own.is_fixed);
+    let fixed =
+        Vec::from_iter(fixed.flat_map(|own| own.assign(&problem.partitions[own.id], &layout.placements[own.id])));
     let Some((model, postsolve)) = presolve(model, &fixed) else { return Reoptimised { is_exhausted: true, ..result } };
     if model.uppers.len() > tuning::MOST_VARIABLES {
         return result;
     }
-    let (task, start) = (*task, postsolve.reduce(&start));
-    let worker = Worker::start(move |link| match task.solver {
-        ExactSolver::Highs => run_highs(model, task.effort, link),
-        ExactSolver::Varisat => run_varisat(model, &start, task.effort, link),
-    });
+    let effort = task.effort;
+    let worker = Worker::start(move |link| run_highs(model, effort, link));
     let Ok(run) = worker.and_then(|worker| worker.wait(is_over)) else { return result };
 
     let found = run.solution.map(|reduced| key.decode(problem, |var| postsolve.value(var, &reduced) as u32));
@@ -94,7 +77,7 @@ pub fn reoptimise(
     result.work += run.work;
     result.layout = found.filter(|found| {
         let report = check(problem, found);
-        let is_within = Objective::ALL.into_iter().all(|each| report.values[each] <= goal.ceilings[each]);
+        let is_within = report.values.is_within(&goal.ceilings);
         debug_assert!(report.violations.is_empty() && is_within, "the linear model allows what the checker does not");
         report.violations.is_empty() && is_within
     });
@@ -126,11 +109,11 @@ fn encode_neighbourhood(
     })
 }
 
-/// How a solver's run on a neighbourhood ended.
+/// How HiGHS's run on a neighbourhood ended.
 #[derive(Default)]
 struct Run {
     solution: Option<Vec<Int>>,
-    /// Whether the solver has shown that there is no better solution.
+    /// Whether HiGHS has shown that there is no better solution.
     is_finished: bool,
     work: u64,
 }
@@ -146,25 +129,4 @@ fn run_highs(mut model: Model, effort: u64, link: &Link<Run>) -> Run {
         is_finished: run.is_finished,
         work: setup + tuning::WORK_PER_ITERATION * run.iterations,
     }
-}
-
-/// Asks for a solution, and then for a better one, until there is none or the `effort` is spent.
-fn run_varisat(mut model: Model, start: &[(Var, u32)], effort: u64, link: &Link<Run>) -> Run {
-    let mut run = Run::default();
-    while run.work < effort {
-        let Ok(cnf) = Cnf::starting_at(&model, start, &|| link.is_abandoned()) else { break };
-        run.work += tuning::WORK_PER_CLAUSE * cnf.formula.len() as u64;
-        let allowed =
-            usize::try_from(effort.saturating_sub(run.work) / tuning::WORK_PER_PROOF_BYTE).unwrap_or(usize::MAX);
-        let mut left = allowed;
-        let verdict = decide(cnf, start, &mut left, link);
-        run.work += tuning::WORK_PER_PROOF_BYTE * (allowed - left) as u64;
-        run.is_finished = matches!(verdict, Ok(None));
-        let Ok(Some(values)) = verdict else { break };
-        let objective = model.objective.clone();
-        let value: Int = objective.terms.iter().map(|&(var, weight)| weight * values[var.0]).sum();
-        model.at_most(Origin::Definition, &objective, objective.constant + value - 1);
-        run.solution = Some(values);
-    }
-    run
 }

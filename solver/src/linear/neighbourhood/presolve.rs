@@ -20,15 +20,6 @@ impl Postsolve {
         low + column.map_or(0, |column| reduced[column.0])
     }
 
-    /// The `values` of original variables that are still free, as values of the reduced ones.
-    pub(super) fn reduce(&self, values: &[(Var, u32)]) -> Vec<(Var, u32)> {
-        let reduce = |&(var, value): &(Var, u32)| {
-            let (low, column) = self.columns[var.0];
-            Some((column?, u32::try_from(Int::from(value) - low).ok()?))
-        };
-        values.iter().filter_map(reduce).collect()
-    }
-
     fn substitute(&self, terms: &[(Var, Int)]) -> Sum {
         let mut sum = Sum::weighted(terms.iter().filter_map(|&(var, weight)| Some((self.columns[var.0].1?, weight))));
         sum.constant = terms.iter().map(|&(var, weight)| weight * self.columns[var.0].0).sum();

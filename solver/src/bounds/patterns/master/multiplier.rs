@@ -79,7 +79,7 @@ impl MeanPrices {
 
     /// The least penalty parameter of a row, which is a share of what its price is likely to be.
     pub(super) fn least_penalty(self, relaxation: &Relaxation, kind: RowKind) -> f64 {
-        let (context, costs) = (relaxation.context, relaxation.context.prices);
+        let (context, costs) = (relaxation.context, relaxation.context.cost_scale);
         let is_cost = relaxation.objective == Objective::MoveCost;
         let least = LEAST_PENALTY * if is_cost { (costs.least * costs.cheap_move).sqrt() } else { 1.0 };
         match kind {

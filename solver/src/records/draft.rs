@@ -8,9 +8,9 @@ use quorate_proof::{BranchVariable, Case, Row, Test};
 use crate::dense::pattern::RowKind;
 
 #[derive(Default)]
-pub(super) struct PricedBranch {
+pub(crate) struct PricedBranch {
     /// What its prices proved in the search, to the nearest double.
-    pub(super) bound: f64,
+    pub(crate) bound: f64,
     /// The price of each row, which is at least 0 and in the units of a [`Case`].
     prices: Arc<[i64]>,
     /// The question, and the branches for no and yes.
@@ -18,15 +18,15 @@ pub(super) struct PricedBranch {
 }
 
 pub(crate) struct Draft {
-    pub(super) objective: Objective,
-    pub(super) zones: Vec<u8>,
+    pub(crate) objective: Objective,
+    pub(crate) zones: Vec<u8>,
     rows: Vec<RowKind>,
     /// The root is first.
     branches: Vec<PricedBranch>,
 }
 
 /// A step of a tree's top part, in the order of a certificate.
-pub(super) enum Cut<'a> {
+pub(crate) enum Cut<'a> {
     Ask(BranchVariable),
     /// The prices for a case, and the answers that lead there.
     Case(&'a PricedBranch, Vec<(BranchVariable, bool)>),
@@ -79,7 +79,7 @@ impl Draft {
     }
 
     /// How many cases it takes to get above `floor`, and the least of their bounds.
-    pub(super) fn measure(&self, floor: f64) -> (usize, f64) {
+    pub(crate) fn measure(&self, floor: f64) -> (usize, f64) {
         let (mut cases, mut least) = (0, f64::INFINITY);
         self.walk(floor, |step, _| {
             step.into_iter().for_each(|branch| (cases, least) = (cases + 1, least.min(branch.bound)))
@@ -88,7 +88,7 @@ impl Draft {
     }
 
     /// The top part that gets above `floor`, with the rows that it needs.
-    pub(super) fn cut(&self, floor: f64) -> (Numbering<'_>, Vec<Cut<'_>>) {
+    pub(crate) fn cut(&self, floor: f64) -> (Numbering<'_>, Vec<Cut<'_>>) {
         let mut is_needed: Vec<bool> =
             self.rows.iter().map(|row| matches!(row, RowKind::Count(_, Row::Arrivals(..)))).collect();
         self.walk(floor, |step, _| {
@@ -109,13 +109,13 @@ impl Draft {
 }
 
 /// Which of the relaxation's rows a certificate has.
-pub(super) struct Numbering<'a> {
+pub(crate) struct Numbering<'a> {
     rows: &'a [RowKind],
     kept: Vec<usize>,
 }
 
 impl Numbering<'_> {
-    pub(super) fn rows(&self) -> Vec<(u32, Row)> {
+    pub(crate) fn rows(&self) -> Vec<(u32, Row)> {
         let count =
             |&row: &usize| if let RowKind::Count(id, rule) = self.rows[row] { Some((id.0, rule)) } else { None };
         self.kept.iter().filter_map(count).collect()
@@ -130,7 +130,7 @@ impl Numbering<'_> {
     }
 
     /// The prices of `branch` as a case, with no knapsack proved yet.
-    pub(super) fn case(&self, branch: &PricedBranch, metrics: usize) -> Case {
+    pub(crate) fn case(&self, branch: &PricedBranch, metrics: usize) -> Case {
         let prices = self.kept.iter().map_while(|&row| Some(branch.prices.get(row)?.unsigned_abs())).collect();
         let mut zone_prices = Vec::new();
         for (row, &price) in self.rows.iter().zip(branch.prices.iter()).filter(|&(_, &price)| price > 0) {

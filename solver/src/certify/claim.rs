@@ -1,7 +1,7 @@
 //! The evidence for one claim.
 //!
-//! The cheapest argument that shows it is taken: what single partitions force, counting, the run's
-//! own tree, a new tree, and last a proof from varisat. Only what the verifier accepts is kept.
+//! The cheapest argument that shows it is taken: what single partitions force, the argument that the run posted,
+//! counting, the run's own tree, prices on regions, a new tree, and last a proof from varisat. Only what the verifier accepts is kept.
 //! Whatever shows the claim or the plan to be false on the way is an internal error.
 
 use std::time::Duration;
@@ -9,19 +9,21 @@ use std::time::Duration;
 use quorate_models::{CostModel, Layout, Objective, Problem, Values};
 use quorate_proof::{Argument, Facts, IMPOSSIBLE, Proof, Scope, Shortfall, Verifier, ceilings_below};
 
-use super::{Draft, prices};
+use super::prices;
 use crate::bounds::patterns::grow_tree;
 use crate::bounds::regions::RegionPricer;
 use crate::counting::Counter;
 use crate::deadline::Deadline;
 use crate::linear::Refutation;
 use crate::objectives::is_decomposable;
+use crate::parameters::certificates::STEP_SHARE;
 use crate::parameters::counting::THOROUGH;
+use crate::records::draft::Draft;
 use crate::shared::false_bound;
 use crate::{Evidence, Options, SharedState, Technique, linear};
 
 /// One claim: every legal layout within `ceilings` has at least `bound` of `objective`.
-pub(super) struct Stage<'a> {
+pub(super) struct Claim<'a> {
     pub(super) problem: &'a Problem,
     pub(super) options: &'a Options,
     pub(super) facts: &'a Facts<'a>,
@@ -38,7 +40,7 @@ pub(super) struct Stage<'a> {
 /// A bound with its argument.
 type Shown = (u64, Argument);
 
-impl<'a> Stage<'a> {
+impl<'a> Claim<'a> {
     pub(super) fn prove(&self) -> Proof {
         let is_about_moves = self.priced() == self.objective;
         let kept = self.options.records.tree.get().filter(|draft| draft.objective == self.priced());
@@ -147,7 +149,7 @@ impl<'a> Stage<'a> {
         let will_close =
             self.priced() == self.objective && slack == 0 && is_decomposable(self.problem, self.objective, &ceilings);
         let patience = if will_close && self.bound == self.value { Duration::MAX } else { self.long_shot };
-        let time_limit = self.deadline.left().mul_f64(0.6).min(patience);
+        let time_limit = self.deadline.left().mul_f64(STEP_SHARE).min(patience);
         let options = Options { time_limit, on_progress: None, ..self.options.clone() };
         let shared = SharedState::new(self.problem, &options);
         self.layout.into_iter().for_each(|layout| _ = shared.offer(layout.clone(), Technique::Given));
@@ -159,7 +161,7 @@ impl<'a> Stage<'a> {
     }
 
     fn refute_clauses(&self) -> Option<Shown> {
-        let (scope, deadline) = (self.scope(self.bound), self.deadline.share(0.6));
+        let (scope, deadline) = (self.scope(self.bound), self.deadline.share(STEP_SHARE));
         match linear::refute(self.problem, &scope.ceilings, &|| deadline.is_past()) {
             Refutation::Found(lemmas) => return self.checked(self.bound, Argument::Clauses(lemmas)),
             Refutation::Fault(fault) => deadline.fail(fault),
