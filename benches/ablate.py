@@ -17,8 +17,8 @@ from pathlib import Path
 NEEDED = {"given", "presolve", "construction", "varisat", "explanation"}
 # Descent is a step of these techniques, and has no turns of its own.
 DESCENDING = {"tightening", "restart"}
-# A gap counts as wider if it grows by this factor and by this much, and a proof as slower likewise.
-WIDER, SLOWER = (1.15, 0.002), (1.4, 0.03)
+# A gap counts as wider if it grows by this much, and a proof as slower if it takes this factor and these seconds more.
+WIDER, SLOWER = 0.003, (1.4, 0.03)
 SMALL, MID, LARGE = (15, 60), (60, 600), (300, 6000)
 REPAIRS = ("flat", "spike", "outage", "grow", "tight", "ragged", "policies")
 SUITE = [
@@ -30,7 +30,10 @@ SUITE = [
     *(("pack", size, "--minimize nodes,move-cost") for size in (SMALL, MID, LARGE)),
     *(("pack", size, f"--minimize nodes --max-move-cost {size[1] * 5}") for size in (SMALL, MID)),
     *(("uncapped", size, "--minimize imbalance,move-cost") for size in (SMALL, MID)),
-    *(("empty", size, "--minimize nodes") for size in ((30, 24), (60, 48))),
+    *(("empty", size, "--minimize nodes") for size in ((30, 16), (30, 24), (60, 40), (60, 48))),
+    *(("overfull", size, "--max-move-cost 5") for size in (SMALL, MID)),
+    *(("policies", SMALL, f"--minimize {first},move-cost") for first in ("peak", "nodes")),
+    *(("balance", size, "--minimize imbalance,move-cost") for size in (SMALL, MID)),
     *(("ragged", size, "--minimize nodes,reserve") for size in (SMALL, MID)),
 ]
 
@@ -60,7 +63,7 @@ def is_worse(run: Run, other: Run) -> bool:
     """Judges by the first objective that either leaves open, or else by the time to the proof."""
     for gap, others in zip(run.gaps, other.gaps):
         if gap or others:
-            return gap > others * WIDER[0] + WIDER[1] or (gap > 0 and others == 0)
+            return gap > others + WIDER or (gap > 0 and others == 0)
     return run.seconds > other.seconds * SLOWER[0] + SLOWER[1]
 
 

@@ -5,7 +5,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use quorate_models::{MetricId, MoveRates, NodeId, NodeSet, Objective, Problem, Total};
+use quorate_models::{LoadCost, MetricId, MoveRates, NodeId, NodeSet, Objective, Problem, Total};
 
 use super::demand::{Demand, Demands, sum_of_largest};
 use super::{Need, Scope, Stop};
@@ -97,34 +97,48 @@ impl Requirement {
 
 /// Whether no layout within `scope` meets `requirements`.
 pub fn are_unmet(scope: &Scope, requirements: &[Requirement]) -> bool {
-    lacks_supply(scope, requirements) || costs_too_much(scope, requirements)
+    let mut sum = WeightedSum::new(scope);
+    requirements.iter().for_each(|requirement| sum.add(requirement));
+    sum.is_unmet()
 }
 
-/// A weighted sum of requirements is a requirement too, and the nodes that supply most of it must meet it.
-fn lacks_supply(scope: &Scope, requirements: &[Requirement]) -> bool {
-    let (mut total, mut supplies) = (0u128, vec![0u128; scope.problem.nodes.len()]);
-    for requirement in requirements.iter().filter(|requirement| requirement.weight > 0) {
-        let (weight, amount) = (u128::from(requirement.weight), requirement.amount(scope));
-        total = total.saturating_add(weight * u128::from(amount));
-        for (node, supply) in requirement.supplies(scope, amount) {
-            supplies[node] = supplies[node].saturating_add(weight * u128::from(supply));
+/// A weighted sum of requirements, which is a requirement too. Its size does not grow with their number.
+struct WeightedSum<'a> {
+    scope: &'a Scope<'a>,
+    amount: u128,
+    /// What each node supplies while it is in use.
+    supplies: Vec<u128>,
+    /// For each summed cost on load that has a ceiling: that ceiling, and what the dearest demand on each metric costs.
+    costs: Vec<(LoadCost, u64, Vec<u64>)>,
+}
+
+impl<'a> WeightedSum<'a> {
+    fn new(scope: &'a Scope<'a>) -> Self {
+        let (problem, summed) = (scope.problem, Objective::on_load().filter(|(_, cost)| cost.total == Total::Sum));
+        let limited =
+            |(objective, cost)| Some((cost, scope.ceilings.ceiling(objective)?, vec![0; problem.metrics.len()]));
+        Self { scope, amount: 0, supplies: vec![0; problem.nodes.len()], costs: summed.filter_map(limited).collect() }
+    }
+
+    fn add(&mut self, requirement: &Requirement) {
+        let (weight, amount) = (u128::from(requirement.weight), requirement.amount(self.scope));
+        self.amount = self.amount.saturating_add(weight * u128::from(amount));
+        for (node, supply) in requirement.supplies(self.scope, amount) {
+            self.supplies[node] = self.supplies[node].saturating_add(weight * u128::from(supply));
+        }
+        let Resource::Load(metric) = requirement.resource else { return };
+        for (cost, _, dearest) in &mut self.costs {
+            dearest[metric] = requirement.demand.least_cost(self.scope.problem, metric, *cost).max(dearest[metric]);
         }
     }
-    sum_of_largest(supplies, scope.ceilings[Objective::Nodes], 0, u128::saturating_add) < total
-}
 
-/// Whether the dearest demand on each metric, summed over the metrics, passes the ceiling on a cost of load.
-fn costs_too_much(scope: &Scope, requirements: &[Requirement]) -> bool {
-    Objective::on_load().filter(|(_, cost)| cost.total == Total::Sum).any(|(objective, cost)| {
-        let Some(ceiling) = scope.ceilings.ceiling(objective) else { return false };
-        let mut costs = vec![0; scope.problem.metrics.len()];
-        for Requirement { demand, resource, .. } in requirements {
-            if let &Resource::Load(metric) = resource {
-                costs[metric] = demand.least_cost(scope.problem, metric, cost).max(costs[metric]);
-            }
-        }
-        costs.into_iter().fold(0, u64::saturating_add) > ceiling
-    })
+    /// Whether even the nodes that supply most fall short, or the load that must land costs more than a ceiling allows.
+    fn is_unmet(self) -> bool {
+        let supply = sum_of_largest(self.supplies, self.scope.ceilings[Objective::Nodes], 0, u128::saturating_add);
+        let passes =
+            |(_, ceiling, dearest): (_, u64, Vec<u64>)| dearest.into_iter().fold(0, u64::saturating_add) > ceiling;
+        supply < self.amount || self.costs.into_iter().any(passes)
+    }
 }
 
 /// Whether no layout within `scope` meets `needs`; `None` if they do not fit the problem.
@@ -146,6 +160,9 @@ pub(super) fn refutes(scope: &Scope, needs: &[Need], stop: Stop) -> Option<bool>
         let demands = both[usize::from(need.certain)].get_or_init(|| Demands::new(scope, need.certain));
         Some(Requirement { demand: Arc::new(demands.on(scope, nodes, stop)?), resource, weight: need.weight })
     };
-    let requirements: Vec<Requirement> = needs.iter().map(work_out).collect::<Option<_>>()?;
-    Some(are_unmet(scope, &requirements))
+    let mut sum = WeightedSum::new(scope);
+    for need in needs {
+        sum.add(&work_out(need)?);
+    }
+    Some(sum.is_unmet())
 }

@@ -52,6 +52,7 @@ class _Outage(TypedDict, total=False):
 class Plan(Reference, _Outage, total=False):
     version: int
     layout: list[Placement]
+    restsOnHighs: list[str]
     maxMoveCost: float
     whatIf: dict[str, Any]
     legalLayout: Literal["infeasible", "unknown"]

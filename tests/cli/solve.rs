@@ -30,6 +30,43 @@ fn the_back_ends_agree() {
 }
 
 #[test]
+fn a_plan_says_when_its_bound_rests_on_highs() {
+    let folder = Folder::new();
+    let sentence = "The bound on move-cost rests on HiGHS";
+    folder.run("solve shop.json --backend ilp -o plan.json", 0).says(&[sentence]);
+    assert_eq!(folder.json("plan.json")["restsOnHighs"], json!(["move-cost"]));
+    for backend in ["auto", "sat"] {
+        assert!(!folder.run(&format!("solve shop.json --backend {backend} -o plan.json"), 0).stdout.contains("HiGHS"));
+        assert_eq!(folder.json("plan.json")["restsOnHighs"], Value::Null);
+    }
+}
+
+#[test]
+fn statistics_credit_the_technique_that_proves_the_bound() {
+    let folder = Folder::new();
+    let bounds_of = |flags: &str, technique: &str| {
+        let run = folder.run(&format!("solve shop.json --threads 1 --stats {flags}"), 0);
+        let row = run.stderr.lines().find(|line| line.starts_with(technique))?;
+        row.split_whitespace().last()?.parse::<u64>().ok()
+    };
+    assert!(bounds_of("", "branch-and-price") > Some(0));
+    assert_eq!(bounds_of("--without Branch-And-Price", "branch-and-price"), None);
+    assert!(bounds_of("--without branch-and-price", "highs") > Some(0));
+    folder.refuse("solve shop.json --without anealing", "annealing");
+    folder.refuse("solve shop.json --without presolve", "optional technique");
+}
+
+#[test]
+fn a_certificate_shows_how_few_nodes_a_budget_can_empty() {
+    let folder = Folder::new();
+    folder.run("generate pack --nodes 15 --partitions 60 -o pack.json", 0);
+    folder.run("solve pack.json --minimize nodes --max-move-cost 300 -o plan.json --certificate proof.json", 0);
+    let verdict = folder.run("verify pack.json plan.json proof.json --json", 0).json();
+    assert_eq!((&verdict["optimal"], &verdict["objectives"][2]["argument"]), (&json!(true), &json!("counting")));
+    assert!(folder.read("proof.json").contains("stays"));
+}
+
+#[test]
 fn the_summary_tells_what_was_broken_and_what_changes() {
     let run = Folder::new().run("solve shop.json", 0);
     run.says(&[

@@ -9,7 +9,7 @@ use crate::Technique;
 use crate::linear::{Neighbourhood, NeighbourhoodSize, Reoptimisation, reoptimise};
 use crate::pace::{Pace, Payoff};
 use crate::parameters::neighbourhoods::{
-    EFFORT, FIRST_PARTITIONS, GROWTH, HEAD_START, HEAD_START_EFFORTS, NODES, PARTITIONS,
+    EFFORT, FIRST_PARTITIONS, GROWTH, HEAD_START, HEAD_START_EFFORTS, MOST_REPLICAS, NODES, PARTITIONS,
 };
 use crate::parameters::portfolio::NEIGHBOURHOODS;
 use crate::shared::Stage;
@@ -31,7 +31,7 @@ impl Improver for Neighbourhoods {
     }
 
     fn head_start(&self, searcher: &Searcher, _: &Stage) -> Option<u64> {
-        Some(HEAD_START + HEAD_START_EFFORTS * searcher.base_effort())
+        (searcher.state.slots.len() <= MOST_REPLICAS).then(|| HEAD_START + HEAD_START_EFFORTS * searcher.base_effort())
     }
 
     fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {

@@ -43,7 +43,7 @@ impl Improver for Rounding {
         let patience = self.roundings.min(searcher.state.rng.u32(PATIENCE));
         self.roundings += 1;
         let gap = stage.value.map_or(f64::MAX, |value| (value - stage.bound) as f64);
-        match searcher.repair_rounding(&suggestion, patience) {
+        match searcher.repair_rounding(&suggestion, patience, Technique::Rounding) {
             Some(cost) if cost - (stage.bound as f64) < PROMISING_GAP * gap => Payoff::Promising,
             _ => Payoff::Ended,
         }
@@ -94,7 +94,7 @@ impl Searcher<'_> {
     /// Repairs what [`Searcher::round_suggestion`] left, anneals it, and submits it. Returns its cost, if it became feasible.
     ///
     /// The more `patience`, the lower the weights start and the slower they rise, which finds cheaper repairs.
-    pub(crate) fn repair_rounding(&mut self, suggestion: &Suggestion, patience: u32) -> Option<f64> {
+    pub(crate) fn repair_rounding(&mut self, suggestion: &Suggestion, patience: u32, source: Technique) -> Option<f64> {
         let (context, state) = (self.context, &mut self.state);
         let (shared, scale) = (context.shared, context.cost_scale);
         state.reset_weights_for_repair(patience, scale);
@@ -114,7 +114,7 @@ impl Searcher<'_> {
             && shared.stage().is_none_or(|stage| stage.objective == Objective::MoveCost);
         let to_beat = shared.best().map_or(u64::MAX, |best| best.report.values[Objective::MoveCost]) as f64;
         if self.state.cost < to_beat || !is_cost_decisive {
-            self.submit(Technique::Rounding);
+            self.submit(source);
         }
         Some(self.state.cost)
     }

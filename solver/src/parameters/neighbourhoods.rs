@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 /// Local search first gets this much work, and `HEAD_START_EFFORTS` times its base effort, as it gains far sooner.
 pub(crate) const HEAD_START: u64 = 10_000_000;
 pub(crate) const HEAD_START_EFFORTS: u64 = 4;
+/// With more replicas than this, writing the fixed ones takes longer than the few free ones can repay.
+pub(crate) const MOST_REPLICAS: usize = 2_000;
 /// About the most work on one neighbourhood.
 pub(crate) const EFFORT: u64 = 3_000_000;
 /// The number of nodes in a neighbourhood is drawn from this range.

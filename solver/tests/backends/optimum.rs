@@ -1,13 +1,14 @@
 //! Status, values and bounds are those of exhaustive search.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use quorate_models::{Objective, Problem, check};
-use quorate_solver::{Backend, Status};
+use quorate_solver::{Backend, Options, Status, Technique};
 
-use crate::BACKENDS;
 use crate::exhaustive::{legal_layouts, optimum};
 use crate::tiny::Case;
+use crate::{BACKENDS, assert_tested};
 
 #[test]
 fn every_back_end_agrees_with_exhaustive_search() {
@@ -41,4 +42,28 @@ pub(crate) fn assert_finds(case: &Case, problem: &Problem, backend: Backend, bes
     let claimed: Vec<_> = outcome.objectives.iter().map(|each| (each.objective, each.value, each.bound)).collect();
     let expected: Vec<_> = order.into_iter().zip(best).map(|(objective, &value)| (objective, value, value)).collect();
     assert_eq!(claimed, expected, "{backend:?}: {case}");
+}
+
+/// The techniques cover for each other, so a false bound from one shows best when others are switched off.
+#[test]
+fn no_choice_of_techniques_makes_a_false_claim() {
+    let (mut proved, mut sources) = (0, BTreeSet::new());
+    for case in Case::many(300) {
+        let (problem, mut rng) = (case.problem(), fastrand::Rng::with_seed(case.seed));
+        let Some(layouts) = legal_layouts(&problem, case.budget) else { continue };
+        let without =
+            Vec::from_iter(Technique::ALL.iter().copied().filter(|each| each.is_optional() && rng.u8(..3) == 0));
+        let options = Options { without, time_limit: Duration::from_millis(100), ..case.options(Backend::Auto) };
+        let outcome = quorate_solver::solve(&problem, &options).unwrap_or_else(|error| panic!("{error}\n{case}"));
+        assert!(options.without.iter().all(|technique| !outcome.statistics.contains_key(technique)), "{case}");
+        for bound in &outcome.bounds {
+            let mut within = layouts.iter().filter(|(_, values)| values.is_within(&bound.ceilings));
+            assert!(within.all(|(_, values)| values[bound.objective] >= bound.value), "{bound:?}\n{case}");
+            sources.insert(bound.source);
+        }
+        proved += usize::from(outcome.status == Status::Optimal);
+    }
+    assert_tested(
+        proved * usize::from(sources.contains(&Technique::Counting) && sources.contains(&Technique::BranchAndPrice)),
+    );
 }

@@ -3,6 +3,7 @@
 //! Rounding is thus both the tree's primal heuristic and its separation routine.
 
 use super::generation::ColumnGeneration;
+use crate::Technique;
 use crate::context::Context;
 use crate::dense::suggestion::Suggestion;
 use crate::improvers::Searcher;
@@ -41,13 +42,19 @@ impl<'a> Rounder<'a> {
     /// Rounds the master's solution and suggests it to the search. Returns whether that led to new rows.
     ///
     /// At a leaf the solution is whole already. Adding zones' rows discards every pattern, so it needs `may_restart`.
-    pub(super) fn round(&mut self, generation: &mut ColumnGeneration, is_leaf: bool, may_restart: bool) -> bool {
+    pub(super) fn round(
+        &mut self,
+        generation: &mut ColumnGeneration,
+        is_leaf: bool,
+        may_restart: bool,
+        source: Technique,
+    ) -> bool {
         let ColumnGeneration { relaxation, master, rounds, .. } = generation;
         let context = relaxation.context;
         let suggestion = Suggestion::new(self.ceilings, master.round(&mut self.rng));
         let mut hard_to_place = self.searcher.round_suggestion(&suggestion);
         if is_leaf || hard_to_place.is_empty() {
-            self.searcher.repair_rounding(&suggestion, 0);
+            self.searcher.repair_rounding(&suggestion, 0, source);
         }
         hard_to_place.retain(|&partition| !relaxation.linking[partition].is_routed);
         let is_zone_short = hard_to_place.len() > self.routes_left.max(MOST_UNPLACED_WITHOUT_ZONES);

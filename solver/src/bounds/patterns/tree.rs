@@ -43,7 +43,7 @@ pub(crate) struct Tree<'a> {
     cutoff: u64,
     /// How many times the search has gone back to the open branches.
     plunges: u32,
-    /// The technique that its bounds are credited to.
+    /// The technique that its bounds and layouts are credited to.
     pub(crate) source: Technique,
 }
 
@@ -135,7 +135,8 @@ impl<'a> Tree<'a> {
         let is_rounding_due =
             is_leaf || (is_root && (is_solved || rounds == 1)) || (has_time && (is_solved || is_root));
         let is_unsplit = self.plunges == 0 && self.open.is_empty();
-        let has_new_rows = is_rounding_due && self.rounder.round(&mut self.generation, is_leaf, is_unsplit);
+        let has_new_rows =
+            is_rounding_due && self.rounder.round(&mut self.generation, is_leaf, is_unsplit, self.source);
         match split {
             _ if has_new_rows && (is_root || is_leaf) => {
                 self.generation.rounds = rounds.min(most_rounds / NEW_ROWS_ROUND_DIVISOR);
