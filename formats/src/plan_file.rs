@@ -132,6 +132,9 @@ pub struct Breach {
     pub rule: Name,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub service: Option<Name>,
+    /// For a rule between two services, the one that `service` sets a limit on.
+    #[serde(rename = "otherService", skip_serializing_if = "Option::is_none")]
+    pub other_service: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partition: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -248,7 +251,8 @@ pub(crate) fn name_violation(problem: &Problem, violation: &Violation) -> Breach
     let (found, limit) = violation.amounts.unzip();
     Breach {
         rule: violation.rule.name().into(),
-        service: violation.partition.map(|id| problem.service_of(id).name.clone()),
+        service: violation.service_name(problem).cloned(),
+        other_service: violation.other_service_name(problem).cloned(),
         partition: violation.partition.map(|id| problem.partitions[id].id.as_str().into()),
         node: violation.node.map(|id| problem.nodes[id].name.clone()),
         metric: violation.metric.map(|id| problem.metrics[id].name.clone()),

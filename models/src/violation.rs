@@ -1,6 +1,6 @@
 //! A broken rule, as data and in the user's own names.
 
-use crate::{CouplingId, DomainId, GroupId, MetricId, NodeId, PartitionId, Problem, Rule, Tree};
+use crate::{CouplingId, DomainId, GroupId, MetricId, Name, NodeId, PartitionId, Problem, Rule, Tree};
 
 /// One breach of a rule, with whatever it concerns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,6 +64,20 @@ impl Violation {
     pub fn domain_name<'a>(&self, problem: &'a Problem) -> Option<&'a str> {
         let tree = if self.rule == Rule::FaultDomain { Tree::Fault } else { Tree::Upgrade };
         Some(&problem.trees[tree].domains[self.domain?].name)
+    }
+
+    /// The name of the service that it concerns: that of its partition, or the one that states its coupling.
+    pub fn service_name<'a>(&self, problem: &'a Problem) -> Option<&'a Name> {
+        Some(&problem.service_of(self.partition.or_else(|| Some(self.parties(problem)?[0]))?).name)
+    }
+
+    /// The name of the service that its coupling sets a limit on.
+    pub fn other_service_name<'a>(&self, problem: &'a Problem) -> Option<&'a Name> {
+        Some(&problem.service_of(self.parties(problem)?[1]).name)
+    }
+
+    fn parties(&self, problem: &Problem) -> Option<[PartitionId; 2]> {
+        problem.couplings()[self.coupling?].parties()
     }
 
     /// The violation without what was measured. It stays the same while the breach grows or shrinks.

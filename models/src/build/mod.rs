@@ -116,7 +116,8 @@ fn check_size(description: &Description) -> Result<()> {
     Ok(())
 }
 
-fn replica_count(service: &Service, nodes: usize) -> u64 {
+/// The replicas that `service` wants or has, whichever are more.
+pub(crate) fn replica_count(service: &Service, nodes: usize) -> u64 {
     let target = u64::try_from(service.target).map_or(nodes as u64, |target| target.min(limits::MAX_TARGET.into()));
     let running: usize = service.partitions.listed().iter().map(|partition| partition.replicas.len()).sum();
     service.partitions.count().saturating_mul(target).max(running as u64)

@@ -13,9 +13,7 @@ use crate::limits::{MAX_NODES, VERSION};
 
 pub use addition::{Addition, new_node_names};
 pub use cluster::{Configuration, Metric, MultiCluster, Node, NodeState, NodeType, Weight};
-pub use service::{
-    Affinity, Application, ApplicationMetric, Kind, Package, Partition, Policy, PolicyKind, Replica, Service,
-};
+pub use service::*;
 pub use text::{Name, Text, fault_levels, is_within, look_up, trim_name};
 pub use values::{Amounts, Map, MoveCost, Partitions};
 

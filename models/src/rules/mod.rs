@@ -172,6 +172,13 @@ impl Coupling {
         }
     }
 
+    /// A partition of the service that states it and one of the service that it names, if a breach is to name both.
+    pub fn parties(&self) -> Option<[PartitionId; 2]> {
+        match self {
+            Self::Group(_) | Self::Affinity(_) => None,
+        }
+    }
+
     /// The coupling in a subproblem that has only the `kept` members, which are in order. `None` if it cannot bind there.
     pub(crate) fn restricted_to(&self, kept: &[Renumbered]) -> Option<Self> {
         match self {
