@@ -53,9 +53,17 @@ pub fn read_services(source: &Source) -> Result<Option<Vec<Service>>, Diagnostic
 
 /// Validates a description that has no file of its own.
 pub fn validate(description: Description) -> Result<Problem, Diagnostic> {
+    validate_joined(description, |finding, _| Diagnostic::new("").about(finding))
+}
+
+/// Validates a description that was joined from several files. `locate` says where a fault was written.
+pub fn validate_joined(
+    description: Description,
+    locate: impl FnOnce(&Finding, &Description) -> Diagnostic,
+) -> Result<Problem, Diagnostic> {
     let description = Arc::new(description);
     Problem::new(Arc::clone(&description))
-        .map_err(|finding| underline(Diagnostic::new("").about(&finding), &finding, &description))
+        .map_err(|finding| underline(locate(&finding, &description), &finding, &description))
 }
 
 fn underline(diagnostic: Diagnostic, finding: &Finding, description: &Description) -> Diagnostic {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use quorate_formats::load::doubts_beyond;
 use quorate_formats::{Diagnostic, Source, fabric, problem_file};
-use quorate_models::{Description, Finding, Problem, ServiceId, Step};
+use quorate_models::{Description, Finding, Place, Problem, ServiceId, Step};
 use rustc_hash::FxHashSet;
 
 use crate::names::find;
@@ -47,7 +47,8 @@ pub fn load_newcomers(
         if !manifests.is_empty() {
             fabric::Imported { description, warnings } = fabric::import(Some(description), &manifests)?;
         }
-        problem = problem_file::validate(description).map_err(|error| error.context("with the new services"))?;
+        problem =
+            problem_file::validate_joined(description, |fault, joined| locate_fault(fault, joined, old, &origins))?;
         if problem.services.len() == old {
             return Err(Diagnostic::in_file(&first, "no new service was found"));
         }
@@ -77,9 +78,21 @@ fn locate(doubt: Finding, problem: &Problem, old: usize, origins: &[(usize, Path
             let (name, file) = (&problem.services[index].name, origins.iter().find(|&&(end, _)| index < end));
             let warning = file.map_or_else(|| Diagnostic::new(""), |(_, path)| Diagnostic::in_file(path, ""));
             let is_named = doubt.message.contains(&format!("`{name}`"));
-            let warning = warning.about(&Finding { place: Default::default(), ..doubt });
+            let warning = warning.about(&Finding { place: Place::default(), ..doubt });
             if is_named { warning } else { warning.context(&format!("`{name}`")) }
         }
         _ => Diagnostic::new("").about(&doubt).context("with the new services"),
     }
+}
+
+/// Places a `fault` in a new service by that service's file and name, and by the way from there to the value.
+fn locate_fault(fault: &Finding, joined: &Description, old: usize, origins: &[(usize, PathBuf)]) -> Diagnostic {
+    if let [Step::Key(list), Step::Index(index), within @ ..] = &fault.place.0[..]
+        && list.as_str() == "services"
+        && let Some((_, path)) = origins.iter().find(|&&(end, _)| (old..end).contains(index))
+    {
+        let fault = Finding { place: Place(within.to_vec()), ..fault.clone() };
+        return Diagnostic::in_file(path, "").about(&fault).context(&format!("`{}`", joined.services[*index].name));
+    }
+    Diagnostic::new("").about(fault).context("with the new services")
 }
