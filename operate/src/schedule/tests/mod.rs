@@ -164,6 +164,8 @@ fn the_replay_refuses_each_kind_of_damage() {
 }
 
 /// Whether some order of the partition's moves, adds and drops keeps the domain rules at each step.
+///
+/// The cluster also refuses a step that leaves a replica where it may not stay, so such an order is no cleaner.
 fn has_clean_order(problem: &Problem, id: PartitionId, now: &[Replica], goal: &[Replica]) -> bool {
     let mut violations = Vec::new();
     quorate_models::check_partition(problem, id, now, &mut violations);
@@ -175,7 +177,8 @@ fn has_clean_order(problem: &Problem, id: PartitionId, now: &[Replica], goal: &[
     pending.peek().is_none()
         || pending.any(|next| {
             let others = now.iter().filter(|other| next.origin.is_none() || other.origin != next.origin);
-            has_clean_order(problem, id, &others.chain([next]).copied().collect::<Vec<_>>(), goal)
+            let then: Vec<_> = others.chain([next]).copied().collect();
+            then.iter().all(|replica| problem.may_stay(id, replica.node)) && has_clean_order(problem, id, &then, goal)
         })
 }
 
