@@ -10,6 +10,10 @@ pub const MAX_PARTITIONS: u64 = 4_000_000;
 pub const MAX_REPLICAS: u64 = 16_000_000;
 /// The highest `target`.
 pub const MAX_TARGET: u32 = 100_000;
+/// The most entries of `avoid`, over all services.
+pub const MAX_AVOID_RULES: u64 = 1_000_000;
+/// The most replicas, running or wanted, of the two services of an `avoid` rule, summed over the rules.
+pub const MAX_AVOID_REPLICAS: u64 = 64_000_000;
 /// The most metrics.
 pub const MAX_METRICS: usize = 1_000;
 /// The most distinct loads, or nodes, times the number of metrics.

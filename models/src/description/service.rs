@@ -40,6 +40,9 @@ pub struct Service {
     /// The service whose replicas this one follows.
     #[serde(default, skip_serializing_if = "is_default")]
     pub affinity: Option<Affinity>,
+    /// The services that it shares a node with only up to a limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub avoid: Vec<Avoid>,
     /// Placement policies.
     #[serde(default, skip_serializing_if = "is_default")]
     pub policies: Vec<Policy>,
@@ -74,6 +77,7 @@ macro_rules! references {
     ($service:expr) => {{
         let Service {
             affinity,
+            avoid,
             name: _,
             kind: _,
             target: _,
@@ -94,21 +98,22 @@ macro_rules! references {
             single_instance: _,
             partitions: _,
         } = $service;
-        (affinity,)
+        (affinity, avoid)
     }};
 }
 
 impl Service {
     /// The services that its rules name.
     pub fn references(&self) -> impl Iterator<Item = &Name> {
-        let (affinity,) = references!(self);
-        affinity.iter().map(|affinity| &affinity.parent)
+        let (affinity, avoid) = references!(self);
+        affinity.iter().map(|affinity| &affinity.parent).chain(avoid.iter().map(|entry| &entry.service))
     }
 
     /// Drops each entry of a rule that names a service, unless it `is_kept`. That may also respell the name.
     pub fn retain_references(&mut self, mut is_kept: impl FnMut(Rule, &mut Name) -> bool) {
-        let (affinity,) = references!(self);
+        let (affinity, avoid) = references!(self);
         affinity.take_if(|affinity| !is_kept(Rule::Affinity, &mut affinity.parent));
+        avoid.retain_mut(|entry| is_kept(Rule::Avoid, &mut entry.service));
     }
 
     /// The expression that Service Fabric evaluates: the constraint with the policies appended.
@@ -190,6 +195,17 @@ pub struct Affinity {
     /// Whether the primaries share a node too. Default: true.
     #[serde(default, skip_serializing_if = "is_default")]
     pub aligned: Option<bool>,
+}
+
+/// A limit on another service, on each node that has a replica of this one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Avoid {
+    /// The service to avoid, which may be this one.
+    pub service: Name,
+    /// The most of its replicas on such a node, besides the first if a service avoids itself. Default: 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub at_most: u32,
 }
 
 /// A placement policy.

@@ -3,6 +3,7 @@
 //! This file lists them: every [`Rule`] by name, and every [`Coupling`] with what the rest of the program asks of it.
 
 pub(crate) mod affinity;
+pub(crate) mod avoid;
 pub(crate) mod budget;
 pub(crate) mod capacity;
 pub(crate) mod eligibility;
@@ -17,6 +18,7 @@ mod tally;
 use std::fmt;
 
 pub use affinity::{Affinity, AffinityPair, check_affinity};
+pub use avoid::Avoidance;
 pub use capacity::Capacity;
 pub use group::{Group, GroupMembers, GroupMetric};
 pub use sharing::Residents;
@@ -96,6 +98,8 @@ rules! {
     SingleInstance = "single-instance" => size::describe_single_instance,
     /// No replica is on a cluster that is not joined.
     NotJoined = "not-joined" => eligibility::describe_not_joined,
+    /// A node with a replica of a service holds only so many replicas of each service that it avoids.
+    Avoid = "avoid" => avoid::describe,
 }
 
 impl fmt::Display for Rule {
@@ -115,6 +119,8 @@ pub enum Coupling {
     Group(GroupMembers),
     /// A child partition that follows its parent.
     Affinity(AffinityPair),
+    /// A service that limits another on its nodes.
+    Avoid(Avoidance),
 }
 
 /// How a coupling binds its members. That is all that the checker, explanations, schedules and heuristics know of it.
@@ -139,6 +145,7 @@ pub(crate) fn build_couplings(
 ) -> Result<Vec<Coupling>> {
     let mut couplings = group::list_members(problem, memberships);
     couplings.extend(affinity::build(problem, services)?);
+    couplings.extend(avoid::build(problem, services)?);
     Ok(couplings)
 }
 
@@ -149,6 +156,7 @@ impl Coupling {
         match self {
             Self::Group(group) => &group.partitions,
             Self::Affinity(pair) => &pair.members,
+            Self::Avoid(rule) => &rule.members,
         }
     }
 
@@ -158,6 +166,7 @@ impl Coupling {
         match self {
             Self::Group(group) => Form::Group(group),
             Self::Affinity(pair) => Form::Affinity(pair),
+            Self::Avoid(_) => Form::Sharing(Rule::Avoid),
         }
     }
 
@@ -167,8 +176,9 @@ impl Coupling {
     /// resident must never lessen a breach, and the partitions of one service must count alike.
     #[inline]
     pub fn breach_on_node(&self, residents: &[PartitionId]) -> Option<(u64, u64)> {
-        match (self, residents) {
-            (Self::Group(_) | Self::Affinity(_), _) => None,
+        match self {
+            Self::Group(_) | Self::Affinity(_) => None,
+            Self::Avoid(rule) => rule.breach_on_node(residents),
         }
     }
 
@@ -176,6 +186,7 @@ impl Coupling {
     pub fn parties(&self) -> Option<[PartitionId; 2]> {
         match self {
             Self::Group(_) | Self::Affinity(_) => None,
+            Self::Avoid(rule) => Some([rule.avoiding.start, rule.avoided.start]),
         }
     }
 
@@ -184,6 +195,7 @@ impl Coupling {
         match self {
             Self::Group(group) => Some(Self::Group(group.restricted_to(kept))),
             Self::Affinity(pair) => pair.restricted_to(kept).map(Self::Affinity),
+            Self::Avoid(rule) => rule.restricted_to(kept).map(Self::Avoid),
         }
     }
 
@@ -192,6 +204,7 @@ impl Coupling {
         match self {
             Self::Group(group) => group::describe_limits(problem, group.id, rule),
             Self::Affinity(_) => vec![affinity::DEMAND.into()],
+            Self::Avoid(own) => vec![own.describe_limit(problem)],
         }
     }
 }

@@ -5,6 +5,7 @@
 //! patterns no `..`, so the compiler names each place here that a new variant must reach.
 
 mod affinity;
+mod avoid;
 mod group;
 pub(crate) mod interface;
 
@@ -12,6 +13,7 @@ use quorate_models::{Coupling, CouplingId, LoadId, MetricId, NodeId, PartitionId
 
 use crate::dense::slots::{Slot, SlotId, SlotView};
 use affinity::AffinityTracker;
+use avoid::AvoidTracker;
 use group::GroupTracker;
 use interface::{BoundRow, Nodes, Partitions, Rule, Section, Tracker};
 
@@ -20,6 +22,7 @@ pub(crate) fn rule(coupling: &Coupling) -> &dyn Rule {
     match coupling {
         Coupling::Group(group) => group,
         Coupling::Affinity(pair) => pair,
+        Coupling::Avoid(avoidance) => avoidance,
     }
 }
 
@@ -28,13 +31,14 @@ pub(crate) fn rule(coupling: &Coupling) -> &dyn Rule {
 pub(crate) struct Trackers {
     groups: GroupTracker,
     affinities: AffinityTracker,
+    avoidances: AvoidTracker,
 }
 
 /// Runs `$body` with each tracker in turn as `$tracker`.
 macro_rules! for_each_tracker {
     ($trackers:expr, |$tracker:ident| $body:expr) => {{
-        let Trackers { groups, affinities } = $trackers;
-        for_each_tracker!([affinities, groups], $tracker, $body)
+        let Trackers { groups, affinities, avoidances } = $trackers;
+        for_each_tracker!([affinities, groups, avoidances], $tracker, $body)
     }};
     ([$($each:ident),*], $tracker:ident, $body:expr) => {{ $({ let $tracker = $each; $body; })* }};
 }
@@ -45,6 +49,7 @@ macro_rules! with_tracker {
         match $coupling {
             Coupling::Group(data) => with_tracker!(&$trackers.groups, data, $tracker, $data, $body),
             Coupling::Affinity(data) => with_tracker!(&$trackers.affinities, data, $tracker, $data, $body),
+            Coupling::Avoid(data) => with_tracker!(&$trackers.avoidances, data, $tracker, $data, $body),
         }
     };
     ($own:expr, $value:expr, $tracker:ident, $data:ident, $body:expr) => {{
@@ -56,7 +61,7 @@ macro_rules! with_tracker {
 /// Each method asks the [`Tracker`] method of its name: of one coupling's rule, or else of every rule.
 impl Trackers {
     pub(crate) fn new(problem: &Problem) -> Self {
-        Self { groups: Tracker::new(problem), affinities: Tracker::new(problem) }
+        Self { groups: Tracker::new(problem), affinities: Tracker::new(problem), avoidances: Tracker::new(problem) }
     }
 
     pub(crate) fn record(

@@ -201,6 +201,7 @@ impl Maker {
             load: self.load(85),
             primary_load: self.load(if stateful { 50 } else { 0 }),
             affinity: None,
+            avoid: Vec::new(),
             policies: self.policies(shares_nodes),
             blocked_nodes: Vec::from_iter(self.rare_extra().then(|| "n1".into())),
             tags_required_to_place: self.tags(to_place),
