@@ -73,6 +73,7 @@ fn random_service(random: &mut fastrand::Rng, index: usize, nodes: &[Value]) -> 
         3 => service["constraint"] = format!("NodeName != {}", nodes[1]["name"].as_str().unwrap()).into(),
         4 => service["blockedNodes"] = json!([nodes[2]["name"]]),
         5 | 6 if index > 0 => service["affinity"] = json!({"parent": "s0", "aligned": random.bool()}),
+        7 if index > 0 => service["avoid"] = json!([{"service": format!("s{}", index - 1)}]),
         _ => {}
     }
     service["partitions"] = json!([{"id": "0", "replicas": replicas}]);

@@ -25,7 +25,7 @@ fn best_effort_drops_nothing_and_makes_nothing_worse() {
         let today = check(&problem, &Layout::today(&problem)).violations;
         for left in &after {
             let subject = |one: &Violation| {
-                (one.rule, one.partition, one.node.filter(|_| one.rule != Rule::Affinity), one.metric, one.group)
+                (one.rule, one.partition, one.node.filter(|_| one.rule != Rule::Affinity), one.metric, one.coupling)
             };
             let was_there = today.iter().any(|before| subject(before) == subject(left) && size(before) >= size(left));
             assert!(was_there && left.rule != Rule::Survival, "{left:?}\n{case}");

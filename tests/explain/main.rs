@@ -3,6 +3,7 @@
 //! `QUORATE_CASES` sets how many problems each property test draws, and `QUORATE_SEED` the first seed.
 
 mod admit;
+mod avoid;
 mod best_effort;
 mod causes;
 mod clusters;

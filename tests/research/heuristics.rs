@@ -38,6 +38,7 @@ fn make_problem(rng: &mut Rng) -> Value {
             4 => ("application", json!("app")),
             5 => ("package", json!("code")),
             6 if stateful => ("primaryLoad", json!({"Cpu": 11})),
+            7 => ("avoid", json!([{"service": "s1"}])),
             _ => ("moveCost", json!(rng.choice(["zero", "low", "medium", "very-high"]))),
         };
         service[key] = value;

@@ -1,5 +1,6 @@
 //! The model's rules, objectives and validation, on cases small enough to work out by hand.
 
+mod avoid;
 mod domains;
 mod near_misses;
 mod objectives;

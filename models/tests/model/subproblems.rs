@@ -3,7 +3,8 @@ use serde_json::json;
 
 use crate::{build, service};
 
-/// Nine new partitions: a parent with children before and after it, two applications and a package.
+/// Nine new partitions: a parent with children before and after it, two applications, a package, and
+/// services that avoid an earlier one, a later one and themselves.
 fn coupled() -> Problem {
     let new = |name: &str, partitions: u32, fields| {
         let common =
@@ -17,7 +18,7 @@ fn coupled() -> Problem {
             new("early", 2, json!({"affinity": {"parent": "parent"}, "application": "B"})),
             new("free", 1, json!({})),
             new("parent", 1, json!({"package": "P"})),
-            new("late", 2, json!({"affinity": {"parent": "parent"}})),
+            new("late", 2, json!({"affinity": {"parent": "parent"}, "avoid": [{"service": "early", "atMost": 1}, {"service": "late"}, {"service": "narrow"}]})),
             new("narrow", 2, json!({"application": "A", "package": "P"})),
             new("light", 1, json!({"application": "B"})),
         ],

@@ -76,6 +76,13 @@ fn faults_in_a_service() {
         ("", json!({"affinity": {"parent": "nobody"}}), "affinity.parent", "no service"),
         ("", json!({"affinity": {"parent": "s"}}), "affinity.parent", "chain"),
         ("", json!({"affinity": {"parent": "wide"}}), "affinity.parent", "one partition"),
+        ("", json!({"avoid": [{"service": "s"}, {"service": "wode"}]}), "avoid[1].service", "did you mean `wide`"),
+        (
+            "",
+            json!({"avoid": [{"service": "wide"}, {"service": " wide", "atMost": 1}]}),
+            "avoid[1].service",
+            "avoid[0]",
+        ),
         ("", json!({"partitions": [{"id": 1}, {"id": "1"}]}), "partitions[1].id", "twice"),
         ("az", json!({}), "partitions[0].replicas[1].node", "no node named `z`"),
         ("aa", json!({}), "partitions[0].replicas[1].node", "already has a replica"),

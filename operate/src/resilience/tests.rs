@@ -54,6 +54,19 @@ fn a_domain_that_wraps_every_rack_is_no_finding() {
 }
 
 #[test]
+fn a_node_with_an_avoided_service_is_no_room_for_a_lost_replica() {
+    let room = |at_most: u32| {
+        let single = |name, node| json!({"name": name, "kind": "stateless", "target": 1, "partitions": [{"id": "0", "replicas": [{"node": node}]}]});
+        let mut services = [single("a", "n00"), single("b", "n10")];
+        services[0]["avoid"] = json!([{"service": "b", "atMost": at_most}]);
+        let problem = problem(json!({"nodes": grid(2, 1), "services": services}));
+        ["n00", "n10"].map(|lost| of(&today(&problem), &problem, lost).harm.room)
+    };
+    assert!(matches!(room(0), [Room::No(_), Room::No(_)]));
+    assert_eq!(room(1), [Room::Yes, Room::Yes]);
+}
+
+#[test]
 fn a_loss_within_its_margin_changes_no_rule() {
     let mut covered = 0;
     for seed in 0..1500 {

@@ -21,11 +21,12 @@ impl Case {
         let extras = [0, 0, 8, 15, 25, 40][rng.usize(..6)];
         let unit = [1, 1, 1, 1, 1, 1_000, 100_003, limits::MAX_AMOUNT / 13][rng.usize(..8)];
         let mut maker = Maker { huge_costs: rng.u8(..6) == 0, node_count: rng.usize(2..=5), rng, extras, unit };
-        let description = maker.description();
+        let mut description = maker.description();
         let mut minimize = Objective::ALL[1..].to_vec();
         maker.rng.shuffle(&mut minimize);
         minimize.truncate(maker.rng.usize(..=3));
         let budget = maker.chance(25).then(|| Cost(maker.pick(&[0, 1, 10, 11, 20, 160, 410, 10_000_000_000])));
+        maker.add_avoidances(&mut description.services);
         Self { seed, description, minimize, budget }
     }
 
@@ -140,6 +141,18 @@ impl Maker {
             node.stateless_only = self.chance(self.extras / 2).then_some(true);
         }
         description
+    }
+
+    /// Any service may avoid any, and itself.
+    fn add_avoidances(&mut self, services: &mut [Service]) {
+        let names: Vec<Name> = services.iter().map(|service| service.name.clone()).collect();
+        let percent = self.pick(&[0, 0, self.extras, 50]);
+        for service in services {
+            let mut draw = |name: &Name| {
+                self.chance(percent).then(|| Avoid { service: name.clone(), at_most: self.pick(&[0, 0, 0, 1, 1, 2]) })
+            };
+            service.avoid = names.iter().filter_map(&mut draw).collect();
+        }
     }
 
     fn metric(&mut self, name: &str) -> Metric {

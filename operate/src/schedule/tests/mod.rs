@@ -48,6 +48,21 @@ fn a_move_waits_for_the_room_that_another_leaves() {
 }
 
 #[test]
+fn services_that_avoid_each_other_never_meet_on_the_way() {
+    let order = |nodes: usize, b_goes_to| {
+        let mut services = [service("a", 1, &["n0"]), service("b", 1, &["n1"])];
+        services[0]["avoid"] = json!([{"service": "b"}]);
+        let problem = problem(json!({"nodes": sized(&vec![10; nodes]), "services": services}));
+        let found = schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n1", b_goes_to)]), &exposing());
+        found.map(|found| told(&problem, &found))
+    };
+    assert_eq!(order(3, "n2").unwrap(), [["move b from n1 to n2"], ["move a from n0 to n1"]]);
+    assert_eq!(order(3, "n0").unwrap().len(), 3, "a trade goes through the spare node");
+    let Err(Refusal::Deadlock(blocked)) = order(2, "n0") else { panic!("a trade without a spare node has no order") };
+    assert_eq!(Vec::from_iter(blocked.iter().map(|entry| entry.rule)), [Rule::Avoid; 2]);
+}
+
+#[test]
 fn a_deadlock_goes_through_a_spare_node_or_is_named() {
     let trade = |spare| {
         let services = [service("a", 6, &["n0"]), service("b", 6, &["n1"])];
