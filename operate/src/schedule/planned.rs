@@ -13,8 +13,10 @@ use crate::{Refusal, Schedule, ScheduleOptions, Terms, schedule_near};
 /// `solve` asks for another layout only where each answer takes a millisecond or so.
 const SOLVES_IN_SOLVE: usize = 16;
 const MOST_REPLICAS_SOLVED_AGAIN: usize = 100;
-/// `solve` leaves it to `schedule` to order plans with more changes than this, in all or in one partition.
-const MOST_PREVIEWED: [usize; 2] = [20_000, 100];
+/// `solve` leaves it to `schedule` to order plans with more changes than this.
+const MOST_CHANGES_PREVIEWED: usize = 20_000;
+/// Likewise above this much work: before each step of a partition, each of its changes is judged on all its replicas.
+const MOST_WORK_PREVIEWED: usize = 1_000_000;
 /// Likewise in a problem with more partitions than this, where the look ahead would take as long as the solve.
 const MOST_PARTITIONS_PREVIEWED: usize = 50_000;
 
@@ -58,8 +60,12 @@ pub fn preview(problem: &Problem, mut plan: Plan, options: &Options, time_limit:
             .collect()
     };
     let planned = arrivals(goal);
-    let [total, widest] = [planned.iter().sum(), planned.iter().copied().max().unwrap_or(0)];
-    if total > MOST_PREVIEWED[0] || widest > MOST_PREVIEWED[1] || problem.partitions.len() > MOST_PARTITIONS_PREVIEWED {
+    let total: usize = planned.iter().sum();
+    let work = || -> usize { planned.iter().zip(&goal.placements).map(|(steps, all)| steps * steps * all.len()).sum() };
+    if total > MOST_CHANGES_PREVIEWED
+        || work() > MOST_WORK_PREVIEWED
+        || problem.partitions.len() > MOST_PARTITIONS_PREVIEWED
+    {
         return plan;
     }
     let is_small = goal.placements.iter().map(|replicas| replicas.len()).sum::<usize>() <= MOST_REPLICAS_SOLVED_AGAIN;
