@@ -61,7 +61,7 @@ def solve(command: list[str]) -> Run:
 
 def is_worse(run: Run, other: Run) -> bool:
     """Judges by the first objective that either leaves open, or else by the time to the proof."""
-    for gap, others in zip(run.gaps, other.gaps):
+    for gap, others in zip(run.gaps, other.gaps, strict=False):
         if gap or others:
             return gap > others + WIDER or (gap > 0 and others == 0)
     return run.seconds > other.seconds * SLOWER[0] + SLOWER[1]
@@ -107,7 +107,7 @@ def main() -> int:
 
         def run_all(binary: str, names: list[str], flags: list[str]) -> dict[str, Run]:
             commands = [[binary, "solve", *cases[name], "--time-limit", args.seconds, *flags] for name in names]
-            return dict(zip(names, pool.map(solve, commands)))
+            return dict(zip(names, pool.map(solve, commands), strict=True))
 
         runs = run_all(args.binary, list(cases), ["--stats"])
         if args.against:

@@ -99,7 +99,7 @@ impl Requirement {
 pub fn are_unmet(scope: &Scope, requirements: &[Requirement]) -> bool {
     let mut sum = WeightedSum::new(scope);
     requirements.iter().for_each(|requirement| sum.add(requirement));
-    sum.is_unmet()
+    sum.falls_short()
 }
 
 /// A weighted sum of requirements, which is a requirement too. Its size does not grow with their number.
@@ -133,7 +133,7 @@ impl<'a> WeightedSum<'a> {
     }
 
     /// Whether even the nodes that supply most fall short, or the load that must land costs more than a ceiling allows.
-    fn is_unmet(self) -> bool {
+    fn falls_short(self) -> bool {
         let supply = sum_of_largest(self.supplies, self.scope.ceilings[Objective::Nodes], 0, u128::saturating_add);
         let passes =
             |(_, ceiling, dearest): (_, u64, Vec<u64>)| dearest.into_iter().fold(0, u64::saturating_add) > ceiling;
@@ -164,5 +164,5 @@ pub(super) fn refutes(scope: &Scope, needs: &[Need], stop: Stop) -> Option<bool>
     for need in needs {
         sum.add(&work_out(need)?);
     }
-    Some(sum.is_unmet())
+    Some(sum.falls_short())
 }
