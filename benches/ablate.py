@@ -32,6 +32,7 @@ SUITE = [
     *(("uncapped", size, "--minimize imbalance,move-cost") for size in (SMALL, MID)),
     *(("empty", size, "--minimize nodes") for size in ((30, 16), (30, 24), (60, 40), (60, 48))),
     *(("overfull", size, "--max-move-cost 5") for size in (SMALL, MID)),
+    *(("crowded", size, "--max-move-cost 5") for size in (SMALL, MID, LARGE)),
     *(("policies", SMALL, f"--minimize {first},move-cost") for first in ("peak", "nodes")),
     *(("balance", size, "--minimize imbalance,move-cost") for size in (SMALL, MID)),
     *(("ragged", size, "--minimize nodes,reserve") for size in (SMALL, MID)),
@@ -69,11 +70,15 @@ def is_worse(run: Run, other: Run) -> bool:
 
 def write_problem(binary: str, family: str, size: tuple[int, int], seed: int, path: Path) -> None:
     shape = ["--nodes", str(size[0]), "--partitions", str(size[1]), "--seed", str(seed)]
-    name = "spike" if family == "buffered" else family
+    name = {"buffered": "spike", "crowded": "pack"}.get(family, family)
     problem = json.loads(subprocess.run([binary, "generate", name, *shape], check=True, capture_output=True).stdout)
     if family == "buffered":
         metrics = {metric for kind in problem["nodeTypes"] for metric in kind["capacities"]}
         problem["metrics"] = [{"name": metric, "buffer": 0.25} for metric in sorted(metrics)]
+    if family == "crowded":
+        load = {metric: most * 3 // 4 for metric, most in problem["nodeTypes"][0]["capacities"].items()}
+        newcomer = {"name": "New", "kind": "stateless", "target": 3, "partitions": size[0] // 5, "load": load}
+        problem["services"].append(newcomer)
     path.write_text(json.dumps(problem))
 
 

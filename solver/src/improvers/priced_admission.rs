@@ -101,7 +101,7 @@ impl AdmittingDescent {
         Self { descent, optional, price: FIRST_PRICE * mean_size }
     }
 
-    /// Doubles the penalty and the offsets. CostScale stay, but a replica's size counts for less beside its shape.
+    /// Doubles the penalty and the offsets. Prices stay, but a replica's size counts for less beside its shape.
     fn double_price(&mut self, state: &State, margins: &[f64]) {
         self.price *= 2.0;
         self.descent.penalty.update_multipliers(state, margins, 2.0, 0.0);

@@ -1,6 +1,6 @@
 //! New replicas that find no room, since the budget keeps the running ones where they are.
 //!
-//! Making room on a node has a price: the moves that take enough load off it. CostScale on different nodes add up, so the
+//! Making room on a node has a price: the moves that take enough load off it. Prices on different nodes add up, so the
 //! budget buys only so many places. Where the replicas that leave would go is not asked, which makes this a bound.
 
 mod relief;
