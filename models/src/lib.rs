@@ -16,6 +16,7 @@ pub mod limits;
 mod loads;
 mod objectives;
 mod outage;
+mod plural;
 mod problem;
 mod room;
 mod rules;
@@ -38,6 +39,7 @@ pub use objectives::{
     BalanceTerm, Changes, Cost, CostModel, LoadCost, MoveRates, Objective, Total, Values, open_ceilings,
 };
 pub use outage::{Outage, Seeds};
+pub use plural::counted;
 pub use problem::{Metric, Node, NodeSet, Partition, Pool, Problem, ProblemParts, RoleLoads, Running, Service};
 pub use rules::*;
 pub use run::{Measured, Progress, Status};

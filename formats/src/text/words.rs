@@ -49,11 +49,6 @@ pub fn name_some(names: impl ExactSizeIterator<Item = String>, most: usize) -> O
     Some(if more > 0 { format!("{shown} and {more} more") } else { shown })
 }
 
-/// `1 node`, `2 nodes`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// How far `value` may be above the optimum, as a share of it. It is rounded up, so only a proof shows as `0%`.
 pub fn format_gap(value: u64, bound: u64) -> String {
     if bound >= value {

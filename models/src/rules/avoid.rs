@@ -8,7 +8,7 @@ use crate::build::replica_count;
 use crate::limits::{MAX_AVOID_REPLICAS, MAX_AVOID_RULES};
 use crate::validation::{Names, Result};
 use crate::violation::Facts;
-use crate::{Coupling, Finding, PartitionId, Problem, Renumbered, description};
+use crate::{Coupling, Finding, PartitionId, Problem, Renumbered, counted, description};
 
 /// One entry of a service's `avoid`. It counts the replicas of all partitions of a service together.
 #[derive(Clone, Debug)]
@@ -62,7 +62,11 @@ impl Avoidance {
     /// What a cause says of the rule.
     pub(super) fn describe_limit(&self, problem: &Problem) -> String {
         let [service, other] = [&self.avoiding, &self.avoided].map(|range| &problem.service_of(range.start).name);
-        let most = if self.limit == 0 { "no replica".into() } else { format!("at most {}", replicas(self.limit)) };
+        let most = if self.limit == 0 {
+            "no replica".into()
+        } else {
+            format!("at most {}", counted(self.limit as usize, "replica"))
+        };
         if self.is_reflexive() {
             format!("a node holds {most} of {service}")
         } else {
@@ -119,14 +123,10 @@ fn check_size(rules: u64, covered: u64) -> Result<()> {
 pub(super) fn describe(Facts { problem, violation, node, found, limit, .. }: &Facts) -> String {
     let [service, other] = [violation.service_name(problem), violation.other_service_name(problem)]
         .map(|name| name.map_or("", |name| name));
-    let found = replicas(*found);
+    let found = counted(*found as usize, "replica");
     if service == other {
         format!("{service} has {found} on {node}; it avoids itself, and its limit for a node is {limit}")
     } else {
         format!("{service} shares {node} with {found} of {other}, which it avoids; its limit is {limit}")
     }
-}
-
-fn replicas(count: u64) -> String {
-    format!("{count} replica{}", if count == 1 { "" } else { "s" })
 }

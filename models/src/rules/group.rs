@@ -8,7 +8,7 @@ use crate::validation::{Names, Result, amount};
 use crate::violation::Facts;
 use crate::{
     Coupling, CouplingId, Description, Finding, GroupId, Layout, MetricId, Name, NodeId, NodeLoads, PartitionId,
-    Problem, Renumbered, Rule, Violation,
+    Problem, Renumbered, Rule, Violation, counted,
 };
 
 /// The groups of one service: its application, then its package.
@@ -203,7 +203,7 @@ pub(super) fn describe_capacity(Facts { violation, group, node, metric, found, l
 pub(super) fn describe_limits(problem: &Problem, group: GroupId, rule: Rule) -> Vec<String> {
     let Group { name, maximum_nodes, metrics } = &problem.groups[group];
     if rule == Rule::MaximumNodes {
-        let say = |most| format!("{name} uses at most {most} node{}", if most == 1 { "" } else { "s" });
+        let say = |most| format!("{name} uses at most {}", counted(most as usize, "node"));
         return Vec::from_iter(maximum_nodes.map(say));
     }
     let clauses = metrics.iter().flat_map(|limit| {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use quorate_models::{DomainId, Layout, MetricId, NodeId, PartitionId, Problem, Seeds, Tree};
+use quorate_models::{DomainId, Layout, MetricId, NodeId, PartitionId, Problem, Seeds, Tree, counted};
 
 use quorate_solver::SolveError;
 use quorate_solver::engine::Deadline;
@@ -123,10 +123,10 @@ impl Lack {
         match self {
             Self::Nodes(id) => format!("too few nodes are left for {}", problem.partition_name(id)),
             Self::Capacity { metric, needed, available, nodes, domain } => {
-                let (metric, plural) = (&problem.metrics[metric].name, if nodes == 1 { "" } else { "s" });
+                let (metric, nodes) = (&problem.metrics[metric].name, counted(nodes, "node"));
                 let place = domain.map(|(tree, at)| format!(" in {}", problem.trees[tree].domains[at].name));
                 let place = place.unwrap_or_default();
-                format!("{needed} of {metric} is needed, and {available} is left on {nodes} node{plural}{place}")
+                format!("{needed} of {metric} is needed, and {available} is left on {nodes}{place}")
             }
             Self::Layout => "no legal layout places every replica".into(),
         }
