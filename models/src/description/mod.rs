@@ -83,6 +83,10 @@ pub struct Settings {
     /// What a move between two clusters costs on top of its `moveCost`. Default: 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cluster_move_cost: Option<f64>,
+    /// How far a node's load may be from its share and count as balanced, from 0 to 1. It replaces every
+    /// `balancingThreshold` but 0. Default: 0.05.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub band: Option<f64>,
 }
 
 /// How a partition's replicas spread over fault and upgrade domains.
