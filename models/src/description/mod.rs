@@ -77,6 +77,9 @@ pub struct Settings {
     /// Replaces `domainRule` for upgrade domains.
     #[serde(default, skip_serializing_if = "is_default")]
     pub upgrade_domain_rule: Option<DomainRule>,
+    /// A placement expression that binds every service but those under `fabric:/System/`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub constraint: String,
     /// The cost of taking the role from a running primary. Default: 0.1.
     #[serde(default, skip_serializing_if = "is_default")]
     pub swap_cost: Option<f64>,

@@ -43,6 +43,12 @@ pub struct Service {
     /// The services that it shares a node with only up to a limit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub avoid: Vec<Avoid>,
+    /// How many of each partition's replicas are on certain nodes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub quotas: Vec<Quota>,
+    /// Whether its own replicas, and its own primaries, count in `imbalance`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spread: bool,
     /// Placement policies.
     #[serde(default, skip_serializing_if = "is_default")]
     pub policies: Vec<Policy>,
@@ -88,6 +94,8 @@ macro_rules! references {
             move_cost: _,
             load: _,
             primary_load: _,
+            quotas: _,
+            spread: _,
             policies: _,
             blocked_nodes: _,
             tags_required_to_place: _,
@@ -184,6 +192,12 @@ pub struct Replica {
     /// Replaces its partition's `load`, whole, and travels with it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub load: Option<Amounts>,
+    /// Replaces its partition's `moveCost`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub move_cost: Option<MoveCost>,
+    /// Whether it stays on its node, unless that is draining or down.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pinned: bool,
 }
 
 /// A child service's tie to its parent.
@@ -206,6 +220,20 @@ pub struct Avoid {
     /// The most of its replicas on such a node, besides the first if a service avoids itself. Default: 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub at_most: u32,
+}
+
+/// Limits on how many of each partition's replicas are on the nodes that match an expression.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Quota {
+    /// A placement expression.
+    pub constraint: String,
+    /// The fewest replicas on matching nodes. Default: 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub at_least: u32,
+    /// The most replicas on matching nodes. Default: no limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub at_most: Option<u32>,
 }
 
 /// A placement policy.

@@ -91,6 +91,7 @@ fn carried_out(problem: &Problem, layout: &Layout) -> Description {
             node: problem.nodes[replica.node].name.clone(),
             primary: replica.primary,
             load: replica.origin.and_then(|origin| load_on(origin as usize)),
+            ..description::Replica::default()
         });
         written.replicas = replicas.collect();
     }

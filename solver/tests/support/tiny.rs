@@ -124,6 +124,7 @@ impl Maker {
                 upgrade_domain_rule: self.domain_rule(self.extras),
                 swap_cost: self.chance(30).then(|| self.cost()),
                 cluster_move_cost: is_clustered.then(|| self.cost()),
+                ..Settings::default()
             },
             metrics: METRICS.map(|name| self.metric(name)).into(),
             nodes: (0..self.node_count).map(|index| self.node(index, is_clustered)).collect(),
@@ -215,6 +216,8 @@ impl Maker {
             primary_load: self.load(if stateful { 50 } else { 0 }),
             affinity: None,
             avoid: Vec::new(),
+            quotas: Vec::new(),
+            spread: false,
             policies: self.policies(shares_nodes),
             blocked_nodes: Vec::from_iter(self.rare_extra().then(|| "n1".into())),
             tags_required_to_place: self.tags(to_place),
@@ -259,6 +262,7 @@ impl Maker {
             node: format!("n{node}").into(),
             primary: primary == Some(index),
             load: self.load(20),
+            ..Replica::default()
         };
         let replicas = nodes.into_iter().enumerate().map(replica).collect();
         let (load, primary_load) = (self.load(20), self.load(if stateful { 15 } else { 0 }));

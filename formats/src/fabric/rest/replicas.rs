@@ -62,7 +62,7 @@ impl<'a> Listed<'a> {
     fn member(self, may_lead: bool) -> Result<Member> {
         let primary = may_lead && is_one_of(self.role, &["Primary"]);
         Ok(Member {
-            replica: Replica { node: self.item.required("NodeName")?, primary, load: None },
+            replica: Replica { node: self.item.required("NodeName")?, primary, ..Replica::default() },
             id: id(self.item),
             is_auxiliary: is_one_of(self.role, &AUXILIARY_ROLES),
             runs: self.runs(),
