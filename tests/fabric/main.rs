@@ -8,6 +8,7 @@ mod fields;
 mod folders;
 mod gateway;
 mod loads;
+mod ports;
 mod quorum;
 mod rejections;
 mod replies;

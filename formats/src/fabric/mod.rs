@@ -17,6 +17,7 @@ mod inputs;
 mod item;
 mod packages;
 mod parse;
+mod ports;
 mod rest;
 mod service;
 mod settings;

@@ -1,6 +1,7 @@
 //! Finds an application's service manifests: among the given files, in its package, or in sibling projects.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use quorate_models::Name;
 use rustc_hash::FxHashMap;
@@ -21,6 +22,8 @@ pub(super) type ServiceTypes = FxHashMap<Name, ServiceType>;
 pub(super) struct ServiceType {
     pub(super) package: Name,
     pub(super) definition: Item,
+    /// The service manifest that declares it, unless it is known only from a cluster's reply.
+    pub(super) manifest: Option<Arc<Item>>,
 }
 
 /// The service types of every package that `manifest` imports.
@@ -45,11 +48,13 @@ pub(super) fn service_types(manifest: &Item, given: &[Item], warnings: &mut Warn
             let message = format!("{} has another version of `{package}`, which is used", found.source.path.display());
             warnings.at(reference, message);
         }
+        let found = Arc::new(found);
         for definition in found.list("ServiceTypes")? {
             let name: Name = definition
                 .get("ServiceGroupTypeName")
                 .map_or_else(|| definition.required("ServiceTypeName"), Item::read)?;
-            let declared = ServiceType { package: package.clone(), definition: definition.clone() };
+            let declared =
+                ServiceType { package: package.clone(), definition: definition.clone(), manifest: Some(found.clone()) };
             if types.insert(name.clone(), declared).is_some() {
                 warnings.rejected(definition, &name, "the service type is declared twice; this one is used");
             }

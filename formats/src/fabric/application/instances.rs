@@ -103,7 +103,7 @@ fn reported_type(listed: &Item) -> Result<(Name, ServiceType)> {
     let definition = listed.need("ServiceTypeDescription")?.clone();
     Ok((
         definition.required("ServiceTypeName")?,
-        ServiceType { package: listed.required("ServiceManifestName")?, definition },
+        ServiceType { package: listed.required("ServiceManifestName")?, definition, manifest: None },
     ))
 }
 

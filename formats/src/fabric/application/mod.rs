@@ -15,6 +15,7 @@ use super::draft::Draft;
 use super::fields::applications as fields;
 use super::item::Item;
 use super::packages::{ServiceType, ServiceTypes};
+use super::ports::{FixedPort, fixed_ports};
 use super::warnings::Warnings;
 use super::{Result, governance, service};
 pub(super) use instances::instantiate;
@@ -25,7 +26,15 @@ pub(super) struct Application {
     /// The default and startup services. A running application has none: the cluster lists what it really has.
     services: Vec<Item>,
     types: Arc<ServiceTypes>,
-    packages: FxHashMap<Name, Amounts>,
+    packages: FxHashMap<Name, Package>,
+}
+
+/// What each process of a service package takes from its node.
+#[derive(Clone, Default)]
+pub(super) struct Package {
+    /// The cores and memory that it reserves.
+    pub(super) load: Amounts,
+    pub(super) ports: Vec<FixedPort>,
 }
 
 /// Adds the services that do not run yet. One that a template deploys replaces a default service of its name.
@@ -91,10 +100,10 @@ fn add_service(
         &mut draft.warnings,
     )?;
     service.application = Some(owner.clone());
-    if let Some((package, load)) =
+    if let Some((name, package)) =
         application.map(|application| application.package_of(definition)).transpose()?.flatten()
     {
-        draft.charge(&mut service, load, package, around)?;
+        draft.charge(&mut service, package, name, around)?;
     }
     draft.add_service(service, definition)
 }
@@ -103,10 +112,14 @@ impl Application {
     /// An application without services.
     fn new(name: Name, manifest: &Item, types: Arc<ServiceTypes>, warnings: &mut Warnings) -> Result<Self> {
         let mut packages = FxHashMap::default();
+        let manifests: FxHashMap<_, _> =
+            types.values().filter_map(|kind| Some((&kind.package, kind.manifest.as_ref()?))).collect();
         for import in manifest.all("ServiceManifestImport") {
             fields::IMPORT.check(import, warnings);
             let package: Name = import.need("ServiceManifestRef")?.required("ServiceManifestName")?;
-            if packages.insert(package.clone(), governance::reserved(&package, import, warnings)?).is_some() {
+            let load = governance::reserved(&package, import, warnings)?;
+            let ports = manifests.get(&package).map_or(Ok(Vec::new()), |manifest| fixed_ports(manifest, import))?;
+            if packages.insert(package.clone(), Package { load, ports }).is_some() {
                 warnings.rejected(import, &package, "the service manifest is imported twice; this import is used");
             }
         }
@@ -117,12 +130,12 @@ impl Application {
         Ok(definition.optional::<Name>("ServiceTypeName")?.and_then(|name| self.types.get(&name)))
     }
 
-    /// The full name of the package that holds a service, and what it reserves.
-    pub(super) fn package_of(&self, definition: &Item) -> Result<Option<(Name, &Amounts)>> {
+    /// The full name of the package that holds a service, and what its processes take.
+    pub(super) fn package_of(&self, definition: &Item) -> Result<Option<(Name, &Package)>> {
         let package = match self.service_type(definition)? {
             Some(service_type) => self.packages.get_key_value(&service_type.package),
             None => self.packages.iter().next().filter(|_| self.packages.len() == 1),
         };
-        Ok(package.map(|(name, load)| (format!("{}/{name}", self.name).into(), load)))
+        Ok(package.map(|(name, own)| (format!("{}/{name}", self.name).into(), own)))
     }
 }

@@ -1,22 +1,28 @@
-//! Charges the cores and memory that service packages reserve.
+//! Charges the cores and memory that service packages reserve, and notes their fixed ports.
 
 use quorate_models::Name;
-use quorate_models::description::{Amounts, Package, Service};
+use quorate_models::description::{Package, Service};
 
 use super::Draft;
-use crate::fabric::Result;
 use crate::fabric::governance::is_exclusive;
 use crate::fabric::item::Item;
+use crate::fabric::{Result, application};
 
 impl Draft {
     /// Charges `load` to each replica of an exclusive process, or once on each node to a shared `package`.
+    ///
+    /// `service` is the next to be added.
     pub(in crate::fabric) fn charge(
         &mut self,
         service: &mut Service,
-        load: &Amounts,
+        application::Package { load, ports }: &application::Package,
         package: Name,
         owner: &Item,
     ) -> Result<()> {
+        if !ports.is_empty() {
+            let process = (!is_exclusive(owner)?).then_some(&package);
+            self.listeners.add(self.description.services.len(), process, ports);
+        }
         if load.0.is_empty() {
             return Ok(());
         }

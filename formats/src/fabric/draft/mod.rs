@@ -12,6 +12,7 @@ use quorate_models::{Description, Finding, Name, Problem, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::item::Item;
+use super::ports::Listeners;
 use super::warnings::Warnings;
 use super::{Imported, Result};
 use crate::Diagnostic;
@@ -36,6 +37,7 @@ pub(super) struct Draft {
     pub(super) first_service: usize,
     /// The constraints that are known to be well formed.
     pub(super) constraints: FxHashSet<String>,
+    listeners: Listeners,
     service_bytes: usize,
     metrics: FxHashMap<Name, usize>,
 }
@@ -53,6 +55,7 @@ impl Draft {
             live: FxHashSet::default(),
             weights: BTreeMap::new(),
             constraints: FxHashSet::default(),
+            listeners: Listeners::default(),
             service_bytes: 0,
         }
     }
@@ -91,6 +94,7 @@ impl Draft {
     /// `review` sees the valid problem, and may add warnings.
     pub(super) fn finish(mut self, review: impl FnOnce(&Problem, &mut Warnings) -> Result<()>) -> Result<Imported> {
         self.drop_orphaned_affinities();
+        self.listeners.keep_apart(&mut self.description.services, &mut self.warnings)?;
         self.list_applications();
         self.average_weights();
         self.warn_of_missing_capacities();

@@ -21,9 +21,9 @@ pub(in crate::fabric) const COMPANION: Fields = Fields {
 
 pub(in crate::fabric) const IMPORT: Fields = Fields {
     owner: "the import of a service manifest",
-    read: "ServiceManifestRef Policies",
+    read: "ServiceManifestRef Policies ResourceOverrides",
     unmodelled: &[],
-    idle: "ConfigOverrides ResourceOverrides EnvironmentOverrides",
+    idle: "ConfigOverrides EnvironmentOverrides",
 };
 
 pub(in crate::fabric) const IMPORT_POLICIES: Fields = Fields {
@@ -46,9 +46,9 @@ pub(in crate::fabric) const GOVERNANCE: Fields = Fields {
 
 pub(in crate::fabric) const SERVICE_MANIFEST: Fields = Fields {
     owner: "a service manifest",
-    read: "Name Version ServiceTypes",
+    read: "Name Version ServiceTypes Resources",
     unmodelled: &[],
-    idle: "Description ManifestId CodePackage ConfigPackage DataPackage Resources Diagnostics",
+    idle: "Description ManifestId CodePackage ConfigPackage DataPackage Diagnostics",
 };
 
 pub(in crate::fabric) const SERVICE_TYPE: Fields = Fields {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::files::application_of;
 use super::partitions::PartitionReader;
 use super::{Call, Replies, call};
-use crate::fabric::application::Application;
+use crate::fabric::application::{Application, Package};
 use crate::fabric::cluster::Cluster;
 use crate::fabric::draft::Draft;
 use crate::fabric::item::Item;
@@ -81,12 +81,15 @@ pub(in crate::fabric) fn read_services(
                 .warnings
                 .general("without its application manifest, a service may lack the cores and memory it reserves");
         }
-        let (package, load) =
+        let (name, package) =
             match application.map(|application| application.package_of(definition)).transpose()?.flatten() {
-                Some((package, load)) => (package, load.clone()),
-                None => (service.name.clone(), reader.governed_load(partitions.as_deref())?),
+                Some((name, package)) => (name, package.clone()),
+                None => (
+                    service.name.clone(),
+                    Package { load: reader.governed_load(partitions.as_deref())?, ports: Vec::new() },
+                ),
             };
-        draft.charge(&mut service, &load, package, definition)?;
+        draft.charge(&mut service, &package, name, definition)?;
         match partitions {
             Some(partitions) => reader.read(&partitions, definition, &mut service, draft)?,
             None => draft
