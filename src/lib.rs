@@ -34,7 +34,7 @@ pub use quorate_formats::outage::describe_outage;
 pub use quorate_formats::overview::summarize_problem;
 pub use quorate_formats::plan::{layout_from_json, layout_to_json, read_plan};
 pub use quorate_formats::verdict::{Verdict, check, check_plan};
-pub use quorate_formats::{Diagnostic, OutputFile, Plan, PlanStatus, Source};
+pub use quorate_formats::{Diagnostic, OutputFile, Percent, Plan, PlanStatus, Source};
 pub use quorate_models::{Cost, Description, Layout, Objective, Outage, Problem, Report, Rule, Violation, advance};
 pub use quorate_proof::{ArgumentKind, Certificate, Confirmation, Judgement, Verification};
 pub use quorate_solver::{Backend, Measured, Options, Progress, SolveError, Statistics, Status, Tally, Technique};

@@ -14,6 +14,7 @@ mod output;
 pub mod overview;
 #[doc(hidden)]
 pub mod pace;
+mod percent;
 pub mod plan;
 pub mod plan_file;
 pub mod problem_file;
@@ -29,7 +30,8 @@ mod what_if;
 pub use diagnostic::{Diagnostic, printable};
 pub use kind::FileKind;
 pub use output::OutputFile;
+pub use percent::Percent;
 pub use plan::{Plan, PlanStatus};
 pub use source::{MAX_FILE_BYTES, Source};
 pub use time::parse_time;
-pub use what_if::WhatIf;
+pub use what_if::{WhatIf, replace_settings};

@@ -12,7 +12,7 @@ from typing import Any, cast
 from . import _native
 from ._convert import InputWarning, from_reply, to_input, to_inputs, to_list, to_request, to_settings, warn
 from ._native import InputError, Problem
-from .types import Backend, Path, Plan, Score, Source, Sources, Summary, Verdict
+from .types import Backend, Path, Percent, Plan, Score, Source, Sources, Summary, Verdict
 
 __all__ = [
     "InputError",
@@ -53,7 +53,8 @@ def generate(
 def solve(
     problem: Sources,
     *,
-    minimize: str | Sequence[str] = "move-cost",
+    minimize: str | Sequence[str] = (),
+    balance: bool | Percent = False,
     max_move_cost: float | None = None,
     time_limit: float = 60,
     threads: int | None = None,
@@ -66,7 +67,15 @@ def solve(
     add_nodes: str | int | Sequence[str] = (),
 ) -> Plan:
     """Find the best legal layout that `time_limit` seconds allow, with a proved bound on each objective."""
-    settings = to_settings(minimize, max_move_cost, time_limit, threads, seed, backend)
+    settings = to_settings(
+        minimize,
+        balance=balance,
+        max_move_cost=max_move_cost,
+        time_limit=time_limit,
+        threads=threads,
+        seed=seed,
+        backend=backend,
+    )
     start = None if warm_start is None else to_input(warm_start)
     changes = (to_list(down), to_list(drain), to_list(add_nodes))
     return cast(Plan, from_reply(_native.solve(to_inputs(problem), start, changes, best_effort, settings)))
@@ -77,10 +86,16 @@ def advance(problem: Sources, plan: Source) -> dict[str, Any]:
     return cast(dict[str, Any], from_reply(_native.advance(to_inputs(problem), to_input(plan))))
 
 
-def check(problem: Sources, plan: Source | None = None, *, max_move_cost: float | None = None) -> Verdict:
+def check(
+    problem: Sources,
+    plan: Source | None = None,
+    *,
+    balance: bool | Percent = False,
+    max_move_cost: float | None = None,
+) -> Verdict:
     """Check the plan's layout, or today's, against every rule."""
     checked = None if plan is None else to_input(plan)
-    settings = to_settings(max_move_cost=max_move_cost)
+    settings = to_settings(balance=balance, max_move_cost=max_move_cost)
     return cast(Verdict, from_reply(_native.check(to_inputs(problem), checked, settings)))
 
 
@@ -88,7 +103,8 @@ def score(
     problem: Sources,
     plan: Source,
     *,
-    minimize: str | Sequence[str] = "move-cost",
+    minimize: str | Sequence[str] = (),
+    balance: bool | Percent = False,
     max_move_cost: float | None = None,
     time_limit: float = 60,
     threads: int | None = None,
@@ -99,7 +115,14 @@ def score(
 
     Proving the optimum may take `time_limit` seconds. A `cache` folder keeps it for later calls.
     """
-    settings = to_settings(minimize, max_move_cost, time_limit, threads, seed)
+    settings = to_settings(
+        minimize,
+        balance=balance,
+        max_move_cost=max_move_cost,
+        time_limit=time_limit,
+        threads=threads,
+        seed=seed,
+    )
     folder = None if cache is None else os.fspath(cache)
     scores = from_reply(_native.score(to_inputs(problem), to_input(plan), folder, settings))
     (run,) = scores["runs"]
@@ -122,7 +145,8 @@ def batch(
     best_effort: bool = False,
     shard: str | None = None,
     memory: int | None = None,
-    minimize: str | Sequence[str] = "move-cost",
+    minimize: str | Sequence[str] = (),
+    balance: bool | Percent = False,
     max_move_cost: float | None = None,
     time_limit: float = 60,
     threads: int | None = None,
@@ -131,5 +155,13 @@ def batch(
 ) -> Summary:
     """Replan files and folders into the folder `output`, as `quorate batch` does. `memory` is in bytes."""
     request = to_request(inputs, output, list_file, scenarios, warm_start, best_effort, shard, memory)
-    settings = to_settings(minimize, max_move_cost, time_limit, threads, seed, backend)
+    settings = to_settings(
+        minimize,
+        balance=balance,
+        max_move_cost=max_move_cost,
+        time_limit=time_limit,
+        threads=threads,
+        seed=seed,
+        backend=backend,
+    )
     return cast(Summary, json.loads(_native.Batch(request, settings).run()))

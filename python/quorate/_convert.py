@@ -3,13 +3,14 @@
 import gc
 import json
 import os
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ._native import Problem
-from .types import Backend, Path, Source, Sources
+from .types import Path, Source, Sources
 
 
 class InputWarning(UserWarning):
@@ -55,16 +56,10 @@ def to_list(values: str | int | Sequence[str]) -> list[str]:
     return [str(values)] if isinstance(values, str | int) else list(values)
 
 
-def to_settings(
-    minimize: str | Sequence[str] = (),
-    max_move_cost: float | None = None,
-    time_limit: float | None = None,
-    threads: int | None = None,
-    seed: int = 0,
-    backend: Backend = "auto",
-) -> str:
-    goal = {"minimize": to_list(minimize), "maxMoveCost": max_move_cost}
-    return dump({**goal, "timeLimit": time_limit, "threads": threads, "seed": seed, "backend": backend})
+def to_settings(minimize: str | Sequence[str] = (), **flags: object) -> str:
+    """Each keyword is a field of the library's `Settings`, which spells it in camel case."""
+    fields = {re.sub("_(.)", lambda match: match[1].upper(), name): value for name, value in flags.items()}
+    return dump({"minimize": to_list(minimize), **fields})
 
 
 def to_request(

@@ -9,7 +9,7 @@ from distributed import Client, Future, KilledWorker, as_completed
 
 from . import _native
 from ._convert import to_request, to_settings
-from .types import Backend, Path, Summary
+from .types import Backend, Path, Percent, Summary
 
 __all__ = ["batch"]
 
@@ -31,7 +31,8 @@ def batch(
     warm_start: Path | None = None,
     best_effort: bool = False,
     shard: str | None = None,
-    minimize: str | Sequence[str] = "move-cost",
+    minimize: str | Sequence[str] = (),
+    balance: bool | Percent = False,
     max_move_cost: float | None = None,
     time_limit: float = 60,
     threads: int = 1,
@@ -45,7 +46,16 @@ def batch(
     """
     dask = client or Client.current()
     request = to_request(inputs, output, list_file, scenarios, warm_start, best_effort, shard)
-    prepared = _native.Batch(request, to_settings(minimize, max_move_cost, time_limit, threads, seed, backend))
+    settings = to_settings(
+        minimize,
+        balance=balance,
+        max_move_cost=max_move_cost,
+        time_limit=time_limit,
+        threads=threads,
+        seed=seed,
+        backend=backend,
+    )
+    prepared = _native.Batch(request, settings)
     jobs = prepared.list_jobs()
     waiting = iter(range(len(jobs)))
     positions: dict[Future[str], int] = {}

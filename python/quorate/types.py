@@ -11,6 +11,8 @@ Source: TypeAlias = Path | Mapping[str, Any]
 """A file, or what it would hold."""
 Sources: TypeAlias = Problem | Source | Sequence[Source]
 """A problem, or the Service Fabric files of one cluster."""
+Percent: TypeAlias = float | str
+"""5 or "5%". A bare number between 0 and 1 is refused, since 0.9 might mean 90%."""
 Backend: TypeAlias = Literal["auto", "ilp", "sat"]
 Status: TypeAlias = Literal["optimal", "feasible", "infeasible", "unknown", "best-effort"]
 

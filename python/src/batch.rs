@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use quorate::Diagnostic;
 use quorate::research::batch::{self, Folder, Job};
 
-use crate::{parse, read_options, refuse, run_interruptibly, to_json};
+use crate::{parse, read_options, read_problem_settings, refuse, run_interruptibly, to_json};
 
 fn cannot_write(error: Diagnostic) -> PyErr {
     PyOSError::new_err(error.to_string())
@@ -24,7 +24,7 @@ pub(crate) struct Batch {
 impl Batch {
     #[new]
     fn new(py: Python, request: &str, settings: String) -> PyResult<Self> {
-        let request = parse(request)?;
+        let request = batch::Request { settings: read_problem_settings(&settings)?, ..parse(request)? };
         let prepare = move |_| batch::Batch::prepare(&request).map_err(refuse);
         Ok(Self { batch: Arc::new(run_interruptibly(py, read_options(&settings)?, prepare)?), settings })
     }

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use quorate::formats::pace::time_to_write;
+use quorate::models::description;
 use quorate::operate::WhatIf;
 use quorate::research::Settings;
 use quorate::research::bench::Bench;
@@ -44,6 +45,11 @@ fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
 
 fn read_options(settings: &str) -> PyResult<Options> {
     parse::<Settings>(settings)?.apply(Options::default()).map_err(refuse)
+}
+
+/// The flags among `settings` that replace the problem file's.
+fn read_problem_settings(settings: &str) -> PyResult<description::Settings> {
+    parse::<Settings>(settings)?.for_problem().map_err(refuse)
 }
 
 /// Freeing a large problem takes a while, and Python can load the reply meanwhile.
@@ -84,11 +90,12 @@ fn solve(
     best_effort: bool,
     settings: &str,
 ) -> PyResult<Reply> {
-    let started = std::time::Instant::now();
+    let (started, given) = (std::time::Instant::now(), read_problem_settings(settings)?);
     run_interruptibly(py, read_options(settings)?, move |mut options| {
         let (problem, mut warnings) = inputs.load()?;
         let (down, drain, add_nodes) = changes;
         let what_if = WhatIf::new(&problem.description, &down, &drain, &add_nodes).map_err(refuse)?;
+        let what_if = WhatIf { settings: given, ..what_if };
         let problem = what_if.apply(problem).map_err(refuse)?;
         quorate::check_objectives(&problem, &options).map_err(refuse)?;
         if let Some(plan) = warm_start {
@@ -105,14 +112,17 @@ fn solve(
 
 #[pyfunction]
 fn check(py: Python, inputs: Inputs, plan: Option<Input>, settings: &str) -> PyResult<Reply> {
+    let given = read_problem_settings(settings)?;
     run_interruptibly(py, read_options(settings)?, move |options| {
         let (problem, mut warnings) = inputs.load()?;
         let (problem, mut verdict) = if let Some(plan) = plan {
             let (problem, mut plan) = quorate::read_plan(problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
+            let problem = plan.reframe(problem, given).map_err(refuse)?;
             plan.max_move_cost = options.max_move_cost.or(plan.max_move_cost);
             let verdict = quorate::check_plan(&problem, &plan).map_err(refuse)?;
             (problem, verdict)
         } else {
+            let problem = WhatIf::from(given).apply(problem).map_err(refuse)?;
             let verdict = quorate::check(&problem, &Layout::today(&problem), options.max_move_cost);
             (problem, verdict)
         };
@@ -139,8 +149,10 @@ fn advance(py: Python, inputs: Inputs, plan: Input) -> PyResult<Reply> {
 
 #[pyfunction]
 fn score(py: Python, inputs: Inputs, plan: Input, cache: Option<PathBuf>, settings: &str) -> PyResult<Reply> {
+    let changes = WhatIf::from(read_problem_settings(settings)?);
     run_interruptibly(py, read_options(settings)?, move |options| {
         let (problem, mut warnings) = inputs.load()?;
+        let problem = changes.apply(problem).map_err(refuse)?;
         quorate::check_objectives(&problem, &options).map_err(refuse)?;
         let plan = Plan::from_json(&problem, &plan.read()?, Fit::ToCheck).map_err(refuse)?;
         let mut scores = Bench { cache, ..Bench::new(Vec::new(), options) }.score_plan(&problem, plan);

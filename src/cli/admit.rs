@@ -37,8 +37,8 @@ pub(super) struct Admit {
 
 impl Admit {
     pub(super) fn run(self, started: Instant) -> Result<Answer> {
-        let mut options = self.solver.options();
-        let cluster = input::load_problem(&[&self.problem])?;
+        let mut options = self.solver.options()?;
+        let cluster = self.solver.settings.apply(input::load_problem(&[&self.problem])?)?;
         let (mut names, mut files) = (Vec::new(), Vec::new());
         for argument in &self.services {
             let is_known =

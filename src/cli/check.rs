@@ -20,6 +20,8 @@ pub(super) struct Check {
     /// The most that the plan's moves may cost [default: the plan's own budget]
     #[arg(long, value_name = "COST", value_parser = flags::parse_cost, allow_negative_numbers = true)]
     max_move_cost: Option<Cost>,
+    #[command(flatten)]
+    settings: flags::SettingFlags,
     /// Print JSON instead of the summary
     #[arg(long)]
     json: bool,
@@ -28,6 +30,10 @@ pub(super) struct Check {
 impl Check {
     pub(super) fn run(self) -> Result<Answer> {
         let (problem, mut plan) = input::load_problem_and_plan(&self.files, Fit::ToCheck)?;
+        let problem = match &mut plan {
+            Some(plan) => plan.reframe(problem, self.settings.given()?)?,
+            None => self.settings.apply(problem)?,
+        };
         let mut verdict = match &mut plan {
             Some(plan) => {
                 plan.max_move_cost = self.max_move_cost.or(plan.max_move_cost);

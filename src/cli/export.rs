@@ -49,10 +49,10 @@ enum FormatName {
 
 impl Export {
     pub(super) fn run(self) -> Result<Answer> {
-        let (started, mut options) = (Instant::now(), self.solver.options());
+        let (started, mut options) = (Instant::now(), self.solver.options()?);
         let output = Output::new(self.output.as_deref(), &self.files)?;
-        let problem = input::load_problem(&self.files)?;
-        quorate::check_objectives(&problem, &self.solver.options())?;
+        let problem = self.solver.settings.apply(input::load_problem(&self.files)?)?;
+        quorate::check_objectives(&problem, &options)?;
         output::warn_of_outage(&problem);
         let mut refusal = None;
         let written = output.write(|out| {

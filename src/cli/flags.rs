@@ -1,28 +1,68 @@
 //! Flags that several commands share.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Duration;
 
-use quorate::research::Settings;
-use quorate::{Backend, Cost, Objective, Options};
+use anyhow::Result;
+use quorate::models::description;
+use quorate::operate::WhatIf;
+use quorate::research::{Balance, Settings};
+use quorate::{Backend, Cost, Objective, Options, Percent, Problem};
 
-/// What to minimise.
+/// The flags that replace the problem file's `settings`.
 #[derive(clap::Args, Clone, Debug)]
-pub(super) struct GoalFlags {
-    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, peak, nodes, imbalance [default: move-cost]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    pub(super) minimize: Vec<Objective>,
-    /// The most that the moves may cost
-    #[arg(long, value_name = "COST", value_parser = parse_cost, allow_negative_numbers = true)]
-    pub(super) max_move_cost: Option<Cost>,
+pub(super) struct SettingFlags {
+    /// Make the cheapest moves that bring every node within P% of its fair share of load [default P: 5%]
+    #[arg(long, value_name = "P%", num_args = 0..=1, require_equals = true)]
+    #[allow(clippy::option_option, reason = "the flag and its value are both optional")]
+    balance: Option<Option<Percent>>,
+}
+
+impl SettingFlags {
+    fn to_settings(&self) -> Settings {
+        Settings {
+            balance: self.balance.map(|band| band.map_or(Balance::Asked(true), Balance::Within)),
+            ..Settings::default()
+        }
+    }
+
+    /// The settings that are replaced.
+    pub(super) fn given(&self) -> Result<description::Settings> {
+        Ok(self.to_settings().for_problem()?)
+    }
+
+    /// `problem` with those settings.
+    pub(super) fn apply(&self, problem: Problem) -> Result<Problem> {
+        Ok(WhatIf::from(self.given()?).apply(problem)?)
+    }
+}
+
+/// Joins `--balance` to a number after it. Anything else that follows, such as a file, is then not taken for its value.
+pub(super) fn join_band(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let is_number = |text: &str| text.ends_with('%') || text.parse::<f64>().is_ok();
+    let mut joined: Vec<OsString> = Vec::new();
+    for argument in arguments {
+        match (joined.last_mut(), argument.to_str()) {
+            (Some(last), Some(band)) if last == "--balance" && is_number(band) => last.push(format!("={band}")),
+            _ => joined.push(argument),
+        }
+    }
+    joined
 }
 
 /// What to minimise, and with what means.
 #[derive(clap::Args, Clone, Debug)]
 pub(super) struct SolverFlags {
+    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, peak, nodes, imbalance [default: move-cost]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    minimize: Vec<Objective>,
     #[command(flatten)]
-    pub(super) goal: GoalFlags,
+    pub(super) settings: SettingFlags,
+    /// The most that the moves may cost
+    #[arg(long, value_name = "COST", value_parser = parse_cost, allow_negative_numbers = true)]
+    max_move_cost: Option<Cost>,
     /// Seconds to spend on a problem, after which the best plan so far is the answer
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "60", allow_negative_numbers = true)]
     pub(super) time_limit: Duration,
@@ -49,10 +89,10 @@ enum BackendName {
 
 impl SolverFlags {
     /// The library's options. From here on, Ctrl-C and SIGTERM set their `stop` flag.
-    pub(super) fn options(&self) -> Options {
-        Options {
-            minimize: self.goal.minimize.clone(),
-            max_move_cost: self.goal.max_move_cost,
+    pub(super) fn options(&self) -> Result<Options> {
+        let minimize = self.minimize.iter().map(Objective::to_string).collect();
+        let options = Options {
+            max_move_cost: self.max_move_cost,
             time_limit: self.time_limit,
             threads: self.threads,
             seed: self.seed,
@@ -63,7 +103,8 @@ impl SolverFlags {
             },
             stop: super::stop::flag(),
             ..Options::default()
-        }
+        };
+        Ok(Settings { minimize, ..self.settings.to_settings() }.apply(options)?)
     }
 }
 
@@ -85,7 +126,7 @@ fn parse_threads(text: &str) -> Result<NonZeroUsize, &'static str> {
 }
 
 /// Refuses two `outputs` that name one file, however they spell it.
-pub(super) fn refuse_shared_outputs<'a>(outputs: impl IntoIterator<Item = Option<&'a Path>>) -> anyhow::Result<()> {
+pub(super) fn refuse_shared_outputs<'a>(outputs: impl IntoIterator<Item = Option<&'a Path>>) -> Result<()> {
     let mut taken = Vec::new();
     for path in outputs.into_iter().flatten() {
         let place = quorate::OutputFile::resolve(path);

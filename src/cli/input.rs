@@ -34,8 +34,8 @@ pub(super) fn load_problem_and_plan(paths: &[PathBuf], fit: Fit) -> Result<(Prob
     let problem = load(sources)?;
     let Some(source) = plan else { return Ok((problem, None)) };
     let (problem, plan) = quorate::read_plan(problem, &source, fit)?;
-    if !plan.what_if.is_empty() {
-        let (down, draining, added) = (plan.what_if.down.len(), plan.what_if.drain.len(), plan.what_if.add_nodes.len());
+    let (down, draining, added) = (plan.what_if.down.len(), plan.what_if.drain.len(), plan.what_if.add_nodes.len());
+    if down + draining + added > 0 {
         let changes = format!("nodes down: {down}, draining: {draining}, added: {added}");
         warn(Diagnostic::in_file(&source.path, format!("taking the cluster as the plan supposes it ({changes})")));
     }

@@ -97,7 +97,7 @@ pub(crate) fn main() -> ExitCode {
     let started = Instant::now();
     memory::spare_address_space();
     // Windows' shells leave wildcards to the program.
-    let answer = match Cli::parse_from(wild::args_os()).command {
+    let answer = match Cli::parse_from(flags::join_band(wild::args_os())).command {
         Command::Solve(command) => command.run(started),
         Command::Check(command) => command.run(),
         Command::Why(command) => command.run(started),

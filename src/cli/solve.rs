@@ -18,6 +18,7 @@ use super::{Answer, abandon, input};
 const EXAMPLES: &str = "\
 Examples:
   quorate solve cluster.json -o plan.json
+  quorate solve cluster.json --balance 10% --time-limit 10
   quorate solve cluster.json --minimize peak,move-cost --max-move-cost 200 --time-limit 10
   quorate solve cluster.json --drain node3 --best-effort
   quorate solve ClusterManifest.xml ApplicationManifest.xml
@@ -68,9 +69,9 @@ impl Solve {
         let inputs: Vec<_> = self.files.iter().chain(&self.warm_start).collect();
         Output::new(self.report.path(), &inputs)?;
         let certificate = self.certificate.open(&inputs)?;
-        let mut options = Options { without: self.without.clone(), ..self.solver.options() };
+        let mut options = Options { without: self.without.clone(), ..self.solver.options()? };
         let problem = input::load_problem(&self.files)?;
-        let what_if = self.what_if.changes(&problem)?;
+        let what_if = WhatIf { settings: self.solver.settings.given()?, ..self.what_if.changes(&problem)? };
         warn_if_nothing_runs(&problem, &what_if);
         let problem = what_if.apply(problem)?;
         quorate::check_objectives(&problem, &options)?;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use quorate::formats::replace_settings;
 use quorate::{Fallback, Fit, NodeStanding, Options, PlanStatus, Query, Status};
 
 use super::flags::SolverFlags;
@@ -40,8 +41,14 @@ pub(super) struct Why {
 
 impl Why {
     pub(super) fn run(self, started: Instant) -> Result<Answer> {
-        let options = self.solver.options();
+        let options = self.solver.options()?;
         let (problem, plan) = input::load_problem_and_plan(&self.files, Fit::Exact)?;
+        let (own, given) = (&problem.description.settings, self.solver.settings.given()?);
+        ensure!(
+            plan.is_none() || replace_settings(own, &given) == *own,
+            "the plan was made under other settings than these flags give; leave out the plan or the flags"
+        );
+        let problem = self.solver.settings.apply(problem)?;
         let query = Query::new(&problem, &self.service, self.partition.as_deref(), self.node.as_deref())?;
         let within = |shares: u32| Options {
             time_limit: options.time_limit.saturating_sub(started.elapsed()) / shares,

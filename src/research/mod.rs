@@ -7,7 +7,7 @@ mod settings;
 mod sheet;
 
 pub use inputs::{Input, find_inputs};
-pub use settings::Settings;
+pub use settings::{Balance, Settings};
 
 use serde::Serialize;
 

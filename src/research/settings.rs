@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use quorate_models::description::{self, Text};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::{Backend, Cost, Diagnostic, Objective, Options};
+use crate::{Backend, Cost, Diagnostic, Objective, Options, Percent};
 
 /// The back ends by name.
 pub(super) const BACKENDS: [(&str, Backend); 3] =
@@ -17,6 +18,8 @@ pub(super) const BACKENDS: [(&str, Backend); 3] =
 pub struct Settings {
     /// Objectives by name. An entry may hold several, with commas between them.
     pub minimize: Vec<String>,
+    /// Whether to minimise `imbalance` and then `move-cost`, and with what band.
+    pub balance: Option<Balance>,
     /// The most that the moves may cost.
     pub max_move_cost: Option<f64>,
     /// Seconds for each problem.
@@ -29,7 +32,33 @@ pub struct Settings {
     pub backend: Option<String>,
 }
 
+/// The value of `--balance`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Balance {
+    /// Whether to balance, within the problem's own band.
+    Asked(bool),
+    /// Balance within this band.
+    Within(Percent),
+}
+
+impl<'de> Deserialize<'de> for Balance {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = Text::deserialize(deserializer)?.to_string();
+        text.parse().map(Self::Asked).or_else(|_| text.parse().map(Self::Within)).map_err(de::Error::custom)
+    }
+}
+
 impl Settings {
+    /// The part that replaces the problem file's `settings`, for [`WhatIf::settings`](crate::operate::WhatIf::settings).
+    pub fn for_problem(&self) -> Result<description::Settings, Diagnostic> {
+        let band = match self.balance {
+            Some(Balance::Within(band)) => Some(band.at_most_whole("the band of a balance").map_err(Diagnostic::new)?),
+            _ => None,
+        };
+        Ok(description::Settings { band: band.map(Percent::fraction), ..Default::default() })
+    }
+
     /// `seconds` as a time limit, unless it is negative or no number.
     pub fn to_time_limit(seconds: f64) -> Option<Duration> {
         // A deadline much further off would overflow the clock.
@@ -42,6 +71,23 @@ impl Settings {
         if !self.minimize.is_empty() {
             let names = self.minimize.iter().flat_map(|names| names.split(','));
             options.minimize = names.map(str::parse::<Objective>).collect::<Result<_, _>>().map_err(Diagnostic::new)?;
+        }
+        match self.balance {
+            // A scenario can opt out of a batch's `--balance`.
+            Some(Balance::Asked(false)) if self.minimize.is_empty() => {
+                options.minimize.retain(|&objective| objective != Objective::Imbalance);
+            }
+            None | Some(Balance::Asked(false)) => {}
+            Some(_) if self.minimize.is_empty() => options.minimize = vec![Objective::Imbalance, Objective::MoveCost],
+            Some(_) if options.minimize[0] != Objective::Imbalance => {
+                let first = options.minimize[0];
+                let error = format!("--balance minimises imbalance first, but --minimize puts {first} first");
+                return Err(
+                    Diagnostic::new(error).help(format!("leave one out, or write --minimize {first},imbalance"))
+                );
+            }
+            Some(_) if options.minimize.contains(&Objective::MoveCost) => {}
+            Some(_) => options.minimize.push(Objective::MoveCost),
         }
         if let Some(cost) = self.max_move_cost {
             let wrong = || Diagnostic::new("a budget is a number from 0 up, with at most one decimal");

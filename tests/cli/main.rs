@@ -10,6 +10,7 @@ mod limits;
 mod manual;
 mod near_misses;
 mod nothing_lost;
+mod settings;
 mod solve;
 mod stored;
 #[path = "../support/mod.rs"]

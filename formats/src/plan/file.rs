@@ -134,7 +134,7 @@ fn progress(moment: &Moment) -> Option<Progress> {
 }
 
 /// Reads a plan file, and returns it with the problem that it is for: `problem`, with the nodes that
-/// the plan assumed down, draining or added.
+/// the plan assumed down, draining or added, and the settings that it replaced.
 pub fn read_plan(problem: Problem, source: &Source, fit: Fit) -> Result<(Problem, Plan), Diagnostic> {
     let file: PlanFile = json::read_versioned(source)?;
     let misfit = |error: Diagnostic| Diagnostic::in_file(&source.path, error.message()).context(MISFIT);

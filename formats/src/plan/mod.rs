@@ -3,11 +3,12 @@
 mod file;
 mod fingerprint;
 
+use quorate_models::description::Settings;
 use quorate_models::run::statistics::Statistics;
-use quorate_models::{Cost, Layout, Measured, Objective, Progress, Status, Violation};
+use quorate_models::{Cost, Layout, Measured, Objective, Problem, Progress, Status, Violation};
 
 use crate::cause::Cause;
-use crate::{WhatIf, named};
+use crate::{Diagnostic, WhatIf, named};
 pub use file::{layout_from_json, layout_to_json, read_plan};
 #[doc(hidden)]
 pub use file::{measured, parse_status, to_claim};
@@ -70,6 +71,14 @@ impl Plan {
             Status::Infeasible => PlanStatus::Infeasible,
             Status::Unknown => PlanStatus::Unknown,
         }
+    }
+
+    /// The plan's `problem` under other `settings`, by which to judge its layout. A claim that they change is dropped.
+    pub fn reframe(&mut self, problem: Problem, settings: Settings) -> Result<Problem, Diagnostic> {
+        if settings.band.is_some() && settings.band != problem.description.settings.band {
+            self.objectives.retain(|measured| measured.objective != Objective::Imbalance);
+        }
+        WhatIf::from(settings).apply(problem)
     }
 
     /// The layout's value of `objective`, if that was minimised.

@@ -1,8 +1,9 @@
-//! Changes to a cluster that are supposed before it is planned.
+//! Changes to a cluster and its settings that are supposed before it is planned.
 
 mod selector;
+mod settings;
 
-use quorate_models::description::{Addition, Node, fault_levels, is_within};
+use quorate_models::description::{Addition, Node, Settings, fault_levels, is_within};
 use quorate_models::limits::MAX_NODES;
 use quorate_models::{Description, Name, NodeState, Problem, look_up, trim_name};
 use rustc_hash::FxHashMap;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Diagnostic;
 use selector::{select_nodes, unknown};
+pub use settings::replace_settings;
 
 /// Supposed changes to a cluster. A plan records them, so whatever reads the plan sees the same cluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +27,15 @@ pub struct WhatIf {
     /// Nodes that are taken to have joined.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub add_nodes: Vec<Node>,
+    /// Settings that replace the problem file's, field by field.
+    #[serde(default, skip_serializing_if = "settings::is_empty")]
+    pub settings: Settings,
+}
+
+impl From<Settings> for WhatIf {
+    fn from(settings: Settings) -> Self {
+        Self { settings, ..Self::default() }
+    }
 }
 
 impl WhatIf {
@@ -43,7 +54,7 @@ impl WhatIf {
             // A node that is down already is no change, and did not run before.
             down: select(down)?.filter(|node| node.state != NodeState::Down).map(|node| node.name.clone()).collect(),
             drain: select(drain)?.map(|node| node.name.clone()).collect(),
-            add_nodes: Vec::new(),
+            ..Self::default()
         };
         for text in add {
             let nodes = changes.nodes(cluster, &cluster.nodes)?;
@@ -57,6 +68,11 @@ impl WhatIf {
         *self == Self::default()
     }
 
+    /// The replaced settings in words, such as `band 0.1`.
+    pub fn describe_settings(&self) -> Vec<String> {
+        settings::list(&self.settings).into_iter().map(|(name, value)| format!("{name} {value}")).collect()
+    }
+
     /// `problem` with the changes made.
     pub fn apply(&self, problem: Problem) -> Result<Problem, Diagnostic> {
         if self.is_empty() {
@@ -65,8 +81,9 @@ impl WhatIf {
         // The names keep their spaces until the problem is made, since a stored plan may have digests of them.
         let shared = problem.padded.as_ref().unwrap_or(&problem.description).clone();
         let nodes = self.nodes(&problem.description, &shared.nodes)?;
+        let settings = replace_settings(&shared.settings, &self.settings);
         drop(problem);
-        let description = Description { nodes, ..std::sync::Arc::unwrap_or_clone(shared) };
+        let description = Description { nodes, settings, ..std::sync::Arc::unwrap_or_clone(shared) };
         Problem::new(description).map_err(|finding| Diagnostic::new(format!("with the what-if changes, {finding}")))
     }
 

@@ -71,7 +71,8 @@ fn suppositions(plan: &Plan) -> Option<String> {
     let changes = &plan.what_if;
     let added: Vec<_> = changes.add_nodes.iter().map(|node| node.name.clone()).collect();
     let parts = [list(&changes.down, "down"), list(&changes.drain, "draining"), list(&added, "added")];
-    parts.into_iter().flatten().reduce(|all, one| format!("{all}; {one}")).map(|text| format!("What if: {text}"))
+    let parts = parts.into_iter().flatten().chain(changes.describe_settings());
+    parts.reduce(|all, one| format!("{all}; {one}")).map(|text| format!("What if: {text}"))
 }
 
 /// The objectives that were minimised, except those that are always 0 in a healthy plan and are 0 here.

@@ -61,9 +61,9 @@ impl Plan {
     pub(super) fn run(self) -> Result<Answer> {
         let started = Instant::now();
         let [runbook_file, problem_out, plan_out] = self.outputs()?;
-        let mut solver = self.solver.options();
+        let mut solver = self.solver.options()?;
         let (problem, _, network) = self.inputs.read()?;
-        let today = problem.context("a problem is required")?;
+        let today = self.solver.settings.apply(problem.context("a problem is required")?)?;
         quorate::check_objectives(&today, &solver)?;
         solver.time_limit = solver.time_limit.saturating_sub(started.elapsed());
         let options = ChangeOptions {

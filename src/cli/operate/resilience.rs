@@ -64,7 +64,7 @@ impl Resilience {
             }
             None => Layout::today(&problem),
         };
-        let WhatIf { down, drain, add_nodes } = self.what_if.changes(&problem)?;
+        let WhatIf { down, drain, add_nodes, .. } = self.what_if.changes(&problem)?;
         let problem = WhatIf { add_nodes, ..WhatIf::default() }.apply(problem)?;
         let [down, drain] = [down, drain].map(|names| {
             let names = HashSet::<_>::from_iter(names);

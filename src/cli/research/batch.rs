@@ -57,10 +57,11 @@ pub(in crate::cli) struct Batch {
 impl Batch {
     pub(super) fn run(self) -> Result<Answer> {
         let Self { inputs, output, list, scenarios, shard, memory, warm_start, best_effort, json, solver } = self;
-        let request = Request { inputs, list, scenarios, output, warm_start, best_effort, shard, memory };
+        let (options, settings) = (solver.options()?, solver.settings.given()?);
+        let request = Request { inputs, list, scenarios, output, warm_start, best_effort, settings, shard, memory };
         let batch = batch::Batch::prepare(&request)?;
         let bar = show_count(batch.jobs.len(), "jobs")?;
-        let summary = batch.run(&solver.options(), &|result| {
+        let summary = batch.run(&options, &|result| {
             for message in result.error.iter().chain(result.warnings.iter().filter(|_| !result.reused)) {
                 bar.suspend(|| output::warn(format_args!("job {}: {message}", result.name)));
             }

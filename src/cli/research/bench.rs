@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
+use quorate::operate::WhatIf;
 use quorate::research::bench::{self, Results, Scheduler, Scores, Suite};
 use quorate::research::{Input, find_inputs};
 use quorate::{Diagnostic, Objective, OutputFile, Source};
@@ -32,7 +33,7 @@ pub(in crate::cli) struct Bench {
     #[arg(long, value_name = "FILE")]
     list: Option<PathBuf>,
     /// Generated problems with their optima, each scored on its family's objective: `core`, or a file
-    #[arg(long, value_name = "SUITE", conflicts_with_all = ["minimize", "max_move_cost"])]
+    #[arg(long, value_name = "SUITE", conflicts_with_all = ["minimize", "max_move_cost", "SettingFlags"])]
     suite: Option<PathBuf>,
     /// Prove the suite's optima and bounds anew, and write them into its file
     #[arg(long, requires = "suite")]
@@ -77,7 +78,8 @@ impl Bench {
         let update = self.suite.as_ref().filter(|_| self.update_suite);
         let update = update.map(|path| OutputFile::new(path, &self.problems)).transpose()?;
         let shows_table = !outputs.iter().any(|(output, _)| matches!(output, Output::Stdout));
-        let bench = self.set_up();
+        let bench = self.set_up()?;
+        let changes = WhatIf::from(self.solver.settings.given()?);
         let is_stopped = || bench.options.stop.load(Relaxed);
 
         let bar = show_count(inputs.len() + suite.as_ref().map_or(0, |suite| suite.problems.len()), "problems")?;
@@ -89,8 +91,11 @@ impl Bench {
         });
         let mut results = Results::default();
         // The runs that an interrupt cut short would be scored unfairly, so their problem is left out.
-        for scores in
-            inputs.iter().map(|input| score(&bench, input, &bar)).chain(generated).take_while(|_| !is_stopped())
+        for scores in inputs
+            .iter()
+            .map(|input| score(&bench, &changes, input, &bar))
+            .chain(generated)
+            .take_while(|_| !is_stopped())
         {
             let scores = scores?;
             bar.suspend(|| show(&scores, shows_table))?;
@@ -140,14 +145,14 @@ impl Bench {
         Ok(Some(if is_built_in { Suite::core()? } else { Suite::read(&Source::read(path)?)? }))
     }
 
-    fn set_up(&self) -> bench::Bench {
-        let options = self.solver.options();
-        bench::Bench {
+    fn set_up(&self) -> Result<bench::Bench> {
+        let options = self.solver.options()?;
+        Ok(bench::Bench {
             schedulers: if self.schedulers.is_empty() { Scheduler::heuristics() } else { self.schedulers.clone() },
             optimum_time_limit: self.optimum_time_limit.unwrap_or(options.time_limit),
             cache: self.cache.clone().or_else(find_default_cache).filter(|_| !self.no_cache && !self.update_suite),
             options,
-        }
+        })
     }
 }
 
@@ -156,8 +161,11 @@ fn show(scores: &Scores, shows_table: bool) -> Result<()> {
     if shows_table { output::print(format_args!("{scores}\n")) } else { Ok(()) }
 }
 
-fn score(bench: &bench::Bench, input: &Input, bar: &ProgressBar) -> Result<Scores, Diagnostic> {
-    let fit = |loaded: quorate::Loaded| quorate::check_objectives(&loaded.problem, &bench.options).map(|()| loaded);
+fn score(bench: &bench::Bench, changes: &WhatIf, input: &Input, bar: &ProgressBar) -> Result<Scores, Diagnostic> {
+    let fit = |loaded: quorate::Loaded| {
+        let problem = changes.apply(loaded.problem)?;
+        quorate::check_objectives(&problem, &bench.options).map(|()| quorate::Loaded { problem, ..loaded })
+    };
     let loaded = match quorate::load(&input.files).and_then(fit) {
         Ok(loaded) => loaded,
         Err(error) => return Ok(Scores::failed(&input.name, &error)),

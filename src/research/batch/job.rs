@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use quorate_formats::{WhatIf, pace};
+use quorate_models::description::Settings;
 use serde::{Deserialize, Serialize};
 
 use super::memory::{self, Budget};
@@ -22,6 +23,7 @@ pub struct Job {
     pub files: Vec<PathBuf>,
     pub(super) scenario: Option<Box<Scenario>>,
     pub(super) best_effort: bool,
+    pub(super) settings: Box<Settings>,
 }
 
 /// A job's problem, ready to solve.
@@ -83,7 +85,7 @@ impl Job {
         const MOST_WARNINGS: usize = 20;
         let crate::Loaded { problem, warnings } = crate::load(&self.files)?;
         let scenario = self.scenario.clone().unwrap_or_default();
-        let (what_if, options) = (scenario.resolve(&problem)?, scenario.adjust(options.clone())?);
+        let (what_if, options) = (scenario.resolve(&problem, &self.settings)?, scenario.adjust(options.clone())?);
         let mut shown: Vec<_> = warnings.iter().take(MOST_WARNINGS).map(Diagnostic::to_string).collect();
         shown.extend((warnings.len() > MOST_WARNINGS).then(|| format!("and {} more", warnings.len() - MOST_WARNINGS)));
         let problem = what_if.apply(problem)?;

@@ -24,6 +24,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use quorate_models::description::Settings;
 use serde::Deserialize;
 
 pub use folder::Folder;
@@ -55,6 +56,8 @@ pub struct Request {
     pub warm_start: Option<PathBuf>,
     /// Whether a job without a legal layout repairs what can be repaired, unless its scenario says otherwise.
     pub best_effort: bool,
+    /// Settings that replace each problem's own, unless its scenario replaces them in turn.
+    pub settings: Settings,
     /// The share of the jobs to run.
     pub shard: Option<Shard>,
     /// The bytes that the jobs in progress may take together, by estimate.
@@ -86,7 +89,7 @@ impl Batch {
         if inputs.is_empty() {
             return Err(Diagnostic::new("no problem was given"));
         }
-        let all = naming::make_jobs(inputs, scenarios.as_deref(), request.best_effort).into_iter().enumerate();
+        let all = naming::make_jobs(inputs, scenarios.as_deref(), request).into_iter().enumerate();
         let own = all.filter(|(position, _)| request.shard.is_none_or(|shard| shard.holds(*position)));
         let jobs: Vec<_> = own.map(|(_, job)| job).collect();
         folder.create()?;

@@ -2,25 +2,26 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Job;
 use super::scenario::Scenario;
+use super::{Job, Request};
 use crate::research::{Input, digest};
 
 const LONGEST: usize = 120;
 
 /// One job for each distinct input under each scenario.
-pub(super) fn make_jobs(mut inputs: Vec<Input>, scenarios: Option<&[Scenario]>, best_effort: bool) -> Vec<Job> {
+pub(super) fn make_jobs(mut inputs: Vec<Input>, scenarios: Option<&[Scenario]>, request: &Request) -> Vec<Job> {
     let mut seen = FxHashSet::default();
     inputs.retain(|input| seen.insert(input.files.clone()));
     let scenarios: Vec<_> = scenarios.map_or(vec![None], |all| all.iter().map(Some).collect());
     let make = |input: &Input, scenario: Option<&Scenario>| {
         let name = scenario.map_or_else(|| input.name.clone(), |scenario| format!("{}--{}", input.name, scenario.name));
-        let best_effort = scenario.and_then(|scenario| scenario.best_effort).unwrap_or(best_effort);
+        let best_effort = scenario.and_then(|scenario| scenario.best_effort).unwrap_or(request.best_effort);
         Job {
             name: make_safe(&name),
             files: input.files.clone(),
             scenario: scenario.cloned().map(Box::new),
             best_effort,
+            settings: Box::new(request.settings.clone()),
         }
     };
     let mut jobs: Vec<_> = inputs.iter().flat_map(|input| scenarios.iter().map(|&one| make(input, one))).collect();

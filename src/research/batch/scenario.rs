@@ -1,12 +1,12 @@
 //! The file of scenarios: named changes to a cluster, and to what is asked of it.
 
-use quorate_formats::{WhatIf, json};
+use quorate_formats::{WhatIf, json, replace_settings};
 use quorate_models::Finding;
-use quorate_models::description::Text;
+use quorate_models::description::{self, Text};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::research::Settings;
+use crate::research::{Balance, Settings};
 use crate::{Diagnostic, Options, Problem, Source};
 
 /// Each field but `name` is the flag of `solve` with that name.
@@ -22,6 +22,7 @@ pub(super) struct Scenario {
     add_nodes: Vec<String>,
     #[serde(default, deserialize_with = "read_one_or_more")]
     minimize: Vec<String>,
+    balance: Option<Balance>,
     max_move_cost: Option<f64>,
     pub(super) best_effort: Option<bool>,
 }
@@ -49,19 +50,28 @@ pub(super) fn read(source: &Source) -> Result<Vec<Scenario>, Diagnostic> {
         if !names.insert(&scenario.name) {
             return Err(wrong(&format!("an earlier scenario is named `{}` too", scenario.name)));
         }
-        scenario.adjust(Options::default()).map_err(|error| wrong(error.message()))?;
+        scenario
+            .adjust(Options::default())
+            .and(scenario.flags().for_problem())
+            .map_err(|error| wrong(error.message()))?;
     }
     Ok(scenarios)
 }
 
 impl Scenario {
-    pub(super) fn adjust(&self, options: Options) -> Result<Options, Diagnostic> {
-        Settings { minimize: self.minimize.clone(), max_move_cost: self.max_move_cost, ..Settings::default() }
-            .apply(options)
+    fn flags(&self) -> Settings {
+        let Self { balance, max_move_cost, .. } = *self;
+        Settings { minimize: self.minimize.clone(), balance, max_move_cost, ..Settings::default() }
     }
 
-    pub(super) fn resolve(&self, problem: &Problem) -> Result<WhatIf, Diagnostic> {
-        WhatIf::new(&problem.description, &self.down, &self.drain, &self.add_nodes)
+    pub(super) fn adjust(&self, options: Options) -> Result<Options, Diagnostic> {
+        self.flags().apply(options)
+    }
+
+    /// Its changes to `problem`. Its own settings go on top of the `shared` ones of the whole batch.
+    pub(super) fn resolve(&self, problem: &Problem, shared: &description::Settings) -> Result<WhatIf, Diagnostic> {
+        let settings = replace_settings(shared, &self.flags().for_problem()?);
+        Ok(WhatIf { settings, ..WhatIf::new(&problem.description, &self.down, &self.drain, &self.add_nodes)? })
     }
 }
 
