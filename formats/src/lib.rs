@@ -2,6 +2,8 @@
 
 pub mod cause;
 mod diagnostic;
+#[doc(hidden)]
+pub mod drain;
 pub mod fabric;
 pub mod json;
 mod kind;

@@ -1,9 +1,11 @@
 //! What a layout changes.
 
-use quorate_formats::text::{Page, counted, name_some};
-use quorate_models::{Cost, Layout, NodeId, PartitionId, Problem, Replica};
+use quorate_formats::text::{Page, counted, list_some, name_some};
+use quorate_models::{Cost, Layout, NodeId, NodeLoads, Partition, PartitionId, Problem, Replica};
 
 const MOST_NODES_NAMED: usize = 9;
+/// An operator acts on each emptied node, so many more of those are named.
+const MOST_EMPTIED_NAMED: usize = 100;
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +46,45 @@ pub(super) fn describe(page: &mut Page, problem: &Problem, layout: &Layout) {
         page.line(
             "  `quorate schedule` moves a partition's replicas one at a time, in an order that keeps them spread.",
         );
+    }
+    describe_load(page, problem, layout, "Copied by the moves", |own, replica| own.moves(replica));
+    describe_load(page, problem, layout, "Load of the new replicas", |_, replica| replica.origin.is_none());
+}
+
+/// Says how much of each metric the replicas carry that pass `test`, and what share of the layout's load that is.
+fn describe_load(
+    page: &mut Page,
+    problem: &Problem,
+    layout: &Layout,
+    title: &str,
+    test: fn(&Partition, Replica) -> bool,
+) {
+    let mut sums = vec![(0u64, 0u64); problem.metrics.len()];
+    for (own, placement) in problem.partitions.iter().zip(&layout.placements) {
+        for &replica in placement {
+            let counts = u64::from(test(own, replica));
+            for ((part, all), &amount) in sums.iter_mut().zip(problem.load(own.load_of(replica))) {
+                (*part, *all) = (*part + counts * u64::from(amount), *all + u64::from(amount));
+            }
+        }
+    }
+    let parts = problem.metrics.iter().zip(sums).filter(|(_, (part, _))| *part > 0).map(|(metric, (part, all))| {
+        format!("{part} of {} ({:.1}% of all)", metric.name, 100.0 * part as f64 / all as f64)
+    });
+    let parts = Vec::from_iter(parts);
+    if !parts.is_empty() {
+        page.line(&format!("  {title}: {}", list_some(&parts, parts.len())));
+    }
+}
+
+/// Names the nodes that hold a replica `before` and none `after`.
+pub(super) fn describe_emptied(page: &mut Page, problem: &Problem, before: &NodeLoads, after: &NodeLoads) {
+    let emptied = problem.node_ids().filter(|&node| before.replicas[node] > 0 && after.replicas[node] == 0);
+    let mark = |node: NodeId| if problem.description.nodes[node].seed { " (seed)" } else { "" };
+    let names = Vec::from_iter(emptied.map(|node| format!("{}{}", problem.nodes[node].name, mark(node))));
+    let count = counted(names.len(), "node");
+    if let Some(names) = name_some(names.into_iter(), MOST_EMPTIED_NAMED) {
+        page.heading(&format!("Emptied, {count}: {names}"));
     }
 }
 

@@ -6,6 +6,7 @@ mod utilisation;
 use std::collections::BTreeMap;
 
 use quorate_explain::describe_causes;
+use quorate_formats::drain::{describe_drain, split_off_drain};
 use quorate_formats::plan_file::QuorumRisk;
 use quorate_formats::quorum::quorum_risks;
 use quorate_formats::text::{MOST_ROWS, Page, align, counted, format_gap};
@@ -34,12 +35,17 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     }
     describe_reliance(&mut page, plan);
     let today = quorate_models::check(problem, &Layout::today(problem));
-    describe_violations(&mut page, "Broken today", problem, &today.violations);
+    describe_drain(problem).iter().for_each(|sentence| page.heading(sentence));
+    let (broken, unsettled) = split_off_drain(problem, today.violations.clone());
+    describe_violations(&mut page, "To mend, as the drain changes which nodes count", problem, &unsettled);
+    describe_violations(&mut page, "Broken today", problem, &broken);
     describe_violations(&mut page, "Still broken", problem, &plan.broken);
-    if let Some(layout) = &plan.layout {
+    let after = plan.layout.as_ref().map(|layout| (layout, quorate_models::check(problem, layout)));
+    if let Some((layout, report)) = &after {
         changes::describe(&mut page, problem, layout);
+        changes::describe_emptied(&mut page, problem, &today.loads, &report.loads);
         describe_unplaced(&mut page, problem, layout);
-        utilisation::describe_change(&mut page, problem, &plan.what_if, &today.loads, Some(layout));
+        utilisation::describe_change(&mut page, problem, &plan.what_if, &today.loads, Some((layout, &report.loads)));
         describe_risks(&mut page, &quorum_risks(problem, layout));
     } else {
         utilisation::describe_change(&mut page, problem, &plan.what_if, &today.loads, None);
@@ -72,7 +78,7 @@ pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &V
         None if values[Objective::Unplaced] > 0 => describe_unplaced(&mut page, problem, &Layout::today(problem)),
         None => {}
     }
-    utilisation::describe(&mut page, problem, &verdict.report.loads, layout.is_some());
+    utilisation::describe(&mut page, problem, &verdict.report.loads, layout);
     describe_risks(&mut page, &verdict.quorum_risks);
     page.list("Notes", &verdict.notes);
     page.0

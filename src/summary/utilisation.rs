@@ -1,9 +1,10 @@
-//! How full the cluster is.
+//! How full the cluster is, and how its primaries are spread: as a whole, and by node type.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use quorate_formats::WhatIf;
-use quorate_formats::text::Page;
+use quorate_formats::text::{Page, counted};
+use quorate_formats::{Percent, WhatIf};
 use quorate_models::{Layout, MetricId, NodeId, NodeLoads, NodeSet, NodeState, Problem};
 use rustc_hash::FxHashSet;
 
@@ -11,49 +12,83 @@ use rustc_hash::FxHashSet;
 struct Usage<'a> {
     problem: &'a Problem,
     loads: &'a NodeLoads,
+    primaries: Vec<u64>,
     nodes: NodeSet,
+}
+
+/// What one row of a table is about.
+#[derive(Clone, Copy)]
+enum Measure {
+    Load(MetricId),
+    Primaries,
 }
 
 impl<'a> Usage<'a> {
     /// Today, when every node runs that is not down.
     fn today(problem: &'a Problem, loads: &'a NodeLoads) -> Self {
-        Self { problem, loads, nodes: problem.nodes_where(|node| node.state != NodeState::Down) }
+        let homes = problem.partitions.iter().filter_map(|own| Some(own.running[own.primary? as usize].node));
+        let nodes = problem.nodes_where(|node| node.state != NodeState::Down);
+        Self { problem, loads, primaries: tally(problem, homes), nodes }
     }
 
     /// After a plan, when the nodes that had to be emptied are gone. One that still holds a replica is not.
-    fn planned(problem: &'a Problem, loads: &'a NodeLoads) -> Self {
+    fn planned(problem: &'a Problem, layout: &Layout, loads: &'a NodeLoads) -> Self {
         let mut nodes =
             problem.nodes_where(|node| node.joined && matches!(node.state, NodeState::Up | NodeState::Paused));
         nodes.extend((0..problem.nodes.len()).filter(|&node| loads.replicas[node] > 0));
-        Self { problem, loads, nodes }
+        let seats = layout.placements.iter().flatten().filter(|replica| replica.primary).map(|replica| replica.node);
+        Self { problem, loads, primaries: tally(problem, seats), nodes }
     }
 
-    /// The whole cluster's figure and the fullest node's: shares of capacity, or loads where no node has a capacity.
-    fn figures(&self, metric: MetricId) -> [String; 2] {
-        let (problem, nodes) = (self.problem, || self.nodes.ones().map(NodeId::new));
-        let load = |node: NodeId| self.loads.on(node)[metric];
-        let limited = || nodes().filter_map(|node| Some((node, problem.nodes[node].capacities[metric]?)));
-        let naming = |figure: String, node: NodeId| match load(node) {
-            0 => figure,
-            _ => format!("{figure} ({})", problem.nodes[node].name),
+    fn amount(&self, node: NodeId, measure: Measure) -> u64 {
+        match measure {
+            Measure::Load(metric) => self.loads.on(node)[metric],
+            Measure::Primaries => self.primaries[node],
+        }
+    }
+
+    /// Those of `group` that share the load.
+    fn among(&self, group: &[NodeId]) -> Vec<NodeId> {
+        group.iter().copied().filter(|node| self.nodes[node.index()]).collect()
+    }
+
+    /// The figures of `group` together, of its emptiest node and of its fullest: shares of capacity, or else amounts.
+    fn figures(&self, group: &[NodeId], measure: Measure) -> [String; 3] {
+        let (problem, mut nodes, amount) = (self.problem, self.among(group), |node| self.amount(node, measure));
+        let capacity = |node: NodeId| match measure {
+            Measure::Load(metric) => problem.nodes[node].capacities[metric],
+            Measure::Primaries => None,
         };
-        let Some((fullest, its)) = limited().min_by_key(|(node, limit)| Reverse(limit.utilisation(load(*node)))) else {
-            let heaviest = nodes().min_by_key(|&node| Reverse(load(node))).unwrap_or_default();
-            return [nodes().map(load).sum::<u64>().to_string(), naming(load(heaviest).to_string(), heaviest)];
+        let is_limited = nodes.iter().any(|&node| capacity(node).is_some());
+        nodes.retain(|&node| capacity(node).is_some() == is_limited);
+        let level = |node: NodeId| capacity(node).map_or(amount(node), |capacity| capacity.utilisation(amount(node)));
+        let show =
+            |level: u64| if is_limited { Percent::of(level as f64 / 1000.0).to_string() } else { level.to_string() };
+        let Some(fullest) = nodes.iter().copied().min_by_key(|&node| Reverse(level(node))) else {
+            return ["-"; 3].map(String::from);
         };
-        let room: u64 = limited().map(|(_, limit)| limit.declared).sum();
-        let total: u64 = limited().map(|(node, _)| load(node)).sum();
-        [
-            if room == 0 { "-".into() } else { format!("{:.1}%", 100.0 * total as f64 / room as f64) },
-            naming(format!("{:.1}%", its.utilisation(load(fullest)) as f64 / 10.0), fullest),
-        ]
+        let total = nodes.iter().map(|&node| amount(node)).sum::<u64>() as f64;
+        let together = match nodes.iter().filter_map(|&node| Some(capacity(node)?.declared)).sum::<u64>() {
+            _ if !is_limited => format!("{:.1} a node", total / nodes.len() as f64),
+            0 => "-".into(),
+            room => format!("{:.1}%", 100.0 * total / room as f64),
+        };
+        let name = if amount(fullest) == 0 { String::new() } else { format!(" ({})", problem.nodes[fullest].name) };
+        [together, show(nodes.iter().map(|&node| level(node)).min().unwrap_or(0)), show(level(fullest)) + &name]
     }
 }
 
-/// Shows each metric under `loads`, which are a plan's or today's.
-pub(super) fn describe(page: &mut Page, problem: &Problem, loads: &NodeLoads, is_planned: bool) {
-    let usage = if is_planned { Usage::planned(problem, loads) } else { Usage::today(problem, loads) };
-    tabulate(page, "Utilisation", &[&usage]);
+/// How often each node is among `nodes`.
+fn tally(problem: &Problem, nodes: impl Iterator<Item = NodeId>) -> Vec<u64> {
+    let mut counts = vec![0; problem.nodes.len()];
+    nodes.for_each(|node| counts[node] += 1);
+    counts
+}
+
+/// Shows each metric under `loads`, which are those of a plan's `layout` or else today's.
+pub(super) fn describe(page: &mut Page, problem: &Problem, loads: &NodeLoads, layout: Option<&Layout>) {
+    let usage = layout.map_or_else(|| Usage::today(problem, loads), |layout| Usage::planned(problem, layout, loads));
+    tabulate(page, "", &[&usage]);
 }
 
 /// Shows each metric as it was before `what_if`, and `after` the plan if it has a layout.
@@ -64,42 +99,74 @@ pub(super) fn describe_change(
     problem: &Problem,
     what_if: &WhatIf,
     today: &NodeLoads,
-    after: Option<&Layout>,
+    after: Option<(&Layout, &NodeLoads)>,
 ) {
-    let restored = loads_before(problem, what_if);
-    let mut before = Usage::today(problem, restored.as_ref().unwrap_or(today));
-    let (lost, added) =
-        (FxHashSet::from_iter(&what_if.down), FxHashSet::from_iter(what_if.add_nodes.iter().map(|node| &node.name)));
-    before.nodes |= problem.nodes_where(|node| restored.is_some() && lost.contains(&node.name));
+    let restored = restore(problem, what_if);
+    let (earlier, loads) = restored.as_ref().map_or((problem, today), |(earlier, loads)| (earlier, loads));
+    let mut before = Usage::today(earlier, loads);
+    let added = FxHashSet::from_iter(what_if.add_nodes.iter().map(|node| &node.name));
     before.nodes.difference_with(&problem.nodes_where(|node| added.contains(&node.name)));
-    match after.map(|layout| NodeLoads::new(problem, layout)) {
-        Some(loads) => tabulate(page, "Utilisation, before -> after", &[&before, &Usage::planned(problem, &loads)]),
-        None => tabulate(page, "Utilisation today", &[&before]),
+    match after {
+        Some((layout, loads)) => {
+            tabulate(page, ", before -> after", &[&before, &Usage::planned(problem, layout, loads)])
+        }
+        None => tabulate(page, " today", &[&before]),
     }
 }
 
-/// The loads with the replicas that ran on the nodes which `what_if` takes down; `None` if it takes none.
-fn loads_before(problem: &Problem, what_if: &WhatIf) -> Option<NodeLoads> {
+/// The problem in which the nodes that `what_if` takes down still run, with its loads; `None` if it takes none.
+fn restore(problem: &Problem, what_if: &WhatIf) -> Option<(Problem, NodeLoads)> {
     let lost = Some(FxHashSet::from_iter(&what_if.down)).filter(|lost| !lost.is_empty())?;
     let mut description = (*problem.description).clone();
     description.nodes.iter_mut().filter(|node| lost.contains(&node.name)).for_each(|node| node.state = NodeState::Up);
     let earlier = Problem::new(description).ok()?;
-    Some(NodeLoads::new(&earlier, &Layout::today(&earlier)))
+    let loads = NodeLoads::new(&earlier, &Layout::today(&earlier));
+    Some((earlier, loads))
 }
 
-fn tabulate(page: &mut Page, title: &str, times: &[&Usage]) {
+/// One row for each metric that `group` carries at any of the `times`, and one for its primaries.
+fn rows(times: &[&Usage], group: &[NodeId]) -> Vec<[String; 4]> {
     let problem = times[0].problem;
-    let has_load = |usage: &&Usage, metric: MetricId| problem.node_ids().any(|node| usage.loads.on(node)[metric] > 0);
-    let metrics: Vec<_> =
-        problem.metric_ids().filter(|&metric| times.iter().any(|usage| has_load(usage, metric))).collect();
-    if metrics.is_empty() {
+    let is_carried =
+        |&measure: &Measure| times.iter().any(|usage| group.iter().any(|&node| usage.amount(node, measure) > 0));
+    let row = |measure| {
+        let figures = Vec::from_iter(times.iter().map(|usage| usage.figures(group, measure)));
+        let [together, emptiest, fullest] =
+            [0, 1, 2].map(|column| Vec::from_iter(figures.iter().map(|all| all[column].as_str())).join(" -> "));
+        let name = if let Measure::Load(metric) = measure { &problem.metrics[metric].name } else { "primaries" };
+        [name.into(), together, emptiest, fullest]
+    };
+    problem.metric_ids().map(Measure::Load).chain([Measure::Primaries]).filter(is_carried).map(row).collect()
+}
+
+fn tabulate(page: &mut Page, when: &str, times: &[&Usage]) {
+    let problem = times[0].problem;
+    let whole = rows(times, &Vec::from_iter(problem.node_ids()));
+    if whole.is_empty() {
         return;
     }
-    let row = |&metric: &MetricId| {
-        let (means, fullest): (Vec<_>, Vec<_>) = times.iter().map(|usage| usage.figures(metric).into()).unzip();
-        [problem.metrics[metric].name.to_string(), means.join(" -> "), fullest.join(" -> ")]
+    page.heading(&format!("Utilisation{when}"));
+    let (titles, count) = (["metric", "cluster", "emptiest node", "fullest node"].map(String::from), whole.len() + 1);
+    page.table([titles].into_iter().chain(whole), count);
+
+    let mut types = BTreeMap::<_, Vec<NodeId>>::new();
+    problem
+        .node_ids()
+        .for_each(|node| types.entry(problem.description.nodes[node].node_type.as_deref()).or_default().push(node));
+    if types.len() < 2 {
+        return;
+    }
+    let of_type = |(name, group): (&Option<&str>, &Vec<NodeId>)| {
+        let mut sizes = Vec::from_iter(times.iter().map(|usage| usage.among(group).len()));
+        sizes.dedup();
+        let last = counted(sizes.pop().unwrap_or(0), "node");
+        let first = sizes.first().map_or_else(String::new, |first| format!("{first} -> "));
+        let mut label = format!("{} ({first}{last})", name.unwrap_or("no type"));
+        rows(times, group).into_iter().map(move |[a, b, c, d]| [std::mem::take(&mut label), a, b, c, d])
     };
-    page.heading(title);
-    let titles = ["metric", "cluster", "fullest node"].map(String::from);
-    page.table([titles].into_iter().chain(metrics.iter().map(row)), metrics.len() + 1);
+    let all = Vec::from_iter(types.iter().flat_map(of_type));
+    page.heading(&format!("By node type{when}"));
+    let (titles, count) =
+        (["type", "metric", "together", "emptiest node", "fullest node"].map(String::from), all.len() + 1);
+    page.table([titles].into_iter().chain(all), count);
 }

@@ -69,5 +69,5 @@ fn the_summary_of_a_large_problem_stays_short_and_names_every_rule() {
     folder.run("generate outage --nodes 300 --partitions 3000 -o large.json", 0);
     let run = folder.run("check large.json", 1);
     run.says(&["which is draining", "its limit is", "more"]);
-    assert!(run.stdout.lines().count() < 72, "{}", run.stdout);
+    assert!(run.stdout.lines().count() < 90, "{}", run.stdout);
 }

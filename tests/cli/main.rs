@@ -13,6 +13,7 @@ mod nothing_lost;
 mod settings;
 mod solve;
 mod stored;
+mod summary;
 #[path = "../support/mod.rs"]
 mod support;
 mod surface;

@@ -42,9 +42,9 @@ fn utilisation_before_counts_the_nodes_that_ran_before() {
     let services = [running("Api", 4, &[&[0], &[1]]), running("Big", 8, &[&[2]])];
     let usual = folder(cluster.clone(), &services);
     for (flags, figures) in [
-        ("--drain m0", "40.0% -> 53.3% 80.0% (m2) ->"),
-        ("--drain m3", "40.0% -> 53.3% 80.0% (m2) ->"),
-        ("--down m2", "40.0% -> 53.3% 80.0% (m2) -> 80.0% (m3)"),
+        ("--drain m0", "40.0% -> 53.3% 0% -> 40% 80% (m2) ->"),
+        ("--drain m3", "40.0% -> 53.3% 0% -> 40% 80% (m2) ->"),
+        ("--down m2", "40.0% -> 53.3% 0% -> 40% 80% (m2) -> 80% (m3)"),
         ("--add-nodes 4", "40.0% -> 20.0%"),
     ] {
         solve(&usual, flags, 0).0.says(&[figures]);

@@ -50,13 +50,15 @@ fn the_browser_shows_names_as_text_and_finds_a_service() {
     let seen = evaluate(
         &marked_up(),
         "(type('SERVICE'), {title: document.title, images: all('img'), tiles: all('.grid .node'), hits: all('.hit').length,
-            gone: all('#found .gone'), violations: all('#violations li'), waves: all('.wave summary'), charts: all('svg').length})",
+            gone: all('#found .gone'), remarks: all('header p'), waves: all('.wave summary'), charts: all('svg').length})",
     );
     assert_eq!((&seen["title"], &seen["images"]), (&json!("Quorate report"), &json!([])));
     let tiles = seen["tiles"].as_array().unwrap();
     assert!(tiles.len() == 18 && tiles.contains(&json!("n2290%")) && tiles.contains(&json!(format!("node{MARKUP}0%"))));
     assert_eq!((&seen["hits"], &seen["gone"]), (&json!(4), &json!([format!("node{MARKUP} ★")])));
-    assert!(seen["violations"][0].as_str().unwrap().contains(&format!("service{MARKUP} has a replica on")));
+    assert!(
+        seen["remarks"].as_array().unwrap().contains(&json!(format!("Draining: 1 replica has to leave node{MARKUP}")))
+    );
     assert_eq!((&seen["waves"], &seen["charts"]), (&json!(["Wave 11 move "]), &json!(1)));
 }
 

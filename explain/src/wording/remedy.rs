@@ -45,7 +45,7 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
         Change::BringUp { nodes } => {
             let message = match (nodes.first().map(|&node| problem.nodes[node].state), list_node_ids(problem, nodes)) {
                 (Some(NodeState::Draining), names) => {
-                    format!("keep {names}: {} cannot go yet", agree(nodes.len(), "it", "they"))
+                    format!("keep {names} in service instead of draining {}", agree(nodes.len(), "it", "them"))
                 }
                 (Some(NodeState::Paused), names) => format!("resume {names}"),
                 (_, names) => format!("bring {names} back up"),

@@ -10,10 +10,10 @@ use crate::{Assumption, Citation, Conflict, Demand, Exclusion, Shortfall};
 pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
     let (rule, message) = match (conflict.demand, &conflict.shortfall) {
         (Demand::Survival, _) => (Condition::Rule(Rule::Survival), "no running replica may be dropped".into()),
-        (_, Some(Shortfall::Replicas { needed, available })) if *needed > available + 1 => {
-            (Condition::Target, format!("the target is {needed}, and even {} is out of reach", available + 1))
+        (_, Some(Shortfall::Replicas { needed, available })) => {
+            let allowed = if *available == 0 { "none".into() } else { format!("only {available}") };
+            (Condition::Target, format!("the target is {needed}, and the other rules allow {allowed}"))
         }
-        (_, Some(Shortfall::Replicas { needed, .. })) => (Condition::Target, format!("the target is {needed}")),
         (_, Some(Shortfall::Room { needed, .. })) => (
             Condition::Target,
             format!(
@@ -21,7 +21,7 @@ pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
                 counted(*needed as usize, "more replica") + agree(*needed as usize, " is", " are")
             ),
         ),
-        _ => (Condition::Target, "each partition should have as many replicas as it could have alone".into()),
+        _ => (Condition::Target, "each partition should reach its target, as far as its own rules allow".into()),
     };
     CitedRule { rule, message, ..CitedRule::default() }
 }
@@ -65,7 +65,9 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
             (_, Assumption::Excluded(_) | Assumption::Capacity(_)) => {
                 format!("{message}: {}", list_nodes(problem, nodes))
             }
-            (_, Assumption::OnePerNode) => format!("{message}; that fills {}", list_nodes(problem, nodes)),
+            (_, Assumption::OnePerNode) => {
+                format!("{message}; so only one fits on {}{}", agree(count, "", "each of "), list_nodes(problem, nodes))
+            }
             _ => format!("{message}; that rules out {}", list_nodes(problem, nodes)),
         },
         node_count: count as u64,
@@ -136,7 +138,9 @@ pub(super) fn spread(problem: &Problem, id: PartitionId, tree: Tree) -> String {
     pool.eligible.ones().flat_map(|node| domains.path(problem.nodes[node].domains[tree])).for_each(|id| sizes[id] += 1);
     let mut children: Vec<usize> = domains.domains[parent].children.clone().filter(|&child| sizes[child] > 0).collect();
     children.sort_by_key(|&child| sizes[child]);
-    let size = |&child: &usize| format!("{} in {}", sizes[child], domains.domains[child].name);
+    // A fault domain's name tells its kind, but an upgrade domain's may be a bare number.
+    let prefix = if tree == Tree::Upgrade { "upgrade domain " } else { "" };
+    let size = |&child: &usize| format!("{} in {prefix}{}", sizes[child], domains.domains[child].name);
     format!("{rule} (eligible nodes: {})", list_some(children.iter().map(size), children.len()))
 }
 

@@ -2,6 +2,7 @@
 
 mod page;
 
+use quorate_formats::drain::{describe_drain, split_off_drain};
 use quorate_formats::outage::{describe_missing_seeds, describe_outage};
 use quorate_formats::overview::describe_size;
 use quorate_formats::quorum::quorum_risks;
@@ -18,7 +19,8 @@ use page::{Figure, ReportContent, Trace};
 /// The waves keep the throttles of `options`. Exposure is shown rather than refused.
 pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleOptions) -> Result<String, Diagnostic> {
     let today = Layout::today(problem);
-    let before = check(problem, &today);
+    let mut before = check(problem, &today);
+    before.violations = split_off_drain(problem, before.violations).0;
     let goal = plan.and_then(|plan| plan.layout.as_ref());
     let after = goal.map(|layout| check(problem, layout).within(plan.and_then(|plan| plan.max_move_cost)));
     let waves = plan.and_then(|plan| order(problem, plan, options));
@@ -28,7 +30,12 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
     figures.extend(waves.as_ref().map(wave_figure));
     let notes = plan.iter().flat_map(|plan| plan.notes.clone());
     let last = goal.unwrap_or(&today);
-    let remarks = [Some(describe_size(problem)), describe_missing_seeds(problem), plan.and_then(suppositions)];
+    let remarks = [
+        Some(describe_size(problem)),
+        describe_missing_seeds(problem),
+        describe_drain(problem),
+        plan.and_then(suppositions),
+    ];
     page::render(&ReportContent {
         problem,
         status: plan.map(|plan| plan.stated_status().name()),
