@@ -12,6 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub enum Exclusion {
     /// It takes only stateless services, and this one is stateful.
     StatelessOnly,
+    /// It fails the cluster's constraint, and this is no system service.
+    ClusterConstraint,
     /// It fails the constraint or a domain policy.
     Constraint,
     /// It is on the block list.
@@ -32,9 +34,20 @@ pub enum Exclusion {
 
 impl Exclusion {
     /// Every reason, the most lasting first.
-    pub const ALL: [Self; 9] = {
+    pub const ALL: [Self; 10] = {
         use Exclusion::*;
-        [StatelessOnly, Constraint, Blocked, TagsToRun, TagsToPlace, NotJoined, Draining, Down, Paused]
+        [
+            StatelessOnly,
+            ClusterConstraint,
+            Constraint,
+            Blocked,
+            TagsToRun,
+            TagsToPlace,
+            NotJoined,
+            Draining,
+            Down,
+            Paused,
+        ]
     };
 
     /// The state of the nodes that it excludes, if that is what it goes by.
@@ -51,7 +64,7 @@ impl Exclusion {
 /// Takes a service's pool apart again, into the nodes that each reason excludes.
 pub(super) struct Exclusions<'a> {
     problem: &'a Problem,
-    /// For each service, the first one with the same expression, block list and tags, and kind if that matters.
+    /// For each service, the first one with the same expression, block list and tags, and kind and system status if those matter.
     peers: Vec<ServiceId>,
     failing: RefCell<FxHashMap<ServiceId, NodeSet>>,
     /// By reason, the nodes that it keeps every service from to which it applies.
@@ -64,16 +77,22 @@ impl<'a> Exclusions<'a> {
         let kind_matters = problem.nodes.iter().any(|node| node.stateless_only);
         let peer = |(id, written): (u32, &'a description::Service)| {
             let lists = [&written.blocked_nodes, &written.tags_required_to_run, &written.tags_required_to_place];
-            *first.entry((written.expression(), lists, kind_matters.then_some(written.kind))).or_insert(ServiceId(id))
+            let (kind, is_bound) =
+                (kind_matters.then_some(written.kind), written.is_bound_by(&problem.description.settings));
+            *first.entry((written.expression(), lists, kind, is_bound)).or_insert(ServiceId(id))
         };
         let peers = (0..).zip(&problem.description.services).map(peer).collect();
-        let closed = Exclusion::ALL.map(|reason| {
+        let mut closed = Exclusion::ALL.map(|reason| {
             problem.nodes_where(|node| {
                 Some(node.state) == reason.state()
                     || (reason == Exclusion::NotJoined && !node.joined)
                     || (reason == Exclusion::StatelessOnly && node.stateless_only)
             })
         });
+        if let Ok(Some(mut nodes)) = problem.description.application_nodes() {
+            nodes.toggle_range(..);
+            closed[Exclusion::ClusterConstraint as usize] = nodes;
+        }
         Self { problem, peers, failing: RefCell::default(), closed }
     }
 
@@ -82,6 +101,7 @@ impl<'a> Exclusions<'a> {
         let written = &self.problem.description.services[service];
         match reason {
             Exclusion::StatelessOnly if !self.problem.services[service].stateful => false,
+            Exclusion::ClusterConstraint if written.is_system() => false,
             Exclusion::Constraint => !written.expression().is_empty(),
             Exclusion::Blocked => !written.blocked_nodes.is_empty(),
             Exclusion::TagsToRun => !written.tags_required_to_run.is_empty(),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use quorate_models::description::Service;
-use quorate_models::{Description, Finding, Problem, Step};
+use quorate_models::{Description, Finding, Problem};
 use serde::Deserialize;
 
 use crate::{Diagnostic, Source, json, parse_time};
@@ -67,10 +67,8 @@ pub fn validate_joined(
 }
 
 fn underline(diagnostic: Diagnostic, finding: &Finding, description: &Description) -> Diagnostic {
-    match (&finding.span, finding.place.0.as_slice()) {
-        (Some(span), [_, Step::Index(service), ..]) => {
-            diagnostic.underline(&description.services[*service].constraint, span.clone())
-        }
+    match (&finding.span, finding.expression(description)) {
+        (Some(span), Some(expression)) => diagnostic.underline(expression, span.clone()),
         _ => diagnostic,
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::Name;
+use crate::{Description, Name};
 
 /// One step from the top of a description towards a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,6 +64,18 @@ impl Finding {
     pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let help = closest(name, known).map(|near| format!("did you mean `{near}`?"));
         Self { help, ..Self::new(format!("there is no {kind} named `{name}`")) }
+    }
+
+    /// The placement expression of `description` that its span refers to, if it has one.
+    pub fn expression<'a>(&self, description: &'a Description) -> Option<&'a str> {
+        self.span.as_ref()?;
+        match *self.place.0.as_slice() {
+            [_, Step::Index(service), _, Step::Index(quota), ..] => {
+                Some(&description.services.get(service)?.quotas.get(quota)?.constraint)
+            }
+            [_, Step::Index(service), ..] => Some(&description.services.get(service)?.constraint),
+            _ => Some(&description.settings.constraint),
+        }
     }
 
     /// Adds the likely fix.

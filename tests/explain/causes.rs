@@ -31,6 +31,29 @@ fn each_reason_names_its_own_nodes() {
 }
 
 #[test]
+fn the_clusters_constraint_is_named_as_such() {
+    let folder = Folder::new();
+    let write = |constraint: &str| {
+        let services = [new("Web", 2, 1, 1), new("fabric:/System/Naming", 2, 1, 1)];
+        let settings = json!({"constraint": constraint});
+        folder.write(
+            "p.json",
+            json!({"version": 1, "settings": settings, "nodes": diagonal(2, 10), "services": services}),
+        );
+    };
+    write("NodeName != m0");
+    let (run, plan) = solve(&folder, "", 1);
+    assert_eq!(
+        (&plan["causes"][0]["services"], &plan["causes"][0]["rules"][1]["reason"]),
+        (&json!(["Web"]), &json!("cluster-constraint"))
+    );
+    run.says(&["1 node fails the cluster's constraint `NodeName != m0`: m0"]);
+    folder.run("why p.json --service Web", 0).says(&["m0: fails the cluster's constraint"]);
+    write("NodeName != m0 &&");
+    folder.refuse("solve p.json", "settings.constraint: a name or a value is missing");
+}
+
+#[test]
 fn near_misses_are_pointed_out() {
     for (constraint, hint) in [
         ("Gpu == yes", "2 nodes have `Gpu` = `Yes`, which is not `yes`: letter case matters"),

@@ -114,12 +114,13 @@ impl<'a> Judge<'a> {
         let description = &self.original.description;
         let (service, written) = (&description.services[self.problem.partitions[id].service], &description.nodes[node]);
         let lacks = |tags: &[_]| tags.iter().any(|tag| !written.tags.contains(tag));
+        let fails = |text: &str| {
+            let properties = description.node_properties().nth(node.index()).unwrap();
+            !Constraint::parse(text).unwrap().matches(Pass::Ordinary, |name| properties.get(name).copied())
+        };
         match reason {
-            Exclusion::Constraint => {
-                let properties = description.node_properties().nth(node.index()).unwrap();
-                let constraint = Constraint::parse(&service.expression()).unwrap();
-                !constraint.matches(Pass::Ordinary, |name| properties.get(name).copied())
-            }
+            Exclusion::Constraint => fails(&service.expression()),
+            Exclusion::ClusterConstraint => !service.is_system() && fails(&description.settings.constraint),
             Exclusion::StatelessOnly => {
                 self.problem.service_of(id).stateful && self.original.nodes[node].stateless_only
             }

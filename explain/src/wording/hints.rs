@@ -38,14 +38,15 @@ impl<'a> NearMisses<'a> {
         let tags = match reason {
             Exclusion::TagsToRun => Some(&written.tags_required_to_run),
             Exclusion::TagsToPlace => Some(&written.tags_required_to_place),
-            Exclusion::Constraint => None,
+            Exclusion::Constraint | Exclusion::ClusterConstraint => None,
             _ => return Vec::new(),
         };
         let mut inspector = self.inspector.lock().unwrap_or_else(PoisonError::into_inner);
         let inspector = inspector.get_or_insert_with(|| Inspector::new(&self.problem.description));
         let remarks = match tags {
             Some(tags) => tags.iter().filter_map(|tag| inspector.tag(tag)).take(MOST_HINTS).collect(),
-            None => inspector.expression(written),
+            None if reason == Exclusion::Constraint => inspector.expression(&written.expression()),
+            None => inspector.expression(&self.problem.description.settings.constraint),
         };
         let sentence = |Remark { message, help, .. }| help.into_iter().fold(message, |text, help| text + "; " + &help);
         remarks.into_iter().take(MOST_HINTS).map(sentence).collect()

@@ -78,6 +78,7 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
 fn ineligibility(reason: Exclusion) -> Option<Ineligibility> {
     match reason {
         Exclusion::StatelessOnly => Some(Ineligibility::StatelessOnly),
+        Exclusion::ClusterConstraint => Some(Ineligibility::ClusterConstraint),
         Exclusion::Constraint => Some(Ineligibility::Constraint),
         Exclusion::Blocked => Some(Ineligibility::Blocked),
         Exclusion::TagsToRun | Exclusion::TagsToPlace => Some(Ineligibility::Tags),
@@ -99,6 +100,10 @@ pub(crate) fn exclusion(problem: &Problem, services: &[ServiceId], reason: Exclu
     let (is, lacks) = (agree(count, "is", "are"), agree(count, "lacks", "lack"));
     match reason {
         Exclusion::StatelessOnly => format!("{} only stateless services", agree(count, "takes", "take")),
+        Exclusion::ClusterConstraint => {
+            let constraint = &problem.description.settings.constraint;
+            format!("{} the cluster's constraint `{constraint}`", agree(count, "fails", "fail"))
+        }
         Exclusion::Constraint => {
             format!("{} {}", agree(count, "fails", "fail"), distinct(|own| vec![own.expression()]))
         }

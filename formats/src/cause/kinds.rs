@@ -50,6 +50,8 @@ named! {
     pub enum Ineligibility {
         /// The node takes only stateless services.
         StatelessOnly = "stateless-only",
+        /// The node fails the constraint of the whole cluster.
+        ClusterConstraint = "cluster-constraint",
         /// The node fails the placement constraint.
         Constraint = "constraint",
         /// The node is on the service's block list.

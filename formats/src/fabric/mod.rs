@@ -25,6 +25,7 @@ mod system;
 mod warnings;
 
 use quorate_models::Description;
+use quorate_models::description::SYSTEM_PREFIX;
 
 use crate::{Diagnostic, Source};
 use draft::Draft;
@@ -34,9 +35,6 @@ pub use parse::MAX_DOCUMENT_BYTES;
 pub use rest::{Call, Reply};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
-
-/// How the names of the system services begin.
-const SYSTEM_PREFIX: &str = "fabric:/System/";
 
 /// A problem put together from Service Fabric's files.
 #[derive(Clone, Debug)]

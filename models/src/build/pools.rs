@@ -1,4 +1,4 @@
-//! From each service's kind, constraint, policies, block list and tags to its node sets.
+//! From each service's kind, constraint, policies, block list and tags, and the cluster's constraint, to its node sets.
 
 use fixedbitset::FixedBitSet;
 use quorate_grammar::{Constraint, Pass};
@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Distinct;
-use super::properties::PropertyIndex;
+use super::properties::{PropertyIndex, parse};
 use crate::description::{Kind, PolicyKind, Service};
 use crate::validation::{Names, Result};
 use crate::{DomainId, DomainTree, Finding, Name, NodeSet, NodeState, Pool, PoolId, Problem, Tree};
@@ -35,8 +35,9 @@ pub(super) fn build(
 ) -> Result<(Vec<Pool>, Vec<Resolved>)> {
     let services = &problem.description.services;
     let (firsts, rules) = number_rules(problem);
+    let application_nodes = problem.description.application_nodes()?;
     let resolve_all = |indices: &[usize]| {
-        let mut table = PoolTable::new(problem, node_names);
+        let mut table = PoolTable::new(problem, node_names, application_nodes.as_ref());
         let resolve = |&index| table.resolve(&services[index]).map_err(|finding| finding.in_item("services", index));
         indices.iter().map(resolve).collect::<Result<Vec<_>>>()
     };
@@ -69,7 +70,8 @@ fn number_rules(problem: &Problem) -> (Vec<usize>, Vec<usize>) {
     for (index, service) in problem.description.services.iter().enumerate() {
         let kind = kind_matters.then_some(service.kind);
         let lists = [&service.blocked_nodes, &service.tags_required_to_place, &service.tags_required_to_run];
-        let (number, is_new) = rules.insert_full((&service.constraint, &service.policies, lists, kind));
+        let is_bound = service.is_bound_by(&problem.description.settings);
+        let (number, is_new) = rules.insert_full((&service.constraint, &service.policies, lists, kind, is_bound));
         numbers.push(number);
         firsts.extend(is_new.then_some(index));
     }
@@ -80,6 +82,8 @@ struct PoolTable<'a> {
     problem: &'a Problem,
     node_names: &'a Names<'a>,
     properties: PropertyIndex<'a>,
+    /// The nodes that pass the cluster's constraint, if it has one.
+    application_nodes: Option<&'a NodeSet>,
     /// The nodes with each tag.
     tagged: FxHashMap<&'a Name, Vec<usize>>,
     paused: NodeSet,
@@ -92,7 +96,7 @@ struct PoolTable<'a> {
 }
 
 impl<'a> PoolTable<'a> {
-    fn new(problem: &'a Problem, node_names: &'a Names) -> Self {
+    fn new(problem: &'a Problem, node_names: &'a Names, application_nodes: Option<&'a NodeSet>) -> Self {
         let mut tagged: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (index, node) in problem.description.nodes.iter().enumerate() {
             node.tags.iter().for_each(|tag| tagged.entry(tag).or_default().push(index));
@@ -107,6 +111,7 @@ impl<'a> PoolTable<'a> {
             problem,
             node_names,
             properties: PropertyIndex::new(&problem.description),
+            application_nodes,
             tagged,
             paused: problem.nodes_where(|node| node.state == NodeState::Paused),
             up_for_stateful: &up & &problem.nodes_where(|node| !node.stateless_only),
@@ -126,6 +131,9 @@ impl<'a> PoolTable<'a> {
         let primary = preferred.unwrap_or_else(|| self.properties.everything().clone());
         let mut eligible = self.properties.select(&constraint, Pass::Ordinary);
         eligible &= if service.kind == Kind::Stateful { &self.up_for_stateful } else { &self.up };
+        if let Some(nodes) = self.application_nodes.filter(|_| !service.is_system()) {
+            eligible &= nodes;
+        }
         for (index, name) in service.blocked_nodes.iter().enumerate() {
             eligible.remove(self.node_names.find(name).map_err(|finding| finding.in_item("blockedNodes", index))?);
         }
@@ -179,13 +187,6 @@ impl Problem {
     pub(crate) fn up_nodes(&self) -> NodeSet {
         self.nodes_where(|node| node.state == NodeState::Up && node.joined)
     }
-}
-
-fn parse(text: &str) -> Result<Constraint> {
-    Constraint::parse(text).map_err(|error| Finding {
-        span: Some(error.span),
-        ..Finding::new(error.message).help(error.help).under("constraint")
-    })
 }
 
 fn check_policies(service: &Service) -> Result<()> {

@@ -6,7 +6,8 @@ use quorate_grammar::{Comparison, Constraint, Identity, Operator, Pass};
 use rustc_hash::FxHashMap;
 
 use crate::description::Node;
-use crate::{Description, NodeSet};
+use crate::validation::Result;
+use crate::{Description, Finding, NodeSet};
 
 type Getter = fn(&Node) -> Option<&str>;
 
@@ -44,9 +45,48 @@ impl Description {
         PropertyIndex::new(self).select(constraint, Pass::Ordinary)
     }
 
+    /// The nodes that pass the cluster's constraint, whatever their state; `None` if there is no such constraint.
+    pub fn application_nodes(&self) -> Result<Option<NodeSet>> {
+        let text = Some(&self.settings.constraint).filter(|text| !text.is_empty());
+        text.map(|text| Selector::new(self).select(text)).transpose().map_err(|finding| finding.under("settings"))
+    }
+
     fn type_indices(&self) -> impl Iterator<Item = Option<usize>> {
         let types: FxHashMap<_, _> = self.node_types.iter().map(|kind| &kind.name).zip(0..).collect();
         self.nodes.iter().map(move |node| types.get(node.node_type.as_ref()?).copied())
+    }
+}
+
+/// Compiles the value of a field `constraint`.
+pub(super) fn parse(text: &str) -> Result<Constraint> {
+    Constraint::parse(text).map_err(|error| Finding {
+        span: Some(error.span),
+        ..Finding::new(error.message).help(error.help).under("constraint")
+    })
+}
+
+/// Evaluates expressions that only select nodes. It indexes the properties when it is first asked.
+pub(crate) struct Selector<'a> {
+    description: &'a Description,
+    properties: Option<PropertyIndex<'a>>,
+}
+
+impl<'a> Selector<'a> {
+    pub(super) fn new(description: &'a Description) -> Self {
+        Self { description, properties: None }
+    }
+
+    /// The nodes that match the value of a field `constraint`, whatever their state.
+    pub(crate) fn select(&mut self, text: &str) -> Result<NodeSet> {
+        let constraint = parse(text)?;
+        if constraint.binds_primaries()
+            || constraint.comparisons().iter().any(|one| one.operator == Operator::Directive)
+        {
+            let finding = Finding::new("this expression only selects nodes, so it cannot hold `^P`, `!^P` or `~`");
+            return Err(finding.help("put that in a service's own constraint").under("constraint"));
+        }
+        let properties = self.properties.get_or_insert_with(|| PropertyIndex::new(self.description));
+        Ok(properties.select(&constraint, Pass::Ordinary))
     }
 }
 

@@ -3,8 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amounts, DomainRule, MoveCost, Name, Partitions, Text, is_default};
+use super::{Amounts, DomainRule, MoveCost, Name, Partitions, Settings, Text, is_default};
 use crate::Rule;
+
+/// How the names of Service Fabric's own services begin.
+pub const SYSTEM_PREFIX: &str = "fabric:/System/";
 
 /// One service.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -111,6 +114,16 @@ macro_rules! references {
 }
 
 impl Service {
+    /// Whether it is one of Service Fabric's own.
+    pub fn is_system(&self) -> bool {
+        self.name.starts_with(SYSTEM_PREFIX)
+    }
+
+    /// Whether `settings` have a constraint for the whole cluster, and it binds this service.
+    pub fn is_bound_by(&self, settings: &Settings) -> bool {
+        !settings.constraint.is_empty() && !self.is_system()
+    }
+
     /// The services that its rules name.
     pub fn references(&self) -> impl Iterator<Item = &Name> {
         let (affinity, avoid) = references!(self);

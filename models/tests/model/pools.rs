@@ -56,3 +56,16 @@ fn a_pool_holds_the_nodes_that_pass_alone_and_their_domains() {
         }
     }
 }
+
+#[test]
+fn the_clusters_constraint_binds_every_service_but_the_systems_own() {
+    let own = |name: &str| crate::service("", json!({"name": name, "constraint": "NodeName == a || NodeName == b"}));
+    let fields = |constraint: &str| json!({"settings": {"constraint": constraint}, "services": [own("fabric:/Shop/Web"), own("fabric:/System/Naming")]});
+    let cases = [("+b/+a", ""), ("+a/+a", "eligibility"), ("+c/+a", "eligibility")];
+    crate::assert_broken(fields("NodeName == c || NodeName == b"), &cases);
+    for faulty in ["NodeName ==", "FaultDomain ^P fd:/a", "FDPolicy ~ Ignore"] {
+        assert_eq!(crate::build(fields(faulty)).unwrap_err().place.to_string(), "settings.constraint");
+    }
+    let doubts = crate::build(fields("NodeNam != a")).unwrap().doubts();
+    assert!(doubts.iter().any(|doubt| doubt.place.to_string() == "settings.constraint"), "{doubts:?}");
+}

@@ -144,8 +144,8 @@ impl Draft {
             (Some(origin), None) => origin.error(&finding.message),
             (None, _) => Diagnostic::new(finding.to_string()),
         };
-        if let (Some(service), Some(span)) = (service, &finding.span) {
-            error = error.underline(&service.expression(), span.clone());
+        if let (Some(expression), Some(span)) = (finding.expression(description), &finding.span) {
+            error = error.underline(expression, span.clone());
         }
         finding.help.iter().fold(error, Diagnostic::help)
     }

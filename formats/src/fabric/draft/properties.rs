@@ -27,6 +27,13 @@ impl Draft {
                 }
             }
         }
+        let quotas = self.description.services.iter().flat_map(|service| &service.quotas);
+        let others = quotas.map(|quota| &quota.constraint).chain([&self.description.settings.constraint]);
+        for constraint in
+            others.filter(|&text| expressions.insert(text)).filter_map(|text| Constraint::parse(text).ok())
+        {
+            tested.extend(constraint.comparisons().iter().map(|comparison| comparison.property.to_string()));
+        }
         tested
     }
 

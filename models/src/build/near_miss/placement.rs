@@ -39,14 +39,27 @@ impl Remark {
 pub(super) fn find(description: &Description) -> Vec<Finding> {
     let inspector = LazyCell::new(|| RefCell::new(Inspector::new(description)));
     let (mut rules, mut tags, mut said) = (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
-    let mut findings = Vec::new();
+    let (mut findings, mut selectors) = (Vec::new(), FxHashSet::default());
+    // The slips in an expression that only selects nodes, which belongs to `owner`.
+    let mut slips_in = |text: &str, owner: &dyn Fn() -> String| {
+        let is_new = !text.is_empty() && selectors.len() < MOST_EXPRESSIONS && selectors.insert(text.to_owned());
+        let remarks = (is_new && !description.nodes.is_empty()).then(|| inspector.borrow_mut().expression(text));
+        let say = |Remark { message, help, .. }| Finding { help, ..Finding::new(format!("{}: {message}", owner())) };
+        Vec::from_iter(remarks.into_iter().flatten().filter(|one| one.is_slip).map(|one| say(one).under("constraint")))
+    };
+    let of_cluster = slips_in(&description.settings.constraint, &|| "the cluster's constraint".into());
+    findings.extend(of_cluster.into_iter().map(|finding| finding.under("settings")));
     for (index, service) in description.services.iter().enumerate().filter(|_| !description.nodes.is_empty()) {
         let mut found = Vec::new();
         let has_rule = !(service.constraint.is_empty() && service.policies.is_empty());
         if has_rule && rules.len() < MOST_EXPRESSIONS && rules.insert((&service.constraint, &service.policies)) {
-            let remarks = inspector.borrow_mut().compare(service).into_iter();
+            let remarks = inspector.borrow_mut().compare(&service.expression()).into_iter();
             let remarks = remarks.filter(|(_, remark)| remark.is_slip && said.insert(remark.message.clone()));
             found.extend(remarks.map(|(comparison, remark)| place(service, &comparison, remark)));
+        }
+        for (position, quota) in service.quotas.iter().enumerate() {
+            let slips = slips_in(&quota.constraint, &|| format!("a quota of `{}`", service.name));
+            found.extend(slips.into_iter().map(|finding| finding.in_item("quotas", position)));
         }
         let lists = [&service.tags_required_to_place, &service.tags_required_to_run];
         for (key, list) in ["tagsRequiredToPlace", "tagsRequiredToRun"].into_iter().zip(lists) {
@@ -151,9 +164,9 @@ impl<'a> Inspector<'a> {
         Self { description, index, properties, censuses, mismatches, tags: None, effort: EFFORT }
     }
 
-    /// What may surprise in the constraint and the domain policies of `service`.
-    pub fn expression(&mut self, service: &Service) -> Vec<Remark> {
-        self.compare(service).into_iter().map(|(_, remark)| remark).collect()
+    /// What may surprise in a placement expression.
+    pub fn expression(&mut self, text: &str) -> Vec<Remark> {
+        self.compare(text).into_iter().map(|(_, remark)| remark).collect()
     }
 
     /// What may surprise about a required `tag`.
@@ -174,8 +187,8 @@ impl<'a> Inspector<'a> {
         Some(Remark::slip(format!("{} the tag `{near}`, {}", census.holders(near), is_not(near, tag)), None))
     }
 
-    fn compare(&mut self, service: &Service) -> Vec<(Comparison, Remark)> {
-        let Ok(constraint) = Constraint::parse(&service.expression()) else { return Vec::new() };
+    fn compare(&mut self, text: &str) -> Vec<(Comparison, Remark)> {
+        let Ok(constraint) = Constraint::parse(text) else { return Vec::new() };
         let comparisons = constraint.comparisons().iter().filter(|one| one.operator != Operator::Directive);
         let mut remarks = Vec::new();
         let (mut seen, mut lost) = (FxHashSet::default(), None);
