@@ -25,6 +25,8 @@ struct Likeness {
     bonds: SmallVec<[Bond; 2]>,
     sizes: [Size; 2],
     homes: Vec<(NodeId, bool, Option<RoleLoads>)>,
+    /// A partition with an allowance is like no other.
+    allowed: Option<PartitionId>,
 }
 
 /// A coupling that bears on a partition when it is alone, or alone with its parent.
@@ -34,6 +36,7 @@ enum Bond {
     Parent {
         parent: PartitionId,
         aligned: bool,
+        allowed_apart: u32,
     },
     /// A sharing limit among the partition's own replicas. It may count the members of each service differently.
     Sharing(CouplingId, ServiceId),
@@ -132,6 +135,7 @@ impl Sorter<'_> {
             bonds: bonds(problem, id),
             sizes,
             homes,
+            allowed: problem.has_allowance(id).then_some(id),
         }
     }
 
@@ -158,8 +162,11 @@ fn bonds(problem: &Problem, id: PartitionId) -> SmallVec<[Bond; 2]> {
         if problem.sharing_limits_of(id).is_empty() { Vec::new() } else { problem.couplings_among([id]) };
     let bond = |&coupling: &CouplingId| match problem.couplings()[coupling].form() {
         Form::Group(group) => Some(Bond::Group(group.id)),
-        Form::Affinity(pair) => (pair.child() == id)
-            .then_some(Bond::Parent { parent: pair.affinity.parent, aligned: pair.affinity.aligned }),
+        Form::Affinity(pair) => (pair.child() == id).then_some(Bond::Parent {
+            parent: pair.affinity.parent,
+            aligned: pair.is_aligned,
+            allowed_apart: pair.allowed_apart,
+        }),
         Form::Sharing(_) => binding_alone
             .binary_search(&coupling)
             .is_ok()

@@ -130,7 +130,7 @@ pub(super) fn closed_nodes(
             let limit = problem.nodes[node].capacities[metric].and_then(|capacity| capacity.total);
             limit.is_some_and(|limit| amounts.any(|amount| u64::from(amount) > limit))
         }
-        (Assumption::PreferredPrimary, _) => !pool.primary[node.index()],
+        (Assumption::PreferredPrimary, _) => !problem.may_lead_on(id, node),
         (Assumption::OnePerNode, _) => is_affordable && holds(node),
         (Assumption::Spread(_), Some(fullest)) if is_affordable && !holds(node) => {
             let (mut grown, mut violations) = (fullest.clone(), Vec::new());

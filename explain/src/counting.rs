@@ -16,7 +16,7 @@ type Counted = (Shortfall, Vec<PartitionId>);
 
 /// Shortfalls of which each rules out `demand`. Those of one metric share no node.
 pub fn count_shortfalls(problem: &Problem, demand: Demand, budget: Option<Cost>) -> Vec<Counted> {
-    let mut found = Vec::new();
+    let (problem, mut found) = (&*problem.unmeasured(), Vec::new());
     if problem.nodes.iter().any(|node| node.capacities.iter().any(Option::is_some)) {
         let facts = Facts::assuming(problem, |id| (problem.partitions[id].wanted, 0));
         let is_full = demand == Demand::FULL;

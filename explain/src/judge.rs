@@ -82,6 +82,7 @@ impl<'a> Judge<'a> {
             shared.retain(|new| !known.iter().any(|old| old.subject() == new.subject() && old.amounts >= new.amounts));
         }
         violations.extend(shared);
+        violations.retain(|violation| !problem.leniency.soft.contains(violation.rule));
         violations
     }
 
@@ -108,7 +109,7 @@ impl<'a> Judge<'a> {
                     loads[metric] =
                         loads[metric] + limit.surcharge(all) - theirs.map_or(0, |load| limit.surcharge(load));
                     let breach = Violation::new(Rule::ApplicationCapacity).group(share.id).metric(metric).node(node);
-                    hold(breach, all, limit.node_capacity);
+                    hold(breach, all, problem.groups[share.id].node_limit(limit, node));
                 }
             }
             for (metric, load) in problem.metric_ids().zip(loads) {

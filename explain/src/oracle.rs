@@ -61,11 +61,7 @@ impl Oracle {
 
     /// Whether the time that is left is enough to set up a question about so many `partitions` of `problem`.
     pub(super) fn has_time_for(&self, problem: &Problem, partitions: usize) -> bool {
-        self.has_time_for_pools(problem, partitions, partitions.min(problem.pools.len()))
-    }
-
-    /// Like [`Oracle::has_time_for`], where the question has so many `pools`.
-    pub(super) fn has_time_for_pools(&self, problem: &Problem, partitions: usize, pools: usize) -> bool {
+        let pools = partitions.min(problem.pools.len());
         let per_pool = SETUP_PER_POOL + SETUP_PER_NODE * problem.nodes.len() as u32;
         self.deadline.left() > SETUP_PER_PARTITION * partitions as u32 + per_pool * pools as u32
     }

@@ -44,8 +44,6 @@ pub struct Explanation {
     pub conflicts: Vec<Conflict>,
     /// How many more were proved.
     pub omitted: usize,
-    /// The partitions that have no legal placement even alone, or alone with their affinity parent.
-    pub hopeless: Vec<PartitionId>,
     /// No legal layout leaves fewer replicas unplaced.
     pub least_unplaced: u64,
 }
@@ -123,11 +121,11 @@ impl Explainer<'_> {
         if self.is_all_placed() || (self.proved_unplaced() == 0 && self.oracle.deadline.is_past()) {
             return explanation;
         }
-        let subject = Subject::new(problem, self.shared.options.max_move_cost);
+        // A soft rule never keeps a replica from being placed.
+        let problem = problem.unmeasured();
+        let subject = Subject::new(&problem, self.shared.options.max_move_cost);
         let mut diagnosis = Diagnosis::new(&subject);
         let mut found = diagnosis.try_alone(&self.pass());
-        let hopeless = found.iter().filter(|refuted| refuted.question.demand == Demand::Survival);
-        explanation.hopeless = hopeless.flat_map(|refuted| &refuted.alike).copied().collect();
         explanation.least_unplaced = diagnosis.unplaced_alone();
         if !self.oracle.deadline.is_past() {
             found.extend(diagnosis.count());

@@ -69,7 +69,8 @@ impl<'a> Trial<'a> {
             let cap = cap.filter(|_| changed.services[service].target != Target::EveryNode);
             (id, cap.map_or(partition.wanted, |cap| cap.max(changed.least_count(id)).min(partition.wanted)))
         });
-        let subject = Subject::new(&changed, budget);
+        let limits = changed.unmeasured();
+        let subject = Subject::new(&limits, budget);
         match oracle.ask(&subject, &subject.question(asked.collect(), self.demand)) {
             Answer::Possible(layout) => Some(layout),
             _ => None,

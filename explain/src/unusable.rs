@@ -34,6 +34,8 @@ pub struct Unusable {
 
 /// Also returns how many services there was no time to look at.
 pub fn unusable_nodes(problem: &Problem) -> (Vec<Unusable>, usize) {
+    // This is about the rules as they are written, which a plan breaks only where it must.
+    let problem = &*problem.literal();
     let (mut positions, mut classes) = (FxHashMap::default(), Vec::<Vec<ServiceId>>::new());
     for (id, service) in (0..).map(ServiceId).zip(&problem.services) {
         if service.spread != [Spread::Free; 2] && !service.partitions.is_empty() {

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use quorate_models::{
     Affinity, Cost, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem, RoleLoads,
-    Running, Service, ServiceId, Spread, Subproblem, Target, check,
+    Rule, Running, Service, ServiceId, Spread, Subproblem, Target, check,
 };
 
 use quorate_solver::engine::Deadline;
@@ -17,6 +17,7 @@ const BOUND_SHARE: f64 = 0.5;
 /// Solves with a replica of partition `id` on `node`, unless it is best left with no replica at all.
 ///
 /// The problem gets a weightless instance that cannot leave `node` and has the partition as its affinity parent.
+/// That holds nothing where `affinity` is a soft rule, so the status is then `Unknown`.
 pub fn solve_with_replica_on(
     problem: &Problem,
     id: PartitionId,
@@ -25,6 +26,9 @@ pub fn solve_with_replica_on(
 ) -> Result<Outcome, SolveError> {
     if problem.nodes[node].state == NodeState::Down {
         return Ok(Outcome::bare(Status::Infeasible));
+    }
+    if problem.leniency.soft.contains(Rule::Affinity) {
+        return Ok(Outcome::bare(Status::Unknown));
     }
     options.check_warm_start(problem)?;
     let deadline = Deadline::of(options);
@@ -62,7 +66,10 @@ fn least_cost(
     problem.partitions_mut()[id].move_cost = move_cost;
     let objectives = relaxed.ok()?.objectives;
     let bound = bound_on_cost(&objectives, &options, deadline.evidence())?;
-    (bound.ceilings[Objective::Unplaced] == 0).then(|| Bound { value: bound.value + moves * move_cost.0, ..bound })
+    // The fewest moves are those under every rule.
+    let keeps_rules = bound.ceilings[Objective::Breach] == 0 || !problem.leniency.allows_breach();
+    (bound.ceilings[Objective::Unplaced] == 0 && keeps_rules)
+        .then(|| Bound { value: bound.value + moves * move_cost.0, ..bound })
 }
 
 /// The fewest moves after which partition `id` is whole and has a replica on `node`, whatever the loads and roles.
@@ -71,7 +78,7 @@ fn least_cost(
 fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Deadline) -> Option<u64> {
     let service = problem.service_of(id);
     let is_plain = service.target != Target::EveryNode && problem.may_stay(id, node) && !service.multiple_per_node;
-    let mut alone = is_plain.then(|| Subproblem::of(problem, &[id]))?;
+    let mut alone = (is_plain && !problem.has_allowance(id)).then(|| Subproblem::of(&problem.hardened(), &[id]))?;
     alone.uncouple();
     alone.set_costs(problem.swap_cost, Cost(0));
     alone.nodes_mut().iter_mut().for_each(|node| node.capacities.fill(None));
@@ -111,6 +118,7 @@ fn add_anchor(problem: &mut Subproblem, parent: PartitionId, node: NodeId) {
         fresh: loads,
         running: [Running { node, loads }].into_iter().collect(),
         primary: None,
+        allowance: None,
     };
     let service = Service {
         name: "anchor".into(),

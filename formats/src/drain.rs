@@ -19,7 +19,7 @@ pub fn split_off_drain(problem: &Problem, mut violations: Vec<Violation>) -> (Ve
     draining.ones().for_each(|node| description.nodes[node].state = NodeState::Up);
     let Ok(earlier) = Problem::new(description) else { return (violations, Vec::new()) };
     let old: FxHashSet<_> =
-        check(&earlier, &Layout::today(&earlier)).violations.iter().map(Violation::subject).collect();
+        check(&earlier.hardened(), &Layout::today(&earlier)).violations.iter().map(Violation::subject).collect();
     violations.into_iter().partition(|broken| old.contains(&broken.subject()))
 }
 

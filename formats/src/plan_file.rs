@@ -33,6 +33,12 @@ pub struct PlanFile {
     /// With `best-effort`, the rules that the layout still breaks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub broken: Vec<Breach>,
+    /// The violations of today that the layout keeps, as `tolerate` lets it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tolerated: Vec<Breach>,
+    /// The soft rules that the layout breaks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub soft_broken: Vec<Breach>,
     /// The objectives, in the order in which they were minimised.
     pub objectives: Vec<Claim<String>>,
     /// The objectives whose bound rests on HiGHS's floating point. With `infeasible`, that is `unplaced`.
@@ -242,8 +248,12 @@ pub fn from_number(objective: Objective, number: &Number) -> u64 {
     number.as_u64().map_or_else(rounded, |whole| whole.saturating_mul(objective.scale()))
 }
 
-/// `violation` as files state it.
-pub(crate) fn name_violation(problem: &Problem, violation: &Violation) -> Breach {
+/// `violations` as files state them.
+pub(crate) fn name_violations(problem: &Problem, violations: &[Violation]) -> Vec<Breach> {
+    violations.iter().map(|violation| name_violation(problem, violation)).collect()
+}
+
+fn name_violation(problem: &Problem, violation: &Violation) -> Breach {
     let number = |amount: u64| match violation.rule {
         Rule::Budget => to_number(Objective::MoveCost, amount),
         _ => amount.into(),

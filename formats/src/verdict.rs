@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use quorate_models::description::Map;
-use quorate_models::{Cost, Layout, Measured, Objective, Problem, Report, Status};
+use quorate_models::{Cost, Layout, Measured, Objective, Problem, Report, Status, Violation};
 use serde::Serialize;
 use serde_json::Number;
 
 use crate::plan::Plan;
-use crate::plan_file::{Breach, OutageEntry, QuorumRisk, name_violation, to_number};
+use crate::plan_file::{Breach, OutageEntry, QuorumRisk, name_violations, to_number};
 use crate::quorum::quorum_risks;
 use crate::{Diagnostic, json, outage};
 
@@ -17,6 +17,8 @@ use crate::{Diagnostic, json, outage};
 pub struct Verdict {
     /// The broken rules, every objective's value and every node's load.
     pub report: Report,
+    /// The violations that do not count, as the problem tolerates them.
+    pub tolerated: Vec<Violation>,
     /// A sentence for each of the plan's claims that its own layout refutes.
     pub false_claims: Vec<String>,
     /// Where one domain could take a quorum with it. That breaks no rule.
@@ -27,11 +29,20 @@ pub struct Verdict {
 
 /// Judges `layout` by every rule, and by the budget if there is one.
 ///
+/// A broken soft rule is a violation here, as the cluster reports it and mends it if it can. Only a plan may concede one.
+///
 /// # Panics
 /// If the layout belongs to another problem.
 pub fn check(problem: &Problem, layout: &Layout, max_move_cost: Option<Cost>) -> Verdict {
+    let mut verdict = judge(problem, layout, max_move_cost);
+    verdict.report.violations.append(&mut verdict.report.soft);
+    verdict
+}
+
+fn judge(problem: &Problem, layout: &Layout, max_move_cost: Option<Cost>) -> Verdict {
     let report = quorate_models::check(problem, layout).within(max_move_cost);
-    Verdict { report, false_claims: Vec::new(), quorum_risks: quorum_risks(problem, layout), notes: Vec::new() }
+    let (tolerated, quorum_risks) = (problem.tolerated_in(layout), quorum_risks(problem, layout));
+    Verdict { report, tolerated, false_claims: Vec::new(), quorum_risks, notes: Vec::new() }
 }
 
 /// Judges a plan's layout under the plan's budget, and holds the claimed values against it.
@@ -39,7 +50,7 @@ pub fn check(problem: &Problem, layout: &Layout, max_move_cost: Option<Cost>) ->
 /// A bound is only checked against its value: proving it would take a solver.
 pub fn check_plan(problem: &Problem, plan: &Plan) -> Result<Verdict, Diagnostic> {
     let missing = || Diagnostic::new(format!("the plan has no layout: its status is `{}`", plan.status.name()));
-    let mut verdict = check(problem, plan.layout.as_ref().ok_or_else(missing)?, plan.max_move_cost);
+    let mut verdict = judge(problem, plan.layout.as_ref().ok_or_else(missing)?, plan.max_move_cost);
     let refute = |&Measured { objective, value, bound }: &Measured| {
         let real = verdict.report.values[objective];
         let [shown_real, shown_value, shown_bound] = [real, value, bound].map(|number| objective.format(number));
@@ -75,11 +86,13 @@ impl Verdict {
 
     fn named<'a>(&'a self, problem: &'a Problem) -> NamedVerdict<'a> {
         let claim = |message: &String| Breach { rule: "claim".into(), message: message.clone(), ..Default::default() };
-        let broken = self.report.violations.iter().map(|violation| name_violation(problem, violation));
+        let broken = name_violations(problem, &self.report.violations).into_iter();
         let value = |objective: Objective| (objective.name(), to_number(objective, self.report.values[objective]));
         NamedVerdict {
             outage: outage::to_entry(problem),
             violations: broken.chain(self.false_claims.iter().map(claim)).collect(),
+            tolerated: name_violations(problem, &self.tolerated),
+            soft_broken: name_violations(problem, &self.report.soft),
             objectives: Objective::ALL.into_iter().map(value).collect(),
             quorum_risks: &self.quorum_risks,
             notes: &self.notes,
@@ -93,6 +106,10 @@ struct NamedVerdict<'a> {
     #[serde(flatten)]
     outage: OutageEntry,
     violations: Vec<Breach>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tolerated: Vec<Breach>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    soft_broken: Vec<Breach>,
     objectives: Map<Number>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     quorum_risks: &'a [QuorumRisk],

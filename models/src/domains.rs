@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
-use crate::{DomainId, Name};
+use crate::{DomainId, Name, Rule};
 
 /// One of the two domain trees. It indexes any `[T; 2]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,6 +18,11 @@ pub enum Tree {
 impl Tree {
     /// Both trees, in index order.
     pub const BOTH: [Self; 2] = [Self::Fault, Self::Upgrade];
+
+    /// The rule that spreads a partition over it.
+    pub fn rule(self) -> Rule {
+        if self == Self::Fault { Rule::FaultDomain } else { Rule::UpgradeDomain }
+    }
 }
 
 impl<T> std::ops::Index<Tree> for [T; 2] {
@@ -86,9 +91,16 @@ impl DomainTree {
 
     /// The counts that `spread` allows in each domain when `count` replicas are placed in all.
     ///
-    /// `pinned` has the leaf of each replica that cannot move. No other replica may be outside the
-    /// `live` domains; given that, a layout keeps `spread` exactly if it keeps these limits.
-    pub fn limits(&self, spread: Spread, live: &FixedBitSet, count: u32, pinned: &[DomainId]) -> Vec<CountRange> {
+    /// `pinned` has the leaf of each replica that cannot move, and `strays` that of each that may stay outside the
+    /// `live` domains or leave. If no other replica is outside them, a layout that keeps `spread` keeps these limits.
+    /// Without strays the reverse holds too.
+    pub(crate) fn limits(
+        &self,
+        spread: Spread,
+        live: &FixedBitSet,
+        count: u32,
+        [pinned, strays]: [&[DomainId]; 2],
+    ) -> Vec<CountRange> {
         let mut limits = vec![CountRange { low: 0, high: count }; self.domains.len()];
         limits[Self::ROOT].low = count;
         match spread {
@@ -99,16 +111,19 @@ impl DomainTree {
                     .for_each(|range| range.high = limit.min(count));
             }
             Spread::Even => {
-                let mut in_dead_children = vec![0; self.domains.len()];
-                for domain in pinned.iter().flat_map(|&leaf| self.path(leaf)).filter(|domain| !live[domain.index()]) {
-                    in_dead_children[self.domains[domain].parent] += 1;
+                let mut in_dead_children = vec![CountRange { low: 0, high: 0 }; self.domains.len()];
+                for (leaves, is_certain) in [(pinned, true), (strays, false)] {
+                    for domain in leaves.iter().flat_map(|&leaf| self.path(leaf)).filter(|at| !live[at.index()]) {
+                        let dead = &mut in_dead_children[self.domains[domain].parent];
+                        (dead.low, dead.high) = (dead.low + u32::from(is_certain), dead.high + 1);
+                    }
                 }
                 for parent in live.ones().map(DomainId::new).filter(|&id| !self.domains[id].children.is_empty()) {
                     let (range, dead) = (limits[parent], in_dead_children[parent]);
                     let children = self.live_children(parent, live);
                     let share = CountRange {
-                        low: range.low.saturating_sub(dead) / children,
-                        high: range.high.saturating_sub(dead).div_ceil(children),
+                        low: range.low.saturating_sub(dead.high) / children,
+                        high: range.high.saturating_sub(dead.low).div_ceil(children),
                     };
                     self.domains[parent]
                         .children

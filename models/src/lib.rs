@@ -12,6 +12,7 @@ mod domains;
 mod finding;
 mod ids;
 mod layout;
+mod leniency;
 pub mod limits;
 mod loads;
 mod objectives;
@@ -34,6 +35,7 @@ pub use domains::{CountRange, Domain, DomainTree, Spread, Tree};
 pub use finding::{Finding, Place, Step, closest};
 pub use ids::{CouplingId, DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
 pub use layout::{Layout, Placement, Replica};
+pub use leniency::{Allowance, Leniency, RuleSet, soft_rules, tolerated_rules};
 pub use loads::NodeLoads;
 pub use objectives::{
     BalanceTerm, Changes, Cost, CostModel, LoadCost, MoveRates, Objective, Total, Values, open_ceilings,

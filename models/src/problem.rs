@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 use crate::couplings::Couplings;
 use crate::description::Text;
 use crate::{
-    Affinity, BalanceTerm, Capacity, Cost, Description, DomainId, DomainTree, Finding, Group, GroupId, LoadId,
-    MetricId, Name, NodeId, NodeState, PartitionId, PoolId, Replica, ServiceId, Spread, Target, Tree,
+    Affinity, Allowance, BalanceTerm, Capacity, Cost, Description, DomainId, DomainTree, Finding, Group, GroupId,
+    Leniency, LoadId, MetricId, Name, NodeId, NodeState, PartitionId, PoolId, Replica, ServiceId, Spread, Target, Tree,
 };
 
 /// A set of nodes, by index.
@@ -64,6 +64,8 @@ pub struct ProblemParts {
     pub swap_cost: Cost,
     /// The extra cost of a move between clusters.
     pub cluster_move_cost: Cost,
+    /// Which rules are tolerated, and which are soft.
+    pub leniency: Leniency,
     /// One row of `metrics.len()` amounts for each [`LoadId`].
     pub(crate) loads: Vec<u32>,
 }
@@ -94,12 +96,19 @@ pub struct Node {
     pub stateless_only: bool,
 }
 
+impl Node {
+    /// Whether it drains, or its cluster is not joined.
+    pub fn is_leaving(&self) -> bool {
+        self.state == NodeState::Draining || !self.joined
+    }
+}
+
 /// Where a service's replicas may be.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pool {
     /// Up, joined nodes that take its kind, satisfy its constraint and are not blocked. They make domains live.
     pub eligible: NodeSet,
-    /// Nodes where a running replica may remain: eligible ones with the tags to run, and paused ones.
+    /// Nodes where a running replica may remain: eligible ones with the tags to run, paused ones, and tolerated ones.
     pub stay: NodeSet,
     /// Nodes that may take a replica: eligible ones with the tags to run and to place.
     pub arrive: NodeSet,
@@ -160,6 +169,8 @@ pub struct Partition {
     pub running: SmallVec<[Running; 3]>,
     /// The index in `running` of today's primary.
     pub primary: Option<u32>,
+    /// What it may go on breaking, if anything.
+    pub allowance: Option<Arc<Allowance>>,
 }
 
 /// A replica on a node that is not down.

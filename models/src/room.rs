@@ -56,12 +56,12 @@ impl Problem {
         u64::from(self.evictions(partition)) * self.partitions[partition].move_cost.0
     }
 
-    /// Whether [`Problem::domain_limits`] fails to describe max difference, because a replica of `partition` may be
+    /// Whether [`Problem::domain_limits`] fails to describe max difference, because a replica of `partition` may arrive
     /// outside the live domains of `tree`. That happens only where an explanation has lifted `eligibility`.
     pub fn escapes_limits(&self, partition: PartitionId, tree: Tree) -> bool {
         let pool = self.pool_of(partition);
         self.service_of(partition).spread[tree] == Spread::Even
-            && pool.stay.ones().any(|node| self.strays(pool, tree, node))
+            && pool.arrive.ones().any(|node| self.strays(pool, tree, node))
     }
 
     /// Whether a replica on `node` is free to move, and outside the live domains of `tree`.

@@ -11,13 +11,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    AffinityPair, Cost, Coupling, CouplingId, Form, GroupId, LoadId, Node, Partition, PartitionId, Pool, PoolId,
-    Problem, ProblemParts, Rule, Service, ServiceId,
+    AffinityPair, Capacity, Cost, Coupling, CouplingId, Form, GroupId, LoadId, Metric, Node, Partition, PartitionId,
+    Pool, PoolId, Problem, ProblemParts, Rule, Service, ServiceId,
 };
 
 /// A problem that is being derived. Read it as a [`Problem`] at any time, and end with [`Subproblem::build`].
 #[derive(Debug)]
-pub struct Subproblem(Problem);
+pub struct Subproblem(pub(crate) Problem);
 
 impl Deref for Subproblem {
     type Target = Problem;
@@ -29,7 +29,8 @@ impl Deref for Subproblem {
 
 /// Starts from all of a problem, with every id as it is.
 impl From<Problem> for Subproblem {
-    fn from(problem: Problem) -> Self {
+    fn from(mut problem: Problem) -> Self {
+        problem.parts.leniency = problem.leniency.for_subproblem();
         Self(problem)
     }
 }
@@ -58,6 +59,7 @@ impl Subproblem {
             balance: Vec::new(),
             swap_cost: whole.swap_cost,
             cluster_move_cost: whole.cluster_move_cost,
+            leniency: whole.leniency.for_subproblem(),
             loads: whole.loads.clone(),
         };
         let mut subproblem = Self(Problem { parts, couplings: Default::default() });
@@ -172,6 +174,14 @@ impl Subproblem {
         let metrics = self.metrics.len();
         self.0.parts.loads.extend(std::iter::repeat_n(0, metrics));
         LoadId::new(self.load_count() - 1)
+    }
+
+    /// Adds a metric of which each replica has 1, with the `capacity` that each node has for it.
+    pub fn add_replica_count(&mut self, capacity: impl Fn(&Node) -> Option<Capacity>) {
+        let counted = |load| self.load(LoadId::new(load)).iter().copied().chain([1]);
+        self.0.parts.loads = (0..self.load_count()).flat_map(counted).collect();
+        self.0.parts.metrics.push(Metric { name: "replicas".into() });
+        self.0.parts.nodes.iter_mut().for_each(|node| node.capacities.push(capacity(node)));
     }
 
     /// Adds a service with one partition and a pool of its own, and sets the ids by which the three refer to each other.

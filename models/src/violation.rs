@@ -82,7 +82,8 @@ impl Violation {
 
     /// The violation without what was measured. It stays the same while the breach grows or shrinks.
     pub fn subject(&self) -> Self {
-        Self { domain: None, amounts: None, ..*self }
+        // Of the replicas that are apart from their parent, the checker names only the first.
+        Self { node: self.node.filter(|_| self.rule != Rule::Affinity), domain: None, amounts: None, ..*self }
     }
 
     /// One sentence for a person.

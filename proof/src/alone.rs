@@ -8,7 +8,7 @@ use quorate_models::{
     CostModel, DomainTree, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Running, Tree, Values,
 };
 
-use super::DomainPrices;
+use super::{DomainPrices, Stop};
 
 /// A place for up to `room` replicas of one partition.
 #[derive(Clone, Copy, Debug)]
@@ -86,7 +86,11 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     /// The facts that need no evidence: replicas need nodes, and those that may not stay move.
+    ///
+    /// # Panics
+    /// If `problem` has soft rules, whose limits would be taken for facts. Pass [`Problem::within`].
     pub fn new(problem: &'a Problem) -> Self {
+        assert!(problem.leniency.soft.is_empty(), "nothing can be proved of a problem that has soft rules");
         let sizes: Vec<usize> = problem.pools.iter().map(|pool| pool.arrive.count_ones(..)).collect();
         let mut facts = Self { problem, best: vec![(0, 0); problem.partitions.len()], is_hopeless: false };
         for id in problem.partition_ids() {
@@ -95,6 +99,13 @@ impl<'a> Facts<'a> {
             facts.cap(id, if service.multiple_per_node && sizes[service.pool] > 0 { u32::MAX } else { room as u32 });
         }
         facts
+    }
+
+    /// The facts that `spreads` show. Any prices give true facts, even those that were found for another problem.
+    pub fn learnt(problem: &'a Problem, spreads: &[DomainPrices], stop: Stop) -> Option<Self> {
+        let mut facts = Self::new(problem);
+        spreads.iter().try_for_each(|spread| facts.learn(spread).filter(|()| !stop()))?;
+        Some(facts)
     }
 
     /// Takes on trust the most replicas of each partition, and its fewest moves then. The verifier never does.
@@ -214,7 +225,7 @@ impl Scope<'_> {
         match objective.cost_model() {
             CostModel::Unplaced => self.unplaced,
             CostModel::Moves(_) => self.problem.partition_ids().map(own).sum(),
-            CostModel::Load(_) | CostModel::Nodes | CostModel::Spread => 0,
+            CostModel::Load(_) | CostModel::Nodes | CostModel::Spread | CostModel::Breach => 0,
         }
     }
 

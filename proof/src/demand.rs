@@ -71,7 +71,14 @@ impl Demands {
             let (own, service, (fewest, most)) = (&problem.partitions[id], problem.service_of(id), scope.counts(id));
             let is_pinned = own.running.iter().any(|running| paused[running.node.index()]);
             let counted = if is_certain { fewest } else { most };
-            let key = (service.pool, service.spread, service.multiple_per_node, counted, most, is_pinned.then_some(id));
+            let key = (
+                service.pool,
+                service.spread,
+                service.multiple_per_node,
+                counted,
+                most,
+                problem.has_own_limits(id).then_some(id),
+            );
             let position = *positions.entry(key).or_insert(classes.len());
             if position == classes.len() {
                 let loads = vec![(0, 0); problem.metrics.len()];

@@ -29,7 +29,7 @@ pub use misfit::Heaviest;
 pub use prices::Duals;
 pub use regions::{AggregatedLagrangian, MOST_SITES, REGION_PRICE_BITS, site_of};
 pub use rows::Rows;
-pub use verifier::{Flaw, Verifier, ceilings_below};
+pub use verifier::{Flaw, Verifier, ceilings_below, position_for};
 
 /// The bound that says that no legal layout exists.
 pub const IMPOSSIBLE: u64 = u64::MAX;

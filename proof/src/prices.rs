@@ -137,7 +137,7 @@ impl<'a> Duals<'a> {
         }
         for (group, &id) in (residents.len()..).zip(&self.candidates) {
             let may_arrive = |class: &&ArrivalClass| {
-                problem.may_arrive(id, node) && (!class.primary || problem.pool_of(id).primary[node.index()])
+                problem.may_arrive(id, node) && (!class.primary || problem.may_lead_on(id, node))
             };
             offers.extend(is_admitted(id, None, None).then_some(Offer { group, cost: 0, load: &[] }));
             let decisions = self.classes[id].iter().filter(may_arrive).map(|&class| Decision::Arrive(class));

@@ -8,8 +8,7 @@
 use std::ops::RangeInclusive;
 
 use quorate_models::{
-    CountRange, DomainId, DomainTree, LoadId, NodeId, NodeSet, NodeState, Objective, PartitionId, Problem, RoleLoads,
-    Tree, Values,
+    CountRange, DomainId, DomainTree, LoadId, NodeId, NodeSet, Objective, PartitionId, Problem, RoleLoads, Tree, Values,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -75,8 +74,12 @@ impl<'a> AggregatedLagrangian<'a> {
         let mut lagrangian = Self { problem, usable, classes: Vec::new(), class_of: Vec::new() };
         for (id, own) in problem.partition_ids().zip(&problem.partitions) {
             let (service, range) = (problem.service_of(id), counts(id));
-            let is_pinned = own.running.iter().any(|running| problem.nodes[running.node].state == NodeState::Paused);
-            let rules = (service.pool, service.spread[Tree::Fault], service.multiple_per_node, is_pinned.then_some(id));
+            let rules = (
+                service.pool,
+                service.spread[Tree::Fault],
+                service.multiple_per_node,
+                problem.has_own_limits(id).then_some(id),
+            );
             let key = (rules, range.clone(), problem.least_count(id)..=own.wanted, own.kept == 0);
             let position = *positions.entry(key).or_insert(lagrangian.classes.len());
             if position == lagrangian.classes.len() {

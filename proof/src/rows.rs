@@ -135,14 +135,15 @@ impl<'a> Rows<'a> {
                 Row::Inside(tree, domain) => range(tree, domain, most)?.high.into(),
                 Row::Outside(tree, domain) => i64::from(most) - i64::from(range(tree, domain, fewest)?.low),
                 Row::Follows(node) | Row::Aligned(node, _) => {
-                    let tie = service.affinity?;
+                    let pair = problem.affinities_of(id).find(|pair| pair.child() == id)?;
+                    let (tie, follows) = (pair.affinity, !pair.affinity.child_may_exceed && pair.allowed_apart == 0);
                     members.push(tie.parent);
                     // No replica arrives where its partition runs today, so being there is staying there.
                     let stays = |&id: &PartitionId| {
                         let own = &problem.partitions[id];
                         own.kept > 0 && own.runs_on(NodeId(node)) && !problem.service_of(id).multiple_per_node
                     };
-                    let binds = if row == Row::Follows(node) { !tie.child_may_exceed } else { tie.aligned };
+                    let binds = if row == Row::Follows(node) { follows } else { pair.is_aligned };
                     (binds && members.iter().all(stays)).then_some(0)?
                 }
                 Row::GroupMoves(group) => {

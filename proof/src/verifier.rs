@@ -39,6 +39,11 @@ pub fn ceilings_below(mut ceilings: Values, objective: Objective, bound: u64) ->
     ceilings
 }
 
+/// Which of the `problems` of [`Problem::for_proofs`] has the layouts within `ceilings`.
+pub fn position_for<T>(problems: &[T], ceilings: &Values) -> usize {
+    if ceilings[Objective::Breach] == 0 { problems.len() - 1 } else { 0 }
+}
+
 impl Verifier<'_> {
     /// A bound on each objective of `values`, for legal layouts that are within the values before it.
     pub fn confirm(
@@ -47,19 +52,19 @@ impl Verifier<'_> {
         values: &[(Objective, u64)],
         evidence: &Evidence,
     ) -> Result<Vec<u64>, Flaw> {
-        let mut facts = Facts::new(self.problem);
-        for spread in &evidence.spreads {
-            facts.learn(spread).filter(|()| !(self.stop)()).ok_or(Flaw::Spread)?;
-        }
+        let problems = self.problem.for_proofs();
+        let facts = problems.iter().map(|problem| Facts::learnt(problem, &evidence.spreads, self.stop));
+        let facts: Vec<Facts> = facts.collect::<Option<_>>().ok_or(Flaw::Spread)?;
         let (mut ceilings, mut proofs) = (open_ceilings(budget), evidence.proofs.iter().peekable());
         let mut bounds = Vec::new();
         for &(objective, value) in values {
             let proof = proofs.next_if(|proof| proof.objective == objective.name());
             let bound = proof.map_or(0, |proof| proof.bound.unwrap_or(IMPOSSIBLE));
-            if let Some(proof) = proof.filter(|_| bound > 0)
-                && !self.refutes(&facts.within(ceilings_below(ceilings, objective, bound)), &proof.argument)
-            {
-                return Err(Flaw::Fails(objective));
+            if let Some(proof) = proof.filter(|_| bound > 0) {
+                let below = ceilings_below(ceilings, objective, bound);
+                if !self.refutes(&facts[position_for(&facts, &below)].within(below), &proof.argument) {
+                    return Err(Flaw::Fails(objective));
+                }
             }
             bounds.push(bound);
             ceilings[objective] = ceilings[objective].min(value);

@@ -55,6 +55,7 @@ def solve(
     *,
     minimize: str | Sequence[str] = (),
     balance: bool | Percent = False,
+    tolerate: str | Sequence[str] = (),
     max_move_cost: float | None = None,
     time_limit: float = 60,
     threads: int | None = None,
@@ -70,6 +71,7 @@ def solve(
     settings = to_settings(
         minimize,
         balance=balance,
+        tolerate=tolerate,
         max_move_cost=max_move_cost,
         time_limit=time_limit,
         threads=threads,
@@ -91,11 +93,12 @@ def check(
     plan: Source | None = None,
     *,
     balance: bool | Percent = False,
+    tolerate: str | Sequence[str] = (),
     max_move_cost: float | None = None,
 ) -> Verdict:
     """Check the plan's layout, or today's, against every rule."""
     checked = None if plan is None else to_input(plan)
-    settings = to_settings(balance=balance, max_move_cost=max_move_cost)
+    settings = to_settings(balance=balance, tolerate=tolerate, max_move_cost=max_move_cost)
     return cast(Verdict, from_reply(_native.check(to_inputs(problem), checked, settings)))
 
 
@@ -105,6 +108,7 @@ def score(
     *,
     minimize: str | Sequence[str] = (),
     balance: bool | Percent = False,
+    tolerate: str | Sequence[str] = (),
     max_move_cost: float | None = None,
     time_limit: float = 60,
     threads: int | None = None,
@@ -118,6 +122,7 @@ def score(
     settings = to_settings(
         minimize,
         balance=balance,
+        tolerate=tolerate,
         max_move_cost=max_move_cost,
         time_limit=time_limit,
         threads=threads,
@@ -147,6 +152,7 @@ def batch(
     memory: int | None = None,
     minimize: str | Sequence[str] = (),
     balance: bool | Percent = False,
+    tolerate: str | Sequence[str] = (),
     max_move_cost: float | None = None,
     time_limit: float = 60,
     threads: int | None = None,
@@ -158,6 +164,7 @@ def batch(
     settings = to_settings(
         minimize,
         balance=balance,
+        tolerate=tolerate,
         max_move_cost=max_move_cost,
         time_limit=time_limit,
         threads=threads,

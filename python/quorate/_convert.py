@@ -56,10 +56,10 @@ def to_list(values: str | int | Sequence[str]) -> list[str]:
     return [str(values)] if isinstance(values, str | int) else list(values)
 
 
-def to_settings(minimize: str | Sequence[str] = (), **flags: object) -> str:
+def to_settings(minimize: str | Sequence[str] = (), tolerate: str | Sequence[str] = (), **flags: object) -> str:
     """Each keyword is a field of the library's `Settings`, which spells it in camel case."""
     fields = {re.sub("_(.)", lambda match: match[1].upper(), name): value for name, value in flags.items()}
-    return dump({"minimize": to_list(minimize), **fields})
+    return dump({"minimize": to_list(minimize), "tolerate": to_list(tolerate), **fields})
 
 
 def to_request(

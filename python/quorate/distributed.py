@@ -33,6 +33,7 @@ def batch(
     shard: str | None = None,
     minimize: str | Sequence[str] = (),
     balance: bool | Percent = False,
+    tolerate: str | Sequence[str] = (),
     max_move_cost: float | None = None,
     time_limit: float = 60,
     threads: int = 1,
@@ -49,6 +50,7 @@ def batch(
     settings = to_settings(
         minimize,
         balance=balance,
+        tolerate=tolerate,
         max_move_cost=max_move_cost,
         time_limit=time_limit,
         threads=threads,

@@ -23,7 +23,7 @@ class _Value(TypedDict):
 
 
 class Objective(_Value, total=False):
-    """A best-effort plan has no bounds."""
+    """A best-effort plan bounds only `breach`."""
 
     bound: float
 
@@ -51,7 +51,12 @@ class _Outage(TypedDict, total=False):
     seeds: dict[str, Any]
 
 
-class Plan(Reference, _Outage, total=False):
+class _Conceded(TypedDict, total=False):
+    tolerated: list[dict[str, Any]]
+    softBroken: list[dict[str, Any]]
+
+
+class Plan(Reference, _Outage, _Conceded, total=False):
     version: int
     layout: list[Placement]
     restsOnHighs: list[str]
@@ -66,7 +71,7 @@ class Plan(Reference, _Outage, total=False):
     fingerprint: dict[str, Any]
 
 
-class Verdict(_Outage):
+class Verdict(_Outage, _Conceded):
     violations: list[dict[str, Any]]
     objectives: dict[str, float]
 

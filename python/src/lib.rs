@@ -139,7 +139,7 @@ fn advance(py: Python, inputs: Inputs, plan: Input) -> PyResult<Reply> {
         let (problem, mut warnings) = inputs.load()?;
         let (problem, plan) = quorate::read_plan(problem, &plan.read()?, Fit::Exact).map_err(refuse)?;
         let layout = plan.layout.ok_or_else(|| refuse("the plan has no layout"))?;
-        if !quorate::check(&problem, &layout, None).is_legal() {
+        if !quorate::models::check(&problem, &layout).violations.is_empty() {
             warnings.push("the plan's layout is not legal".into());
         }
         warnings.extend(describe_outage(&problem));

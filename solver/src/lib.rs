@@ -2,6 +2,7 @@
 
 mod bound;
 mod bounds;
+mod breach;
 mod certify;
 mod context;
 mod counting;
@@ -22,6 +23,7 @@ mod pace;
 mod parameters;
 mod portfolio;
 mod records;
+mod relay;
 mod rules;
 mod search;
 mod shared;
@@ -65,16 +67,29 @@ pub fn solve(problem: &Problem, options: &Options) -> Result<Outcome, SolveError
 #[doc(hidden)]
 pub fn work(shared: &SharedState) -> Result<(), SolveError> {
     shared.options.check_warm_start(shared.problem)?;
+    if shared.problem.leniency.allows_breach() {
+        offer_given(shared);
+        return breach::solve(shared);
+    }
+    work_within_limits(shared)
+}
+
+fn offer_given(shared: &SharedState) {
     shared.offer(Layout::today(shared.problem), Technique::Given);
     if let Some(layout) = &shared.options.warm_start {
         shared.offer(layout.clone(), Technique::Given);
     }
+}
+
+/// Like [`work`], for a problem without soft rules. Only the `ilp` and `sat` back ends can minimise its `breach`.
+fn work_within_limits(shared: &SharedState) -> Result<(), SolveError> {
+    offer_given(shared);
     match shared.options.backend {
         Backend::Auto => portfolio::solve(shared),
         Backend::Ilp => shared.time(Technique::Highs, || linear::solve_ilp(shared))?,
         Backend::Sat => shared.time(Technique::Varisat, || linear::solve_sat(shared))?,
     }
-    if shared.uses(Technique::Tidying) {
+    if shared.uses(Technique::Tidying) && !shared.problem.leniency.allows_breach() {
         shared.time(Technique::Tidying, || improvers::tidy(shared));
     }
     Ok(())

@@ -112,7 +112,7 @@ impl<'a> LoadTracker<'a> {
         match coupling.form() {
             Form::Group(group) => self.group_limits(group.id, node).for_each(|(used, most)| visit(used, most)),
             Form::Sharing(_) => {
-                let (used, most) = coupling.breach_on_node(self.residents.on(node)).unwrap_or_default();
+                let (used, most) = coupling.breach_on_node(node, self.residents.on(node)).unwrap_or_default();
                 visit(used, most);
             }
             Form::Affinity(_) => {}
@@ -124,7 +124,7 @@ impl<'a> LoadTracker<'a> {
         let (own, hosted) = (&self.problem.groups[group], self.hosted.get(&(group, node)));
         let loads = own.metrics.iter().zip(&self.totals[group]).enumerate().flat_map(move |(index, (limit, total))| {
             let here = hosted.map_or(0, |hosted| hosted.sums[index]);
-            [(here, limit.node_capacity), (if total.new > 0 { total.load } else { 0 }, limit.total_capacity)]
+            [(here, own.node_limit(limit, node)), (if total.new > 0 { total.load } else { 0 }, limit.total_capacity)]
         });
         let hosts = (self.hosts[group].into(), own.maximum_nodes.map(u64::from));
         loads.chain([hosts]).filter_map(|(used, most)| Some((used, most?)))
@@ -173,7 +173,7 @@ impl<'a> LoadTracker<'a> {
         self.problem.groups[group].maximum_nodes.is_some_and(|most| self.hosts[group] > most)
     }
 
-    /// Whether `group` puts more of any metric on `node` than it may.
+    /// Whether `group` puts more of any metric on `node` than its rule states, whatever the allowances.
     pub fn passes_node_capacity(&self, group: GroupId, node: NodeId) -> bool {
         let sums = self.hosted.get(&(group, node)).into_iter().flat_map(|hosted| &hosted.sums);
         sums.zip(&self.problem.groups[group].metrics)
@@ -224,7 +224,13 @@ impl<'a> LoadTracker<'a> {
                 let Some(hosted) = self.hosted.get(&(group, node)) else { continue };
                 let limits = problem.groups[group].metrics.iter().zip(&hosted.sums);
                 for (limit, &sum) in limits.filter(|(limit, _)| charge.amount(problem, limit.metric) > 0) {
-                    note(node, Rule::ApplicationCapacity, Some(limit.metric), sum, limit.node_capacity);
+                    note(
+                        node,
+                        Rule::ApplicationCapacity,
+                        Some(limit.metric),
+                        sum,
+                        problem.groups[group].node_limit(limit, node),
+                    );
                 }
             }
         }

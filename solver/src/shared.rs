@@ -13,6 +13,7 @@ use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem, Report, Values, check};
 
 use crate::parameters::stalls::FINISHING_TIME;
+use crate::relay::Relay;
 use crate::{Bound, Evidence, Measured, Options, Outcome, Progress, SolveError, Statistics, Status, Technique};
 
 /// A legal layout.
@@ -62,6 +63,8 @@ pub struct SharedState<'a> {
     state: Mutex<State>,
     settled: AtomicBool,
     aborted: AtomicBool,
+    /// The run that this one works for, if any.
+    relay: Option<&'a Relay<'a>>,
 }
 
 impl<'a> SharedState<'a> {
@@ -79,7 +82,13 @@ impl<'a> SharedState<'a> {
             state: Mutex::default(),
             settled: AtomicBool::new(false),
             aborted: AtomicBool::new(false),
+            relay: None,
         }
+    }
+
+    /// The state of a run that passes on what it finds.
+    pub(crate) fn relaying(problem: &'a Problem, options: &'a Options, relay: &'a Relay<'a>) -> Self {
+        Self { relay: Some(relay), ..Self::new(problem, options) }
     }
 
     /// Whether to stop: all is proved, time is up, or the user said so.
@@ -90,7 +99,7 @@ impl<'a> SharedState<'a> {
     /// Whether time is up, the user said stop, or the run has failed.
     pub fn is_interrupted(&self) -> bool {
         // A stop stays in force even if the caller lowers the flag, as work that it cut short must not pass for complete.
-        if self.options.stop.load(Relaxed) {
+        if self.options.stop.load(Relaxed) || self.relay.is_some_and(Relay::is_over) {
             self.abort();
         }
         self.aborted.load(Relaxed) || self.time_left().is_zero()
@@ -108,6 +117,7 @@ impl<'a> SharedState<'a> {
 
     /// Ends the run with an internal error in place of its outcome.
     pub fn fail(&self, fault: String) {
+        self.relay.iter().for_each(|relay| relay.whole.fail(fault.clone()));
         self.state().fault.get_or_insert(fault);
         self.abort();
     }
@@ -117,6 +127,11 @@ impl<'a> SharedState<'a> {
         let limit = self.options.time_limit;
         let finishing = FINISHING_TIME * (self.problem.partitions.len() as u32 + self.moves.load(Relaxed));
         (limit - finishing.min(limit / 2)).saturating_sub(self.started.elapsed())
+    }
+
+    /// The time until the limit itself.
+    pub(crate) fn time_to_limit(&self) -> Duration {
+        self.options.time_limit.saturating_sub(self.started.elapsed())
     }
 
     /// The incumbent.
@@ -137,9 +152,11 @@ impl<'a> SharedState<'a> {
     /// Like [`SharedState::offer`], but returns the checked layout, whether or not it is now the incumbent.
     pub fn submit(&self, layout: Layout, source: Technique) -> Option<Arc<Incumbent>> {
         let report = check(self.problem, &layout).within(self.options.max_move_cost);
-        if !report.violations.is_empty() {
-            return None;
-        }
+        report.violations.is_empty().then(|| self.accept(layout, report, source))
+    }
+
+    /// Takes `layout`, which the checker's `report` finds legal, if it is no worse than the incumbent.
+    pub(crate) fn accept(&self, layout: Layout, report: Report, source: Technique) -> Arc<Incumbent> {
         let (mut moves, mut swaps) = (0, 0);
         for (partition, placement) in self.problem.partitions.iter().zip(&layout.placements) {
             for &replica in placement {
@@ -159,8 +176,12 @@ impl<'a> SharedState<'a> {
             state.statistics.entry(source).or_default().layouts += u64::from(is_better);
             self.moves.fetch_max(moves as u32, Relaxed);
             self.announce(state);
+            if let Some(relay) = self.relay {
+                relay.pass_layout(&checked, source);
+                relay.steer(self);
+            }
         }
-        Some(checked)
+        checked
     }
 
     /// Takes `bound` if it is stronger than what is known. One that is above its own ceiling refutes the ceilings.
@@ -180,8 +201,12 @@ impl<'a> SharedState<'a> {
         if bound.strength() > known {
             state.statistics.entry(bound.source).or_default().bounds += u64::from(bound.value > known.0);
             state.bounds.retain(|old| old.objective != bound.objective || old.ceilings != bound.ceilings);
-            state.bounds.push(bound);
+            state.bounds.push(bound.clone());
             self.announce(state);
+            if let Some(relay) = self.relay {
+                relay.pass_bound(bound);
+                relay.steer(self);
+            }
         }
     }
 
@@ -200,7 +225,7 @@ impl<'a> SharedState<'a> {
     fn as_refutation(&self, bound: Bound) -> Bound {
         let (open, mut ceilings) = (self.open_ceilings(), bound.ceilings);
         match self.order.iter().rfind(|&&objective| ceilings[objective] < open[objective]) {
-            None => Bound { objective: Objective::Unplaced, value: Self::IMPOSSIBLE, ..bound },
+            None => Bound { objective: self.order[0], value: Self::IMPOSSIBLE, ..bound },
             Some(&last) => {
                 let value = std::mem::replace(&mut ceilings[last], open[last]) + 1;
                 Bound { objective: last, ceilings, value, ..bound }
@@ -215,6 +240,7 @@ impl<'a> SharedState<'a> {
 
     /// Counts one turn of `technique`, which did `work` since it `started`.
     pub(crate) fn tally(&self, technique: Technique, work: u64, started: Instant) {
+        self.relay.iter().for_each(|relay| relay.whole.tally(technique, work, started));
         let mut state = self.state();
         let tally = state.statistics.entry(technique).or_default();
         (tally.steps, tally.work, tally.time) = (tally.steps + 1, tally.work + work, tally.time + started.elapsed());
@@ -235,6 +261,11 @@ impl<'a> SharedState<'a> {
     /// The best proved bound on `objective` among the legal layouts within `ceilings`.
     pub fn bound(&self, objective: Objective, ceilings: &Values) -> u64 {
         self.state().bound(objective, ceilings)
+    }
+
+    /// Every bound that is known.
+    pub(crate) fn bounds(&self) -> Vec<Bound> {
+        self.state().bounds.clone()
     }
 
     /// The ceilings that every legal layout is within: only the budget.

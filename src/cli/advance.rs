@@ -33,7 +33,7 @@ impl Advance {
         let (problem, plan) = input::load_problem_and_plan(&self.files, Fit::Exact)?;
         let plan = plan.context("`advance` needs a plan, as `quorate solve -o plan.json` writes one")?;
         let layout = plan.layout.as_ref().context("the plan has no layout")?;
-        let is_legal = quorate::check(&problem, layout, None).is_legal();
+        let is_legal = quorate::models::check(&problem, layout).violations.is_empty();
         let next = problem_file::validate(quorate::advance(&problem, layout))?;
         output.write(|out| problem_file::write(out, &next.description))?;
         if let Output::File(_) = output {

@@ -18,12 +18,16 @@ pub(super) struct SettingFlags {
     #[arg(long, value_name = "P%", num_args = 0..=1, require_equals = true)]
     #[allow(clippy::option_option, reason = "the flag and its value are both optional")]
     balance: Option<Option<Percent>>,
+    /// Let today's violations of these rules stay, or of `all`; none grows or is added
+    #[arg(long, value_name = "RULE,…", value_delimiter = ',')]
+    tolerate: Vec<String>,
 }
 
 impl SettingFlags {
     fn to_settings(&self) -> Settings {
         Settings {
             balance: self.balance.map(|band| band.map_or(Balance::Asked(true), Balance::Within)),
+            tolerate: self.tolerate.clone(),
             ..Settings::default()
         }
     }

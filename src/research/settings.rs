@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use quorate_models::description::{self, Text};
+use quorate_models::tolerated_rules;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{Backend, Cost, Diagnostic, Objective, Options, Percent};
@@ -20,6 +21,8 @@ pub struct Settings {
     pub minimize: Vec<String>,
     /// Whether to minimise `imbalance` and then `move-cost`, and with what band.
     pub balance: Option<Balance>,
+    /// The rules whose violations of today may stay, or `all`. An entry may hold several, with commas between them.
+    pub tolerate: Vec<String>,
     /// The most that the moves may cost.
     pub max_move_cost: Option<f64>,
     /// Seconds for each problem.
@@ -56,7 +59,13 @@ impl Settings {
             Some(Balance::Within(band)) => Some(band.at_most_whole("the band of a balance").map_err(Diagnostic::new)?),
             _ => None,
         };
-        Ok(description::Settings { band: band.map(Percent::fraction), ..Default::default() })
+        let tolerate =
+            self.tolerate.iter().flat_map(|names| names.split(',')).map(|name| match tolerated_rules(name) {
+                Ok(_) => Ok(name.trim().into()),
+                Err(finding) => Err(finding.help.into_iter().fold(Diagnostic::new(finding.message), Diagnostic::help)),
+            });
+        let tolerate = tolerate.collect::<Result<_, _>>()?;
+        Ok(description::Settings { tolerate, band: band.map(Percent::fraction), ..Default::default() })
     }
 
     /// `seconds` as a time limit, unless it is negative or no number.

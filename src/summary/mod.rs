@@ -24,24 +24,32 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
             "  Where the quorum is lost, this is the layout to reach after recovery; `schedule` leaves that out.",
         );
     }
+    let shown = plan.objectives.iter().filter(|one| one.objective != Objective::Breach || one.value > 0);
     if plan.is_best_effort() {
-        page.table(plan.objectives.iter().map(|one| [one.objective.name().into(), one.objective.format(one.value)]), 0);
+        let bound = |one: &Measured| match one.objective {
+            Objective::Breach if one.bound == one.value => "proved least: no more can be repaired".into(),
+            Objective::Breach => format!("no repair leaves less than {}", one.bound),
+            _ => String::new(),
+        };
+        page.table(shown.map(|one| [one.objective.name().into(), one.objective.format(one.value), bound(one)]), 0);
     } else if !plan.objectives.is_empty() {
         let row = |&Measured { objective, value, bound }: &Measured| {
             [objective.name().into(), objective.format(value), objective.format(bound), format_gap(value, bound)]
         };
         let titles = ["objective", "value", "bound", "gap"].map(String::from);
-        page.table([titles].into_iter().chain(plan.objectives.iter().map(row)), 0);
+        page.table([titles].into_iter().chain(shown.map(row)), 0);
     }
     describe_reliance(&mut page, plan);
     let today = quorate_models::check(problem, &Layout::today(problem));
     describe_drain(problem).iter().for_each(|sentence| page.heading(sentence));
-    let (broken, unsettled) = split_off_drain(problem, today.violations.clone());
+    let (broken, unsettled) = split_off_drain(problem, [&today.violations[..], &today.soft].concat());
     describe_violations(&mut page, "To mend, as the drain changes which nodes count", problem, &unsettled);
     describe_violations(&mut page, "Broken today", problem, &broken);
     describe_violations(&mut page, "Still broken", problem, &plan.broken);
     let after = plan.layout.as_ref().map(|layout| (layout, quorate_models::check(problem, layout)));
     if let Some((layout, report)) = &after {
+        describe_violations(&mut page, "Soft rules broken", problem, &report.soft);
+        describe_violations(&mut page, "Tolerated", problem, &plan.tolerated(problem));
         changes::describe(&mut page, problem, layout);
         changes::describe_emptied(&mut page, problem, &today.loads, &report.loads);
         describe_unplaced(&mut page, problem, layout);
@@ -69,9 +77,12 @@ pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &V
         (.., 0) => format!("{subject} is legal"),
         (.., short) => format!("{subject} is legal, with {} unplaced", counted(short as usize, "replica")),
     });
-    let shown = Objective::ALL.into_iter().filter(|&one| one != Objective::VeryHighMoves || values[one] > 0);
+    let is_rare = |objective| matches!(objective, Objective::VeryHighMoves | Objective::Breach);
+    let shown = Objective::ALL.into_iter().filter(|&one| !is_rare(one) || values[one] > 0);
     page.table(shown.map(|objective| [objective.name().into(), objective.format(values[objective])]), 0);
     describe_violations(&mut page, "Broken", problem, &verdict.report.violations);
+    describe_violations(&mut page, "Soft rules broken", problem, &verdict.report.soft);
+    describe_violations(&mut page, "Tolerated", problem, &verdict.tolerated);
     page.list("False claims", &verdict.false_claims);
     match layout {
         Some(layout) => describe_unplaced(&mut page, problem, layout),
@@ -98,7 +109,8 @@ pub fn summarize_statistics(plan: &Plan) -> String {
 
 fn describe_reliance(page: &mut Page, plan: &Plan) {
     let names = Vec::from_iter(plan.rests_on_highs.iter().map(|objective| objective.name())).join(" and ");
-    let claim = if plan.status == Status::Infeasible { "The proof".into() } else { format!("The bound on {names}") };
+    let is_refutation = plan.status == Status::Infeasible && plan.rests_on_highs != [Objective::Breach];
+    let claim = if is_refutation { "The proof".into() } else { format!("The bound on {names}") };
     if !names.is_empty() {
         page.line(&format!("  {claim} rests on HiGHS, which computes in floating point."));
     }

@@ -37,7 +37,8 @@ fn true_payment(problem: &Problem, prices: &RegionPrices, layout: &Layout, id: P
 fn no_prices_rule_out_a_legal_layout() {
     let mut exact = 0;
     for case in Case::many(300) {
-        let (problem, rng) = (Problem::new(case.description.clone()).unwrap(), &mut Rng::with_seed(case.seed));
+        let (problem, rng) =
+            (Problem::new(case.description.clone()).unwrap().unmeasured().into_owned(), &mut Rng::with_seed(case.seed));
         let layouts = legal_layouts(&problem, None).unwrap_or_default();
         for (layout, values) in rng.choose_multiple(&layouts, 40) {
             let (prices, is_open) = (random_prices(&problem, rng), rng.bool());

@@ -18,6 +18,7 @@ use crate::{mutate, one_thread};
 
 /// Whether `evidence` refutes ceilings that are `values` for some objectives, and open for the rest.
 fn refutes_a_layout(problem: &Problem, evidence: &Evidence, ceilings: Values) -> bool {
+    let problem = &*problem.within(&ceilings);
     let mut facts = Facts::new(problem);
     evidence.spreads.iter().for_each(|spread| _ = facts.learn(spread));
     let encoder = |ceilings: &Values| formula(problem, ceilings);
@@ -84,8 +85,9 @@ fn optima_are_confirmed_and_no_mutation_goes_beyond_them() {
 #[test]
 fn made_up_evidence_never_rules_out_a_legal_layout() {
     let mut raised = 0;
-    for case in Case::many(150) {
-        let (problem, mut rng) = (Problem::new(case.description.clone()).unwrap(), Rng::with_seed(case.seed));
+    for case in Case::many(300) {
+        let (problem, mut rng) =
+            (Problem::new(case.description.clone()).unwrap().unmeasured().into_owned(), Rng::with_seed(case.seed));
         let layouts = legal_layouts(&problem, None).unwrap_or_default();
         let mut facts = Facts::new(&problem);
         for _ in 0..40 {

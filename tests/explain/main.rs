@@ -19,6 +19,7 @@ mod stateless_only;
 mod support;
 #[path = "../../solver/tests/support/tiny.rs"]
 mod tiny;
+mod tolerate;
 mod why;
 
 use std::num::NonZeroUsize;

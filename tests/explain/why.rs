@@ -32,7 +32,9 @@ fn each_node_gets_its_reason_and_one_node_its_price() {
 #[test]
 fn the_price_of_a_node_is_that_of_exhaustive_search() {
     let mut priced = 0;
-    for case in Case::many(100) {
+    for mut case in Case::many(100) {
+        // With that rule soft, no price is given.
+        case.description.settings.soft_rules.retain(|rule| rule.as_str() != "affinity");
         let (problem, id) = (case.problem(), PartitionId(0));
         let node = NodeId::new(case.seed as usize % problem.nodes.len());
         let Some(all) = legal_layouts(&problem, case.budget) else { continue };
@@ -64,7 +66,7 @@ fn check_names_the_sixth_node_of_the_grid_and_uneven_types() {
 fn a_node_is_called_unusable_exactly_if_no_full_placement_has_it() {
     let mut unusable = 0;
     for case in Case::many(400) {
-        let problem = case.problem();
+        let problem = case.problem().literal().into_owned();
         let found = unusable_nodes(&problem).0;
         for (index, service) in problem.services.iter().enumerate() {
             let (Target::Count(count), id) = (service.target, PartitionId::new(service.partitions.start)) else {

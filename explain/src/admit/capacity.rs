@@ -20,6 +20,7 @@ pub struct MetricAdmission {
 }
 
 pub(super) fn sum_up(problem: &Problem, is_new: &[bool]) -> Vec<MetricAdmission> {
+    let problem = &*problem.literal();
     let loads = NodeLoads::new(problem, &Layout::today(problem));
     let misspelt = rustc_hash::FxHashMap::from_iter(problem.misspelt_loads());
     let sum = |metric: MetricId| {

@@ -2,7 +2,7 @@
 
 use quorate_formats::plan_file::to_number;
 use quorate_formats::text::list_some;
-use quorate_models::{NodeId, Objective, check};
+use quorate_models::{NodeId, Objective, Rule, check};
 use quorate_solver::{Options, Outcome, SolveError, Status};
 use serde::{Serialize, Serializer};
 
@@ -54,6 +54,8 @@ impl Asker<'_> {
         }
         let (outcome, phrase) = match standing {
             Standing::Excluded(_) | Standing::Untried => return Ok(None),
+            // It is an affinity that holds the replica there.
+            Standing::Candidate { .. } if self.problem.leniency.soft.contains(Rule::Affinity) => return Ok(None),
             Standing::Holds(_) => {
                 options.warm_start = Some(self.layout.clone());
                 (solve_without_replica_on(self.problem, self.id, node, &options).transpose()?, "no replica")

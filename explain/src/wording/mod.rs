@@ -8,6 +8,7 @@ mod objectives;
 mod remedy;
 mod rule;
 mod summary;
+mod tolerating;
 
 pub use advice::cluster_notes;
 pub(crate) use cause::Wording;

@@ -4,7 +4,7 @@ use quorate_formats::text::{agree, counted};
 use quorate_models::{Cost, Layout, MetricId, NodeId, Objective, PartitionId, Problem};
 use quorate_solver::{Outcome, Status};
 
-use super::objectives;
+use super::{objectives, tolerating};
 use crate::Explanation;
 
 pub(crate) fn plan_notes(
@@ -15,6 +15,8 @@ pub(crate) fn plan_notes(
 ) -> Vec<String> {
     let of_objectives = |layout| objectives::notes(problem, layout, &outcome.objectives, budget);
     let mut notes = outcome.layout.as_ref().map_or_else(Vec::new, of_objectives);
+    let legal = outcome.layout.as_ref().filter(|_| matches!(outcome.status, Status::Optimal | Status::Feasible));
+    notes.extend(legal.and_then(|layout| tolerating::note(problem, layout, &outcome.objectives)));
     if explanation.omitted > 0 {
         notes.push(format!(
             "{} proved and left out",

@@ -6,9 +6,14 @@ use quorate_models::{Cost, Layout, MetricId, NodeLoads, NodeSet, Objective, Prob
 use quorate_solver::{Measured, Options};
 
 /// Refuses to minimise `peak` where no load has a capacity, since every layout would then be optimal at 0.
+/// It also refuses `breach`, whose place in the order cannot be chosen.
 ///
 /// `solve` does not call this. It answers, and says as much in the plan's notes.
 pub fn check_objectives(problem: &Problem, options: &Options) -> Result<(), Diagnostic> {
+    if options.minimize.contains(&Objective::Breach) {
+        let help = "it is minimised by itself, with `softRules` in the settings or with --best-effort";
+        return Err(Diagnostic::new("`breach` has a fixed place among the objectives").help(help));
+    }
     let help = "give the nodes capacities, or minimise `imbalance`, which evens out load without them";
     let reason = options.minimize.contains(&Objective::Peak).then(|| lack_of_capacities(problem)).flatten();
     reason.map_or(Ok(()), |reason| Err(Diagnostic::new(reason).help(help)))

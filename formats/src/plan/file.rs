@@ -8,12 +8,13 @@ use quorate_models::{Cost, Finding, Layout, Measured, Objective, Problem, Progre
 
 use super::{Plan, PlanStatus, fingerprint};
 use crate::layout::{Fit, from_entries, to_entries};
-use crate::plan_file::{Claim, Moment, OutageEntry, PlanFile, from_number, name_violation, to_number};
+use crate::plan_file::{Claim, Moment, OutageEntry, PlanFile, from_number, name_violations, to_number};
 use crate::quorum::quorum_risks;
 use crate::{Diagnostic, Source, json, outage};
 
 /// Objectives, partitions and moments get a line each.
 const RECORD_DEPTH: usize = 1;
+const NO_BREACH: Measured = Measured { objective: Objective::Breach, value: 0, bound: 0 };
 const MISFIT: &str = "the plan was made for a different problem";
 
 impl Plan {
@@ -32,10 +33,11 @@ impl Plan {
         Self::from_file(problem, json::read_versioned(source)?, source, fit)
     }
 
-    /// The objectives as files state them. A best-effort plan has no bounds.
+    /// The objectives as files state them. They leave out a `breach` of 0, and a best-effort plan bounds no other.
     pub fn claims(&self) -> Vec<Claim> {
-        let bounded = |claim: Claim| if self.is_best_effort() { Claim { bound: None, ..claim } } else { claim };
-        self.objectives.iter().map(to_claim).map(bounded).collect()
+        let is_bounded = |claim: &Claim| !self.is_best_effort() || claim.name == Objective::Breach;
+        let bounded = |claim: Claim| if is_bounded(&claim) { claim } else { Claim { bound: None, ..claim } };
+        self.objectives.iter().filter(|&measured| *measured != NO_BREACH).map(to_claim).map(bounded).collect()
     }
 
     fn to_file(&self, problem: &Problem) -> PlanFile {
@@ -52,7 +54,9 @@ impl Plan {
             quorum_lost,
             seeds,
             legal_layout: self.is_best_effort().then(|| self.status.name().into()),
-            broken: self.broken.iter().map(|violation| name_violation(problem, violation)).collect(),
+            broken: name_violations(problem, &self.broken),
+            tolerated: name_violations(problem, &self.tolerated(problem)),
+            soft_broken: name_violations(problem, &self.soft_broken(problem)),
             objectives: self.claims().into_iter().map(Claim::spelt).collect(),
             rests_on_highs: self.rests_on_highs.iter().map(|objective| objective.name().into()).collect(),
             max_move_cost: self.max_move_cost.map(|budget| to_number(Objective::MoveCost, budget.0)),
@@ -87,6 +91,11 @@ impl Plan {
         };
         if let Some(layout) = plan.layout.as_ref().filter(|_| plan.is_best_effort()) {
             plan.broken = quorate_models::check(problem, layout).violations;
+        } else if problem.leniency.allows_breach()
+            && !plan.objectives.is_empty()
+            && plan.value(Objective::Breach).is_none()
+        {
+            plan.objectives.insert(1, NO_BREACH);
         }
         Ok(plan)
     }

@@ -78,7 +78,23 @@ impl Plan {
         if settings.band.is_some() && settings.band != problem.description.settings.band {
             self.objectives.retain(|measured| measured.objective != Objective::Imbalance);
         }
+        // What is tolerated counts in neither of these.
+        if !settings.tolerate.is_empty() && settings.tolerate != problem.description.settings.tolerate {
+            self.objectives.retain(|measured| !matches!(measured.objective, Objective::Reserve | Objective::Breach));
+        }
         WhatIf::from(settings).apply(problem)
+    }
+
+    /// The violations of today that the layout keeps, as `problem` tolerates them.
+    pub fn tolerated(&self, problem: &Problem) -> Vec<Violation> {
+        self.layout.as_ref().map_or_else(Vec::new, |layout| problem.tolerated_in(layout))
+    }
+
+    /// The violations of the soft rules of `problem` in the layout.
+    pub fn soft_broken(&self, problem: &Problem) -> Vec<Violation> {
+        let may_have_any = !problem.leniency.soft.is_empty() && self.value(Objective::Breach) != Some(0);
+        let layout = self.layout.as_ref().filter(|_| may_have_any);
+        layout.map_or_else(Vec::new, |layout| quorate_models::check(problem, layout).soft)
     }
 
     /// The layout's value of `objective`, if that was minimised.

@@ -20,7 +20,7 @@ pub use near_miss::{Inspector, Remark};
 use crate::description::{Partitions, Service};
 use crate::rules::{self, group};
 use crate::validation::{Names, Result, cost};
-use crate::{Description, Finding, NodeState, Problem, ProblemParts, limits};
+use crate::{Description, Finding, NodeState, Problem, ProblemParts, leniency, limits};
 
 /// Values without repeats, numbered as they come.
 type Distinct<T> = indexmap::IndexSet<T, FxBuildHasher>;
@@ -76,6 +76,7 @@ impl Problem {
             balance: Vec::new(),
             swap_cost: setting(description.settings.swap_cost.unwrap_or(0.1), "swapCost")?,
             cluster_move_cost: setting(description.settings.cluster_move_cost.unwrap_or(0.0), "clusterMoveCost")?,
+            leniency: Default::default(),
             loads: Vec::new(),
         };
         let mut problem = Self { parts, couplings: Default::default() };
@@ -87,7 +88,7 @@ impl Problem {
         problem.parts.loads = metrics.into_loads();
         problem.set_couplings(couplings);
         problem.parts.balance = balance::build(&problem)?;
-        Ok(problem)
+        leniency::apply(problem)
     }
 }
 

@@ -86,6 +86,7 @@ impl Builder<'_, '_> {
             fresh: self.loads(service, written.load.as_ref().or(service.written.load.as_ref()), primary_load)?,
             running: Default::default(),
             primary: None,
+            allowance: None,
         };
         let mut has_primary = false;
         for (index, replica) in written.replicas.iter().enumerate() {

@@ -90,6 +90,12 @@ pub struct Settings {
     /// `balancingThreshold` but 0. Default: 0.05.
     #[serde(default, skip_serializing_if = "is_default")]
     pub band: Option<f64>,
+    /// The rules whose violations of today may stay, or `all`. None of them may grow.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tolerate: Vec<Name>,
+    /// The rules that are broken where that places more replicas, and then as little as can be.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub soft_rules: Vec<Name>,
 }
 
 /// How a partition's replicas spread over fault and upgrade domains.

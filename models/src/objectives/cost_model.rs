@@ -23,6 +23,8 @@ pub enum CostModel {
     Load(LoadCost),
     /// Each node that holds anything costs 1.
     Nodes,
+    /// Each violation costs its [points](crate::Violation::points).
+    Breach,
     /// Each [`BalanceTerm`](crate::BalanceTerm) costs the distance between its highest and its lowest load.
     Spread,
 }

@@ -1,5 +1,6 @@
 //! The objectives and their order. Each has a file, which states it in the terms of the [`CostModel`].
 
+mod breach;
 mod cost_model;
 mod imbalance;
 mod move_cost;
@@ -59,6 +60,8 @@ objectives! {
     Nodes in nodes,
     /// The weighted spread of load within node types.
     Imbalance in imbalance,
+    /// By how much rules are broken, in points. Only a soft rule or a best-effort plan may have any.
+    Breach in breach,
 }
 
 impl Objective {
@@ -107,6 +110,9 @@ impl Objective {
     /// The strict order in which `problem` is minimised when the user asks for `minimize`.
     pub fn order(problem: &Problem, minimize: &[Self]) -> Vec<Self> {
         let mut order = vec![Self::Unplaced];
+        if problem.leniency.allows_breach() {
+            order.insert(usize::from(!problem.leniency.repairs), Self::Breach);
+        }
         if !minimize.contains(&Self::Reserve) || minimize[0] == Self::Reserve {
             order.push(Self::Reserve);
         }
@@ -114,7 +120,7 @@ impl Objective {
             order.push(Self::VeryHighMoves);
         }
         for &objective in if minimize.is_empty() { &[Self::MoveCost] } else { minimize } {
-            if !order.contains(&objective) {
+            if !order.contains(&objective) && objective != Self::Breach {
                 order.push(objective);
             }
         }

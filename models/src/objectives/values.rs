@@ -25,8 +25,8 @@ impl std::ops::IndexMut<Objective> for Values {
 }
 
 impl Values {
-    /// Measures `layout`, whose node loads are `loads`.
-    pub fn measure(problem: &Problem, layout: &Layout, loads: &NodeLoads) -> Self {
+    /// Measures `layout`, whose node loads are `loads` and whose violations come to `breach`.
+    pub fn measure(problem: &Problem, layout: &Layout, loads: &NodeLoads, breach: u64) -> Self {
         let placements = || problem.partition_ids().zip(&layout.placements);
         let changed: Vec<_> = (placements().map(|(id, replicas)| (id, Changes::of(problem, id, replicas))))
             .filter(|&(_, changes)| changes != Changes::default())
@@ -40,6 +40,7 @@ impl Values {
             }
             CostModel::Moves(rates) => changed.iter().map(|&(id, changes)| rates.cost(problem, id, changes)).sum(),
             CostModel::Load(cost) => measure_load(problem, loads, cost),
+            CostModel::Breach => breach,
             CostModel::Nodes => loads.replicas.iter().filter(|&&replicas| replicas > 0).count() as u64,
             CostModel::Spread => measure_spread(problem, loads),
         }))

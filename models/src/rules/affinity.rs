@@ -4,7 +4,8 @@ use super::tally::sorted;
 use crate::validation::{Names, Result};
 use crate::violation::Facts;
 use crate::{
-    Coupling, Finding, Form, PartitionId, Problem, Renumbered, Replica, Rule, Service, Target, Violation, description,
+    Coupling, Finding, Form, Layout, NodeId, PartitionId, Problem, Renumbered, Replica, Rule, Service, Target,
+    Violation, description,
 };
 
 /// Rule `affinity`. It binds only while both partitions have replicas.
@@ -26,12 +27,16 @@ pub struct AffinityPair {
     pub affinity: Affinity,
     /// The child, then the parent.
     pub(super) members: [PartitionId; 2],
+    /// How many replicas may lack their counterpart, as the pair's violation may stay.
+    pub allowed_apart: u32,
+    /// Whether the two primaries must share a node. An allowance may waive that for aligned services.
+    pub is_aligned: bool,
 }
 
 impl AffinityPair {
     /// Ties `child` to the parent of `affinity`.
     pub fn new(child: PartitionId, affinity: Affinity) -> Self {
-        Self { affinity, members: [child, affinity.parent] }
+        Self { affinity, members: [child, affinity.parent], allowed_apart: 0, is_aligned: affinity.aligned }
     }
 
     /// The partition that follows.
@@ -43,13 +48,48 @@ impl AffinityPair {
     /// Judges the pair, where `placement_of` says where each of the two is.
     pub fn check<P: AsRef<[Replica]>>(&self, placement_of: impl Fn(PartitionId) -> P) -> Option<Violation> {
         let [child, parent] = self.members.map(placement_of);
-        check_affinity(self.affinity, self.child(), child.as_ref(), parent.as_ref())
+        let (apart, misaligned) = self.faults(child.as_ref(), parent.as_ref());
+        let stray = apart.filter(|&(_, count)| count > self.allowed_apart).map(|(node, _)| node);
+        stray.or(misaligned).map(|node| Violation::new(Rule::Affinity).partition(self.child()).node(node))
+    }
+
+    /// The first node where the child is alone, with how many replicas are apart; and the node of a misaligned primary.
+    fn faults(&self, child: &[Replica], parent: &[Replica]) -> (Option<(NodeId, u32)>, Option<NodeId>) {
+        if child.is_empty() || parent.is_empty() {
+            return (None, None);
+        }
+        let outside = |inner: &[Replica], outer: &[Replica]| {
+            let nodes = sorted(outer.iter().map(|replica| replica.node));
+            let mut alone = inner.iter().map(|replica| replica.node).filter(|node| nodes.binary_search(node).is_err());
+            alone.next().map(|first| (first, 1 + alone.count() as u32))
+        };
+        let apart = outside(child, parent).and_then(|(node, count)| match self.affinity.child_may_exceed {
+            true => outside(parent, child).map(|(_, other)| (node, count.min(other))),
+            false => Some((node, count)),
+        });
+        (apart, primary_node(child).filter(|&node| self.is_aligned && primary_node(parent) != Some(node)))
+    }
+
+    /// By how much `layout` breaks the rule: the replicas that are apart, and 1 if the primaries are.
+    pub(crate) fn excess(&self, layout: &Layout) -> u64 {
+        let [child, parent] = self.members.map(|id| &layout.placements[id]);
+        let (apart, misaligned) = self.faults(child, parent);
+        u64::from(apart.map_or(0, |(_, count)| count.saturating_sub(self.allowed_apart)))
+            + u64::from(misaligned.is_some())
+    }
+
+    /// Lets as many replicas be apart as in `layout`, and the primaries unless they are together there.
+    pub(crate) fn allow(&mut self, layout: &Layout) {
+        let [child, parent] = self.members.map(|id| &layout.placements[id]);
+        self.allowed_apart = self.faults(child, parent).0.map_or(0, |(_, count)| count).max(self.allowed_apart);
+        self.is_aligned &= primary_node(child).is_some_and(|node| primary_node(parent) == Some(node));
     }
 
     /// The pair in a subproblem, which needs both of its members.
     pub(super) fn restricted_to(&self, kept: &[Renumbered]) -> Option<Self> {
         let new_id = |old| kept.iter().find(|member| member.old == old).map(|member| member.new);
-        Some(Self::new(new_id(self.child())?, Affinity { parent: new_id(self.affinity.parent)?, ..self.affinity }))
+        let members = [new_id(self.child())?, new_id(self.affinity.parent)?];
+        Some(Self { members, affinity: Affinity { parent: members[1], ..self.affinity }, ..*self })
     }
 }
 
@@ -107,19 +147,13 @@ fn resolve(
     }))
 }
 
-/// Judges the placement `child` of partition `id` beside its parent's.
+/// Judges the placement `child` of partition `id` beside its parent's, with no allowance.
 pub fn check_affinity(affinity: Affinity, id: PartitionId, child: &[Replica], parent: &[Replica]) -> Option<Violation> {
-    if child.is_empty() || parent.is_empty() {
-        return None;
-    }
-    let outside = |inner: &[Replica], outer: &[Replica]| {
-        let nodes = sorted(outer.iter().map(|replica| replica.node));
-        inner.iter().map(|replica| replica.node).find(|node| nodes.binary_search(node).is_err())
-    };
-    let primary = |replicas: &[Replica]| replicas.iter().find(|replica| replica.primary).map(|replica| replica.node);
-    let stray = outside(child, parent).filter(|_| !affinity.child_may_exceed || outside(parent, child).is_some());
-    let misaligned = primary(child).filter(|&node| affinity.aligned && primary(parent) != Some(node));
-    stray.or(misaligned).map(|node| Violation::new(Rule::Affinity).partition(id).node(node))
+    AffinityPair::new(id, affinity).check(|member| if member == id { child } else { parent })
+}
+
+fn primary_node(replicas: &[Replica]) -> Option<NodeId> {
+    replicas.iter().find(|replica| replica.primary).map(|replica| replica.node)
 }
 
 pub(super) fn describe(Facts { partition, node, .. }: &Facts) -> String {

@@ -1,5 +1,6 @@
 //! Rule `avoid`: a node with a replica of one service holds only so many replicas of another.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -8,7 +9,7 @@ use crate::build::replica_count;
 use crate::limits::{MAX_AVOID_REPLICAS, MAX_AVOID_RULES};
 use crate::validation::{Names, Result};
 use crate::violation::Facts;
-use crate::{Coupling, Finding, PartitionId, Problem, Renumbered, counted, description};
+use crate::{Coupling, Finding, NodeId, PartitionId, Problem, Renumbered, counted, description};
 
 /// One entry of a service's `avoid`. It counts the replicas of all partitions of a service together.
 #[derive(Clone, Debug)]
@@ -21,6 +22,8 @@ pub struct Avoidance {
     pub limit: u64,
     /// The partitions of both, in order.
     pub(super) members: Box<[PartitionId]>,
+    /// The nodes that have a higher limit, as their violation may stay.
+    allowances: BTreeMap<NodeId, u64>,
 }
 
 impl Avoidance {
@@ -33,7 +36,23 @@ impl Avoidance {
         members.sort();
         members.dedup();
         let ids = |range: Range<usize>| PartitionId::new(range.start)..PartitionId::new(range.end);
-        Some(Self { avoiding: ids(avoiding), avoided: ids(avoided), limit, members: members.into() })
+        let (members, allowances) = (members.into(), BTreeMap::new());
+        Some(Self { avoiding: ids(avoiding), avoided: ids(avoided), limit, members, allowances })
+    }
+
+    /// The most avoided replicas on `node`, if it has an avoiding one.
+    #[inline]
+    pub fn limit_on(&self, node: NodeId) -> u64 {
+        self.allowances.get(&node).copied().unwrap_or(self.limit)
+    }
+
+    /// Whether some node has a higher limit than the rule states.
+    pub fn has_allowances(&self) -> bool {
+        !self.allowances.is_empty()
+    }
+
+    pub(crate) fn allow(&mut self, node: NodeId, limit: u64) {
+        self.allowances.insert(node, limit);
     }
 
     /// Whether the service avoids itself.
@@ -42,12 +61,13 @@ impl Avoidance {
         self.avoiding == self.avoided
     }
 
-    /// The avoided replicas among the `residents` of one node and their limit, if they break it.
+    /// The avoided replicas among the `residents` of `node` and their limit, if they break it.
     #[inline]
-    pub(super) fn breach_on_node(&self, residents: &[PartitionId]) -> Option<(u64, u64)> {
+    pub(super) fn breach_on_node(&self, node: NodeId, residents: &[PartitionId]) -> Option<(u64, u64)> {
         let found = residents.iter().filter(|resident| self.avoided.contains(resident)).count() as u64;
-        let is_broken = found > self.limit && residents.iter().any(|resident| self.avoiding.contains(resident));
-        is_broken.then_some((found, self.limit))
+        let limit = self.limit_on(node);
+        let is_broken = found > limit && residents.iter().any(|resident| self.avoiding.contains(resident));
+        is_broken.then_some((found, limit))
     }
 
     /// The rule in a subproblem, which needs a partition of each service. Those of one service stay consecutive there.
@@ -56,7 +76,8 @@ impl Avoidance {
             let mut new = kept.iter().filter(|member| old.contains(&member.old)).map(|member| member.new.index());
             new.next().map(|first| first..new.next_back().unwrap_or(first) + 1)
         };
-        Self::new(renumber(&self.avoiding)?, renumber(&self.avoided)?, self.limit)
+        let rule = Self::new(renumber(&self.avoiding)?, renumber(&self.avoided)?, self.limit)?;
+        Some(Self { allowances: self.allowances.clone(), ..rule })
     }
 
     /// What a cause says of the rule.

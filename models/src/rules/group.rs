@@ -1,5 +1,7 @@
 //! Rules `maximum-nodes` and `application-capacity`, and what application groups and shared packages charge their hosts.
 
+use std::collections::BTreeMap;
+
 use smallvec::SmallVec;
 
 use crate::build::metrics::MetricTable;
@@ -23,6 +25,8 @@ pub struct Group {
     pub maximum_nodes: Option<u32>,
     /// Its limits and charges.
     pub metrics: Vec<GroupMetric>,
+    /// The loads above its capacity for a node that may stay.
+    allowances: BTreeMap<(NodeId, MetricId), u64>,
 }
 
 /// A group's limits and charges on one metric.
@@ -49,6 +53,25 @@ impl GroupMetric {
 }
 
 impl Group {
+    /// The most load from its replicas on `node`, under `limit`, which is one of its own.
+    #[inline]
+    pub fn node_limit(&self, limit: &GroupMetric, node: NodeId) -> Option<u64> {
+        limit.node_capacity.map(|most| self.allowances.get(&(node, limit.metric)).copied().unwrap_or(most))
+    }
+
+    /// Raises the limit that `violation` breaks to what it found.
+    pub(crate) fn allow(&mut self, violation: &Violation) {
+        let Some((found, _)) = violation.amounts else { return };
+        match (violation.node, violation.metric) {
+            (Some(node), Some(metric)) => _ = self.allowances.insert((node, metric), found),
+            (None, Some(metric)) => {
+                let limits = self.metrics.iter_mut().filter(|limit| limit.metric == metric);
+                limits.for_each(|limit| limit.total_capacity = Some(found));
+            }
+            (_, None) => self.maximum_nodes = Some(found as u32),
+        }
+    }
+
     /// Removes the limits of each rule that `is_lifted`. What the group charges its hosts stays.
     pub(crate) fn lift(&mut self, is_lifted: impl Fn(Rule) -> bool) {
         self.maximum_nodes.take_if(|_| is_lifted(Rule::MaximumNodes));
@@ -129,7 +152,7 @@ fn application(written: &Application, metrics: &MetricTable) -> Result<Group> {
         });
     }
     let maximum_nodes = Some(written.maximum_nodes).filter(|&most| most > 0);
-    Ok(Group { name: written.name.clone(), maximum_nodes, metrics: limits })
+    Ok(Group { name: written.name.clone(), maximum_nodes, metrics: limits, allowances: BTreeMap::new() })
 }
 
 fn package(written: &Package, metrics: &MetricTable) -> Result<Group> {
@@ -137,7 +160,7 @@ fn package(written: &Package, metrics: &MetricTable) -> Result<Group> {
     let read = metrics
         .read(&written.load, |metric, shared| charges.push(GroupMetric { metric, shared, ..GroupMetric::default() }));
     read.map_err(|finding| finding.under("load"))?;
-    Ok(Group { name: written.name.clone(), maximum_nodes: None, metrics: charges })
+    Ok(Group { name: written.name.clone(), maximum_nodes: None, metrics: charges, allowances: BTreeMap::new() })
 }
 
 /// A coupling for each group, from the `memberships` of each service.
@@ -167,7 +190,7 @@ pub(crate) fn check(
     for (index, limit) in group.metrics.iter().enumerate() {
         let over = |load, most| broken(Rule::ApplicationCapacity).metric(limit.metric).amounts(load, most);
         for (&(_, node), sums) in hosts.clone() {
-            if let Some(most) = limit.node_capacity.filter(|&most| sums[index] > most) {
+            if let Some(most) = group.node_limit(limit, node).filter(|&most| sums[index] > most) {
                 violations.push(over(sums[index], most).node(node));
             }
         }
@@ -201,7 +224,7 @@ pub(super) fn describe_capacity(Facts { violation, group, node, metric, found, l
 
 /// What a cause says of `group`: a clause for each limit that it has under `rule`.
 pub(super) fn describe_limits(problem: &Problem, group: GroupId, rule: Rule) -> Vec<String> {
-    let Group { name, maximum_nodes, metrics } = &problem.groups[group];
+    let Group { name, maximum_nodes, metrics, .. } = &problem.groups[group];
     if rule == Rule::MaximumNodes {
         let say = |most| format!("{name} uses at most {}", counted(most as usize, "node"));
         return Vec::from_iter(maximum_nodes.map(say));

@@ -23,10 +23,11 @@ pub use capacity::Capacity;
 pub use group::{Group, GroupMembers, GroupMetric};
 pub use sharing::Residents;
 pub use size::Target;
+pub use spread::DomainShares;
 
 use crate::validation::{Names, Result};
 use crate::violation::Facts;
-use crate::{PartitionId, Problem, Renumbered};
+use crate::{NodeId, PartitionId, Problem, Renumbered};
 
 /// Defines [`Rule`] from a table of each variant, its name, and the function that words a violation of it.
 macro_rules! rules {
@@ -170,15 +171,15 @@ impl Coupling {
         }
     }
 
-    /// For a sharing limit that the `residents` of one node break: the replicas that it counts there, and the most allowed.
+    /// For a sharing limit that the `residents` of `node` break: the replicas that it counts there, and the most allowed.
     ///
     /// `residents` has the partition of each replica, in any order, and may include some that are no members. One more
     /// resident must never lessen a breach, and the partitions of one service must count alike.
     #[inline]
-    pub fn breach_on_node(&self, residents: &[PartitionId]) -> Option<(u64, u64)> {
+    pub fn breach_on_node(&self, node: NodeId, residents: &[PartitionId]) -> Option<(u64, u64)> {
         match self {
             Self::Group(_) | Self::Affinity(_) => None,
-            Self::Avoid(rule) => rule.breach_on_node(residents),
+            Self::Avoid(rule) => rule.breach_on_node(node, residents),
         }
     }
 

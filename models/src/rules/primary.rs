@@ -1,7 +1,7 @@
 //! Rules `primary` and `preferred-primary`: which replica of a stateful partition may lead it.
 
 use crate::violation::Facts;
-use crate::{NodeState, PartitionId, Problem, Replica, Rule, Violation};
+use crate::{NodeId, NodeState, PartitionId, Problem, Replica, Rule, Violation};
 
 impl Problem {
     /// Whether `replica` may have its role on its node, whatever the other replicas do.
@@ -15,7 +15,14 @@ impl Problem {
         !replica.primary
             || (self.service_of(partition).stateful
                 && (replica.origin.is_some() || own.running.is_empty())
-                && (paused || self.pool_of(partition).primary[replica.node.index()]))
+                && (paused || self.may_lead_on(partition, replica.node)))
+    }
+
+    /// Whether rule `preferred-primary` lets the primary of `partition` be on `node`.
+    #[inline]
+    pub fn may_lead_on(&self, partition: PartitionId, node: NodeId) -> bool {
+        self.pool_of(partition).primary[node.index()]
+            || self.partitions[partition].allowance.as_ref().is_some_and(|allowance| allowance.primary == Some(node))
     }
 }
 
@@ -29,7 +36,7 @@ pub(crate) fn check(problem: &Problem, id: PartitionId, replicas: &[Replica], re
     for replica in replicas.iter().filter(|&&replica| !problem.may_take_role(id, replica)) {
         let rule = if problem.nodes[replica.node].state == NodeState::Paused {
             Rule::Paused
-        } else if problem.pool_of(id).primary[replica.node.index()] {
+        } else if replica.origin.is_none() && !problem.partitions[id].running.is_empty() {
             Rule::Primary
         } else {
             Rule::PreferredPrimary

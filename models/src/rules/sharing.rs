@@ -24,7 +24,7 @@ impl Problem {
         let coupling = &self.couplings()[id];
         match coupling.form() {
             Form::Sharing(rule) => {
-                let (found, limit) = coupling.breach_on_node(residents)?;
+                let (found, limit) = coupling.breach_on_node(node, residents)?;
                 Some(Violation::new(rule).coupling(id).node(node).amounts(found, limit))
             }
             Form::Group(_) | Form::Affinity(_) => None,
@@ -79,7 +79,7 @@ impl<'a> Residents<'a> {
 
     /// By how many replicas the sharing limit `id` is passed on `node`.
     pub fn excess(&self, id: CouplingId, node: NodeId) -> u64 {
-        self.problem.couplings()[id].breach_on_node(self.on(node)).map_or(0, |(found, limit)| found - limit)
+        self.problem.couplings()[id].breach_on_node(node, self.on(node)).map_or(0, |(found, limit)| found - limit)
     }
 
     /// The sharing limits of partition `id` that would be broken on the nodes of `placement`, if that replaced its own.

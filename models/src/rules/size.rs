@@ -47,7 +47,14 @@ impl Problem {
         if service.all_or_nothing && own.running.is_empty() {
             return own.wanted;
         }
-        own.kept.max(service.minimum).max(1)
+        own.kept.max(self.minimum_of(partition)).max(1)
+    }
+
+    /// The limit of rule `minimum` for `partition`.
+    #[inline]
+    pub fn minimum_of(&self, partition: PartitionId) -> u32 {
+        let allowed = self.partitions[partition].allowance.as_ref().and_then(|allowance| allowance.minimum);
+        self.service_of(partition).minimum.min(allowed.unwrap_or(u32::MAX))
     }
 
     /// Every number of replicas that `partition` may have, highest first. Domain rules may exclude some.
@@ -65,7 +72,7 @@ impl Problem {
 /// Judges `count` as the number of replicas of partition `id`.
 pub(crate) fn check(problem: &Problem, id: PartitionId, count: u64, report: &mut impl FnMut(Violation)) {
     let (partition, service) = (&problem.partitions[id], problem.service_of(id));
-    let (wanted, minimum) = (u64::from(partition.wanted), u64::from(service.minimum));
+    let (wanted, minimum) = (u64::from(partition.wanted), u64::from(problem.minimum_of(id)));
     // With `target: -1`, an instance too many is one that breaks `eligibility` or `one-per-node`.
     if count > wanted && service.target != Target::EveryNode {
         let rule = if service.single_instance { Rule::SingleInstance } else { Rule::Size };

@@ -1,10 +1,12 @@
 //! Rules `fault-domain` and `upgrade-domain`: how a partition's replicas spread over each tree of domains.
 
-use super::tally::tally;
+use fixedbitset::FixedBitSet;
+
+use super::tally::{Few, tally};
 use crate::description::{self, DomainRule};
 use crate::violation::Facts;
 use crate::{
-    CountRange, DomainId, DomainTree, NodeState, PartitionId, Pool, Problem, Replica, Rule, Spread, Tree, Violation,
+    CountRange, DomainId, DomainTree, NodeState, PartitionId, Pool, Problem, Replica, Spread, Tree, Violation,
 };
 
 /// What the adaptive choice needs to know of the whole cluster.
@@ -60,21 +62,131 @@ impl Grid {
     }
 }
 
-impl Problem {
-    /// The counts allowed in each domain of `tree` when `partition` has `count` replicas.
-    pub fn domain_limits(&self, partition: PartitionId, tree: Tree, count: u32) -> Vec<CountRange> {
-        let (spread, pinned) = (self.service_of(partition).spread[tree], self.pinned_leaves(partition, tree));
-        self.trees[tree].limits(spread, &self.pool_of(partition).live[tree], count, &pinned)
+/// What each domain of one tree holds of a partition. As an allowance, it is the layout that may not get worse.
+#[derive(Clone, Debug)]
+pub(crate) struct Held(Few<(DomainId, u64)>);
+
+impl Held {
+    pub(crate) fn new(problem: &Problem, tree: Tree, replicas: &[Replica]) -> Self {
+        let path = |replica: &Replica| problem.trees[tree].path(problem.nodes[replica.node].domains[tree]);
+        Self(tally(replicas.iter().flat_map(path)))
     }
 
-    /// The leaf in `tree` of each replica of `partition` that is on a paused node.
-    pub fn pinned_leaves(&self, partition: PartitionId, tree: Tree) -> Vec<DomainId> {
-        let nodes = self.partitions[partition].running.iter().map(|running| &self.nodes[running.node]);
-        nodes.filter(|node| node.state == NodeState::Paused).map(|node| node.domains[tree]).collect()
+    fn count(&self, domain: usize) -> u32 {
+        self.0.binary_search_by_key(&domain, |(held, _)| held.index()).map_or(0, |at| self.0[at].1 as u32)
     }
 }
 
-/// Reports the first domain of `tree` that holds too many of the `replicas` of partition `id`.
+/// One partition's rule in one tree, ready to give its limits at any count.
+pub struct DomainShares<'a> {
+    domains: &'a DomainTree,
+    spread: Spread,
+    live: &'a FixedBitSet,
+    /// The leaf of each replica that is on a paused node.
+    pinned: Vec<DomainId>,
+    /// The leaf of each other replica that may be outside the live domains.
+    strays: Vec<DomainId>,
+    allowed: Option<&'a Held>,
+}
+
+impl DomainShares<'_> {
+    /// The counts allowed in each domain when the partition has `count` replicas.
+    ///
+    /// Under an allowance, a domain above its share may keep what it holds, and one below its share need gain nothing.
+    pub fn limits(&self, count: u32) -> Vec<CountRange> {
+        let mut limits = self.domains.limits(self.spread, self.live, count, [&self.pinned, &self.strays]);
+        if let Some(allowed) = self.allowed {
+            for (domain, range) in limits.iter_mut().enumerate().skip(1) {
+                let held = allowed.count(domain).min(count);
+                *range = CountRange { low: range.low.min(held), high: range.high.max(held) };
+            }
+        }
+        limits
+    }
+
+    /// The limits without strays and allowance. Whatever keeps them is legal, even where the rule [is loose](Self::is_loose).
+    pub fn plain_limits(&self, count: u32) -> Vec<CountRange> {
+        self.domains.limits(self.spread, self.live, count, [&self.pinned, &[]])
+    }
+
+    /// Whether a placement can keep the [limits](Self::limits) and still have too wide a [gap](Self::gap).
+    pub fn is_loose(&self) -> bool {
+        self.spread == Spread::Even && (self.allowed.is_some() || !self.strays.is_empty())
+    }
+
+    /// Whether the partition has an allowance in this tree. Its limits are then part of the rule, and do not follow from it.
+    pub fn has_allowance(&self) -> bool {
+        self.allowed.is_some() && self.spread != Spread::Free
+    }
+
+    /// Under max difference, by how much the counts in the live children of `parent` may differ.
+    pub fn gap(&self, parent: DomainId) -> u32 {
+        self.allowed.map_or(1, |allowed| {
+            let children = self.domains.domains[parent].children.clone().filter(|&child| self.live[child]);
+            let counts = children.map(|child| allowed.count(child));
+            (counts.clone().max().unwrap_or(0) - counts.min().unwrap_or(0)).max(1)
+        })
+    }
+}
+
+impl Problem {
+    /// The counts allowed in each domain of `tree` when `partition` has `count` replicas.
+    pub fn domain_limits(&self, partition: PartitionId, tree: Tree, count: u32) -> Vec<CountRange> {
+        self.domain_shares(partition, tree).limits(count)
+    }
+
+    /// The rule of `partition` in `tree`.
+    pub fn domain_shares(&self, partition: PartitionId, tree: Tree) -> DomainShares<'_> {
+        let (own, pool) = (&self.partitions[partition], self.pool_of(partition));
+        let allowed = own.allowance.as_ref().and_then(|allowance| allowance.domains[tree].as_ref());
+        let (mut pinned, mut strays) = (Vec::new(), Vec::new());
+        for node in own.running.iter().map(|running| running.node) {
+            let leaf = self.nodes[node].domains[tree];
+            if self.nodes[node].state == NodeState::Paused {
+                pinned.push(leaf);
+            } else if !pool.live[tree][leaf.index()] && (allowed.is_some() || pool.stay[node.index()]) {
+                // An allowance means the same whichever nodes a subproblem lets the partition stay on.
+                strays.push(leaf);
+            }
+        }
+        let spread = self.service_of(partition).spread[tree];
+        DomainShares { domains: &self.trees[tree], spread, live: &pool.live[tree], pinned, strays, allowed }
+    }
+
+    /// Whether the domain limits of `partition` may differ from those of others with its pool and its rules.
+    pub fn has_own_limits(&self, partition: PartitionId) -> bool {
+        let (own, pool) = (&self.partitions[partition], self.pool_of(partition));
+        let is_apart = |node: usize| {
+            self.nodes[node].state == NodeState::Paused
+                || (pool.stay[node] && Tree::BOTH.into_iter().any(|tree| self.strays(pool, tree, node)))
+        };
+        own.allowance.is_some() || own.running.iter().any(|running| is_apart(running.node.index()))
+    }
+
+    /// Whether the `replicas` of `partition` keep its rule in `tree`.
+    pub fn keeps_domain_rule(&self, partition: PartitionId, tree: Tree, replicas: &[Replica]) -> bool {
+        let mut is_kept = true;
+        check(self, partition, tree, replicas, &mut |_| is_kept = false);
+        is_kept
+    }
+
+    /// The first domain of `tree` whose count of the `replicas` of `partition` is outside its limits.
+    pub fn outside_limits(&self, partition: PartitionId, tree: Tree, replicas: &[Replica]) -> Option<Violation> {
+        let held = Held::new(self, tree, replicas);
+        let limits = self.domain_limits(partition, tree, replicas.len() as u32);
+        limits.iter().enumerate().skip(1).find_map(|(domain, range)| {
+            let count = held.count(domain);
+            let limit = count.clamp(range.low, range.high);
+            (count != limit).then(|| broken(tree, DomainId::new(domain), count.into(), limit.into()))
+        })
+    }
+}
+
+fn broken(tree: Tree, domain: DomainId, count: u64, limit: u64) -> Violation {
+    Violation { domain: Some(domain), ..Violation::new(tree.rule()).amounts(count, limit) }
+}
+
+/// Reports the first domain of `tree` that holds too many of the `replicas` of partition `id`, or too few.
 pub(crate) fn check(
     problem: &Problem,
     id: PartitionId,
@@ -86,27 +198,40 @@ pub(crate) fn check(
     if spread == Spread::Free {
         return;
     }
+    let shares = problem.partitions[id].allowance.as_ref().map(|_| problem.domain_shares(id, tree));
+    let widened = shares.filter(DomainShares::has_allowance);
+    if let Some(violation) = widened.as_ref().and_then(|_| problem.outside_limits(id, tree, replicas)) {
+        return report(violation);
+    }
     let (domains, live) = (&problem.trees[tree], &problem.pool_of(id).live[tree]);
     let parent_of = |domain: DomainId| domains.domains[domain].parent;
-    let mut counts = tally(replicas.iter().flat_map(|replica| domains.path(problem.nodes[replica.node].domains[tree])));
+    let Held(mut counts) = Held::new(problem, tree, replicas);
     if spread == Spread::Even {
         counts.retain(|(domain, _)| live[domain.index()]);
     }
     for siblings in counts.chunk_by(|a, b| parent_of(a.0) == parent_of(b.0)) {
         let parent = parent_of(siblings[0].0);
+        let gap = || u64::from(widened.as_ref().map_or(1, |shares| shares.gap(parent)));
         let limit = match spread {
-            Spread::AtMost { parent: limited, limit } if limited == parent => limit.into(),
-            Spread::Even if siblings.len() < domains.live_children(parent, live) as usize => 1,
-            Spread::Even => siblings.iter().map(|&(_, count)| count + 1).min().unwrap_or(1),
+            Spread::AtMost { parent: limited, limit } if limited == parent && widened.is_none() => limit.into(),
+            Spread::Even if siblings.len() < domains.live_children(parent, live) as usize => gap(),
+            Spread::Even => siblings.iter().map(|&(_, count)| count).min().unwrap_or(0) + gap(),
             _ => continue,
         };
         if let Some(&(domain, count)) = siblings.iter().find(|&&(_, count)| count > limit) {
-            let rule = if tree == Tree::Fault { Rule::FaultDomain } else { Rule::UpgradeDomain };
-            return report(Violation { domain: Some(domain), ..Violation::new(rule).amounts(count, limit) });
+            return report(broken(tree, domain, count, limit));
         }
     }
 }
 
+/// By how much `replicas` break the rule: those above the limit of a domain, at each level, and at least 1.
+pub(crate) fn excess(problem: &Problem, id: PartitionId, tree: Tree, replicas: &[Replica]) -> u64 {
+    let (Held(counts), limits) =
+        (Held::new(problem, tree, replicas), problem.domain_limits(id, tree, replicas.len() as u32));
+    counts.iter().map(|&(domain, count)| count.saturating_sub(limits[domain].high.into())).sum::<u64>().max(1)
+}
+
 pub(super) fn describe(Facts { partition, found, domain, limit, .. }: &Facts) -> String {
-    format!("{partition} has {found} replicas in {domain}, where its domain rule allows {limit}")
+    let verb = if found < limit { "needs" } else { "allows" };
+    format!("{partition} has {found} replicas in {domain}, where its domain rule {verb} {limit}")
 }

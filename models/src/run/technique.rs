@@ -53,6 +53,8 @@ techniques! {
     BarrierDescent = "barrier-descent",
     /// HiGHS on a few nodes of the incumbent.
     Neighbourhoods = "neighbourhoods",
+    /// Placing broken partitions again, and solving without some allowances, for a lower `breach`.
+    Mending = "mending",
     /// Taking back the moves that a finished layout can do without.
     Tidying = "tidying",
     /// Load that must land on a set of nodes, against their capacity.

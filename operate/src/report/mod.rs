@@ -86,14 +86,14 @@ fn suppositions(plan: &Plan) -> Option<String> {
 fn goal_figures(plan: &Plan, after: &Report) -> Vec<Figure> {
     let shown = plan.objectives.iter().filter(|measured| match measured.objective {
         Objective::Unplaced => false,
-        Objective::Reserve | Objective::VeryHighMoves => after.values[measured.objective] > 0,
+        Objective::Reserve | Objective::VeryHighMoves | Objective::Breach => after.values[measured.objective] > 0,
         _ => true,
     });
     let figures = shown.map(|measured| {
         let (objective, value) = (measured.objective, after.values[measured.objective]);
         let note = match measured.bound {
             _ if value != measured.value => format!("the plan says {}", objective.format(measured.value)),
-            _ if plan.is_best_effort() => "best effort".into(),
+            _ if plan.is_best_effort() && objective != Objective::Breach => "best effort".into(),
             bound if bound == value => "proved optimal".into(),
             bound => format!("bound {}, gap {}", objective.format(bound), format_gap(value, bound)),
         };
@@ -156,7 +156,11 @@ fn warnings(problem: &Problem, layout: &Layout) -> Vec<String> {
         let partitions = counted(risk.partitions as usize, "partition");
         format!("One domain, such as {}, would take the quorum of {partitions} of {}", risk.domain, risk.service)
     });
-    short.take(MOST_LISTED).chain(risks.take(MOST_LISTED)).collect()
+    let soft = if problem.leniency.soft.is_empty() { Vec::new() } else { check(problem, layout).soft };
+    let conceded = [("Soft rule broken", soft), ("Tolerated", problem.tolerated_in(layout))].map(|(title, all)| {
+        all.into_iter().take(MOST_LISTED).map(move |violation| format!("{title}: {}", violation.describe(problem)))
+    });
+    short.take(MOST_LISTED).chain(risks.take(MOST_LISTED)).chain(conceded.into_iter().flatten()).collect()
 }
 
 /// The objectives that took any work, or else the last one.

@@ -1,6 +1,6 @@
 //! The load of the whole cluster against its capacity, for any loss, in time that follows the loss alone.
 
-use quorate_models::{MetricId, NodeId, NodeSet, PartitionId, Problem, Target};
+use quorate_models::{MetricId, NodeId, NodeSet, PartitionId, Problem, Rule, Target};
 
 use super::Lack;
 
@@ -21,7 +21,8 @@ impl<'a> Totals<'a> {
             let available = limits.sum::<Option<u64>>()?;
             Some((metric, problem.partition_ids().map(|id| least_after_loss(problem, id, metric)).sum(), available))
         };
-        Self { problem, sums: problem.metric_ids().filter_map(sum).collect(), usable }
+        let limited = problem.metric_ids().filter(|_| !problem.leniency.soft.contains(Rule::Capacity));
+        Self { problem, sums: limited.filter_map(sum).collect(), usable }
     }
 
     /// A metric of which too little is left without the nodes `lost`.

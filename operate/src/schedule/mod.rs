@@ -20,6 +20,7 @@ mod search;
 mod setting;
 #[cfg(test)]
 mod tests;
+mod transit;
 mod waves;
 
 use std::borrow::Cow;
@@ -31,7 +32,6 @@ use std::time::{Duration, Instant};
 use quorate_models::{
     Cost, Layout, MetricId, NodeId, NodeState, PartitionId, Placement, Problem, Rule, Violation, check,
 };
-use rustc_hash::FxHashSet;
 
 pub use replan::Terms;
 pub use replay::{ReplayError, replay};
@@ -278,14 +278,9 @@ pub fn schedule_near(
     options: &ScheduleOptions,
     terms: Option<&Terms>,
 ) -> Result<Schedule, Refusal> {
-    let setting = Setting::new(problem, options);
-    let mut violations = check(problem, goal).violations;
-    if options.best_effort {
-        // A load may change and still be too high; the replay sees to it that it does not rise.
-        let today = check(problem, &Layout::today(problem)).violations;
-        let today: FxHashSet<_> = today.iter().map(Violation::subject).collect();
-        violations.retain(|broken| !today.contains(&broken.subject()));
-    }
+    let transit = transit::rules_in_transit(problem, goal, options);
+    let setting = Setting { end_rules: problem, ..Setting::new(&transit, options) };
+    let violations = transit::objections_to(problem, goal, options);
     if !violations.is_empty() {
         return Err(Refusal::Illegal(violations));
     }
@@ -298,7 +293,7 @@ pub fn schedule_near(
     }
     let (schedule, found) = (schedule?, Instant::now());
     let is_late = || found.elapsed() > REPLAY_GRACE && setting.deadline.is_past();
-    match replay::replay_under(problem, &setting.active, goal, &schedule, options, &is_late) {
+    match replay::replay_under([problem, &transit, &setting.active], goal, &schedule, options, &is_late) {
         Ok(()) => Ok(schedule),
         Err(error) if error.reason == replay::LATE => Err(Refusal::OutOfTime),
         Err(error) => Err(Refusal::Internal(error.to_string())),

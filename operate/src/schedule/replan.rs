@@ -78,16 +78,18 @@ pub(super) fn replan(
     terms: &Terms,
     refusal: Refusal,
 ) -> Result<Schedule, Refusal> {
-    let troubled = refusal.partitions();
+    let (problem, troubled) = (setting.end_rules, refusal.partitions());
+    let planned = check(problem, goal).values;
     let is_trapped = |&id: &PartitionId| {
         let mut reach = Reach::new(setting, id, goal.placements[id].len(), |_| 0.0);
-        !setting.deadline.is_past() && reach.next().is_none() && reach.is_exhausted()
+        // The search for a safe way looks only at placements that keep the domain rules as they are written.
+        let keeps_rules = planned[Objective::Breach] == 0 && !problem.has_allowance(id);
+        keeps_rules && !setting.deadline.is_past() && reach.next().is_none() && reach.is_exhausted()
     };
     let trapped: Vec<_> = troubled.iter().copied().filter(|id| !options.allow_exposure && is_trapped(id)).collect();
     if !trapped.is_empty() {
         return Err(Refusal::Trapped(trapped));
     }
-    let (problem, planned) = (setting.problem, check(setting.problem, goal).values);
     let cost = planned[Objective::MoveCost];
     let dearest = troubled.iter().map(|&id| problem.partitions[id].move_cost.0 + problem.swap_cost.0);
     let allowance = options.max_extra_cost.unwrap_or(Cost(cost / EXTRA_COST_SHARES + dearest.sum::<u64>()));
@@ -141,7 +143,7 @@ impl<'a> Replanner<'a> {
     /// Tries the layout in which each of `partitions` has its nearest safe placement with room. Returns the restrictions
     /// under which the solver could make room for other safe placements, of one partition that has none if there is one.
     fn avoid_exposure(&mut self, impasse: &Impasse, partitions: &[PartitionId]) -> Vec<Pools> {
-        let (setting, problem) = (self.setting, self.setting.problem);
+        let (setting, problem) = (self.setting, self.setting.end_rules);
         let (mut layout, mut pools) = (impasse.layout.clone(), impasse.pools.clone());
         let (mut tracker, mut hardest) = (LoadTracker::new(problem, &layout), None);
         for &id in partitions.iter().take_while(|_| !setting.deadline.is_past()) {
@@ -175,14 +177,14 @@ impl<'a> Replanner<'a> {
     fn nearest(&self, id: PartitionId, planned: &Placement, tracker: &LoadTracker) -> Take<Reach<'a>> {
         let rank = |node: NodeId| match planned.iter().any(|replica| replica.node == node) {
             true => -1.0,
-            false => tracker.fullness(node, self.setting.problem.partitions[id].fresh.secondary),
+            false => tracker.fullness(node, self.setting.end_rules.partitions[id].fresh.secondary),
         };
         Reach::new(self.setting, id, planned.len(), rank).take(MOST_CANDIDATES)
     }
 
     /// The legal placements of `id` on `nodes` that have a safe order, with the `planned` primary first.
     fn safe_placements(&self, id: PartitionId, nodes: &Nodes, planned: &Placement) -> impl Iterator<Item = Placement> {
-        let (setting, problem) = (self.setting, self.setting.problem);
+        let (setting, problem) = (self.setting, self.setting.end_rules);
         let running = &problem.partitions[id].running;
         let mut leavers: Vec<u32> = (0..running.len() as u32).collect();
         let stay = |&node: &NodeId| {
@@ -214,7 +216,7 @@ impl<'a> Replanner<'a> {
 
     /// The pool that keeps `id` to `nodes`, or to others in the same cells.
     fn confine(&self, id: PartitionId, nodes: &Nodes) -> Pool {
-        let (problem, mut pool) = (self.setting.problem, self.setting.problem.pool_of(id).clone());
+        let (problem, mut pool) = (self.setting.end_rules, self.setting.end_rules.pool_of(id).clone());
         let homes = problem.partitions[id].running.iter().map(|running| running.node);
         homes.filter(|home| !nodes.contains(home)).for_each(|home| pool.stay.remove(home.index()));
         let arrivals = || nodes.iter().filter(|&&node| problem.may_arrive(id, node));
@@ -227,7 +229,7 @@ impl<'a> Replanner<'a> {
     /// The restrictions that also rule out the `blocked` step.
     fn avoid(&self, impasse: &Impasse, blocked: &Blocked) -> Option<Pools> {
         let (id, mut pools) = (blocked.step.partition, impasse.pools.clone());
-        let pool = pools.entry(id).or_insert_with(|| self.setting.problem.pool_of(id).clone());
+        let pool = pools.entry(id).or_insert_with(|| self.setting.end_rules.pool_of(id).clone());
         let nodes = if blocked.step.action == Action::Swap { &mut pool.primary } else { &mut pool.arrive };
         nodes.remove(blocked.step.to?.index());
         Some(pools)
@@ -242,7 +244,7 @@ impl<'a> Replanner<'a> {
             warm_start: Some(start.clone()),
             ..Options::default()
         };
-        let mut confined = Subproblem::from(self.setting.problem.clone());
+        let mut confined = Subproblem::from(self.setting.end_rules.clone());
         confined.single_out(pools.clone());
         let (problem, deadline) = (confined.build(), self.setting.deadline.share(SOLVE_SHARE));
         solve_while_gaining(&problem, &options, &deadline, Stall::for_price(&options), |_| ()).ok()?.layout
@@ -253,7 +255,7 @@ impl<'a> Replanner<'a> {
     }
 
     fn try_layout(&mut self, layout: Layout, pools: Pools) {
-        let report = check(self.setting.problem, &layout).within(self.terms.max_move_cost);
+        let report = check(self.setting.end_rules, &layout).within(self.terms.max_move_cost);
         let is_as_good = self.earlier_objectives().all(|objective| report.values[objective] <= self.planned[objective]);
         if !report.violations.is_empty() || !is_as_good || self.tried.contains(&layout) {
             return;

@@ -11,7 +11,10 @@ use quorate_solver::Options;
 use quorate_solver::engine::Deadline;
 
 pub(super) struct Setting<'a> {
+    /// The rules that the steps are held to.
     pub(super) problem: &'a Problem,
+    /// The rules of the layout in which they end, which may tolerate violations or be soft.
+    pub(super) end_rules: &'a Problem,
     /// The services' rules as the cluster applies them meanwhile, as draining nodes are deactivated only in the end.
     pub(super) active: Cow<'a, Problem>,
     /// The nodes, by cell. A cell is all nodes that share both their fault domain and their upgrade domain.
@@ -29,7 +32,7 @@ impl<'a> Setting<'a> {
         problem.node_ids().for_each(|node| cells.entry(problem.nodes[node].domains).or_default().push(node));
         let left_out = if options.accept_data_loss { Vec::new() } else { problem.outage().quorum_lost };
         let (active, cells) = (problem.rules_before_draining(), cells.into_values().collect());
-        Self { problem, active, cells, left_out, deadline }
+        Self { problem, end_rules: problem, active, cells, left_out, deadline }
     }
 
     pub(super) fn leaves_out(&self, id: PartitionId) -> bool {

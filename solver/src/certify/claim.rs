@@ -45,12 +45,17 @@ impl<'a> Claim<'a> {
         let is_about_moves = self.priced() == self.objective;
         let kept = self.options.records.tree.get().filter(|draft| draft.objective == self.priced());
         let is_recorded = is_about_moves && kept.is_some_and(|draft| self.is_shown_by(draft));
+        // Prices say nothing of `breach` itself, but may rule out the layouts that have none.
+        let is_unpriced = match self.objective.cost_model() {
+            CostModel::Breach => self.problem.leniency.allows_breach(),
+            model => matches!(model, CostModel::Spread),
+        };
         let ways: [(bool, &dyn Fn() -> Option<Shown>); 6] = [
             (true, &|| self.posted()),
             (!is_recorded, &|| self.count()),
             (true, &|| self.price(kept?)),
             (RegionPricer::suits(self.objective), &|| self.price_regions()),
-            (!is_recorded && !matches!(self.objective.cost_model(), CostModel::Spread), &|| self.price(&self.grow()?)),
+            (!is_recorded && !is_unpriced, &|| self.price(&self.grow()?)),
             (self.bound == self.value, &|| self.refute_clauses()),
         ];
         let mut best = self.alone();

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem};
-use quorate_proof::{Evidence, IMPOSSIBLE};
+use quorate_proof::{Evidence, Facts, IMPOSSIBLE, ceilings_below, position_for};
 
 use claim::Claim;
 
@@ -56,26 +56,40 @@ impl Certifier {
             return Ok(Evidence::default());
         }
         let gather = || {
-            let (facts, spreads) = spreads::find(problem, layout, &deadline.share(STEP_SHARE));
-            let mut ceilings = open_ceilings(options.max_move_cost);
+            let problems = problem.for_proofs();
+            let (mut ceilings, mut stages) = (open_ceilings(options.max_move_cost), Vec::new());
+            for &Measured { objective, value, bound } in claims {
+                let position =
+                    (bound > 0).then(|| position_for(&problems, &ceilings_below(ceilings, objective, bound)));
+                stages.push((position, ceilings));
+                ceilings[objective] = ceilings[objective].min(value);
+            }
+            let needed = (0..problems.len()).filter(|&at| stages.iter().any(|&(position, _)| position == Some(at)));
+            let spreads: Vec<_> =
+                needed.flat_map(|at| spreads::find(&problems[at], layout, &deadline.share(STEP_SHARE))).collect();
+            let learn = |problem| Facts::learnt(problem, &spreads, &|| false).expect("the prices fit the problem");
+            let facts: Vec<Facts> = problems.iter().map(|problem| learn(problem)).collect();
+            // The tree that the run kept is one of the hardened problem.
+            let without_tree = Options { records: options.records.without_tree(), ..options.clone() };
             let mut proofs = Vec::new();
-            for (index, &Measured { objective, value, bound }) in claims.iter().enumerate() {
+            for (index, (&Measured { objective, value, bound }, (position, ceilings))) in
+                claims.iter().zip(stages).enumerate()
+            {
+                let Some(position) = position else { continue };
                 let later = claims[index + 1..].iter().filter(|claim| claim.bound > 0).count();
-                let deadline = deadline.share(1.0 / (1 + later) as f64);
                 let claim = Claim {
-                    problem,
-                    options,
-                    facts: &facts,
+                    problem: &problems[position],
+                    options: if position + 1 == problems.len() { options } else { &without_tree },
+                    facts: &facts[position],
                     layout,
                     objective,
                     ceilings,
                     bound,
                     value,
-                    deadline,
+                    deadline: deadline.share(1.0 / (1 + later) as f64),
                     long_shot,
                 };
-                proofs.extend((bound > 0).then(|| claim.prove()));
-                ceilings[objective] = ceilings[objective].min(value);
+                proofs.push(claim.prove());
             }
             Evidence { spreads, proofs }
         };

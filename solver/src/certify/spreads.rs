@@ -15,11 +15,7 @@ use crate::dense::network::Network;
 use crate::parameters::certificates::MOST_NUMBERS;
 
 /// What can be shown of each partition beyond what needs no evidence. A partition that does no worse in `layout` is skipped.
-pub(super) fn find<'a>(
-    problem: &'a Problem,
-    layout: Option<&Layout>,
-    deadline: &Deadline,
-) -> (Facts<'a>, Vec<DomainPrices>) {
+pub(super) fn find(problem: &Problem, layout: Option<&Layout>, deadline: &Deadline) -> Vec<DomainPrices> {
     let mut facts = Facts::new(problem);
     let falls_short = |id: PartitionId, (most, moves): (u32, u32)| {
         let partition = &problem.partitions[id];
@@ -51,7 +47,7 @@ pub(super) fn find<'a>(
             spreads.push(spread);
         }
     }
-    (facts, spreads)
+    spreads
 }
 
 /// Prices that rule out `count` replicas, or show more than `moves` moves, if there are any.

@@ -4,7 +4,7 @@
 //! tree, through a node, and up the upgrade tree. A lower limit is an arc so cheap that every optimal flow fills it if
 //! any flow can. So if the flow found breaks a limit, no choice among the candidates keeps them all.
 
-use quorate_models::{CountRange, DomainId, DomainTree, NodeId, PartitionId, Problem, Replica, Tree};
+use quorate_models::{DomainId, DomainTree, NodeId, Problem, Replica, Tree};
 use rustc_hash::FxHashMap;
 
 use super::domain_limits::DomainLimits;
@@ -38,13 +38,11 @@ impl Candidate {
 /// It also gives `None` once it `is_over`, which then proves nothing.
 pub(crate) fn choose(
     problem: &Problem,
-    partition: PartitionId,
     limits: &DomainLimits,
     candidates: &[Candidate],
     is_over: &dyn Fn() -> bool,
 ) -> Option<Vec<Candidate>> {
-    let mut builder =
-        Builder { problem, partition, limits, network: Network::with_vertices(2), vertices: <_>::default() };
+    let mut builder = Builder { problem, limits, network: Network::with_vertices(2), vertices: <_>::default() };
     let arcs: Vec<usize> = candidates.iter().map(|candidate| builder.add_candidate(candidate)).collect();
     let mut network = builder.network;
     network.send(limits.count, is_over).then_some(())?;
@@ -56,7 +54,6 @@ pub(crate) fn choose(
 /// Builds a network with a vertex for each domain that has a candidate.
 struct Builder<'a> {
     problem: &'a Problem,
-    partition: PartitionId,
     limits: &'a DomainLimits,
     network: Network,
     vertices: FxHashMap<(Tree, DomainId), usize>,
@@ -82,9 +79,7 @@ impl Builder<'_> {
         let parent = self.vertex(tree, problem.trees[tree].domains[domain].parent);
         let vertex = self.network.add_vertex();
         self.vertices.insert((tree, domain), vertex);
-        let is_live = problem.pool_of(self.partition).live[tree][domain.index()];
-        let range =
-            if is_live { limits.range(problem, tree, domain) } else { CountRange { low: 0, high: limits.count } };
+        let range = limits.range(problem, tree, domain);
         let (from, to) = if tree == Tree::Fault { (parent, vertex) } else { (vertex, parent) };
         for (capacity, cost) in [(range.low, REQUIRED), (range.high - range.low, 0)] {
             if capacity > 0 {

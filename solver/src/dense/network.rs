@@ -38,7 +38,7 @@ impl Network {
     }
 
     /// The flow on an arc that [`Network::connect`] returned.
-    pub(super) fn flow(&self, arc: usize) -> u32 {
+    pub(crate) fn flow(&self, arc: usize) -> u32 {
         self.arcs[arc ^ 1].capacity
     }
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use quorate_models::{MetricId, NodeId, Objective, Problem};
+use quorate_models::{Capacity, MetricId, NodeId, Objective, Problem, Rule};
 
 use super::choices::Choices;
-use super::model::{Model, Sum};
+use super::model::{Int, Model, Sum};
 
 /// The load that couplings put on the nodes, beyond what the replicas carry.
 pub(crate) type Charges = BTreeMap<(NodeId, MetricId), Sum>;
@@ -21,6 +21,8 @@ pub(crate) struct RowWriter<'a> {
     /// Whether an objective could gain from load that is not there. If not, a charge need only be bounded from below.
     pub(crate) needs_exact_charges: bool,
     pub(crate) charges: &'a mut Charges,
+    /// The points of `breach` so far, if the rows measure their rules and do not enforce them.
+    pub(crate) breach: Option<Sum>,
     pub(crate) is_over: &'a dyn Fn() -> bool,
 }
 
@@ -28,6 +30,34 @@ impl RowWriter<'_> {
     /// Fails once the work is over. A rule with many rows calls it between them.
     pub(crate) fn poll(&self) -> Result<(), Stopped> {
         if (self.is_over)() { Err(Stopped) } else { Ok(()) }
+    }
+
+    /// By how many replicas or nodes a row of `rule` is passed, up to `most`. That is 0 unless the rows measure `breach`.
+    pub(crate) fn slack(&mut self, rule: Rule, most: Int) -> Sum {
+        if self.breach.is_none() {
+            return Sum::default();
+        }
+        let slack = self.model.integer(most.max(0));
+        self.add_points(rule, slack.clone());
+        slack
+    }
+
+    /// Like [`RowWriter::slack`] for an amount of load, whose points are its thousandths of `whole`.
+    pub(crate) fn load_slack(&mut self, rule: Rule, most: Int, whole: u64) -> Sum {
+        if self.breach.is_none() || most <= 0 {
+            return Sum::default();
+        }
+        let most_points = Capacity::exactly(whole).utilisation(u64::try_from(most).unwrap_or(u64::MAX));
+        let (load, thousandths) = (self.model.integer(most), self.slack(rule, most_points.into()));
+        self.model.at_most(Objective::Breach, load.clone() * 1000, thousandths * whole.max(1));
+        load
+    }
+
+    /// Adds to `breach` that `rule` is broken by `size`.
+    pub(crate) fn add_points(&mut self, rule: Rule, size: Sum) {
+        if let Some(breach) = &mut self.breach {
+            *breach += size * rule.points();
+        }
     }
 
     /// Adds `amount` to the load of `node`, for its capacity and for every objective.

@@ -4,7 +4,7 @@
 //! exactly while no claim is above its domain's upper limit.
 
 use crate::parameters::baselines as tuning;
-use quorate_models::{CountRange, DomainId, DomainTree, NodeId, NodeState, PartitionId, PoolId, Problem, Spread, Tree};
+use quorate_models::{CountRange, DomainId, DomainTree, NodeId, PartitionId, PoolId, Problem, Spread, Tree};
 use rustc_hash::FxHashMap;
 
 /// Remembers fresh quotas, as most partitions share theirs and each takes a pass over the domains.
@@ -15,7 +15,7 @@ impl<'a> Quotas<'a> {
     /// The quotas of partition `id` when it is to have `count` replicas and has none yet.
     pub(super) fn of(&mut self, problem: &'a Problem, id: PartitionId, count: u32) -> [Quota<'a>; 2] {
         let fresh = || Tree::BOTH.map(|tree| Quota::new(problem, id, tree, count));
-        if problem.partitions[id].running.iter().any(|own| problem.nodes[own.node].state == NodeState::Paused) {
+        if problem.has_own_limits(id) {
             return fresh();
         }
         if self.0.len() == tuning::MOST_KNOWN {

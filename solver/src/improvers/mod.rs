@@ -34,7 +34,7 @@ pub(crate) fn for_objective(objective: Objective) -> Vec<Box<dyn Improver>> {
                 Box::new(barrier_descent::BarrierDescent::new(cost)),
             ]
         }
-        CostModel::Load(_) | CostModel::Nodes | CostModel::Spread => Vec::new(),
+        CostModel::Load(_) | CostModel::Nodes | CostModel::Spread | CostModel::Breach => Vec::new(),
     };
     improvers.push(Box::<neighbourhoods::Neighbourhoods>::default());
     improvers.push(match tightening_style(objective) {

@@ -24,6 +24,7 @@ pub fn find_core(
     if model_size(problem) > MOST_VARIABLES_FOR_CORE {
         return None;
     }
+    let problem = &*problem.lenient();
     let mut ceilings = open_ceilings(budget);
     ceilings[Objective::Unplaced] = spare;
     let counts = Counts::new(problem, is_over).ok()?;

@@ -1,8 +1,8 @@
 //! What plain counting says, before any solver is asked.
 
 use quorate_models::{
-    Capacity, CountRange, DomainId, DomainTree, NodeId, Objective, PartitionId, Problem, Rule, Spread, Tree, Values,
-    Violation, open_ceilings,
+    Capacity, CountRange, DomainId, DomainShares, DomainTree, NodeId, Objective, PartitionId, Problem, Rule, Spread,
+    Tree, Values, Violation, open_ceilings,
 };
 use quorate_proof::Facts;
 
@@ -51,6 +51,11 @@ impl Counts {
     }
 }
 
+/// What counting says of each partition of `problem`; `None` once it `is_over`.
+pub(crate) fn counted_facts<'a>(problem: &'a Problem, is_over: &dyn Fn() -> bool) -> Option<Facts<'a>> {
+    Some(Counts::new(problem, is_over).ok()?.facts(problem))
+}
+
 /// The most load that `capacity` takes within `ceilings`, and what sets that limit.
 pub(super) fn load_limit(capacity: Capacity, ceilings: &Values) -> Option<(u64, Origin)> {
     let (limit, objective) = capacity.limit_within(ceilings);
@@ -79,10 +84,9 @@ fn highest_count(problem: &Problem, id: PartitionId, is_over: &dyn Fn() -> bool)
 /// The places of one partition, summed by domain, so that testing a count takes one pass over the domains.
 pub(crate) struct TreeRoom<'a> {
     problem: &'a Problem,
-    id: PartitionId,
     total: u32,
-    /// For each tree whose limits bind, the room in each leaf, and the leaves of the replicas that cannot move.
-    trees: Vec<(Tree, Vec<u64>, Vec<DomainId>)>,
+    /// For each tree whose limits bind, the room in each leaf, and the rule.
+    trees: Vec<(Tree, Vec<u64>, DomainShares<'a>)>,
 }
 
 impl<'a> TreeRoom<'a> {
@@ -93,20 +97,17 @@ impl<'a> TreeRoom<'a> {
         let sum = |tree: Tree| {
             let mut room = vec![0u64; problem.trees[tree].domains.len()];
             places.iter().for_each(|&(node, each)| room[problem.nodes[node].domains[tree]] += u64::from(each));
-            (tree, room, problem.pinned_leaves(id, tree))
+            (tree, room, problem.domain_shares(id, tree))
         };
         let mut trees: Vec<_> = Tree::BOTH.into_iter().filter(binds).map(sum).collect();
         trees.sort_by_key(|(_, room, _)| room.len());
-        Self { problem, id, total: places.iter().fold(0, |sum, &(_, room)| sum.saturating_add(room)), trees }
+        Self { problem, total: places.iter().fold(0, |sum, &(_, room)| sum.saturating_add(room)), trees }
     }
 
     /// Whether each tree, taken alone, has room for `count` replicas within its limits.
     pub(crate) fn holds(&self, count: u32) -> bool {
-        let (problem, id) = (self.problem, self.id);
-        self.trees.iter().all(|&(tree, ref leaves, ref pinned)| {
-            let (spread, live) = (problem.service_of(id).spread[tree], &problem.pool_of(id).live[tree]);
-            let (domains, mut room) = (&problem.trees[tree].domains, leaves.clone());
-            let limits = problem.trees[tree].limits(spread, live, count, pinned);
+        self.trees.iter().all(|&(tree, ref leaves, ref shares)| {
+            let (domains, mut room, limits) = (&self.problem.trees[tree].domains, leaves.clone(), shares.limits(count));
             (0..domains.len()).rev().map(DomainId::new).all(|domain| {
                 let usable = room[domain].min(limits[domain].high.into());
                 if domain != DomainTree::ROOT {

@@ -22,7 +22,7 @@ mod size;
 mod worker;
 
 pub use self::core::find_core;
-pub(crate) use count::TreeRoom;
+pub(crate) use count::{TreeRoom, counted_facts};
 pub use export::{Format, export};
 pub(crate) use ilp::{solve_ilp, solve_stage};
 #[doc(hidden)]

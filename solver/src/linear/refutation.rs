@@ -39,6 +39,7 @@ pub fn formula_until(problem: &Problem, ceilings: &Values, is_over: &dyn Fn() ->
 }
 
 fn clauses(problem: &Problem, ceilings: &Values, most: usize, is_over: &dyn Fn() -> bool) -> Result<CnfFormula, Halt> {
+    let problem = &*problem.within(ceilings);
     if model_size(problem) > LARGEST_MODEL {
         return Err(Halt::TooLarge(format!("its model has more than {LARGEST_MODEL} variables")));
     }

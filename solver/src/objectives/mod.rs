@@ -68,6 +68,8 @@ pub(crate) fn write_rows(writer: &mut CostWriter, layer: Layer) -> Result<Option
         (CostModel::Moves(rates), Layer::Places(all)) => {
             Some(add_up(all, &mut |own| places::write_moves(writer, rates, own)))
         }
+        // Its rows are those of the rules, which the encoder has.
+        (CostModel::Breach, _) => None,
         (CostModel::Nodes, Layer::Nodes(used)) => Some(used.clone()),
         (CostModel::Load(cost), Layer::Loads(loads)) => load::write(writer, cost, loads)?,
         (CostModel::Spread, Layer::Loads(loads)) => Some(spread::write(writer, loads)?),
@@ -80,7 +82,7 @@ pub(crate) fn write_rows(writer: &mut CostWriter, layer: Layer) -> Result<Option
 /// About how many rows of the linear model hold each load because `objective` is minimised.
 pub(crate) fn rows_per_load(objective: Objective) -> usize {
     match objective.cost_model() {
-        CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes => 0,
+        CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Breach => 0,
         // A summed cost has rows only for the few loads that can pass what is free.
         CostModel::Load(cost) => (cost.total == Total::Highest).into(),
         CostModel::Spread => 2,
@@ -91,7 +93,7 @@ pub(crate) fn rows_per_load(objective: Objective) -> usize {
 pub(crate) fn tightening_style(objective: Objective) -> Option<Style> {
     match objective.cost_model() {
         CostModel::Unplaced => Some(tightening::UNPLACED),
-        CostModel::Moves(_) => None,
+        CostModel::Moves(_) | CostModel::Breach => None,
         CostModel::Load(cost) if cost.total == Total::Highest => Some(tightening::HIGHEST_LOAD),
         CostModel::Load(_) => Some(tightening::SUMMED_LOAD),
         CostModel::Nodes => Some(tightening::NODES),
@@ -106,7 +108,7 @@ pub(crate) fn aim(dense: &DenseProblem, target: &Target, rng: &mut Rng) -> Aim {
     match target.objective.cost_model() {
         CostModel::Unplaced => return Aim::Admit(target.from - target.to),
         CostModel::Nodes => return Aim::Nodes(target.to as usize),
-        CostModel::Moves(_) => {}
+        CostModel::Moves(_) | CostModel::Breach => {}
         CostModel::Load(cost) => load::lower(&mut limits, dense, cost, target.loads, target.to, &mut shares),
         CostModel::Spread => spread::narrow(&mut limits, dense, target.loads, target.is_stuck, &mut shares, rng),
     }
@@ -121,7 +123,7 @@ pub(crate) fn preserving_limits(dense: &DenseProblem, ceilings: &Values, loads: 
         match objective.cost_model() {
             CostModel::Load(cost) => load::preserve(&mut limits, dense, cost, loads),
             CostModel::Spread => spread::preserve(&mut limits, dense, loads),
-            CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes => {}
+            CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Breach => {}
         }
     }
     limits
@@ -132,6 +134,7 @@ pub(crate) fn preserving_limits(dense: &DenseProblem, ceilings: &Values, loads: 
 pub(crate) fn is_decomposable(problem: &Problem, objective: Objective, ceilings: &Values) -> bool {
     let is_separable = |other: Objective, ceiling: u64| match other.cost_model() {
         CostModel::Unplaced => true,
+        CostModel::Breach => !problem.leniency.allows_breach(),
         CostModel::Moves(_) => other == objective || ceiling == 0,
         CostModel::Load(cost) => ceiling == 0 || cost.total == Total::Highest,
         CostModel::Nodes | CostModel::Spread => false,
@@ -163,7 +166,7 @@ pub(crate) fn own_bound(
         CostModel::Spread => run(Technique::Levelling, &mut || {
             spread::least_value(problem, &counter.table(scope, false, &|| shared.is_over()), &counter.heaviest(scope))
         }),
-        CostModel::Load(_) | CostModel::Nodes => None,
+        CostModel::Load(_) | CostModel::Nodes | CostModel::Breach => None,
     }
 }
 
@@ -184,7 +187,7 @@ pub(crate) fn local_value(
     whole: u64,
 ) -> u64 {
     match objective.cost_model() {
-        CostModel::Unplaced | CostModel::Moves(_) => 0,
+        CostModel::Unplaced | CostModel::Moves(_) | CostModel::Breach => 0,
         CostModel::Load(cost) => {
             let costs = nodes.iter().flat_map(|&node| load::costs(dense, cost, node, move |at| loads.load(node, at)));
             let others = if cost.total == Total::Highest { whole } else { 0 };

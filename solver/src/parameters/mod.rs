@@ -3,6 +3,7 @@
 pub(crate) mod annealing;
 pub(crate) mod baselines;
 pub(crate) mod branch_and_price;
+pub(crate) mod breach;
 pub(crate) mod breakout;
 pub(crate) mod certificates;
 pub(crate) mod counting;

@@ -20,6 +20,10 @@ impl Records {
         self.tree.get_or_init(|| draft);
     }
 
+    pub(crate) fn without_tree(&self) -> Self {
+        Self { tree: Arc::default(), bounds: Arc::clone(&self.bounds) }
+    }
+
     pub(crate) fn keep_bounds(&self, bounds: &[Bound]) {
         self.bounds.get_or_init(|| bounds.to_vec());
     }

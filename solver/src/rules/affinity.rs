@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::interface::{BoundRow, Nodes, Partitions, Rule, Tracker};
 use crate::dense::slots::{NOWHERE, Slot, SlotId, SlotView};
 use crate::formulation::choices::{Choice, Choices, total};
-use crate::formulation::model::{Model, Sum};
+use crate::formulation::model::{Int, Model, Sum};
 use crate::formulation::writer::{RowWriter, Stopped};
 use crate::parameters::branch_and_price::MOST_WITH_ROWS;
 use crate::parameters::side_constraints::PARENT_CULPRIT_ODDS;
@@ -18,14 +18,16 @@ use crate::parameters::side_constraints::PARENT_CULPRIT_ODDS;
 impl Rule for AffinityPair {
     fn write_rows(&self, writer: &mut RowWriter) -> Result<(), Stopped> {
         let (child, parent) = (&writer.choices[self.child().index()], &writer.choices[self.affinity.parent.index()]);
+        let allowed_apart = writer.slack(RuleName::Affinity, child.size.high.into()) + Int::from(self.allowed_apart);
+        let misaligned = writer.slack(RuleName::Affinity, self.is_aligned.into());
         let (model, origin) = (&mut *writer.model, Violation::new(RuleName::Affinity).partition(self.child()));
         let exceeds = model.integer(self.affinity.child_may_exceed);
-        write_inclusion(model, origin, [child, parent], &exceeds, total);
+        write_inclusion(model, origin, [child, parent], [&exceeds, &allowed_apart], total);
         if self.affinity.child_may_exceed {
-            write_inclusion(model, origin, [parent, child], &exceeds.negated(), total);
+            write_inclusion(model, origin, [parent, child], [&exceeds.negated(), &allowed_apart], total);
         }
-        if self.affinity.aligned {
-            write_inclusion(model, origin, [child, parent], &Sum::default(), primaries);
+        if self.is_aligned {
+            write_inclusion(model, origin, [child, parent], [&misaligned, &Sum::default()], primaries);
         }
         Ok(())
     }
@@ -56,10 +58,10 @@ impl Rule for AffinityPair {
         let homes = problem.partitions[child].running.iter().map(|running| running.node);
         for node in homes.filter(|&node| problem.partitions[parent].runs_on(node)) {
             let row = |row| BoundRow { partitions: vec![child, parent], row, limit: 0 };
-            if !self.affinity.child_may_exceed {
+            if !self.affinity.child_may_exceed && self.allowed_apart == 0 {
                 rows.push(row(Row::Follows(node.0)));
             }
-            if self.affinity.aligned {
+            if self.is_aligned {
                 rows.extend([true, false].map(|follows| row(Row::Aligned(node.0, follows))));
             }
         }
@@ -75,17 +77,22 @@ impl Rule for AffinityPair {
 }
 
 /// On each node where `count` finds some of `inner`, it must find some of `outer`, unless that is empty or `waived` is 1.
+/// So many replicas as are `allowed_apart` may do without.
 fn write_inclusion(
     model: &mut Model,
     origin: Violation,
     [inner, outer]: [&Choices; 2],
-    waived: &Sum,
+    [waived, allowed_apart]: [&Sum; 2],
     count: fn(&[Choice]) -> Sum,
 ) {
+    let (may_part, mut apart) = (model.range(allowed_apart).1 > 0, Sum::default());
     for (node, here) in inner.by_node() {
         let allowed = count(outer.on(node)) + outer.present.negated() + waived;
-        model.at_most(origin.node(node), count(here), allowed * inner.per_node);
+        let alone = if may_part { model.integer(inner.per_node) } else { Sum::default() };
+        model.at_most(origin.node(node), count(here), allowed * inner.per_node + &alone);
+        apart += alone;
     }
+    model.at_most(origin, apart, allowed_apart);
 }
 
 fn primaries(choices: &[Choice]) -> Sum {
@@ -146,7 +153,8 @@ impl Tracker for AffinityTracker {
             violation = violation.min(alone(parent, child));
         }
         let primary_node = |partition| layout.primary_of(partition).map(|id| layout.slots[id].node);
-        (violation + usize::from(pair.affinity.aligned && primary_node(child) != primary_node(parent))) as f64
+        let is_misaligned = pair.is_aligned && primary_node(child) != primary_node(parent);
+        (violation.saturating_sub(pair.allowed_apart as usize) + usize::from(is_misaligned)) as f64
     }
 
     /// No node is ruled out, as the other partition can follow.
@@ -179,11 +187,11 @@ impl Tracker for AffinityTracker {
     }
 
     fn list_aligned(&self, partition: PartitionId, aligned: &mut Partitions) {
-        if self.of_child.get(&partition).is_none_or(|(_, pair)| pair.affinity.aligned)
+        if self.of_child.get(&partition).is_none_or(|(_, pair)| pair.is_aligned)
             && let Some((parent, pairs)) = self.family(partition)
         {
             aligned.push(parent);
-            aligned.extend(pairs.filter(|pair| pair.affinity.aligned).map(AffinityPair::child));
+            aligned.extend(pairs.filter(|pair| pair.is_aligned).map(AffinityPair::child));
         }
     }
 }

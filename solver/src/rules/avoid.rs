@@ -24,7 +24,7 @@ impl Rule for Avoidance {
     fn write_rows(&self, writer: &mut RowWriter) -> Result<(), Stopped> {
         let choices = writer.choices;
         let choices_of = |ids: &Range<PartitionId>| &choices[ids.start.index()..ids.end.index()];
-        let limit = Int::from(self.limit);
+        let limit_on = |node| Int::from(self.limit_on(node));
         // By node, the avoided replicas and the most that there can be.
         let mut crowds: BTreeMap<NodeId, (Sum, Int)> = BTreeMap::new();
         for own in choices_of(&self.avoided) {
@@ -35,7 +35,7 @@ impl Rule for Avoidance {
                 *count += replicas;
             }
         }
-        crowds.retain(|_, (_, most)| *most > limit);
+        crowds.retain(|&node, (_, most)| *most > limit_on(node));
         let mut hosts: BTreeMap<NodeId, Sum> = BTreeMap::new();
         for own in choices_of(&self.avoiding).iter().filter(|_| !self.is_reflexive()) {
             writer.poll()?;
@@ -48,8 +48,9 @@ impl Rule for Avoidance {
             let Some(binds) = hosts.remove(&node).or_else(|| self.is_reflexive().then(|| Sum::from(1))) else {
                 continue;
             };
-            let origin = Violation::new(RuleName::Avoid).node(node);
-            writer.model.at_most(origin, count, binds.negated() * (most - limit) + limit);
+            let (origin, limit) = (Violation::new(RuleName::Avoid).node(node), limit_on(node));
+            let slack = writer.slack(RuleName::Avoid, most - limit);
+            writer.model.at_most(origin, count, binds.negated() * (most - limit) + limit + slack);
         }
         Ok(())
     }
@@ -78,6 +79,8 @@ type Party = PartitionId;
 struct Limit {
     coupling: CouplingId,
     most: u64,
+    /// Whether some nodes allow more than `most`.
+    has_allowances: bool,
     role: Role,
 }
 
@@ -89,6 +92,15 @@ enum Role {
 }
 
 impl Limit {
+    /// The rule as it stands on `node`.
+    #[inline]
+    fn on(self, problem: &Problem, node: NodeId) -> Self {
+        match self.has_allowances.then(|| &problem.couplings()[self.coupling]) {
+            Some(Coupling::Avoid(rule)) => Self { most: rule.limit_on(node), ..self },
+            _ => self,
+        }
+    }
+
     /// The violation on a node with `own` replicas of this service and `others` of the other one.
     ///
     /// The least breach counts as 1, and each further replica of either service as 1 more. So the search has a slope
@@ -121,8 +133,9 @@ impl RuleIndex {
             self.parties[ids.start.index()..ids.end.index()].fill(Some(ids.start));
         }
         let (avoiding, avoided) = (rule.avoiding.start, rule.avoided.start);
+        let (most, has_allowances) = (rule.limit, rule.has_allowances());
         let mut list =
-            |pair, role| self.limits.entry(pair).or_default().push(Limit { coupling, most: rule.limit, role });
+            |pair, role| self.limits.entry(pair).or_default().push(Limit { coupling, most, has_allowances, role });
         if rule.is_reflexive() {
             list((avoiding, avoiding), Role::Both);
         } else {
@@ -175,7 +188,7 @@ impl Tracker for AvoidTracker {
         Self { index: Arc::new(index), present, violations, ..Self::default() }
     }
 
-    fn record(&mut self, _: SlotView, slot: &Slot, enters: bool, _charge: impl FnMut(MetricId, f64)) {
+    fn record(&mut self, layout: SlotView, slot: &Slot, enters: bool, _charge: impl FnMut(MetricId, f64)) {
         let Some(party) = self.index.party_of(slot.partition) else { return };
         let present = &mut self.present[slot.node];
         let position = present.iter().position(|&(other, _)| other == party).unwrap_or_else(|| {
@@ -185,6 +198,7 @@ impl Tracker for AvoidTracker {
         let before = present[position].1;
         let after = if enters { before + 1 } else { before - 1 };
         for (limit, others) in self.index.limits_among(party, present) {
+            let limit = limit.on(layout.problem, slot.node);
             let (old, new) = (limit.violation(before, others), limit.violation(after, others));
             if old == new {
                 continue;
@@ -212,11 +226,13 @@ impl Tracker for AvoidTracker {
     }
 
     /// A service's first replica on a node never breaks its rule on itself, so only those that are present matter.
-    fn objects(&self, _: SlotView, partition: PartitionId, _: LoadId, node: NodeId) -> bool {
+    fn objects(&self, layout: SlotView, partition: PartitionId, _: LoadId, node: NodeId) -> bool {
         let Some(party) = self.index.party_of(partition) else { return false };
         let present = &self.present[node];
         let own = present.iter().find(|&&(other, _)| other == party).map_or(0, |&(_, count)| count);
-        self.index.limits_among(party, present).any(|(limit, others)| limit.violation(own + 1, others) > 0)
+        self.index
+            .limits_among(party, present)
+            .any(|(limit, others)| limit.on(layout.problem, node).violation(own + 1, others) > 0)
     }
 
     /// Takes a replica of either service from the first node with a breach, counting on from a random one.

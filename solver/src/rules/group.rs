@@ -32,8 +32,14 @@ impl Rule for GroupMembers {
             let is_host = define_host(writer.model, members);
             for limit in &group.metrics {
                 let load = load_of(problem, members, limit.metric);
-                if let Some(most) = limit.node_capacity {
-                    writer.model.at_most(over_capacity(self.id, limit).node(node), &load, is_host.clone() * most);
+                if let Some(most) = group.node_limit(limit, node) {
+                    let spare = writer.model.range(&load).1 - Int::from(most);
+                    let slack = writer.load_slack(RuleName::ApplicationCapacity, spare, most);
+                    writer.model.at_most(
+                        over_capacity(self.id, limit).node(node),
+                        &load,
+                        is_host.clone() * most + slack,
+                    );
                 }
                 let charge = is_host.clone() * limit.shared + define_unused_reservation(writer, limit, load, &is_host);
                 writer.charge(node, limit.metric, charge);
@@ -41,7 +47,8 @@ impl Rule for GroupMembers {
             hosts += is_host;
         }
         if let Some(most) = group.maximum_nodes {
-            writer.model.at_most(Violation::new(RuleName::MaximumNodes).group(self.id), hosts, Int::from(most));
+            let slack = writer.slack(RuleName::MaximumNodes, by_node.len() as Int - Int::from(most));
+            writer.model.at_most(Violation::new(RuleName::MaximumNodes).group(self.id), hosts, slack + Int::from(most));
         }
         let everywhere: Vec<NodeChoices> = by_node.into_values().flatten().collect();
         group.metrics.iter().for_each(|limit| write_total_capacity(writer, self.id, limit, &everywhere));
@@ -118,10 +125,11 @@ fn define_unused_reservation(writer: &mut RowWriter, limit: &GroupMetric, load: 
 
 /// The total capacity binds only if a new replica has some load of its metric.
 fn write_total_capacity(writer: &mut RowWriter, id: GroupId, limit: &GroupMetric, members: &[NodeChoices]) {
-    let Some(capacity) = limit.total_capacity.map(Int::from) else { return };
-    let (problem, model) = (writer.problem, &mut *writer.model);
-    let load = load_of(problem, members, limit.metric);
-    let spare = (model.range(&load).1 - capacity).max(0);
+    let Some(capacity) = limit.total_capacity else { return };
+    let (problem, load) = (writer.problem, load_of(writer.problem, members, limit.metric));
+    let spare = (writer.model.range(&load).1 - Int::from(capacity)).max(0);
+    let allowed = writer.load_slack(RuleName::ApplicationCapacity, spare, capacity) + Int::from(capacity);
+    let model = &mut *writer.model;
     let grows = model.integer(1);
     for choice in members.iter().flat_map(|&(_, here)| here) {
         if choice.source == Source::New && problem.load(choice.load)[limit.metric] > 0 {
@@ -129,7 +137,7 @@ fn write_total_capacity(writer: &mut RowWriter, id: GroupId, limit: &GroupMetric
             model.at_most(Origin::Definition, choice.var, grows.clone() * most);
         }
     }
-    model.at_most(over_capacity(id, limit), load, grows.negated() * spare + capacity);
+    model.at_most(over_capacity(id, limit), load, grows.negated() * spare + allowed);
 }
 
 fn over_capacity(id: GroupId, limit: &GroupMetric) -> Violation {
@@ -227,7 +235,8 @@ impl Tracker for GroupTracker {
         }
         for (index, (limit, total)) in group.metrics.iter().zip(&usage.totals).enumerate() {
             if limit.node_capacity.is_some() {
-                let overloads = usage.hosts.values().map(|host| overload(host.loads[index], limit.node_capacity));
+                let overloads =
+                    usage.hosts.iter().map(|(&node, host)| overload(host.loads[index], group.node_limit(limit, node)));
                 violation += overloads.sum::<f64>();
             }
             violation += overload(total.load, total.capacity(limit));
@@ -241,7 +250,9 @@ impl Tracker for GroupTracker {
         problem.service_of(partition).groups.iter().any(|&group| {
             problem.groups[group].metrics.iter().enumerate().any(|(index, limit)| {
                 let held = || self.groups[group].hosts.get(&node).map_or(0, |host| host.loads[index]);
-                limit.node_capacity.is_some_and(|most| held() + u64::from(problem.load(load)[limit.metric]) > most)
+                problem.groups[group]
+                    .node_limit(limit, node)
+                    .is_some_and(|most| held() + u64::from(problem.load(load)[limit.metric]) > most)
             })
         })
     }
@@ -254,12 +265,16 @@ impl Tracker for GroupTracker {
         group: &GroupMembers,
         rng: &mut fastrand::Rng,
     ) -> Option<SlotId> {
-        let limits = &layout.problem.groups[group.id].metrics;
-        let is_over = |host: &Host| {
-            limits.iter().zip(&host.loads).any(|(limit, &load)| limit.node_capacity.is_some_and(|most| load > most))
+        let own = &layout.problem.groups[group.id];
+        let is_over = |node: NodeId, host: &Host| {
+            own.metrics
+                .iter()
+                .zip(&host.loads)
+                .any(|(limit, &load)| own.node_limit(limit, node).is_some_and(|most| load > most))
         };
         let hosts = self.groups[group.id].hosts.iter();
-        let (node, _) = hosts.min_by_key(|(_, host)| (!is_over(host), host.replicas * rng.u32(HOST_SIZE_NOISE)))?;
+        let (node, _) =
+            hosts.min_by_key(|&(&node, host)| (!is_over(node, host), host.replicas * rng.u32(HOST_SIZE_NOISE)))?;
         let is_member = |&id: &SlotId| layout.problem.service_of(layout.slots[id].partition).groups.contains(&group.id);
         let residents = layout.residents[node.index()].iter().map(|&id| id as SlotId);
         rng.choice(residents.filter(is_member).collect::<SmallVec<[_; 16]>>())

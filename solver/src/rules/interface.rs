@@ -15,6 +15,8 @@ pub(crate) type Partitions = SmallVec<[PartitionId; 8]>;
 /// What holds of one coupling whatever the layout. It is implemented by the data of each variant of `Coupling`.
 pub(crate) trait Rule {
     /// Writes rows of the linear model that a layout satisfies exactly if it keeps this coupling.
+    ///
+    /// Each limit gets a [slack](RowWriter::slack), whose least value is what the violation adds to `breach`.
     fn write_rows(&self, writer: &mut RowWriter) -> Result<(), Stopped>;
 
     /// About how many of those rows hold a given variable of a member whose replicas have load in so many `metrics`.

@@ -138,10 +138,12 @@ impl Trackers {
     }
 }
 
-/// Whether node patterns and their rows can state every rule: no partition is in a coupling or shares a node with itself.
+/// Whether node patterns and their rows can state every rule: no partition is in a coupling, shares a node with
+/// itself or has an allowance.
 pub(crate) fn has_only_pattern_rules(problem: &Problem) -> bool {
     problem.couplings().iter().all(|coupling| coupling.members().is_empty())
         && problem.services.iter().all(|service| !service.multiple_per_node)
+        && !(problem.leniency.has_allowances && problem.partition_ids().any(|id| problem.has_allowance(id)))
 }
 
 /// Whether a coupling may add to the nodes' load of `metric`, beyond what their replicas carry.

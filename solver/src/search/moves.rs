@@ -1,6 +1,6 @@
 //! The moves of the search. An allowed move keeps each partition legal on its own.
 
-use quorate_models::{CouplingId, LoadId, NodeId, PartitionId, Replica};
+use quorate_models::{CouplingId, LoadId, NodeId, PartitionId, Placement, Replica, Tree};
 
 use super::state::State;
 use crate::dense::WIDE;
@@ -52,7 +52,7 @@ impl State<'_> {
         };
         self.open[node.index()]
             && (if is_home { &pool.stay } else { &pool.arrive })[node.index()]
-            && (!slot.primary || pool.primary[node.index()])
+            && (!slot.primary || problem.may_lead_on(slot.partition, node))
             && (service.multiple_per_node || !is_taken())
     }
 
@@ -66,7 +66,7 @@ impl State<'_> {
         self.domain_limits_at(slot.partition, self.counts[slot.partition]);
         let (dense, limits) = (self.dense, self.cached_domain_limits(slot.partition));
         let (from, to) = (dense.path(slot.node), dense.path(node));
-        limits.levels.iter().all(|&level| {
+        let keeps_limits = limits.levels.iter().all(|&level| {
             let (from, to) = (from[level], to[level]);
             if from == to {
                 return true;
@@ -79,7 +79,19 @@ impl State<'_> {
             }
             let range = |domain| limits.range(dense.problem, dense.levels[level], domain);
             in_target < range(to).high && in_source > range(from).low
-        })
+        });
+        keeps_limits && (!limits.is_loose || self.is_legal_after_shift(id, node))
+    }
+
+    #[cold]
+    fn is_legal_after_shift(&self, id: SlotId, node: NodeId) -> bool {
+        let partition = self.slots[id].partition;
+        let shifted = |slot: SlotId| Replica {
+            node: if slot == id { node } else { self.slots[slot].node },
+            ..self.replica(slot)
+        };
+        let replicas: Placement = self.placed(partition).map(shifted).collect();
+        Tree::BOTH.into_iter().all(|tree| self.dense.problem.keeps_domain_rule(partition, tree, &replicas))
     }
 
     pub(crate) fn may_promote(&self, id: SlotId) -> bool {

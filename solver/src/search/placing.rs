@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use quorate_models::{NodeId, PartitionId, Placement, Replica, RoleLoads, Rule, check_partition};
+use quorate_models::{NodeId, PartitionId, Placement, Replica, RoleLoads, Tree, check_partition};
 use smallvec::SmallVec;
 
 use super::greedy::coprime_stride;
@@ -132,7 +132,7 @@ impl State<'_> {
         let paths = WIDE.min(count as usize) as u64;
         self.work += candidates.len() as u64 * (work::FLOW_PER_CANDIDATE + work::PATH_PER_CANDIDATE * paths);
         let limits = self.domain_limits_at(partition, count).clone();
-        flow::choose(self.dense.problem, partition, &limits, candidates, &|| self.shared.is_over())
+        flow::choose(self.dense.problem, &limits, candidates, &|| self.shared.is_over())
     }
 
     /// Turns the `chosen` candidates into a legal placement, if the greedy choice of movers and primary gives one.
@@ -160,7 +160,7 @@ impl State<'_> {
             let (home, is_primary) = (own.running[origin as usize].node, Some(origin) == own.primary);
             let score = |node: NodeId| {
                 let penalty = self.penalty_delta(node, own.loads(Some(origin)).of(is_primary), self.dense.no_load);
-                (!problem.pool_of(partition).primary[node.index()], problem.move_cost(partition, home, node), penalty)
+                (!problem.may_lead_on(partition, node), problem.move_cost(partition, home, node), penalty)
             };
             // In a wide partition, only the primary gets to look at every arrival.
             let positions = (0..free.len()).take(if is_primary { usize::MAX } else { WIDE });
@@ -188,10 +188,13 @@ impl State<'_> {
         scores.min_by(|a, b| a.0.partial_cmp(&b.0).expect("penalties are numbers")).map(|(_, index)| index)
     }
 
-    /// Whether replicas on the `chosen` candidates keep the domain rules. A flow cannot see a domain without candidates.
-    pub(super) fn keeps_domain_rules(&self, partition: PartitionId, chosen: &[Candidate]) -> bool {
-        let (replicas, mut violations) = (chosen.iter().map(Candidate::secondary).collect::<Placement>(), Vec::new());
-        check_partition(self.dense.problem, partition, &replicas, &mut violations);
-        violations.iter().all(|violation| !matches!(violation.rule, Rule::FaultDomain | Rule::UpgradeDomain))
+    /// Whether replicas on the `chosen` candidates keep the domain limits. A flow cannot see a domain without candidates.
+    pub(super) fn keeps_domain_limits(&self, partition: PartitionId, chosen: &[Candidate]) -> bool {
+        let (problem, replicas) = (self.dense.problem, chosen.iter().map(Candidate::secondary).collect::<Placement>());
+        // The rule itself is quicker to ask, but where it is narrower than the limits another flow might keep it.
+        Tree::BOTH.into_iter().all(|tree| match problem.domain_shares(partition, tree).is_loose() {
+            true => problem.outside_limits(partition, tree, &replicas).is_none(),
+            false => problem.keeps_domain_rule(partition, tree, &replicas),
+        })
     }
 }

@@ -9,7 +9,8 @@ use quorate_proof::fewest_crossings;
 
 use super::state::State;
 use crate::dense::WIDE;
-use crate::dense::flow::Candidate;
+use crate::dense::domain_limits::DomainLimits;
+use crate::dense::flow::{self, Candidate};
 use crate::linear::TreeRoom;
 use crate::parameters::placement::FORCED_PRIMARY_NODES;
 use crate::{Evidence, Technique, rules};
@@ -107,16 +108,30 @@ impl State<'_> {
         for count in counts.filter(|&count| room.as_ref().is_none_or(|room| room.holds(count))) {
             let candidates = self.candidates_for_fewest_moves(id, count);
             let chosen = self.choose_by_flow(id, count, &candidates);
-            let Some(chosen) = chosen.filter(|chosen| self.keeps_domain_rules(id, chosen)) else { continue };
+            let Some(chosen) = chosen.filter(|chosen| self.keeps_domain_limits(id, chosen)) else { continue };
             let moves = problem.partitions[id].kept - chosen.iter().filter(|each| each.origin.is_some()).count() as u32;
             let bound = *bound.get_or_insert(PartitionBound { count, moves, crossings: 0 });
-            let placement = self.build_placement(id, &chosen);
+            let placement = self.build_placement(id, &chosen).or_else(|| self.place_if_loose(id, count, &candidates));
             if let Some(replicas) = placement.or_else(|| self.place_with_forced_primary(id, count, &candidates)) {
                 self.assign(id, &replicas);
                 return Some((bound, true));
             }
         }
         bound.map(|bound| (bound, false))
+    }
+
+    /// Where a flow can keep the domain limits and still break the rule: the best placement within the plain limits,
+    /// or else the warm start's or today's.
+    fn place_if_loose(&mut self, id: PartitionId, count: u32, candidates: &[Candidate]) -> Option<Placement> {
+        self.domain_limits_at(id, count).is_loose.then_some(())?;
+        let (problem, shared) = (self.dense.problem, self.shared);
+        let chosen =
+            flow::choose(problem, &DomainLimits::plain(self.dense, id, count), candidates, &|| shared.is_over());
+        chosen.and_then(|chosen| self.build_placement(id, &chosen)).or_else(|| {
+            let warm = shared.options.warm_start.as_ref().map(|layout| layout.placements[id].clone());
+            let mut given = warm.into_iter().chain([problem.partitions[id].today()]);
+            given.find(|replicas| replicas.len() == count as usize && self.is_legal(id, replicas))
+        })
     }
 
     /// Candidates in every cell, whose costs put first the replicas that stay, then today's primary, then nodes that
@@ -153,7 +168,7 @@ impl State<'_> {
     ) -> Option<Placement> {
         let (problem, shared) = (self.dense.problem, self.shared);
         let mut hosts = self.candidates(id, count, &Vec::from_iter(problem.node_ids()));
-        hosts.retain(|candidate| problem.pool_of(id).primary[candidate.node.index()]);
+        hosts.retain(|candidate| problem.may_lead_on(id, candidate.node));
         let evictable =
             candidates.iter().filter(|each| each.origin.is_some() && !each.required).map(|each| each.origin);
         for evicted in std::iter::once(None).chain(evictable).take_while(|_| !shared.is_over()) {

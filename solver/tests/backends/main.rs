@@ -6,6 +6,7 @@
 mod exhaustive;
 mod export;
 mod extremes;
+mod leniency;
 mod limits;
 mod neighbourhoods;
 mod optimum;

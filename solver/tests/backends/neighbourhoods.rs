@@ -11,7 +11,7 @@ use crate::tiny::Case;
 fn highs_finds_the_best_layout_of_a_neighbourhood() {
     let (mut improved, mut unimproved) = (0, 0);
     for case in Case::many(250) {
-        let (problem, mut rng) = (case.problem(), fastrand::Rng::with_seed(case.seed));
+        let (problem, mut rng) = (case.problem().unmeasured().into_owned(), fastrand::Rng::with_seed(case.seed));
         let Some(layouts) = legal_layouts(&problem, case.budget).filter(|layouts| !layouts.is_empty()) else {
             continue;
         };

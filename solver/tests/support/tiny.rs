@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use quorate_models::description::*;
-use quorate_models::{Cost, Objective, limits};
+use quorate_models::{Cost, Objective, Rule, limits};
 
 const METRICS: [&str; 2] = ["Memory", "Cpu"];
 const FAULT_DOMAINS: [&str; 6] = ["fd:/a/0", "fd:/a/1", "fd:/b/0", "fd:/b/1", "fd:/c", "fd:/a/0/x"];
@@ -23,10 +23,12 @@ impl Case {
         let mut maker = Maker { huge_costs: rng.u8(..6) == 0, node_count: rng.usize(2..=5), rng, extras, unit };
         let mut description = maker.description();
         let mut minimize = Objective::ALL[1..].to_vec();
+        minimize.retain(|&objective| objective != Objective::Breach);
         maker.rng.shuffle(&mut minimize);
         minimize.truncate(maker.rng.usize(..=3));
         let budget = maker.chance(25).then(|| Cost(maker.pick(&[0, 1, 10, 11, 20, 160, 410, 10_000_000_000])));
         maker.add_avoidances(&mut description.services);
+        maker.add_leniency(&mut description.settings);
         Self { seed, description, minimize, budget }
     }
 
@@ -154,6 +156,20 @@ impl Maker {
             };
             service.avoid = names.iter().filter_map(&mut draw).collect();
         }
+    }
+
+    /// Some problems tolerate some rules or all, and some have soft rules.
+    fn add_leniency(&mut self, settings: &mut Settings) {
+        let mut draw = |percents: [u8; 8], suits: fn(Rule) -> bool| {
+            let percent = self.pick(&percents);
+            Rule::ALL
+                .iter()
+                .filter(|&&rule| suits(rule) && self.chance(percent))
+                .map(|rule| rule.name().into())
+                .collect()
+        };
+        settings.tolerate = draw([0, 0, 0, 0, 0, 50, 80, 100], Rule::can_be_tolerated);
+        settings.soft_rules = draw([0, 0, 0, 0, 0, 0, 30, 70], Rule::can_be_soft);
     }
 
     fn metric(&mut self, name: &str) -> Metric {

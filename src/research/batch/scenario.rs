@@ -23,6 +23,8 @@ pub(super) struct Scenario {
     #[serde(default, deserialize_with = "read_one_or_more")]
     minimize: Vec<String>,
     balance: Option<Balance>,
+    #[serde(default, deserialize_with = "read_one_or_more")]
+    tolerate: Vec<String>,
     max_move_cost: Option<f64>,
     pub(super) best_effort: Option<bool>,
 }
@@ -61,7 +63,13 @@ pub(super) fn read(source: &Source) -> Result<Vec<Scenario>, Diagnostic> {
 impl Scenario {
     fn flags(&self) -> Settings {
         let Self { balance, max_move_cost, .. } = *self;
-        Settings { minimize: self.minimize.clone(), balance, max_move_cost, ..Settings::default() }
+        Settings {
+            minimize: self.minimize.clone(),
+            tolerate: self.tolerate.clone(),
+            balance,
+            max_move_cost,
+            ..Settings::default()
+        }
     }
 
     pub(super) fn adjust(&self, options: Options) -> Result<Options, Diagnostic> {

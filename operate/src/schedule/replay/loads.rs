@@ -84,7 +84,11 @@ impl<'a> Loads<'a> {
         for &group in &self.problem.service_of(id).groups {
             for limit in &self.problem.groups[group].metrics {
                 let metric = limit.metric.index();
-                limited.extend(limit.node_capacity.map(|most| (metric, self.of_group(group, node, metric), most)));
+                limited.extend(
+                    self.problem.groups[group]
+                        .node_limit(limit, node)
+                        .map(|most| (metric, self.of_group(group, node, metric), most)),
+                );
             }
         }
         limited

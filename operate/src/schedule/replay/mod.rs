@@ -11,6 +11,7 @@ use quorate_models::{
 };
 use smallvec::SmallVec;
 
+use super::transit::rules_in_transit;
 use super::{Action, Schedule, ScheduleOptions, Step};
 use acceptance::{Affinities, objections};
 use loads::{Loads, peak, share};
@@ -51,13 +52,13 @@ pub fn replay(
     schedule: &Schedule,
     options: &ScheduleOptions,
 ) -> Result<(), ReplayError> {
-    replay_under(problem, &problem.rules_before_draining(), goal, schedule, options, &|| false)
+    let transit = rules_in_transit(problem, goal, options);
+    replay_under([problem, &transit, &transit.rules_before_draining()], goal, schedule, options, &|| false)
 }
 
-/// It also fails once it `is_late`.
+/// The rules are those of the end, of the way there, and of the cluster's own test. It also fails once it `is_late`.
 pub(super) fn replay_under(
-    problem: &Problem,
-    active: &Problem,
+    [end_rules, problem, active]: [&Problem; 3],
     goal: &Layout,
     schedule: &Schedule,
     options: &ScheduleOptions,
@@ -65,7 +66,7 @@ pub(super) fn replay_under(
 ) -> Result<(), ReplayError> {
     let at_the_end = |reason| Err(ReplayError { wave: schedule.waves.len(), reason });
     let (layout, mut end) = (Layout::today(problem), schedule.replace_in(goal));
-    if !schedule.replanned.is_empty() && !check(problem, &end).violations.is_empty() {
+    if !schedule.replanned.is_empty() && !check(end_rules, &end).violations.is_empty() {
         return at_the_end("the layout that it ends in is not legal".into());
     }
     let untouchable = if options.accept_data_loss { Vec::new() } else { problem.outage().quorum_lost };

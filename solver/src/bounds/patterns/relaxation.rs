@@ -221,6 +221,6 @@ impl<'a> Relaxation<'a> {
 
     pub(super) fn may_arrive(&self, id: PartitionId, class: ArrivalClass, node: NodeId) -> bool {
         let problem = self.context.dense.problem;
-        self.context.dense.may_arrive(id, node) && (!class.primary || problem.pool_of(id).primary[node.index()])
+        self.context.dense.may_arrive(id, node) && (!class.primary || problem.may_lead_on(id, node))
     }
 }

@@ -161,7 +161,7 @@ impl Relaxation<'_> {
     /// Adds the domain limits of a partition with `count` replicas, except those that the others imply.
     fn add_domain_rows(&mut self, id: PartitionId, count: u32) {
         let (dense, problem) = (self.context.dense, self.context.dense.problem);
-        let limits = self.domain_limits.get(dense, id, count);
+        let (limits, has_allowance) = (self.domain_limits.get(dense, id, count), problem.has_allowance(id));
         for &level in &limits.levels {
             let (tree, live) = (dense.levels[level], &problem.pool_of(id).live[dense.levels[level]]);
             let mut domains: Vec<DomainId> =
@@ -169,7 +169,8 @@ impl Relaxation<'_> {
             domains.sort_unstable();
             for members in domains.chunk_by(DomainId::eq) {
                 let (domain, range) = (members[0], limits.range(problem, tree, members[0]));
-                if range.high < count && (range.high as usize) < members.len() {
+                // Where limits differ among siblings, or replicas stay on ineligible nodes, none is known to be implied.
+                if range.high < count && (has_allowance || (range.high as usize) < members.len()) {
                     self.add_row(id, Row::Inside(tree as u8, domain.0), range.high);
                 }
                 let parent = problem.trees[tree].domains[domain].parent;
@@ -177,7 +178,7 @@ impl Relaxation<'_> {
                     if parent == DomainTree::ROOT { count } else { limits.range(problem, tree, parent).low };
                 let implied = in_parent
                     .saturating_sub((problem.trees[tree].live_children(parent, live) - 1).saturating_mul(range.high));
-                if self.has_fixed_counts && range.low > implied {
+                if self.has_fixed_counts && range.low > if has_allowance { 0 } else { implied } {
                     self.add_row(id, Row::Outside(tree as u8, domain.0), count - range.low);
                 }
             }

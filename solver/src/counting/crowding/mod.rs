@@ -89,8 +89,9 @@ fn classify(problem: &Problem) -> Vec<Vec<NewReplicas>> {
         let (service, is_new) = (problem.service_of(id), own.running.is_empty());
         let rules = (service.pool, service.spread, service.multiple_per_node, problem.least_count(id));
         let classes = &mut pools[service.pool];
-        let position =
-            *positions.entry((rules, own.fresh, own.wanted, (!is_new).then_some(id))).or_insert(classes.len());
+        let position = *positions
+            .entry((rules, own.fresh, own.wanted, (!is_new || own.allowance.is_some()).then_some(id)))
+            .or_insert(classes.len());
         if position == classes.len() {
             // Only where nothing runs may a new replica be the primary.
             let roles = |metric| problem.role_amounts(own.fresh, metric);

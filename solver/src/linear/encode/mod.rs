@@ -3,6 +3,7 @@
 //! Each legal layout within the ceilings has a solution with the same objective values, and each
 //! solution decodes to a legal layout whose values are no higher.
 
+mod breach;
 mod nodes;
 mod partition;
 mod spread;
@@ -16,7 +17,7 @@ use crate::rules::{self, interface::Section};
 
 use super::count::Counts;
 use super::halt::Halt;
-use crate::formulation::model::{Int, Model, Origin, Var};
+use crate::formulation::model::{Int, Model, Origin, Sum, Var};
 
 /// What the model's placement variables mean, by partition.
 pub(super) struct Key(pub(super) Vec<Choices>);
@@ -96,7 +97,7 @@ impl Encoder<'_> {
         let (problem, is_over, needs_exact_charges) =
             (self.problem, self.is_over, self.needs_any(|model| matches!(model, CostModel::Spread)));
         let (model, charges) = (&mut self.model, &mut self.charges);
-        let mut writer = RowWriter { problem, model, choices, needs_exact_charges, charges, is_over };
+        let mut writer = RowWriter { problem, model, choices, needs_exact_charges, charges, breach: None, is_over };
         rules::rules_in(problem, section).try_for_each(|rule| writer.poll().and_then(|()| rule.write_rows(&mut writer)))
     }
 
@@ -119,18 +120,24 @@ impl Encoder<'_> {
             }
             let (problem, model, is_over) = (self.problem, &mut self.model, self.is_over);
             let mut writer = CostWriter { problem, model, objective, ceiling, is_minimised, is_over };
-            let Some(mut sum) = write_rows(&mut writer, layer)? else { continue };
-            if ceiling < u64::MAX {
-                let is_budget = objective == Objective::MoveCost;
-                let origin: Origin = if is_budget { Violation::new(Rule::Budget).into() } else { objective.into() };
-                self.model.at_most(origin, &sum, Int::from(ceiling));
-            }
-            if is_minimised {
-                self.model.simplify(&mut sum);
-                self.model.objective = sum;
+            if let Some(sum) = write_rows(&mut writer, layer)? {
+                self.hold(objective, sum);
             }
         }
         Ok(())
+    }
+
+    /// Holds `sum`, which is at least the value of `objective`, to its ceiling, and minimises it if that is the goal.
+    fn hold(&mut self, objective: Objective, mut sum: Sum) {
+        if let Some(ceiling) = self.goal.ceilings.ceiling(objective) {
+            let is_budget = objective == Objective::MoveCost;
+            let origin: Origin = if is_budget { Violation::new(Rule::Budget).into() } else { objective.into() };
+            self.model.at_most(origin, &sum, Int::from(ceiling));
+        }
+        if self.goal.minimise == Some(objective) {
+            self.model.simplify(&mut sum);
+            self.model.objective = sum;
+        }
     }
 }
 

@@ -37,7 +37,8 @@ impl Encoder<'_> {
             used_nodes += used;
         }
         self.add_objectives(Layer::Nodes(&used_nodes))?;
-        Ok(self.add_objectives(Layer::Loads(&loads))?)
+        self.add_objectives(Layer::Loads(&loads))?;
+        Ok(self.add_breach(all, &loads)?)
     }
 
     /// Returns a sum that is 1 if `node` holds a replica; a plain 1 where nothing counts nodes.

@@ -60,7 +60,7 @@ impl Encoder<'_> {
         self.model.at_most(broken(size, own.id), &placed, own.present.clone() * count.high);
         let origin: Origin = match least {
             _ if count.low > least => Objective::Unplaced.into(),
-            _ if least == service.minimum => broken(Rule::Minimum, own.id).into(),
+            _ if least == self.problem.minimum_of(own.id) => broken(Rule::Minimum, own.id).into(),
             _ if least > partition.kept.max(1) => broken(Rule::AllOrNothing, own.id).into(),
             _ => Origin::Definition,
         };

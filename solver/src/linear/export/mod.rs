@@ -49,7 +49,7 @@ pub fn export(problem: &Problem, options: &Options, format: Format, out: &mut im
     let slowdown = if format == Format::Cnf { tuning::CNF_EXPORT_SLOWDOWN } else { 1 };
     let writing = tuning::EXPORT_TIME_PER_TERM * size::count_terms(&shared) as u32 * slowdown;
     let (goal, notes) = last_stage(&shared, format, options.time_limit - writing.min(options.time_limit / 2))?;
-    Halt::into_result(write(problem, goal, notes, format, out))
+    Halt::into_result(write(&problem.within(&goal.ceilings), goal, notes, format, out))
 }
 
 /// The goal of the file, and the comments that explain it.

@@ -118,6 +118,7 @@ fn find_causes(
         CostModel::Unplaced => short_partitions(problem, layout),
         CostModel::Moves(rates) => costly_changes(problem, layout, rates),
         CostModel::Load(cost) => loaded_nodes(problem, loads, cost),
+        CostModel::Breach => Vec::new(),
         CostModel::Nodes => used_nodes(problem, residents),
         CostModel::Spread => extreme_nodes(problem, loads),
     };
