@@ -62,6 +62,23 @@ fn each_tree_gets_its_own_rule() {
 }
 
 #[test]
+fn constraint_priorities_become_soft_rules() {
+    for (settings, expected) in [
+        (&[][..], &["upgrade-domain"][..]),
+        (&[("UpgradeDomainConstraintPriority", "0")], &[]),
+        (&[("UpgradeDomainConstraintPriority", "-1")], &[]),
+        (&[("UpgradeDomainEnabled", "false"), ("FaultDomainConstraintPriority", "1")], &["fault-domain"]),
+        (
+            &[("CapacityConstraintPriority", "1"), ("ScaleoutCountConstraintPriority", "2")],
+            &["upgrade-domain", "capacity", "maximum-nodes"],
+        ),
+    ] {
+        let imported = import(&[with_section("PlacementAndLoadBalancing", settings)]);
+        assert_eq!(json!(imported.description.settings.soft_rules), json!(expected), "{settings:?}");
+    }
+}
+
+#[test]
 fn thresholds_weights_and_prices_are_read() {
     for (section, value, key, expected) in [
         ("MetricBalancingThresholds", "2.5", "balancingThreshold", json!(2.5)),
@@ -81,7 +98,8 @@ fn thresholds_weights_and_prices_are_read() {
 fn what_is_not_modelled_or_is_flawed_is_a_warning() {
     for (source, expected) in [
         (with_section("DefragmentationMetrics", &[("Disk", "true")]), "`DefragmentationMetrics` is not modelled"),
-        (with_section("PlacementAndLoadBalancing", &[("CapacityConstraintPriority", "1")]), "makes this rule soft"),
+        (with_section("PlacementAndLoadBalancing", &[("PlacementConstraintPriority", "1")]), "makes this rule soft"),
+        (with_section("PlacementAndLoadBalancing", &[("CapacityConstraintPriority", "-1")]), "makes this rule void"),
         (with_section("NodeBuferPercentage", &[("Disk", "0.1")]), "did you mean `NodeBufferPercentage`?"),
         (edited(MANIFEST, "NodeType == Back", "nonsense"), "the constraint of `ClusterManager` is not a valid"),
         (edited(CONFIG, "faultDomain", "faultDomian"), "did you mean `FaultDomain`?"),

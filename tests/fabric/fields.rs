@@ -67,12 +67,7 @@ fn a_setting_that_is_not_modelled_is_a_warning_only_where_it_changes_something()
         ("PlacementAndLoadBalancing", off, "0", "TRUE"),
         ("PlacementAndLoadBalancing", "LocalBalancingThreshold", "0.0", "2"),
         ("PlacementAndLoadBalancing", "LocalDomainWeight", "0.25", "0.5"),
-        (
-            "PlacementAndLoadBalancing",
-            "PreferredPrimaryDomainsConstraintPriority NodeTaggingConstraintPriority",
-            "0",
-            "1",
-        ),
+        ("PlacementAndLoadBalancing", "PlacementConstraintPriority NodeTaggingConstraintPriority", "0", "1"),
         ("FailoverManager", "ClusterPauseThreshold", "1", "4"),
     ] {
         for name in names.split_whitespace() {

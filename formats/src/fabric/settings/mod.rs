@@ -1,6 +1,7 @@
 //! Fabric settings. Only the sections named here are ever read, since others hold secrets.
 
 mod costs;
+mod priorities;
 
 use quorate_models::description::{DomainRule, PolicyKind};
 use quorate_models::{Name, NodeState};
@@ -17,16 +18,6 @@ const OVERBOOKING: &str = "NodeOverbookingPercentage";
 const THRESHOLDS: &str = "MetricBalancingThresholds";
 const ACTIVITY: &str = "MetricActivityThresholds";
 const WEIGHTS: &str = "GlobalMetricWeights";
-
-const HARD_CONSTRAINTS: [&str; 7] = [
-    "Placement",
-    "Capacity",
-    "Affinity",
-    "ScaleoutCount",
-    "ApplicationCapacity",
-    "PreferredPrimaryDomains",
-    "NodeTagging",
-];
 
 pub(super) struct Section {
     pub(super) name: Name,
@@ -127,14 +118,13 @@ impl Settings {
 
     fn apply_domain_rules(&self, draft: &mut Draft) -> Result<()> {
         let adapts = self.balancer("QuorumBasedLogicAutoSwitch")?.unwrap_or(true);
-        let mut rule = |tree: &str| {
+        let rule = |tree: &str| {
             let priority = format!("{tree}DomainConstraintPriority");
             if self.balancer(&format!("{tree}DomainEnabled"))? == Some(false)
                 || self.balancer::<i64>(&priority)?.is_some_and(|priority| priority < 0)
             {
                 return Ok(Some(DomainRule::None));
             }
-            self.warn_of_priority(&priority, draft)?;
             Ok(match self.balancer(&format!("QuorumBasedReplicaDistributionPer{tree}Domains"))? {
                 Some(true) => Some(DomainRule::QuorumSafe),
                 _ => (!adapts).then_some(DomainRule::MaxDifference),
@@ -166,21 +156,7 @@ impl Settings {
         Ok(())
     }
 
-    fn warn_of_priority(&self, name: &str, draft: &mut Draft) -> Result<()> {
-        let Some(written) = self.get(BALANCER, name) else { return Ok(()) };
-        let state = match written.read::<i64>()? {
-            0 => return Ok(()),
-            1.. => "soft",
-            _ => "void",
-        };
-        draft.warnings.at(written, format!("`{name}` makes this rule {state} in the cluster; plans always keep it"));
-        Ok(())
-    }
-
     fn warn_of_unmodelled(&self, draft: &mut Draft) -> Result<()> {
-        for constraint in HARD_CONSTRAINTS {
-            self.warn_of_priority(&format!("{constraint}ConstraintPriority"), draft)?;
-        }
         for (name, known) in [(BALANCER, fields::BALANCER), ("FailoverManager", fields::FAILOVER_MANAGER)] {
             known.check_all(self.section(name).map_or(&[], |section| &section.parameters), &mut draft.warnings);
         }
@@ -205,6 +181,7 @@ impl Settings {
     /// Applies what changes the meaning of a service's own fields.
     pub(super) fn apply_to_services(&self, draft: &mut Draft) -> Result<()> {
         self.apply_costs(draft)?;
+        self.apply_priorities(draft)?;
         let ignores_tags = self.known && self.balancer("NodeTaggingEnabled")? != Some(true);
         let sharing = self.get("Common", "AllowCreateUpdateMultiInstancePerNodeServices");
         let forbids_sharing = self.known && sharing.map(Item::read).transpose()? != Some(true);
