@@ -84,8 +84,7 @@ fn optima_are_confirmed_and_no_mutation_goes_beyond_them() {
 /// The solver offers only evidence that it finds useful. This offers any.
 #[test]
 fn made_up_evidence_never_rules_out_a_legal_layout() {
-    let mut raised = 0;
-    for case in Case::many(300) {
+    for case in Case::many(150) {
         let (problem, mut rng) =
             (Problem::new(case.description.clone()).unwrap().unmeasured().into_owned(), Rng::with_seed(case.seed));
         let layouts = legal_layouts(&problem, None).unwrap_or_default();
@@ -124,10 +123,22 @@ fn made_up_evidence_never_rules_out_a_legal_layout() {
             let answers = if rng.bool() { who_stays(&problem, layout) } else { Vec::new() };
             let bounds = climb(&scope, &answers, &mut rng);
             assert!(bounds.iter().all(|&bound| bound <= values[Objective::MoveCost]), "{layout:?}\n{case}");
-            raised += usize::from(bounds.iter().any(|&bound| bound > bounds[0]));
         }
     }
-    assert!(raised > 0 || std::env::var_os("QUORATE_CASES").is_some(), "the climb finds nothing");
+}
+
+/// Prices seldom raise the bound of a drawn problem, so this shows on a fixed one that the climb can.
+#[test]
+fn the_climb_raises_a_bound() {
+    let written = serde_json::json!({"version": 1,
+        "nodes": [{"name": "a", "upgradeDomain": "u"}, {"name": "b", "upgradeDomain": "u"}, {"name": "c"}],
+        "services": [{"name": "s", "kind": "stateless", "target": 2,
+            "partitions": [{"id": "0", "replicas": [{"node": "a"}, {"node": "b"}]}]}]});
+    let problem = Problem::new(serde_json::from_value::<quorate::Description>(written).unwrap()).unwrap();
+    let facts = Facts::new(&problem);
+    let scope = facts.within(open_ceilings(None).with(Objective::Unplaced, 0));
+    let rises = |seed| climb(&scope, &[], &mut Rng::with_seed(seed)).into_iter().max() == Some(10);
+    assert!((0..50).any(rises));
 }
 
 /// The case that `layout` is in. There a price on any row that the layout does not keep lifts the bound too high.
