@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use quorate_models::{
-    Changes, Layout, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values, Violation, check,
-    check_partition,
+    Changes, Layout, NodeId, NodeSet, Objective, Partition, PartitionId, Placement, Problem, Replica, Values,
+    Violation, check, check_partition,
 };
 use rustc_hash::FxHashMap;
 
-use super::alone::{LeastPoints, least_broken};
+use super::alone::{LeastPoints, Scarcity, least_broken};
 use super::{Run, Steps};
 use crate::dense::flow::Candidate;
 use crate::load_tracker::{Charge, LoadTracker};
@@ -21,18 +21,24 @@ const ARRIVAL_COST: f64 = 1000.0;
 
 /// Gives each broken partition its least broken placement in the room that the others leave.
 pub(super) fn mend_in_place(steps: &Steps) {
+    mend_after_evicting(steps, None);
+}
+
+/// Like [`mend_in_place`], once the heaviest partitions have left the nodes of a `scarcity`.
+fn mend_after_evicting(steps: &Steps, scarcity: Option<&Scarcity>) {
+    let Some(best) = steps.whole.best().filter(|_| steps.is_open()) else { return };
+    let (layout, values) = (best.layout.clone(), best.report.values);
+    let mut mender = Mender { steps, tracker: LoadTracker::new(steps.hardened, &layout), layout, values };
+    let in_time = |_: &PartitionId| !steps.whole.is_over();
+    if let Some(Scarcity { nodes, heaviest, .. }) = scarcity {
+        heaviest.iter().copied().take_while(in_time).for_each(|id| _ = mender.place(id, Some(nodes)));
+    }
     for _ in 0..MENDING_PASSES {
-        let Some(best) = steps.whole.best().filter(|_| steps.is_open()) else { return };
-        let (layout, values) = (best.layout.clone(), best.report.values);
-        let mut broken =
-            Vec::from_iter(check(steps.hardened, &layout).violations.iter().filter_map(|one| one.partition));
-        broken.dedup();
-        broken.sort_by_key(|&id| steps.hardened.partitions[id].move_cost);
-        let mut mender = Mender { steps, tracker: LoadTracker::new(steps.hardened, &layout), layout, values };
-        broken.into_iter().take_while(|_| !steps.whole.is_over()).for_each(|id| mender.mend(id));
-        if mender.layout == best.layout {
-            return;
+        if mender.broken().into_iter().take_while(in_time).filter(|&id| mender.place(id, None)).count() == 0 {
+            break;
         }
+    }
+    if mender.layout != best.layout {
         steps.whole.offer(mender.layout, Technique::Mending);
     }
 }
@@ -46,13 +52,26 @@ struct Mender<'a> {
 }
 
 impl Mender<'_> {
-    fn mend(&mut self, id: PartitionId) {
+    /// The broken partitions. The lightest are first, as most of those fit.
+    fn broken(&self) -> Vec<PartitionId> {
+        let problem = self.steps.hardened;
+        let mut broken = Vec::from_iter(check(problem, &self.layout).violations.iter().filter_map(|one| one.partition));
+        broken.dedup();
+        let weight =
+            |own: &Partition| problem.load(own.loads(Some(0)).secondary).iter().map(|&it| u64::from(it)).sum::<u64>();
+        broken.sort_by_cached_key(|&id| (weight(&problem.partitions[id]), problem.partitions[id].move_cost));
+        broken
+    }
+
+    /// Places partition `id` again if that lowers its points, or if it takes it off the `barred` nodes.
+    fn place(&mut self, id: PartitionId, barred: Option<&NodeSet>) -> bool {
         let (problem, now) = (self.steps.hardened, self.layout.placements[id].clone());
-        let before = self.points(id);
+        let is_barred = |node: NodeId| barred.is_some_and(|nodes| nodes[node.index()]);
+        let before = if now.iter().any(|replica| is_barred(replica.node)) { u64::MAX } else { self.points(id) };
         self.tracker.replace(id, &now, &[]);
-        let candidates = self.candidates(id, &now);
+        let candidates = self.candidates(id, &now, is_barred);
         self.tracker.replace(id, &[], &now);
-        let Some((_, chosen)) = least_broken(self.steps, id, now.len() as u32, &candidates) else { return };
+        let Some((_, chosen)) = least_broken(self.steps, id, now.len() as u32, &candidates) else { return false };
         for placement in placements_on(problem, id, &chosen) {
             let mut values = self.values;
             for (objective, rates) in Objective::on_moves() {
@@ -66,10 +85,11 @@ impl Mender<'_> {
                 && self.tracker.try_replace(id, &now, &placement)
             {
                 self.values = values;
-                return;
+                return true;
             }
         }
         self.layout.placements[id] = now;
+        false
     }
 
     /// The points of the rules that concern partition `id` alone, and of its affinities.
@@ -79,12 +99,13 @@ impl Mender<'_> {
     }
 
     /// The running replicas that may stay, and the emptiest nodes with room in each cell. The tracker is without `now`.
-    fn candidates(&mut self, id: PartitionId, now: &Placement) -> Vec<Candidate> {
+    fn candidates(&mut self, id: PartitionId, now: &Placement, is_barred: impl Fn(NodeId) -> bool) -> Vec<Candidate> {
         let (limits, own) = (self.steps.unmeasured, &self.steps.unmeasured.partitions[id]);
         let (mut candidates, mut cells) = (Vec::new(), FxHashMap::<_, Vec<Candidate>>::default());
         let mut has_room = |replica: Replica| {
             let is_there = now.iter().any(|held| held.node == replica.node);
-            is_there || self.tracker.shortfall(&[Charge::of(limits, id, replica)]).is_none()
+            !is_barred(replica.node)
+                && (is_there || self.tracker.shortfall(&[Charge::of(limits, id, replica)]).is_none())
         };
         for replica in own.today().into_iter().filter(|&replica| limits.may_stay(id, replica.node) && has_room(replica))
         {
@@ -135,12 +156,17 @@ fn violations(problem: &Problem, layout: &Layout, id: PartitionId) -> Vec<Violat
 /// Solves with an allowance for all but some violations, so that others may move to mend those.
 ///
 /// It first tries all that are not known to be beyond help. A set that fails is split, by rule and then in halves.
-pub(super) fn mend_together(steps: &Steps, alone: &LeastPoints) -> Result<(), SolveError> {
+pub(super) fn mend_together(steps: &Steps, least: &LeastPoints) -> Result<(), SolveError> {
+    // Only a soft rule lets a partition give up a place that it has.
+    if let Some(scarcity) = least.scarcity.as_ref().filter(|_| !steps.whole.problem.leniency.repairs) {
+        steps.whole.time(Technique::Mending, || mend_after_evicting(steps, Some(scarcity)));
+    }
     let (whole, started) = (steps.whole, Instant::now());
     let Some(best) = whole.best() else { return Ok(()) };
     let is_own = |violation: &Violation| violation.rule != quorate_models::Rule::Affinity;
-    let is_hopeless =
-        |violation: &Violation| is_own(violation) && violation.partition.is_some_and(|id| alone.contains_key(&id));
+    let is_hopeless = |violation: &Violation| {
+        is_own(violation) && violation.partition.is_some_and(|id| least.alone.contains_key(&id))
+    };
     let mut hopeful = check(steps.hardened, &best.layout).violations;
     hopeful.retain(|violation| !is_hopeless(violation));
     hopeful.sort_by_key(|violation| (std::cmp::Reverse(violation.rule.points()), violation.rule));

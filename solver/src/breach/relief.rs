@@ -11,11 +11,12 @@ use quorate_models::{
 };
 
 use super::alone::LeastPoints;
+use super::mending::mend_in_place;
 use super::{Run, Steps};
 use crate::relay::{Course, Kinship};
-use crate::{Bound, Evidence, SharedState, SolveError};
+use crate::{Bound, Evidence, SharedState, SolveError, Technique};
 
-pub(super) fn relieve(steps: &Steps, alone: &LeastPoints) -> Result<(), SolveError> {
+pub(super) fn relieve(steps: &Steps, least: &LeastPoints) -> Result<(), SolveError> {
     let (whole, hardened) = (steps.whole, steps.hardened);
     let Some(best) = whole.best().filter(|_| steps.is_open()) else { return Ok(()) };
     let lacks_room = check(hardened, &best.layout).violations.iter().any(|violation| match violation.rule {
@@ -23,6 +24,13 @@ pub(super) fn relieve(steps: &Steps, alone: &LeastPoints) -> Result<(), SolveErr
         rule => rule == Rule::Capacity,
     });
     if !lacks_room {
+        return Ok(());
+    }
+    // The search below evens out the load, but does not by itself give the room to the lightest, of which most fit.
+    if whole.uses(Technique::Mending) {
+        whole.time(Technique::Mending, || mend_in_place(steps));
+    }
+    if !steps.is_open() {
         return Ok(());
     }
     let course = |run: &SharedState| match run.stage() {
@@ -48,7 +56,7 @@ pub(super) fn relieve(steps: &Steps, alone: &LeastPoints) -> Result<(), SolveErr
         // The points of a partition with no replica on a leaving node are not among those that were bounded.
         let is_apart =
             |id: PartitionId| !hardened.partitions[id].running.iter().any(|own| is_emptied(&hardened.nodes[own.node]));
-        let others: u64 = alone.iter().filter(|&(&id, _)| is_apart(id)).map(|(_, &points)| points).sum();
+        let others: u64 = least.alone.iter().filter(|&(&id, _)| is_apart(id)).map(|(_, &points)| points).sum();
         let evidence = if bound.rests_on_highs() { Evidence::Highs } else { Evidence::WholeNumbers };
         let (objective, ceilings, value) = (Objective::Breach, steps.ceilings(), bound.value.saturating_add(others));
         whole.post(Bound { objective, ceilings, value, evidence, ..bound });

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use quorate_models::{
-    DomainId, Layout, NodeId, Objective, PartitionId, Placement, Problem, Replica, Rule, Spread, Target, Tree,
-    Violation, check,
+    Description, DomainId, Layout, NodeId, Objective, PartitionId, Placement, Problem, Replica, Rule, Spread, Target,
+    Tree, Violation, check,
 };
 use quorate_solver::{Backend, Options, Technique};
+use serde_json::json;
 
 use crate::exhaustive::{legal_layouts, optimum};
 use crate::optimum::assert_finds;
@@ -163,6 +164,22 @@ fn every_back_end_finds_the_least_breach() {
         }
     }
     assert_tested(broken);
+}
+
+#[test]
+fn a_domain_that_lacks_room_gives_a_bound_and_takes_the_lightest() {
+    // The second upgrade domain has room for the three light partitions, but holds the heavy one.
+    let node = |name, domain, room| json!({"name": name, "upgradeDomain": domain, "capacities": {"M": room}});
+    let partition =
+        |id, load, second| json!({"id": id, "load": {"M": load}, "replicas": [{"node": "a"}, {"node": second}]});
+    let partitions = [partition("0", 3, "c"), partition("1", 1, "b"), partition("2", 1, "b"), partition("3", 1, "b")];
+    let written = json!({"version": 1, "settings": {"softRules": ["upgrade-domain"]},
+        "nodes": [node("a", "A", 10), node("b", "A", 10), node("c", "B", 3)],
+        "services": [{"name": "s", "kind": "stateless", "target": 2, "partitions": partitions}]});
+    let problem = Problem::new(serde_json::from_value::<Description>(written).unwrap()).unwrap();
+    let options = Options { without: vec![Technique::Highs], ..Options::default() };
+    let breach = quorate_solver::solve(&problem, &options).unwrap().objectives[1];
+    assert_eq!((breach.objective, breach.value, breach.bound), (Objective::Breach, 1, 1));
 }
 
 /// HiGHS decides a tiny problem, so the techniques for a large one show only without it.

@@ -4,10 +4,13 @@
 //! its points on an ineligible node, and above a domain's limit in the hardened problem. Those are all the points of
 //! these rules, but for the 1 that any violation counts, so the cheapest flow over every seat gives a lower bound.
 
-use quorate_models::{CountRange, DomainId, Objective, PartitionId, Rule, Tree, check};
-use quorate_proof::seats;
+mod scarcity;
+
+use quorate_models::{CountRange, DomainId, Objective, PartitionId, Problem, Rule, Tree, check};
+use quorate_proof::{Scope, seats};
 use rustc_hash::FxHashMap;
 
+pub(super) use self::scarcity::Scarcity;
 use super::Steps;
 use crate::dense::flow::Candidate;
 use crate::dense::network::Network;
@@ -20,15 +23,45 @@ const POINT: i128 = 1 << 70;
 const SHORTFALL: i128 = 1 << 40;
 
 /// For each partition that cannot do without, the least points of its own rules.
-pub(super) type LeastPoints = FxHashMap<PartitionId, u64>;
+type Points = FxHashMap<PartitionId, u64>;
 
-/// Posts the sum of the least points of the partitions that are broken in the incumbent, and returns each.
+/// What the partitions must break of their own rules.
+#[derive(Default)]
+pub(super) struct LeastPoints {
+    /// What each must break even alone.
+    pub(super) alone: Points,
+    /// What the others must break for lack of room in one domain.
+    pub(super) scarcity: Option<Scarcity>,
+}
+
+/// Posts the sum of what the partitions must break of their own rules, and returns its parts.
 pub(super) fn bound(steps: &Steps) -> LeastPoints {
-    let (whole, ceilings, mut least) = (steps.whole, steps.ceilings(), LeastPoints::default());
-    let (Some(best), Some(facts)) = (whole.best(), linear::counted_facts(steps.unmeasured, &|| whole.is_over())) else {
-        return least;
+    let (whole, ceilings) = (steps.whole, steps.ceilings());
+    let Some(facts) = linear::counted_facts(steps.unmeasured, &|| whole.is_over()) else {
+        return LeastPoints::default();
     };
-    let (scope, violations) = (facts.within(ceilings), check(steps.hardened, &best.layout).violations);
+    let scope = facts.within(ceilings);
+    let alone = least_points(steps, &scope);
+    let scarcity = whole.uses(Technique::Counting).then(|| scarcity::worst(steps, &scope, &alone)).flatten();
+    let value = alone.values().sum::<u64>() + scarcity.as_ref().map_or(0, |scarcity| scarcity.points);
+    let source = if scarcity.is_some() { Technique::Counting } else { Technique::Presolve };
+    whole.post(Bound { objective: Objective::Breach, ceilings, value, source, evidence: Evidence::WholeNumbers });
+    LeastPoints { alone, scarcity }
+}
+
+/// The fewest points that partition `id` has in a legal layout if it breaks `eligibility` or a domain rule.
+fn cheapest_violation(steps: &Steps, id: PartitionId) -> u64 {
+    let rule = |problem: &Problem| {
+        (problem.service_of(id).spread[Tree::Upgrade], problem.domain_shares(id, Tree::Upgrade).has_allowance())
+    };
+    let others = Rule::Eligibility.points().min(Rule::FaultDomain.points());
+    if rule(steps.hardened) == rule(steps.unmeasured) { others } else { others.min(Rule::UpgradeDomain.points()) }
+}
+
+/// The least points of the partitions that are broken in the incumbent, in any layout of `scope`.
+fn least_points(steps: &Steps, scope: &Scope) -> Points {
+    let (whole, mut least) = (steps.whole, Points::default());
+    let violations = whole.best().map_or_else(Vec::new, |best| check(steps.hardened, &best.layout).violations);
     let mut broken = Vec::from_iter(violations.iter().filter_map(|violation| violation.partition));
     broken.dedup();
     for id in broken {
@@ -54,8 +87,6 @@ pub(super) fn bound(steps: &Steps) -> LeastPoints {
         }
         least.extend(points.filter(|&points| points > 0).map(|points| (id, points)));
     }
-    let (value, source, evidence) = (least.values().sum(), Technique::Presolve, Evidence::WholeNumbers);
-    whole.post(Bound { objective: Objective::Breach, ceilings, value, source, evidence });
     least
 }
 
@@ -76,10 +107,8 @@ pub(super) fn least_broken(
     let mut network = Network::with_vertices(faults + hardened.trees[Tree::Upgrade].domains.len());
     // The arcs whose flow costs points, and those that should be full or must be.
     let (mut priced, mut wanted, mut required) = (Vec::new(), Vec::new(), Vec::new());
-    let mut is_upgrade_domain_yielding = false;
     for tree in Tree::BOTH {
         let [hard, soft] = [steps.unmeasured, hardened].map(|problem| problem.domain_limits(id, tree, count));
-        is_upgrade_domain_yielding = tree == Tree::Upgrade && hard != soft;
         for (index, domain) in hardened.trees[tree].domains.iter().enumerate().skip(1) {
             let (own, parent) = (vertex(tree, DomainId::new(index)), vertex(tree, domain.parent));
             let (from, to) = if tree == Tree::Fault { (parent, own) } else { (own, parent) };
@@ -108,8 +137,7 @@ pub(super) fn least_broken(
     (is_sent && are_full(&required)).then_some(())?;
     let points: u64 = priced.iter().map(|&(arc, points)| u64::from(network.flow(arc)) * points).sum();
     // If no placement keeps the lower limits at no cost, each breaks one of the three rules.
-    let cheapest = if is_upgrade_domain_yielding { Rule::UpgradeDomain } else { Rule::FaultDomain }.points();
+    let points = if points == 0 && !are_full(&wanted) { cheapest_violation(steps, id) } else { points };
     let taken = |(&candidate, arc): (&Candidate, usize)| std::iter::repeat_n(candidate, network.flow(arc) as usize);
-    let points = if points == 0 && !are_full(&wanted) { cheapest } else { points };
     Some((points, candidates.iter().zip(arcs).flat_map(taken).collect()))
 }
