@@ -21,7 +21,8 @@ fn a_bad_file_fails_alone() {
     let summary = folder.ask("batch fleet missing.json -o out --memory 1M", 2);
     assert_eq!(column(&summary["jobs"], "status"), json!(["failed", "optimal", "optimal", "failed"]));
     assert_eq!(summary, folder.json("out/summary.json"));
-    assert!(folder.read("out/summary.csv").contains(",optimal,0,0,0,0,,,2,2,,,,,,,1,"));
+    let unclaimed = ",,".repeat(quorate::Objective::ALL.len() - 4);
+    assert!(folder.read("out/summary.csv").contains(&format!(",optimal,0,0,0,0,,,2,2,{unclaimed}1,")));
     assert_eq!(folder.list("out/plans"), ["c000.json", "c001.json"]);
     folder.run("check fleet/c001.json out/plans/c001.json", 0);
 }
@@ -110,7 +111,8 @@ fn best_effort_is_for_the_batch_or_a_scenario_and_is_no_success() {
     let jobs = &folder.ask(&format!("{batch} --best-effort"), 1)["jobs"];
     assert_eq!(column(jobs, "status"), json!(["best-effort", "infeasible"]));
     assert_eq!(column(jobs, "reused"), json!([false, true]));
-    assert_eq!((&jobs[0]["moves"], jobs[0]["objectives"][0].get("bound")), (&json!(1), None));
+    assert_eq!((&jobs[0]["moves"], jobs[0]["objectives"][1].get("bound")), (&json!(1), None));
+    assert_eq!(jobs[0]["objectives"][0], json!({"name": "breach", "value": 10, "bound": 10}));
     folder.run("batch fleet --max-move-cost 0 --best-effort -o alone", 1).says(&["1 best-effort"]);
 }
 
