@@ -58,13 +58,17 @@ struct Sorter<'a> {
 /// The classes of partitions that need a question, in the order of their first members.
 pub(super) fn classify(subject: &Subject, deadline: &Deadline) -> Vec<Vec<PartitionId>> {
     let problem = subject.problem;
-    let distinct_limits = |metric: usize| {
-        let mut limits: Vec<u64> = problem.nodes.iter().filter_map(|node| node.capacities[metric]?.total).collect();
+    let distinct_limits = |metric| {
+        // A question may lift the ceiling on utilisation, so the limits with it and without both tell loads apart.
+        let of_node = |node: NodeId| {
+            [problem.most_load(node, metric), problem.nodes[node].capacities[metric].and_then(|own| own.total)]
+        };
+        let mut limits: Vec<u64> = problem.node_ids().flat_map(of_node).flatten().collect();
         limits.sort_unstable();
         limits.dedup();
         limits
     };
-    let sorter = Sorter { subject, limits: (0..problem.metrics.len()).map(distinct_limits).collect() };
+    let sorter = Sorter { subject, limits: problem.metric_ids().map(distinct_limits).collect() };
     let (mut positions, mut classes) = (FxHashMap::default(), Vec::<Vec<PartitionId>>::new());
     for id in sorter.troubled() {
         let position = *positions.entry(sorter.likeness(id)).or_insert(classes.len());
@@ -90,7 +94,12 @@ impl Sorter<'_> {
         for violation in check(problem, &Layout::today(problem)).violations {
             violation.partition.into_iter().for_each(|id| is_broken[id] = true);
             violation.coupling.into_iter().for_each(|id| is_coupling_broken[id] = true);
-            overloaded.extend(violation.node.filter(|_| violation.rule == Rule::Capacity).map(NodeId::index));
+            overloaded.extend(
+                violation
+                    .node
+                    .filter(|_| matches!(violation.rule, Rule::Capacity | Rule::Utilisation))
+                    .map(NodeId::index),
+            );
         }
         let is_short = |id: PartitionId| problem.partitions[id].kept < problem.partitions[id].wanted;
         let may_misfit = |id: PartitionId| {

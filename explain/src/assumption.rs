@@ -1,6 +1,6 @@
 //! The rules that a question may assume or lift, and that a cause cites.
 
-use quorate_models::{MetricId, Rule, Tree};
+use quorate_models::{MetricId, Objective, Rule, Tree};
 
 use super::exclusion::Exclusion;
 
@@ -16,7 +16,8 @@ pub enum Assumption {
     Spread(Tree),
     /// Every node's limit on one metric.
     Capacity(MetricId),
-    Budget,
+    /// The ceiling on `move-cost`, `moves` or `peak`. The last binds only the metrics whose capacity is assumed.
+    Ceiling(Objective),
     Minimum,
     AllOrNothing,
     PreferredPrimary,
@@ -37,7 +38,7 @@ impl Assumption {
             Self::Spread(Tree::Fault) => Rule::FaultDomain,
             Self::Spread(Tree::Upgrade) => Rule::UpgradeDomain,
             Self::Capacity(_) => Rule::Capacity,
-            Self::Budget => Rule::Budget,
+            Self::Ceiling(objective) => objective.ceiling_rule(),
             Self::Minimum => Rule::Minimum,
             Self::AllOrNothing => Rule::AllOrNothing,
             Self::PreferredPrimary => Rule::PreferredPrimary,

@@ -1,7 +1,7 @@
 //! The changes to a problem file that can end a conflict.
 
 use quorate_models::description::{self, DomainRule};
-use quorate_models::{Cost, Description, MetricId, NodeId, NodeState, Problem, Rule, ServiceId};
+use quorate_models::{Cost, Description, MetricId, NodeId, NodeState, Objective, Problem, Rule, ServiceId};
 use rustc_hash::FxHashSet;
 
 /// A change with which a conflict's partitions were placed, under every rule.
@@ -30,8 +30,8 @@ pub enum Change {
     BringUp { nodes: Vec<NodeId> },
     /// Take `nodes` off the block lists of `services`.
     Unblock { services: Vec<ServiceId>, nodes: Vec<NodeId> },
-    /// Allow the moves to cost this much.
-    RaiseBudget { to: Cost },
+    /// Raise the ceiling on `objective`, which is `move-cost`, `moves` or `peak`.
+    RaiseCeiling { objective: Objective, to: u64 },
     /// Drop what `services` ask of other services under `rule`, such as their affinity.
     DropRule { rule: Rule, services: Vec<ServiceId> },
     /// Let the applications of `services` use `by` more nodes.
@@ -43,7 +43,7 @@ pub enum Change {
 impl Change {
     /// Makes the change in `description`, which is that of `problem` or has some of its services.
     pub fn apply(&self, problem: &Problem, description: &mut Description) {
-        let Description { nodes: all_nodes, services: all_services, applications, .. } = description;
+        let Description { nodes: all_nodes, services: all_services, applications, settings, .. } = description;
         let names: FxHashSet<_> = self.services().iter().map(|&id| &problem.services[id].name).collect();
         let chosen = all_services.iter_mut().filter(|service| names.contains(&service.name));
         let owners = self.services().iter().flat_map(|&id| &problem.description.services[id].application);
@@ -67,7 +67,7 @@ impl Change {
                 let freed: FxHashSet<_> = nodes.iter().map(|&node| &problem.nodes[node].name).collect();
                 chosen.for_each(|service| service.blocked_nodes.retain(|name| !freed.contains(name)));
             }
-            Self::RaiseBudget { .. } => {}
+            Self::RaiseCeiling { objective, to } => settings.set_ceiling(*objective, Some(*to)),
             Self::DropRule { rule, .. } => chosen.for_each(|service| service.retain_references(|own, _| own != *rule)),
             Self::RaiseMaximumNodes { by, .. } => owners
                 .filter(|owner| owner.maximum_nodes > 0)
@@ -81,6 +81,11 @@ impl Change {
         }
     }
 
+    /// The `budget` on `move-cost` after the change. It is no part of a description.
+    pub fn budget(&self, budget: Option<Cost>) -> Option<Cost> {
+        if let Self::RaiseCeiling { objective: Objective::MoveCost, to } = *self { Some(Cost(to)) } else { budget }
+    }
+
     /// The services that it changes.
     pub fn services(&self) -> &[ServiceId] {
         match self {
@@ -90,7 +95,9 @@ impl Change {
             | Self::DropRule { services, .. }
             | Self::RaiseMaximumNodes { services, .. }
             | Self::RaiseApplicationCapacity { services, .. } => services,
-            Self::AddNodes { .. } | Self::RaiseCapacity { .. } | Self::BringUp { .. } | Self::RaiseBudget { .. } => &[],
+            Self::AddNodes { .. } | Self::RaiseCapacity { .. } | Self::BringUp { .. } | Self::RaiseCeiling { .. } => {
+                &[]
+            }
         }
     }
 }

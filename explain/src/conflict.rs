@@ -1,7 +1,7 @@
 //! A proved conflict, cut down to the rules and partitions that it needs.
 
 use quorate_models::{
-    Cost, DomainId, Layout, MetricId, NodeId, NodeSet, PartitionId, Placement, Problem, Replica, ServiceId, Tree,
+    DomainId, Layout, MetricId, NodeId, NodeSet, Objective, PartitionId, Placement, Problem, Replica, ServiceId, Tree,
     check_partition,
 };
 use quorate_solver::engine::Oversize;
@@ -51,8 +51,8 @@ pub enum Shortfall {
     Replicas { needed: u32, available: u32 },
     /// More of `metric` must land on `nodes` than they can carry. They may be a pool's part in one `domain`.
     Load { metric: MetricId, nodes: NodeSet, domain: Option<(Tree, DomainId)>, needed: u64, available: u64 },
-    /// The moves that cannot be avoided cost more than the budget.
-    Budget { needed: Cost, available: Cost },
+    /// The moves that cannot be avoided are above the ceiling on `objective`, which is their cost or their number.
+    Budget { objective: Objective, needed: u64, available: u64 },
     /// Within the budget there is room, on `nodes`, for too few of the new replicas that `partitions` need.
     Room { partitions: Vec<PartitionId>, nodes: NodeSet, needed: u64, available: u64, oversize: Option<Oversize> },
 }
@@ -66,8 +66,9 @@ impl Shortfall {
     pub(super) fn ratio(&self) -> f64 {
         let (needed, available) = match *self {
             Self::Replicas { needed, available } => (needed.into(), available.into()),
-            Self::Load { needed, available, .. } | Self::Room { needed, available, .. } => (needed, available),
-            Self::Budget { needed, available } => (needed.0, available.0),
+            Self::Load { needed, available, .. }
+            | Self::Room { needed, available, .. }
+            | Self::Budget { needed, available, .. } => (needed, available),
         };
         needed as f64 / available as f64
     }

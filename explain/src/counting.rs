@@ -20,11 +20,16 @@ pub fn count_shortfalls(problem: &Problem, demand: Demand, budget: Option<Cost>)
     if problem.nodes.iter().any(|node| node.capacities.iter().any(Option::is_some)) {
         let facts = Facts::assuming(problem, |id| (problem.partitions[id].wanted, 0));
         let is_full = demand == Demand::FULL;
-        let scope = facts.within(open_ceilings(None).with(Objective::Unplaced, if is_full { 0 } else { u64::MAX }));
+        let scope = facts.within(problem.ceilings.with(Objective::Unplaced, if is_full { 0 } else { u64::MAX }));
         found.extend(overloaded_sets(&scope));
         found.extend(overloaded_nodes(&scope));
     }
-    found.extend(budget.and_then(|budget| overspending(problem, budget)));
+    let ceilings = open_ceilings(problem, budget);
+    found.extend(
+        [Objective::Moves, Objective::MoveCost]
+            .into_iter()
+            .find_map(|each| overspending(problem, each, ceilings.ceiling(each)?)),
+    );
     found
 }
 
@@ -72,8 +77,10 @@ fn overloaded_nodes(scope: &Scope) -> Vec<Counted> {
     found.into_iter().map(describe).collect()
 }
 
-fn overspending(problem: &Problem, available: Cost) -> Option<Counted> {
-    let needed = Cost(problem.partition_ids().map(|id| problem.eviction_cost(id)).sum());
-    let members = || problem.partition_ids().filter(|&id| problem.eviction_cost(id) > 0).collect();
-    (needed > available).then(|| (Shortfall::Budget { needed, available }, members()))
+fn overspending(problem: &Problem, objective: Objective, available: u64) -> Option<Counted> {
+    let forced =
+        |id| if objective == Objective::Moves { problem.evictions(id).into() } else { problem.eviction_cost(id) };
+    let needed = problem.partition_ids().map(forced).sum();
+    let members = || problem.partition_ids().filter(|&id| forced(id) > 0).collect();
+    (needed > available).then(|| (Shortfall::Budget { objective, needed, available }, members()))
 }

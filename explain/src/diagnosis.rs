@@ -1,6 +1,6 @@
 //! Finds the conflicts of a problem: those of partitions alone, then sums, then whatever else the solver proved.
 
-use quorate_models::{Layout, PartitionId, Target};
+use quorate_models::{Layout, PartitionId, Rule, Target};
 use rustc_hash::FxHashMap;
 
 use super::alone::classify;
@@ -131,9 +131,8 @@ impl<'a> Diagnosis<'a> {
             // The rules that are cited should be those behind the sum.
             question.assumptions.retain(|assumption| match (assumption, &shortfall) {
                 (Assumption::Capacity(cited), Shortfall::Load { metric, .. }) => cited == metric,
-                (_, Shortfall::Budget { .. }) => {
-                    matches!(assumption, Assumption::Budget | Assumption::Excluded(_) | Assumption::EveryNode)
-                }
+                (Assumption::Ceiling(cited), Shortfall::Budget { objective, .. }) => cited == objective,
+                (_, Shortfall::Budget { .. }) => matches!(assumption, Assumption::Excluded(_) | Assumption::EveryNode),
                 _ => true,
             });
             found.push(Refuted { shortfall: Some(shortfall), ..Refuted::new(question) });
@@ -181,7 +180,7 @@ impl<'a> Diagnosis<'a> {
 
     fn unbudgeted(&self, partitions: Vec<(PartitionId, u32)>, demand: Demand) -> Question {
         let mut question = self.subject.question(partitions, demand);
-        question.assumptions.retain(|&assumption| assumption != Assumption::Budget);
+        question.assumptions.retain(|assumption| assumption.rule() != Rule::Budget);
         question
     }
 }

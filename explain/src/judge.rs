@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 
 use quorate_models::{
-    AffinityPair, Cost, Form, GroupId, GroupMembers, Layout, NodeId, NodeLoads, Objective, PartitionId, Placement,
-    Problem, Replica, Residents, Rule, Violation, check, check_partition,
+    AffinityPair, Changes, Cost, Form, GroupId, GroupMembers, Layout, NodeId, NodeLoads, Objective, PartitionId,
+    Placement, Problem, Replica, Residents, Rule, Values, Violation, check, check_partition, open_ceilings,
 };
 
 pub(super) struct Judge<'a> {
     problem: &'a Problem,
     layout: &'a Layout,
     id: PartitionId,
-    budget: Option<Cost>,
+    ceilings: Values,
     /// The pairs in which the partition is the child or the parent.
     affinities: Vec<&'a AffinityPair>,
     residents: Residents<'a>,
-    /// The loads and the move cost of the other partitions.
+    /// The loads and the objectives of the other partitions.
     others: NodeLoads,
-    spent: u64,
+    spent: Values,
     groups: Vec<GroupShare>,
 }
 
@@ -62,8 +62,9 @@ impl<'a> Judge<'a> {
                 Form::Sharing(_) => {}
             }
         }
-        let (residents, spent) = (Residents::new(problem, &without), report.values[Objective::MoveCost]);
-        Self { problem, layout, id, budget, affinities, residents, spent, others: report.loads, groups }
+        let (residents, spent) = (Residents::new(problem, &without), report.values);
+        let ceilings = open_ceilings(problem, budget);
+        Self { problem, layout, id, ceilings, affinities, residents, spent, others: report.loads, groups }
     }
 
     pub(super) fn cost(&self, placement: &Placement) -> u64 {
@@ -86,7 +87,7 @@ impl<'a> Judge<'a> {
         violations
     }
 
-    /// The breaches of the limits that the partition shares with others: on its nodes, in its couplings, and the budget.
+    /// The breaches of the limits that the partition shares with others: on its nodes, in its couplings, and the ceilings.
     fn shared_breaches(&self, placement: &Placement) -> Vec<Violation> {
         let (problem, mut breaches) = (self.problem, self.residents.breaches_with(self.id, placement));
         let load_of = |replica: Replica| problem.load(problem.partitions[self.id].load_of(replica));
@@ -115,6 +116,9 @@ impl<'a> Judge<'a> {
             for (metric, load) in problem.metric_ids().zip(loads) {
                 let limit = problem.nodes[node].capacities[metric].and_then(|capacity| capacity.total);
                 hold(Violation::new(Rule::Capacity).node(node).metric(metric), load, limit);
+                let used = problem.nodes[node].capacities[metric].map_or(0, |capacity| capacity.utilisation(load));
+                let breach = Violation::above_ceiling(Objective::Peak).node(node).metric(metric);
+                hold(breach, used, self.ceilings.ceiling(Objective::Peak));
             }
         }
         for share in &self.groups {
@@ -132,7 +136,10 @@ impl<'a> Judge<'a> {
                 );
             }
         }
-        hold(Violation::new(Rule::Budget), self.spent + self.cost(placement), self.budget.map(|budget| budget.0));
+        for (objective, rates) in Objective::on_moves() {
+            let spent = self.spent[objective] + rates.cost(problem, self.id, Changes::of(problem, self.id, placement));
+            hold(Violation::above_ceiling(objective), spent, self.ceilings.ceiling(objective));
+        }
         breaches
     }
 }

@@ -46,7 +46,7 @@ impl Refuted {
         }
         let is_minimal = self.delete_assumptions(subject, oracle);
         let mut core = Vec::new();
-        if needs_search && !self.question.holds(Assumption::Budget) {
+        if needs_search && !self.question.has_budget() {
             let oracle = oracle.within(DELETION_PATIENCE * oracle.patience(subject.problem));
             self.delete_partitions(subject, &oracle);
             // A coupling goes with its members, even where there was no time to find that it is not needed.
@@ -84,7 +84,7 @@ impl Refuted {
         oracle.has_time_for(subject.problem, self.question.partitions.len()).then_some(())?;
         let (derived, question) = (subject.derive(&self.question), &self.question);
         let deadline = oracle.deadline.or_after(oracle.patience(&derived) / SAT_CORE_SHARES);
-        let budget = subject.budget.filter(|_| question.holds(Assumption::Budget));
+        let budget = subject.budget_in(question);
         linear::find_core(&derived, question.demand.spare(), budget, &|| deadline.is_past())
     }
 
@@ -95,7 +95,9 @@ impl Refuted {
         smaller.assumptions.retain(|&assumption| {
             let has_rows = match assumption {
                 Assumption::Coupling(rule) => rule != Rule::ApplicationCapacity,
-                _ => matches!(assumption, Assumption::Spread(_) | Assumption::Capacity(_) | Assumption::Budget),
+                // A ceiling on utilisation is part of the capacities' rows.
+                Assumption::Ceiling(_) => assumption.rule() == Rule::Budget,
+                _ => matches!(assumption, Assumption::Spread(_) | Assumption::Capacity(_)),
             };
             !has_rows || core.iter().any(|row| is_row_of(row, assumption))
         });
@@ -184,5 +186,9 @@ impl Refuted {
 }
 
 fn is_row_of(row: &Violation, assumption: Assumption) -> bool {
-    row.rule == assumption.rule() && !matches!(assumption, Assumption::Capacity(metric) if row.metric != Some(metric))
+    match assumption {
+        Assumption::Capacity(metric) => row.rule == Rule::Capacity && row.metric == Some(metric),
+        Assumption::Ceiling(objective) => row.objective == Some(objective),
+        _ => row.rule == assumption.rule(),
+    }
 }

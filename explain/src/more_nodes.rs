@@ -82,7 +82,7 @@ impl Finder<'_> {
         if let (Some(model), Some(Shortfall::Load { metric, nodes, needed, available, .. })) =
             (model, &self.conflict.shortfall)
         {
-            let each = problem.nodes[model].capacities[*metric].and_then(|capacity| capacity.total).unwrap_or(u64::MAX);
+            let each = problem.most_load(model, *metric).unwrap_or(u64::MAX);
             let least = (needed - available).div_ceil(each.max(1));
             let stride = 1 + (least + nodes.count_ones(..) as u64) / STRIDES_PER_SIZE;
             sizes = Sizes { least, stride, most: sizes.most.max(least.saturating_mul(MOST_NODES_FACTOR)) };

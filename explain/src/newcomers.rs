@@ -28,7 +28,7 @@ pub fn solve_with_newcomers(
     let deadline = Deadline::of(options);
     let first_part = deadline.or_after(options.time_limit / BEFORE_SHARES);
     let alone = solve_while_gaining(before, options, &first_part, Stall::for_price(options), |_| ())?;
-    let floor = bound_on_cost(&alone.objectives, options, first_part.evidence())
+    let floor = bound_on_cost(before, &alone.objectives, options, first_part.evidence())
         .filter(|bound| bound.ceilings[Objective::Imbalance] == u64::MAX);
     let prepare = |shared: &SharedState| floor.into_iter().for_each(|bound| shared.post(bound));
     let mut stall = Stall::for_price(options);

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use quorate_models::{Cost, NodeState, PartitionId, Problem, Spread, Subproblem, Target, Tree};
 
-use super::assumption::Assumption;
 use super::counting::count_shortfalls;
 use super::question::{Demand, Question, Subject};
 use quorate_solver::engine::Deadline;
@@ -71,7 +70,7 @@ impl Oracle {
         if !self.has_time_for(subject.problem, question.partitions.len()) {
             return Answer::Undecided;
         }
-        let budget = subject.budget.filter(|_| question.holds(Assumption::Budget));
+        let budget = subject.budget_in(question);
         let derived = without_misfits(subject.derive(question));
         if !count_shortfalls(&derived, question.demand, budget).is_empty() {
             return Answer::Impossible;

@@ -5,8 +5,8 @@
 use std::collections::BTreeSet;
 
 use quorate_models::{
-    Capacity, Cost, NodeSet, NodeState, Partition, PartitionId, Pool, Problem, Rule, Service, ServiceId, Spread,
-    Subproblem, Target, Tree,
+    Capacity, Cost, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, Problem, Rule, Service, ServiceId,
+    Spread, Subproblem, Target, Tree, open_ceilings,
 };
 use rustc_hash::FxHashSet;
 
@@ -52,6 +52,11 @@ impl Question {
         self.assumptions.contains(&assumption)
     }
 
+    /// Whether it limits the moves, in cost or in number.
+    pub(super) fn has_budget(&self) -> bool {
+        self.assumptions.iter().any(|assumption| assumption.rule() == Rule::Budget)
+    }
+
     fn ids(&self) -> Vec<PartitionId> {
         self.partitions.iter().map(|&(id, _)| id).collect()
     }
@@ -67,6 +72,11 @@ pub(super) struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub(super) fn new(problem: &'a Problem, budget: Option<Cost>) -> Self {
         Self { problem, budget, exclusions: Exclusions::new(problem) }
+    }
+
+    /// The budget on `move-cost`, unless `question` lifts it.
+    pub(super) fn budget_in(&self, question: &Question) -> Option<Cost> {
+        self.budget.filter(|_| question.holds(Assumption::Ceiling(Objective::MoveCost)))
     }
 
     /// Asks `demand` of `partitions` under every rule that bears on them.
@@ -91,8 +101,7 @@ impl<'a> Subject<'a> {
         let problem = self.problem;
         let any = |test: &dyn Fn(&Service) -> bool| ids.iter().any(|&id| test(&problem.services[id]));
         let bears = |assumption: &Assumption| match *assumption {
-            Assumption::Budget => self.budget.is_some(),
-            Assumption::Coupling(_) => true,
+            Assumption::Ceiling(_) | Assumption::Coupling(_) => true,
             Assumption::PreferredPrimary => any(&|service| !problem.pools[service.pool].primary.is_full()),
             Assumption::AllOrNothing => any(&|service| service.all_or_nothing),
             Assumption::Minimum => any(&|service| service.minimum > 1),
@@ -102,7 +111,7 @@ impl<'a> Subject<'a> {
             Assumption::OnePerNode => any(&|service| !service.multiple_per_node),
             Assumption::Excluded(reason) => ids.iter().any(|&id| self.exclusions.applies(id, reason)),
         };
-        std::iter::once(Assumption::Budget)
+        (open_ceilings(problem, self.budget).limited().map(|(objective, _)| Assumption::Ceiling(objective)))
             .chain(coupling_rules.into_iter().map(Assumption::Coupling))
             .chain([Assumption::PreferredPrimary, Assumption::AllOrNothing, Assumption::Minimum])
             .chain([Assumption::Spread(Tree::Upgrade), Assumption::Spread(Tree::Fault), Assumption::EveryNode])
@@ -154,6 +163,12 @@ impl<'a> Subject<'a> {
     fn relax_cluster(&self, question: &Question, derived: &mut Subproblem) {
         let lifted = Exclusion::ALL.into_iter().filter(|&reason| !question.holds(Assumption::Excluded(reason)));
         let lifted: FxHashSet<NodeState> = lifted.filter_map(Exclusion::state).collect();
+        for (objective, _) in self.problem.ceilings.limited() {
+            if !question.holds(Assumption::Ceiling(objective)) {
+                derived.set_ceiling(objective, None);
+            }
+        }
+        derived.fold_utilisation();
         let limited: Vec<bool> =
             derived.metric_ids().map(|metric| question.holds(Assumption::Capacity(metric))).collect();
         for node in derived.nodes_mut() {
@@ -165,7 +180,7 @@ impl<'a> Subject<'a> {
                 *capacity = total.map(Capacity::exactly);
             }
         }
-        if !question.holds(Assumption::Budget) {
+        if self.budget_in(question).is_none() {
             derived.set_costs(Cost(0), Cost(0));
         }
     }
@@ -227,7 +242,7 @@ impl<'a> Subject<'a> {
 
     fn relax_partition(&self, question: &Question, id: PartitionId, wanted: u32, partition: &mut Partition) {
         (partition.wanted, partition.very_high) = (wanted, false);
-        if !question.holds(Assumption::Budget) {
+        if self.budget_in(question).is_none() {
             partition.move_cost = Cost(0);
         }
         if self.problem.service_of(id).target == Target::EveryNode {

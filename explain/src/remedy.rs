@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use quorate_models::description::DomainRule;
-use quorate_models::{Cost, MetricId, NodeId, NodeSet, Objective, Problem, Rule, ServiceId, Spread, Target, Tree};
+use quorate_models::{MetricId, NodeId, NodeSet, Objective, Problem, Rule, ServiceId, Spread, Target, Tree};
 
 use super::assumption::Assumption;
 use super::change::{Change, Remedy};
@@ -12,7 +12,7 @@ use super::exclusion::Exclusion;
 use super::oracle::Oracle;
 use super::question::{Demand, Subject};
 use super::trial::Trial;
-use quorate_solver::Options;
+use quorate_solver::{Options, Progress};
 
 /// The time for all remedies of one conflict, in questions about the whole problem.
 const TOTAL_PATIENCE: u32 = 4;
@@ -81,7 +81,7 @@ impl Finder<'_> {
     fn find(&self) -> Vec<Remedy> {
         let services = || self.services.clone();
         let for_rule = |assumption| match assumption {
-            Assumption::Budget => self.raise_budget(),
+            Assumption::Ceiling(objective) => self.raise_ceiling(objective),
             Assumption::Capacity(metric) => self.raise_capacity(metric),
             Assumption::Excluded(Exclusion::Blocked) => {
                 self.fewest_nodes(assumption, |nodes| Change::Unblock { services: services(), nodes })
@@ -103,11 +103,13 @@ impl Finder<'_> {
             }
             _ => None,
         };
-        let mut remedies =
-            Vec::from_iter(self.conflict.cites(Assumption::Budget).and_then(|_| for_rule(Assumption::Budget)));
-        let added = remedies.is_empty().then(|| self.add_nodes());
         let assumptions = self.conflict.citations.iter().map(|citation| citation.assumption);
-        remedies.extend(assumptions.filter(|&assumption| assumption != Assumption::Budget).filter_map(for_rule));
+        let (budgets, others): (Vec<_>, Vec<_>) = assumptions.partition(|assumption| assumption.rule() == Rule::Budget);
+        let mut remedies = Vec::from_iter(budgets.into_iter().filter_map(for_rule));
+        let added = remedies.is_empty().then(|| self.add_nodes());
+        let (ceilings, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|each| matches!(each, Assumption::Ceiling(_)));
+        remedies.extend(ceilings.into_iter().chain(others).filter_map(for_rule));
         remedies.extend(self.change_domain_rule());
         remedies.extend(self.lower_target());
         // Bettering one remedy gets only the time that the others leave.
@@ -231,12 +233,15 @@ impl Finder<'_> {
         self.smallest(sizes, |by| Change::LowerTarget { services: services.clone(), to: from - by as u32 })
     }
 
-    /// The cheapest plan that is found without a budget shows a budget that is enough.
-    fn raise_budget(&self) -> Option<Remedy> {
-        let options = Options { minimize: vec![Objective::MoveCost, Objective::Reserve], ..Options::default() };
-        let values = self.oracle.solve(self.problem, options, |progress| progress.objective == Objective::Reserve)?;
-        let values = values.report?.values;
-        let change = Change::RaiseBudget { to: Cost(values[Objective::MoveCost]) };
+    /// The best plan that is found without the ceiling on `objective` shows a ceiling that is enough.
+    fn raise_ceiling(&self, objective: Objective) -> Option<Remedy> {
+        let max_move_cost = self.subject.budget.filter(|_| objective != Objective::MoveCost);
+        let minimize = vec![objective, Objective::Reserve, Objective::VeryHighMoves];
+        let lifted = self.problem.with_ceiling(objective, None);
+        let is_settled = move |progress: &Progress| ![Objective::Unplaced, objective].contains(&progress.objective);
+        let options = Options { minimize, max_move_cost, ..Options::default() };
+        let values = self.oracle.solve(&lifted, options, is_settled)?.report?.values;
+        let change = Change::RaiseCeiling { objective, to: values[objective] };
         let places_all = values[Objective::Unplaced] == 0;
         let helps =
             places_all || self.conflict.demand == Demand::Survival || self.own.run(self.oracle, &change).is_some();

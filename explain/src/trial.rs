@@ -62,7 +62,7 @@ impl<'a> Trial<'a> {
         let mut description = self.description.clone();
         change.apply(self.subject.problem, &mut description);
         let changed = Problem::new(description).ok()?;
-        let budget = if let Change::RaiseBudget { to } = *change { Some(to) } else { self.subject.budget };
+        let budget = change.budget(self.subject.budget);
         let asked = self.partitions.iter().map(|&(service, offset, cap)| {
             let id = PartitionId::new(changed.services[service].partitions.start + offset);
             let partition = &changed.partitions[id];

@@ -65,7 +65,7 @@ fn least_cost(
     let relaxed = solve_while_gaining(problem, &options, deadline, Stall::for_price(&options), |_| ());
     problem.partitions_mut()[id].move_cost = move_cost;
     let objectives = relaxed.ok()?.objectives;
-    let bound = bound_on_cost(&objectives, &options, deadline.evidence())?;
+    let bound = bound_on_cost(problem, &objectives, &options, deadline.evidence())?;
     // The fewest moves are those under every rule.
     let keeps_rules = bound.ceilings[Objective::Breach] == 0 || !problem.leniency.allows_breach();
     (bound.ceilings[Objective::Unplaced] == 0 && keeps_rules)
@@ -80,6 +80,7 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
     let is_plain = service.target != Target::EveryNode && problem.may_stay(id, node) && !service.multiple_per_node;
     let mut alone = (is_plain && !problem.has_allowance(id)).then(|| Subproblem::of(&problem.hardened(), &[id]))?;
     alone.uncouple();
+    alone.set_ceiling(Objective::Moves, None);
     alone.set_costs(problem.swap_cost, Cost(0));
     alone.nodes_mut().iter_mut().for_each(|node| node.capacities.fill(None));
     alone.nodes_mut()[node].state = NodeState::Paused;

@@ -1,7 +1,7 @@
 //! The plan file, in the user's names. Unknown keys are passed over, since other tools write plans too.
 
 use quorate_models::description::{Map, Text};
-use quorate_models::{Name, Objective, Problem, Rule, Violation};
+use quorate_models::{Name, Objective, Problem, Violation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
@@ -151,6 +151,9 @@ pub struct Breach {
     pub group: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub domain: Option<Name>,
+    /// For a ceiling, the objective that is above it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub objective: Option<Name>,
     /// What was counted.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "json::number")]
     pub found: Option<Number>,
@@ -254,10 +257,7 @@ pub(crate) fn name_violations(problem: &Problem, violations: &[Violation]) -> Ve
 }
 
 fn name_violation(problem: &Problem, violation: &Violation) -> Breach {
-    let number = |amount: u64| match violation.rule {
-        Rule::Budget => to_number(Objective::MoveCost, amount),
-        _ => amount.into(),
-    };
+    let number = |amount: u64| violation.objective.map_or(amount.into(), |objective| to_number(objective, amount));
     let (found, limit) = violation.amounts.unzip();
     Breach {
         rule: violation.rule.name().into(),
@@ -268,6 +268,7 @@ fn name_violation(problem: &Problem, violation: &Violation) -> Breach {
         metric: violation.metric.map(|id| problem.metrics[id].name.clone()),
         group: violation.group.map(|id| problem.groups[id].name.clone()),
         domain: violation.domain_name(problem).map(Into::into),
+        objective: violation.objective.map(|objective| objective.name().into()),
         found: found.map(number),
         limit: limit.map(number),
         message: violation.describe(problem),

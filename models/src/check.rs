@@ -2,7 +2,7 @@
 //!
 //! It only calls each rule's own check, which lies with the rule in `rules/`.
 
-use crate::rules::{budget, capacity, eligibility, group, primary, sharing, size, spread, survival};
+use crate::rules::{capacity, ceilings, eligibility, group, primary, sharing, size, spread, survival};
 use crate::{
     Cost, CouplingId, Form, Layout, NodeLoads, Objective, PartitionId, Problem, Replica, Tree, Values, Violation,
 };
@@ -21,9 +21,10 @@ pub struct Report {
 }
 
 impl Report {
-    /// Also holds the layout to rule `budget`, if there is one.
+    /// Also holds the layout to a `budget` on its `move-cost`, if there is one.
     pub fn within(mut self, budget: Option<Cost>) -> Self {
-        self.violations.extend(budget.and_then(|budget| budget::check(self.values[Objective::MoveCost], budget)));
+        let (spent, breach) = (self.values[Objective::MoveCost], Violation::above_ceiling(Objective::MoveCost));
+        self.violations.extend(budget.filter(|budget| spent > budget.0).map(|budget| breach.amounts(spent, budget.0)));
         self
     }
 }
@@ -43,9 +44,11 @@ pub fn check(problem: &Problem, layout: &Layout) -> Report {
         Some(stricter) => add_up(stricter, &find_violations(stricter, layout, &loads)),
         None => add_up(problem, &violations),
     };
-    let (soft, violations) =
+    let (soft, mut violations) =
         violations.into_iter().partition(|violation| problem.leniency.soft.contains(violation.rule));
-    Report { violations, soft, values: Values::measure(problem, layout, &loads, breach), loads }
+    let values = Values::measure(problem, layout, &loads, breach.saturating_add(ceilings::points(problem, &loads)));
+    ceilings::check(problem, &values, &loads, &mut violations);
+    Report { violations, soft, values, loads }
 }
 
 /// The violations of hard and soft rules alike.

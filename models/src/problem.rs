@@ -11,6 +11,7 @@ use crate::description::Text;
 use crate::{
     Affinity, Allowance, BalanceTerm, Capacity, Cost, Description, DomainId, DomainTree, Finding, Group, GroupId,
     Leniency, LoadId, MetricId, Name, NodeId, NodeState, PartitionId, PoolId, Replica, ServiceId, Spread, Target, Tree,
+    Values,
 };
 
 /// A set of nodes, by index.
@@ -66,6 +67,8 @@ pub struct ProblemParts {
     pub cluster_move_cost: Cost,
     /// Which rules are tolerated, and which are soft.
     pub leniency: Leniency,
+    /// The ceilings on `moves` and `peak` that the settings state. [`open_ceilings`](crate::open_ceilings) adds the budget.
+    pub ceilings: Values,
     /// One row of `metrics.len()` amounts for each [`LoadId`].
     pub(crate) loads: Vec<u32>,
 }

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::{
-    Capacity, MetricId, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, Problem, RoleLoads,
-    Spread, Tree, Values,
+    Capacity, LoadId, MetricId, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, Problem,
+    RoleLoads, Spread, Tree, Values,
 };
 
 impl Problem {
@@ -74,6 +74,18 @@ impl Problem {
     #[inline]
     pub fn load_limit(&self, node: NodeId, metric: MetricId, ceilings: &Values) -> u64 {
         self.nodes[node].capacities[metric].map_or(u64::MAX, |capacity| capacity.limit_within(ceilings).0)
+    }
+
+    /// Whether a legal layout could have `load` on `node`, if nothing else were there.
+    #[inline]
+    pub fn fits_empty(&self, load: LoadId, node: NodeId) -> bool {
+        let peak = self.ceilings.ceiling(Objective::Peak);
+        let fits = |capacity: &Capacity, amount: u64| {
+            capacity.total.is_none_or(|total| amount <= total)
+                && peak.is_none_or(|peak| amount <= capacity.load_at(peak))
+        };
+        let mut pairs = self.nodes[node].capacities.iter().zip(self.load(load));
+        pairs.all(|(capacity, &amount)| capacity.as_ref().is_none_or(|capacity| fits(capacity, amount.into())))
     }
 
     /// The fewest of `nodes` that can carry `loads`, by metric, within `ceilings`; all of them if none are enough.

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    AffinityPair, Capacity, Cost, Coupling, CouplingId, Form, GroupId, LoadId, Metric, Node, Partition, PartitionId,
-    Pool, PoolId, Problem, ProblemParts, Rule, Service, ServiceId,
+    AffinityPair, Capacity, Cost, Coupling, CouplingId, Form, GroupId, LoadId, Metric, Node, Objective, Partition,
+    PartitionId, Pool, PoolId, Problem, ProblemParts, Rule, Service, ServiceId,
 };
 
 /// A problem that is being derived. Read it as a [`Problem`] at any time, and end with [`Subproblem::build`].
@@ -60,6 +60,7 @@ impl Subproblem {
             swap_cost: whole.swap_cost,
             cluster_move_cost: whole.cluster_move_cost,
             leniency: whole.leniency.for_subproblem(),
+            ceilings: whole.ceilings,
             loads: whole.loads.clone(),
         };
         let mut subproblem = Self(Problem { parts, couplings: Default::default() });
@@ -123,6 +124,22 @@ impl Subproblem {
     /// Sets the cost of a swap, and the extra cost of a move between clusters.
     pub fn set_costs(&mut self, swap: Cost, cluster_move: Cost) {
         (self.0.parts.swap_cost, self.0.parts.cluster_move_cost) = (swap, cluster_move);
+    }
+
+    /// Sets the ceiling on `objective`, which is `moves` or `peak`, or lifts it.
+    pub fn set_ceiling(&mut self, objective: Objective, ceiling: Option<u64>) {
+        self.0.parts.ceilings[objective] = ceiling.unwrap_or(u64::MAX);
+    }
+
+    /// Lowers each total limit to the ceiling on utilisation, for code that knows only limits. The same layouts are legal,
+    /// with the same values, so a normal limit may then lie above the total one.
+    pub fn fold_utilisation(&mut self) {
+        let ceilings = self.ceilings;
+        for capacity in self.nodes_mut().iter_mut().flat_map(|node| &mut node.capacities).flatten() {
+            let limit = capacity.limit_within(&ceilings).0;
+            capacity.total = (limit < u64::MAX).then_some(limit);
+        }
+        self.set_ceiling(Objective::Peak, None);
     }
 
     /// Gives some partitions `pools` of their own. Each also gets a service of its own, so the rest keep theirs.

@@ -1,6 +1,6 @@
 //! A broken rule, as data and in the user's own names.
 
-use crate::{CouplingId, DomainId, GroupId, MetricId, Name, NodeId, PartitionId, Problem, Rule, Tree};
+use crate::{CouplingId, DomainId, GroupId, MetricId, Name, NodeId, Objective, PartitionId, Problem, Rule, Tree};
 
 /// One breach of a rule, with whatever it concerns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +15,8 @@ pub struct Violation {
     pub coupling: Option<CouplingId>,
     /// A domain of the tree that `rule` names.
     pub domain: Option<DomainId>,
+    /// The objective that is above its ceiling.
+    pub objective: Option<Objective>,
     /// What was counted, and the limit that it breaks.
     pub amounts: Option<(u64, u64)>,
 }
@@ -30,6 +32,7 @@ impl Violation {
             group: None,
             coupling: None,
             domain: None,
+            objective: None,
             amounts: None,
         }
     }
@@ -60,6 +63,11 @@ impl Violation {
 }
 
 impl Violation {
+    /// A breach of the ceiling on `objective`.
+    pub fn above_ceiling(objective: Objective) -> Self {
+        Self { objective: Some(objective), ..Self::new(objective.ceiling_rule()) }
+    }
+
     /// The name of the domain that it concerns.
     pub fn domain_name<'a>(&self, problem: &'a Problem) -> Option<&'a str> {
         let tree = if self.rule == Rule::FaultDomain { Tree::Fault } else { Tree::Upgrade };

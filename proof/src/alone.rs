@@ -42,12 +42,9 @@ pub fn seats(problem: &Problem, id: PartitionId) -> impl Iterator<Item = Seat> {
     own.running.iter().filter_map(stay).chain(std::iter::once_with(arrivals).flatten().map(arrive))
 }
 
-/// Whether a replica, in one of its roles, is within the total limits of `node`.
+/// Whether a replica, in one of its roles, is within the limits of `node`.
 fn fits(problem: &Problem, loads: RoleLoads, node: NodeId) -> bool {
-    [loads.secondary, loads.primary].into_iter().any(|load| {
-        let totals = problem.nodes[node].capacities.iter().map(|capacity| capacity.and_then(|each| each.total));
-        totals.zip(problem.load(load)).all(|(total, &amount)| total.is_none_or(|total| u64::from(amount) <= total))
-    })
+    [loads.secondary, loads.primary].into_iter().any(|load| problem.fits_empty(load, node))
 }
 
 /// The nodes of the running replicas that may stay.

@@ -2,6 +2,7 @@
 //!
 //! The verifier trusts none of it: evidence only says which sums to work out.
 
+use quorate_models::Objective;
 use serde::{Deserialize, Serialize};
 
 /// Evidence for the bounds of one plan, or for its claim that there is no legal layout.
@@ -102,12 +103,35 @@ pub struct RegionPrices {
 pub struct PriceTree {
     /// Whether it bounds `very-high-moves` instead of `move-cost`.
     pub very_high: bool,
+    /// Whether it bounds `moves` instead of either.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub moves: bool,
     /// The zone of each node. The load in a zone is at most the sum of its nodes' limits.
     pub zones: Vec<u8>,
     /// The linking rows that have prices, each with its partition.
     pub rows: Vec<(u32, Row)>,
     /// The tree in preorder: each split is followed by its subtree for yes, then by that for no.
     pub branches: Vec<Branch>,
+}
+
+impl PriceTree {
+    /// An empty tree that bounds `objective`, which is a cost on moves.
+    pub fn on(objective: Objective) -> Self {
+        Self {
+            very_high: objective == Objective::VeryHighMoves,
+            moves: objective == Objective::Moves,
+            ..Self::default()
+        }
+    }
+
+    /// What it bounds.
+    pub fn objective(&self) -> Objective {
+        match (self.moves, self.very_high) {
+            (true, _) => Objective::Moves,
+            (_, true) => Objective::VeryHighMoves,
+            _ => Objective::MoveCost,
+        }
+    }
 }
 
 /// A linking row: a limit on a count of replicas across nodes, mostly of one partition. The verifier works out the limit.

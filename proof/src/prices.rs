@@ -16,7 +16,7 @@ use super::{
 
 /// Whether the tree is complete, and the bound of each leaf is more than the scope allows.
 pub(super) fn refutes(scope: &Scope, tree: &PriceTree, stop: Stop) -> Option<bool> {
-    let rows = Rows::new(scope, tree.very_high, &tree.rows, stop)?;
+    let rows = Rows::new(scope, tree.objective(), &tree.rows, stop)?;
     let (gcd, ceiling) = rows.gcd_and_ceiling();
     let bound = |case: &Case, path: &[(BranchVariable, bool)]| {
         let duals = Duals::new(&rows, &tree.zones, case, path)?;

@@ -65,13 +65,12 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    /// `None` if some row does not fit the problem.
-    pub fn new(scope: &'a Scope<'a>, very_high: bool, rows: &[(u32, Row)], stop: Stop) -> Option<Self> {
+    /// The `rows` of a tree on `objective`, which is a cost on moves; `None` if some row does not fit the problem.
+    pub fn new(scope: &'a Scope<'a>, objective: Objective, rows: &[(u32, Row)], stop: Stop) -> Option<Self> {
         // This stands for no limit, as it is more than the load of all replicas together.
         const UNLIMITED: u64 = 1 << 58;
         let problem = scope.problem;
         let room = |node| problem.metric_ids().map(|metric| scope.limit(node, metric).min(UNLIMITED) as i64).collect();
-        let objective = if very_high { Objective::VeryHighMoves } else { Objective::MoveCost };
         let mut this = Self {
             scope,
             objective,

@@ -55,7 +55,7 @@ impl Verifier<'_> {
         let problems = self.problem.for_proofs();
         let facts = problems.iter().map(|problem| Facts::learnt(problem, &evidence.spreads, self.stop));
         let facts: Vec<Facts> = facts.collect::<Option<_>>().ok_or(Flaw::Spread)?;
-        let (mut ceilings, mut proofs) = (open_ceilings(budget), evidence.proofs.iter().peekable());
+        let (mut ceilings, mut proofs) = (open_ceilings(self.problem, budget), evidence.proofs.iter().peekable());
         let mut bounds = Vec::new();
         for &(objective, value) in values {
             let proof = proofs.next_if(|proof| proof.objective == objective.name());

@@ -57,6 +57,8 @@ def solve(
     balance: bool | Percent = False,
     tolerate: str | Sequence[str] = (),
     max_move_cost: float | None = None,
+    max_moves: int | None = None,
+    max_utilisation: Percent | None = None,
     time_limit: float = 60,
     threads: int | None = None,
     seed: int = 0,
@@ -73,6 +75,8 @@ def solve(
         balance=balance,
         tolerate=tolerate,
         max_move_cost=max_move_cost,
+        max_moves=max_moves,
+        max_utilisation=max_utilisation,
         time_limit=time_limit,
         threads=threads,
         seed=seed,
@@ -95,10 +99,18 @@ def check(
     balance: bool | Percent = False,
     tolerate: str | Sequence[str] = (),
     max_move_cost: float | None = None,
+    max_moves: int | None = None,
+    max_utilisation: Percent | None = None,
 ) -> Verdict:
     """Check the plan's layout, or today's, against every rule."""
     checked = None if plan is None else to_input(plan)
-    settings = to_settings(balance=balance, tolerate=tolerate, max_move_cost=max_move_cost)
+    settings = to_settings(
+        balance=balance,
+        tolerate=tolerate,
+        max_move_cost=max_move_cost,
+        max_moves=max_moves,
+        max_utilisation=max_utilisation,
+    )
     return cast(Verdict, from_reply(_native.check(to_inputs(problem), checked, settings)))
 
 
@@ -110,6 +122,8 @@ def score(
     balance: bool | Percent = False,
     tolerate: str | Sequence[str] = (),
     max_move_cost: float | None = None,
+    max_moves: int | None = None,
+    max_utilisation: Percent | None = None,
     time_limit: float = 60,
     threads: int | None = None,
     seed: int = 0,
@@ -124,6 +138,8 @@ def score(
         balance=balance,
         tolerate=tolerate,
         max_move_cost=max_move_cost,
+        max_moves=max_moves,
+        max_utilisation=max_utilisation,
         time_limit=time_limit,
         threads=threads,
         seed=seed,
@@ -154,6 +170,8 @@ def batch(
     balance: bool | Percent = False,
     tolerate: str | Sequence[str] = (),
     max_move_cost: float | None = None,
+    max_moves: int | None = None,
+    max_utilisation: Percent | None = None,
     time_limit: float = 60,
     threads: int | None = None,
     seed: int = 0,
@@ -166,6 +184,8 @@ def batch(
         balance=balance,
         tolerate=tolerate,
         max_move_cost=max_move_cost,
+        max_moves=max_moves,
+        max_utilisation=max_utilisation,
         time_limit=time_limit,
         threads=threads,
         seed=seed,

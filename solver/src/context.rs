@@ -11,6 +11,7 @@ use crate::counting::Counter;
 use crate::counting::cover::Cover;
 use crate::dense::DenseProblem;
 use crate::dense::limits::Limits;
+use crate::dense::move_weights::MoveWeights;
 use crate::dense::suggestion::Suggestion;
 use crate::dense::zones::Zones;
 use crate::objectives::own_bound;
@@ -31,6 +32,8 @@ pub(crate) struct Context<'a> {
     /// The replicas that the domain rules alone leave unplaced.
     pub(crate) least_unplaced: u64,
     pub(crate) cost_scale: CostScale,
+    /// The search's cost where moves are counted. One costs what a cheap move does, so that the `cost_scale` still fits.
+    pub(crate) count_weights: MoveWeights,
     pub(crate) zones: Zones,
     pub(crate) threads: usize,
     /// What the presolve has shown of each partition, for counting to build on.
@@ -76,6 +79,7 @@ impl<'a> Context<'a> {
             start,
             least_unplaced,
             cost_scale,
+            count_weights: MoveWeights::new(problem, &shared.order, Objective::Moves, cost_scale.cheap_move),
             zones: Zones::new(problem),
             threads,
             facts,

@@ -64,7 +64,7 @@ fn a_failure_of_highs_fails_the_run() {
     // The model lacks the budget, so the checker refuses every optimum that HiGHS gives.
     let (problem, options) = (overloaded(), Options { max_move_cost: Some(Cost(0)), ..Options::default() });
     let shared = SharedState::new(&problem, &options);
-    let ceilings = quorate_models::open_ceilings(None);
+    let ceilings = quorate_models::Values::UNLIMITED;
     assert!(!linear::solve_stage(
         &shared,
         &Stage { objective: Objective::MoveCost, ceilings, value: None, bound: 0 },

@@ -31,7 +31,7 @@ pub struct Incumbent {
 pub struct Stage {
     /// The objective.
     pub objective: Objective,
-    /// The proved optima of the earlier objectives, and the budget; `u64::MAX` for the rest.
+    /// The proved optima of the earlier objectives, and the open ceilings; `u64::MAX` for the rest.
     pub ceilings: Values,
     /// The incumbent's value, if there is an incumbent.
     pub value: Option<u64>,
@@ -268,9 +268,9 @@ impl<'a> SharedState<'a> {
         self.state().bounds.clone()
     }
 
-    /// The ceilings that every legal layout is within: only the budget.
+    /// The ceilings that every legal layout is within.
     pub fn open_ceilings(&self) -> Values {
-        open_ceilings(self.options.max_move_cost)
+        open_ceilings(self.problem, self.options.max_move_cost)
     }
 
     /// What to work on; `None` once the incumbent is proved optimal or the problem infeasible.

@@ -135,10 +135,15 @@ pub fn settles_unplaced(progress: &Progress) -> bool {
     progress.value.is_some() && progress.objective != Objective::Unplaced
 }
 
-/// The bound on `move-cost` among the `objectives` of a run with `options`, which rests on `evidence`.
-pub fn bound_on_cost(objectives: &[Measured], options: &Options, evidence: Evidence) -> Option<Bound> {
+/// The bound on `move-cost` among the `objectives` of a run on `problem` with `options`, which rests on `evidence`.
+pub fn bound_on_cost(
+    problem: &Problem,
+    objectives: &[Measured],
+    options: &Options,
+    evidence: Evidence,
+) -> Option<Bound> {
     let position = objectives.iter().position(|measured| measured.objective == Objective::MoveCost)?;
-    let mut ceilings = open_ceilings(options.max_move_cost);
+    let mut ceilings = open_ceilings(problem, options.max_move_cost);
     objectives[..position].iter().for_each(|measured| ceilings[measured.objective] = measured.value);
     let value = objectives[position].bound;
     Some(Bound { objective: Objective::MoveCost, ceilings, value, source: Technique::Given, evidence })

@@ -21,6 +21,12 @@ pub(super) struct SettingFlags {
     /// Let today's violations of these rules stay, or of `all`; none grows or is added
     #[arg(long, value_name = "RULE,…", value_delimiter = ',')]
     tolerate: Vec<String>,
+    /// The most replicas that may change node; swaps do not count
+    #[arg(long, value_name = "N", value_parser = parse_moves, allow_negative_numbers = true)]
+    max_moves: Option<u64>,
+    /// The most of any capacity that a node may use
+    #[arg(long, value_name = "P%", alias = "max-utilization", allow_hyphen_values = true)]
+    max_utilisation: Option<Percent>,
 }
 
 impl SettingFlags {
@@ -28,6 +34,8 @@ impl SettingFlags {
         Settings {
             balance: self.balance.map(|band| band.map_or(Balance::Asked(true), Balance::Within)),
             tolerate: self.tolerate.clone(),
+            max_moves: self.max_moves,
+            max_utilisation: self.max_utilisation,
             ..Settings::default()
         }
     }
@@ -59,7 +67,7 @@ pub(super) fn join_band(arguments: impl IntoIterator<Item = OsString>) -> Vec<Os
 /// What to minimise, and with what means.
 #[derive(clap::Args, Clone, Debug)]
 pub(super) struct SolverFlags {
-    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, peak, nodes, imbalance [default: move-cost]
+    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, moves, peak, nodes, imbalance [default: move-cost]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     minimize: Vec<Objective>,
     #[command(flatten)]
@@ -115,6 +123,10 @@ impl SolverFlags {
 pub(super) fn parse_cost(text: &str) -> Result<Cost, &'static str> {
     let cost = text.trim().parse().ok().and_then(Cost::from_decimal);
     cost.ok_or("a cost is a number from 0 up, with at most one decimal")
+}
+
+pub(super) fn parse_moves(text: &str) -> Result<u64, &'static str> {
+    text.trim().parse().map_err(|_| "expected a whole number of moves from 0 up")
 }
 
 /// Seconds, or a time with its unit.

@@ -25,6 +25,10 @@ pub struct Settings {
     pub tolerate: Vec<String>,
     /// The most that the moves may cost.
     pub max_move_cost: Option<f64>,
+    /// The most replicas that may change node.
+    pub max_moves: Option<u64>,
+    /// The most of any capacity that a node may use.
+    pub max_utilisation: Option<Percent>,
     /// Seconds for each problem.
     pub time_limit: Option<f64>,
     /// How many threads to use.
@@ -65,7 +69,13 @@ impl Settings {
                 Err(finding) => Err(finding.help.into_iter().fold(Diagnostic::new(finding.message), Diagnostic::help)),
             });
         let tolerate = tolerate.collect::<Result<_, _>>()?;
-        Ok(description::Settings { tolerate, band: band.map(Percent::fraction), ..Default::default() })
+        Ok(description::Settings {
+            tolerate,
+            band: band.map(Percent::fraction),
+            max_moves: self.max_moves,
+            max_utilisation: self.max_utilisation.map(Percent::fraction),
+            ..Default::default()
+        })
     }
 
     /// `seconds` as a time limit, unless it is negative or no number.

@@ -9,8 +9,8 @@ use quorate_explain::describe_causes;
 use quorate_formats::drain::{describe_drain, split_off_drain};
 use quorate_formats::plan_file::QuorumRisk;
 use quorate_formats::quorum::quorum_risks;
-use quorate_formats::text::{MOST_ROWS, Page, align, counted, format_gap};
-use quorate_models::{Layout, Objective, Problem, Violation};
+use quorate_formats::text::{MOST_ROWS, Page, align, counted, format_gap, within_ceilings};
+use quorate_models::{Layout, Objective, Problem, Violation, open_ceilings};
 use quorate_solver::{Measured, Status, Tally, Technique};
 
 use crate::{Plan, Verdict, summarize_problem};
@@ -18,7 +18,7 @@ use crate::{Plan, Verdict, summarize_problem};
 /// The status, the objectives, what is broken today, the changes, and utilisation before and after.
 pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     let mut page = Page(summarize_problem(problem));
-    page.heading(&format!("Status: {} ({})", plan.stated_status(), meaning(plan)));
+    page.heading(&format!("Status: {} ({})", plan.stated_status(), meaning(problem, plan)));
     if plan.layout.is_some() && !problem.outage().quorum_lost.is_empty() {
         page.line(
             "  Where the quorum is lost, this is the layout to reach after recovery; `schedule` leaves that out.",
@@ -116,8 +116,8 @@ fn describe_reliance(page: &mut Page, plan: &Plan) {
     }
 }
 
-fn meaning(plan: &Plan) -> String {
-    let budget = plan.max_move_cost.map_or_else(String::new, |cost| format!(" within a move cost of {cost}"));
+fn meaning(problem: &Problem, plan: &Plan) -> String {
+    let budget = within_ceilings(open_ceilings(problem, plan.max_move_cost).limited());
     match plan.status {
         Status::Infeasible if plan.is_best_effort() => format!("NOT legal; it is proved that no layout{budget} is"),
         Status::Unknown if plan.is_best_effort() => "NOT legal; more time may find a legal layout".into(),

@@ -129,7 +129,8 @@ fn lemmas_must_follow_and_end_in_the_empty_clause() {
     let holds = |formula: Formula, lemmas: &[(&[i32], &[u32])]| {
         let lemmas = lemmas.iter().map(|(clause, hints)| Lemma { clause: clause.to_vec(), hints: hints.to_vec() });
         let verifier = Verifier { problem: &problem, encoder: &|_| Some(formula.clone()), stop: &|| false };
-        verifier.refutes(&Facts::new(&problem).within(open_ceilings(None)), &Argument::Clauses(lemmas.collect()))
+        verifier
+            .refutes(&Facts::new(&problem).within(open_ceilings(&problem, None)), &Argument::Clauses(lemmas.collect()))
     };
     let all = || vec![vec![1, 2], vec![1, -2], vec![-1, 2], vec![-1, -2]];
     let satisfiable = || vec![vec![1, 2], vec![1, -2], vec![-1, 2], vec![-1, 2]];

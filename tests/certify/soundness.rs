@@ -49,7 +49,7 @@ fn optima_are_confirmed_and_no_mutation_goes_beyond_them() {
         assert!(matches!(verification.judgement, Judgement::Confirmed | Judgement::Weaker), "{verification}{case}");
 
         let mut affordable = layouts.clone();
-        affordable.retain(|(_, values)| values[Objective::MoveCost] <= open_ceilings(case.budget)[Objective::MoveCost]);
+        affordable.retain(|(_, values)| values.is_within(&open_ceilings(&problem, case.budget)));
         let order = Objective::order(&problem, &case.minimize);
         let best = optimum(&affordable, &order);
         assert_eq!(best.is_none(), plan.status == Status::Infeasible, "{case}");
@@ -136,7 +136,7 @@ fn the_climb_raises_a_bound() {
             "partitions": [{"id": "0", "replicas": [{"node": "a"}, {"node": "b"}]}]}]});
     let problem = Problem::new(serde_json::from_value::<quorate::Description>(written).unwrap()).unwrap();
     let facts = Facts::new(&problem);
-    let scope = facts.within(open_ceilings(None).with(Objective::Unplaced, 0));
+    let scope = facts.within(open_ceilings(&problem, None).with(Objective::Unplaced, 0));
     let rises = |seed| climb(&scope, &[], &mut Rng::with_seed(seed)).into_iter().max() == Some(10);
     assert!((0..50).any(rises));
 }
@@ -168,11 +168,11 @@ fn climb(scope: &Scope, answers: &[(BranchVariable, bool)], rng: &mut Rng) -> Ve
         let ties = ties.chain((0..2).filter(|_| id == 0).map(GroupMoves));
         let own =
             counts.into_iter().chain(arrivals.filter(|_| is_routed)).chain(domains).chain(ties).map(|row| (id, row));
-        rows.extend(own.filter(|&row| Rows::new(scope, false, &[row], &|| false).is_some()));
+        rows.extend(own.filter(|&row| Rows::new(scope, Objective::MoveCost, &[row], &|| false).is_some()));
     }
     let mut case =
         Prices { prices: vec![0; rows.len()], zone_prices: vec![0; 2 * problem.metrics.len()], knapsacks: vec![] };
-    let rows = Rows::new(scope, false, &rows, &|| false).unwrap();
+    let rows = Rows::new(scope, Objective::MoveCost, &rows, &|| false).unwrap();
     let zones: Vec<u8> = problem.nodes.iter().map(|_| rng.u8(..2)).collect();
     let mut bounds = Vec::new();
     for round in 0..60 {

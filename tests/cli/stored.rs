@@ -101,7 +101,7 @@ fn the_formulas_that_stored_proofs_cite_never_change() {
     assert!(records.len() >= 50);
     for record in records {
         let problem = quorate::load_text(&record["problem"].to_string()).unwrap().problem;
-        let mut ceilings = open_ceilings(None);
+        let mut ceilings = open_ceilings(&problem, None);
         for (name, ceiling) in record["ceilings"].as_object().unwrap() {
             ceilings[name.parse::<Objective>().unwrap()] = ceiling.as_u64().unwrap();
         }

@@ -54,7 +54,7 @@ fn a_remedy_that_is_said_to_place_all_does() {
         for change in remedies.filter(|remedy| remedy.places_all).map(|remedy| remedy.change) {
             let mut changed = case.description.clone();
             change.apply(&problem, &mut changed);
-            let max_move_cost = if let Change::RaiseBudget { to } = change { Some(to) } else { case.budget };
+            let max_move_cost = change.budget(case.budget);
             let options = Options { max_move_cost, minimize: Vec::new(), ..case.options() };
             let plan = quorate::solve(&Problem::new(changed).unwrap(), &options).unwrap();
             assert_eq!(plan.value(Objective::Unplaced), Some(0), "{change:?}\n{case}");

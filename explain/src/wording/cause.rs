@@ -3,8 +3,8 @@
 use quorate_formats::Plan;
 use quorate_formats::cause::{self, Cause, MOST_NAMES, ShortfallKind};
 use quorate_formats::plan_file::to_number;
-use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_services, list_some};
-use quorate_models::{Cost, Objective, Problem};
+use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_services, list_some, within_ceilings};
+use quorate_models::{Cost, Objective, Problem, Values, open_ceilings};
 use quorate_solver::Outcome;
 
 use super::hints::NearMisses;
@@ -62,9 +62,10 @@ impl<'a> Wording<'a> {
     /// One conflict, with its remedies if it has any yet.
     pub(crate) fn cause(&self, conflict: &Conflict) -> Cause {
         let (problem, affected, services) = (self.problem, conflict.affected(), conflict.services(self.problem));
-        let cite = |citation| rule::describe(problem, conflict, citation, self.budget);
+        let ceilings = open_ceilings(problem, self.budget);
+        let cite = |citation| rule::describe(problem, conflict, citation, &ceilings);
         Cause {
-            message: message(problem, conflict, self.budget),
+            message: message(problem, conflict, &ceilings),
             infeasible: conflict.demand == Demand::Survival,
             services: services.iter().take(MOST_NAMES).map(|&id| problem.services[id].name.clone()).collect(),
             partitions: affected.len() as u64,
@@ -92,14 +93,15 @@ fn name_shortfall(problem: &Problem, shortfall: &Shortfall) -> cause::Shortfall 
         Shortfall::Room { needed, available, .. } => {
             (ShortfallKind::NewReplicas, None, [needed, available].map(Into::into))
         }
-        Shortfall::Budget { needed, available } => {
-            (ShortfallKind::MoveCost, None, [needed, available].map(|cost| to_number(Objective::MoveCost, cost.0)))
+        Shortfall::Budget { objective, needed, available } => {
+            let kind = if objective == Objective::Moves { ShortfallKind::Moves } else { ShortfallKind::MoveCost };
+            (kind, None, [needed, available].map(|amount| to_number(objective, amount)))
         }
     };
     cause::Shortfall { of, metric, needed, available }
 }
 
-fn message(problem: &Problem, conflict: &Conflict, budget: Option<Cost>) -> String {
+fn message(problem: &Problem, conflict: &Conflict, ceilings: &Values) -> String {
     let (affected, is_hard) = (conflict.affected(), conflict.demand == Demand::Survival);
     let Some(&first) = affected.first() else { return "No layout keeps every rule".into() };
     let services = match conflict.services(problem) {
@@ -116,6 +118,8 @@ fn message(problem: &Problem, conflict: &Conflict, budget: Option<Cost>) -> Stri
     let (partition, noun) =
         (&problem.partitions[first], if problem.service_of(first).stateful { "replica" } else { "instance" });
     let running = counted(partition.kept as usize, &format!("running {noun}"));
+    let cited = ceilings.limited().filter(|&(objective, _)| conflict.cites(Assumption::Ceiling(objective)).is_some());
+    let within = within_ceilings(cited);
     match conflict.shortfall {
         Some(Shortfall::Replicas { needed, available }) if is_hard => {
             let nodes = counted(needed as usize, "node");
@@ -123,34 +127,38 @@ fn message(problem: &Problem, conflict: &Conflict, budget: Option<Cost>) -> Stri
             format!("{who} cannot keep its {running}: it needs {nodes} and may use {has}")
         }
         Some(Shortfall::Replicas { needed, available: 0 }) => {
-            format!("{who} can place 0 of {}", counted(needed as usize, noun))
+            format!("{who} can place 0 of {}{within}", counted(needed as usize, noun))
         }
         Some(Shortfall::Replicas { needed, available }) => {
-            format!("{who} can place only {available} of {}", counted(needed as usize, noun))
+            format!("{who} can place only {available} of {}{within}", counted(needed as usize, noun))
         }
         Some(Shortfall::Load { metric, ref nodes, domain, needed, available }) => {
-            let within = domain.map_or_else(String::new, |(tree, domain)| {
+            let inside = domain.map_or_else(String::new, |(tree, domain)| {
                 format!(" in {} {}", domain_kind(tree), problem.trees[tree].domains[domain].name)
             });
             let place = match nodes.count_ones(..) {
                 1 => list_nodes(problem, nodes),
                 count => counted(count, "node"),
             };
+            // The sum is made under the ceiling on utilisation, even where the capacities alone would be too small.
+            let within = within_ceilings(ceilings.limited().filter(|&(objective, _)| objective == Objective::Peak));
             let others = lesser_shortfalls(problem, conflict);
             let (metric, missing) = (&problem.metrics[metric].name, needed - available);
             format!(
-                "{missing} of {metric} is lacking on {place}{within}: {who} must put at least {needed} there, and only {available} fits{others}"
+                "{missing} of {metric} is lacking on {place}{inside}: {who} must put at least {needed} there, and only {available} fits{within}{others}"
             )
         }
-        Some(Shortfall::Budget { needed, available }) => {
+        Some(Shortfall::Budget { objective: Objective::Moves, needed, available }) => {
+            let (budget, replicas) = (counted(available as usize, "move"), counted(needed as usize, "replica"));
+            format!("The budget of {budget} is too small: {replicas} of {who} must move")
+        }
+        Some(Shortfall::Budget { objective, needed, available }) => {
+            let [needed, available] = [needed, available].map(|cost| objective.format(cost));
             format!(
                 "The budget of {available} is too small: the replicas of {who} that must move cost at least {needed}"
             )
         }
         Some(Shortfall::Room { needed, available, oversize, ref nodes, .. }) => {
-            let binds = conflict.citations.iter().any(|citation| citation.assumption == Assumption::Budget);
-            let within =
-                budget.filter(|_| binds).map_or_else(String::new, |cost| format!(" within the budget of {cost}"));
             let who = if affected.len() == 1 { who } else { services };
             let new = counted(needed as usize, &format!("new {noun}"));
             match oversize {
@@ -171,9 +179,9 @@ fn message(problem: &Problem, conflict: &Conflict, budget: Option<Cost>) -> Stri
             let fate = if is_hard { "cannot keep running" } else { "cannot be placed in full" };
             format!("{who} {fate} together with its affinity parent {}", problem.partition_name(parent))
         }
-        None if is_hard && conflict.partitions.len() == 1 => format!("{who} cannot keep its {running}"),
-        None if is_hard => format!("{who} cannot all keep their running replicas"),
-        None => format!("{who} {} placed in full", agree(affected.len(), "cannot be", "cannot all be")),
+        None if is_hard && conflict.partitions.len() == 1 => format!("{who} cannot keep its {running}{within}"),
+        None if is_hard => format!("{who} cannot all keep their running replicas{within}"),
+        None => format!("{who} {} placed in full{within}", agree(affected.len(), "cannot be", "cannot all be")),
     }
 }
 

@@ -5,7 +5,7 @@ use quorate_formats::text::{agree, counted, list_nodes, list_services, list_some
 use quorate_models::{Cost, Layout, MetricId, NodeLoads, NodeSet, Objective, Problem, Target};
 use quorate_solver::{Measured, Options};
 
-/// Refuses to minimise `peak` where no load has a capacity, since every layout would then be optimal at 0.
+/// Refuses to minimise or limit `peak` where no load has a capacity, since every layout would then be optimal at 0.
 /// It also refuses `breach`, whose place in the order cannot be chosen.
 ///
 /// `solve` does not call this. It answers, and says as much in the plan's notes.
@@ -15,6 +15,11 @@ pub fn check_objectives(problem: &Problem, options: &Options) -> Result<(), Diag
         return Err(Diagnostic::new("`breach` has a fixed place among the objectives").help(help));
     }
     let help = "give the nodes capacities, or minimise `imbalance`, which evens out load without them";
+    if problem.ceilings.ceiling(Objective::Peak).is_some()
+        && let Some(reason) = lack_of_capacities(problem)
+    {
+        return Err(Diagnostic::new(reason).context("a ceiling on utilisation would limit nothing"));
+    }
     let reason = options.minimize.contains(&Objective::Peak).then(|| lack_of_capacities(problem)).flatten();
     reason.map_or(Ok(()), |reason| Err(Diagnostic::new(reason).help(help)))
 }

@@ -16,7 +16,7 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
         Change::AddNodes { flags, .. } => {
             flags.iter().flat_map(|value| ["--add-nodes".into(), value.clone()]).collect()
         }
-        Change::RaiseBudget { to } => vec!["--max-move-cost".into(), to.to_string()],
+        Change::RaiseCeiling { objective, to } => vec![objective.ceiling_flag(), objective.format(*to)],
         _ => Vec::new(),
     };
     let (change, message, amount, nodes): (_, _, _, &[NodeId]) = match &remedy.change {
@@ -58,10 +58,10 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
             None,
             nodes,
         ),
-        Change::RaiseBudget { to } => (
-            RemedyKind::RaiseBudget,
-            format!("raise --max-move-cost to {to}"),
-            Some(to_number(Objective::MoveCost, to.0)),
+        Change::RaiseCeiling { objective, to } => (
+            if *objective == Objective::Peak { RemedyKind::RaiseUtilisation } else { RemedyKind::RaiseBudget },
+            format!("raise {} to {}", objective.ceiling_flag(), objective.format(*to)),
+            Some(to_number(*objective, *to)),
             &[],
         ),
         Change::DropRule { rule: Rule::Affinity, .. } => {

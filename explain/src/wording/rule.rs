@@ -2,7 +2,7 @@
 
 use quorate_formats::cause::{CitedRule, Condition, Ineligibility, MOST_NAMES};
 use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_some};
-use quorate_models::{Cost, DomainTree, MetricId, PartitionId, Problem, Rule, ServiceId, Spread, Tree};
+use quorate_models::{DomainTree, MetricId, Objective, PartitionId, Problem, Rule, ServiceId, Spread, Tree, Values};
 
 use crate::{Assumption, Citation, Conflict, Demand, Exclusion, Shortfall};
 
@@ -26,7 +26,7 @@ pub(super) fn describe_demand(conflict: &Conflict) -> CitedRule {
     CitedRule { rule, message, ..CitedRule::default() }
 }
 
-pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citation, budget: Option<Cost>) -> CitedRule {
+pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citation, ceilings: &Values) -> CitedRule {
     let Citation { assumption, nodes } = citation;
     let (count, asked) = (nodes.count_ones(..), || conflict.partitions.iter().map(|&(id, _)| id));
     let lone = (conflict.partitions.len() == 1).then(|| conflict.partitions[0].0);
@@ -42,7 +42,11 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
             |id| spread(problem, id, tree),
         ),
         Assumption::Capacity(metric) => capacity(problem, lone.filter(|_| !conflict.alike.is_empty()), metric, count),
-        Assumption::Budget => format!("the moves may cost at most {}", budget.unwrap_or_default()),
+        Assumption::Ceiling(objective) => match (objective, objective.format(ceilings[objective])) {
+            (Objective::Peak, most) => format!("no node may use more than {most} of a capacity"),
+            (Objective::Moves, _) => format!("at most {} may move", counted(ceilings[objective] as usize, "replica")),
+            (_, most) => format!("the moves may cost at most {most}"),
+        },
         Assumption::Minimum => lone.map_or_else(
             || "a partition with any replica has at least its minimum".into(),
             |id| format!("a partition with any replica has at least {}", problem.service_of(id).minimum),

@@ -75,6 +75,8 @@ named! {
         Load = "load",
         /// The cost of the moves that cannot be avoided.
         MoveCost = "move-cost",
+        /// The moves that cannot be avoided.
+        Moves = "moves",
         /// Room on one node for one replica, within the budget.
         FreeLoad = "free-load",
         /// New replicas in all, within the budget.
@@ -100,8 +102,10 @@ named! {
         BringUp = "bring-up",
         /// Nodes come off a service's block list.
         Unblock = "unblock",
-        /// The moves may cost more.
+        /// The moves may cost more, or be more.
         RaiseBudget = "raise-budget",
+        /// The nodes may be fuller.
+        RaiseUtilisation = "raise-utilisation",
         /// A service no longer follows its parent.
         DropAffinity = "drop-affinity",
         /// An application may use more nodes.

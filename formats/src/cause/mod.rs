@@ -68,7 +68,7 @@ pub struct CitedRule {
 /// More is needed than there is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Shortfall {
-    /// `replicas` (for each partition), `load`, `move-cost` or, within the budget, `free-load` (on one node, for one
+    /// `replicas` (for each partition), `load`, `move-cost`, `moves` or, within the budget, `free-load` (on one node, for one
     /// replica) or `new-replicas` (in all).
     #[schemars(with = "String")]
     pub of: ShortfallKind,

@@ -1,6 +1,6 @@
 //! Lists and counts within a sentence.
 
-use quorate_models::{NodeId, NodeSet, Problem, ServiceId, Tree};
+use quorate_models::{NodeId, NodeSet, Objective, Problem, ServiceId, Tree};
 
 /// The most names in a sentence.
 const MOST_LISTED: usize = 6;
@@ -47,6 +47,12 @@ pub fn name_some(names: impl ExactSizeIterator<Item = String>, most: usize) -> O
     let more = names.len().saturating_sub(most);
     let shown = names.take(most).reduce(|all, one| format!("{all}, {one}"))?;
     Some(if more > 0 { format!("{shown} and {more} more") } else { shown })
+}
+
+/// Such as ` within 20 moves and 90% utilisation`, to end a sentence with; nothing if there are no `ceilings`.
+pub fn within_ceilings(ceilings: impl Iterator<Item = (Objective, u64)>) -> String {
+    let all = Vec::from_iter(ceilings.map(|(objective, ceiling)| objective.describe_ceiling(ceiling)));
+    if all.is_empty() { String::new() } else { format!(" within {}", list_some(&all, all.len())) }
 }
 
 /// How far `value` may be above the optimum, as a share of it. It is rounded up, so only a proof shows as `0%`.

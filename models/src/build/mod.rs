@@ -77,6 +77,7 @@ impl Problem {
             swap_cost: setting(description.settings.swap_cost.unwrap_or(0.1), "swapCost")?,
             cluster_move_cost: setting(description.settings.cluster_move_cost.unwrap_or(0.0), "clusterMoveCost")?,
             leniency: Default::default(),
+            ceilings: rules::ceilings::build(description)?,
             loads: Vec::new(),
         };
         let mut problem = Self { parts, couplings: Default::default() };

@@ -96,6 +96,12 @@ pub struct Settings {
     /// The rules that are broken where that places more replicas, and then as little as can be.
     #[serde(default, skip_serializing_if = "is_default")]
     pub soft_rules: Vec<Name>,
+    /// The most replicas that may change node. Default: no limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_moves: Option<u64>,
+    /// The most of any capacity that a node may use, where 0.9 is 90%. Default: no limit but the capacity.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_utilisation: Option<f64>,
 }
 
 /// How a partition's replicas spread over fault and upgrade domains.

@@ -111,7 +111,13 @@ impl Problem {
     ///
     /// Its legal layouts make nothing worse than today, so a soft rule is hard there.
     pub fn for_repair(&self) -> Self {
-        let (hardened, today) = (self.hardened().into_owned(), Layout::today(self));
+        let (mut hardened, today) = (self.hardened().into_owned(), Layout::today(self));
+        // Load above the ceiling on utilisation is repaired as an overload is, as far as it can be.
+        if self.ceilings.ceiling(Objective::Peak).is_some() {
+            let mut folded = Subproblem::from(hardened);
+            folded.fold_utilisation();
+            hardened = folded.build();
+        }
         let mut repair = Subproblem::from(hardened.clone());
         repair.allow(&today, &check(&hardened, &today).violations);
         let mut repair = repair.build();

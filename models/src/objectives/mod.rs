@@ -4,6 +4,7 @@ mod breach;
 mod cost_model;
 mod imbalance;
 mod move_cost;
+mod moves;
 mod nodes;
 mod peak;
 mod reserve;
@@ -62,6 +63,8 @@ objectives! {
     Imbalance in imbalance,
     /// By how much rules are broken, in points. Only a soft rule or a best-effort plan may have any.
     Breach in breach,
+    /// Running replicas that change node.
+    Moves in moves,
 }
 
 impl Objective {
@@ -75,9 +78,13 @@ impl Objective {
         if self.definition().is_in_tenths { 10 } else { 1 }
     }
 
-    /// `value` as people read it.
+    /// `value` as people read it. Thousandths of a capacity show as a percentage, though files keep the whole number.
     pub fn format(self, value: u64) -> String {
-        if self.definition().is_in_tenths { Cost(value).to_string() } else { value.to_string() }
+        match self {
+            Self::Peak | Self::Reserve => format!("{}%", Cost(value)),
+            _ if self.definition().is_in_tenths => Cost(value).to_string(),
+            _ => value.to_string(),
+        }
     }
 
     /// How its value follows from a layout.

@@ -25,6 +25,9 @@ impl std::ops::IndexMut<Objective> for Values {
 }
 
 impl Values {
+    /// No ceiling on any objective.
+    pub const UNLIMITED: Self = Self([u64::MAX; _]);
+
     /// Measures `layout`, whose node loads are `loads` and whose violations come to `breach`.
     pub fn measure(problem: &Problem, layout: &Layout, loads: &NodeLoads, breach: u64) -> Self {
         let placements = || problem.partition_ids().zip(&layout.placements);
@@ -64,6 +67,11 @@ impl Values {
         Some(self[objective]).filter(|&ceiling| ceiling < u64::MAX)
     }
 
+    /// Each objective that has a ceiling, with that ceiling.
+    pub fn limited(self) -> impl Iterator<Item = (Objective, u64)> {
+        Objective::ALL.into_iter().filter_map(move |objective| Some((objective, self.ceiling(objective)?)))
+    }
+
     /// Whether no value is above its ceiling.
     pub fn is_within(&self, ceilings: &Self) -> bool {
         self.0.iter().zip(&ceilings.0).all(|(value, ceiling)| value <= ceiling)
@@ -84,7 +92,7 @@ fn measure_spread(problem: &Problem, loads: &NodeLoads) -> u64 {
     terms.fold(0, u64::saturating_add)
 }
 
-/// The ceilings that every legal layout is within: only the budget.
-pub fn open_ceilings(budget: Option<Cost>) -> Values {
-    Values([u64::MAX; _]).with(Objective::MoveCost, budget.map_or(u64::MAX, |budget| budget.0))
+/// The ceilings that every legal layout is within: those of the problem's settings, and the `budget` on `move-cost`.
+pub fn open_ceilings(problem: &Problem, budget: Option<Cost>) -> Values {
+    problem.ceilings.with(Objective::MoveCost, budget.map_or(u64::MAX, |budget| budget.0))
 }

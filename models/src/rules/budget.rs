@@ -1,7 +1,6 @@
-//! Rule `budget`: what moves and swaps cost, and the most that they may.
+//! What moves and swaps cost, which rule `budget` limits.
 
-use crate::violation::Facts;
-use crate::{Cost, NodeId, PartitionId, Problem, Replica, Rule, Violation};
+use crate::{Cost, NodeId, PartitionId, Problem, Replica};
 
 impl Problem {
     /// The cost of taking a replica of `partition` from one node to another; nothing if they are the same.
@@ -21,13 +20,4 @@ impl Problem {
         let moving = own.home_of(replica).map_or(0, |home| self.move_cost(partition, home, replica.node).0);
         Cost(moving + if own.swaps(replica) { self.swap_cost.0 } else { 0 })
     }
-}
-
-/// Judges a layout whose `move-cost` is `spent`.
-pub(crate) fn check(spent: u64, budget: Cost) -> Option<Violation> {
-    (spent > budget.0).then(|| Violation::new(Rule::Budget).amounts(spent, budget.0))
-}
-
-pub(super) fn describe(Facts { found, limit, .. }: &Facts) -> String {
-    format!("the moves cost {}; the budget is {}", Cost(*found), Cost(*limit))
 }

@@ -4,8 +4,9 @@
 
 pub(crate) mod affinity;
 pub(crate) mod avoid;
-pub(crate) mod budget;
+mod budget;
 pub(crate) mod capacity;
+pub(crate) mod ceilings;
 pub(crate) mod eligibility;
 pub(crate) mod group;
 pub(crate) mod primary;
@@ -77,8 +78,10 @@ rules! {
     UpgradeDomain = "upgrade-domain" => spread::describe,
     /// No node's load passes its total limit.
     Capacity = "capacity" => capacity::describe,
-    /// The move cost is within the budget.
-    Budget = "budget" => budget::describe,
+    /// The moves are within the budget, in their cost and in their number.
+    Budget = "budget" => ceilings::describe,
+    /// No node uses more of a capacity than `maxUtilisation`.
+    Utilisation = "utilisation" => ceilings::describe,
     /// A partition with replicas has at least its minimum.
     Minimum = "minimum" => size::describe_minimum,
     /// A new partition gets all of its replicas or none.

@@ -222,6 +222,8 @@ impl Resilience {
 
 /// Takes out the nodes that `options` names, if any, and then tries each loss on `layout`.
 pub fn resilience(problem: &Problem, layout: &Layout, options: &ResilienceOptions) -> Result<Resilience, SolveError> {
+    // After a loss, what counts is whether there is room at all. The ceilings are terms for planned changes.
+    let problem = &*problem.without_ceilings();
     let deadline = Deadline::of(&room::solver_options(options)).share(1.0 - WINDING_UP);
     let mut found = Resilience {
         is_in_outage: problem.outage().is_grave(),

@@ -32,7 +32,7 @@ const SOLVE_SHARE: f64 = 0.25;
 /// What another layout is held to.
 #[derive(Clone, Debug)]
 pub struct Terms {
-    /// The plan's objectives, in order. Those before `move-cost` may not get worse.
+    /// The plan's objectives, in order. Those before `move-cost` and `moves` may not get worse.
     pub objectives: Vec<Objective>,
     /// The plan's budget.
     pub max_move_cost: Option<Cost>,
@@ -108,6 +108,11 @@ pub(super) fn replan(
         Some(schedule) => Err(Refusal::Costly(schedule.extra_cost, refusal.into())),
         None => Err(refusal),
     }
+}
+
+/// Whether `objective` measures the work of a plan, of which another layout may take a little more.
+fn is_effort(objective: Objective) -> bool {
+    matches!(objective, Objective::MoveCost | Objective::Moves)
 }
 
 impl Impasse {
@@ -236,8 +241,9 @@ impl<'a> Replanner<'a> {
     }
 
     fn solve(&self, pools: &Pools, start: &Layout) -> Option<Layout> {
+        let counted = self.terms.objectives.iter().copied().find(|&objective| is_effort(objective));
         let options = Options {
-            minimize: self.earlier_objectives().chain([Objective::MoveCost]).collect(),
+            minimize: self.earlier_objectives().chain(counted).chain([Objective::MoveCost]).collect(),
             max_move_cost: self.terms.max_move_cost,
             time_limit: self.options.time_limit,
             threads: Some(NonZeroUsize::MIN),
@@ -251,7 +257,7 @@ impl<'a> Replanner<'a> {
     }
 
     fn earlier_objectives(&self) -> impl Iterator<Item = Objective> {
-        self.terms.objectives.iter().copied().take_while(|&objective| objective != Objective::MoveCost)
+        self.terms.objectives.iter().copied().take_while(|&objective| !is_effort(objective))
     }
 
     fn try_layout(&mut self, layout: Layout, pools: Pools) {

@@ -42,14 +42,16 @@ impl<'a> Probing<'a> {
     }
 }
 
-/// The objective on moves that holds `stage` back, and the incumbent's value, if the stage suits.
-fn task(stage: &Stage) -> Option<(Objective, u64)> {
+/// The objectives on moves that may hold `stage` back, and the incumbent's value, if the stage suits.
+fn task(stage: &Stage) -> Option<(Vec<Objective>, u64)> {
     matches!(stage.objective.cost_model(), CostModel::Load(cost) if cost.total == Total::Highest).then_some(())?;
-    let limited =
-        Objective::on_moves().map(|(moves, _)| moves).filter(|&moves| stage.ceilings.ceiling(moves).is_some());
-    // A ceiling of 0 is a limit on each partition, which every tree keeps anyway.
-    let moves = limited.filter(|&moves| moves == Objective::MoveCost || stage.ceilings[moves] > 0).last()?;
-    Some((moves, stage.value?))
+    let is_limited = |&moves: &Objective| stage.ceilings.ceiling(moves).is_some();
+    let mut limited = Vec::from_iter([Objective::MoveCost, Objective::Moves].into_iter().filter(is_limited));
+    // A ceiling of 0 on these is a limit on each partition, which every tree keeps anyway.
+    if limited.is_empty() && stage.ceilings.ceiling(Objective::VeryHighMoves)? > 0 {
+        limited.push(Objective::VeryHighMoves);
+    }
+    (!limited.is_empty()).then_some((limited, stage.value?))
 }
 
 impl Bounder for Probing<'_> {
@@ -63,10 +65,12 @@ impl Bounder for Probing<'_> {
 
     fn step(&mut self, turn: &Turn) -> (Payoff, u64) {
         let stage = &turn.first;
-        let Some((moves, value)) = task(stage) else { return (Payoff::Ended, 0) };
+        let Some((limited, value)) = task(stage) else { return (Payoff::Ended, 0) };
         self.end_trial(stage, value);
+        // Either of two budgets may be the one that binds, so a trial that decides nothing passes the turn on.
+        let moves = limited[self.stalls as usize % limited.len()];
         // The trials lie at 1/2, 1/4, 3/4, 1/8, … of the gap, since one that is too close to call has easier ones on both sides.
-        let share = u128::from(self.stalls.wrapping_add(1).reverse_bits());
+        let share = u128::from((self.stalls / limited.len() as u32).wrapping_add(1).reverse_bits());
         let trial = stage.bound + ((u128::from(value - stage.bound) * share) >> u32::BITS) as u64;
         let ceilings = stage.ceilings.with(stage.objective, trial);
         let tree = self.tree.get_or_insert_with(|| Tree::new(self.context, moves, &ceilings));

@@ -76,7 +76,15 @@ impl<'a> Claim<'a> {
 
     /// What a tree for this claim puts prices on.
     fn priced(&self) -> Objective {
-        if self.objective.move_rates().is_some() { self.objective } else { Objective::MoveCost }
+        let is_limited = |objective: &Objective| self.ceilings.ceiling(*objective).is_some();
+        let kept = self.options.records.tree.get().map(|draft| draft.objective);
+        match self.objective.move_rates() {
+            Some(_) => self.objective,
+            // Of the two budgets, the run's own tree tells which one binds.
+            None => (kept.filter(|&kept| kept != Objective::VeryHighMoves).into_iter().chain([Objective::Moves]))
+                .find(is_limited)
+                .unwrap_or(Objective::MoveCost),
+        }
     }
 
     /// The layouts that would be below `bound`.

@@ -57,7 +57,7 @@ impl Certifier {
         }
         let gather = || {
             let problems = problem.for_proofs();
-            let (mut ceilings, mut stages) = (open_ceilings(options.max_move_cost), Vec::new());
+            let (mut ceilings, mut stages) = (open_ceilings(problem, options.max_move_cost), Vec::new());
             for &Measured { objective, value, bound } in claims {
                 let position =
                     (bound > 0).then(|| position_for(&problems, &ceilings_below(ceilings, objective, bound)));

@@ -31,9 +31,9 @@ pub(super) struct Goal {
 
 impl Goal {
     pub(super) fn new(scope: &Scope, objective: Objective) -> Option<Self> {
-        // A certificate's tree can name only these two objectives.
-        matches!(objective, Objective::MoveCost | Objective::VeryHighMoves).then_some(())?;
-        let (gcd, ceiling) = Rows::new(scope, objective == Objective::VeryHighMoves, &[], &|| false)?.gcd_and_ceiling();
+        // A certificate's tree can name only some objectives.
+        (PriceTree::on(objective).objective() == objective).then_some(())?;
+        let (gcd, ceiling) = Rows::new(scope, objective, &[], &|| false)?.gcd_and_ceiling();
         Some(Self { ceiling, gcd })
     }
 
@@ -92,10 +92,9 @@ struct Job<'a> {
 impl Job<'_> {
     fn run(&self) -> Option<Proved> {
         let (numbering, steps) = self.draft.cut(self.floor);
-        let (very_high, problem) = (self.draft.objective == Objective::VeryHighMoves, self.scope.problem);
-        let tree =
-            PriceTree { very_high, zones: self.draft.zones.clone(), rows: numbering.rows(), branches: Vec::new() };
-        let rows = Rows::new(self.scope, very_high, &tree.rows, &|| self.deadline.is_past())?;
+        let (objective, problem) = (self.draft.objective, self.scope.problem);
+        let tree = PriceTree { zones: self.draft.zones.clone(), rows: numbering.rows(), ..PriceTree::on(objective) };
+        let rows = Rows::new(self.scope, objective, &tree.rows, &|| self.deadline.is_past())?;
         let gcd = rows.gcd_and_ceiling().0;
         let prove = |step: &Cut| match step {
             Cut::Ask(question) => Some((Branch::Split(*question), IMPOSSIBLE)),

@@ -85,7 +85,7 @@ impl<'a> DenseProblem<'a> {
         let wide = problem.partition_ids().filter(|&id| problem.partitions[id].running.len() > WIDE);
         Self {
             problem,
-            move_weights: MoveWeights::new(problem, order),
+            move_weights: MoveWeights::new(problem, order, Objective::MoveCost, 1.0),
             dimensions,
             width,
             units,
@@ -141,17 +141,9 @@ impl<'a> DenseProblem<'a> {
             .sum()
     }
 
-    /// Whether one of these replicas, in one of its roles, is within the total limits of `node`.
+    /// Whether one of these replicas, in one of its roles, is within the limits of `node`.
     pub(crate) fn may_fit(&self, replicas: impl IntoIterator<Item = RoleLoads>, node: NodeId) -> bool {
-        let capacities = &self.problem.nodes[node].capacities;
-        let fits = |load: LoadId| {
-            let limits = capacities.iter().map(|capacity| capacity.and_then(|capacity| capacity.total));
-            self.problem
-                .load(load)
-                .iter()
-                .zip(limits)
-                .all(|(&amount, limit)| limit.is_none_or(|limit| u64::from(amount) <= limit))
-        };
+        let fits = |load: LoadId| self.problem.fits_empty(load, node);
         replicas.into_iter().any(|loads| fits(loads.secondary) || fits(loads.primary))
     }
 

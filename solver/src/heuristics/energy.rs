@@ -5,8 +5,8 @@
 
 use quorate_models::{NodeId, Objective, Values};
 
-use super::Task;
 use super::state::{Room, State};
+use super::{Task, overspent};
 
 const FIRST_PRICE: f64 = 0.05;
 
@@ -23,9 +23,11 @@ struct Terms {
 pub(super) struct Energy {
     goal: Objective,
     spares_reserve: bool,
-    budget: u64,
+    ceilings: Values,
     /// The energy of one tenth of move cost.
     cost_weight: f64,
+    /// The energy of one move.
+    move_weight: f64,
     /// The utilisation around which `peak` is smoothed.
     peak: f64,
     /// For each node, the energy of one thousandth of a capacity too much.
@@ -42,16 +44,17 @@ impl Energy {
     pub(super) fn new(state: &State, task: &Task) -> Self {
         let problem = state.problem;
         let costs = problem.partitions.iter().map(|partition| partition.move_cost.0).filter(|&cost| cost > 0);
-        let weight = match task.goal() {
-            Objective::MoveCost => 1.0,
-            _ if task.order.contains(&Objective::MoveCost) => 1e-3,
+        let weight = |objective| match task.goal() {
+            goal if goal == objective => 1.0,
+            _ if task.order.contains(&objective) => 1e-3,
             _ => 0.0,
         };
         let mut energy = Self {
             goal: task.goal(),
             spares_reserve: task.spares_reserve(),
-            budget: task.budget,
-            cost_weight: weight / costs.min().unwrap_or(1) as f64,
+            ceilings: task.ceilings,
+            cost_weight: weight(Objective::MoveCost) / costs.min().unwrap_or(1) as f64,
+            move_weight: weight(Objective::Moves),
             peak: (state.peak() as f64 / 1000.0).max(0.01),
             prices: vec![FIRST_PRICE; problem.nodes.len()],
             shared_price: FIRST_PRICE,
@@ -72,16 +75,16 @@ impl Energy {
 
     pub(super) fn total(&self, state: &State) -> f64 {
         let values = &state.values;
-        let overspent = values[Objective::MoveCost].saturating_sub(self.budget);
         1e7 * values[Objective::Unplaced] as f64
-            + self.shared_price * (state.coupling_excess + overspent) as f64
+            + self.shared_price * (state.coupling_excess + overspent(values, &self.ceilings)) as f64
             + 1e3 * values[Objective::VeryHighMoves] as f64
             + self.cost_weight * values[Objective::MoveCost] as f64
+            + self.move_weight * values[Objective::Moves] as f64
             + self.sum.energy
     }
 
     pub(super) fn is_legal(&self, state: &State) -> bool {
-        self.sum.overload == 0 && state.coupling_excess == 0 && state.values[Objective::MoveCost] <= self.budget
+        self.sum.overload == 0 && state.coupling_excess == 0 && overspent(&state.values, &self.ceilings) == 0
     }
 
     pub(super) fn is_strained(&self, node: NodeId) -> bool {
@@ -93,8 +96,8 @@ impl Energy {
         let at_ease = self.is_legal(state) && !(self.spares_reserve && self.sum.reserve > 0);
         let relief = if at_ease { 0.7 } else { 0.995 };
         let adjust = |price: f64, broken| (price * if broken { 1.3 } else { relief }).clamp(1e-3, 1e3);
-        let overspent = state.values[Objective::MoveCost] > self.budget;
-        self.shared_price = adjust(self.shared_price, overspent || state.coupling_excess > 0);
+        let is_overspent = overspent(&state.values, &self.ceilings) > 0;
+        self.shared_price = adjust(self.shared_price, is_overspent || state.coupling_excess > 0);
         for node in state.problem.node_ids() {
             self.prices[node] = adjust(self.prices[node], self.is_strained(node));
             self.update_node(state, node);
@@ -121,7 +124,7 @@ impl Energy {
         const MOST: u64 = 1 << 32;
         let mut new = Terms { energy: self.measure_shape(state, node), ..Terms::default() };
         for (&capacity, &load) in state.problem.nodes[node].capacities.iter().zip(state.loads(node)) {
-            if let Some(own) = capacity.filter(|own| load > own.normal) {
+            if let Some(own) = capacity.filter(|own| load > Room::Normal.limit(Some(*own))) {
                 new.reserve += own.reserve(load).min(MOST);
                 new.overload += own.utilisation(load.saturating_sub(Room::Total.limit(capacity))).min(MOST);
             }

@@ -86,9 +86,9 @@ struct Pass<'a, 'p> {
 impl Pass<'_, '_> {
     /// Keeps what `change` does if it succeeds within the budget.
     fn attempt(&mut self, change: impl FnOnce(&mut Placer) -> bool) -> bool {
-        let allowed = self.task.budget.max(self.placer.state.values[Objective::MoveCost]);
-        let done =
-            !self.task.is_over() && change(self.placer) && self.placer.state.values[Objective::MoveCost] <= allowed;
+        let excess = |placer: &Placer| super::overspent(&placer.state.values, &self.task.ceilings);
+        let allowed = excess(self.placer);
+        let done = !self.task.is_over() && change(self.placer) && excess(self.placer) <= allowed;
         if !done {
             self.placer.state.roll_back(0);
         }

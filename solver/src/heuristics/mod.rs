@@ -9,7 +9,7 @@ mod ranking;
 mod state;
 mod steps;
 
-use quorate_models::{Layout, Objective, PartitionId, Placement, Problem};
+use quorate_models::{Layout, Objective, PartitionId, Placement, Problem, Subproblem, Values, open_ceilings};
 
 use crate::Options;
 use crate::deadline::Deadline;
@@ -44,8 +44,14 @@ impl Heuristic {
 
     /// Its layout for `problem`, on one thread. Only the checker can say whether that is legal.
     ///
-    /// It follows the objectives, the budget, the time limit, the seed and the stop flag of `options`.
+    /// It follows the objectives, the ceilings, the time limit, the seed and the stop flag of `options`.
     pub fn schedule(self, problem: &Problem, options: &Options) -> Layout {
+        let folded = problem.ceilings.ceiling(Objective::Peak).map(|_| {
+            let mut folded = Subproblem::from(problem.clone());
+            folded.fold_utilisation();
+            folded.build()
+        });
+        let problem = folded.as_ref().unwrap_or(problem);
         let task = Task::new(problem, options, Deadline::of(options).share(tuning::TIME_SHARE));
         let preference = match self {
             Self::FirstFitDecreasing => Preference::First,
@@ -87,17 +93,23 @@ pub fn fits_its_rules<'a>(problem: &'a Problem, deadline: &Deadline) -> impl FnM
     }
 }
 
+/// How far `values` are above the `ceilings` on moves, in tenths of the cost of an ordinary move.
+fn overspent(values: &Values, ceilings: &Values) -> u64 {
+    let above = |objective: Objective| values[objective].saturating_sub(ceilings[objective]);
+    above(Objective::MoveCost) + above(Objective::Moves) * Objective::MoveCost.scale()
+}
+
 /// What a heuristic is asked for.
 struct Task {
     order: Vec<Objective>,
-    budget: u64,
+    ceilings: Values,
     deadline: Deadline,
 }
 
 impl Task {
     fn new(problem: &Problem, options: &Options, deadline: Deadline) -> Self {
-        let budget = options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
-        Self { order: Objective::order(problem, &options.minimize), budget, deadline }
+        let ceilings = open_ceilings(problem, options.max_move_cost);
+        Self { order: Objective::order(problem, &options.minimize), ceilings, deadline }
     }
 
     fn is_over(&self) -> bool {

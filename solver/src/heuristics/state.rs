@@ -31,7 +31,7 @@ impl Room {
     pub(super) fn limit(self, capacity: Option<Capacity>) -> u64 {
         match (self, capacity) {
             (Self::Any, _) | (_, None) => u64::MAX,
-            (Self::Normal, Some(capacity)) => capacity.normal,
+            (Self::Normal, Some(capacity)) => capacity.normal.min(capacity.total.unwrap_or(u64::MAX)),
             (Self::Total, Some(capacity)) => capacity.total.unwrap_or(u64::MAX),
             (Self::Peak { thousandths, normal }, Some(own)) => {
                 own.load_at(thousandths).min(if normal { Self::Normal } else { Self::Total }.limit(capacity))
@@ -48,7 +48,7 @@ pub(super) struct State<'a> {
     pub(super) residents: Vec<Vec<PartitionId>>,
     /// How far the groups and the sharing limits are passed, in thousandths of each limit.
     pub(super) coupling_excess: u64,
-    /// `unplaced`, `very-high-moves`, `move-cost` and `nodes`. The others are left at 0.
+    /// `unplaced`, `very-high-moves`, `move-cost`, `moves` and `nodes`. The others are left at 0.
     pub(super) values: Values,
     /// The placements that were replaced since the last commit, oldest first.
     pub(super) journal: Vec<(PartitionId, Placement)>,
@@ -237,6 +237,7 @@ impl<'a> State<'a> {
         for (objective, amount) in [
             (Objective::Nodes, (was_empty != residents.is_empty()).into()),
             (Objective::MoveCost, problem.replica_cost(id, replica).0),
+            (Objective::Moves, partition.moves(replica).into()),
             (Objective::VeryHighMoves, (partition.very_high && partition.moves(replica)).into()),
         ] {
             self.values[objective] = self.values[objective].wrapping_add_signed(sign * amount as i64);

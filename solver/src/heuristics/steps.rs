@@ -35,7 +35,7 @@ impl Stepper {
             return self.disturb(placer, node);
         }
         if dice
-            < if self.goal == Objective::MoveCost { tuning::TARGETED_CHANCE_FOR_COST } else { tuning::TARGETED_CHANCE }
+            < if self.goal.move_rates().is_some() { tuning::TARGETED_CHANCE_FOR_COST } else { tuning::TARGETED_CHANCE }
             && let Some(id) = self.pick_slot(placer)
         {
             return self.revise(placer, id);
@@ -96,7 +96,7 @@ impl Stepper {
 
     fn send_away(&self, placer: &mut Placer, id: PartitionId, replica: Replica) -> Option<()> {
         let swaps = placer.rng.f32()
-            < tuning::SWAP_CHANCE * if self.goal == Objective::MoveCost { 1.0 } else { tuning::BALANCING_SWAP_FACTOR };
+            < tuning::SWAP_CHANCE * if self.goal.move_rates().is_some() { 1.0 } else { tuning::BALANCING_SWAP_FACTOR };
         let room = if swaps || placer.rng.f32() < tuning::OVERLOAD_CHANCE { Room::Any } else { Room::Normal };
         let before = placer.state.layout.placements[id].clone();
         let attempts = if placer.rng.f32() < tuning::WIDE_MOVE_CHANCE { tuning::WIDE_MOVE_ATTEMPTS } else { 1 };

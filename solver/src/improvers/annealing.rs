@@ -23,7 +23,7 @@ impl Improver for Annealing {
         }
         searcher.anneal_somewhere();
         let state = &searcher.state;
-        let meets_bound = state.cost < stage.bound as f64 + COST_TOLERANCE;
+        let meets_bound = state.cost < state.move_weights.weigh(stage.bound) + COST_TOLERANCE;
         if meets_bound || state.work > searcher.published.1 + PUBLISHING_INTERVAL * state.slots.len() as u64 {
             searcher.publish();
         }

@@ -25,9 +25,20 @@ impl Construction {
             descends: self.attempts % 4 == 1,
             effort: searcher.base_effort() << (self.attempts / 2).min(MOST_DOUBLINGS),
         };
+        let open = context.shared.open_ceilings();
+        let is_limited = |objective| open.ceiling(objective).is_some();
+        let is_minimised =
+            context.shared.order.iter().find(|each| matches!(each, Objective::MoveCost | Objective::Moves));
+        let counts = match (is_limited(Objective::Moves), is_limited(Objective::MoveCost)) {
+            // Either of two budgets may be the one in the way, so pairs of attempts take turns.
+            (true, true) => self.attempts % 4 < 2,
+            (false, false) => is_minimised == Some(&Objective::Moves),
+            (counts, _) => counts,
+        };
+        searcher.measure_in(if counts { Objective::Moves } else { Objective::MoveCost }, &open);
         self.attempts += 1;
         searcher.state.work += ATTEMPT_WORK;
-        let (hopeful, open) = (context.hopeful_ceilings(Objective::MoveCost), context.shared.open_ceilings());
+        let hopeful = context.hopeful_ceilings(Objective::MoveCost);
         let may_all_fit = hopeful[Objective::Unplaced] == context.least_unplaced;
         let has_reserve = Limits::implied(context.dense, &hopeful) != Limits::implied(context.dense, &open);
         let may_spare_reserve = has_reserve && hopeful[Objective::Reserve] == 0;

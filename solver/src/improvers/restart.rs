@@ -1,8 +1,6 @@
-//! Lowers `move-cost` by descending from today's layout again, each time more slowly.
+//! Lowers `move-cost` or `moves` by descending from today's layout again, each time more slowly.
 //!
 //! Where the nodes end up nearly full, annealing finds too little room to change much, and starting over does better.
-
-use quorate_models::Objective;
 
 use super::improver::Improver;
 use super::searcher::Searcher;
@@ -26,10 +24,11 @@ impl Improver for Restart {
     }
 
     fn head_start(&self, searcher: &Searcher, stage: &Stage) -> Option<u64> {
-        let (value, cheap_move) = (stage.value? as f64, searcher.context.cost_scale.cheap_move);
-        let is_gap_wide = value - stage.bound as f64 > (RESTART_GAP * value).max(RESTART_GAP_MOVES * cheap_move);
-        // The search's cost is in the units of `move-cost`, so only that has a gap to measure it by.
-        (stage.objective == Objective::MoveCost && is_gap_wide && searcher.may_descend())
+        let (weights, cheap_move) = (searcher.state.move_weights, searcher.context.cost_scale.cheap_move);
+        let (value, bound) = (weights.weigh(stage.value?), weights.weigh(stage.bound));
+        let is_gap_wide = value - bound > (RESTART_GAP * value).max(RESTART_GAP_MOVES * cheap_move);
+        // Only the unit of the search's cost has a gap to measure it by.
+        (stage.objective == weights.unit() && is_gap_wide && searcher.may_descend())
             .then(|| searcher.base_effort() / RESTART_HEAD_START_PARTS)
     }
 

@@ -1,6 +1,6 @@
 //! Rounding and repair: turns one pattern for each node, which need not agree with each other, into a layout.
 
-use quorate_models::{NodeId, Objective, PartitionId, Target};
+use quorate_models::{NodeId, PartitionId, Target};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -42,9 +42,10 @@ impl Improver for Rounding {
         searcher.round_suggestion(&suggestion);
         let patience = self.roundings.min(searcher.state.rng.u32(PATIENCE));
         self.roundings += 1;
-        let gap = stage.value.map_or(f64::MAX, |value| (value - stage.bound) as f64);
+        let weights = searcher.state.move_weights;
+        let gap = stage.value.map_or(f64::MAX, |value| weights.weigh(value - stage.bound));
         match searcher.repair_rounding(&suggestion, patience, Technique::Rounding) {
-            Some(cost) if cost - (stage.bound as f64) < PROMISING_GAP * gap => Payoff::Promising,
+            Some(cost) if cost - weights.weigh(stage.bound) < PROMISING_GAP * gap => Payoff::Promising,
             _ => Payoff::Ended,
         }
     }
@@ -107,12 +108,12 @@ impl Searcher<'_> {
             state.anneal((0..nodes as u32).collect(), (nodes * STEPS_PER_NODE) << patience, &scale);
         }
         state.repair((REPAIR_FACTOR * effort) << patience, scale).then_some(())?;
-        let bound = shared.bound(Objective::MoveCost, &suggestion.ceilings) as f64;
+        let (weights, unit) = (state.move_weights, state.move_weights.unit());
+        let bound = weights.weigh(shared.bound(unit, &suggestion.ceilings));
         self.anneal_down_to(bound + COST_TOLERANCE, effort << (patience / 2));
         // Checking a layout takes time, so one that plainly costs more than the incumbent is not submitted.
-        let is_cost_decisive = context.dense.move_weights.is_plain()
-            && shared.stage().is_none_or(|stage| stage.objective == Objective::MoveCost);
-        let to_beat = shared.best().map_or(u64::MAX, |best| best.report.values[Objective::MoveCost]) as f64;
+        let is_cost_decisive = weights.is_plain() && shared.stage().is_none_or(|stage| stage.objective == unit);
+        let to_beat = weights.weigh(shared.best().map_or(u64::MAX, |best| best.report.values[unit]));
         if self.state.cost < to_beat || !is_cost_decisive {
             self.submit(source);
         }

@@ -39,6 +39,18 @@ impl<'a> Searcher<'a> {
         self.state.work
     }
 
+    /// Makes the state's cost stand for `unit`, which is `move-cost` or `moves`, in a search within `ceilings`.
+    pub(crate) fn measure_in(&mut self, unit: Objective, ceilings: &Values) {
+        let (context, counts) = (self.context, unit == Objective::Moves);
+        if self.state.move_weights.unit() != unit {
+            self.publish();
+            self.state.set_move_weights(if counts { &context.count_weights } else { &context.dense.move_weights });
+            self.published.0 = self.state.cost;
+        }
+        // Where moves are counted, the cost itself leads down to their ceiling.
+        self.state.most_moves = if counts { u64::MAX } else { ceilings[Objective::Moves] };
+    }
+
     /// The effort of a first attempt to remove all violations.
     pub(super) fn base_effort(&self) -> u64 {
         BASE_EFFORT + EFFORT_PER_REPLICA * self.state.slots.len() as u64
@@ -115,10 +127,13 @@ impl<'a> Searcher<'a> {
         (self.held, self.annealing) = (None, None);
     }
 
-    /// Makes the state a copy of `other`, but keeps its own work and random numbers.
+    /// Makes the state a copy of `other`, but keeps its own work, random numbers and measure of cost.
     pub(super) fn copy(&mut self, other: &State<'a>) {
         let (work, rng) = (self.state.work, self.state.rng.clone());
+        let (weights, most_moves) = (self.state.move_weights, self.state.most_moves);
         self.state.clone_from(other);
+        self.state.set_move_weights(weights);
+        self.state.most_moves = most_moves;
         (self.state.work, self.state.rng) = (work + COPYING_WORK * other.slots.len() as u64, rng);
     }
 
@@ -137,7 +152,7 @@ impl<'a> Searcher<'a> {
 
     /// The most that the state's cost can be within `ceilings`.
     pub(super) fn most_cost(&self, ceilings: &Values) -> f64 {
-        self.context.dense.move_weights.most_cost(ceilings) + COST_TOLERANCE
+        self.state.move_weights.most_cost(ceilings) + COST_TOLERANCE
     }
 
     /// Tries to remove all violations by breakout search, after a descent of this `slowness` unless that is 0.

@@ -25,7 +25,7 @@ pub fn find_core(
         return None;
     }
     let problem = &*problem.lenient();
-    let mut ceilings = open_ceilings(budget);
+    let mut ceilings = open_ceilings(problem, budget);
     ceilings[Objective::Unplaced] = spare;
     let counts = Counts::new(problem, is_over).ok()?;
     let (model, _) = encode(problem, &counts, Goal { ceilings, minimise: None }, is_over).ok()?;

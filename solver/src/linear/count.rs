@@ -2,7 +2,7 @@
 
 use quorate_models::{
     Capacity, CountRange, DomainId, DomainShares, DomainTree, NodeId, Objective, PartitionId, Problem, Rule, Spread,
-    Tree, Values, Violation, open_ceilings,
+    Tree, Values, Violation,
 };
 use quorate_proof::Facts;
 
@@ -28,13 +28,7 @@ impl Counts {
     /// The bound on `unplaced` that the counts give.
     pub(super) fn bound(&self) -> Bound {
         let (objective, source) = (Objective::Unplaced, Technique::Presolve);
-        Bound {
-            objective,
-            ceilings: open_ceilings(None),
-            value: self.unplaced,
-            source,
-            evidence: Evidence::WholeNumbers,
-        }
+        Bound { objective, ceilings: Values::UNLIMITED, value: self.unplaced, source, evidence: Evidence::WholeNumbers }
     }
 
     /// The fewest and the most replicas that partition `id` has in a legal layout within `ceilings`.

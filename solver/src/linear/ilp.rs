@@ -139,8 +139,8 @@ impl<'a> StageSolver<'a> {
         let best = shared.best_within(&self.ceilings);
         let value = best.as_ref().map(|best| best.report.values[self.objective]);
         let mut goal = Goal { ceilings: self.ceilings, minimise: Some(self.objective) };
-        // The incumbent's value tightens limits and counts, but for `move-cost` would only add a dense row.
-        if let Some(value) = value.filter(|_| self.objective != Objective::MoveCost) {
+        // The incumbent's value tightens limits and counts, but for the moves would only add a dense row.
+        if let Some(value) = value.filter(|_| !matches!(self.objective, Objective::MoveCost | Objective::Moves)) {
             goal.ceilings[self.objective] = value;
         }
         let (mut model, key) = encode(problem, self.counts, goal, &|| shared.is_over())?;

@@ -135,7 +135,7 @@ pub(crate) fn is_decomposable(problem: &Problem, objective: Objective, ceilings:
     let is_separable = |other: Objective, ceiling: u64| match other.cost_model() {
         CostModel::Unplaced => true,
         CostModel::Breach => !problem.leniency.allows_breach(),
-        CostModel::Moves(_) => other == objective || ceiling == 0,
+        CostModel::Moves(_) => other == objective || (other == Objective::VeryHighMoves && ceiling == 0),
         CostModel::Load(cost) => ceiling == 0 || cost.total == Total::Highest,
         CostModel::Nodes | CostModel::Spread => false,
     };

@@ -57,7 +57,7 @@ impl<'a> Proving<'a> {
         }
     }
 
-    /// With no layout yet: each objective as if those before it will meet their bounds, then the cost with no such hope.
+    /// With no layout yet: each objective as if those before it will meet their bounds, then the moves with no such hope.
     fn hopeful_stages(&self) -> Vec<Stage> {
         let shared = self.context.shared;
         let stage = |objective, ceilings| Stage { objective, ceilings, value: None, bound: 0 };
@@ -67,8 +67,11 @@ impl<'a> Proving<'a> {
             early.map(|&objective| stage(objective, self.context.hopeful_ceilings(objective))).collect();
         let hopeful = self.context.hopeful_ceilings(Objective::MoveCost);
         let was_refuted = hopeful[Objective::Unplaced] > self.context.least_unplaced || hopeful[Objective::Reserve] > 0;
-        if shared.order.get(stages.len()) == Some(&Objective::MoveCost) || shared.options.max_move_cost.is_some() {
-            stages.push(stage(Objective::MoveCost, if was_refuted { shared.open_ceilings() } else { hopeful }));
+        let (open, next) = (shared.open_ceilings(), shared.order.get(stages.len()).copied());
+        for moves in [Objective::Moves, Objective::MoveCost] {
+            if next == Some(moves) || open.ceiling(moves).is_some() {
+                stages.push(stage(moves, if was_refuted { open } else { hopeful }));
+            }
         }
         stages
     }

@@ -6,6 +6,7 @@ use quorate_models::Objective;
 
 use crate::Technique;
 use crate::context::Context;
+use crate::dense::move_weights::choose_unit;
 use crate::improvers::{self, Construction, Improver, Searcher};
 use crate::pace::Paced;
 use crate::parameters::portfolio::{PRECEDENCE, TURN_WORK};
@@ -60,6 +61,8 @@ impl<'a> Searching<'a> {
             context.count(stage.objective, &stage.ceilings);
         }
         if context.shared.bound(stage.objective, &stage.ceilings) == stage.bound {
+            let unit = choose_unit(stage.objective, &stage.ceilings, &best.report.values);
+            self.searcher.measure_in(unit, &stage.ceilings);
             self.teams[stage.objective as usize].step(&mut self.searcher, stage);
         }
     }

@@ -55,10 +55,11 @@ impl State<'_> {
             return 0.0;
         }
         let sign = if enters { 1.0 } else { -1.0 };
-        self.cost += sign * (self.move_cost(&slot, slot.node) + if slot.primary { self.swap_cost(&slot) } else { 0.0 });
+        self.cost += sign * self.cost_of(&slot);
         self.list_resident(id, enters);
         if slot.is_changed() {
             self.list_change(id, enters);
+            self.moves = self.moves.wrapping_add_signed(i64::from(slot.has_moved()) * if enters { 1 } else { -1 });
         }
         let (lanes, load) = (self.lanes(slot.node), self.dense.load(slot.load()));
         for (excess, amount) in self.excess[lanes].as_flattened_mut().iter_mut().zip(load.as_flattened()) {

@@ -46,7 +46,7 @@ impl State<'_> {
             let threshold = -temperature * self.rng.f64().ln();
             self.begin();
             if self.try_ejection_chain(&focus, threshold) {
-                if self.is_feasible() && self.cost <= best {
+                if self.is_feasible() && self.cost <= best && self.moves <= self.most_moves {
                     best = self.cost;
                     self.commit();
                 }

@@ -14,6 +14,9 @@ pub(crate) struct CostScale {
 }
 
 impl CostScale {
+    /// The scale of an objective that counts moves.
+    pub(crate) const OF_COUNTS: Self = Self { least: 1.0, cheap_move: 1.0 };
+
     pub(crate) fn new(problem: &Problem) -> Self {
         let mut costs: Vec<u64> =
             problem.partitions.iter().map(|partition| partition.move_cost.0).filter(|&cost| cost > 0).collect();

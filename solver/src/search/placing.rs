@@ -175,7 +175,7 @@ impl State<'_> {
     fn cheapest_primary(&self, partition: PartitionId, secondaries: &[Replica]) -> Option<usize> {
         let (dense, problem) = (self.dense, self.dense.problem);
         let own = &problem.partitions[partition];
-        let swap_cost = self.objective_weight * problem.swap_cost.0 as f64 + tuning::SWAP_TIE_BREAK;
+        let swap_cost = self.objective_weight * self.move_weights.per_swap + tuning::SWAP_TIE_BREAK;
         let scores = secondaries.iter().enumerate().filter_map(|(index, &secondary)| {
             let (primary, loads) = (Replica { primary: true, ..secondary }, own.loads(secondary.origin));
             problem.may_take_role(partition, primary).then(|| {

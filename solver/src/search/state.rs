@@ -12,6 +12,7 @@ use super::index_set::IndexSet;
 use super::side_constraints::SideConstraints;
 use crate::dense::domain_limits::{DomainLimitCache, DomainLimits};
 use crate::dense::limits::{Limits, UNLIMITED};
+use crate::dense::move_weights::MoveWeights;
 use crate::dense::slots::{NOWHERE, Slot, SlotId, SlotView};
 use crate::dense::{DenseProblem, Lanes};
 use crate::parameters::breakout::FIXED_OVERLOAD_CHARGE;
@@ -56,6 +57,10 @@ pub(crate) struct State<'a> {
 
     /// The [weighted sum](crate::dense::move_weights) of the objectives on moves.
     pub(crate) cost: f64,
+    pub(crate) move_weights: &'a MoveWeights,
+    /// How many running replicas are on another node, and the most that annealing may end with.
+    pub(super) moves: u64,
+    pub(crate) most_moves: u64,
     /// The weight of `cost` in the penalised cost.
     pub(crate) objective_weight: f64,
 
@@ -119,6 +124,9 @@ impl<'a> State<'a> {
             overloaded: IndexSet::new(nodes),
             side_constraints: SideConstraints::new(problem),
             cost: 0.0,
+            move_weights: &dense.move_weights,
+            moves: 0,
+            most_moves: u64::MAX,
             objective_weight: 1.0,
             domain_limits: DomainLimitCache::default(),
             last_domain_limits: vec![None; problem.partitions.len()],
@@ -190,14 +198,33 @@ impl<'a> State<'a> {
         if node == slot.home || node == NOWHERE {
             return 0.0;
         }
-        let may_cross = problem.cluster_move_cost.0 > 0 && slot.home != NOWHERE;
+        let may_cross = self.move_weights.per_crossing > 0.0 && slot.home != NOWHERE;
         let crosses = may_cross && problem.nodes[slot.home].cluster != problem.nodes[node].cluster;
-        slot.move_cost + if crosses { problem.cluster_move_cost.0 as f64 } else { 0.0 }
+        slot.move_cost + if crosses { self.move_weights.per_crossing } else { 0.0 }
     }
 
     /// What `slot` adds to the cost as the primary.
     pub(crate) fn swap_cost(&self, slot: &Slot) -> f64 {
-        if slot.swaps { self.dense.problem.swap_cost.0 as f64 } else { 0.0 }
+        if slot.swaps { self.move_weights.per_swap } else { 0.0 }
+    }
+
+    /// Measures the cost by other `weights` from now on.
+    pub(crate) fn set_move_weights(&mut self, weights: &'a MoveWeights) {
+        if std::ptr::eq(self.move_weights, weights) {
+            return;
+        }
+        self.move_weights = weights;
+        for slot in self.slots.iter_mut().filter(|slot| slot.home != NOWHERE) {
+            slot.move_cost = weights.per_move(&self.dense.problem.partitions[slot.partition]) + MOVE_TIE_BREAK;
+        }
+        self.cost = self.slots.iter().filter(|slot| slot.node != NOWHERE).map(|slot| self.cost_of(slot)).sum();
+        self.work += self.slots.len() as u64;
+    }
+
+    /// What `slot`, which is on a node, adds to the cost.
+    #[inline]
+    pub(super) fn cost_of(&self, slot: &Slot) -> f64 {
+        self.move_cost(slot, slot.node) + if slot.primary { self.swap_cost(slot) } else { 0.0 }
     }
 }
 

@@ -20,7 +20,7 @@ fn highs_finds_the_best_layout_of_a_neighbourhood() {
             let size = NeighbourhoodSize { nodes: rng.usize(1..5), partitions: rng.usize(1..4) };
             let free =
                 Neighbourhood::choose(&problem, (layout, &check(&problem, layout).loads), objective, size, &mut rng);
-            let mut ceilings = open_ceilings(case.budget);
+            let mut ceilings = open_ceilings(&problem, case.budget);
             case.order(&problem).into_iter().filter(|_| rng.bool()).for_each(|each| ceilings[each] = values[each]);
 
             let keeps_ceilings = |values: &Values| Objective::ALL.iter().all(|&each| values[each] <= ceilings[each]);

@@ -29,6 +29,8 @@ impl Case {
         let budget = maker.chance(25).then(|| Cost(maker.pick(&[0, 1, 10, 11, 20, 160, 410, 10_000_000_000])));
         maker.add_avoidances(&mut description.services);
         maker.add_leniency(&mut description.settings);
+        description.settings.max_moves = maker.chance(15).then(|| maker.pick(&[0, 1, 1, 2, 3]));
+        description.settings.max_utilisation = maker.chance(15).then(|| maker.pick(&[0.4, 0.6, 0.667, 0.8, 0.9, 1.0]));
         Self { seed, description, minimize, budget }
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::research::{Balance, Settings};
-use crate::{Diagnostic, Options, Problem, Source};
+use crate::{Diagnostic, Options, Percent, Problem, Source};
 
 /// Each field but `name` is the flag of `solve` with that name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub(super) struct Scenario {
     #[serde(default, deserialize_with = "read_one_or_more")]
     tolerate: Vec<String>,
     max_move_cost: Option<f64>,
+    max_moves: Option<u64>,
+    max_utilisation: Option<Percent>,
     pub(super) best_effort: Option<bool>,
 }
 
@@ -62,12 +64,14 @@ pub(super) fn read(source: &Source) -> Result<Vec<Scenario>, Diagnostic> {
 
 impl Scenario {
     fn flags(&self) -> Settings {
-        let Self { balance, max_move_cost, .. } = *self;
+        let Self { balance, max_move_cost, max_moves, max_utilisation, .. } = *self;
         Settings {
             minimize: self.minimize.clone(),
             tolerate: self.tolerate.clone(),
             balance,
             max_move_cost,
+            max_moves,
+            max_utilisation,
             ..Settings::default()
         }
     }

@@ -94,7 +94,7 @@ impl<'a> ColumnGeneration<'a> {
             self.price(
                 &duals,
                 &blocks,
-                EXPLORING_TOLERANCE * self.relaxation.context.cost_scale.least,
+                EXPLORING_TOLERANCE * self.relaxation.scale.least,
                 (self.effort / EXPLORING_EFFORT_DIVISOR).min(MOST_EXPLORING_EFFORT),
             );
             for _ in 0..SWEEPS_PER_BATCH {

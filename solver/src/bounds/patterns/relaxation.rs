@@ -16,6 +16,7 @@ use crate::dense::domain_limits::DomainLimitCache;
 use crate::dense::limits::Limits;
 use crate::dense::pattern::{ArrivalClass, Change, ReplicaDecision, RowKind};
 use crate::objectives::gcd_of_values;
+use crate::search::cost_scale::CostScale;
 
 /// The coefficients of all changes add up to at most `room`.
 pub(super) struct LinkingRow {
@@ -62,6 +63,8 @@ pub(super) struct Relaxation<'a> {
     pub(super) gcd: u64,
     /// What each kind of change adds to the objective.
     pub(super) rates: MoveRates,
+    /// The size of those additions.
+    pub(super) scale: CostScale,
     /// Whether each partition has exactly the most replicas that the domain rules allow it.
     pub(super) has_fixed_counts: bool,
     /// Whether each very high partition makes exactly its fewest moves.
@@ -89,6 +92,7 @@ impl<'a> Relaxation<'a> {
             objective,
             gcd: gcd_of_values(problem, rates),
             rates,
+            scale: if objective == Objective::MoveCost { context.cost_scale } else { CostScale::OF_COUNTS },
             has_fixed_counts,
             has_fixed_very_high: has_fixed_counts && ceilings[Objective::VeryHighMoves] == fewest_very_high,
             limits: Limits::implied(dense, ceilings),

@@ -10,7 +10,7 @@ use crate::improvers::Searcher;
 use crate::parameters::branch_and_price::{
     FIRST_ARRIVALS, LEAF_ROUNDS, MOST_UNPLACED_WITHOUT_ZONES, ROUTES_PER_BRANCH,
 };
-use quorate_models::Values;
+use quorate_models::{Objective, Values};
 
 pub(super) struct Rounder<'a> {
     searcher: Searcher<'a>,
@@ -21,10 +21,12 @@ pub(super) struct Rounder<'a> {
 }
 
 impl<'a> Rounder<'a> {
-    pub(super) fn new(context: &'a Context<'a>, ceilings: &Values) -> Self {
+    pub(super) fn new(context: &'a Context<'a>, objective: Objective, ceilings: &Values) -> Self {
         let seed = context.shared.options.seed;
+        let mut searcher = Searcher::new(context, !seed);
+        searcher.measure_in(if objective == Objective::Moves { objective } else { Objective::MoveCost }, ceilings);
         Self {
-            searcher: Searcher::new(context, !seed),
+            searcher,
             ceilings: *ceilings,
             routes_left: FIRST_ARRIVALS / context.dense.problem.nodes.len().max(1),
             rng: fastrand::Rng::with_seed(seed),

@@ -55,7 +55,7 @@ impl<'a> Tree<'a> {
             context,
             ceilings: *ceilings,
             generation: ColumnGeneration::new(relaxation),
-            rounder: Rounder::new(context, ceilings),
+            rounder: Rounder::new(context, objective, ceilings),
             pseudo_costs: PseudoCosts::default(),
             current: Some(Branch::default()),
             open: BinaryHeap::new(),

@@ -130,8 +130,8 @@ impl Encoder<'_> {
     /// Holds `sum`, which is at least the value of `objective`, to its ceiling, and minimises it if that is the goal.
     fn hold(&mut self, objective: Objective, mut sum: Sum) {
         if let Some(ceiling) = self.goal.ceilings.ceiling(objective) {
-            let is_budget = objective == Objective::MoveCost;
-            let origin: Origin = if is_budget { Violation::new(Rule::Budget).into() } else { objective.into() };
+            let is_budget = matches!(objective, Objective::MoveCost | Objective::Moves);
+            let origin: Origin = if is_budget { Violation::above_ceiling(objective).into() } else { objective.into() };
             self.model.at_most(origin, &sum, Int::from(ceiling));
         }
         if self.goal.minimise == Some(objective) {

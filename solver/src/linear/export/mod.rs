@@ -62,7 +62,10 @@ fn last_stage(shared: &SharedState, format: Format, time_limit: Duration) -> Res
     let mut goal = Goal { ceilings: shared.open_ceilings(), minimise: Some(last).filter(|_| format != Format::Cnf) };
     let mut notes =
         vec!["A placement model from Quorate. Its solutions are the legal layouts within these ceilings:".into()];
-    notes.extend(options.max_move_cost.map(|budget| format!("  move-cost <= {budget} (the budget)")));
+    let state = |(objective, most): (Objective, u64)| {
+        format!("  {objective} <= {} ({})", objective.format(most), objective.ceiling_flag())
+    };
+    notes.extend(goal.ceilings.limited().map(state));
     for measured in outcome.objectives.iter().take(earlier.len()) {
         goal.ceilings[measured.objective] = measured.value;
         let standing =

@@ -1,6 +1,5 @@
 //! One row's multiplier in the augmented Lagrangian, and the penalty parameter that moves it.
 
-use quorate_models::Objective;
 use quorate_proof::Row;
 
 use crate::bounds::patterns::relaxation::Relaxation;
@@ -79,9 +78,8 @@ impl MeanPrices {
 
     /// The least penalty parameter of a row, which is a share of what its price is likely to be.
     pub(super) fn least_penalty(self, relaxation: &Relaxation, kind: RowKind) -> f64 {
-        let (context, costs) = (relaxation.context, relaxation.context.cost_scale);
-        let is_cost = relaxation.objective == Objective::MoveCost;
-        let least = LEAST_PENALTY * if is_cost { (costs.least * costs.cheap_move).sqrt() } else { 1.0 };
+        let (context, costs) = (relaxation.context, relaxation.scale);
+        let least = LEAST_PENALTY * (costs.least * costs.cheap_move).sqrt();
         match kind {
             RowKind::Zone(..) => {
                 ZONE_ROW_PENALTY * costs.cheap_move * context.zones.count as f64
