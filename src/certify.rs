@@ -18,6 +18,7 @@ use quorate_solver::{Options, SolveError, linear};
 /// ```
 pub fn solve_certified(problem: &Problem, options: &Options) -> Result<(Plan, Certificate), SolveError> {
     let mut options = options.clone();
+    options.fit_to(problem);
     let certifier = Certifier::new(problem, &mut options);
     let plan = crate::solve(problem, &options)?;
     let certificate = certifier.finish(&plan)?;

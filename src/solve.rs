@@ -18,8 +18,10 @@ pub fn solve(problem: &Problem, options: &Options) -> Result<Plan, SolveError> {
 
 /// Like [`solve`], with a say in what happens if the problem cannot be placed.
 pub fn solve_with(problem: &Problem, options: &Options, fallback: Fallback) -> Result<Plan, SolveError> {
-    let (started, limit) = (Instant::now(), options.time_limit);
-    let hastened = Options { time_limit: limit - time_to_preview(problem, limit), ..options.clone() };
+    let mut hastened = options.clone();
+    hastened.fit_to(problem);
+    let (started, limit) = (Instant::now(), hastened.time_limit);
+    hastened.time_limit -= time_to_preview(problem, limit);
     let plan = solve_to_plan(problem, &hastened, fallback)?;
     Ok(preview(problem, plan, options, limit.saturating_sub(started.elapsed())))
 }

@@ -3,9 +3,9 @@
 use quorate_formats::Plan;
 use quorate_formats::cause::Cause;
 use quorate_models::Problem;
-use quorate_solver::{Options, SolveError};
+use quorate_solver::{Options, SolveError, Status};
 
-use crate::wording::Wording;
+use crate::wording::{Wording, describe_ending};
 use crate::{Conflict, solve, solve_best_effort};
 
 /// What to do if the problem cannot be placed. Start from [`Fallback::default`].
@@ -23,5 +23,9 @@ pub fn solve_to_plan(problem: &Problem, options: &Options, fallback: Fallback) -
     let announce = |conflict: &Conflict| fallback.on_cause.into_iter().for_each(|hook| hook(&wording.cause(conflict)));
     let run = if fallback.best_effort { solve_best_effort } else { solve };
     let (outcome, explanation) = run(problem, options, &announce)?;
-    Ok(wording.plan(outcome, &explanation))
+    let is_open = matches!(outcome.status, Status::Feasible | Status::Unknown);
+    let ending = is_open.then(|| describe_ending(problem, options, outcome.ending));
+    let mut plan = wording.plan(outcome, &explanation);
+    plan.notes.splice(..0, ending);
+    Ok(plan)
 }

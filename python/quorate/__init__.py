@@ -59,7 +59,8 @@ def solve(
     max_move_cost: float | None = None,
     max_moves: int | None = None,
     max_utilisation: Percent | None = None,
-    time_limit: float = 60,
+    time_limit: float | None = None,
+    gap: Percent | None = None,
     threads: int | None = None,
     seed: int = 0,
     backend: Backend = "auto",
@@ -69,7 +70,11 @@ def solve(
     drain: str | Sequence[str] = (),
     add_nodes: str | int | Sequence[str] = (),
 ) -> Plan:
-    """Find the best legal layout that `time_limit` seconds allow, with a proved bound on each objective."""
+    """Find the best legal layout that the time allows, with a proved bound on each objective.
+
+    Without `time_limit`, the limit is 9 to 60 seconds by the cluster's size, and a gap under 1% that stands still ends
+    the run.
+    """
     settings = to_settings(
         minimize,
         balance=balance,
@@ -78,6 +83,7 @@ def solve(
         max_moves=max_moves,
         max_utilisation=max_utilisation,
         time_limit=time_limit,
+        gap=gap,
         threads=threads,
         seed=seed,
         backend=backend,
@@ -172,7 +178,8 @@ def batch(
     max_move_cost: float | None = None,
     max_moves: int | None = None,
     max_utilisation: Percent | None = None,
-    time_limit: float = 60,
+    time_limit: float | None = None,
+    gap: Percent | None = None,
     threads: int | None = None,
     seed: int = 0,
     backend: Backend = "auto",
@@ -187,6 +194,7 @@ def batch(
         max_moves=max_moves,
         max_utilisation=max_utilisation,
         time_limit=time_limit,
+        gap=gap,
         threads=threads,
         seed=seed,
         backend=backend,

@@ -44,7 +44,7 @@ fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
 }
 
 fn read_options(settings: &str) -> PyResult<Options> {
-    parse::<Settings>(settings)?.apply(Options::default()).map_err(refuse)
+    parse::<Settings>(settings)?.apply(Options::untimed()).map_err(refuse)
 }
 
 /// The flags among `settings` that replace the problem file's.
@@ -101,6 +101,7 @@ fn solve(
         if let Some(plan) = warm_start {
             options.warm_start = Plan::from_json(&problem, &plan.read()?, Fit::Loose).map_err(refuse)?.layout;
         }
+        options.fit_to(&problem);
         options.shorten(started.elapsed(), time_to_write(&problem));
         let plan = quorate::solve_with(&problem, &options, Fallback { best_effort, ..Fallback::default() });
         let plan = Plan { what_if, ..plan.map_err(|error| PyRuntimeError::new_err(error.to_string()))? };

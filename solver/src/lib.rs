@@ -38,7 +38,7 @@ pub mod engine {
     pub use crate::load_tracker::*;
     pub use crate::numbers::least;
     pub use crate::parameters::counting::THOROUGH;
-    pub use crate::parameters::stalls::POLL;
+    pub use crate::parameters::stalls::{POLL, UNTIMED_GAP};
     pub use crate::shared::*;
     pub use crate::watch::*;
     pub use crate::work;
@@ -50,7 +50,7 @@ use quorate_models::{Layout, Problem};
 pub use bound::{Bound, Evidence};
 pub use certify::Certifier;
 pub use options::{Backend, Options, ProgressHook};
-pub use outcome::{Measured, Outcome, Progress, SolveError, Status};
+pub use outcome::{Ending, Measured, Outcome, Progress, SolveError, Status};
 pub use records::Records;
 use shared::SharedState;
 pub use statistics::{Statistics, Tally};
@@ -67,11 +67,18 @@ pub fn solve(problem: &Problem, options: &Options) -> Result<Outcome, SolveError
 #[doc(hidden)]
 pub fn work(shared: &SharedState) -> Result<(), SolveError> {
     shared.options.check_warm_start(shared.problem)?;
-    if shared.problem.leniency.allows_breach() {
-        offer_given(shared);
-        return breach::solve(shared);
+    let run = || {
+        if shared.problem.leniency.allows_breach() {
+            offer_given(shared);
+            return breach::solve(shared);
+        }
+        work_within_limits(shared)
+    };
+    if !shared.options.is_untimed || shared.options.gap.is_some() {
+        return run();
     }
-    work_within_limits(shared)
+    let mut stall = watch::Stall::for_untimed(1);
+    watch::poll(|| _ = stall.has_come(shared).then(|| shared.end(Ending::Stall)), run)
 }
 
 fn offer_given(shared: &SharedState) {

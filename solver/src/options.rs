@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use quorate_models::{Cost, Layout, Objective, Problem};
 
+use crate::parameters::stalls::{LARGE_CLUSTER, LONGEST_DEFAULT, SHORTEST_DEFAULT, SMALL_CLUSTER};
 use crate::{Progress, Records, SolveError, Technique};
 
 /// Which solver takes the problem.
@@ -33,6 +34,11 @@ pub struct Options {
     pub max_move_cost: Option<Cost>,
     /// How long the call may take.
     pub time_limit: Duration,
+    /// Whether nobody chose that limit. The run then also ends once its gap is under 1% and stands still, unless it has
+    /// a `gap`, and [`Options::fit_to`] shortens the limit for a small cluster.
+    pub is_untimed: bool,
+    /// End the run once every objective is proved to be this close to its optimum, where 0.01 is 1%.
+    pub gap: Option<f64>,
     /// How many threads to use; `None` is one for each core.
     pub threads: Option<NonZeroUsize>,
     /// With one thread, a run that finishes gives the same plan for the same seed.
@@ -54,6 +60,25 @@ pub struct Options {
 }
 
 impl Options {
+    /// The options of the command line without flags: those of [`Options::default`], but [untimed](Options::is_untimed).
+    pub fn untimed() -> Self {
+        Self { is_untimed: true, ..Self::default() }
+    }
+
+    /// The time limit for `problem` where nobody chose one. It grows with the number of nodes.
+    pub fn default_time_limit(problem: &Problem) -> Duration {
+        let above = problem.nodes.len().clamp(SMALL_CLUSTER, LARGE_CLUSTER) - SMALL_CLUSTER;
+        let more = (LONGEST_DEFAULT - SHORTEST_DEFAULT).as_secs() as usize * above / (LARGE_CLUSTER - SMALL_CLUSTER);
+        SHORTEST_DEFAULT + Duration::from_secs(more as u64)
+    }
+
+    /// Lowers a time limit that nobody chose to the [default](Options::default_time_limit) for `problem`.
+    pub fn fit_to(&mut self, problem: &Problem) {
+        if self.is_untimed {
+            self.time_limit = self.time_limit.min(Self::default_time_limit(problem));
+        }
+    }
+
     /// Takes from the time limit what is `spent` already, and what is `kept` for the output: at most half of the rest.
     pub fn shorten(&mut self, spent: Duration, kept: Duration) {
         let left = self.time_limit.saturating_sub(spent);
@@ -72,7 +97,9 @@ impl Default for Options {
         Self {
             minimize: Vec::new(),
             max_move_cost: None,
-            time_limit: Duration::from_secs(60),
+            time_limit: LONGEST_DEFAULT,
+            is_untimed: false,
+            gap: None,
             threads: None,
             seed: 0,
             backend: Backend::Auto,

@@ -23,13 +23,24 @@ pub struct Outcome {
     pub bounds: Vec<Bound>,
     /// What each technique did.
     pub statistics: Statistics,
+    /// Why the run ended by itself with a gap left, if it did.
+    pub ending: Option<Ending>,
+}
+
+/// Why a run ended before its time limit, with a gap left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Every objective was within [`Options::gap`](crate::Options::gap).
+    Gap,
+    /// The run was [untimed](crate::Options::is_untimed), and a small gap stood still.
+    Stall,
 }
 
 impl Outcome {
     /// An outcome with nothing but its `status`.
     pub fn bare(status: Status) -> Self {
         let (layout, report, objectives, history, bounds, statistics) = Default::default();
-        Self { status, layout, report, objectives, history, bounds, statistics }
+        Self { status, layout, report, objectives, history, bounds, statistics, ending: None }
     }
 }
 

@@ -6,7 +6,7 @@
 //! the other, the run ends with an internal error.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use quorate_models::open_ceilings;
@@ -14,7 +14,7 @@ use quorate_models::{Layout, Objective, Problem, Report, Values, check};
 
 use crate::parameters::stalls::FINISHING_TIME;
 use crate::relay::Relay;
-use crate::{Bound, Evidence, Measured, Options, Outcome, Progress, SolveError, Statistics, Status, Technique};
+use crate::{Bound, Ending, Evidence, Measured, Options, Outcome, Progress, SolveError, Statistics, Status, Technique};
 
 /// A legal layout.
 pub struct Incumbent {
@@ -65,6 +65,9 @@ pub struct SharedState<'a> {
     aborted: AtomicBool,
     /// The run that this one works for, if any.
     relay: Option<&'a Relay<'a>>,
+    ending: OnceLock<Ending>,
+    /// The values of today's layout, once a gap has been measured.
+    today: OnceLock<Values>,
 }
 
 impl<'a> SharedState<'a> {
@@ -83,6 +86,8 @@ impl<'a> SharedState<'a> {
             settled: AtomicBool::new(false),
             aborted: AtomicBool::new(false),
             relay: None,
+            ending: OnceLock::new(),
+            today: OnceLock::new(),
         }
     }
 
@@ -113,6 +118,18 @@ impl<'a> SharedState<'a> {
     /// Ends the run, without raising the caller's own flag.
     pub fn abort(&self) {
         self.aborted.store(true, Relaxed);
+    }
+
+    /// Ends the run for this `reason`, which its outcome gives.
+    pub(crate) fn end(&self, reason: Ending) {
+        self.ending.get_or_init(|| reason);
+        self.abort();
+    }
+
+    /// Whether `stage` has a value that is proved to be within `gap` of the optimum.
+    pub(crate) fn is_near(&self, &Stage { objective, value, bound, .. }: &Stage, gap: f64) -> bool {
+        let today = || self.today.get_or_init(|| Values::today(self.problem));
+        value.is_some_and(|value| value <= bound || Measured { objective, value, bound }.gap(today()) <= gap)
     }
 
     /// Ends the run with an internal error in place of its outcome.
@@ -320,7 +337,9 @@ impl<'a> SharedState<'a> {
         }
         let best = state.best.and_then(Arc::into_inner);
         let (layout, report) = best.map(|best| (best.layout, best.report)).unzip();
-        Ok(Outcome { status, layout, report, objectives, history: state.history, bounds, statistics: state.statistics })
+        let ending = self.ending.into_inner().filter(|_| status == Status::Feasible);
+        let State { history, statistics, .. } = state;
+        Ok(Outcome { status, layout, report, objectives, history, bounds, statistics, ending })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -331,6 +350,9 @@ impl<'a> SharedState<'a> {
         let stages = self.stages(&state);
         let open = stages.iter().find(|stage| stage.is_open());
         self.settled.store(open.is_none(), Relaxed);
+        if open.is_some() && self.options.gap.is_some_and(|gap| stages.iter().all(|stage| self.is_near(stage, gap))) {
+            self.end(Ending::Gap);
+        }
         let Some(stage) = open.or(stages.last()).filter(|stage| stage.bound != Self::IMPOSSIBLE) else { return };
         let Stage { objective, value, bound, .. } = *stage;
         if state

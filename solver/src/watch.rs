@@ -9,7 +9,9 @@ use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem};
 
 use crate::deadline::Deadline;
-use crate::parameters::stalls::{LAYOUT_GAP, LAYOUT_PARTS, LEAST_PATIENCE, POLL, PRICE_PARTS, UNPLACED_FACTOR};
+use crate::parameters::stalls::{
+    LAYOUT_GAP, LAYOUT_PARTS, LEAST_PATIENCE, POLL, PRICE_PARTS, UNPLACED_FACTOR, UNTIMED_GAP, UNTIMED_PATIENCE,
+};
 use crate::shared::Stage;
 use crate::{Bound, Evidence, Measured, Options, Outcome, Progress, SharedState, SolveError, Status, Technique};
 
@@ -65,7 +67,7 @@ pub fn solve_until(
 pub struct Stall {
     started: Instant,
     patience: Duration,
-    /// The largest gap, as a share of the value, that may be left.
+    /// The largest [gap](Measured::gap) that may be left.
     gap: f64,
     stage: Option<Stage>,
     /// When `stage` was first seen.
@@ -85,15 +87,19 @@ impl Stall {
         Self { patience: hasty.patience.max(options.time_limit / LAYOUT_PARTS), gap: LAYOUT_GAP, ..hasty }
     }
 
+    /// For one of so many `runs` that share the patience of one whose time limit nobody chose.
+    pub fn for_untimed(runs: u32) -> Self {
+        let patience = UNTIMED_PATIENCE / runs.max(1);
+        Self { started: Instant::now(), patience, gap: UNTIMED_GAP, stage: None, reached: Duration::ZERO }
+    }
+
     /// Whether a layout and its bound have stood still for a while, and for as long as they took.
     pub fn has_come(&mut self, shared: &SharedState) -> bool {
         let (stage, elapsed) = (shared.stage(), self.started.elapsed());
         if std::mem::replace(&mut self.stage, stage) != stage {
             self.reached = elapsed;
         }
-        let is_near = |open: &Stage| {
-            open.value.is_some_and(|value| value.saturating_sub(open.bound) as f64 <= self.gap * value as f64)
-        };
+        let is_near = |open: &Stage| shared.is_near(open, self.gap);
         let Some(stage) = stage.filter(|_| shared.open_stages().iter().all(is_near)) else { return false };
         let patience = self.patience * if stage.objective == Objective::Unplaced { UNPLACED_FACTOR } else { 1 };
         elapsed > self.reached + self.reached.max(patience)
@@ -118,11 +124,16 @@ pub fn solve_while_gaining(
 
 /// Does `work`, and meanwhile raises `stop` once it `is_over`.
 pub fn watch<T>(stop: &AtomicBool, mut is_over: impl FnMut() -> bool + Send, work: impl FnOnce() -> T) -> T {
+    poll(|| _ = stop.fetch_or(is_over(), Relaxed), work)
+}
+
+/// Does `work`, and meanwhile takes a `look` at it every few milliseconds.
+pub(crate) fn poll<T>(mut look: impl FnMut() + Send, work: impl FnOnce() -> T) -> T {
     let (running, ended) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                stop.fetch_or(is_over(), Relaxed);
+                look();
             }
         });
         let _running = running;

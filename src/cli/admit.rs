@@ -56,8 +56,9 @@ impl Admit {
         let (newcomers, warnings) = quorate::load_newcomers(cluster, &names, files)?;
         output::warn_all(&warnings);
         quorate::check_objectives(&newcomers.problem, &options)?;
+        options.fit_to(&newcomers.problem);
         options.time_limit = options.time_limit.saturating_sub(started.elapsed());
-        let progress = ProgressLine::show(&mut options);
+        let progress = ProgressLine::show(&newcomers.problem, &mut options);
         let admission = quorate::admit(&newcomers, &options)?;
         drop(progress);
         output::print(if self.json { admission.to_json() } else { admission.summarize() })?;

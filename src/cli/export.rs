@@ -53,6 +53,7 @@ impl Export {
         let output = Output::new(self.output.as_deref(), &self.files)?;
         let problem = self.solver.settings.apply(input::load_problem(&self.files)?)?;
         quorate::check_objectives(&problem, &options)?;
+        options.fit_to(&problem);
         output::warn_of_outage(&problem);
         let mut refusal = None;
         let written = output.write(|out| {

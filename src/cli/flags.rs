@@ -75,9 +75,13 @@ pub(super) struct SolverFlags {
     /// The most that the moves may cost
     #[arg(long, value_name = "COST", value_parser = parse_cost, allow_negative_numbers = true)]
     max_move_cost: Option<Cost>,
-    /// Seconds to spend on a problem, after which the best plan so far is the answer
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "60", allow_negative_numbers = true)]
-    pub(super) time_limit: Duration,
+    /// Seconds to spend on a problem, after which the best plan so far is the answer [default: 9 up to 60 nodes, rising
+    /// to 60 at 300 nodes, or until a gap under 1% stands still]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
+    time_limit: Option<Duration>,
+    /// Stop once every objective is proved to be this close to the best
+    #[arg(long, value_name = "P%", allow_hyphen_values = true)]
+    gap: Option<Percent>,
     /// Threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = parse_threads)]
     pub(super) threads: Option<NonZeroUsize>,
@@ -105,7 +109,6 @@ impl SolverFlags {
         let minimize = self.minimize.iter().map(Objective::to_string).collect();
         let options = Options {
             max_move_cost: self.max_move_cost,
-            time_limit: self.time_limit,
             threads: self.threads,
             seed: self.seed,
             backend: match self.backend {
@@ -114,9 +117,10 @@ impl SolverFlags {
                 BackendName::Sat => Backend::Sat,
             },
             stop: super::stop::flag(),
-            ..Options::default()
+            ..Options::untimed()
         };
-        Ok(Settings { minimize, ..self.settings.to_settings() }.apply(options)?)
+        let time_limit = self.time_limit.map(|limit| limit.as_secs_f64());
+        Ok(Settings { minimize, time_limit, gap: self.gap, ..self.settings.to_settings() }.apply(options)?)
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use quorate::{Cause, Options, Progress};
+use quorate::models::Values;
+use quorate::{Cause, Measured, Options, Problem, Progress};
 
 /// A bar that counts up to `total` of `things`. It is cleared when it is dropped.
 pub(super) fn show_count(total: usize, things: &'static str) -> anyhow::Result<ProgressBar> {
@@ -20,12 +21,12 @@ pub(super) struct ProgressLine(ProgressBar);
 
 impl ProgressLine {
     /// Follows the run that `options` will make, if standard error is a terminal.
-    pub(super) fn show(options: &mut Options) -> Option<Self> {
+    pub(super) fn show(problem: &Problem, options: &mut Options) -> Option<Self> {
         let line = Some(ProgressBar::new_spinner()).filter(|line| !line.is_hidden())?;
         line.set_style(ProgressStyle::with_template("{elapsed:>4}  {wide_msg}").ok()?);
         line.enable_steady_tick(Duration::from_millis(200));
-        let shared = line.clone();
-        options.on_progress = Some(Arc::new(move |progress| shared.set_message(describe(progress))));
+        let (shared, today) = (line.clone(), Values::today(problem));
+        options.on_progress = Some(Arc::new(move |progress| shared.set_message(describe(progress, &today))));
         Some(Self(line))
     }
 }
@@ -59,9 +60,9 @@ pub(super) fn announce_causes<T>(line: Option<&ProgressLine>, work: impl FnOnce(
     })
 }
 
-fn describe(&Progress { objective, value, bound, .. }: &Progress) -> String {
+fn describe(&Progress { objective, value, bound, .. }: &Progress, today: &Values) -> String {
     let Some(value) = value else { return "looking for a legal layout".into() };
     let (shown_value, shown_bound) = (objective.format(value), objective.format(bound));
-    let gap = quorate::formats::text::format_gap(value, bound);
+    let gap = quorate::formats::text::format_gap(Measured { objective, value, bound }.gap(today));
     format!("{objective} {shown_value}, bound {shown_bound}, gap {gap}  (Ctrl-C keeps this plan)")
 }

@@ -78,11 +78,12 @@ impl Solve {
         if let Some(path) = &self.warm_start {
             options.warm_start = Plan::from_json(&problem, &input::read(path)?, Fit::Loose)?.layout;
         }
-        let for_waves = pace::time_for_waves(&problem, self.solver.time_limit);
+        options.fit_to(&problem);
+        let for_waves = pace::time_for_waves(&problem, options.time_limit);
         let for_report = self.report.path().map(|_| for_waves + pace::time_to_write(&problem));
         options.shorten(started.elapsed(), pace::time_to_finish(&problem) + for_report.unwrap_or_default());
         let certifier = certificate.begin(&problem, &mut options);
-        let progress = ProgressLine::show(&mut options);
+        let progress = ProgressLine::show(&problem, &mut options);
         let plan = announce_causes(progress.as_ref(), |on_cause| {
             quorate::solve_with(
                 &problem,

@@ -41,7 +41,7 @@ pub(super) struct Why {
 
 impl Why {
     pub(super) fn run(self, started: Instant) -> Result<Answer> {
-        let options = self.solver.options()?;
+        let mut options = self.solver.options()?;
         let (problem, plan) = input::load_problem_and_plan(&self.files, Fit::Exact)?;
         let (own, given) = (&problem.description.settings, self.solver.settings.given()?);
         ensure!(
@@ -49,6 +49,7 @@ impl Why {
             "the plan was made under other settings than these flags give; leave out the plan or the flags"
         );
         let problem = self.solver.settings.apply(problem)?;
+        options.fit_to(&problem);
         let query = Query::new(&problem, &self.service, self.partition.as_deref(), self.node.as_deref())?;
         let within = |shares: u32| Options {
             time_limit: options.time_limit.saturating_sub(started.elapsed()) / shares,

@@ -31,6 +31,8 @@ pub struct Settings {
     pub max_utilisation: Option<Percent>,
     /// Seconds for each problem.
     pub time_limit: Option<f64>,
+    /// Stop once every objective is proved to be this close to its optimum.
+    pub gap: Option<Percent>,
     /// How many threads to use.
     pub threads: Option<NonZeroUsize>,
     /// The seed.
@@ -115,6 +117,10 @@ impl Settings {
         if let Some(seconds) = self.time_limit {
             let wrong = || Diagnostic::new("a time limit is a number of seconds from 0 up");
             options.time_limit = Self::to_time_limit(seconds).ok_or_else(wrong)?;
+            options.is_untimed = false;
+        }
+        if let Some(gap) = self.gap {
+            options.gap = Some(gap.at_most_whole("a gap").map_err(Diagnostic::new)?.fraction());
         }
         if let Some(name) = &self.backend {
             let wrong = || Diagnostic::new(format!("there is no back end named `{name}`; choose from auto, ilp, sat"));

@@ -18,6 +18,7 @@ use crate::{Plan, Verdict, summarize_problem};
 /// The status, the objectives, what is broken today, the changes, and utilisation before and after.
 pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     let mut page = Page(summarize_problem(problem));
+    let today = quorate_models::check(problem, &Layout::today(problem));
     page.heading(&format!("Status: {} ({})", plan.stated_status(), meaning(problem, plan)));
     if plan.layout.is_some() && !problem.outage().quorum_lost.is_empty() {
         page.line(
@@ -33,14 +34,20 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
         };
         page.table(shown.map(|one| [one.objective.name().into(), one.objective.format(one.value), bound(one)]), 0);
     } else if !plan.objectives.is_empty() {
-        let row = |&Measured { objective, value, bound }: &Measured| {
-            [objective.name().into(), objective.format(value), objective.format(bound), format_gap(value, bound)]
+        let row = |measured @ &Measured { objective, value, bound }: &Measured| {
+            let gap = format_gap(measured.gap(&today.values));
+            [objective.name().into(), objective.format(value), objective.format(bound), gap]
         };
         let titles = ["objective", "value", "bound", "gap"].map(String::from);
         page.table([titles].into_iter().chain(shown.map(row)), 0);
+        if let Some(imbalance) = plan.objectives.iter().find(|measured| measured.objective == Objective::Imbalance) {
+            let before = today.values[Objective::Imbalance];
+            let is_base = imbalance.bound < imbalance.value && imbalance.value < before;
+            let remark = if is_base { ", and the gap is a share of that" } else { "" };
+            page.line(&format!("  Today's imbalance is {before}{remark}."));
+        }
     }
     describe_reliance(&mut page, plan);
-    let today = quorate_models::check(problem, &Layout::today(problem));
     describe_drain(problem).iter().for_each(|sentence| page.heading(sentence));
     let (broken, unsettled) = split_off_drain(problem, [&today.violations[..], &today.soft].concat());
     describe_violations(&mut page, "To mend, as the drain changes which nodes count", problem, &unsettled);

@@ -1,6 +1,6 @@
 use quorate::formats::problem_file;
 use quorate::models::description::Partitions;
-use quorate::{Cost, Description, Family, Fit, Layout, Options, Plan, Problem, Rule, Source};
+use quorate::{Cost, Description, Family, Fit, Layout, Objective, Options, Plan, Problem, Rule, Source};
 
 fn shop() -> Problem {
     quorate::load_text(include_str!("../../datasets/examples/shop.json")).unwrap().problem
@@ -69,8 +69,11 @@ fn each_family_breaks_what_it_is_meant_to() {
 
 #[test]
 fn only_a_proof_shows_as_no_gap() {
-    assert_eq!(
-        [(0, 0), (8, 6), (1_000_001, 1_000_000)].map(|(value, bound)| quorate::formats::text::format_gap(value, bound)),
-        ["0%", "25.00%", "0.01%"]
-    );
+    let today = quorate::models::Values::default().with(Objective::Imbalance, 400).with(Objective::Peak, 400);
+    let show = |objective, (value, bound)| {
+        quorate::formats::text::format_gap(quorate::Measured { objective, value, bound }.gap(&today))
+    };
+    let gaps = [(0, 0), (8, 6), (100, 93), (1_000_001, 1_000_000)].map(|pair| show(Objective::Peak, pair));
+    assert_eq!(gaps, ["0%", "25.00%", "7.00%", "0.01%"]);
+    assert_eq!([(8, 6), (800, 600)].map(|pair| show(Objective::Imbalance, pair)), ["0.50%", "25.00%"]);
 }

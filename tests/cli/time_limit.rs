@@ -37,6 +37,28 @@ fn a_service_on_every_node_of_a_large_cluster_is_placed_and_explained() {
     assert_eq!(folder.run("why half.json --service s --node n29999 --json", 0).json()["nodes"][0]["standing"], "open");
 }
 
+#[test]
+fn a_run_that_leaves_a_gap_says_why_it_stopped() {
+    let folder = Folder::new();
+    folder.run("generate balance -o p.json", 0);
+    let solve = |flags: &str| folder.run(&format!("solve p.json --minimize peak {flags}"), 0);
+    solve("--gap 100%").says(&["Status: feasible", "within 100% of the best; a smaller --gap"]);
+    solve("--time-limit 0").says(&["Status: feasible", "a longer --time-limit"]);
+    folder.refuse("solve p.json --gap 101%", "a gap is at most 100%");
+    folder.refuse("solve p.json --gap -1%", "a percentage from 0% up");
+}
+
+#[test]
+fn only_a_time_limit_that_nobody_chose_follows_the_size() {
+    let fitted = |nodes: usize, mut options: quorate::Options| {
+        let text = cluster(nodes, json!({"name": "s", "kind": "stateless", "target": 1})).to_string();
+        options.fit_to(&quorate::load_text(&text).unwrap().problem);
+        options.time_limit.as_secs()
+    };
+    assert_eq!([1, 60, 180, 300, 5000].map(|nodes| fitted(nodes, quorate::Options::untimed())), [9, 9, 34, 60, 60]);
+    assert_eq!(fitted(1, quorate::Options::default()), 60);
+}
+
 #[cfg(unix)]
 mod signals {
     use std::io::Write;

@@ -14,7 +14,7 @@ use crate::{Assumption, Conflict, Demand, Explanation, Oversize, Shortfall};
 
 /// The plan of a solver's run under the budget `max_move_cost`, without causes or notes.
 pub fn to_plan(outcome: Outcome, max_move_cost: Option<Cost>) -> Plan {
-    let Outcome { status, layout, objectives, history, report, bounds, statistics } = outcome;
+    let Outcome { status, layout, objectives, history, report, bounds, statistics, .. } = outcome;
     let rests_on_highs = bounds.iter().filter(|bound| bound.rests_on_highs()).map(|bound| bound.objective).collect();
     let broken = report.map_or_else(Vec::new, |report| report.violations);
     let (what_if, causes, notes) = Default::default();

@@ -2,6 +2,7 @@
 
 mod advice;
 mod cause;
+mod ending;
 mod hints;
 mod notes;
 mod objectives;
@@ -13,6 +14,7 @@ mod tolerating;
 pub use advice::cluster_notes;
 pub(crate) use cause::Wording;
 pub use cause::to_plan;
+pub use ending::describe_ending;
 pub(crate) use hints::NearMisses;
 pub use objectives::check_objectives;
 pub(crate) use rule::exclusion;

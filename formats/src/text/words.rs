@@ -55,11 +55,8 @@ pub fn within_ceilings(ceilings: impl Iterator<Item = (Objective, u64)>) -> Stri
     if all.is_empty() { String::new() } else { format!(" within {}", list_some(&all, all.len())) }
 }
 
-/// How far `value` may be above the optimum, as a share of it. It is rounded up, so only a proof shows as `0%`.
-pub fn format_gap(value: u64, bound: u64) -> String {
-    if bound >= value {
-        return "0%".into();
-    }
-    let hundredths = (10_000 * u128::from(value - bound)).div_ceil(value.into());
-    format!("{}.{:02}%", hundredths / 100, hundredths % 100)
+/// A [gap](quorate_models::Measured::gap) as a percentage. It is rounded up, so only a proof shows as `0%`.
+pub fn format_gap(gap: f64) -> String {
+    // The small term keeps the error of a double from adding a hundredth.
+    if gap > 0.0 { format!("{:.2}%", (gap * 1e4 - 1e-9).ceil().max(1.0) / 100.0) } else { "0%".into() }
 }

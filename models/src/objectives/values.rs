@@ -49,6 +49,11 @@ impl Values {
         }))
     }
 
+    /// Measures today's layout.
+    pub fn today(problem: &Problem) -> Self {
+        crate::check(problem, &Layout::today(problem)).values
+    }
+
     /// The values in `order`, ready to be compared.
     pub fn ranked(&self, order: &[Objective]) -> Vec<u64> {
         order.iter().map(|&objective| self[objective]).collect()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Objective;
+use crate::{Objective, Values};
 
 /// How far a run got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,17 @@ pub struct Measured {
     pub value: u64,
     /// No legal layout that is as good on each earlier objective has a lower value.
     pub bound: u64,
+}
+
+impl Measured {
+    /// How far the value may be above the optimum, as a share of the value; `today` has the values of today's layout.
+    ///
+    /// The best `imbalance` is often near 0, where any distance would look large. So its gap is a share of today's
+    /// value, if that is higher.
+    pub fn gap(&self, today: &Values) -> f64 {
+        let whole = if self.objective == Objective::Imbalance { today[self.objective] } else { 0 };
+        self.value.saturating_sub(self.bound) as f64 / whole.max(self.value).max(1) as f64
+    }
 }
 
 /// The first objective that is still open, at one moment of a run.

@@ -25,7 +25,8 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
     let after = goal.map(|layout| check(problem, layout).within(plan.and_then(|plan| plan.max_move_cost)));
     let waves = plan.and_then(|plan| order(problem, plan, options));
     let remarks_on_waves = waves.iter().flatten().flat_map(|waves| remark_on(problem, waves));
-    let mut figures = plan.zip(after.as_ref()).map_or_else(Vec::new, |(plan, after)| goal_figures(plan, after));
+    let mut figures =
+        plan.zip(after.as_ref()).map_or_else(Vec::new, |(plan, after)| goal_figures(plan, &before, after));
     figures.extend(state_figures(problem, &before, after.as_ref()));
     figures.extend(waves.as_ref().map(wave_figure));
     let notes = plan.iter().flat_map(|plan| plan.notes.clone());
@@ -83,7 +84,7 @@ fn suppositions(plan: &Plan) -> Option<String> {
 }
 
 /// The objectives that were minimised, except those that are always 0 in a healthy plan and are 0 here.
-fn goal_figures(plan: &Plan, after: &Report) -> Vec<Figure> {
+fn goal_figures(plan: &Plan, before: &Report, after: &Report) -> Vec<Figure> {
     let shown = plan.objectives.iter().filter(|measured| match measured.objective {
         Objective::Unplaced => false,
         Objective::Reserve | Objective::VeryHighMoves | Objective::Breach => after.values[measured.objective] > 0,
@@ -95,7 +96,7 @@ fn goal_figures(plan: &Plan, after: &Report) -> Vec<Figure> {
             _ if value != measured.value => format!("the plan says {}", objective.format(measured.value)),
             _ if plan.is_best_effort() && objective != Objective::Breach => "best effort".into(),
             bound if bound == value => "proved optimal".into(),
-            bound => format!("bound {}, gap {}", objective.format(bound), format_gap(value, bound)),
+            bound => format!("bound {}, gap {}", objective.format(bound), format_gap(measured.gap(&before.values))),
         };
         let (label, is_bad) = (format!("Objective: {objective}"), value != measured.value);
         Figure { label, before: None, value: objective.format(value), note, is_bad }

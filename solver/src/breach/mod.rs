@@ -200,6 +200,8 @@ impl<'a> Run<'a> {
             // Only a tree of the hardened problem can serve a certificate.
             certify: whole.options.certify && self.kinship == Kinship::Hardened,
             on_progress: None,
+            // It is the whole run whose gap counts.
+            gap: None,
             ..whole.options.clone()
         };
         let now = Instant::now();

@@ -163,7 +163,7 @@ impl<'a> Claim<'a> {
             self.priced() == self.objective && slack == 0 && is_decomposable(self.problem, self.objective, &ceilings);
         let patience = if will_close && self.bound == self.value { Duration::MAX } else { self.long_shot };
         let time_limit = self.deadline.left().mul_f64(STEP_SHARE).min(patience);
-        let options = Options { time_limit, on_progress: None, ..self.options.clone() };
+        let options = Options { time_limit, on_progress: None, gap: None, ..self.options.clone() };
         let shared = SharedState::new(self.problem, &options);
         self.layout.into_iter().for_each(|layout| _ = shared.offer(layout.clone(), Technique::Given));
         let draft = grow_tree(&shared, self.priced(), &ceilings);

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use quorate_models::{Objective, Problem, check};
-use quorate_solver::{Backend, Options, Status, Technique};
+use quorate_models::{Objective, Problem, Values, check};
+use quorate_solver::{Backend, Ending, Options, Status, Technique};
 
 use crate::exhaustive::{legal_layouts, optimum};
 use crate::tiny::Case;
@@ -42,6 +42,33 @@ pub(crate) fn assert_finds(case: &Case, problem: &Problem, backend: Backend, bes
     let claimed: Vec<_> = outcome.objectives.iter().map(|each| (each.objective, each.value, each.bound)).collect();
     let expected: Vec<_> = order.into_iter().zip(best).map(|(objective, &value)| (objective, value, value)).collect();
     assert_eq!(claimed, expected, "{backend:?}: {case}");
+}
+
+#[test]
+fn a_run_that_stops_at_a_gap_is_that_close_to_the_optimum() {
+    let mut stopped = 0;
+    for case in Case::many(200) {
+        let (problem, gap) = (case.problem(), [0.0, 0.3, 0.6, 1.0][case.seed as usize % 4]);
+        let Some(layouts) = legal_layouts(&problem, case.budget) else { continue };
+        for backend in BACKENDS {
+            // Tidying comes after the stop, and may trade a later objective for an earlier one.
+            let options = Options { gap: Some(gap), without: vec![Technique::Tidying], ..case.options(backend) };
+            let outcome = quorate_solver::solve(&problem, &options).unwrap_or_else(|error| panic!("{error}\n{case}"));
+            assert_eq!(outcome.status == Status::Infeasible, layouts.is_empty(), "{backend:?}: {case}");
+            assert_eq!(outcome.status == Status::Feasible, outcome.ending == Some(Ending::Gap), "{backend:?}: {case}");
+            let mut rivals = Vec::from_iter(layouts.iter().map(|(_, values)| values));
+            for measured in &outcome.objectives {
+                assert!(measured.gap(&Values::today(&problem)) <= gap, "{backend:?}: {case}");
+                assert!(
+                    rivals.iter().all(|values| values[measured.objective] >= measured.bound),
+                    "{backend:?}: {case}"
+                );
+                rivals.retain(|values| values[measured.objective] <= measured.value);
+            }
+            stopped += usize::from(outcome.ending.is_some());
+        }
+    }
+    assert_tested(stopped);
 }
 
 /// The techniques cover for each other, so a false bound from one shows best when others are switched off.

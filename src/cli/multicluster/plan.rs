@@ -25,7 +25,7 @@ Examples:
 #[command(
     after_help = EXAMPLES,
     mut_arg("problem", |problem| problem.required(true)),
-    mut_arg("time_limit", |limit| limit.default_value("25"))
+    mut_arg("time_limit", |limit| limit.default_value("25").help("Seconds to spend, after which the best plan so far is the answer"))
 )]
 pub(crate) struct Plan {
     #[command(flatten)]
@@ -65,7 +65,8 @@ impl Plan {
         let (problem, _, network) = self.inputs.read()?;
         let today = self.solver.settings.apply(problem.context("a problem is required")?)?;
         quorate::check_objectives(&today, &solver)?;
-        solver.time_limit = solver.time_limit.saturating_sub(started.elapsed());
+        let limit = solver.time_limit;
+        solver.time_limit = limit.saturating_sub(started.elapsed());
         let options = ChangeOptions {
             gossip: GossipOptions { interval: self.gossip_interval, seed: solver.seed },
             solver,
@@ -75,7 +76,7 @@ impl Plan {
         let runbook = match multicluster::plan_change(&today, &network, &split_ids(&self.to), &options) {
             Ok(runbook) => runbook,
             Err(error) => {
-                let time_limit = self.solver.time_limit.saturating_sub(started.elapsed());
+                let time_limit = limit.saturating_sub(started.elapsed());
                 return refuse(error, &Options { time_limit, ..options.solver });
             }
         };

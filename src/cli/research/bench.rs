@@ -24,7 +24,10 @@ Examples:
 
 /// Score schedulers against proved optima and bounds
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(
+    after_help = EXAMPLES,
+    mut_arg("time_limit", |limit| limit.default_value("60").help("Seconds for each scheduler on each problem"))
+)]
 pub(in crate::cli) struct Bench {
     /// Problem files, and folders to search for .json and .vbp files
     #[arg(value_name = "PROBLEM", required_unless_present_any = ["list", "suite"])]

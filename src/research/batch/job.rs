@@ -107,6 +107,7 @@ impl Job {
             Some(Err(error)) => warnings.push(format!("the warm start was not used: {error}")),
             None => {}
         }
+        options.fit_to(&problem);
         options.shorten(started.elapsed(), pace::time_to_write(&problem));
         let fallback = Fallback { best_effort: self.best_effort, ..Fallback::default() };
         let plan = Plan { what_if, ..solve_with(&problem, &options, fallback).map_err(|error| error.to_string())? };
@@ -122,9 +123,11 @@ impl Job {
 impl Prepared {
     /// Covers whatever decides the plan. Threads and a warm start only change how soon it is found.
     fn key(&self, best_effort: bool) -> String {
-        let Options { minimize, max_move_cost, time_limit, seed, backend, .. } = &self.options;
+        let Options { minimize, max_move_cost, time_limit, is_untimed, gap, seed, backend, .. } = &self.options;
         let order: Vec<_> = Objective::order(&self.problem, minimize).into_iter().map(Objective::name).collect();
-        let method = format!("{backend:?}{}", if best_effort { " best-effort" } else { "" });
+        let mut method = format!("{backend:?}{}", if best_effort { " best-effort" } else { "" });
+        method.extend(is_untimed.then_some(" untimed"));
+        method.extend(gap.map(|gap| format!(" gap {gap}")));
         let terms = (order, max_move_cost.map(|cost| cost.0), time_limit, seed, method);
         digest(&(env!("CARGO_PKG_VERSION"), &*self.problem.description, &self.what_if, terms))
     }

@@ -28,6 +28,7 @@ pub(super) struct Scenario {
     max_move_cost: Option<f64>,
     max_moves: Option<u64>,
     max_utilisation: Option<Percent>,
+    gap: Option<Percent>,
     pub(super) best_effort: Option<bool>,
 }
 
@@ -64,7 +65,7 @@ pub(super) fn read(source: &Source) -> Result<Vec<Scenario>, Diagnostic> {
 
 impl Scenario {
     fn flags(&self) -> Settings {
-        let Self { balance, max_move_cost, max_moves, max_utilisation, .. } = *self;
+        let Self { balance, max_move_cost, max_moves, max_utilisation, gap, .. } = *self;
         Settings {
             minimize: self.minimize.clone(),
             tolerate: self.tolerate.clone(),
@@ -72,6 +73,7 @@ impl Scenario {
             max_move_cost,
             max_moves,
             max_utilisation,
+            gap,
             ..Settings::default()
         }
     }

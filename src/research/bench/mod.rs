@@ -105,8 +105,13 @@ impl Bench {
     }
 
     fn find_reference(&self, problem: &Problem, start: Option<&Layout>) -> Result<Reference, String> {
-        let options =
-            Options { time_limit: self.optimum_time_limit, warm_start: start.cloned(), ..self.options.clone() };
+        let options = Options {
+            time_limit: self.optimum_time_limit,
+            warm_start: start.cloned(),
+            gap: None,
+            is_untimed: false,
+            ..self.options.clone()
+        };
         let plan = super::contain(|| crate::solve(problem, &options).map_err(|error| error.to_string()))?;
         Ok(Reference { status: plan.status, objectives: plan.objectives })
     }
