@@ -16,6 +16,11 @@ pub enum Tree {
 }
 
 impl Tree {
+    /// What one of its domains is called.
+    pub fn kind(self) -> &'static str {
+        if self == Self::Fault { "fault domain" } else { "upgrade domain" }
+    }
+
     /// Both trees, in index order.
     pub const BOTH: [Self; 2] = [Self::Fault, Self::Upgrade];
 

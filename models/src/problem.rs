@@ -271,6 +271,11 @@ impl Problem {
         (0..self.partitions.len()).map(PartitionId::new)
     }
 
+    /// A domain in the user's words, such as `upgrade domain 2`. Its name alone may be a bare number.
+    pub fn domain_title(&self, tree: Tree, domain: DomainId) -> String {
+        format!("{} {}", tree.kind(), self.trees[tree].domains[domain].name)
+    }
+
     /// `partition` in the user's words: its service, and its id if the service has several.
     pub fn partition_name(&self, partition: PartitionId) -> String {
         match self.service_of(partition) {

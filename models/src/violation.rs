@@ -70,8 +70,11 @@ impl Violation {
 
     /// The name of the domain that it concerns.
     pub fn domain_name<'a>(&self, problem: &'a Problem) -> Option<&'a str> {
-        let tree = if self.rule == Rule::FaultDomain { Tree::Fault } else { Tree::Upgrade };
-        Some(&problem.trees[tree].domains[self.domain?].name)
+        Some(&problem.trees[self.tree()].domains[self.domain?].name)
+    }
+
+    fn tree(&self) -> Tree {
+        if self.rule == Rule::FaultDomain { Tree::Fault } else { Tree::Upgrade }
     }
 
     /// The name of the service that it concerns: that of its partition, or the one that states its coupling.
@@ -104,7 +107,7 @@ impl Violation {
             node: self.node.map_or("", |id| &problem.nodes[id].name),
             metric: self.metric.map_or("", |id| &problem.metrics[id].name),
             group: self.group.map_or("", |id| &problem.groups[id].name),
-            domain: self.domain_name(problem).unwrap_or_default(),
+            domain: self.domain.map_or_else(String::new, |id| problem.domain_title(self.tree(), id)),
             found,
             limit,
         })
@@ -119,7 +122,7 @@ pub(crate) struct Facts<'a> {
     pub(crate) node: &'a str,
     pub(crate) metric: &'a str,
     pub(crate) group: &'a str,
-    pub(crate) domain: &'a str,
+    pub(crate) domain: String,
     pub(crate) found: u64,
     pub(crate) limit: u64,
 }

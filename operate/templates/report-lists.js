@@ -67,7 +67,7 @@ function shape(tag, attributes, ...children) {
   return element;
 }
 
-function drawTrace({ name, points }) {
+function drawTrace({ name, unit, points }) {
   const [left, right, top, bottom] = [62, 570, 10, 140];
   const [start, [end, value, bound]] = [points[0][0], points.at(-1)];
   const highest = points.reduce((most, [, value, bound]) => Math.max(most, value ?? 0, bound), 0) || 1;
@@ -83,11 +83,11 @@ function drawTrace({ name, points }) {
   const text = (x, y, anchor, words) => shape("text", { x, y, "text-anchor": anchor }, words);
   const chart = shape("svg", { viewBox: "0 0 580 160", role: "img", "aria-label": `${name} over time` });
   for (const amount of [lowest, (lowest + highest) / 2, highest]) {
-    chart.append(shape("path", { d: `M${left} ${y(amount)}H${right}` }), text(left - 6, y(amount) + 4, "end", number(amount)));
+    chart.append(shape("path", { d: `M${left} ${y(amount)}H${right}` }), text(left - 6, y(amount) + 4, "end", number(amount) + unit));
   }
   for (const seconds of new Set([start, end])) chart.append(text(x(seconds), 156, "middle", `${number(seconds)} s`));
   chart.append(line(1, "value"), line(2, "bound"));
-  const title = `${name}: value ${value === null ? "unknown" : number(value)} (solid), proved bound ${number(bound)} (dashed)`;
+  const title = `${name}: value ${value === null ? "unknown" : number(value) + unit} (solid), proved bound ${number(bound)}${unit} (dashed)`;
   byId("progress").append(make("h3", "", title), chart);
   byId("progress").hidden = false;
 }

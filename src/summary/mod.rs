@@ -5,7 +5,7 @@ mod utilisation;
 
 use std::collections::BTreeMap;
 
-use quorate_explain::describe_causes;
+use quorate_explain::{advise_on_load, describe_causes};
 use quorate_formats::drain::{describe_drain, split_off_drain};
 use quorate_formats::plan_file::QuorumRisk;
 use quorate_formats::quorum::quorum_risks;
@@ -67,6 +67,7 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     }
     describe_causes(&mut page, &plan.causes);
     page.list("Notes", &plan.notes);
+    after.iter().for_each(|(_, report)| page.list("Advice", &advise_on_load(problem, report, Some(plan))));
     if plan.layout.is_none() {
         page.heading("With --best-effort, solve repairs what can be repaired and lists what stays broken.");
     }
@@ -99,6 +100,7 @@ pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &V
     utilisation::describe(&mut page, problem, &verdict.report.loads, layout);
     describe_risks(&mut page, &verdict.quorum_risks);
     page.list("Notes", &verdict.notes);
+    page.list("Advice", &advise_on_load(problem, &verdict.report, None));
     page.0
 }
 

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use quorate_formats::WhatIf;
 use quorate_formats::text::{Page, counted};
-use quorate_formats::{Percent, WhatIf};
-use quorate_models::{Layout, MetricId, NodeId, NodeLoads, NodeSet, NodeState, Problem};
+use quorate_models::{Layout, MetricId, NodeId, NodeLoads, NodeSet, NodeState, Objective, Problem};
 use rustc_hash::FxHashSet;
 
 /// The load on a cluster at one time, and the nodes that then share it.
@@ -62,8 +62,7 @@ impl<'a> Usage<'a> {
         let is_limited = nodes.iter().any(|&node| capacity(node).is_some());
         nodes.retain(|&node| capacity(node).is_some() == is_limited);
         let level = |node: NodeId| capacity(node).map_or(amount(node), |capacity| capacity.utilisation(amount(node)));
-        let show =
-            |level: u64| if is_limited { Percent::of(level as f64 / 1000.0).to_string() } else { level.to_string() };
+        let show = |level: u64| if is_limited { Objective::Peak.format(level) } else { level.to_string() };
         let Some(fullest) = nodes.iter().copied().min_by_key(|&node| Reverse(level(node))) else {
             return ["-"; 3].map(String::from);
         };

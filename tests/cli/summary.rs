@@ -31,6 +31,7 @@ fn with(cluster: Value) -> Folder {
 fn a_drain_is_told_in_what_moves_and_is_not_called_broken() {
     let run = with(cluster()).run("solve p.json --drain b0 --minimize move-cost,peak", 0);
     run.says(&[
+        "peak 97.3% 97.3% 0%",
         "Draining: 2 replicas have to leave b0",
         "Copied by the moves: 400 of Disk (50.0% of all)",
         "Emptied, 1 node: b0",
@@ -46,5 +47,17 @@ fn what_was_broken_before_the_drain_still_is_and_names_the_kind_of_its_domain() 
     let mut cluster = cluster();
     cluster["nodes"][1]["upgradeDomain"] = 0.into();
     let run = with(cluster).run("solve p.json --drain b0", 0);
-    run.says(&["Broken today: 2 upgrade-domain"]);
+    run.says(&["Broken today: 2 upgrade-domain", "has 2 replicas in upgrade domain 0,"]);
+}
+
+#[test]
+fn a_nearly_full_node_is_named_with_the_flag_that_helps() {
+    let mut cluster = cluster();
+    with(cluster.clone()).run("check p.json", 0).says(&["nearly full: f uses 97.3% of its Cpu", "--add-nodes"]);
+    cluster["services"][1]["load"]["Cpu"] = 100.into();
+    assert!(!with(cluster.clone()).run("solve p.json", 0).stdout.contains("nearly full"));
+    cluster["services"][0]["load"]["Disk"] = 475.into();
+    let folder = with(cluster);
+    folder.run("solve p.json", 0).says(&["b0 uses 95% of its Disk, with 1 other node", "--max-utilisation 90%"]);
+    assert!(!folder.run("solve p.json --minimize peak", 0).stdout.contains("nearly full"));
 }

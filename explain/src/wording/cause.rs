@@ -3,7 +3,7 @@
 use quorate_formats::Plan;
 use quorate_formats::cause::{self, Cause, MOST_NAMES, ShortfallKind};
 use quorate_formats::plan_file::to_number;
-use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_services, list_some, within_ceilings};
+use quorate_formats::text::{agree, counted, list_nodes, list_services, list_some, within_ceilings};
 use quorate_models::{Cost, Objective, Problem, Values, open_ceilings};
 use quorate_solver::Outcome;
 
@@ -133,9 +133,8 @@ fn message(problem: &Problem, conflict: &Conflict, ceilings: &Values) -> String 
             format!("{who} can place only {available} of {}{within}", counted(needed as usize, noun))
         }
         Some(Shortfall::Load { metric, ref nodes, domain, needed, available }) => {
-            let inside = domain.map_or_else(String::new, |(tree, domain)| {
-                format!(" in {} {}", domain_kind(tree), problem.trees[tree].domains[domain].name)
-            });
+            let inside =
+                domain.map_or_else(String::new, |(tree, domain)| format!(" in {}", problem.domain_title(tree, domain)));
             let place = match nodes.count_ones(..) {
                 1 => list_nodes(problem, nodes),
                 count => counted(count, "node"),

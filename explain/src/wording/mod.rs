@@ -3,6 +3,7 @@
 mod advice;
 mod cause;
 mod ending;
+mod headroom;
 mod hints;
 mod notes;
 mod objectives;
@@ -15,6 +16,7 @@ pub use advice::cluster_notes;
 pub(crate) use cause::Wording;
 pub use cause::to_plan;
 pub use ending::describe_ending;
+pub use headroom::advise_on_load;
 pub(crate) use hints::NearMisses;
 pub use objectives::check_objectives;
 pub(crate) use rule::exclusion;

@@ -83,5 +83,7 @@ fn occupied_nodes(problem: &Problem) -> Option<String> {
 fn free_moves(problem: &Problem, layout: &Layout) -> Option<String> {
     let free = problem.partitions.iter().zip(&layout.placements).filter(|(own, _)| own.move_cost.0 == 0);
     let count = free.map(|(own, placement)| placement.iter().filter(|&&replica| own.moves(replica)).count()).sum();
-    (count > 0).then(|| format!("the budget does not hold back {}, whose `moveCost` is zero", counted(count, "move")))
+    (count > 0).then(|| {
+        format!("--max-move-cost does not limit {} whose `moveCost` is zero; --max-moves would", counted(count, "move"))
+    })
 }

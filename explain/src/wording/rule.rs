@@ -1,7 +1,7 @@
 //! One rule's part in a conflict, in words.
 
 use quorate_formats::cause::{CitedRule, Condition, Ineligibility, MOST_NAMES};
-use quorate_formats::text::{agree, counted, domain_kind, list_nodes, list_some};
+use quorate_formats::text::{agree, counted, list_nodes, list_some};
 use quorate_models::{DomainTree, MetricId, Objective, PartitionId, Problem, Rule, ServiceId, Spread, Tree, Values};
 
 use crate::{Assumption, Citation, Conflict, Demand, Exclusion, Shortfall};
@@ -38,7 +38,7 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
         }
         Assumption::OnePerNode => "a node holds at most one replica of a partition, also during a move".into(),
         Assumption::Spread(tree) => lone.map_or_else(
-            || format!("each partition spreads over its {}s", domain_kind(tree)),
+            || format!("each partition spreads over its {}s", tree.kind()),
             |id| spread(problem, id, tree),
         ),
         Assumption::Capacity(metric) => capacity(problem, lone.filter(|_| !conflict.alike.is_empty()), metric, count),
@@ -133,7 +133,7 @@ pub(crate) fn exclusion(problem: &Problem, services: &[ServiceId], reason: Exclu
 
 /// The partition's rule in `tree`, with the eligible nodes of its smallest domains.
 pub(super) fn spread(problem: &Problem, id: PartitionId, tree: Tree) -> String {
-    let (domains, pool, kind) = (&problem.trees[tree], problem.pool_of(id), domain_kind(tree));
+    let (domains, pool, kind) = (&problem.trees[tree], problem.pool_of(id), tree.kind());
     let (rule, parent) = match problem.service_of(id).spread[tree] {
         Spread::AtMost { parent, limit } => {
             (format!("each {kind} holds at most {}", counted(limit as usize, "replica")), parent)

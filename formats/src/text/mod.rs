@@ -5,6 +5,4 @@ mod words;
 
 pub use page::{MOST_ROWS, Page, align};
 pub use quorate_models::counted;
-pub use words::{
-    agree, domain_kind, format_gap, list_node_ids, list_nodes, list_services, list_some, name_some, within_ceilings,
-};
+pub use words::{agree, format_gap, list_node_ids, list_nodes, list_services, list_some, name_some, within_ceilings};

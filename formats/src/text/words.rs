@@ -1,6 +1,6 @@
 //! Lists and counts within a sentence.
 
-use quorate_models::{NodeId, NodeSet, Objective, Problem, ServiceId, Tree};
+use quorate_models::{NodeId, NodeSet, Objective, Problem, ServiceId};
 
 /// The most names in a sentence.
 const MOST_LISTED: usize = 6;
@@ -35,11 +35,6 @@ pub fn list_services(problem: &Problem, services: &[ServiceId]) -> String {
 /// The form that agrees with `count` subjects.
 pub fn agree<'a>(count: usize, one: &'a str, several: &'a str) -> &'a str {
     if count == 1 { one } else { several }
-}
-
-/// What a domain of `tree` is called.
-pub fn domain_kind(tree: Tree) -> &'static str {
-    if tree == Tree::Fault { "fault domain" } else { "upgrade domain" }
 }
 
 /// Such as `a, b and 3 more`; nothing if there are no `names`.

@@ -73,18 +73,29 @@ impl Objective {
         self.definition().name
     }
 
-    /// How many of its whole units make the 1 that people read.
+    /// How many of its whole units make the 1 that files state.
     pub fn scale(self) -> u64 {
         if self.definition().is_in_tenths { 10 } else { 1 }
     }
 
-    /// `value` as people read it. Thousandths of a capacity show as a percentage, though files keep the whole number.
+    /// What people read after a value. Thousandths of a capacity show as a percentage, though files keep the whole number.
+    pub fn unit(self) -> &'static str {
+        if matches!(self, Self::Peak | Self::Reserve) { "%" } else { "" }
+    }
+
+    fn shows_tenths(self) -> bool {
+        self.definition().is_in_tenths || self.unit() == "%"
+    }
+
+    /// `value` as people read it, with its unit.
     pub fn format(self, value: u64) -> String {
-        match self {
-            Self::Peak | Self::Reserve => format!("{}%", Cost(value)),
-            _ if self.definition().is_in_tenths => Cost(value).to_string(),
-            _ => value.to_string(),
-        }
+        let number = if self.shows_tenths() { Cost(value).to_string() } else { value.to_string() };
+        number + self.unit()
+    }
+
+    /// The number in [`Objective::format`], for a chart.
+    pub fn to_shown(self, value: u64) -> f64 {
+        value as f64 / if self.shows_tenths() { 10.0 } else { 1.0 }
     }
 
     /// How its value follows from a layout.

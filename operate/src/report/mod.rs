@@ -2,6 +2,7 @@
 
 mod page;
 
+use quorate_explain::advise_on_load;
 use quorate_formats::drain::{describe_drain, split_off_drain};
 use quorate_formats::outage::{describe_missing_seeds, describe_outage};
 use quorate_formats::overview::describe_size;
@@ -30,6 +31,7 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
     figures.extend(state_figures(problem, &before, after.as_ref()));
     figures.extend(waves.as_ref().map(wave_figure));
     let notes = plan.iter().flat_map(|plan| plan.notes.clone());
+    let notes = notes.chain(advise_on_load(problem, after.as_ref().unwrap_or(&before), plan));
     let last = goal.unwrap_or(&today);
     let remarks = [
         Some(describe_size(problem)),
@@ -119,7 +121,7 @@ fn state_figures(problem: &Problem, before: &Report, after: Option<&Report>) -> 
         figure("Unplaced", "replicas short of target", is_short, |of| of.values[Objective::Unplaced].to_string()),
     ];
     if problem.nodes.iter().any(|node| node.capacities.iter().any(Option::is_some)) {
-        let percent = |of: &Report| format!("{}%", of.values[Objective::Peak].div_ceil(10));
+        let percent = |of: &Report| Objective::Peak.format(of.values[Objective::Peak]);
         figures.push(figure("Peak utilisation", "of any node and metric", false, percent));
     }
     figures
@@ -155,7 +157,11 @@ fn warnings(problem: &Problem, layout: &Layout) -> Vec<String> {
     });
     let risks = quorum_risks(problem, layout).into_iter().map(|risk| {
         let partitions = counted(risk.partitions as usize, "partition");
-        format!("One domain, such as {}, would take the quorum of {partitions} of {}", risk.domain, risk.service)
+        let kind = risk.rule.name().replace('-', " ");
+        format!(
+            "The loss of {kind} {} would take the quorum of {} partition {}; at such risk: {partitions}",
+            risk.domain, risk.service, risk.partition
+        )
     });
     let soft = if problem.leniency.soft.is_empty() { Vec::new() } else { check(problem, layout).soft };
     let conceded = [("Soft rule broken", soft), ("Tolerated", problem.tolerated_in(layout))].map(|(title, all)| {
@@ -169,11 +175,11 @@ fn traces(history: &[Progress]) -> Vec<Trace> {
     let mut traces = Vec::new();
     for objective in Objective::ALL {
         let own = history.iter().filter(|moment| moment.objective == objective);
-        let amount = |whole: u64| whole as f64 / objective.scale() as f64;
+        let amount = |whole: u64| objective.to_shown(whole);
         let is_last = history.last().is_some_and(|last| last.objective == objective);
         if is_last || own.clone().filter(|moment| moment.value.is_some()).count() > 1 {
             let points = own.map(|at| (at.elapsed.as_secs_f64(), at.value.map(amount), amount(at.bound)));
-            traces.push(Trace { name: objective.name(), points: points.collect() });
+            traces.push(Trace { name: objective.name(), unit: objective.unit(), points: points.collect() });
         }
     }
     traces

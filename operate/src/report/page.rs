@@ -37,6 +37,8 @@ pub(super) struct Figure {
 pub(super) struct Trace {
     /// The objective.
     pub(super) name: &'static str,
+    /// What follows each of its values.
+    pub(super) unit: &'static str,
     /// The seconds since the start, the value if there was one, and the bound.
     pub(super) points: Vec<(f64, Option<f64>, f64)>,
 }

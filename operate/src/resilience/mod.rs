@@ -71,6 +71,19 @@ impl Loss {
         !matches!(self, Self::FaultDuringUpgrade { .. })
     }
 
+    /// What fails, with the kind of each domain, for a sentence.
+    pub fn title(self, problem: &Problem) -> String {
+        match self {
+            Self::Node(node) => format!("node {}", problem.nodes[node].name),
+            Self::Domain(tree, domain) => problem.domain_title(tree, domain),
+            Self::FaultDuringUpgrade { fault, upgrade } => {
+                let [fault, upgrade] =
+                    [(Tree::Fault, fault), (Tree::Upgrade, upgrade)].map(|(tree, at)| problem.domain_title(tree, at));
+                format!("{fault} while {upgrade} upgrades")
+            }
+        }
+    }
+
     /// What fails, in the user's names.
     pub fn describe(self, problem: &Problem) -> String {
         let name = |tree: Tree, domain: DomainId| &problem.trees[tree].domains[domain].name;
@@ -124,7 +137,7 @@ impl Lack {
             Self::Nodes(id) => format!("too few nodes are left for {}", problem.partition_name(id)),
             Self::Capacity { metric, needed, available, nodes, domain } => {
                 let (metric, nodes) = (&problem.metrics[metric].name, counted(nodes, "node"));
-                let place = domain.map(|(tree, at)| format!(" in {}", problem.trees[tree].domains[at].name));
+                let place = domain.map(|(tree, at)| format!(" in {}", problem.domain_title(tree, at)));
                 let place = place.unwrap_or_default();
                 format!("{needed} of {metric} is needed, and {available} is left on {nodes}{place}")
             }

@@ -229,14 +229,14 @@ fn describe_losses(page: &mut Page, problem: &Problem, found: &Resilience) {
         findings.sort_by_key(|(scenario, _)| (is_pair(scenario), matches!(scenario.loss, Loss::Node(_))));
         let (total, shown) =
             (findings.len(), findings.partition_point(|(scenario, _)| !is_pair(scenario)) + MOST_PAIRS);
-        let row = |(scenario, text): (&Scenario, _)| [kind(scenario).1.into(), scenario.loss.describe(problem), text];
+        let row = |(scenario, text): (&Scenario, _)| [scenario.loss.title(problem), text];
         page.heading(title);
         page.table(findings.into_iter().take(shown).map(row), total);
     }
     for scenario in found.scenarios.iter().filter(|scenario| scenario.is_whole_cluster) {
         page.heading(&format!(
             "{} holds every running node, so its loss is not counted.",
-            scenario.loss.describe(problem)
+            scenario.loss.title(problem)
         ));
     }
     if found.pairs_left_out > 0 {
