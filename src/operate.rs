@@ -15,8 +15,8 @@
 pub use quorate_formats::WhatIf;
 pub use quorate_models::Seeds;
 pub use quorate_operate::{
-    Action, Blocked, Harm, Lack, Loss, Refusal, Removal, ReplayError, Resilience, ResilienceOptions, Room, Scenario,
-    Schedule, ScheduleFormat, ScheduleOptions, Step, explain_refusal, multicluster, plan_as_scheduled, render_report,
-    render_schedule, replay, resilience, resilience_to_json, schedule, schedule_plan, summarize_resilience,
-    summarize_schedule,
+    Action, Blocked, Harm, Lack, Loss, Point, Refusal, Removal, ReplayError, Resilience, ResilienceOptions, Room,
+    Scenario, Schedule, ScheduleFormat, ScheduleOptions, Step, Tradeoff, TradeoffError, explain_refusal, multicluster,
+    plan_as_scheduled, render_report, render_schedule, render_tradeoff_report, replay, resilience, resilience_to_json,
+    schedule, schedule_plan, summarize_resilience, summarize_schedule, summarize_tradeoff, tradeoff, tradeoff_to_json,
 };

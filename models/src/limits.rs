@@ -26,3 +26,5 @@ pub const MAX_AMOUNT: u64 = u32::MAX as u64;
 pub const MAX_COST: f64 = 1e9;
 /// The highest overbooking and balancing threshold.
 pub const MAX_FACTOR: f64 = 1e6;
+/// The most budgets on one curve of `tradeoff`.
+pub const MAX_BUDGETS: usize = 100;

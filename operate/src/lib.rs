@@ -6,8 +6,9 @@ mod resilience;
 mod schedule;
 #[cfg(test)]
 pub(crate) mod testing;
+mod tradeoff;
 
-pub use report::render_report;
+pub use report::{render_report, render_tradeoff_report};
 pub(crate) use resilience::lack::prove_lack;
 pub use resilience::output::{resilience_to_json, summarize_resilience};
 pub use resilience::{Harm, Lack, Loss, Removal, Resilience, ResilienceOptions, Room, Scenario, resilience};
@@ -16,3 +17,5 @@ pub use schedule::planned::{plan_as_scheduled, preview, schedule_plan};
 pub use schedule::{
     Action, Blocked, Refusal, ReplayError, Schedule, ScheduleOptions, Step, Terms, replay, schedule, schedule_near,
 };
+pub use tradeoff::output::{summarize_tradeoff, tradeoff_to_json};
+pub use tradeoff::{Point, Tradeoff, TradeoffError, tradeoff};

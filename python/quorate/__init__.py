@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from . import _native
-from ._convert import InputWarning, from_reply, to_input, to_inputs, to_list, to_request, to_settings, warn
+from ._convert import InputWarning, dump, from_reply, to_input, to_inputs, to_list, to_request, to_settings, warn
 from ._native import InputError, Problem
-from .types import Backend, Path, Percent, Plan, Score, Source, Sources, Summary, Verdict
+from .types import Backend, Path, Percent, Plan, Score, Source, Sources, Summary, Tradeoff, Verdict
 
 __all__ = [
     "InputError",
@@ -26,6 +26,7 @@ __all__ = [
     "load",
     "score",
     "solve",
+    "tradeoff",
 ]
 __version__ = _native.VERSION
 
@@ -91,6 +92,51 @@ def solve(
     start = None if warm_start is None else to_input(warm_start)
     changes = (to_list(down), to_list(drain), to_list(add_nodes))
     return cast(Plan, from_reply(_native.solve(to_inputs(problem), start, changes, best_effort, settings)))
+
+
+def tradeoff(
+    problem: Sources,
+    *,
+    minimize: str = "imbalance",
+    moves: Sequence[int] = (),
+    plans: bool = False,
+    balance: bool | Percent = False,
+    tolerate: str | Sequence[str] = (),
+    max_move_cost: float | None = None,
+    max_moves: int | None = None,
+    max_utilisation: Percent | None = None,
+    time_limit: float | None = None,
+    gap: Percent | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+    backend: Backend = "auto",
+    down: str | Sequence[str] = (),
+    drain: str | Sequence[str] = (),
+    add_nodes: str | int | Sequence[str] = (),
+) -> Tradeoff:
+    """Find the best `imbalance`, `peak` or `nodes` within each budget of `moves`, with a proved bound.
+
+    Without budgets, about ten are chosen. The time limit is for all. With `plans`, each point has its `plan`.
+    """
+    settings = to_settings(
+        minimize,
+        balance=balance,
+        tolerate=tolerate,
+        max_move_cost=max_move_cost,
+        max_moves=max_moves,
+        max_utilisation=max_utilisation,
+        time_limit=time_limit,
+        gap=gap,
+        threads=threads,
+        seed=seed,
+        backend=backend,
+    )
+    changes = (to_list(down), to_list(drain), to_list(add_nodes))
+    reply, texts = _native.tradeoff(to_inputs(problem), dump(list(moves)), changes, plans, settings)
+    curve = cast(Tradeoff, from_reply(reply))
+    for point, text in zip(curve["points"], texts, strict=plans):
+        point["plan"] = json.loads(text)
+    return curve
 
 
 def advance(problem: Sources, plan: Source) -> dict[str, Any]:

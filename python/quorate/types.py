@@ -76,6 +76,36 @@ class Verdict(_Outage, _Conceded):
     objectives: dict[str, float]
 
 
+class _Point(TypedDict):
+    moves: int
+    moveCost: float | None
+    value: int | None
+    bound: int | None
+    status: Status
+    movesMade: int | None
+    unplaced: int | None
+    reserve: int | None
+
+
+class Point(_Point, total=False):
+    """The best that a budget of `moves` buys. Its figures are `None` if it has no legal layout."""
+
+    restsOnHighs: bool
+    plan: Plan
+
+
+class _Tradeoff(TypedDict):
+    version: int
+    objective: str
+    today: int
+    knee: int | None
+    points: list[Point]
+
+
+class Tradeoff(_Tradeoff, total=False):
+    notes: list[str]
+
+
 Distance = TypedDict(
     "Distance",
     {

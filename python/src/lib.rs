@@ -11,7 +11,7 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use quorate::formats::pace::time_to_write;
 use quorate::models::description;
-use quorate::operate::WhatIf;
+use quorate::operate::{self, TradeoffError, WhatIf};
 use quorate::research::Settings;
 use quorate::research::bench::Bench;
 use quorate::{Fallback, Fit, Layout, Options, Plan, describe_outage};
@@ -50,6 +50,16 @@ fn read_options(settings: &str) -> PyResult<Options> {
 /// The flags among `settings` that replace the problem file's.
 fn read_problem_settings(settings: &str) -> PyResult<description::Settings> {
     parse::<Settings>(settings)?.for_problem().map_err(refuse)
+}
+
+/// `problem` with the `changes` and the `settings` of a call, and both as a plan records them.
+fn suppose(
+    problem: quorate::Problem,
+    (down, drain, add_nodes): Changes,
+    settings: description::Settings,
+) -> PyResult<(quorate::Problem, WhatIf)> {
+    let what_if = WhatIf { settings, ..WhatIf::new(&problem.description, &down, &drain, &add_nodes).map_err(refuse)? };
+    Ok((what_if.apply(problem).map_err(refuse)?, what_if))
 }
 
 /// Freeing a large problem takes a while, and Python can load the reply meanwhile.
@@ -93,10 +103,7 @@ fn solve(
     let (started, given) = (std::time::Instant::now(), read_problem_settings(settings)?);
     run_interruptibly(py, read_options(settings)?, move |mut options| {
         let (problem, mut warnings) = inputs.load()?;
-        let (down, drain, add_nodes) = changes;
-        let what_if = WhatIf::new(&problem.description, &down, &drain, &add_nodes).map_err(refuse)?;
-        let what_if = WhatIf { settings: given, ..what_if };
-        let problem = what_if.apply(problem).map_err(refuse)?;
+        let (problem, what_if) = suppose(problem, changes, given)?;
         quorate::check_objectives(&problem, &options).map_err(refuse)?;
         if let Some(plan) = warm_start {
             options.warm_start = Plan::from_json(&problem, &plan.read()?, Fit::Loose).map_err(refuse)?.layout;
@@ -108,6 +115,32 @@ fn solve(
         warnings.extend(describe_outage(&problem));
         let text = plan.to_json(&problem);
         drop_later((problem, plan)).map(|()| (text, warnings))
+    })
+}
+
+/// The curve, and if `with_plans` the plan of each of its points.
+#[pyfunction]
+fn tradeoff(
+    py: Python,
+    inputs: Inputs,
+    budgets: &str,
+    changes: Changes,
+    with_plans: bool,
+    settings: &str,
+) -> PyResult<(Reply, Vec<String>)> {
+    let (budgets, given) = (parse::<Vec<u64>>(budgets)?, read_problem_settings(settings)?);
+    run_interruptibly(py, read_options(settings)?, move |options| {
+        let (problem, mut warnings) = inputs.load()?;
+        let (problem, what_if) = suppose(problem, changes, given)?;
+        let curve = operate::tradeoff(&problem, &budgets, &options).map_err(|error| match error {
+            TradeoffError::Invalid(error) => refuse(error),
+            TradeoffError::Solver(error) => PyRuntimeError::new_err(error.to_string()),
+        })?;
+        let plans = curve.points.iter().filter(|_| with_plans).map(|point| {
+            point.plan(&problem, &what_if, &options).map(|(limited, plan)| plan.to_json(&limited)).map_err(refuse)
+        });
+        warnings.extend(describe_outage(&problem));
+        Ok(((operate::tradeoff_to_json(&curve), warnings), plans.collect::<PyResult<_>>()?))
     })
 }
 
@@ -170,7 +203,7 @@ mod _native {
     #[pymodule_export]
     use super::batch::{Batch, run_job};
     #[pymodule_export]
-    use super::{InputError, Problem, advance, check, generate, import_files, load, score, solve};
+    use super::{InputError, Problem, advance, check, generate, import_files, load, score, solve, tradeoff};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -172,3 +173,34 @@ def test_a_lost_quorum_is_a_warning_and_is_in_the_plan():
     with pytest.warns(quorate.InputWarning, match="Quorum lost in 1 partition"):
         plan = quorate.solve(problem, down=["a", "b"])
     assert plan["quorumLost"] == [{"service": "s", "partition": "0"}]
+
+
+def lopsided() -> dict[str, Any]:
+    """Four like replicas on the first of two nodes."""
+    partitions = [{"id": index, "replicas": [{"node": "a"}]} for index in range(4)]
+    return {
+        "version": 1,
+        "nodes": [{"name": name, "capacities": {"M": 100}} for name in "ab"],
+        "services": [{"name": "S", "kind": "stateless", "target": 1, "load": {"M": 20}, "partitions": partitions}],
+    }
+
+
+def test_keywords_replace_the_settings_of_the_problem() -> None:
+    plan = quorate.solve(lopsided(), balance="10%", max_moves=1, max_utilisation=70, gap=0)
+    assert plan["whatIf"] == {"settings": {"band": 0.1, "maxMoves": 1, "maxUtilisation": 0.7}}
+    assert quorate.check(lopsided(), plan)["objectives"]["peak"] == 600
+    assert [broken["rule"] for broken in quorate.check(lopsided(), plan, max_moves=0)["violations"]] == ["budget"]
+    with pytest.raises(quorate.InputError, match="could mean 90%"):
+        quorate.solve(lopsided(), max_utilisation=0.9)
+    with pytest.raises(quorate.InputError, match="puts peak first"):
+        quorate.solve(lopsided(), balance=True, minimize="peak")
+
+
+def test_a_curve_has_a_plan_for_each_point() -> None:
+    curve = quorate.tradeoff(lopsided(), minimize="peak", plans=True)
+    assert [(point["moves"], point["value"]) for point in curve["points"]] == [(0, 800), (1, 600), (2, 400)]
+    for point in curve["points"]:
+        verdict = quorate.check(lopsided(), point["plan"])
+        assert (verdict["violations"], verdict["objectives"]["peak"]) == ([], point["value"])
+    with pytest.raises(quorate.InputError):
+        quorate.tradeoff(lopsided(), moves=[-1])

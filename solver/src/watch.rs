@@ -106,18 +106,20 @@ impl Stall {
     }
 }
 
-/// Solves until `deadline`, or until its `stall`. `prepare` may put in the shared state what is known already.
+/// Solves until `deadline`, or until its `stall` if it has one. `prepare` may put in the shared state what is known already.
 pub fn solve_while_gaining(
     problem: &Problem,
     options: &Options,
     deadline: &Deadline,
-    mut stall: Stall,
+    stall: impl Into<Option<Stall>>,
     prepare: impl FnOnce(&SharedState),
 ) -> Result<Outcome, SolveError> {
     let options = Options { time_limit: deadline.left(), stop: Arc::new(deadline.is_past().into()), ..options.clone() };
     let shared = SharedState::new(problem, &options);
     prepare(&shared);
-    let worked = watch(&options.stop, || deadline.is_past() || stall.has_come(&shared), || crate::work(&shared));
+    let mut stall = stall.into();
+    let is_over = || deadline.is_past() || stall.as_mut().is_some_and(|stall| stall.has_come(&shared));
+    let worked = watch(&options.stop, is_over, || crate::work(&shared));
     let outcome = deadline.note(worked.and_then(|()| shared.finish()))?;
     deadline.check().map(|()| outcome)
 }

@@ -19,3 +19,4 @@ mod support;
 mod surface;
 mod time_limit;
 mod tools;
+mod tradeoff;

@@ -9,7 +9,7 @@ fn names(plan: &Value) -> Vec<&str> {
 }
 
 /// Four like replicas on the first of two nodes.
-fn lopsided() -> Folder {
+pub(crate) fn lopsided() -> Folder {
     let folder = Folder::new();
     let partitions = Vec::from_iter((0..4).map(|id| json!({"id": id, "replicas": [{"node": "a"}]})));
     let cluster = json!({

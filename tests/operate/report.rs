@@ -91,3 +91,19 @@ fn the_browser_shows_the_causes_of_a_plan_without_a_layout() {
     let expected = json!([["infeasible"], [MARKUP, "capacityfull", "remedygrow"], ["n00110%"]]);
     assert_eq!(evaluate(&desk, "[all('.badge'), all('.cause > *'), all('.grid .over')]"), expected);
 }
+
+#[test]
+#[ignore = "needs Chromium; .ci/browser.sh runs it"]
+fn the_browser_draws_a_curve_with_its_knee_and_its_budgets_without_a_layout() {
+    let services = ["A", "B", "C"].map(|name| stateful(name, 4, &["n00"]));
+    let desk = Desk::with(grid(2), services.into());
+    desk.quorate("tradeoff problem.json --minimize peak --moves 0,1,2,3 --report report.html").exits(0);
+    let seen = evaluate(
+        &desk,
+        "[all('#curve circle'), all('#curve .knee'), all('#curve .none').length, all('#curve tr').length]",
+    );
+    let titles = ["0 moves: proved: no legal layout", "1 move: 80%", "2 moves: 40%", "3 moves: 40%"];
+    assert_eq!(seen, json!([titles, ["2 moves: 40%"], 1, 5]));
+    desk.quorate("report problem.json -o report.html").exits(0);
+    assert_eq!(evaluate(&desk, "byId('curve').hidden"), json!(true));
+}

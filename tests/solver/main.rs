@@ -2,6 +2,12 @@
 //!
 //! `QUORATE_CASES` and `QUORATE_SEED` set how many problems of each family are tried, and the first seed.
 
+#[path = "../../solver/tests/support/exhaustive.rs"]
+mod exhaustive;
+#[path = "../../solver/tests/support/tiny.rs"]
+mod tiny;
+mod tradeoff;
+
 use std::num::NonZeroUsize;
 use std::time::Duration;
 

@@ -9,16 +9,36 @@ use quorate_formats::overview::describe_size;
 use quorate_formats::quorum::quorum_risks;
 use quorate_formats::text::{counted, format_gap};
 use quorate_formats::{Diagnostic, Plan};
-use quorate_models::{Layout, Name, Objective, Problem, Progress, Report, check};
+use quorate_models::{Layout, Measured, Name, Objective, Problem, Progress, Report, check};
 
 use crate::schedule::output::{count_actions, explain_refusal, remark_on, to_file};
-use crate::{Refusal, Schedule, ScheduleOptions, schedule, schedule_plan};
-use page::{Figure, ReportContent, Trace};
+use crate::tradeoff::output::{describe_knee, tabulate};
+use crate::{Refusal, Schedule, ScheduleOptions, Tradeoff, schedule, schedule_plan};
+use page::{Curve, Figure, ReportContent, Trace};
 
 /// One self-contained HTML page on `plan`, or on today's layout if there is none.
 ///
 /// The waves keep the throttles of `options`. Exposure is shown rather than refused.
 pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleOptions) -> Result<String, Diagnostic> {
+    render(problem, plan, None, options)
+}
+
+/// Like [`render_report`], with a chart of `curve`. `plan` is that of one of its points, such as the knee.
+pub fn render_tradeoff_report(
+    problem: &Problem,
+    plan: Option<&Plan>,
+    curve: &Tradeoff,
+    options: &ScheduleOptions,
+) -> Result<String, Diagnostic> {
+    render(problem, plan, Some(curve), options)
+}
+
+fn render(
+    problem: &Problem,
+    plan: Option<&Plan>,
+    curve: Option<&Tradeoff>,
+    options: &ScheduleOptions,
+) -> Result<String, Diagnostic> {
     let today = Layout::today(problem);
     let mut before = check(problem, &today);
     before.violations = split_off_drain(problem, before.violations).0;
@@ -53,6 +73,7 @@ pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleO
             Err(refusal) => Err(explain_refusal(problem, refusal)),
         }),
         traces: plan.map_or_else(Vec::new, |plan| traces(&plan.history)),
+        curve: curve.map(chart),
     })
 }
 
@@ -183,4 +204,17 @@ fn traces(history: &[Progress]) -> Vec<Trace> {
         }
     }
     traces
+}
+
+fn chart(curve: &Tradeoff) -> Curve {
+    let objective = curve.objective;
+    let shown = |measured: Measured| [measured.value, measured.bound].map(|amount| objective.to_shown(amount));
+    Curve {
+        name: objective.name(),
+        unit: objective.unit(),
+        points: curve.points.iter().map(|point| (point.budget, point.measured().map(shown))).collect(),
+        knee: curve.knee,
+        rows: tabulate(curve),
+        remarks: [describe_knee(curve)].into_iter().chain(curve.notes.clone()).collect(),
+    }
 }

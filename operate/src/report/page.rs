@@ -43,6 +43,23 @@ pub(super) struct Trace {
     pub(super) points: Vec<(f64, Option<f64>, f64)>,
 }
 
+/// An objective against budgets of moves.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Curve {
+    /// The objective.
+    pub(super) name: &'static str,
+    /// What follows each of its values.
+    pub(super) unit: &'static str,
+    /// Each budget, with its value and its bound if it has a layout.
+    pub(super) points: Vec<(u64, Option<[f64; 2]>)>,
+    /// The position of the knee among them.
+    pub(super) knee: Option<usize>,
+    /// The same as a table, with its titles first.
+    pub(super) rows: Vec<[String; 7]>,
+    /// Sentences below the chart.
+    pub(super) remarks: Vec<String>,
+}
+
 /// What a report shows.
 pub(super) struct ReportContent<'a> {
     /// The cluster.
@@ -65,6 +82,8 @@ pub(super) struct ReportContent<'a> {
     pub(super) schedule: Option<Result<ScheduleFile<'a>, Vec<String>>>,
     /// How the solver's run went.
     pub(super) traces: Vec<Trace>,
+    /// What other budgets of moves would buy.
+    pub(super) curve: Option<Curve>,
 }
 
 #[derive(Template)]
@@ -72,7 +91,7 @@ pub(super) struct ReportContent<'a> {
 struct Page<'a> {
     content: &'a ReportContent<'a>,
     style: &'a str,
-    scripts: [&'a str; 3],
+    scripts: [&'a str; 4],
     data: String,
 }
 
@@ -85,6 +104,7 @@ pub(super) fn render(content: &ReportContent) -> Result<String, Diagnostic> {
             include_str!("../../templates/report.js"),
             include_str!("../../templates/report-grid.js"),
             include_str!("../../templates/report-lists.js"),
+            include_str!("../../templates/report-curve.js"),
         ],
         // With no `<` in it, nothing in the data can end its element.
         data: data(content).to_string().replace('<', "\\u003c"),
@@ -108,6 +128,7 @@ fn data(content: &ReportContent) -> Value {
         "waves": content.schedule.as_ref().and_then(|schedule| schedule.as_ref().ok()).map(waves),
         "refusal": content.schedule.as_ref().and_then(|schedule| schedule.as_ref().err()),
         "traces": content.traces,
+        "curve": content.curve,
     })
 }
 

@@ -1,8 +1,9 @@
-//! `schedule`, `resilience` and `report`, and the flags that they lend to `solve`.
+//! `schedule`, `resilience`, `report` and `tradeoff`, and the flags that they lend to `solve`.
 
 mod report;
 mod resilience;
 mod schedule;
+mod tradeoff;
 mod what_if;
 
 use super::Answer;
@@ -15,6 +16,7 @@ pub(super) enum Command {
     Schedule(schedule::Schedule),
     Resilience(resilience::Resilience),
     Report(report::Report),
+    Tradeoff(Box<tradeoff::Tradeoff>),
 }
 
 impl Command {
@@ -23,6 +25,7 @@ impl Command {
             Self::Schedule(command) => command.run(),
             Self::Resilience(command) => command.run(),
             Self::Report(command) => command.run(),
+            Self::Tradeoff(command) => command.run(),
         }
     }
 }
