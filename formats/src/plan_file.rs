@@ -41,6 +41,10 @@ pub struct PlanFile {
     pub soft_broken: Vec<Breach>,
     /// The objectives, in the order in which they were minimised.
     pub objectives: Vec<Claim<String>>,
+    /// With `imbalance`, how it is measured. A plan that has a fingerprint and lacks this has the former measure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("enum" = ["bands"]))]
+    pub imbalance_measure: Option<String>,
     /// The objectives whose bound rests on HiGHS's floating point. With `infeasible`, that is `unplaced`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rests_on_highs: Vec<String>,

@@ -54,7 +54,7 @@ pub fn check_plan(problem: &Problem, plan: &Plan) -> Result<Verdict, Diagnostic>
     let refute = |&Measured { objective, value, bound }: &Measured| {
         let real = verdict.report.values[objective];
         let [shown_real, shown_value, shown_bound] = [real, value, bound].map(|number| objective.format(number));
-        if value != real {
+        if value != real && !(objective == Objective::Imbalance && plan.has_former_imbalance) {
             Some(format!("{objective} is {shown_real}; the plan says {shown_value}"))
         } else if bound > value {
             Some(format!("the bound of {shown_bound} on {objective} is above its value of {shown_value}"))
@@ -65,6 +65,7 @@ pub fn check_plan(problem: &Problem, plan: &Plan) -> Result<Verdict, Diagnostic>
         }
     };
     verdict.false_claims = plan.objectives.iter().filter_map(refute).collect();
+    verdict.notes.extend(plan.has_former_imbalance.then(|| Plan::FORMER_IMBALANCE.into()));
     Ok(verdict)
 }
 

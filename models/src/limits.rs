@@ -14,6 +14,8 @@ pub const MAX_TARGET: u32 = 100_000;
 pub const MAX_AVOID_RULES: u64 = 1_000_000;
 /// The most replicas, running or wanted, of the two services of an `avoid` rule, summed over the rules.
 pub const MAX_AVOID_REPLICAS: u64 = 64_000_000;
+/// The most counts that `spread` keeps: one for each such service and node, and two if the service is stateful.
+pub const MAX_SPREAD_COUNTS: usize = 1 << 22;
 /// The most metrics.
 pub const MAX_METRICS: usize = 1_000;
 /// The most distinct loads, or nodes, times the number of metrics.

@@ -11,6 +11,8 @@ pub struct NodeLoads {
     amounts: Vec<u64>,
     /// How many replicas each node holds.
     pub replicas: Vec<u32>,
+    /// How many of them are primaries.
+    pub primaries: Vec<u32>,
     /// For each group and each node that hosts it, its replicas' load for each of the group's metrics.
     pub hosted: BTreeMap<(GroupId, NodeId), Vec<u64>>,
 }
@@ -20,12 +22,13 @@ impl NodeLoads {
     pub fn new(problem: &Problem, layout: &Layout) -> Self {
         let metrics = problem.metrics.len();
         let mut amounts = vec![0; problem.nodes.len() * metrics];
-        let mut replicas = vec![0; problem.nodes.len()];
+        let (mut replicas, mut primaries) = (vec![0; problem.nodes.len()], vec![0; problem.nodes.len()]);
         let mut hosted = BTreeMap::new();
         for (partition, placement) in problem.partitions.iter().zip(&layout.placements) {
             for &replica in placement {
                 let load = problem.load(partition.load_of(replica));
                 replicas[replica.node] += 1;
+                primaries[replica.node] += u32::from(replica.primary);
                 for (sum, &amount) in amounts[replica.node.index() * metrics..].iter_mut().zip(load) {
                     *sum += u64::from(amount);
                 }
@@ -41,7 +44,7 @@ impl NodeLoads {
                 amounts[node.index() * metrics + limit.metric.index()] += limit.surcharge(sum);
             }
         }
-        Self { metrics, amounts, replicas, hosted }
+        Self { metrics, amounts, replicas, primaries, hosted }
     }
 
     /// The load on `node`, by metric.

@@ -222,7 +222,7 @@ impl Scope<'_> {
         match objective.cost_model() {
             CostModel::Unplaced => self.unplaced,
             CostModel::Moves(_) => self.problem.partition_ids().map(own).sum(),
-            CostModel::Load(_) | CostModel::Nodes | CostModel::Spread | CostModel::Breach => 0,
+            CostModel::Load(_) | CostModel::Nodes | CostModel::Bands | CostModel::Breach => 0,
         }
     }
 

@@ -58,6 +58,8 @@ pub enum Argument {
     Counting(Vec<Need>),
     /// At these prices, the replicas pay more than the nodes are worth.
     Regions(RegionPrices),
+    /// At these prices on each node's loads, the partitions pay more than the bands and the budget allow.
+    Loads(LoadPrices),
     /// The moves cost too much.
     Prices(PriceTree),
     /// The problem's clauses contradict each other.
@@ -95,6 +97,15 @@ pub struct RegionPrices {
     pub unplaced: u64,
     /// The price of one unit of `reserve`.
     pub reserve: u64,
+}
+
+/// Weights on objectives, and prices on the rows of each term of `imbalance` on each node.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoadPrices {
+    /// The objectives by name, each with its weight.
+    pub weights: Vec<(String, u64)>,
+    /// Cells by number, each with the price of each [`LoadRow`](super::LoadRow).
+    pub cells: Vec<(u32, [u64; 4])>,
 }
 
 /// A branch-and-price tree, with Lagrangian prices for each leaf.

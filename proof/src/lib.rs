@@ -10,6 +10,7 @@ mod counting;
 mod demand;
 mod evidence;
 mod knapsack;
+mod loads;
 mod misfit;
 mod prices;
 mod regions;
@@ -21,10 +22,11 @@ pub use certificate::{ArgumentKind, Certificate, Confirmation, Encoder, Judgemen
 pub use counting::{EmptyingCosts, Requirement, Resource, are_unmet};
 pub use demand::{Demand, Demands, pinned_loads};
 pub use evidence::{
-    Argument, Branch, BranchVariable, Case, DomainPrices, Evidence, Lemma, Need, PriceTree, Proof, RegionPrices, Row,
-    Shortfall, Test,
+    Argument, Branch, BranchVariable, Case, DomainPrices, Evidence, Lemma, LoadPrices, Need, PriceTree, Proof,
+    RegionPrices, Row, Shortfall, Test,
 };
 pub use knapsack::{FINE_BITS, Knapsack, MOST_WEIGHT, PRICE_BITS};
+pub use loads::{LoadLagrangian, LoadRow, LoadRows};
 pub use misfit::Heaviest;
 pub use prices::Duals;
 pub use regions::{AggregatedLagrangian, MOST_SITES, REGION_PRICE_BITS, site_of};

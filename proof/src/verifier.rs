@@ -3,7 +3,7 @@
 use quorate_models::{Cost, Objective, Problem, Values, open_ceilings};
 
 use super::{
-    Argument, Evidence, Facts, Formula, Heaviest, IMPOSSIBLE, Scope, Stop, clauses, counting, prices, regions,
+    Argument, Evidence, Facts, Formula, Heaviest, IMPOSSIBLE, Scope, Stop, clauses, counting, loads, prices, regions,
 };
 
 /// Checks evidence about one problem.
@@ -79,6 +79,7 @@ impl Verifier<'_> {
             Argument::Misfit => Some(Heaviest::new(scope).has_misfit(scope)),
             Argument::Counting(needs) => counting::refutes(scope, needs, self.stop),
             Argument::Regions(prices) => regions::refutes(scope, prices, self.stop),
+            Argument::Loads(prices) => loads::refutes(scope, prices, self.stop),
             Argument::Prices(tree) => prices::refutes(scope, tree, self.stop),
             Argument::Clauses(lemmas) => {
                 (self.encoder)(&scope.ceilings).and_then(|formula| clauses::refutes(&formula, lemmas, self.stop))

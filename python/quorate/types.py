@@ -59,6 +59,7 @@ class _Conceded(TypedDict, total=False):
 class Plan(Reference, _Outage, _Conceded, total=False):
     version: int
     layout: list[Placement]
+    imbalanceMeasure: str
     restsOnHighs: list[str]
     maxMoveCost: float
     whatIf: dict[str, Any]

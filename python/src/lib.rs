@@ -160,7 +160,7 @@ fn check(py: Python, inputs: Inputs, plan: Option<Input>, settings: &str) -> PyR
             let verdict = quorate::check(&problem, &Layout::today(&problem), options.max_move_cost);
             (problem, verdict)
         };
-        verdict.notes = quorate::cluster_notes(&problem);
+        verdict.notes.extend(quorate::cluster_notes(&problem));
         warnings.extend(describe_outage(&problem));
         let text = verdict.to_json(&problem);
         drop_later(problem).map(|()| (text, warnings))

@@ -9,12 +9,12 @@ use quorate_proof::Facts;
 
 use crate::counting::Counter;
 use crate::counting::cover::Cover;
+use crate::counting::crowding::crowded_out;
 use crate::dense::DenseProblem;
 use crate::dense::limits::Limits;
 use crate::dense::move_weights::MoveWeights;
-use crate::dense::suggestion::Suggestion;
+use crate::dense::suggestion::{RoundedLayout, Suggestion};
 use crate::dense::zones::Zones;
-use crate::objectives::own_bound;
 use crate::parameters::counting::QUICK;
 use crate::parameters::portfolio::COUNTING_WORK;
 use crate::search::cost_scale::CostScale;
@@ -42,6 +42,8 @@ pub(crate) struct Context<'a> {
     counter: Mutex<(Counter, Vec<(Objective, Values)>)>,
     /// The latest patterns of branch and price that no search has rounded yet.
     suggestion: Mutex<Option<Suggestion>>,
+    /// The latest layout from the prices on loads that no search has taken yet.
+    rounded: Mutex<Option<RoundedLayout>>,
 }
 
 impl<'a> Context<'a> {
@@ -85,6 +87,7 @@ impl<'a> Context<'a> {
             facts,
             counter: Mutex::new((Counter::new(QUICK), Vec::new())),
             suggestion: Mutex::default(),
+            rounded: Mutex::default(),
         })
     }
 
@@ -106,8 +109,11 @@ impl<'a> Context<'a> {
             }
             shared.tally(source, work, started);
         }
-        if let Some((source, value)) = own_bound(shared, &self.facts.within(*ceilings), objective, counter) {
-            self.post(source, objective, ceilings, value);
+        if let (Objective::Unplaced, Some(budget)) = (objective, shared.options.max_move_cost)
+            && shared.uses(Technique::Crowding)
+        {
+            let value = shared.time(Technique::Crowding, || crowded_out(shared.problem, budget));
+            self.post(Technique::Crowding, objective, ceilings, value);
         }
         work
     }
@@ -129,6 +135,14 @@ impl<'a> Context<'a> {
 
     pub(crate) fn take_suggestion(&self) -> Option<Suggestion> {
         lock(&self.suggestion).take()
+    }
+
+    pub(crate) fn suggest_layout(&self, rounded: RoundedLayout) {
+        *lock(&self.rounded) = Some(rounded);
+    }
+
+    pub(crate) fn take_layout(&self) -> Option<RoundedLayout> {
+        lock(&self.rounded).take()
     }
 
     /// How many replicas a layout within `ceilings` may leave out beyond what the domain rules force.

@@ -372,6 +372,11 @@ impl<'a> SharedState<'a> {
 }
 
 impl Stage {
+    /// Whether `imbalance` is its objective or has a ceiling, so that a technique which knows no bands is of little use.
+    pub(crate) fn heeds_bands(&self) -> bool {
+        self.objective == Objective::Imbalance || self.ceilings.ceiling(Objective::Imbalance).is_some()
+    }
+
     fn is_open(&self) -> bool {
         self.bound < self.value.unwrap_or(SharedState::IMPOSSIBLE)
     }

@@ -41,7 +41,7 @@ impl Check {
             }
             None => quorate::check(&problem, &Layout::today(&problem), self.max_move_cost),
         };
-        verdict.notes = quorate::cluster_notes(&problem);
+        verdict.notes.extend(quorate::cluster_notes(&problem));
         if self.json {
             output::write_stdout(|out| verdict.write_json(&problem, out))?;
         } else {

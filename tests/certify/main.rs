@@ -6,6 +6,7 @@ mod command;
 #[path = "../../solver/tests/support/exhaustive.rs"]
 mod exhaustive;
 mod forgery;
+mod loads;
 mod regions;
 mod soundness;
 #[path = "../support/mod.rs"]

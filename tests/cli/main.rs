@@ -2,6 +2,7 @@
 
 mod advance;
 mod bad_input;
+mod balance;
 mod check;
 mod help;
 mod library;

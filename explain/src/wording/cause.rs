@@ -21,6 +21,7 @@ pub fn to_plan(outcome: Outcome, max_move_cost: Option<Cost>) -> Plan {
     Plan {
         status,
         layout,
+        has_former_imbalance: false,
         broken,
         objectives,
         max_move_cost,

@@ -2,7 +2,7 @@
 
 use quorate_formats::Diagnostic;
 use quorate_formats::text::{agree, counted, list_nodes, list_services, list_some};
-use quorate_models::{Cost, Layout, MetricId, NodeLoads, NodeSet, Objective, Problem, Target};
+use quorate_models::{BalanceTerm, Cost, Layout, MetricId, NodeLoads, NodeSet, Objective, Problem, Target};
 use quorate_solver::{Measured, Options};
 
 /// Refuses to minimise or limit `peak` where no load has a capacity, since every layout would then be optimal at 0.
@@ -40,11 +40,9 @@ fn lack_of_capacities(problem: &Problem) -> Option<String> {
 pub(super) fn notes(problem: &Problem, layout: &Layout, objectives: &[Measured], budget: Option<Cost>) -> Vec<String> {
     let note = |measured: &Measured| match measured.objective {
         Objective::Peak => lack_of_capacities(problem).or_else(|| unmeasured_nodes(problem, layout)),
-        Objective::Imbalance if problem.balance.is_empty() => Some(
-            "`imbalance` is 0 for every layout: it compares nodes of one type, and no type has two that may carry a \
-             metric with a weight"
-                .into(),
-        ),
+        Objective::Imbalance if !problem.balance.iter().any(BalanceTerm::counts) => {
+            Some("`imbalance` is 0 for every layout, as no metric that has a load is balanced".into())
+        }
         Objective::Nodes => occupied_nodes(problem),
         _ => None,
     };

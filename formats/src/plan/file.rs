@@ -15,6 +15,7 @@ use crate::{Diagnostic, Source, json, outage};
 /// Objectives, partitions and moments get a line each.
 const RECORD_DEPTH: usize = 1;
 const NO_BREACH: Measured = Measured { objective: Objective::Breach, value: 0, bound: 0 };
+const BANDS: &str = "bands";
 const MISFIT: &str = "the plan was made for a different problem";
 
 impl Plan {
@@ -58,6 +59,8 @@ impl Plan {
             tolerated: name_violations(problem, &self.tolerated(problem)),
             soft_broken: name_violations(problem, &self.soft_broken(problem)),
             objectives: self.claims().into_iter().map(Claim::spelt).collect(),
+            imbalance_measure: (self.value(Objective::Imbalance).is_some() && !self.has_former_imbalance)
+                .then(|| BANDS.into()),
             rests_on_highs: self.rests_on_highs.iter().map(|objective| objective.name().into()).collect(),
             max_move_cost: self.max_move_cost.map(|budget| to_number(Objective::MoveCost, budget.0)),
             what_if: self.what_if.clone(),
@@ -80,6 +83,7 @@ impl Plan {
             status: status(&file).map_err(|finding| json::locate(source, &finding))?,
             layout: layout.map_err(|finding| json::locate(source, &finding).context(MISFIT))?,
             broken: Vec::new(),
+            has_former_imbalance: false,
             objectives: file.objectives.iter().filter_map(measured).collect(),
             max_move_cost: file.max_move_cost.map(|budget| Cost(from_number(Objective::MoveCost, &budget))),
             history: file.history.iter().filter_map(progress).collect(),
@@ -89,6 +93,12 @@ impl Plan {
             rests_on_highs: file.rests_on_highs.iter().filter_map(|name| name.parse().ok()).collect(),
             statistics: Statistics::new(),
         };
+        plan.has_former_imbalance = file.fingerprint.is_some()
+            && file.imbalance_measure.is_none()
+            && plan.value(Objective::Imbalance).is_some();
+        if plan.has_former_imbalance && !plan.notes.iter().any(|note| note == Self::FORMER_IMBALANCE) {
+            plan.notes.push(Self::FORMER_IMBALANCE.into());
+        }
         if let Some(layout) = plan.layout.as_ref().filter(|_| plan.is_best_effort()) {
             plan.broken = quorate_models::check(problem, layout).violations;
         } else if problem.leniency.allows_breach()

@@ -40,6 +40,8 @@ pub struct Plan {
     pub broken: Vec<Violation>,
     /// The layout's objectives with their bounds, in the order in which they were minimised.
     pub objectives: Vec<Measured>,
+    /// Whether its `imbalance` is the former measure, which release 0.1.0 stored and nothing computes any more.
+    pub has_former_imbalance: bool,
     /// The budget that the moves were held to.
     pub max_move_cost: Option<Cost>,
     /// How value and bound moved during the run.
@@ -57,6 +59,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// What a reader must know of a plan that [has the former `imbalance`](Plan::has_former_imbalance).
+    pub const FORMER_IMBALANCE: &str = "this plan's `imbalance` is the former measure, the spread of load within each \
+        node type, which is not checked; solve again for today's measure";
+
     /// Whether the layout is only the best that could be done, and not legal.
     pub fn is_best_effort(&self) -> bool {
         self.layout.is_some() && matches!(self.status, Status::Infeasible | Status::Unknown)

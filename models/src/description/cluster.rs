@@ -20,7 +20,7 @@ pub struct Metric {
     /// Its weight in `imbalance`. Default: high, or Service Fabric's for a default metric.
     #[serde(default, skip_serializing_if = "is_default")]
     pub weight: Option<Weight>,
-    /// The ratio of highest to lowest load that counts as balanced. Default: 1; 0 turns balancing off.
+    /// The ratio of highest to lowest load that counts as balanced. Default: a band of 5%; 0 turns balancing off.
     #[serde(default, skip_serializing_if = "is_default")]
     pub balancing_threshold: Option<f64>,
     /// The load up to which a node counts as balanced. Default: 0.

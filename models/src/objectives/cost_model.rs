@@ -25,8 +25,8 @@ pub enum CostModel {
     Nodes,
     /// Each violation costs its [points](crate::Violation::points).
     Breach,
-    /// Each [`BalanceTerm`](crate::BalanceTerm) costs the distance between its highest and its lowest load.
-    Spread,
+    /// Each node's amount in each [`BalanceTerm`](crate::BalanceTerm) has a convex cost outside a [`Band`](crate::Band).
+    Bands,
 }
 
 /// What each kind of change costs.
@@ -136,12 +136,12 @@ impl Capacity {
 
 /// ⌈amount · factor / divisor⌉, saturating.
 #[inline]
-pub(super) fn scaled_up(amount: u64, factor: u64, divisor: u64) -> u64 {
+fn scaled_up(amount: u64, factor: u64, divisor: u64) -> u64 {
     u64::try_from((u128::from(amount) * u128::from(factor)).div_ceil(divisor.into())).unwrap_or(u64::MAX)
 }
 
 /// ⌊amount · factor / divisor⌋, saturating.
 #[inline]
-pub(super) fn scaled_down(amount: u64, factor: u64, divisor: u64) -> u64 {
+fn scaled_down(amount: u64, factor: u64, divisor: u64) -> u64 {
     u64::try_from(u128::from(amount) * u128::from(factor) / u128::from(divisor)).unwrap_or(u64::MAX)
 }

@@ -16,7 +16,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use cost_model::{Changes, CostModel, LoadCost, MoveRates, Total};
-pub use imbalance::BalanceTerm;
+pub use imbalance::{BalanceTerm, Band, Line, Measure};
 pub use move_cost::Cost;
 pub use values::{Values, open_ceilings};
 
@@ -59,7 +59,7 @@ objectives! {
     Peak in peak,
     /// Nodes that hold a replica.
     Nodes in nodes,
-    /// The weighted spread of load within node types.
+    /// The weighted cost of each node's distance from the band around its fair share.
     Imbalance in imbalance,
     /// By how much rules are broken, in points. Only a soft rule or a best-effort plan may have any.
     Breach in breach,
@@ -71,6 +71,11 @@ impl Objective {
     /// Its name in files and on the command line.
     pub fn name(self) -> &'static str {
         self.definition().name
+    }
+
+    /// What stands for it in the digest of a stored result. Where its definition has changed, so has this.
+    pub fn key(self) -> &'static str {
+        if self == Self::Imbalance { "imbalance-bands" } else { self.name() }
     }
 
     /// How many of its whole units make the 1 that files state.

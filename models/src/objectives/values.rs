@@ -45,7 +45,7 @@ impl Values {
             CostModel::Load(cost) => measure_load(problem, loads, cost),
             CostModel::Breach => breach,
             CostModel::Nodes => loads.replicas.iter().filter(|&&replicas| replicas > 0).count() as u64,
-            CostModel::Spread => measure_spread(problem, loads),
+            CostModel::Bands => problem.imbalance(layout, loads),
         }))
     }
 
@@ -87,14 +87,6 @@ fn measure_load(problem: &Problem, loads: &NodeLoads, cost: LoadCost) -> u64 {
     let pairs = problem.node_ids().flat_map(|node| problem.nodes[node].capacities.iter().zip(loads.on(node)));
     let costs = pairs.filter_map(|(capacity, &load)| Some(cost.of(capacity.as_ref()?, load)));
     costs.fold(0, |value, part| cost.total.of(value, part))
-}
-
-fn measure_spread(problem: &Problem, loads: &NodeLoads) -> u64 {
-    let terms = problem.balance.iter().map(|term| {
-        let (lowest, highest) = term.extremes(|node| loads.on(node)[term.metric]);
-        term.value(lowest, highest)
-    });
-    terms.fold(0, u64::saturating_add)
 }
 
 /// The ceilings that every legal layout is within: those of the problem's settings, and the `budget` on `move-cost`.

@@ -41,6 +41,8 @@ techniques! {
     Descent = "descent",
     /// Simulated annealing of the moves around a few nodes.
     Annealing = "annealing",
+    /// Descent and annealing in which distance from the bands and the cost of moves are traded.
+    Balancing = "balancing",
     /// Rounding and repair of the patterns of branch and price.
     Rounding = "rounding",
     /// Descent from today's layout again, each time more slowly.
@@ -55,14 +57,14 @@ techniques! {
     Neighbourhoods = "neighbourhoods",
     /// Placing broken partitions again, and solving without some allowances, for a lower `breach`.
     Mending = "mending",
-    /// Taking back the moves that a finished layout can do without.
+    /// Taking back the moves that a finished layout can do without, and sending the rest where there is headroom.
     Tidying = "tidying",
     /// Load that must land on a set of nodes, against their capacity.
     Counting = "counting",
     /// Room for new replicas that a budget of moves cannot buy.
     Crowding = "crowding",
-    /// The least spread of load, and the least cost of narrowing it.
-    Levelling = "levelling",
+    /// Lagrangian prices on each node's loads, which each partition pays for its cheapest placement.
+    LoadPrices = "load-prices",
     /// Lagrangian prices on regions of like nodes.
     Regions = "regions",
     /// Branch and price over node patterns.

@@ -1,6 +1,7 @@
 //! The model's rules, objectives and validation, on cases small enough to work out by hand.
 
 mod avoid;
+mod balance;
 mod domains;
 mod near_misses;
 mod objectives;

@@ -92,18 +92,6 @@ fn nodes_counts_those_in_use() {
 }
 
 #[test]
-fn imbalance_is_the_weighted_spread_beyond_the_thresholds() {
-    let fields = |settings| {
-        let services = ["s", "t"].map(|name| service("a", json!({"name": name, "load": {"M": 100}})));
-        json!({"metrics": [with(json!({"name": "M"}), settings)], "nodes": nodes([json!({}), json!({})]), "services": services})
-    };
-    assert_values(Imbalance, fields(json!({})), &[("a/a", 1990), ("a/a>b", 0)]);
-    assert_values(Imbalance, fields(json!({"weight": "low"})), &[("a/a", 199)]);
-    assert_values(Imbalance, fields(json!({"activityThreshold": 200})), &[("a/a", 0)]);
-    assert_values(Imbalance, fields(json!({"balancingThreshold": 0})), &[("a/a", 0)]);
-}
-
-#[test]
 fn loads_are_replaced_whole_and_travel_with_their_replica() {
     let replicas = json!([{"node": "a", "primary": true}, {"node": "b", "load": {"M": 3}}]);
     let partitions = json!([{"id": "0", "load": {"M": 2}, "replicas": replicas}]);

@@ -3,6 +3,7 @@
 mod file;
 mod verification;
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use quorate_formats::verdict::check_plan;
@@ -10,7 +11,7 @@ use quorate_formats::{Diagnostic, Plan, Source};
 use quorate_models::{Measured, Objective, Problem, Status, Values, limits};
 use serde::Serialize;
 
-use crate::{Evidence, Formula, IMPOSSIBLE, Stop, Verifier};
+use crate::{Argument, Evidence, Formula, IMPOSSIBLE, Stop, Verifier};
 use file::{CertificateFile, Digests};
 
 pub use verification::{ArgumentKind, Confirmation, Judgement, Verification};
@@ -94,7 +95,13 @@ fn judge(problem: &Problem, plan: &Plan, certificate: &Certificate, encoder: Enc
     }
     let claims = claims(plan);
     let encoder = |ceilings: &Values| encoder(problem, ceilings);
-    let values: Vec<_> = claims.iter().map(|claim| (claim.objective, claim.value)).collect();
+    let is_former = |claim: &Measured| plan.has_former_imbalance && claim.objective == Objective::Imbalance;
+    let ceiling = |claim: &Measured| (claim.objective, if is_former(claim) { u64::MAX } else { claim.value });
+    let values: Vec<_> = claims.iter().map(ceiling).collect();
+    let evidence = &*claims
+        .iter()
+        .position(is_former)
+        .map_or(Cow::Borrowed(evidence), |former| Cow::Owned(without_former_imbalance(evidence, &claims[former..])));
     match (Verifier { problem, encoder: &encoder, stop }).confirm(plan.max_move_cost, &values, evidence) {
         Err(_) if stop() => {
             Verification::undecided("the time limit passed, or the run was stopped, before the certificate was checked")
@@ -106,9 +113,21 @@ fn judge(problem: &Problem, plan: &Plan, certificate: &Certificate, encoder: Enc
         }
         Ok(bounds) => {
             let confirm = |(claim, confirmed)| Confirmation { confirmed, ..Confirmation::new(claim, evidence) };
-            Verification::new(claims.into_iter().zip(bounds).map(confirm).collect())
+            let mut verification = Verification::new(claims.into_iter().zip(bounds).map(confirm).collect());
+            verification.reasons.extend(plan.has_former_imbalance.then(|| Plan::FORMER_IMBALANCE.into()));
+            verification
         }
     }
+}
+
+/// The proofs that hold whatever the former `imbalance` was. Only clauses knew it, in the claims from it on.
+fn without_former_imbalance(evidence: &Evidence, later: &[Measured]) -> Evidence {
+    let mut evidence = evidence.clone();
+    evidence.proofs.retain(|proof| {
+        !matches!(proof.argument, Argument::Clauses(_))
+            || later.iter().all(|claim| claim.objective.name() != proof.objective)
+    });
+    evidence
 }
 
 /// Infeasibility is a bound that no layout meets.

@@ -41,6 +41,8 @@ named! {
         Counting = "counting",
         /// Load has a price in each region of the cluster.
         Regions = "regions",
+        /// Prices on each node's loads.
+        Loads = "loads",
         /// The rows that join nodes have prices, in each case of a branching.
         Prices = "prices",
         /// The problem's clauses contradict each other.
@@ -81,6 +83,7 @@ impl Confirmation {
             Argument::Misfit => ArgumentKind::Misfit,
             Argument::Counting(_) => ArgumentKind::Counting,
             Argument::Regions(_) => ArgumentKind::Regions,
+            Argument::Loads(_) => ArgumentKind::Loads,
             Argument::Prices(_) => ArgumentKind::Prices,
             Argument::Clauses(_) => ArgumentKind::Clauses,
         });

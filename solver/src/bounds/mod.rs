@@ -4,6 +4,7 @@ mod bounder;
 mod branch_and_price;
 mod highs;
 pub(crate) mod knapsack;
+mod loads;
 mod packing;
 pub(crate) mod patterns;
 mod probing;
@@ -17,6 +18,7 @@ use crate::context::Context;
 /// Every bounder. Where several are due, the earlier one has the turn.
 pub(crate) fn all<'a>(context: &'a Context<'a>) -> Vec<Box<dyn Bounder + 'a>> {
     vec![
+        Box::new(loads::LoadPrices::new(context)),
         Box::new(regions::Regions::new(context)),
         Box::new(highs::Highs::new(context)),
         Box::new(vector_packing::VectorPacking::new(context)),

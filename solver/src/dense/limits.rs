@@ -7,7 +7,7 @@ use super::{DenseProblem, Lanes};
 /// This stands for no limit. It is small enough that adding a load to it stays exact.
 pub(crate) const UNLIMITED: f64 = (1u64 << 52) as f64;
 
-/// An upper limit on the signed load in each dimension of each node.
+/// An upper limit on the load in each dimension of each node.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Limits {
     width: usize,
@@ -33,10 +33,9 @@ impl Limits {
     /// Lowers the limit of each metric that has a capacity on a node to what `limit` returns for it.
     pub(crate) fn cap_each(&mut self, dense: &DenseProblem, mut limit: impl FnMut(NodeId, MetricId, &Capacity) -> u64) {
         for node in dense.problem.node_ids() {
-            for (index, dimension) in dense.dimensions.iter().enumerate().filter(|(_, dimension)| dimension.sign > 0.0)
-            {
-                if let Some(capacity) = &dense.problem.nodes[node].capacities[dimension.metric] {
-                    self.lower(node, index, limit(node, dimension.metric, capacity) as f64);
+            for (index, &metric) in dense.dimensions.iter().enumerate() {
+                if let Some(capacity) = &dense.problem.nodes[node].capacities[metric] {
+                    self.lower(node, index, limit(node, metric, capacity) as f64);
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 pub(crate) mod domain_limits;
 pub(crate) mod flow;
+pub(crate) mod footprints;
 pub(crate) mod limits;
 pub(crate) mod move_weights;
 pub(crate) mod network;
@@ -15,6 +16,7 @@ use quorate_models::{
 };
 use rustc_hash::FxHashMap;
 
+use footprints::Footprints;
 use move_weights::MoveWeights;
 
 use crate::parameters::placement::SPARSE_POOL_RATIO;
@@ -23,24 +25,17 @@ pub(crate) use crate::parameters::placement::WIDE;
 /// The loads in four dimensions, which are worked on together. Whole numbers below 2^53 are exact in a double, and doubles vectorise.
 pub(crate) type Lanes = [f64; 4];
 
-/// A metric that is limited from above or, with its sign turned, from below.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Dimension {
-    pub(crate) metric: MetricId,
-    pub(crate) sign: f64,
-}
-
 pub(crate) struct DenseProblem<'a> {
     pub(crate) problem: &'a Problem,
-    /// The dimensions that are limited from above come first.
-    pub(crate) dimensions: Vec<Dimension>,
+    /// The metrics that some node has a capacity for.
+    pub(crate) dimensions: Vec<MetricId>,
     /// How many [`Lanes`] hold one load.
     pub(crate) width: usize,
     /// The *typical load* in each dimension: the mean of those that are not zero.
     pub(crate) units: Vec<Lanes>,
     /// A load of zero, which stands for no replica.
     pub(crate) no_load: LoadId,
-    /// By load, its signed amount in each dimension.
+    /// By load, its amount in each dimension.
     loads: Vec<Lanes>,
     /// The tree of each level: the fault tree's from its leaves up, then the upgrade tree's.
     pub(crate) levels: Vec<Tree>,
@@ -57,13 +52,15 @@ pub(crate) struct DenseProblem<'a> {
     step_cost: u64,
     /// What the objectives on moves count for in the search's one cost.
     pub(crate) move_weights: MoveWeights,
+    /// What each replica adds to the terms of `imbalance`, if that is minimised.
+    pub(crate) footprints: Option<Footprints>,
 }
 
 impl<'a> DenseProblem<'a> {
-    /// `order` has the objectives, which decide whether loads have lower limits too.
+    /// `order` has the objectives, which decide what the search keeps track of.
     pub(crate) fn new(problem: &'a Problem, order: &[Objective]) -> Self {
-        let dimensions =
-            dimensions(problem, order.iter().any(|objective| matches!(objective.cost_model(), CostModel::Spread)));
+        let is_limited = |metric: &MetricId| problem.nodes.iter().any(|node| node.capacities[*metric].is_some());
+        let dimensions = Vec::from_iter(problem.metric_ids().filter(is_limited));
         let width = dimensions.len().div_ceil(4).max(1);
         let (loads, units) = tabulate_loads(problem, &dimensions, width);
         let (cells, cell_of) = find_cells(problem);
@@ -83,9 +80,11 @@ impl<'a> DenseProblem<'a> {
             (id, homes)
         };
         let wide = problem.partition_ids().filter(|&id| problem.partitions[id].running.len() > WIDE);
+        let is_banded = |objective: &Objective| matches!(objective.cost_model(), CostModel::Bands);
         Self {
             problem,
             move_weights: MoveWeights::new(problem, order, Objective::MoveCost, 1.0),
+            footprints: order.iter().any(is_banded).then(|| Footprints::new(problem)),
             dimensions,
             width,
             units,
@@ -99,11 +98,6 @@ impl<'a> DenseProblem<'a> {
             wide_homes: wide.map(sorted_homes).collect(),
             step_cost: (width * (1 + longest_scan(problem) / WIDE)) as u64,
         }
-    }
-
-    /// Whether some metric is also limited from below.
-    pub(crate) fn has_lower_limits(&self) -> bool {
-        self.dimensions.last().is_some_and(|dimension| dimension.sign < 0.0)
     }
 
     pub(crate) fn load(&self, load: LoadId) -> &[Lanes] {
@@ -133,12 +127,7 @@ impl<'a> DenseProblem<'a> {
 
     /// How many typical loads `load` amounts to.
     pub(crate) fn size(&self, load: LoadId) -> f64 {
-        self.load(load)
-            .as_flattened()
-            .iter()
-            .zip(self.units.as_flattened())
-            .map(|(amount, unit)| amount.abs() / unit)
-            .sum()
+        self.load(load).as_flattened().iter().zip(self.units.as_flattened()).map(|(amount, unit)| amount / unit).sum()
     }
 
     /// Whether one of these replicas, in one of its roles, is within the limits of `node`.
@@ -161,25 +150,14 @@ impl<'a> DenseProblem<'a> {
     }
 }
 
-fn dimensions(problem: &Problem, balancing: bool) -> Vec<Dimension> {
-    let is_balanced = |metric: &MetricId| balancing && problem.balance.iter().any(|term| term.metric == *metric);
-    let is_limited = |metric: &MetricId| problem.nodes.iter().any(|node| node.capacities[*metric].is_some());
-    let upper = problem.metric_ids().filter(|metric| is_limited(metric) || is_balanced(metric));
-    let lower = problem.metric_ids().filter(is_balanced);
-    upper
-        .map(|metric| Dimension { metric, sign: 1.0 })
-        .chain(lower.map(|metric| Dimension { metric, sign: -1.0 }))
-        .collect()
-}
-
 /// Returns each load by dimension, followed by a load of zero, and the typical load.
-fn tabulate_loads(problem: &Problem, dimensions: &[Dimension], width: usize) -> (Vec<Lanes>, Vec<Lanes>) {
+fn tabulate_loads(problem: &Problem, dimensions: &[MetricId], width: usize) -> (Vec<Lanes>, Vec<Lanes>) {
     let mut loads = vec![[0.0; 4]; (problem.load_count() + 1) * width];
     let (mut sums, mut counts) = (vec![0.0; width * 4], vec![0.0f64; width * 4]);
     for (id, row) in loads.chunks_mut(width).take(problem.load_count()).enumerate() {
-        for (index, dimension) in dimensions.iter().enumerate() {
-            let amount = f64::from(problem.load(LoadId::new(id))[dimension.metric]);
-            row.as_flattened_mut()[index] = dimension.sign * amount;
+        for (index, &metric) in dimensions.iter().enumerate() {
+            let amount = f64::from(problem.load(LoadId::new(id))[metric]);
+            row.as_flattened_mut()[index] = amount;
             sums[index] += amount;
             counts[index] += amount.min(1.0);
         }

@@ -47,6 +47,11 @@ impl MoveWeights {
         self.terms.iter().map(|(_, rates, weight)| weight * (rates.per_move)(partition) as f64).sum()
     }
 
+    /// No few changes cost this much unless they add to an objective that comes before the unit.
+    pub(crate) fn precedence(&self) -> f64 {
+        self.terms.get(1).map_or(f64::INFINITY, |&(.., weight)| weight / 2.0)
+    }
+
     /// Whether the cost is its unit and nothing else.
     pub(crate) fn is_plain(&self) -> bool {
         self.terms.len() == 1

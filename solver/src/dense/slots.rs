@@ -21,6 +21,8 @@ pub(crate) struct Slot {
     pub(crate) home: NodeId,
     pub(crate) primary: bool,
     pub(crate) loads: RoleLoads,
+    /// The number of its [footprint](super::footprints), where there are any.
+    pub(crate) footprint: u32,
     /// What it costs on another node of its home's cluster, in tenths.
     pub(crate) move_cost: f64,
     /// Whether making it the primary counts as a swap.

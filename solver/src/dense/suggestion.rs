@@ -1,8 +1,15 @@
-//! What branch and price suggests to the search.
+//! What the bounds suggest to the search.
 
-use quorate_models::{PartitionId, Values};
+use quorate_models::{Layout, PartitionId, Values};
 
 use super::pattern::Change;
+
+/// A placement for each partition, rounded from the prices on loads. Together they may pass limits.
+pub(crate) struct RoundedLayout {
+    pub(crate) layout: Layout,
+    /// The `imbalance` that one unit of the cost of moves is worth at those prices.
+    pub(crate) price: f64,
+}
 
 /// One pattern for each node. They need not agree with each other.
 pub(crate) struct Suggestion {

@@ -3,7 +3,7 @@
 //! Service Fabric's energy is the spread of load times the cost of moves. Scoring that search on other
 //! objectives would be unfair to it, so this energy follows the objectives that are scored.
 
-use quorate_models::{NodeId, Objective, Values};
+use quorate_models::{BalanceTerm, NodeId, Objective, Values};
 
 use super::state::{Room, State};
 use super::{Task, overspent};
@@ -16,6 +16,8 @@ struct Terms {
     /// Load above the total limits, in thousandths.
     overload: u64,
     reserve: u64,
+    /// Where that is the goal. It leaves out the services' own `spread`.
+    imbalance: u64,
     /// The goal's part, and the price of the two above.
     energy: f64,
 }
@@ -111,11 +113,7 @@ impl Energy {
         if order.contains(&Objective::Peak) {
             values[Objective::Peak] = state.peak();
         }
-        for term in state.problem.balance.iter().filter(|_| order.contains(&Objective::Imbalance)) {
-            let loads = term.nodes.iter().map(|&node| state.loads(node)[term.metric]);
-            let value = term.value(loads.clone().min().unwrap_or(0), loads.max().unwrap_or(0));
-            values[Objective::Imbalance] = values[Objective::Imbalance].saturating_add(value);
-        }
+        values[Objective::Imbalance] = self.sum.imbalance;
         values.ranked(order)
     }
 
@@ -129,12 +127,19 @@ impl Energy {
                 new.overload += own.utilisation(load.saturating_sub(Room::Total.limit(capacity))).min(MOST);
             }
         }
+        if self.goal == Objective::Imbalance {
+            let amounts = state.loads(node).iter().copied().chain([state.primaries[node]]);
+            let cost = |(term, amount): (&BalanceTerm, u64)| Some(term.band(node)?.cost(amount).min(MOST));
+            new.imbalance = state.problem.balance.iter().zip(amounts).filter_map(cost).sum();
+            new.energy += new.imbalance as f64;
+        }
         let strain = new.overload + if self.spares_reserve { new.reserve } else { 0 };
         new.energy += self.prices[node] * strain as f64;
         let was_strained = self.is_strained(node);
         let old = std::mem::replace(&mut self.terms[node], new);
         self.sum.overload = self.sum.overload + new.overload - old.overload;
         self.sum.reserve = self.sum.reserve + new.reserve - old.reserve;
+        self.sum.imbalance = self.sum.imbalance + new.imbalance - old.imbalance;
         self.sum.energy += new.energy - old.energy;
         if !was_strained && self.is_strained(node) && !self.suspects.contains(&node) {
             self.suspects.push(node);

@@ -46,6 +46,8 @@ pub(super) struct State<'a> {
     pub(super) layout: Layout,
     /// The partition of each replica on each node.
     pub(super) residents: Vec<Vec<PartitionId>>,
+    /// How many of them are primaries.
+    pub(super) primaries: Vec<u64>,
     /// How far the groups and the sharing limits are passed, in thousandths of each limit.
     pub(super) coupling_excess: u64,
     /// `unplaced`, `very-high-moves`, `move-cost`, `moves` and `nodes`. The others are left at 0.
@@ -70,6 +72,7 @@ impl<'a> State<'a> {
             problem,
             layout: Layout { placements: vec![Placement::new(); problem.partitions.len()] },
             residents: vec![Vec::new(); problem.nodes.len()],
+            primaries: vec![0; problem.nodes.len()],
             coupling_excess: 0,
             values: Values::default(),
             journal: Vec::new(),
@@ -222,6 +225,7 @@ impl<'a> State<'a> {
         self.coupling_excess -= excess(self);
         self.tracker.book(Charge::of(problem, id, replica), sign);
         self.coupling_excess += excess(self);
+        self.primaries[node] = self.primaries[node].wrapping_add_signed(sign * i64::from(replica.primary));
         let residents = &mut self.residents[node];
         let was_empty = residents.is_empty();
         if sign > 0 {

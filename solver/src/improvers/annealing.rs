@@ -5,7 +5,7 @@ use super::searcher::Searcher;
 use crate::Technique;
 use crate::pace::{Pace, Payoff};
 use crate::parameters::portfolio::WITHOUT_REST;
-use crate::parameters::searcher::{ANNEALING_WEIGHT, COST_TOLERANCE, PUBLISHING_INTERVAL};
+use crate::parameters::searcher::{COST_TOLERANCE, PUBLISHING_INTERVAL};
 use crate::shared::Stage;
 
 pub(super) struct Annealing;
@@ -15,12 +15,12 @@ impl Improver for Annealing {
         (Technique::Annealing, WITHOUT_REST)
     }
 
+    fn head_start(&self, _: &Searcher, stage: &Stage) -> Option<u64> {
+        (!stage.heeds_bands()).then_some(0)
+    }
+
     fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
-        let best = searcher.catch_up();
-        if searcher.annealing.replace(stage.ceilings) != Some(stage.ceilings) {
-            searcher.preserve(&stage.ceilings, &best.report.loads);
-            searcher.state.reset_weights(ANNEALING_WEIGHT * searcher.context.cost_scale.cheap_move);
-        }
+        searcher.begin_annealing(&stage.ceilings);
         searcher.anneal_somewhere();
         let state = &searcher.state;
         let meets_bound = state.cost < state.move_weights.weigh(stage.bound) + COST_TOLERANCE;

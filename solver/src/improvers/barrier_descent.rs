@@ -85,8 +85,8 @@ impl State<'_> {
     fn weigh_by_capacity(&mut self, price: f64) {
         for node in self.dense.problem.node_ids() {
             let lanes = self.lanes(node);
-            for (weight, dimension) in self.weights[lanes].as_flattened_mut().iter_mut().zip(&self.dense.dimensions) {
-                let capacity = self.dense.problem.nodes[node].capacities[dimension.metric];
+            for (weight, &metric) in self.weights[lanes].as_flattened_mut().iter_mut().zip(&self.dense.dimensions) {
+                let capacity = self.dense.problem.nodes[node].capacities[metric];
                 *weight = 1000.0 * price / capacity.map_or(1, |capacity| capacity.declared.max(1)) as f64;
             }
             self.refresh(node);

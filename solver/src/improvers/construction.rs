@@ -1,12 +1,11 @@
 //! Finds a first legal layout: at the bounds if it can, then in the reserve, then with replicas left out.
 
-use quorate_models::{Layout, Objective, Values};
+use quorate_models::{Objective, Values};
 
 use super::searcher::Searcher;
 use crate::Technique;
 use crate::dense::limits::Limits;
 use crate::parameters::searcher::{ATTEMPT_WORK, MOST_DOUBLINGS};
-use crate::search::state::State;
 
 #[derive(Default)]
 pub(crate) struct Construction {
@@ -18,7 +17,7 @@ impl Construction {
     pub(crate) fn step(&mut self, searcher: &mut Searcher) {
         let context = searcher.context;
         if let Some(layout) = context.shared.options.warm_start.as_ref().filter(|_| self.attempts == 0) {
-            take_legal_parts(&mut searcher.state, layout);
+            searcher.state.take_legal_parts(layout);
         }
         let attempt = Attempt {
             heeds_cost: self.attempts.is_multiple_of(2),
@@ -77,14 +76,4 @@ impl Attempt {
         };
         is_feasible && searcher.meet_budget(ceilings, self.effort, Technique::Construction)
     }
-}
-
-/// Takes from `layout` each placement that is legal on its own and as large as the present one.
-fn take_legal_parts(state: &mut State, layout: &Layout) {
-    for (id, replicas) in state.dense.problem.partition_ids().zip(&layout.placements) {
-        if replicas.len() == state.counts[id] as usize && state.is_legal(id, replicas) {
-            state.assign(id, replicas);
-        }
-    }
-    state.commit();
 }

@@ -1,6 +1,7 @@
 //! The techniques that find layouts. They prove nothing, and all work on one [`Searcher`].
 
 mod annealing;
+mod balancing;
 mod barrier_descent;
 mod closing;
 mod construction;
@@ -34,12 +35,12 @@ pub(crate) fn for_objective(objective: Objective) -> Vec<Box<dyn Improver>> {
                 Box::new(barrier_descent::BarrierDescent::new(cost)),
             ]
         }
-        CostModel::Load(_) | CostModel::Nodes | CostModel::Spread | CostModel::Breach => Vec::new(),
+        CostModel::Load(_) | CostModel::Nodes | CostModel::Bands | CostModel::Breach => Vec::new(),
     };
     improvers.push(Box::<neighbourhoods::Neighbourhoods>::default());
-    improvers.push(match tightening_style(objective) {
-        Some(style) => Box::new(tightening::Tightening::new(style)),
-        None => Box::new(annealing::Annealing),
-    });
+    match tightening_style(objective) {
+        Some(style) => improvers.push(Box::new(tightening::Tightening::new(style))),
+        None => improvers.extend([Box::<balancing::Balancing>::default() as _, Box::new(annealing::Annealing) as _]),
+    }
     improvers
 }

@@ -28,7 +28,7 @@ impl Improver for Restart {
         let (value, bound) = (weights.weigh(stage.value?), weights.weigh(stage.bound));
         let is_gap_wide = value - bound > (RESTART_GAP * value).max(RESTART_GAP_MOVES * cheap_move);
         // Only the unit of the search's cost has a gap to measure it by.
-        (stage.objective == weights.unit() && is_gap_wide && searcher.may_descend())
+        (stage.objective == weights.unit() && is_gap_wide && !stage.heeds_bands() && searcher.may_descend())
             .then(|| searcher.base_effort() / RESTART_HEAD_START_PARTS)
     }
 

@@ -32,8 +32,8 @@ impl Improver for Rounding {
         (Technique::Rounding, ROUNDING)
     }
 
-    fn head_start(&self, searcher: &Searcher, _: &Stage) -> Option<u64> {
-        searcher.context.has_suggestion().then_some(0)
+    fn head_start(&self, searcher: &Searcher, stage: &Stage) -> Option<u64> {
+        (searcher.context.has_suggestion() && !stage.heeds_bands()).then_some(0)
     }
 
     fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {

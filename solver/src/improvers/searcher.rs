@@ -10,9 +10,10 @@ use crate::dense::limits::Limits;
 use crate::dense::slots::NOWHERE;
 use crate::objectives::preserving_limits;
 use crate::parameters::searcher::{
-    BASE_EFFORT, CENTRE_TRIALS, CHECKING_WORK, COPYING_WORK, COST_TOLERANCE, EFFORT_PER_REPLICA, EFFORT_PER_VIOLATION,
-    MOST_FINISHING_EFFORT, OVERSPENDING, OVERSPENT_MOVES, SPARE_VIOLATIONS,
+    ANNEALING_WEIGHT, BASE_EFFORT, CENTRE_TRIALS, CHECKING_WORK, COPYING_WORK, COST_TOLERANCE, EFFORT_PER_REPLICA,
+    EFFORT_PER_VIOLATION, MOST_FINISHING_EFFORT, OVERSPENDING, OVERSPENT_MOVES, SPARE_VIOLATIONS,
 };
+use crate::search::balancing::Trade;
 use crate::search::index_set::pick;
 use crate::search::state::State;
 use crate::shared::Incumbent;
@@ -103,6 +104,15 @@ impl<'a> Searcher<'a> {
         best
     }
 
+    /// Goes on from the incumbent, under limits that keep the objectives with `ceilings` as good as they are there.
+    pub(super) fn begin_annealing(&mut self, ceilings: &Values) {
+        let best = self.catch_up();
+        if self.annealing.replace(*ceilings) != Some(*ceilings) {
+            self.preserve(ceilings, &best.report.loads);
+            self.state.reset_weights(ANNEALING_WEIGHT * self.context.cost_scale.cheap_move);
+        }
+    }
+
     /// Starts from the presolve's placement, under the limits that `ceilings` allow.
     pub(super) fn begin_afresh(&mut self, ceilings: &Values) {
         let context = self.context;
@@ -179,9 +189,15 @@ impl<'a> Searcher<'a> {
         }
     }
 
-    /// Anneals a feasible state until its cost is within `ceilings`, and submits it. Returns whether it is legal.
+    /// Tries to bring the cost and the `imbalance` of a feasible state within `ceilings`, and submits it.
+    /// Returns whether it is legal.
     pub(super) fn meet_budget(&mut self, ceilings: &Values, effort: u64, source: Technique) -> bool {
         self.anneal_down_to(self.most_cost(ceilings), effort);
+        if let Some(goal) = ceilings.ceiling(Objective::Imbalance).filter(|_| self.state.bands.is_some()) {
+            let (price, most_cost) = (self.state.prohibitive_price(self.context.cost_scale), self.most_cost(ceilings));
+            let mut trade = Trade::new(&mut self.state, most_cost, price);
+            self.state.descend_into_bands(&mut trade, goal);
+        }
         self.submit(source)
     }
 

@@ -78,8 +78,7 @@ impl CappedDescent {
         let (dense, mut multipliers) = (state.dense, Vec::new());
         for node in &dense.problem.nodes {
             for (lane, unit) in dense.units.as_flattened().iter().enumerate() {
-                let upper = dense.dimensions.get(lane).filter(|dimension| dimension.sign > 0.0);
-                let capacity = upper.and_then(|dimension| node.capacities[dimension.metric]);
+                let capacity = dense.dimensions.get(lane).and_then(|&metric| node.capacities[metric]);
                 let cap = capacity.map_or(0.0, |capacity| unit / capacity.declared.max(1) as f64);
                 multipliers.push(Multipliers { soft: 0.0, cap, hard: 0.0 });
             }

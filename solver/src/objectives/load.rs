@@ -42,9 +42,8 @@ pub(super) fn costs(
     node: NodeId,
     load: impl Fn(usize) -> u64,
 ) -> impl Iterator<Item = u64> {
-    let upper = dense.dimensions.iter().enumerate().filter(|(_, dimension)| dimension.sign > 0.0);
-    upper.filter_map(move |(index, dimension)| {
-        Some(cost.of(dense.problem.nodes[node].capacities[dimension.metric].as_ref()?, load(index)))
+    dense.dimensions.iter().enumerate().filter_map(move |(index, &metric)| {
+        Some(cost.of(dense.problem.nodes[node].capacities[metric].as_ref()?, load(index)))
     })
 }
 

@@ -2,26 +2,23 @@
 //!
 //! A new objective of a known kind needs no code here. For a new kind, the compiler names each match that lacks it.
 
+mod bands;
 mod load;
 mod places;
 mod shares;
-mod spread;
 
 use fastrand::Rng;
 use quorate_models::{CostModel, NodeId, NodeLoads, Objective, Problem, Total, Values};
-use quorate_proof::Scope;
 
 pub(crate) use places::{gcd_of_values, highest_value};
 
-use crate::counting::Counter;
-use crate::counting::crowding::crowded_out;
 use crate::dense::DenseProblem;
 use crate::dense::limits::Limits;
-use crate::formulation::choices::Choices;
+use crate::formulation::choices::{Choices, NodeChoices};
 use crate::formulation::model::Sum;
 use crate::formulation::writer::{CostWriter, Load, Stopped};
 use crate::parameters::tightening::{self, Style};
-use crate::{SharedState, Technique, rules};
+use crate::rules;
 
 /// What a layout must do to reach a lower value of an objective.
 pub(crate) enum Aim {
@@ -52,8 +49,8 @@ pub(crate) enum Layer<'a> {
     Places(&'a [Choices]),
     /// How many nodes are in use.
     Nodes(&'a Sum),
-    /// The loads, by node and metric.
-    Loads(&'a [Vec<Load>]),
+    /// The loads, by node and metric, and the placement variables by node.
+    Loads(&'a [Vec<Load>], &'a [Vec<NodeChoices<'a>>]),
 }
 
 /// Writes the rows of an objective that is measured on `layer`, and returns a sum that is at least its value.
@@ -71,9 +68,9 @@ pub(crate) fn write_rows(writer: &mut CostWriter, layer: Layer) -> Result<Option
         // Its rows are those of the rules, which the encoder has.
         (CostModel::Breach, _) => None,
         (CostModel::Nodes, Layer::Nodes(used)) => Some(used.clone()),
-        (CostModel::Load(cost), Layer::Loads(loads)) => load::write(writer, cost, loads)?,
-        (CostModel::Spread, Layer::Loads(loads)) => Some(spread::write(writer, loads)?),
-        (CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Load(_) | CostModel::Spread, _) => {
+        (CostModel::Load(cost), Layer::Loads(loads, _)) => load::write(writer, cost, loads)?,
+        (CostModel::Bands, Layer::Loads(loads, choices)) => Some(bands::write(writer, loads, choices)?),
+        (CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Load(_) | CostModel::Bands, _) => {
             None
         }
     })
@@ -85,19 +82,18 @@ pub(crate) fn rows_per_load(objective: Objective) -> usize {
         CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Breach => 0,
         // A summed cost has rows only for the few loads that can pass what is free.
         CostModel::Load(cost) => (cost.total == Total::Highest).into(),
-        CostModel::Spread => 2,
+        CostModel::Bands => 2,
     }
 }
 
-/// How tightening treats `objective`, or `None` if the search minimises it directly as its cost.
+/// How tightening treats `objective`, or `None` if a search minimises it directly.
 pub(crate) fn tightening_style(objective: Objective) -> Option<Style> {
     match objective.cost_model() {
         CostModel::Unplaced => Some(tightening::UNPLACED),
-        CostModel::Moves(_) | CostModel::Breach => None,
+        CostModel::Moves(_) | CostModel::Bands | CostModel::Breach => None,
         CostModel::Load(cost) if cost.total == Total::Highest => Some(tightening::HIGHEST_LOAD),
         CostModel::Load(_) => Some(tightening::SUMMED_LOAD),
         CostModel::Nodes => Some(tightening::NODES),
-        CostModel::Spread => Some(tightening::SPREAD),
     }
 }
 
@@ -108,9 +104,8 @@ pub(crate) fn aim(dense: &DenseProblem, target: &Target, rng: &mut Rng) -> Aim {
     match target.objective.cost_model() {
         CostModel::Unplaced => return Aim::Admit(target.from - target.to),
         CostModel::Nodes => return Aim::Nodes(target.to as usize),
-        CostModel::Moves(_) | CostModel::Breach => {}
+        CostModel::Moves(_) | CostModel::Bands | CostModel::Breach => {}
         CostModel::Load(cost) => load::lower(&mut limits, dense, cost, target.loads, target.to, &mut shares),
-        CostModel::Spread => spread::narrow(&mut limits, dense, target.loads, target.is_stuck, &mut shares, rng),
     }
     Aim::Limits(limits)
 }
@@ -122,8 +117,7 @@ pub(crate) fn preserving_limits(dense: &DenseProblem, ceilings: &Values, loads: 
     for objective in Objective::ALL.into_iter().filter(|&objective| ceilings.ceiling(objective).is_some()) {
         match objective.cost_model() {
             CostModel::Load(cost) => load::preserve(&mut limits, dense, cost, loads),
-            CostModel::Spread => spread::preserve(&mut limits, dense, loads),
-            CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Breach => {}
+            CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Bands | CostModel::Breach => {}
         }
     }
     limits
@@ -137,37 +131,10 @@ pub(crate) fn is_decomposable(problem: &Problem, objective: Objective, ceilings:
         CostModel::Breach => !problem.leniency.allows_breach(),
         CostModel::Moves(_) => other == objective || (other == Objective::VeryHighMoves && ceiling == 0),
         CostModel::Load(cost) => ceiling == 0 || cost.total == Total::Highest,
-        CostModel::Nodes | CostModel::Spread => false,
+        CostModel::Nodes | CostModel::Bands => false,
     };
     Objective::ALL.into_iter().all(|other| ceilings.ceiling(other).is_none_or(|ceiling| is_separable(other, ceiling)))
         && rules::has_only_pattern_rules(problem)
-}
-
-/// A bound on `objective` within `scope` that only its own kind of cost has, with the technique that gives it.
-pub(crate) fn own_bound(
-    shared: &SharedState,
-    scope: &Scope,
-    objective: Objective,
-    counter: &mut Counter,
-) -> Option<(Technique, u64)> {
-    let problem = scope.problem;
-    let run = |technique, bound: &mut dyn FnMut() -> u64| {
-        shared.uses(technique).then(|| (technique, shared.time(technique, bound)))
-    };
-    match objective.cost_model() {
-        CostModel::Unplaced => {
-            let budget = shared.options.max_move_cost?;
-            run(Technique::Crowding, &mut || crowded_out(problem, budget))
-        }
-        CostModel::Moves(rates) => {
-            let ceiling = scope.ceilings.ceiling(Objective::Imbalance)?;
-            run(Technique::Levelling, &mut || spread::least_move_cost(problem, rates, ceiling))
-        }
-        CostModel::Spread => run(Technique::Levelling, &mut || {
-            spread::least_value(problem, &counter.table(scope, false, &|| shared.is_over()), &counter.heaviest(scope))
-        }),
-        CostModel::Load(_) | CostModel::Nodes | CostModel::Breach => None,
-    }
 }
 
 /// What the search holds of a layout, as far as [`local_value`] needs it.
@@ -175,6 +142,7 @@ pub(crate) trait Loads {
     /// The load on `node` in one of the dense problem's dimensions.
     fn load(&self, node: NodeId, dimension: usize) -> u64;
     fn is_used(&self, node: NodeId) -> bool;
+    fn imbalance(&self) -> u64;
 }
 
 /// The part of `objective` that `nodes` decide. A change among them is better exactly if it lowers this, and the
@@ -194,6 +162,6 @@ pub(crate) fn local_value(
             costs.fold(others, |value, part| cost.total.of(value, part))
         }
         CostModel::Nodes => nodes.iter().filter(|&&node| loads.is_used(node)).count() as u64,
-        CostModel::Spread => spread::value_around(dense, nodes, |node, dimension| loads.load(node, dimension)),
+        CostModel::Bands => loads.imbalance(),
     }
 }

@@ -51,8 +51,6 @@ pub(crate) const RETRY_EFFORT: u64 = 2;
 pub(crate) const SHIFT_SEARCH: Breadth = Breadth { residents: 256, candidates: 4, destinations: 24, partners: 0 };
 /// While the move cost does not count, a node with at most this many replicas skips that and looks only for exchanges.
 pub(crate) const FEW_RESIDENTS: usize = 8;
-/// Where limits from below apply, each step tries bringing this many random replicas to the node.
-pub(crate) const ARRIVALS_TRIED: usize = 64;
 /// Each step looks at this many random nodes for an exchange of two replicas that have both moved already.
 pub(crate) const FREE_EXCHANGE_NODES: usize = 32;
 /// On each node, up to this many replicas are tried for such an exchange.

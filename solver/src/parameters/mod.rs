@@ -1,6 +1,7 @@
 //! Every tuning constant, by technique. None of them bears on whether a layout is legal or a bound is true.
 
 pub(crate) mod annealing;
+pub(crate) mod balancing;
 pub(crate) mod baselines;
 pub(crate) mod branch_and_price;
 pub(crate) mod breach;
@@ -10,6 +11,7 @@ pub(crate) mod counting;
 pub(crate) mod descent;
 pub(crate) mod knapsack;
 pub(crate) mod linear;
+pub(crate) mod load_prices;
 pub(crate) mod neighbourhoods;
 pub(crate) mod packing;
 pub(crate) mod placement;

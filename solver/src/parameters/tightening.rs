@@ -19,7 +19,6 @@ pub(crate) struct Style {
 pub(crate) const SUMMED_LOAD: Style =
     Style { effort: 1.0, most_effort_per_unit: u64::MAX, gains_from_a_miss: false, can_resume: false, packs: false };
 pub(crate) const HIGHEST_LOAD: Style = Style { gains_from_a_miss: true, can_resume: true, ..SUMMED_LOAD };
-pub(crate) const SPREAD: Style = Style { gains_from_a_miss: true, ..SUMMED_LOAD };
 pub(crate) const UNPLACED: Style = Style { effort: 0.125, most_effort_per_unit: 20_000, ..SUMMED_LOAD };
 pub(crate) const NODES: Style = Style { effort: 4.0, packs: true, ..SUMMED_LOAD };
 
@@ -29,12 +28,6 @@ pub(crate) const RETREAT_PARTS: u64 = 16;
 pub(crate) const RESUMPTIONS: u32 = 8;
 /// Within a budget cheaper moves are what counts, so a descent is this many times as slow.
 pub(crate) const BUDGET_SLOWNESS: u32 = 2;
-
-/// A window on loads keeps its lower end once in this many times, and its upper end as often. Otherwise it is centred.
-pub(crate) const WINDOW_ODDS: u8 = 4;
-/// Once stuck, one window in this many is shifted, by one part in `NUDGE_PARTS` of its width.
-pub(crate) const NUDGE_ODDS: u8 = 4;
-pub(crate) const NUDGE_PARTS: u64 = 4;
 
 /// The choice of open nodes pays this power of how nearly each requirement uses up its supply.
 pub(crate) const STEEPNESS: i32 = 24;

@@ -17,8 +17,10 @@ pub(crate) const STEP: u64 = 10;
 pub(crate) const RESIDENT_ESTIMATE: u64 = 2;
 /// Estimating the gain from one promotion counts as this.
 pub(crate) const PROMOTION_ESTIMATE: u64 = 2;
-/// Estimating the gain from bringing one random replica to a node counts as this.
-pub(crate) const ARRIVAL_ESTIMATE: u64 = 4;
+/// Estimating what one replica changes in the bands of one node counts as this.
+pub(crate) const BAND_ESTIMATE: u64 = 1;
+/// Booking one replica in the bands of one node counts as this.
+pub(crate) const BAND_BOOKING: u64 = 4;
 
 /// Scoring one allowed node in greedy placement counts as this.
 pub(crate) const GREEDY_SCORE: u64 = 3;

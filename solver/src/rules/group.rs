@@ -89,10 +89,6 @@ impl Rule for GroupMembers {
             rows.push(BoundRow { partitions: self.partitions.clone(), row: Row::GroupMoves(self.id.0), limit });
         }
     }
-
-    fn charges(&self, problem: &Problem, metric: MetricId) -> bool {
-        problem.groups[self.id].metrics.iter().any(|limit| limit.metric == metric)
-    }
 }
 
 /// Returns a variable that is 1 exactly if one of `members` has a replica on their node.

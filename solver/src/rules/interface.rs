@@ -42,11 +42,6 @@ pub(crate) trait Rule {
         false
     }
 
-    /// Whether a node's load of `metric` may be more than its replicas carry, because of this coupling.
-    fn charges(&self, _problem: &Problem, _metric: MetricId) -> bool {
-        false
-    }
-
     /// Whether the first layout should place this member after the others, so that it can follow them.
     fn places_late(&self, _member: PartitionId) -> bool {
         false

@@ -146,11 +146,6 @@ pub(crate) fn has_only_pattern_rules(problem: &Problem) -> bool {
         && !(problem.leniency.has_allowances && problem.partition_ids().any(|id| problem.has_allowance(id)))
 }
 
-/// Whether a coupling may add to the nodes' load of `metric`, beyond what their replicas carry.
-pub(crate) fn is_charged(problem: &Problem, metric: MetricId) -> bool {
-    problem.couplings().iter().any(|coupling| rule(coupling).charges(problem, metric))
-}
-
 /// The rule of each coupling that `partition` is a member of.
 pub(crate) fn rules_of(problem: &Problem, partition: PartitionId) -> impl Iterator<Item = &dyn Rule> {
     problem.couplings_of(partition).iter().map(|id| rule(&problem.couplings()[id.index()]))

@@ -65,6 +65,10 @@ impl State<'_> {
         for (excess, amount) in self.excess[lanes].as_flattened_mut().iter_mut().zip(load.as_flattened()) {
             *excess += sign * amount;
         }
+        if let Some(bands) = &mut self.bands {
+            bands.book(&slot, sign);
+            self.work += work::BAND_BOOKING;
+        }
         if slot.coupled {
             self.tell_trackers(&slot, enters);
         }
@@ -75,10 +79,12 @@ impl State<'_> {
     fn tell_trackers(&mut self, slot: &Slot, enters: bool) {
         let lanes = self.lanes(slot.node);
         let (excess, dimensions) = (self.excess[lanes].as_flattened_mut(), &self.dense.dimensions);
+        let bands = &mut self.bands;
         let charge = |metric: MetricId, amount: f64| {
-            for (excess, dimension) in excess.iter_mut().zip(dimensions) {
-                *excess += if dimension.metric == metric { dimension.sign * amount } else { 0.0 };
+            for (excess, &dimension) in excess.iter_mut().zip(dimensions) {
+                *excess += if dimension == metric { amount } else { 0.0 };
             }
+            bands.iter_mut().for_each(|bands| bands.add(slot.node, metric.index(), amount));
         };
         self.side_constraints.trackers.record(view!(self), slot, enters, charge);
     }

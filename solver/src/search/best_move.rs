@@ -174,21 +174,6 @@ impl State<'_> {
         }
     }
 
-    /// Considers bringing random replicas to a `node` that is below a lower limit.
-    pub(crate) fn consider_arrivals(&mut self, node: NodeId, attempts: usize, best: &mut BestMove) {
-        for _ in 0..attempts {
-            let id = self.rng.usize(..self.slots.len());
-            let slot = self.slots[id];
-            if slot.node != NOWHERE && slot.node != node {
-                let cost = self.objective_weight * (self.move_cost(&slot, node) - self.move_cost(&slot, slot.node));
-                let penalty = self.penalty_delta(slot.node, self.dense.no_load, slot.load())
-                    + self.penalty_delta(node, slot.load(), self.dense.no_load);
-                self.consider(Move::Shift(id, node), cost + penalty, slot.coupled, best);
-            }
-        }
-        self.work += work::ARRIVAL_ESTIMATE * attempts as u64;
-    }
-
     /// Makes `step` the best move if it is allowed and better. `estimate` is exact unless it moves a `coupled` replica.
     #[inline]
     pub(crate) fn consider(&mut self, step: Move, estimate: f64, coupled: bool, best: &mut BestMove) {

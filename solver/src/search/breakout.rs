@@ -108,9 +108,6 @@ impl State<'_> {
         if residents > tuning::FEW_RESIDENTS || heeds_cost {
             best = self.best_move_off(node, tuning::SHIFT_SEARCH, IMPROVES, None);
         }
-        if self.dense.has_lower_limits() {
-            self.consider_arrivals(node, tuning::ARRIVALS_TRIED, &mut best);
-        }
         if best.step.is_none() && heeds_cost {
             self.consider_free_exchanges(node, tuning::FREE_EXCHANGE_NODES, &mut best);
         }

@@ -4,18 +4,15 @@
 //! so a coupled replica moves only if it [can do so alone](crate::dense::slots::Slot::moves_alone).
 
 use quorate_models::NodeId;
-use smallvec::SmallVec;
 
 use super::cost_scale::CostScale;
 use super::exchange::PairSearch;
-use super::index_set::pick;
+use super::index_set::{Sample, pick, sample};
 use super::moves::Move;
 use super::penalty::{PenaltyFunction, Quad, least_gain, quadratic_penalty};
 use super::state::{State, WeightUpdate};
 use crate::dense::slots::{NOWHERE, SlotId};
 use crate::parameters::{breakout, descent as tuning, work};
-
-type Sample = SmallVec<[u32; tuning::RANKED_REPLICAS]>;
 
 pub(crate) struct QuadraticDescent {
     pub(crate) penalty: PenaltyFunction,
@@ -221,12 +218,4 @@ impl QuadraticDescent {
 fn slope((own, other): (&Quad, Quad)) -> f32 {
     let over = (0..4).filter(|&lane| own[lane] > 0.0);
     over.map(|lane| own[lane] * (own[lane] - other[lane].max(-tuning::USABLE_ROOM))).sum()
-}
-
-/// Up to `most` consecutive entries of `list`, from a random start.
-fn sample(list: &[u32], most: usize, rng: &mut fastrand::Rng) -> Sample {
-    let (before, after) = list.split_at(rng.usize(..=list.len()));
-    let mut sample = Sample::from_slice(&after[..most.min(after.len())]);
-    sample.extend_from_slice(&before[..(most - sample.len()).min(before.len())]);
-    sample
 }

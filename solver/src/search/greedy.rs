@@ -134,7 +134,7 @@ impl State<'_> {
 }
 
 /// A random step that visits each of `length` positions once.
-pub(super) fn coprime_stride(length: usize, rng: &mut fastrand::Rng) -> usize {
+pub(crate) fn coprime_stride(length: usize, rng: &mut fastrand::Rng) -> usize {
     let mut strides = std::iter::repeat_with(|| rng.usize(1..length.max(2)));
     strides.find(|stride| length == 0 || stride.gcd(&length) == 1).expect("1 is coprime to every length")
 }

@@ -1,6 +1,12 @@
 //! A set of small numbers with constant-time change and random choice.
 
+use smallvec::SmallVec;
+
+use crate::parameters::descent::RANKED_REPLICAS;
+
 const ABSENT: u32 = u32::MAX;
+
+pub(super) type Sample = SmallVec<[u32; RANKED_REPLICAS]>;
 
 #[derive(Clone, Default)]
 pub(crate) struct IndexSet {
@@ -42,4 +48,12 @@ impl IndexSet {
 /// A random item of `list`.
 pub(crate) fn pick(list: &[u32], rng: &mut fastrand::Rng) -> Option<usize> {
     (!list.is_empty()).then(|| list[rng.usize(..list.len())] as usize)
+}
+
+/// Up to `most` consecutive entries of `list`, from a random start.
+pub(super) fn sample(list: &[u32], most: usize, rng: &mut fastrand::Rng) -> Sample {
+    let (before, after) = list.split_at(rng.usize(..=list.len()));
+    let mut sample = Sample::from_slice(&after[..most.min(after.len())]);
+    sample.extend_from_slice(&before[..(most - sample.len()).min(before.len())]);
+    sample
 }

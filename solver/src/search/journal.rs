@@ -50,6 +50,17 @@ impl State<'_> {
         self.commit();
     }
 
+    /// Takes from `layout` each placement that is legal on its own and as large as the present one, and commits.
+    pub(crate) fn take_legal_parts(&mut self, layout: &Layout) {
+        for (id, replicas) in self.dense.problem.partition_ids().zip(&layout.placements) {
+            let is_open = replicas.iter().all(|replica| self.open[replica.node.index()]);
+            if replicas.len() == self.counts[id] as usize && is_open && self.is_legal(id, replicas) {
+                self.assign(id, replicas);
+            }
+        }
+        self.commit();
+    }
+
     /// Starts a trial, which `undo(0)` takes back. Trials do not nest.
     pub(crate) fn begin(&mut self) {
         self.journal.trail.clear();

@@ -4,14 +4,18 @@
 //!
 //! | Files | Job |
 //! |---|---|
-//! | `overload`, `side_constraints`, `accounting`, `journal` | Keep the penalised cost up to date, and take changes back |
-//! | `moves`, `best_move`, `repair` | Define the moves, and find good ones |
+//! | `overload`, `side_constraints`, `band_tracker`, `accounting`, `journal` | Keep the penalised cost up to date, and take changes back |
+//! | `moves`, `best_move`, `band_moves`, `band_proposals`, `repair` | Define the moves, and find good ones |
 //! | `greedy`, `placing`, `presolve`, `admission` | Place whole partitions |
-//! | `breakout`, `anneal`, `descent` with `penalty` and `exchange` | Search |
+//! | `breakout`, `anneal`, `balancing`, `descent` with `penalty` and `exchange` | Search |
 
 mod accounting;
 mod admission;
 mod anneal;
+pub(crate) mod balancing;
+mod band_moves;
+mod band_proposals;
+mod band_tracker;
 pub(crate) mod best_move;
 mod breakout;
 pub(crate) mod cost_scale;

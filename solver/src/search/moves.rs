@@ -14,6 +14,8 @@ pub(crate) enum Move {
     Shift(SlotId, NodeId),
     /// Two replicas of different partitions change places.
     Exchange(SlotId, SlotId),
+    /// Two replicas of one partition each go to a node, as the domain rules may allow neither alone.
+    ShiftBoth([(SlotId, NodeId); 2]),
     /// A secondary becomes the primary.
     Promote(SlotId),
     /// A whole partition is placed again, as it may take several shifts at once to keep its domain rules.
@@ -30,6 +32,15 @@ impl State<'_> {
                 self.slots[first].partition != self.slots[second].partition
                     && self.may_shift(first, self.slots[second].node)
                     && self.may_shift(second, self.slots[first].node)
+            }
+            Move::ShiftBoth(shifts) => {
+                let partition = self.slots[shifts[0].0].partition;
+                let after = |id: SlotId| {
+                    let shift = shifts.iter().find(|shift| shift.0 == id);
+                    Replica { node: shift.map_or(self.slots[id].node, |shift| shift.1), ..self.replica(id) }
+                };
+                let replicas: Placement = self.placed(partition).map(after).collect();
+                self.is_legal(partition, &replicas)
             }
             Move::Promote(id) => self.may_promote(id),
             Move::Reassign(_) | Move::ReassignNear(..) => true,
@@ -136,6 +147,7 @@ impl State<'_> {
                 let is_allowed = self.slots[first].moves_alone || self.may_shift(second, from);
                 change + if is_allowed { self.perform(Move::Shift(second, from)) } else { 0.0 }
             }
+            Move::ShiftBoth(shifts) => shifts.into_iter().map(|(id, node)| self.perform(Move::Shift(id, node))).sum(),
             Move::Promote(id) => self.promote(id) + if self.slots[id].coupled { self.promote_aligned(id) } else { 0.0 },
             Move::Reassign(partition) => self.place_by_flow(partition, self.counts[partition], None).unwrap_or(0.0),
             Move::ReassignNear(partition, coupling) => {

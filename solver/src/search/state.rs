@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use quorate_models::{Layout, NodeId, NodeSet, NodeState, PartitionId, Placement, Replica, Target};
 
+use super::band_tracker::BandTracker;
 use super::index_set::IndexSet;
 use super::side_constraints::SideConstraints;
 use crate::dense::domain_limits::{DomainLimitCache, DomainLimits};
@@ -54,6 +55,8 @@ pub(crate) struct State<'a> {
     pub(crate) penalties: Vec<f64>,
     pub(crate) overloaded: IndexSet,
     pub(crate) side_constraints: SideConstraints,
+    /// Each node's standing in its bands, if `imbalance` is minimised. It is no part of the penalised cost.
+    pub(crate) bands: Option<BandTracker<'a>>,
 
     /// The [weighted sum](crate::dense::move_weights) of the objectives on moves.
     pub(crate) cost: f64,
@@ -123,6 +126,7 @@ impl<'a> State<'a> {
             penalties: vec![0.0; nodes],
             overloaded: IndexSet::new(nodes),
             side_constraints: SideConstraints::new(problem),
+            bands: dense.footprints.as_ref().map(|footprints| BandTracker::new(problem, footprints)),
             cost: 0.0,
             move_weights: &dense.move_weights,
             moves: 0,
@@ -259,6 +263,7 @@ fn empty_slots(dense: &DenseProblem, id: PartitionId) -> impl Iterator<Item = Sl
             home,
             primary: false,
             loads: partition.loads(Some(index)),
+            footprint: dense.footprints.as_ref().map_or(0, |footprints| footprints.of(id, index)),
             move_cost: if home == NOWHERE { 0.0 } else { move_cost + MOVE_TIE_BREAK },
             swaps: partition.primary.is_some_and(|primary| primary != index),
             movable: service.target != Target::EveryNode && (home == NOWHERE || problem.may_move(id, home)),

@@ -31,6 +31,7 @@ impl Case {
         maker.add_leniency(&mut description.settings);
         description.settings.max_moves = maker.chance(15).then(|| maker.pick(&[0, 1, 1, 2, 3]));
         description.settings.max_utilisation = maker.chance(15).then(|| maker.pick(&[0.4, 0.6, 0.667, 0.8, 0.9, 1.0]));
+        maker.add_balance(&mut description);
         Self { seed, description, minimize, budget }
     }
 
@@ -172,6 +173,11 @@ impl Maker {
         };
         settings.tolerate = draw([0, 0, 0, 0, 0, 50, 80, 100], Rule::can_be_tolerated);
         settings.soft_rules = draw([0, 0, 0, 0, 0, 0, 30, 70], Rule::can_be_soft);
+    }
+
+    fn add_balance(&mut self, description: &mut Description) {
+        description.settings.band = self.extra().then(|| self.pick(&[0.0, 0.3, 1.0]));
+        description.services.iter_mut().for_each(|service| service.spread = self.extra());
     }
 
     fn metric(&mut self, name: &str) -> Metric {

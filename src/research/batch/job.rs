@@ -124,7 +124,7 @@ impl Prepared {
     /// Covers whatever decides the plan. Threads and a warm start only change how soon it is found.
     fn key(&self, best_effort: bool) -> String {
         let Options { minimize, max_move_cost, time_limit, is_untimed, gap, seed, backend, .. } = &self.options;
-        let order: Vec<_> = Objective::order(&self.problem, minimize).into_iter().map(Objective::name).collect();
+        let order: Vec<_> = Objective::order(&self.problem, minimize).into_iter().map(Objective::key).collect();
         let mut method = format!("{backend:?}{}", if best_effort { " best-effort" } else { "" });
         method.extend(is_untimed.then_some(" untimed"));
         method.extend(gap.map(|gap| format!(" gap {gap}")));

@@ -26,7 +26,7 @@ struct Content {
 
 impl Entry {
     pub(super) fn new(folder: &Path, problem: &Problem, order: &[Objective], budget: Option<Cost>) -> Self {
-        let order: Vec<_> = order.iter().map(|objective| objective.name()).collect();
+        let order: Vec<_> = order.iter().map(|objective| objective.key()).collect();
         let key = digest(&(env!("CARGO_PKG_VERSION"), &*problem.description, order, budget.map(|cost| cost.0)));
         Self { path: folder.join(format!("{key}.json")), key }
     }

@@ -189,10 +189,7 @@ impl<'a> Packer<'a> {
         let (mut knapsack, mut most) = (Knapsack::default(), None);
         loop {
             let mut options = Vec::new();
-            knapsack.reset(
-                &self.limits.of(node).as_flattened()
-                    [..dense.dimensions.iter().filter(|dimension| dimension.sign > 0.0).count()],
-            );
+            knapsack.reset(&self.limits.of(node).as_flattened()[..dense.dimensions.len()]);
             for siblings in wanted.chunk_by(|&a, &b| self.items[a].partition == self.items[b].partition) {
                 for option in siblings.iter().copied().map(Some).chain([None]) {
                     let (price, load) =

@@ -40,7 +40,7 @@ impl Pricer {
         mut goal: Goal,
     ) -> PricingResult {
         let own = &relaxation.blocks[block];
-        let dimensions = if own.is_node { relaxation.upper_dimensions() } else { 0 };
+        let dimensions = if own.is_node { relaxation.context.dense.dimensions.len() } else { 0 };
         self.knapsack.reset(&relaxation.limits.of(own.node).as_flattened()[..dimensions]);
         self.changes.clear();
         self.is_whole = true;

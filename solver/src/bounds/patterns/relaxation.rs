@@ -144,14 +144,9 @@ impl<'a> Relaxation<'a> {
         partition.running.iter().for_each(|running| empty.remove(running.node.index()));
         for node in empty.ones().map(NodeId::new) {
             for (dimension, amount) in dense.load(partition.fresh.secondary).as_flattened().iter().enumerate() {
-                self.limits.lower(node, dimension, self.limits.of(node).as_flattened()[dimension] - amount.max(0.0));
+                self.limits.lower(node, dimension, self.limits.of(node).as_flattened()[dimension] - amount);
             }
         }
-    }
-
-    /// How many of the dense problem's dimensions, which come first, limit a load from above.
-    pub(super) fn upper_dimensions(&self) -> usize {
-        self.context.dense.dimensions.partition_point(|dimension| dimension.sign > 0.0)
     }
 
     /// A running replica's decision if nothing changes.

@@ -16,7 +16,7 @@ const MOST_LOAD: i128 = (MAX_REPLICAS * MAX_AMOUNT) as i128;
 impl Relaxation<'_> {
     /// Gives each zone its rows, unless it has them or is the only one. Returns whether it added rows.
     pub(super) fn add_zone_rows(&mut self) -> bool {
-        let (dense, zones, dimensions) = (self.context.dense, &self.context.zones, self.upper_dimensions());
+        let (dense, zones, dimensions) = (self.context.dense, &self.context.zones, self.context.dense.dimensions.len());
         if zones.count < 2 || self.zone_rows.is_some() {
             return false;
         }
@@ -41,7 +41,7 @@ impl Relaxation<'_> {
         for (index, room) in rooms.into_iter().enumerate() {
             let (zone, dimension) = (index / dimensions, index % dimensions);
             self.rows.push(LinkingRow {
-                kind: RowKind::Zone(zone as u8, dense.dimensions[dimension].metric),
+                kind: RowKind::Zone(zone as u8, dense.dimensions[dimension]),
                 partitions: SmallVec::new(),
                 class: None,
                 room: room.clamp(-MOST_LOAD, MOST_LOAD) as i64,
@@ -54,7 +54,7 @@ impl Relaxation<'_> {
     /// The master's coefficients, in the zones' rows, of a pattern with these `changes`.
     pub(super) fn zone_coefficients(&self, changes: &[Change]) -> Vec<(u32, f32)> {
         let Some(first) = self.zone_rows else { return Vec::new() };
-        let (dense, dimensions) = (self.context.dense, self.upper_dimensions());
+        let (dense, dimensions) = (self.context.dense, self.context.dense.dimensions.len());
         let mut sums = vec![0.0; self.context.zones.count * dimensions];
         for (zone, load, sign) in changes.iter().flat_map(|change| self.zone_loads(change)) {
             let sums = sums[usize::from(zone) * dimensions..][..dimensions].iter_mut();

@@ -93,9 +93,9 @@ impl Encoder<'_> {
 
     /// Lets each coupling of `section` write its rows.
     fn add_couplings(&mut self, section: Section, choices: &[Choices]) -> Result<(), Stopped> {
-        // Only a spread could gain from load that is not there.
+        // Only a band could gain from load that is not there.
         let (problem, is_over, needs_exact_charges) =
-            (self.problem, self.is_over, self.needs_any(|model| matches!(model, CostModel::Spread)));
+            (self.problem, self.is_over, self.needs_any(|model| matches!(model, CostModel::Bands)));
         let (model, charges) = (&mut self.model, &mut self.charges);
         let mut writer = RowWriter { problem, model, choices, needs_exact_charges, charges, breach: None, is_over };
         rules::rules_in(problem, section).try_for_each(|rule| writer.poll().and_then(|()| rule.write_rows(&mut writer)))

@@ -1,6 +1,6 @@
 //! What each node holds: rules `one-per-node` and `capacity`, and the loads that objectives are measured on.
 
-use quorate_models::{CostModel, MetricId, NodeId, Rule};
+use quorate_models::{BalanceTerm, CostModel, MetricId, NodeId, Rule};
 
 use super::{Encoder, broken};
 use crate::formulation::choices::{Choices, NodeChoices, load_of, total};
@@ -19,15 +19,15 @@ impl Encoder<'_> {
             own.by_node().for_each(|(node, here)| choices[node].push((own, here)));
         }
         self.add_couplings(Section::Loads, all)?;
-        let mut is_balanced = vec![false; problem.metrics.len()];
-        let needs_spread = self.needs_any(|model| matches!(model, CostModel::Spread));
-        problem.balance.iter().for_each(|term| is_balanced[term.metric] = needs_spread);
+        let needs_bands = self.needs_any(|model| matches!(model, CostModel::Bands));
+        let is_balanced =
+            |metric: MetricId| needs_bands && problem.balance.get(metric.index()).is_some_and(BalanceTerm::counts);
         let (mut loads, mut used_nodes) = (Vec::new(), Sum::default());
         for node in problem.node_ids() {
             self.poll()?;
             let used = self.add_one_per_node(node, &choices[node]);
             let load = |metric: MetricId| {
-                if problem.nodes[node].capacities[metric].is_none() && !is_balanced[metric] {
+                if problem.nodes[node].capacities[metric].is_none() && !is_balanced(metric) {
                     return Load::default();
                 }
                 let surcharge = self.charges.remove(&(node, metric)).unwrap_or_default();
@@ -37,7 +37,7 @@ impl Encoder<'_> {
             used_nodes += used;
         }
         self.add_objectives(Layer::Nodes(&used_nodes))?;
-        self.add_objectives(Layer::Loads(&loads))?;
+        self.add_objectives(Layer::Loads(&loads, &choices))?;
         Ok(self.add_breach(all, &loads)?)
     }
 

@@ -120,7 +120,7 @@ fn find_causes(
         CostModel::Load(cost) => loaded_nodes(problem, loads, cost),
         CostModel::Breach => Vec::new(),
         CostModel::Nodes => used_nodes(problem, residents),
-        CostModel::Spread => extreme_nodes(problem, loads),
+        CostModel::Bands => uneven_nodes(problem, layout, loads),
     };
     causes.retain(|cause| cause.weight > 0.0);
     causes
@@ -175,14 +175,8 @@ fn used_nodes(problem: &Problem, residents: &[Vec<PartitionId>]) -> Vec<Cause> {
     problem.node_ids().zip(residents).filter(|(_, own)| !own.is_empty()).map(cause).collect()
 }
 
-/// A term of the spread falls if all its highest nodes do, or if all its lowest ones rise.
-fn extreme_nodes(problem: &Problem, loads: &NodeLoads) -> Vec<Cause> {
-    let mut causes = Vec::new();
-    for term in &problem.balance {
-        let load = |node: NodeId| loads.on(node)[term.metric];
-        let (lowest, highest) = term.extremes(load);
-        let nodes_at = |level| term.nodes.iter().copied().filter(|&node| load(node) == level).collect();
-        causes.extend([lowest, highest].map(|level| Cause::at(nodes_at(level), term.value(lowest, highest))));
-    }
-    causes
+fn uneven_nodes(problem: &Problem, layout: &Layout, loads: &NodeLoads) -> Vec<Cause> {
+    let standings = problem.balance.iter().flat_map(|term| term.standings(layout, loads));
+    let outside = standings.filter(|(_, band, amount)| band.distance(*amount) > 0);
+    outside.map(|(node, band, amount)| Cause::at(vec![node], band.cost(amount))).collect()
 }

@@ -1,66 +1,56 @@
-//! Takes back every move and swap that a finished layout can do without.
+//! Takes back every move and swap that a finished layout can do without, and spends its free choices on headroom.
+
+mod headroom;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use quorate_models::{Changes, CostModel, NodeId, NodeSet, Objective, PartitionId, Values};
+use quorate_models::{Changes, NodeId, NodeLoads, NodeSet, Objective, PartitionId, Values};
 use smallvec::SmallVec;
+
+use headroom::Amounts;
 
 use crate::dense::slots::{NOWHERE, Slot, SlotId};
 use crate::dense::{DenseProblem, WIDE};
 use crate::objectives::{Loads, local_value, preserving_limits};
-use crate::parameters::tidying::{CLOCK_INTERVAL, LARGE_CLUSTER, MOST_UNTANGLED, OVERTIME, SLOW_TO_TIDY};
+use crate::parameters::tidying::{CLOCK_INTERVAL, MOST_UNTANGLED, OVERTIME, SLOW_TO_TIDY};
 use crate::search::state::State;
 use crate::{SharedState, Technique};
 
 pub(crate) fn tidy(shared: &SharedState) {
     let Some(best) = shared.best() else { return };
     let problem = shared.problem;
-    let is_changed = |id: &PartitionId| {
-        let partition = &problem.partitions[*id];
-        best.layout.placements[*id].iter().any(|&replica| partition.moves(replica) || partition.swaps(replica))
+    let is_as_today = |id: PartitionId| {
+        let partition = &problem.partitions[id];
+        best.layout.placements[id].iter().all(|&replica| {
+            partition.home_of(replica) == Some(replica.node) && replica.primary == (replica.origin == partition.primary)
+        })
     };
-    let changed: Vec<PartitionId> = problem.partition_ids().filter(is_changed).collect();
+    let changed: Vec<PartitionId> = problem.partition_ids().filter(|&id| !is_as_today(id)).collect();
     if changed.is_empty() || (problem.partitions.len() > SLOW_TO_TIDY && shared.options.stop.load(Relaxed)) {
         return;
     }
     let dense = DenseProblem::new(problem, &shared.order);
     let mut state = State::new(shared, &dense);
     state.adopt(&best.layout);
-    let (mut ceilings, mut order) = (shared.open_ceilings(), shared.order.clone());
-    let is_spread = |objective: &Objective| matches!(objective.cost_model(), CostModel::Spread);
-    for objective in order.extract_if(.., |objective| problem.nodes.len() > LARGE_CLUSTER && is_spread(objective)) {
-        ceilings[objective] = best.report.values[objective];
-    }
+    let (ceilings, order) = (shared.open_ceilings(), &shared.order);
     state.set_limits(&preserving_limits(&dense, &ceilings, &best.report.loads));
     let budget = shared.options.max_move_cost.map_or(u64::MAX, |budget| budget.0);
     let mut tidier = Tidier {
         state,
-        order: &order,
+        order,
         values: best.report.values,
         decisive: order.iter().copied().find(|&each| each != Objective::Unplaced && best.report.values[each] > 0),
         touched: problem.nodes_where(|_| false),
         ended: None,
         spare: budget - best.report.values[Objective::MoveCost],
     };
-    let (mut passes, mut touched) = (0, problem.nodes_where(|_| true));
-    // Only a spread and couplings look beyond a partition's own nodes.
-    let (is_local, mask) = (!order.iter().any(is_spread), dense.clock_mask(CLOCK_INTERVAL));
-    while !touched.is_clear() {
-        for (turn, &partition) in (0..).zip(&changed) {
-            if turn & mask == 0 && tidier.is_out_of_time() {
-                break;
-            }
-            let is_touched =
-                |slot: &Slot| slot.coupled || [slot.node, slot.home].iter().any(|node| touched.contains(node.index()));
-            if !is_local || tidier.state.slots[tidier.state.slots_of(partition)].iter().any(is_touched) {
-                tidier.simplify(partition, passes == 0);
-            }
-        }
-        touched = std::mem::replace(&mut tidier.touched, problem.nodes_where(|_| false));
-        passes += 1;
-    }
-    if passes > 1 {
+    let has_simplified = tidier.take_back(&changed, problem.nodes_where(|_| true));
+    let loads = has_simplified.then(|| NodeLoads::new(problem, &tidier.state.layout()));
+    tidier.make_headroom(Amounts::new(problem, loads.as_ref().unwrap_or(&best.report.loads)));
+    let touched = std::mem::replace(&mut tidier.touched, problem.nodes_where(|_| false));
+    if has_simplified || !touched.is_clear() {
+        tidier.take_back(&changed, touched);
         shared.offer(tidier.state.layout(), Technique::Tidying);
     }
 }
@@ -83,6 +73,29 @@ struct Tidier<'a> {
 impl Tidier<'_> {
     fn is_out_of_time(&mut self) -> bool {
         self.state.shared.is_overdue() && self.ended.get_or_insert_with(Instant::now).elapsed() > OVERTIME
+    }
+
+    /// Simplifies the `changed` partitions on the `touched` nodes, and then on those that this touches in turn.
+    /// Returns whether anything changed.
+    fn take_back(&mut self, changed: &[PartitionId], mut touched: NodeSet) -> bool {
+        let (mut passes, mask) = (0, self.state.dense.clock_mask(CLOCK_INTERVAL));
+        while !touched.is_clear() {
+            for (turn, &partition) in (0..).zip(changed) {
+                if turn & mask == 0 && self.is_out_of_time() {
+                    break;
+                }
+                let is_touched = |slot: &Slot| {
+                    slot.coupled || [slot.node, slot.home].iter().any(|node| touched.contains(node.index()))
+                };
+                if self.state.slots[self.state.slots_of(partition)].iter().any(is_touched) {
+                    self.simplify(partition, passes == 0);
+                }
+            }
+            std::mem::swap(&mut touched, &mut self.touched);
+            self.touched.clear();
+            passes += 1;
+        }
+        passes > 1
     }
 
     /// Takes back or shortens the changes of `partition` that allow it.
@@ -119,11 +132,9 @@ impl Tidier<'_> {
         let (state, slot) = (&self.state, &self.state.slots[id]);
         let nodes = [slot.node, slot.home];
         let is_worse = self.decisive.filter(|_| !slot.coupled).is_some_and(|objective| {
-            let is_quick = !matches!(objective.cost_model(), CostModel::Spread | CostModel::Moves(_));
             let whole = self.values[objective];
-            is_quick
-                && local_value(state.dense, objective, &GoneHome(state, slot), &nodes, whole)
-                    > local_value(state.dense, objective, state, &nodes, whole)
+            local_value(state.dense, objective, &GoneHome(state, slot), &nodes, whole)
+                > local_value(state.dense, objective, state, &nodes, whole)
         });
         !is_worse && (slot.coupled || state.penalty_delta(slot.home, slot.load(), state.dense.no_load) <= 0.0)
     }
@@ -186,6 +197,10 @@ impl Loads for State<'_> {
     fn is_used(&self, node: NodeId) -> bool {
         !self.residents[node].is_empty()
     }
+
+    fn imbalance(&self) -> u64 {
+        self.bands.as_ref().map_or(0, |bands| bands.value())
+    }
 }
 
 /// A state as it would be with one moved replica back on today's node. It tells only of those two nodes.
@@ -200,5 +215,9 @@ impl Loads for GoneHome<'_> {
 
     fn is_used(&self, node: NodeId) -> bool {
         node == self.1.home || self.0.residents[node].len() > 1
+    }
+
+    fn imbalance(&self) -> u64 {
+        self.0.bands.as_ref().map_or(0, |bands| bands.value_after_shift(self.1, self.1.home))
     }
 }
