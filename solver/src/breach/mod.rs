@@ -98,7 +98,10 @@ impl Steps<'_> {
         if (HIGHS_FIRST_VARIABLES + 1..=HIGHS_VARIABLES).contains(&size) {
             highs_on_breach()?;
         }
-        self.polish(whole.time_left().saturating_sub(2 * self.patience()).max(whole.time_left() / 2))?;
+        // Once something is broken the cost of the moves can seldom be proved, so it alone is not worth the whole time.
+        let is_brief = whole.options.minimize.is_empty() && self.breach() > 0;
+        let most = whole.time_left().saturating_sub(2 * self.patience()).max(whole.time_left() / 2);
+        self.polish(if is_brief { self.patience() } else { most })?;
         if !whole.problem.leniency.repairs && !whole.is_over() {
             Run::new(whole, self.unmeasured, Kinship::Same, self.patience()).to_its_end()?;
         }
