@@ -12,7 +12,7 @@ macro_rules! exported {
             use quorate::$($item)::+ as _;
         })*
         $(let _ = quorate::$type::$method;)*
-        $(let _ = |owner: quorate::$owner| drop(owner.$field);)*
+        $(let _ = |owner: quorate::$owner| _ = &owner.$field;)*
         [$([$(stringify!($item)),+].join("::"),)* $([stringify!($type), stringify!($method)].join("::"),)*
             $([stringify!($owner), stringify!($field)].join("::"),)*]
     }};
@@ -24,13 +24,14 @@ fn every_name_in_the_manual_is_exported() {
         load, load_text, load_sources, check_objectives, describe_outage, generate, formats::problem_file::write,
         OutputFile, solve, solve_with, why, cluster_notes, load_newcomers, admit, advance, check, check_plan, Fit,
         read_plan, layout_to_json, layout_from_json, solve_certified, verify, verify_until, operate,
-        operate::schedule_plan, operate::schedule, capture, research, research::bench, research::batch,
+        operate::schedule_plan, operate::schedule, operate::tradeoff, operate::render_tradeoff_report, operate::WhatIf,
+        capture, research, research::bench, research::batch,
         summarize_problem, summarize_plan, summarize_verdict, Description, Layout, Diagnostic, models, formats, solver,
         proof, Status, PlanStatus, Objective, Rule, cause::Condition, cause::Ineligibility, cause::ShortfallKind,
         cause::RemedyKind, NodeStanding, ArgumentKind, Judgement, operate::Action, research::bench::Grade,
         research::batch::JobStatus;
-        Problem::doubts, Problem::outage, Plan::from_json, Plan::stated_status;
-        Options::stop, Options::on_progress
+        Problem::doubts, Problem::outage, Plan::from_json, Plan::stated_status, Options::default, Options::untimed;
+        Options::stop, Options::gap, Options::on_progress
     );
     // The examples on the page call `Problem::new`. The rest are no Rust names.
     let others = ["Problem::new", "quorate", "quorate-models", "quorate-proof", "mimalloc", "cli", "Other"];

@@ -41,9 +41,9 @@ fn a_service_on_every_node_of_a_large_cluster_is_placed_and_explained() {
 fn a_run_that_leaves_a_gap_says_why_it_stopped() {
     let folder = Folder::new();
     folder.run("generate balance -o p.json", 0);
-    let solve = |flags: &str| folder.run(&format!("solve p.json --minimize peak {flags}"), 0);
-    solve("--gap 100%").says(&["Status: feasible", "within 100% of the best; a smaller --gap"]);
-    solve("--time-limit 0").says(&["Status: feasible", "a longer --time-limit"]);
+    let solve = |flags: &str, code| folder.run(&format!("solve p.json --minimize peak {flags}"), code);
+    solve("--gap 100%", 0).says(&["Status: feasible", "within 100% of the best; a smaller --gap"]);
+    solve("--time-limit 0", 3).says(&["Status: unknown", "a longer --time-limit"]);
     folder.refuse("solve p.json --gap 101%", "a gap is at most 100%");
     folder.refuse("solve p.json --gap -1%", "a percentage from 0% up");
 }

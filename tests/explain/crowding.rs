@@ -20,7 +20,7 @@ fn busy_cluster(newcomer: Value, empty: &[u32]) -> Folder {
 #[test]
 fn a_replica_that_needs_more_than_any_node_has_free_is_refused_by_every_command() {
     let folder = busy_cluster(new("Wide", 3, 50, 2), &[]);
-    let said = "needs 50 of Memory, more than any node has free within the budget of 0";
+    let said = "needs 50 of Memory, more than any node has free within a move cost of 0";
     folder.run("admit p.json Wide --max-move-cost 0", 1).says(&[said]);
     folder.run("why p.json --service Wide --max-move-cost 0", 0).says(&[said]);
     let (run, plan) = solve(&folder, "--max-move-cost 0", 1);
@@ -36,7 +36,7 @@ fn a_replica_that_needs_more_than_any_node_has_free_is_refused_by_every_command(
 #[test]
 fn a_small_budget_buys_only_so_many_places() {
     let run = busy_cluster(new("Wide", 3, 50, 2), &[]).run("solve p.json --max-move-cost 9", 1);
-    run.says(&["Status: optimal", "within the budget of 9 for at most 4 of the 6 new instances of Wide"]);
+    run.says(&["unplaced 2 2 0%", "within a move cost of 9 for at most 4 of the 6 new instances of Wide"]);
     let (run, _) = solve(&busy_cluster(new("Wide", 3, 50, 1), &[0, 4, 8]), "--max-move-cost 0", 1);
     run.says(&["Status: optimal", "at most 1 of the 3 new instances of Wide, on m0, m4 and m8", "fault-domain"]);
     let (run, _) = solve(&busy_cluster(new("Wide", 2, 50, 3), &[0, 4, 8, 1]), "--max-move-cost 0", 1);
@@ -49,7 +49,7 @@ fn the_budget_is_not_blamed_where_no_budget_would_help() {
     agent["target"] = (-1).into();
     let (run, _) = solve(&folder(diagonal(3, 10), &[agent, new("Wide", 1, 5, 1)]), "--max-move-cost 0", 1);
     assert!(
-        run.stdout.contains("more than any node has free") && !run.stdout.contains("within the budget"),
+        run.stdout.contains("more than any node has free") && !run.stdout.contains("free within"),
         "{}",
         run.stdout
     );

@@ -31,7 +31,7 @@ fn what_an_objective_or_the_budget_leaves_out_is_noted() {
     solve(&folder, "--minimize peak", 0).0.says(&["`peak` needs capacities, and leaves out the Memory on m1"]);
     solve(&folder, "--minimize imbalance", 0).0.says(&["`imbalance` is 0 for every layout"]);
     solve(&folder, "--minimize nodes", 0).0.says(&["the 2 nodes on which a target of -1 keeps an instance of Agent"]);
-    solve(&folder, "--drain m0 --max-move-cost 0", 0).0.says(&["the budget does not hold back 1 move"]);
+    solve(&folder, "--drain m0 --max-move-cost 0", 0).0.says(&["--max-move-cost does not limit 1 move"]);
     assert!(solve(&folder, "", 0).1["notes"].is_null());
 }
 

@@ -1,4 +1,4 @@
-//! Advice on a legal cluster that is nearly full or lopsided, with the flag that helps.
+//! Advice on a legal cluster that is nearly full, with the flag that helps.
 
 use quorate_formats::Plan;
 use quorate_formats::text::counted;
