@@ -3,6 +3,7 @@
 mod changes;
 mod utilisation;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use quorate_explain::{advise_on_load, describe_causes};
@@ -67,7 +68,7 @@ pub fn summarize_plan(problem: &Problem, plan: &Plan) -> String {
     }
     describe_causes(&mut page, &plan.causes);
     page.list("Notes", &plan.notes);
-    after.iter().for_each(|(_, report)| page.list("Advice", &advise_on_load(problem, report, Some(plan))));
+    after.iter().for_each(|(layout, report)| page.list("Advice", &advise_on_load(problem, layout, report, Some(plan))));
     if plan.layout.is_none() {
         page.heading("With --best-effort, solve repairs what can be repaired and lists what stays broken.");
     }
@@ -100,7 +101,8 @@ pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &V
     utilisation::describe(&mut page, problem, &verdict.report.loads, layout);
     describe_risks(&mut page, &verdict.quorum_risks);
     page.list("Notes", &verdict.notes);
-    page.list("Advice", &advise_on_load(problem, &verdict.report, None));
+    let judged = layout.map_or_else(|| Cow::Owned(Layout::today(problem)), Cow::Borrowed);
+    page.list("Advice", &advise_on_load(problem, &judged, &verdict.report, None));
     page.0
 }
 

@@ -61,3 +61,13 @@ fn a_nearly_full_node_is_named_with_the_flag_that_helps() {
     folder.run("solve p.json", 0).says(&["b0 uses 95% of its Disk, with 1 other node", "--max-utilisation 90%"]);
     assert!(!folder.run("solve p.json --minimize peak", 0).stdout.contains("nearly full"));
 }
+
+#[test]
+fn a_lopsided_cluster_is_told_of_balance_unless_that_was_asked_for() {
+    let folder = crate::settings::lopsided();
+    folder.run("check p.json", 0).says(&["lopsided: a has 80 of M", "--balance"]);
+    folder.run("solve p.json", 0).says(&["lopsided: a has 80 of M"]);
+    for flags in ["--balance --max-moves 0", "--minimize nodes", "--max-utilisation 40%"] {
+        assert!(!folder.run(&format!("solve p.json {flags}"), 0).stdout.contains("lopsided"), "{flags}");
+    }
+}

@@ -1,22 +1,49 @@
-//! Advice on a legal cluster that is nearly full, with the flag that helps.
+//! Advice on a legal cluster that is nearly full or lopsided, with the flag that helps.
 
 use quorate_formats::Plan;
 use quorate_formats::text::counted;
-use quorate_models::{MetricId, NodeId, NodeState, Objective, Problem, Report};
+use quorate_models::{Layout, Measure, MetricId, NodeId, NodeState, Objective, Problem, Report};
 
 /// A node is nearly full from this utilisation on, in thousandths.
 const NEARLY_FULL: u64 = 900;
+/// A cluster is lopsided once a node is above its band by this part of its share. A single unit too many is no cause.
+const LOPSIDED: f64 = 0.2;
 
-/// What to say of the layout with this `report`, which is that of `plan` or else today's. It is nothing if the layout is
+/// What to say of `layout` with this `report`, which is that of `plan` or else today's. It is nothing if the layout is
 /// not legal, or if the plan was already asked to see to it.
-pub fn advise_on_load(problem: &Problem, report: &Report, plan: Option<&Plan>) -> Vec<String> {
+pub fn advise_on_load(problem: &Problem, layout: &Layout, report: &Report, plan: Option<&Plan>) -> Vec<String> {
     let is_minimised = |objective| plan.is_some_and(|plan| plan.value(objective).is_some());
     let is_limited = problem.ceilings.ceiling(Objective::Peak).is_some();
     let mut advice = Vec::new();
     if report.violations.is_empty() && !is_minimised(Objective::Peak) && !is_limited {
         advice.extend(nearly_full(problem, report));
     }
+    // Packing is lopsided on purpose.
+    if report.violations.is_empty() && !is_minimised(Objective::Imbalance) && !is_minimised(Objective::Nodes) {
+        advice.extend(lopsided(problem, layout, report));
+    }
     advice
+}
+
+fn lopsided(problem: &Problem, layout: &Layout, report: &Report) -> Option<String> {
+    let terms = problem.balance.iter().filter(|term| term.partitions.is_none());
+    let standings = terms.flat_map(|term| term.standings(layout, &report.loads).map(move |standing| (term, standing)));
+    let above = standings.filter(|&(_, (_, band, amount))| amount > band.high.saturating_add(1));
+    let excesses = above.map(|(term, (node, band, amount))| {
+        ((amount - band.high) as f64 / band.share.max(1) as f64, term.measure, node, band, amount)
+    });
+    let (_, measure, node, band, amount) =
+        excesses.filter(|each| each.0 >= LOPSIDED).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let what = match measure {
+        Measure::Load(metric) => format!("of {}", problem.metrics[metric].name),
+        Measure::Primaries => "primaries".into(),
+        Measure::Replicas => "replicas".into(),
+    };
+    Some(format!(
+        "lopsided: {} has {amount} {what}, where {} to {} is its fair share; --balance evens that out, and \
+         `quorate tradeoff` shows what each move buys",
+        problem.nodes[node].name, band.low, band.high
+    ))
 }
 
 fn nearly_full(problem: &Problem, report: &Report) -> Option<String> {

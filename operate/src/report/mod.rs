@@ -51,7 +51,7 @@ fn render(
     figures.extend(state_figures(problem, &before, after.as_ref()));
     figures.extend(waves.as_ref().map(wave_figure));
     let notes = plan.iter().flat_map(|plan| plan.notes.clone());
-    let notes = notes.chain(advise_on_load(problem, after.as_ref().unwrap_or(&before), plan));
+    let notes = notes.chain(advise_on_load(problem, goal.unwrap_or(&today), after.as_ref().unwrap_or(&before), plan));
     let last = goal.unwrap_or(&today);
     let remarks = [
         Some(describe_size(problem)),
