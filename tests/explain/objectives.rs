@@ -29,10 +29,11 @@ fn what_an_objective_or_the_budget_leaves_out_is_noted() {
     (services[0]["moveCost"], services[1]["target"]) = ("zero".into(), (-1).into());
     let folder = folder(cluster, &services);
     solve(&folder, "--minimize peak", 0).0.says(&["`peak` needs capacities, and leaves out the Memory on m1"]);
-    solve(&folder, "--minimize imbalance", 0).0.says(&["`imbalance` is 0 for every layout"]);
     solve(&folder, "--minimize nodes", 0).0.says(&["the 2 nodes on which a target of -1 keeps an instance of Agent"]);
     solve(&folder, "--drain m0 --max-move-cost 0", 0).0.says(&["--max-move-cost does not limit 1 move"]);
     assert!(solve(&folder, "", 0).1["notes"].is_null());
+    let weightless = crate::clusters::folder(diagonal(2, 10), &[new("Idle", 1, 0, 1)]);
+    solve(&weightless, "--minimize imbalance", 0).0.says(&["`imbalance` is 0 for every layout"]);
 }
 
 #[test]
