@@ -6,6 +6,9 @@ use crate::formulation::choices::NodeChoices;
 use crate::formulation::model::{Int, Sum};
 use crate::formulation::writer::{CostWriter, Load, Stopped};
 
+/// A distance of up to this many grains is written in unary, on which varisat propagates best. Stored proofs rest on it.
+const MOST_IN_UNARY: u64 = 24;
+
 /// Writes the rows that measure `imbalance`, given the `loads` and the placement variables of each node.
 pub(super) fn write(
     writer: &mut CostWriter,
@@ -40,20 +43,40 @@ fn count(writer: &CostWriter, term: &BalanceTerm, choices: &[NodeChoices]) -> Lo
     Load { most: most.min(writer.model.range(&sum).1 as u64), sum }
 }
 
-/// Returns a variable that is at least the cost of `load`: it lies above each line that can be reached.
+/// Returns a sum that is at least the cost of `load`.
 fn write_cost(writer: &mut CostWriter, band: &Band, load: &Load) -> Sum {
     let furthest = band.distance(0).max(band.distance(load.most)).min(band.reach(writer.ceiling));
-    let distance = writer.model.integer(furthest.div_ceil(band.grain())) * band.grain();
+    let grains = furthest.div_ceil(band.grain());
+    let (distance, cost) =
+        if grains <= MOST_IN_UNARY { in_unary(writer, band, grains) } else { by_lines(writer, band, grains) };
     writer.at_most(&load.sum, distance.clone() + Int::from(band.high));
-    writer.at_most(Int::from(band.low), distance.clone() + &load.sum);
-    // One sum of the distance at its rates spares each line the division by the share, which varisat finds hard.
-    let unit = u128::from(band.weight * band.grain());
-    let most = band.scaled_cost(furthest.next_multiple_of(band.grain())) / unit;
-    let scaled = writer.model.integer(most as Int) * unit as Int;
+    writer.at_most(Int::from(band.low), distance + &load.sum);
+    cost
+}
+
+/// A distance of up to so many `grains` and its cost, with a 0/1 variable for each grain.
+fn in_unary(writer: &mut CostWriter, band: &Band, grains: u64) -> (Sum, Sum) {
+    let cost_at = |grains: u64| band.cost(band.high + grains * band.grain());
+    let (mut distance, mut cost, mut previous) = (Sum::default(), Sum::default(), Sum::from(1));
+    for grain in 1..=grains {
+        let is_reached = writer.model.integer(1);
+        writer.at_most(&is_reached, std::mem::replace(&mut previous, is_reached.clone()));
+        distance += is_reached.clone() * band.grain();
+        cost += is_reached * (cost_at(grain) - cost_at(grain - 1));
+    }
+    (distance, cost)
+}
+
+/// A distance of up to so many `grains`, and a cost that lies above each line that it can reach.
+fn by_lines(writer: &mut CostWriter, band: &Band, grains: u64) -> (Sum, Sum) {
+    let (furthest, unit) = (grains * band.grain(), u128::from(band.weight * band.grain()));
+    let distance = writer.model.integer(grains) * band.grain();
+    // The cost times the share spares each line the division by the share, which varisat finds hard.
+    let scaled = writer.model.integer((band.scaled_cost(furthest) / unit) as Int) * unit as Int;
     for line in band.lines().take_while(|line| line.start < furthest) {
         writer.at_most(distance.clone() * line.slope as Int, scaled.clone() + line.offset as Int);
     }
     let cost = writer.model.integer(band.cost(band.high + furthest));
     writer.at_most(scaled, cost.clone() * band.share);
-    cost
+    (distance, cost)
 }
