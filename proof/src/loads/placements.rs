@@ -82,7 +82,12 @@ impl<'a> Placements<'a> {
         counts: RangeInclusive<u32>,
     ) -> Option<(i128, Placement)> {
         let allowed = self.problem.counts_up_to(id, *counts.end()).take_while(|count| counts.contains(count));
-        allowed.filter_map(|count| self.cheapest_at(tariff, id, count)).min_by_key(|&(price, _)| price)
+        let surplus = self.problem.partitions[id].running.len() - self.problem.partitions[id].kept as usize;
+        let (mut wide, narrow): (SmallVec<[u32; 4]>, SmallVec<[u32; 4]>) =
+            allowed.partition(|&count| count as usize + surplus > MOST_REPLICAS);
+        // Each new replica of a wide partition pays the same, so the least is at the highest count or the lowest.
+        let ends = [wide.pop(), wide.first().copied()].into_iter().flatten();
+        ends.chain(narrow).filter_map(|count| self.cheapest_at(tariff, id, count)).min_by_key(|&(price, _)| price)
     }
 
     fn cheapest_at(&mut self, tariff: &impl Tariff, id: PartitionId, count: u32) -> Option<(i128, Placement)> {

@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
 
 /// Load that may go to any of some classes.
 pub(super) struct Supply<'a> {
@@ -83,16 +84,16 @@ impl<'a> Flow<'a> {
     /// The nearest open class that load of `source` can reach by displacing other load.
     /// If there is none, no later path can lead through the classes that it reached, so they are `live` no longer.
     fn search(&mut self, source: usize, live: &mut FixedBitSet) -> Option<usize> {
-        let mut unseen = None;
-        let (mut queue, mut seen) = (VecDeque::from([source]), rustc_hash::FxHashSet::from_iter([source]));
+        if let Some(class) = self.reach_open(source) {
+            return Some(class);
+        }
+        let (mut unseen, mut seen) = (live.clone(), FxHashSet::from_iter([source]));
+        let mut queue = VecDeque::from([source]);
         while let Some(supply) = queue.pop_front() {
-            let classes = self.supplies[supply].classes;
-            if let Some(class) = (classes & &self.open).minimum() {
-                self.parents.0[class] = supply;
+            if let Some(class) = self.reach_open(supply) {
                 return Some(class);
             }
-            let unseen = unseen.get_or_insert_with(|| live.clone());
-            for class in (classes & &*unseen).ones() {
+            for class in (self.supplies[supply].classes & &unseen).ones() {
                 unseen.remove(class);
                 self.parents.0[class] = supply;
                 for &(other, _) in self.taken[class].iter().filter(|&&(other, _)| seen.insert(other)) {
@@ -101,8 +102,17 @@ impl<'a> Flow<'a> {
                 }
             }
         }
-        *live = unseen?;
+        *live = unseen;
         None
+    }
+
+    /// Ends the search in an open class of `supply`, if it has one.
+    fn reach_open(&mut self, supply: usize) -> Option<usize> {
+        let words = self.supplies[supply].classes.as_slice().iter().zip(self.open.as_slice());
+        let (index, word) = words.map(|(own, open)| own & open).enumerate().find(|&(_, word)| word != 0)?;
+        let class = index * usize::BITS as usize + word.trailing_zeros() as usize;
+        self.parents.0[class] = supply;
+        Some(class)
     }
 
     /// Sends up to `most` along the path that the search found from `source` to `end`, and returns how much.
