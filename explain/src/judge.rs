@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use quorate_models::{
-    AffinityPair, Changes, Cost, Form, GroupId, GroupMembers, Layout, NodeId, NodeLoads, Objective, PartitionId,
+    AffinityPair, Cost, Form, GroupId, GroupMembers, Layout, NodeId, NodeLoads, Objective, PartitionId,
     Placement, Problem, Replica, Residents, Rule, Values, Violation, check, check_partition, open_ceilings,
 };
 
@@ -137,7 +137,7 @@ impl<'a> Judge<'a> {
             }
         }
         for (objective, rates) in Objective::on_moves() {
-            let spent = self.spent[objective] + rates.cost(problem, self.id, Changes::of(problem, self.id, placement));
+            let spent = self.spent[objective] + rates.cost(problem, self.id, placement);
             hold(Violation::above_ceiling(objective), spent, self.ceilings.ceiling(objective));
         }
         breaches

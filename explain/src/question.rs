@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use quorate_models::{
-    Capacity, Cost, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, Problem, Rule, Service, ServiceId,
+    Capacity, Cost, MovePrice, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, Problem, Rule, Service, ServiceId,
     Spread, Subproblem, Target, Tree, open_ceilings,
 };
 use rustc_hash::FxHashSet;
@@ -241,10 +241,9 @@ impl<'a> Subject<'a> {
     }
 
     fn relax_partition(&self, question: &Question, id: PartitionId, wanted: u32, partition: &mut Partition) {
-        (partition.wanted, partition.very_high) = (wanted, false);
-        if self.budget_in(question).is_none() {
-            partition.move_cost = Cost(0);
-        }
+        let has_budget = self.budget_in(question).is_some();
+        partition.wanted = wanted;
+        partition.reprice(|price| MovePrice { very_high: false, cost: if has_budget { price.cost } else { Cost(0) } });
         if self.problem.service_of(id).target == Target::EveryNode {
             partition.running.retain(|running| self.problem.may_stay(id, running.node));
         }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use quorate_models::{
-    Affinity, Cost, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem, RoleLoads,
+    Affinity, Cost, MovePrice, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem, RoleLoads,
     Rule, Running, Service, ServiceId, Spread, Subproblem, Target, check,
 };
 
@@ -61,15 +61,17 @@ fn least_cost(
     Objective::order(problem, &options.minimize).contains(&Objective::MoveCost).then_some(())?;
     let moves = fewest_moves(problem, id, node, deadline).filter(|&moves| moves > 0)?;
     let options = Options { on_progress: None, ..options.clone() };
-    let move_cost = std::mem::take(&mut problem.partitions_mut()[id].move_cost);
+    let own_cost = Objective::MoveCost.move_rates()?.least_cost(problem, id, u32::try_from(moves).ok()?);
+    let priced = problem.partitions[id].clone();
+    problem.partitions_mut()[id].reprice(|price| MovePrice { cost: Cost(0), ..price });
     let relaxed = solve_while_gaining(problem, &options, deadline, Stall::for_price(&options), |_| ());
-    problem.partitions_mut()[id].move_cost = move_cost;
+    problem.partitions_mut()[id] = priced;
     let objectives = relaxed.ok()?.objectives;
     let bound = bound_on_cost(problem, &objectives, &options, deadline.evidence())?;
     // The fewest moves are those under every rule.
     let keeps_rules = bound.ceilings[Objective::Breach] == 0 || !problem.leniency.allows_breach();
     (bound.ceilings[Objective::Unplaced] == 0 && keeps_rules)
-        .then(|| Bound { value: bound.value + moves * move_cost.0, ..bound })
+        .then(|| Bound { value: bound.value + own_cost, ..bound })
 }
 
 /// The fewest moves after which partition `id` is whole and has a replica on `node`, whatever the loads and roles.
@@ -89,9 +91,10 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
     let partition = &mut alone.partitions_mut()[0];
     let comes = !partition.runs_on(node);
     let is_moved = comes && partition.kept == partition.wanted;
-    partition.running.extend(comes.then_some(Running { node, loads: partition.fresh }));
+    partition.running.extend(comes.then_some(Running { node, loads: partition.fresh, price: partition.fresh_price }));
     partition.kept = partition.wanted.min(partition.running.len() as u32);
-    (partition.primary, partition.move_cost, partition.very_high) = (None, Cost(1), false);
+    partition.primary = None;
+    partition.reprice(|_| MovePrice { very_high: false, cost: Cost(1) });
     let alone = alone.build();
     let partition = &alone.partitions[0];
     let pinned = partition.running.iter().filter(|own| alone.nodes[own.node].state == NodeState::Paused).count();
@@ -114,10 +117,9 @@ fn add_anchor(problem: &mut Subproblem, parent: PartitionId, node: NodeId) {
         id: "0".into(),
         wanted: 1,
         kept: 1,
-        move_cost: Cost(0),
-        very_high: false,
+        fresh_price: MovePrice::default(),
         fresh: loads,
-        running: [Running { node, loads }].into_iter().collect(),
+        running: [Running { node, loads, price: MovePrice::default() }].into_iter().collect(),
         primary: None,
         allowance: None,
     };

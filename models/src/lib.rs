@@ -38,7 +38,7 @@ pub use layout::{Layout, Placement, Replica};
 pub use leniency::{Allowance, Leniency, RuleSet, soft_rules, tolerated_rules};
 pub use loads::NodeLoads;
 pub use objectives::{
-    BalanceTerm, Band, Changes, Cost, CostModel, Line, LoadCost, Measure, MoveRates, Objective, Total, Values,
+    BalanceTerm, Band, Cost, CostModel, Line, LoadCost, Measure, MovePrice, MoveRates, Objective, Total, Values,
     open_ceilings,
 };
 pub use outage::{Outage, Seeds};

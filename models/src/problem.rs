@@ -10,7 +10,7 @@ use crate::couplings::Couplings;
 use crate::description::Text;
 use crate::{
     Affinity, Allowance, BalanceTerm, Capacity, Cost, Description, DomainId, DomainTree, Finding, Group, GroupId,
-    Leniency, LoadId, MetricId, Name, NodeId, NodeState, PartitionId, PoolId, Replica, ServiceId, Spread, Target, Tree,
+    Leniency, LoadId, MetricId, MovePrice, Name, NodeId, NodeState, PartitionId, PoolId, Replica, ServiceId, Spread, Target, Tree,
     Values,
 };
 
@@ -162,10 +162,8 @@ pub struct Partition {
     pub wanted: u32,
     /// How many of its running replicas survive.
     pub kept: u32,
-    /// The cost of moving one replica within a cluster.
-    pub move_cost: Cost,
-    /// Whether its moves count in `very-high-moves`.
-    pub very_high: bool,
+    /// What it takes to move a replica that states no cost of its own, such as a new one once it is built.
+    pub fresh_price: MovePrice,
     /// The load of a new replica.
     pub fresh: RoleLoads,
     /// Its replicas on nodes that are not down, in the order of the description.
@@ -183,6 +181,8 @@ pub struct Running {
     pub node: NodeId,
     /// The load that travels with it.
     pub loads: RoleLoads,
+    /// What it takes to move it.
+    pub price: MovePrice,
 }
 
 /// A replica's load in each role.
@@ -290,6 +290,28 @@ impl Partition {
     #[inline]
     pub fn loads(&self, origin: Option<u32>) -> RoleLoads {
         origin.and_then(|index| self.running.get(index as usize)).map_or(self.fresh, |running| running.loads)
+    }
+
+    /// What it takes to move the running replica at `origin`, or a new one once it is built.
+    #[inline]
+    pub fn price(&self, origin: Option<u32>) -> MovePrice {
+        origin.and_then(|index| self.running.get(index as usize)).map_or(self.fresh_price, |running| running.price)
+    }
+
+    /// The price of a new replica and of each running one.
+    pub fn prices(&self) -> impl Iterator<Item = MovePrice> + Clone {
+        self.running.iter().map(|running| running.price).chain([self.fresh_price])
+    }
+
+    /// The least that a move of one of its replicas costs within a cluster.
+    pub fn cheapest_move(&self) -> Cost {
+        self.running.iter().map(|running| running.price.cost).min().unwrap_or(self.fresh_price.cost)
+    }
+
+    /// Changes the price of every replica.
+    pub fn reprice(&mut self, change: impl Fn(MovePrice) -> MovePrice) {
+        self.fresh_price = change(self.fresh_price);
+        self.running.iter_mut().for_each(|running| running.price = change(running.price));
     }
 
     /// The loads of a new replica and of the running ones, each once.

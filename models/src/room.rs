@@ -51,9 +51,9 @@ impl Problem {
             .saturating_sub(own.running.iter().filter(|running| self.may_stay(partition, running.node)).count() as u32)
     }
 
-    /// The `move-cost` of those moves.
+    /// The least `move-cost` of those moves.
     pub fn eviction_cost(&self, partition: PartitionId) -> u64 {
-        u64::from(self.evictions(partition)) * self.partitions[partition].move_cost.0
+        Objective::MoveCost.move_rates().map_or(0, |rates| rates.least_cost(self, partition, 0))
     }
 
     /// Whether [`Problem::domain_limits`] fails to describe max difference, because a replica of `partition` may arrive

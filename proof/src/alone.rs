@@ -204,9 +204,9 @@ impl Scope<'_> {
         if fewest == most { self.facts.best[id].1 } else { self.problem.evictions(id) }
     }
 
-    /// What one move of partition `id` adds to `objective`, at least.
-    pub(super) fn move_value(&self, id: PartitionId, objective: Objective) -> u64 {
-        objective.move_rates().map_or(0, |rates| (rates.per_move)(&self.problem.partitions[id]))
+    /// What the fewest moves of partition `id` add to `objective`, at least.
+    pub(super) fn least_cost(&self, id: PartitionId, objective: Objective) -> u64 {
+        objective.move_rates().map_or(0, |rates| rates.least_cost(self.problem, id, self.moves(id)))
     }
 
     /// What partition `id` adds to `objective` by changing clusters, at least.
@@ -218,7 +218,7 @@ impl Scope<'_> {
 
     /// What the partitions add to `objective` on their own.
     pub fn forced(&self, objective: Objective) -> u64 {
-        let own = |id| u64::from(self.moves(id)) * self.move_value(id, objective) + self.crossing_cost(id, objective);
+        let own = |id| self.least_cost(id, objective) + self.crossing_cost(id, objective);
         match objective.cost_model() {
             CostModel::Unplaced => self.unplaced,
             CostModel::Moves(_) => self.problem.partition_ids().map(own).sum(),

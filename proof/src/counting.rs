@@ -46,10 +46,11 @@ impl EmptyingCosts {
     pub fn new(problem: &Problem, objective: Objective, rates: MoveRates) -> Self {
         let (mut by_node, mut evictions) = (vec![0; problem.nodes.len()], 0);
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
-            let rate = (rates.per_move)(partition);
             let survivors = partition.running.iter().filter(|_| partition.running.len() == partition.kept as usize);
-            survivors.filter(|own| problem.may_stay(id, own.node)).for_each(|own| by_node[own.node] += rate);
-            evictions += u64::from(problem.evictions(id)) * rate;
+            for own in survivors.filter(|own| problem.may_stay(id, own.node)) {
+                by_node[own.node] += (rates.per_move)(own.price);
+            }
+            evictions += rates.least_cost(problem, id, 0);
         }
         Self { objective, by_node, evictions }
     }

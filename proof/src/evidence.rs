@@ -159,7 +159,7 @@ pub enum Row {
     MostDrops,
     /// The partition makes at least the moves that it cannot avoid.
     FewestMoves,
-    /// It makes at most the moves that the ceiling on `very-high-moves` leaves to it.
+    /// It makes at most the very high moves that the ceiling on `very-high-moves` leaves to it.
     MostMoves,
     /// Flow balance for the replicas like this running or new one, as primary or not: those that leave or are
     /// missing must arrive somewhere.

@@ -3,7 +3,7 @@
 //! A layout is one decision for each running replica, and at most one arrival of a partition on each node. Every legal
 //! layout keeps each row, so a row that does not hold for the problem is refused.
 
-use quorate_models::{DomainId, LoadId, NodeId, Objective, PartitionId, Problem, Replica, Target, Tree};
+use quorate_models::{DomainId, LoadId, MovePrice, NodeId, Objective, PartitionId, Problem, Replica, Target, Tree};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -23,7 +23,7 @@ pub(super) struct ArrivalClass {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Decision {
     Stay { primary: bool },
-    Leave { primary: bool, class: ArrivalClass },
+    Leave { primary: bool, class: ArrivalClass, very_high: bool },
     Drop,
     Arrive(ArrivalClass),
 }
@@ -122,7 +122,9 @@ impl<'a> Rows<'a> {
                 Row::FewestDrops => -surplus,
                 Row::MostDrops => surplus,
                 Row::FewestMoves => -moves,
-                Row::MostMoves if own.very_high => moves + spare_very_high.min(own.kept.into()) as i64,
+                Row::MostMoves if own.prices().any(|price| price.very_high) => {
+                    (self.scope.least_cost(id, Objective::VeryHighMoves) + spare_very_high.min(own.kept.into())) as i64
+                }
                 Row::MostMoves => return None,
                 Row::Arrivals(..) if service.multiple_per_node || service.target == Target::EveryNode => return None,
                 Row::Arrivals(origin, primary) => {
@@ -170,7 +172,8 @@ impl<'a> Rows<'a> {
             let may_lead =
                 !self.has_roles[id] || problem.may_take_role(id, Replica { node, origin: Some(origin), primary });
             let stay = (may_lead && problem.may_stay(id, node)).then_some(Decision::Stay { primary });
-            let leave = || Decision::Leave { primary, class: self.class(id, Some(origin), primary) };
+            let very_high = own.price(Some(origin)).very_high;
+            let leave = || Decision::Leave { primary, class: self.class(id, Some(origin), primary), very_high };
             stay.into_iter().chain(problem.may_move(id, node).then(leave))
         };
         let may_drop = own.running.len() > own.kept as usize && !problem.must_stay(id, node);
@@ -189,7 +192,12 @@ impl<'a> Rows<'a> {
             Decision::Arrive(_) => 0,
             _ => u64::from(origin == own.primary && !decision.leads() && own.kept > 0) * problem.swap_cost.0,
         };
-        extra + u64::from(matches!(decision, Decision::Leave { .. })) * self.scope.move_value(id, self.objective)
+        extra + u64::from(matches!(decision, Decision::Leave { .. })) * self.move_value(own.price(origin))
+    }
+
+    /// What a move at `price` adds to the objective.
+    fn move_value(&self, price: MovePrice) -> u64 {
+        self.objective.move_rates().map_or(0, |rates| (rates.per_move)(price))
     }
 
     pub(super) fn coefficient(&self, linking: &LinkingRow, id: PartitionId, node: NodeId, decision: Decision) -> i8 {
@@ -203,7 +211,7 @@ impl<'a> Rows<'a> {
             (Row::FewestPrimaries, _) => -i8::from(decision.leads()),
             (Row::MostPrimaries, _) => decision.leads().into(),
             (Row::FewestDrops, Decision::Drop) | (Row::FewestMoves | Row::GroupMoves(_), Decision::Leave { .. }) => -1,
-            (Row::MostDrops, Decision::Drop) | (Row::MostMoves, Decision::Leave { .. }) => 1,
+            (Row::MostDrops, Decision::Drop) | (Row::MostMoves, Decision::Leave { very_high: true, .. }) => 1,
             (Row::Arrivals(..), Decision::Leave { class, .. }) => (linking.class == Some(class)).into(),
             (Row::Arrivals(..), Decision::Arrive(class)) => -i8::from(linking.class == Some(class)),
             (Row::Inside(tree, domain), Decision::Stay { .. } | Decision::Arrive(_)) => is_within(tree, domain).into(),
@@ -222,12 +230,12 @@ impl<'a> Rows<'a> {
     pub fn gcd_and_ceiling(&self) -> (u64, u64) {
         let problem = self.scope.problem;
         let (mut gcd, mut dearest) = (0, 0);
-        for (id, own) in problem.partition_ids().zip(&problem.partitions) {
+        for own in &problem.partitions {
             let is_cost = u64::from(self.objective == Objective::MoveCost);
-            let (moving, crossing) = (self.scope.move_value(id, self.objective), is_cost * problem.cluster_move_cost.0);
+            let (moving, crossing) = (own.prices().map(|price| self.move_value(price)), is_cost * problem.cluster_move_cost.0);
             let swapping = is_cost * u64::from(own.primary.is_some()) * problem.swap_cost.0;
-            gcd = [moving, crossing, swapping].into_iter().fold(gcd, super::knapsack::gcd);
-            dearest += u64::from(own.kept) * (moving + crossing) + swapping;
+            gcd = moving.clone().chain([crossing, swapping]).fold(gcd, super::knapsack::gcd);
+            dearest += u64::from(own.kept) * (moving.max().unwrap_or(0) + crossing) + swapping;
         }
         (gcd.max(1), dearest.min(self.scope.ceilings[self.objective]))
     }

@@ -115,7 +115,7 @@ fn row(problem: &Problem, layout: &Layout, change: &Change) -> [String; 4] {
     let (verb, nodes, cost) = match (change.kind, change.replica) {
         (Kind::Move, Some(replica)) => {
             let from = home(replica.origin).unwrap_or(replica.node);
-            let cost = problem.move_cost(change.partition, from, replica.node);
+            let cost = problem.move_cost(change.partition, replica.origin, from, replica.node);
             ("move", format!("{} -> {}", name(from), with_role(&replica)), Some(cost))
         }
         (_, Some(replica)) => match home(own.primary) {

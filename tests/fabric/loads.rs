@@ -67,7 +67,7 @@ fn sums_that_differ_from_a_nodes_own_are_pointed_out() {
 }
 
 #[test]
-fn a_reported_move_cost_is_the_partitions() {
+fn each_replica_gets_the_move_cost_that_it_reports() {
     let reporting = |primary, secondary| {
         let own = |index| format!("CART/$/GetReplicas/{index}/$/GetLoadInformation");
         cluster(&[
@@ -87,6 +87,8 @@ fn a_reported_move_cost_is_the_partitions() {
     all.insert("/$/GetClusterManifest".into(), json!({"Manifest": prices.text}));
     let imported = import(&saved(&all));
     assert_eq!(partition(&imported, "Cart")["moveCost"], 9.0);
-    assert_warns(&imported, "differ in move cost");
+    for replica in partition(&imported, "Cart")["replicas"].as_array().unwrap() {
+        assert_eq!(replica["moveCost"], if replica["primary"] == true { json!("low") } else { Value::Null });
+    }
     assert_refused(&saved(&reporting(5, 1)), "a move cost from 0 to 4");
 }

@@ -2,7 +2,7 @@
 
 use quorate_formats::Diagnostic;
 use quorate_formats::text::{agree, counted, list_nodes, list_services, list_some};
-use quorate_models::{BalanceTerm, Cost, Layout, MetricId, NodeLoads, NodeSet, Objective, Problem, Target};
+use quorate_models::{Partition, Placement, BalanceTerm, Cost, Layout, MetricId, NodeLoads, NodeSet, Objective, Problem, Target};
 use quorate_solver::{Measured, Options};
 
 /// Refuses to minimise or limit `peak` where no load has a capacity, since every layout would then be optimal at 0.
@@ -79,8 +79,10 @@ fn occupied_nodes(problem: &Problem) -> Option<String> {
 }
 
 fn free_moves(problem: &Problem, layout: &Layout) -> Option<String> {
-    let free = problem.partitions.iter().zip(&layout.placements).filter(|(own, _)| own.move_cost.0 == 0);
-    let count = free.map(|(own, placement)| placement.iter().filter(|&&replica| own.moves(replica)).count()).sum();
+    let free = |(own, placement): (&Partition, &Placement)| {
+        placement.iter().filter(|&&replica| own.moves(replica) && own.price(replica.origin).cost.0 == 0).count()
+    };
+    let count = problem.partitions.iter().zip(&layout.placements).map(free).sum();
     (count > 0).then(|| {
         format!("--max-move-cost does not limit {} whose `moveCost` is zero; --max-moves would", counted(count, "move"))
     })

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::metrics::{DEFAULT_METRICS, MetricTable, has_default_metrics};
 use crate::description::{self, Amounts, MoveCost, Partitions};
 use crate::validation::{Names, Result, cost};
-use crate::{Cost, Description, Finding, NodeId, NodeState, Partition, Problem, RoleLoads, Running, ServiceId, Target};
+use crate::{Description, Finding, MovePrice, NodeId, NodeState, Partition, Problem, RoleLoads, Running, ServiceId, Target};
 
 pub(super) fn build(
     description: &Description,
@@ -81,8 +81,7 @@ impl Builder<'_, '_> {
             id: written.id.clone(),
             wanted: 0,
             kept: 0,
-            move_cost: tenths(move_cost).map_err(|finding| finding.under("moveCost"))?,
-            very_high: move_cost == MoveCost::VeryHigh,
+            fresh_price: price(move_cost)?,
             fresh: self.loads(service, written.load.as_ref().or(service.written.load.as_ref()), primary_load)?,
             running: Default::default(),
             primary: None,
@@ -103,6 +102,7 @@ impl Builder<'_, '_> {
                 Some(own) => self.loads(service, Some(own), primary_load).map_err(here)?,
                 None => partition.fresh,
             };
+            let price = replica.move_cost.map_or(Ok(partition.fresh_price), price).map_err(here)?;
             if problem.nodes[node].state == NodeState::Down {
                 continue;
             }
@@ -112,7 +112,7 @@ impl Builder<'_, '_> {
                 }
                 partition.primary = Some(partition.running.len() as u32);
             }
-            partition.running.push(Running { node, loads });
+            partition.running.push(Running { node, loads, price });
         }
         (partition.wanted, partition.kept) = self.sizes(&partition);
         Ok(partition)
@@ -146,12 +146,14 @@ impl Builder<'_, '_> {
     }
 }
 
-fn tenths(move_cost: MoveCost) -> Result<Cost> {
-    cost(match move_cost {
+fn price(move_cost: MoveCost) -> Result<MovePrice> {
+    let cost = cost(match move_cost {
         MoveCost::Zero => 0.0,
         MoveCost::Low => 1.0,
         MoveCost::Medium => 15.0,
         MoveCost::High | MoveCost::VeryHigh => 40.0,
         MoveCost::Number(value) => value,
-    })
+    });
+    let cost = cost.map_err(|finding| finding.under("moveCost"))?;
+    Ok(MovePrice { very_high: move_cost == MoveCost::VeryHigh, cost })
 }

@@ -2,7 +2,9 @@
 //!
 //! The checker, the linear model, the search and the bounds know objectives only in these terms.
 
-use crate::{Capacity, Partition, PartitionId, Problem, Replica};
+use smallvec::SmallVec;
+
+use crate::{Capacity, MovePrice, PartitionId, Problem, Replica, Running};
 
 /// All that makes an objective.
 pub(super) struct Definition {
@@ -32,48 +34,45 @@ pub enum CostModel {
 /// What each kind of change costs.
 #[derive(Clone, Copy, Debug)]
 pub struct MoveRates {
-    /// For a replica of this partition that changes node.
-    pub per_move: fn(&Partition) -> u64,
+    /// For a replica with this price that changes node.
+    pub per_move: fn(MovePrice) -> u64,
     /// On top of that, for one that changes cluster.
     pub per_crossing: fn(&Problem) -> u64,
     /// For a partition whose running primary gives up the role.
     pub per_swap: fn(&Problem) -> u64,
 }
 
-/// How some replicas of one partition differ from today.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Changes {
-    /// Running replicas on another node.
-    pub moves: u64,
-    /// Those of them that are in another cluster.
-    pub crossings: u64,
-    /// Replicas that take the role from a running primary.
-    pub swaps: u64,
-}
-
-impl Changes {
-    /// The changes among the `replicas` of partition `id`.
+impl MoveRates {
+    /// What the changes among the `replicas` of partition `id` cost.
     #[inline]
-    pub fn of(problem: &Problem, id: PartitionId, replicas: &[Replica]) -> Self {
-        let (partition, mut changes) = (&problem.partitions[id], Self::default());
+    pub fn cost(&self, problem: &Problem, id: PartitionId, replicas: &[Replica]) -> u64 {
+        let (partition, mut cost) = (&problem.partitions[id], 0);
         for &replica in replicas {
             if let Some(home) = partition.home_of(replica).filter(|&home| home != replica.node) {
-                changes.moves += 1;
-                changes.crossings += u64::from(problem.nodes[home].cluster != problem.nodes[replica.node].cluster);
+                let crosses = problem.nodes[home].cluster != problem.nodes[replica.node].cluster;
+                cost += (self.per_move)(partition.price(replica.origin));
+                cost += u64::from(crosses) * (self.per_crossing)(problem);
             }
-            changes.swaps += u64::from(partition.swaps(replica));
+            cost += if partition.swaps(replica) { (self.per_swap)(problem) } else { 0 };
         }
-        changes
+        cost
     }
-}
 
-impl MoveRates {
-    /// What `changes` to partition `id` cost.
-    #[inline]
-    pub fn cost(&self, problem: &Problem, id: PartitionId, changes: Changes) -> u64 {
-        changes.moves * (self.per_move)(&problem.partitions[id])
-            + changes.crossings * (self.per_crossing)(problem)
-            + changes.swaps * (self.per_swap)(problem)
+    /// The least that the moves of partition `id` cost within its clusters, if it makes at least so many `moves`.
+    ///
+    /// Its [evictions](Problem::evictions) are the cheapest replicas that may not stay, and the rest the cheapest left.
+    pub fn least_cost(&self, problem: &Problem, id: PartitionId, moves: u32) -> u64 {
+        let (own, evictions) = (&problem.partitions[id], problem.evictions(id) as usize);
+        if moves == 0 && evictions == 0 {
+            return 0;
+        }
+        let movable = own.running.iter().filter(|running| problem.may_move(id, running.node));
+        let rate = |running: &Running| (problem.may_stay(id, running.node), (self.per_move)(running.price));
+        let mut rates: SmallVec<[_; 8]> = movable.map(rate).collect();
+        rates.sort_unstable();
+        let evictions = evictions.min(rates.len());
+        rates[evictions..].sort_unstable_by_key(|&(_, rate)| rate);
+        rates.iter().take(evictions.max(moves as usize)).map(|&(_, rate)| rate).sum()
     }
 }
 

@@ -15,12 +15,12 @@ mod very_high_moves;
 use std::fmt;
 use std::str::FromStr;
 
-pub use cost_model::{Changes, CostModel, LoadCost, MoveRates, Total};
+pub use cost_model::{CostModel, LoadCost, MoveRates, Total};
 pub use imbalance::{BalanceTerm, Band, Line, Measure};
-pub use move_cost::Cost;
+pub use move_cost::{Cost, MovePrice};
 pub use values::{Values, open_ceilings};
 
-use crate::{Finding, Problem};
+use crate::{Finding, Partition, Problem};
 use cost_model::Definition;
 
 macro_rules! objectives {
@@ -139,7 +139,8 @@ impl Objective {
         if !minimize.contains(&Self::Reserve) || minimize[0] == Self::Reserve {
             order.push(Self::Reserve);
         }
-        if !minimize.contains(&Self::VeryHighMoves) && problem.partitions.iter().any(|partition| partition.very_high) {
+        let mut prices = problem.partitions.iter().flat_map(Partition::prices);
+        if !minimize.contains(&Self::VeryHighMoves) && prices.any(|price| price.very_high) {
             order.push(Self::VeryHighMoves);
         }
         for &objective in if minimize.is_empty() { &[Self::MoveCost] } else { minimize } {

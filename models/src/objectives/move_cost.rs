@@ -8,11 +8,20 @@ pub(super) const DEFINITION: Definition = Definition {
     name: "move-cost",
     is_in_tenths: true,
     cost_model: CostModel::Moves(MoveRates {
-        per_move: |partition| partition.move_cost.0,
+        per_move: |price| price.cost.0,
         per_crossing: |problem| problem.cluster_move_cost.0,
         per_swap: |problem| problem.swap_cost.0,
     }),
 };
+
+/// What it takes to move one replica within its cluster. The order is that in which replicas are spared a move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MovePrice {
+    /// Whether the move counts in `very-high-moves`.
+    pub very_high: bool,
+    /// What it adds to `move-cost`.
+    pub cost: Cost,
+}
 
 /// A move cost, in tenths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,6 +1,6 @@
 //! One number for each objective: a layout's values, or ceilings on them.
 
-use super::cost_model::{Changes, CostModel, LoadCost};
+use super::cost_model::{CostModel, LoadCost};
 use super::move_cost::Cost;
 use crate::{Layout, NodeLoads, Objective, PartitionId, Placement, Problem};
 
@@ -31,9 +31,11 @@ impl Values {
     /// Measures `layout`, whose node loads are `loads` and whose violations come to `breach`.
     pub fn measure(problem: &Problem, layout: &Layout, loads: &NodeLoads, breach: u64) -> Self {
         let placements = || problem.partition_ids().zip(&layout.placements);
-        let changed: Vec<_> = (placements().map(|(id, replicas)| (id, Changes::of(problem, id, replicas))))
-            .filter(|&(_, changes)| changes != Changes::default())
-            .collect();
+        let is_changed = |&(id, replicas): &(PartitionId, &Placement)| {
+            let own = &problem.partitions[id];
+            replicas.iter().any(|&replica| own.moves(replica) || own.swaps(replica))
+        };
+        let changed: Vec<_> = placements().filter(is_changed).collect();
         Self(Objective::ALL.map(|objective| match objective.cost_model() {
             CostModel::Unplaced => {
                 let missing = |(id, replicas): (PartitionId, &Placement)| {
@@ -41,7 +43,7 @@ impl Values {
                 };
                 placements().map(missing).sum()
             }
-            CostModel::Moves(rates) => changed.iter().map(|&(id, changes)| rates.cost(problem, id, changes)).sum(),
+            CostModel::Moves(rates) => changed.iter().map(|&(id, replicas)| rates.cost(problem, id, replicas)).sum(),
             CostModel::Load(cost) => measure_load(problem, loads, cost),
             CostModel::Breach => breach,
             CostModel::Nodes => loads.replicas.iter().filter(|&&replicas| replicas > 0).count() as u64,

@@ -6,7 +6,7 @@ pub(super) const DEFINITION: Definition = Definition {
     name: "very-high-moves",
     is_in_tenths: false,
     cost_model: CostModel::Moves(MoveRates {
-        per_move: |partition| partition.very_high.into(),
+        per_move: |price| price.very_high.into(),
         per_crossing: |_| 0,
         per_swap: |_| 0,
     }),

@@ -79,6 +79,29 @@ fn very_high_moves_come_before_what_is_asked_for() {
 }
 
 #[test]
+fn a_replica_may_have_its_own_move_cost() {
+    let replicas = json!([{"node": "a", "moveCost": "very-high"}, {"node": "b", "moveCost": 0.5}, {"node": "c"}]);
+    let partitions = json!([{"id": "0", "moveCost": "medium", "replicas": replicas}]);
+    let fields = json!({"services": [service("abc", json!({"partitions": partitions}))]});
+    assert_values(MoveCost, fields.clone(), &[("a>d b c", 400), ("a b>d c", 5), ("a b c>d", 150)]);
+    assert_values(VeryHighMoves, fields.clone(), &[("a>d b c", 1), ("a b>d c", 0)]);
+    assert_eq!(Objective::order(&build(fields).unwrap(), &[]), [Unplaced, Reserve, VeryHighMoves, MoveCost]);
+}
+
+#[test]
+fn the_least_cost_of_some_moves_begins_with_the_replicas_that_must_leave() {
+    let replicas = json!([{"node": "a", "moveCost": 7}, {"node": "b", "moveCost": 5}, {"node": "c"}]);
+    let least = |target: u32, moves| {
+        let own = json!({"target": target, "blockedNodes": ["a", "b"], "partitions": [{"id": "0", "replicas": replicas}]});
+        let problem = build(json!({"services": [service("", own)]})).unwrap();
+        MoveCost.move_rates().unwrap().least_cost(&problem, quorate_models::PartitionId(0), moves)
+    };
+    assert_eq!([least(3, 0), least(3, 3)], [120, 130]);
+    // With one replica too many, the dearest is dropped.
+    assert_eq!([least(2, 0), least(2, 2)], [50, 60]);
+}
+
+#[test]
 fn reserve_may_be_given_a_later_place() {
     let problem = build(json!({})).unwrap();
     assert_eq!(Objective::order(&problem, &[]), [Unplaced, Reserve, MoveCost]);

@@ -143,7 +143,7 @@ impl Step {
     /// What it adds to `move-cost`.
     pub fn cost(&self, problem: &Problem) -> Cost {
         match (self.action, self.from.zip(self.to)) {
-            (Action::Move, Some((from, to))) => problem.move_cost(self.partition, from, to),
+            (Action::Move, Some((from, to))) => problem.move_cost(self.partition, self.origin, from, to),
             (Action::Swap, Some(_)) => problem.swap_cost,
             _ => Cost(0),
         }

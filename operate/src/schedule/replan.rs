@@ -91,7 +91,8 @@ pub(super) fn replan(
         return Err(Refusal::Trapped(trapped));
     }
     let cost = planned[Objective::MoveCost];
-    let dearest = troubled.iter().map(|&id| problem.partitions[id].move_cost.0 + problem.swap_cost.0);
+    let dearest_move = |id: PartitionId| problem.partitions[id].prices().map(|price| price.cost.0).fold(0, u64::max);
+    let dearest = troubled.iter().map(|&id| dearest_move(id) + problem.swap_cost.0);
     let allowance = options.max_extra_cost.unwrap_or(Cost(cost / EXTRA_COST_SHARES + dearest.sum::<u64>()));
     let open = vec![Impasse { layout: goal.clone(), pools: Pools::new(), cost, refusal: refusal.clone() }];
     let (solves_left, tried) = (terms.most_solves, vec![goal.clone()]);

@@ -185,8 +185,9 @@ impl Scheduler<'_> {
             let relief = shortfall.total - self.tracker.shortfall(needs).map_or(0.0, |left| left.total);
             self.tracker.add(&releases);
             if relief > 0.0 {
-                let cost = (own.move_cost.0 + 1) as f64 * if returns { 2.0 } else { 1.0 };
-                ranked.push((own.very_high, cost / relief, (id, position)));
+                let price = own.price(member.origin);
+                let cost = (price.cost.0 + 1) as f64 * if returns { 2.0 } else { 1.0 };
+                ranked.push((price.very_high, cost / relief, (id, position)));
             }
         }
         ranked.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
@@ -210,7 +211,8 @@ impl Scheduler<'_> {
             .filter(|&(fullness, node)| fullness <= 1.0 && route.may_park_on(node))
             .filter(|(_, node)| !round.cleared.contains(node) && needs.iter().all(|charge| charge.node != *node))
             .collect();
-        let rank = |node: NodeId| (problem.move_cost(id, held.node, node), round.awaited[node]);
+        let origin = route.members[position].origin;
+        let rank = |node: NodeId| (problem.move_cost(id, origin, held.node, node), round.awaited[node]);
         spares.sort_by(|a, b| rank(a.1).cmp(&rank(b.1)).then(a.0.total_cmp(&b.0)));
         let mut verdicts = FxHashMap::default();
         spares.into_iter().find_map(|(_, node)| {

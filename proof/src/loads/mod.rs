@@ -10,7 +10,7 @@ mod rows;
 use std::ops::RangeInclusive;
 
 use quorate_models::{
-    Band, Changes, LoadId, MoveRates, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values,
+    Band, LoadId, MoveRates, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values,
 };
 
 use placements::{Placements, Tariff};
@@ -136,9 +136,9 @@ impl Prices<'_> {
 }
 
 impl Tariff for Prices<'_> {
-    fn of_changes(&self, id: PartitionId, changes: Changes) -> i64 {
+    fn of_changes(&self, cost: impl Fn(&MoveRates) -> u64) -> i64 {
         let parts =
-            self.moves.iter().map(|(_, rates, weight)| self.weighted(*weight, rates.cost(self.problem, id, changes)));
+            self.moves.iter().map(|(_, rates, weight)| self.weighted(*weight, cost(rates)));
         parts.fold(0, u64::saturating_add).min(MOST_PART) as i64
     }
 

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use quorate_models::{
-    Changes, CountRange, DomainId, NodeId, PartitionId, Placement, PoolId, Problem, Replica, Spread, Tree,
+    CountRange, DomainId, MoveRates, NodeId, PartitionId, Placement, PoolId, Problem, Replica, Spread, Tree,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -23,7 +23,8 @@ const FORBIDDEN: i128 = 1 << 100;
 
 /// What replicas pay. A replica's price is the sum of that for its changes and that for its loads.
 pub(super) trait Tariff {
-    fn of_changes(&self, id: PartitionId, changes: Changes) -> i64;
+    /// The price of changes that have this `cost` at the rates of each objective on moves.
+    fn of_changes(&self, cost: impl Fn(&MoveRates) -> u64) -> i64;
     fn of_loads(&self, id: PartitionId, replica: Replica) -> i64;
     /// Sets `prices` to the price of the loads of `arrival` on each node where it may arrive.
     fn of_arrivals(&self, id: PartitionId, arrival: Replica, prices: &mut [i64]);
@@ -103,8 +104,10 @@ impl<'a> Placements<'a> {
             }
             let on = |node: NodeId| Replica { node, origin, primary };
             let price = |moves: bool| {
-                let changes = Changes { moves: moves.into(), crossings: 0, swaps: own.swaps(on(NodeId(0))).into() };
-                i128::from(tariff.of_changes(id, changes))
+                let swaps = own.swaps(on(NodeId(0)));
+                i128::from(tariff.of_changes(|rates| {
+                    u64::from(moves) * (rates.per_move)(own.price(origin)) + u64::from(swaps) * (rates.per_swap)(problem)
+                }))
             };
             let stay = home.filter(|&home| problem.may_stay(id, home) && problem.may_take_role(id, on(home)));
             let arrive = home.is_none_or(|home| problem.may_move(id, home)).then(|| {
@@ -135,7 +138,7 @@ impl<'a> Placements<'a> {
         let (problem, prices) = (self.problem, &mut self.prices);
         tariff.of_arrivals(id, arrival, prices);
         if let Some(cluster) = cluster {
-            let crossing = tariff.of_changes(id, Changes { crossings: 1, ..Changes::default() });
+            let crossing = tariff.of_changes(|rates| (rates.per_crossing)(problem));
             let abroad = prices.iter_mut().zip(&problem.nodes).filter(|(_, node)| node.cluster != cluster);
             abroad.for_each(|(price, _)| *price += crossing);
         }

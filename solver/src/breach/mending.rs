@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use quorate_models::{
-    Changes, Layout, NodeId, NodeSet, Objective, Partition, PartitionId, Placement, Problem, Replica, Values,
+    Layout, NodeId, NodeSet, Objective, Partition, PartitionId, Placement, Problem, Replica, Values,
     Violation, check, check_partition,
 };
 use rustc_hash::FxHashMap;
@@ -59,7 +59,7 @@ impl Mender<'_> {
         broken.dedup();
         let weight =
             |own: &Partition| problem.load(own.loads(Some(0)).secondary).iter().map(|&it| u64::from(it)).sum::<u64>();
-        broken.sort_by_cached_key(|&id| (weight(&problem.partitions[id]), problem.partitions[id].move_cost));
+        broken.sort_by_cached_key(|&id| (weight(&problem.partitions[id]), problem.partitions[id].cheapest_move()));
         broken
     }
 
@@ -75,7 +75,7 @@ impl Mender<'_> {
         for placement in placements_on(problem, id, &chosen) {
             let mut values = self.values;
             for (objective, rates) in Objective::on_moves() {
-                let [old, new] = [&now, &placement].map(|own| rates.cost(problem, id, Changes::of(problem, id, own)));
+                let [old, new] = [&now, &placement].map(|own| rates.cost(problem, id, own));
                 values[objective] = values[objective] - old + new;
             }
             self.layout.placements[id].clone_from(&placement);

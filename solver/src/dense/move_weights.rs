@@ -3,7 +3,7 @@
 //! Its *unit* is `move-cost`, even where that is not minimised, as it breaks ties. Where the number of moves is what
 //! counts, the unit is `moves`. `very-high-moves` outweighs the unit if it comes before it, and else does not count.
 
-use quorate_models::{MoveRates, Objective, Partition, Problem, Values};
+use quorate_models::{MovePrice, MoveRates, Objective, Partition, Problem, Values};
 
 use crate::parameters::placement::MOVE_TIE_BREAK;
 use crate::parameters::searcher::PRECEDENCE_IN_MOVES;
@@ -23,7 +23,7 @@ impl MoveWeights {
         let mut terms = vec![term(unit, weight)];
         let rates = terms[0].1;
         if order.iter().take_while(|&&objective| objective != unit).any(|&each| each == Objective::VeryHighMoves) {
-            let dearest = problem.partitions.iter().map(rates.per_move).fold(1, u64::max);
+            let dearest = problem.partitions.iter().flat_map(Partition::prices).map(rates.per_move).fold(1, u64::max);
             terms.push(term(Objective::VeryHighMoves, weight * PRECEDENCE_IN_MOVES * dearest as f64));
         }
         // Swaps are no moves, but they should not be made for nothing.
@@ -42,9 +42,9 @@ impl MoveWeights {
         self.terms[0].2 * value as f64
     }
 
-    /// What moving one replica of `partition` costs within its cluster.
-    pub(crate) fn per_move(&self, partition: &Partition) -> f64 {
-        self.terms.iter().map(|(_, rates, weight)| weight * (rates.per_move)(partition) as f64).sum()
+    /// What moving a replica at `price` costs within its cluster.
+    pub(crate) fn per_move(&self, price: MovePrice) -> f64 {
+        self.terms.iter().map(|(_, rates, weight)| weight * (rates.per_move)(price) as f64).sum()
     }
 
     /// No few changes cost this much unless they add to an objective that comes before the unit.

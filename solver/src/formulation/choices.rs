@@ -200,7 +200,8 @@ fn classes(problem: &Problem, id: PartitionId) -> Vec<Vec<u32>> {
     let mut classes: BTreeMap<_, Vec<u32>> = BTreeMap::new();
     for (index, running) in (0..).zip(&problem.partitions[id].running) {
         let cluster = Some(problem.nodes[running.node].cluster).filter(|_| problem.cluster_move_cost.0 > 0);
-        let key = (running.loads.secondary, running.loads.primary, cluster, problem.may_move(id, running.node));
+        let (loads, may_move) = (running.loads, problem.may_move(id, running.node));
+        let key = (loads.secondary, loads.primary, cluster, may_move, running.price);
         classes.entry(key).or_default().push(index);
     }
     classes.into_values().collect()

@@ -273,7 +273,8 @@ fn rank_reliefs(state: &State, node: NodeId, limit: Room) -> Vec<(f64, Partition
         let move_cost = if is_paid {
             0
         } else {
-            partition.move_cost.0 * if partition.very_high { tuning::VERY_HIGH_FACTOR } else { 1 }
+            let price = partition.price(replica.origin);
+            price.cost.0 * if price.very_high { tuning::VERY_HIGH_FACTOR } else { 1 }
         };
         for (demote, cost) in [(false, move_cost), (true, problem.swap_cost.0)] {
             let freed = load.iter().zip(demoted).map(|(all, rest)| all.saturating_sub(rest * u32::from(demote)));

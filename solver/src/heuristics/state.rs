@@ -242,7 +242,7 @@ impl<'a> State<'a> {
             (Objective::Nodes, (was_empty != residents.is_empty()).into()),
             (Objective::MoveCost, problem.replica_cost(id, replica).0),
             (Objective::Moves, partition.moves(replica).into()),
-            (Objective::VeryHighMoves, (partition.very_high && partition.moves(replica)).into()),
+            (Objective::VeryHighMoves, (partition.price(replica.origin).very_high && partition.moves(replica)).into()),
         ] {
             self.values[objective] = self.values[objective].wrapping_add_signed(sign * amount as i64);
         }

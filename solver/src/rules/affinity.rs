@@ -38,7 +38,7 @@ impl Rule for AffinityPair {
     }
 
     fn repair_cost(&self, problem: &Problem) -> u64 {
-        problem.partitions[self.child()].move_cost.0
+        problem.partitions[self.child()].cheapest_move().0
     }
 
     fn is_node_local(&self, _: &Problem) -> bool {

@@ -63,7 +63,7 @@ impl Rule for Avoidance {
     fn repair_cost(&self, problem: &Problem) -> u64 {
         let members =
             [&self.avoiding, &self.avoided].map(|ids| &problem.partitions[ids.start.index()..ids.end.index()]);
-        members.into_iter().flatten().map(|member| member.move_cost.0).min().unwrap_or(0)
+        members.into_iter().flatten().map(|member| member.cheapest_move().0).min().unwrap_or(0)
     }
 
     fn is_node_local(&self, _: &Problem) -> bool {

@@ -61,7 +61,7 @@ impl Rule for GroupMembers {
     }
 
     fn repair_cost(&self, problem: &Problem) -> u64 {
-        self.partitions.iter().map(|&member| problem.partitions[member].move_cost.0).min().unwrap_or(0)
+        self.partitions.iter().map(|&member| problem.partitions[member].cheapest_move().0).min().unwrap_or(0)
     }
 
     fn is_node_local(&self, problem: &Problem) -> bool {

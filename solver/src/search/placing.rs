@@ -55,7 +55,8 @@ impl State<'_> {
     /// Gives each candidate its penalised cost, with noise so that repeated calls differ.
     fn set_costs(&mut self, partition: PartitionId, candidates: &mut [Candidate], wanted: Option<&[NodeId]>) {
         let (own, first) = (&self.dense.problem.partitions[partition], self.slots_of(partition).start);
-        let saving = self.objective_weight * self.slots[first].move_cost + tuning::STAY_BONUS;
+        let saving_of = |state: &Self, slot: usize| state.objective_weight * state.slots[slot].move_cost + tuning::STAY_BONUS;
+        let dearest = self.slots_of(partition).map(|slot| saving_of(self, slot)).fold(0.0, f64::max);
         let mut wanted = wanted.map(Nodes::from);
         wanted.iter_mut().for_each(|nodes| nodes.sort_unstable());
         for Candidate { node, origin, cost, .. } in candidates {
@@ -64,8 +65,8 @@ impl State<'_> {
             let is_unwanted = wanted.as_ref().is_some_and(|wanted| wanted.binary_search(node).is_err())
                 || self.coupling_objects(partition, load, *node);
             let penalised = self.penalty_delta(*node, load, self.dense.no_load) * noise
-                - if origin.is_some() { saving } else { 0.0 }
-                + if is_unwanted { tuning::UNWANTED_NODE_COST + tuning::UNWANTED_NODE_MOVES * saving } else { 0.0 };
+                - origin.map_or(0.0, |origin| saving_of(self, first + origin as usize))
+                + if is_unwanted { tuning::UNWANTED_NODE_COST + tuning::UNWANTED_NODE_MOVES * dearest } else { 0.0 };
             *cost = (penalised * tuning::FLOW_COST_SCALE + tuning::FLOW_COST_NOISE * self.rng.f64()) as i64;
         }
     }
@@ -154,13 +155,17 @@ impl State<'_> {
         replicas.iter().filter_map(|replica| replica.origin).for_each(|origin| movers[origin as usize] = STAYS);
         movers.retain(|&origin| origin != STAYS && problem.may_move(partition, own.running[origin as usize].node));
         self.rng.shuffle(&mut movers);
+        // Where some are surplus, those at the end are dropped, and so the dearest need not move.
+        movers.sort_by_key(|&origin| (own.price(Some(origin)), Some(origin) != own.primary));
+        movers.truncate(replicas.iter().filter(|replica| replica.origin.is_none()).count());
         movers.sort_by_key(|&origin| Some(origin) != own.primary);
         let mut free: VecDeque<usize> = (0..replicas.len()).filter(|&index| replicas[index].origin.is_none()).collect();
         for origin in movers {
             let (home, is_primary) = (own.running[origin as usize].node, Some(origin) == own.primary);
             let score = |node: NodeId| {
                 let penalty = self.penalty_delta(node, own.loads(Some(origin)).of(is_primary), self.dense.no_load);
-                (!problem.may_lead_on(partition, node), problem.move_cost(partition, home, node), penalty)
+                let cost = problem.move_cost(partition, Some(origin), home, node);
+                (!problem.may_lead_on(partition, node), cost, penalty)
             };
             // In a wide partition, only the primary gets to look at every arrival.
             let positions = (0..free.len()).take(if is_primary { usize::MAX } else { WIDE });

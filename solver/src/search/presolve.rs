@@ -4,7 +4,7 @@
 //! that count than the flow that keeps most in place. The flow ignores roles and couplings, so it is a relaxation, and
 //! a count that it rules out is impossible.
 
-use quorate_models::{NodeId, PartitionId, Placement, Replica, Target};
+use quorate_models::{MovePrice, NodeId, PartitionId, Placement, Replica, Target};
 use quorate_proof::fewest_crossings;
 
 use super::state::State;
@@ -134,17 +134,21 @@ impl State<'_> {
         })
     }
 
-    /// Candidates in every cell, whose costs put first the replicas that stay, then today's primary, then nodes that
-    /// have room and to which no coupling objects.
+    /// Candidates in every cell, whose costs put first the replicas that stay, then the dearer ones, then today's
+    /// primary, then nodes that have room and to which no coupling objects.
     fn candidates_for_fewest_moves(&mut self, id: PartitionId, count: u32) -> Vec<Candidate> {
         let partition = &self.dense.problem.partitions[id];
         let (load, nodes) = (partition.fresh.secondary, self.sample_nodes_by_cell(id, count, usize::MAX));
         let mut candidates = self.candidates(id, count, &nodes);
+        let ranked = if partition.running.len() > WIDE { &[] } else { &partition.running[..] };
+        let rank = |price: MovePrice| ranked.iter().filter(|other| other.price < price).count() as i64;
+        let all_ranks: i64 = ranked.iter().map(|running| rank(running.price)).sum();
         for Candidate { node, origin, cost, .. } in &mut candidates {
             let is_poor =
                 self.penalty_delta(*node, load, self.dense.no_load) > 0.0 || self.coupling_objects(id, load, *node);
-            // The bound rests on this: one more stay saves more than the primary's 2 and all `count` poor nodes together.
-            let saving = origin.map_or(0, |_| 4 * i64::from(count) + 2 * i64::from(*origin == partition.primary));
+            // The bound rests on this: one more stay saves more than all ranks, the primary's 2 and all `count` poor nodes.
+            let worth = |at| 4 * i64::from(count) * (1 + all_ranks + rank(partition.price(Some(at))));
+            let saving = origin.map_or(0, |at| worth(at) + 2 * i64::from(*origin == partition.primary));
             *cost = i64::from(is_poor) - saving;
         }
         candidates

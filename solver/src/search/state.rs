@@ -218,8 +218,10 @@ impl<'a> State<'a> {
             return;
         }
         self.move_weights = weights;
-        for slot in self.slots.iter_mut().filter(|slot| slot.home != NOWHERE) {
-            slot.move_cost = weights.per_move(&self.dense.problem.partitions[slot.partition]) + MOVE_TIE_BREAK;
+        for (partition, &start) in self.dense.problem.partitions.iter().zip(&self.starts) {
+            for (slot, running) in self.slots[start as usize..].iter_mut().zip(&partition.running) {
+                slot.move_cost = weights.per_move(running.price) + MOVE_TIE_BREAK;
+            }
         }
         self.cost = self.slots.iter().filter(|slot| slot.node != NOWHERE).map(|slot| self.cost_of(slot)).sum();
         self.work += self.slots.len() as u64;
@@ -252,11 +254,11 @@ fn empty_slots(dense: &DenseProblem, id: PartitionId) -> impl Iterator<Item = Sl
     let (partition, service) = (&problem.partitions[id], problem.service_of(id));
     let most = if service.multiple_per_node { usize::MAX } else { problem.nodes.len() };
     let new = most.min(partition.wanted as usize).saturating_sub(partition.kept as usize);
-    let move_cost = dense.move_weights.per_move(partition);
     let coupled = !problem.couplings_of(id).is_empty();
     let moves_alone = rules::rules_of(problem, id).all(|rule| rule.is_node_local(problem));
     (0..(partition.running.len() + new) as u32).map(move |index| {
         let home = partition.running.get(index as usize).map_or(NOWHERE, |running| running.node);
+        let move_cost = dense.move_weights.per_move(partition.price(Some(index)));
         Slot {
             partition: id,
             node: NOWHERE,

@@ -1,7 +1,6 @@
 //! What holds between runs, and of every plan.
 
-use quorate_models::description::{self, Partitions};
-use quorate_models::{Description, Layout, Objective, Problem, check};
+use quorate_models::{Layout, Objective, Problem, advance, check};
 
 use crate::tiny::Case;
 use crate::{BACKENDS, assert_tested};
@@ -27,7 +26,7 @@ fn the_result_of_an_optimal_plan_needs_no_moves() {
         let problem = case.problem();
         for backend in BACKENDS {
             let Some(layout) = case.solve(&problem, backend).layout else { continue };
-            let next = Problem::new(carried_out(&problem, &layout)).expect("a valid problem");
+            let next = Problem::new(advance(&problem, &layout)).expect("a valid problem");
             let again = case.solve(&next, backend).layout.expect("today's layout is legal");
             let today = Layout::today(&next);
             let values = [&again, &today].map(|layout| check(&next, layout).values.ranked(&case.order(&next)));
@@ -71,29 +70,4 @@ fn no_move_can_be_left_out() {
 fn sorted(mut layout: Layout) -> Layout {
     layout.placements.iter_mut().for_each(|placement| placement.sort_unstable());
     layout
-}
-
-/// The description of `problem` once `layout` is in place.
-fn carried_out(problem: &Problem, layout: &Layout) -> Description {
-    let mut description = Description::clone(&problem.description);
-    let listed = description.services.iter_mut().flat_map(|service| match &mut service.partitions {
-        Partitions::List(list) => list,
-        Partitions::Count(_) => unreachable!("the generator lists its partitions"),
-    });
-    for ((written, partition), placement) in listed.zip(&problem.partitions).zip(&layout.placements) {
-        let load_on = |home: usize| {
-            let mut here =
-                written.replicas.iter().filter(|old| old.node == problem.nodes[partition.running[home].node].name);
-            let earlier = partition.running[..home].iter().filter(|old| old.node == partition.running[home].node);
-            here.nth(earlier.count()).and_then(|old| old.load.clone())
-        };
-        let replicas = placement.iter().map(|replica| description::Replica {
-            node: problem.nodes[replica.node].name.clone(),
-            primary: replica.primary,
-            load: replica.origin.and_then(|origin| load_on(origin as usize)),
-            ..description::Replica::default()
-        });
-        written.replicas = replicas.collect();
-    }
-    description
 }

@@ -32,6 +32,8 @@ impl Case {
         description.settings.max_moves = maker.chance(15).then(|| maker.pick(&[0, 1, 1, 2, 3]));
         description.settings.max_utilisation = maker.chance(15).then(|| maker.pick(&[0.4, 0.6, 0.667, 0.8, 0.9, 1.0]));
         maker.add_balance(&mut description);
+        maker.add_replica_costs(&mut description.services);
+        maker.add_cluster_constraint(&mut description);
         Self { seed, description, minimize, budget }
     }
 
@@ -256,6 +258,24 @@ impl Maker {
         }
     }
 
+    fn add_replica_costs(&mut self, services: &mut [Service]) {
+        let percent = self.pick(&[0, 0, 30, 70]);
+        replicas_mut(services).for_each(|replica| replica.move_cost = self.move_cost(percent));
+    }
+
+    /// The last service may become a system service, which the constraint does not bind.
+    fn add_cluster_constraint(&mut self, description: &mut Description) {
+        if !self.rare_extra() {
+            return;
+        }
+        description.settings.constraint = self.pick(&["NodeName != n1", "Ssd == true || NodeName == n0"]).into();
+        let last = description.services.len() - 1;
+        let name = description.services[last].name.clone();
+        if description.services.iter().flat_map(Service::references).all(|named| *named != name) && self.rng.bool() {
+            description.services[last].name = format!("{SYSTEM_PREFIX}{name}").into();
+        }
+    }
+
     fn policies(&mut self, shares_nodes: bool) -> Vec<Policy> {
         use PolicyKind::*;
         let wanted = [
@@ -299,4 +319,12 @@ impl Maker {
             quorum_lost: false,
         }
     }
+}
+
+fn replicas_mut(services: &mut [Service]) -> impl Iterator<Item = &mut Replica> {
+    let partitions = services.iter_mut().flat_map(|service| match &mut service.partitions {
+        Partitions::List(list) => list.as_mut_slice(),
+        Partitions::Count(_) => &mut [],
+    });
+    partitions.flat_map(|partition| &mut partition.replicas)
 }

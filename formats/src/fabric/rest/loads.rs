@@ -122,8 +122,17 @@ impl Reports<'_> {
         let levels =
             others.iter().map(|(_, own)| own.level).chain((is_stateful || others.is_empty()).then_some(primary.level));
         let levels = levels.chain((others.is_empty() && service.target != 1).then_some(shared.level));
-        partition.move_cost = move_cost(levels, service, warnings);
+        // The partition gets the highest move cost that is reported, and a replica that differs gets its own.
+        let usual = service.move_cost.unwrap_or(MoveCost::Low);
+        let cost_at = |level: Option<usize>| level.map_or(usual, |level| MOVE_COSTS[level].1);
+        let highest = cost_at(levels.max().flatten());
+        partition.move_cost = (highest != usual).then_some(highest);
+        let leader = members.iter().position(|member| member.runs && member.replica.primary);
         partition.replicas = members.into_iter().map(|member| member.replica).collect();
+        let levels = others.iter().map(|(index, own)| (*index, own.level));
+        for (index, level) in levels.chain(leader.map(|index| (index, primary.level))) {
+            partition.replicas[index].move_cost = Some(cost_at(level)).filter(|&cost| cost != highest);
+        }
         others.retain(|(_, own)| own.load != load);
         // Without a load of its own, the primary's role would carry that of whichever replica takes it.
         let is_implied = service.primary_load.as_ref().or(others.is_empty().then_some(&load)) == Some(&primary.load);
@@ -143,21 +152,4 @@ fn mean<'a>(mut loads: impl Iterator<Item = &'a Amounts>) -> Option<Amounts> {
     }
     sum.0.iter_mut().for_each(|(_, amount)| *amount = amount.div_ceil(count));
     Some(sum)
-}
-
-/// A partition has one move cost, so it gets the highest that its replicas report.
-fn move_cost(
-    levels: impl Iterator<Item = Option<usize>> + Clone,
-    service: &Service,
-    warnings: &mut Warnings,
-) -> Option<MoveCost> {
-    let default = service.move_cost.unwrap_or(MoveCost::Low);
-    let highest = MOVE_COSTS[levels.clone().max()??].1;
-    if levels.map(|level| level.map_or(default, |level| MOVE_COSTS[level].1)).any(|cost| cost != highest) {
-        warnings.general(format!(
-            "the replicas of a partition of `{}` differ in move cost; all get the highest that one reports",
-            service.name
-        ));
-    }
-    (highest != default).then_some(highest)
 }

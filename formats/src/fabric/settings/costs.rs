@@ -30,8 +30,10 @@ impl Settings {
                 Partitions::List(partitions) => partitions.as_mut_slice(),
                 Partitions::Count(_) => &mut [],
             };
-            let own = partitions.iter_mut().map(|partition| &mut partition.move_cost).filter(|cost| cost.is_some());
-            for cost in own.chain([&mut service.move_cost]) {
+            let own = partitions.iter_mut().flat_map(|partition| {
+                partition.replicas.iter_mut().map(|replica| &mut replica.move_cost).chain([&mut partition.move_cost])
+            });
+            for cost in own.filter(|cost| cost.is_some()).chain([&mut service.move_cost]) {
                 let level = cost.unwrap_or(MoveCost::Low);
                 *cost = prices.iter().find(|price| price.0 == level).map(|price| price.1).or(*cost);
                 differs |= cost.is_some_and(|cost| cost != MoveCost::Low);

@@ -226,7 +226,9 @@ impl<'a> LoadPricer<'a> {
 /// The median of what moving a replica adds to `objective`, where that is anything.
 fn typical_move(problem: &Problem, objective: Objective) -> f64 {
     let rates = objective.move_rates().expect("the unit is an objective on moves");
-    let mut costs = Vec::from_iter(problem.partitions.iter().map(rates.per_move).filter(|&cost| cost > 0));
+    let mut costs = Vec::from_iter(
+        problem.partitions.iter().flat_map(|own| own.prices()).map(rates.per_move).filter(|&cost| cost > 0),
+    );
     costs.sort_unstable();
     costs.get(costs.len() / 2).map_or(1.0, |&cost| cost as f64)
 }

@@ -4,7 +4,7 @@
 //! lowers the augmented Lagrangian of the [rows](quorate_proof::LoadRows) and so changes the prices for the next.
 //! It only steers: any prices give a bound.
 
-use quorate_models::{Band, Changes, Layout, Objective, PartitionId, Placement, Problem, Values};
+use quorate_models::{Band, Layout, Objective, PartitionId, Placement, Problem, Values};
 use quorate_proof::{LoadRow, LoadRows};
 use smallvec::SmallVec;
 
@@ -303,9 +303,8 @@ impl Column {
             *earlier = if is_same { (earlier.0, earlier.1 + later.1, earlier.2 + later.2) } else { *earlier };
             is_same
         });
-        let changes = Changes::of(problem, id, &placement);
         let moves =
-            Objective::on_moves().map(|(objective, rates)| (objective, rates.cost(problem, id, changes) as f32));
+            Objective::on_moves().map(|(objective, rates)| (objective, rates.cost(problem, id, &placement) as f32));
         let values = moves.chain([(Objective::Imbalance, oversize)]).filter(|&(_, value)| value > 0.0).collect();
         Self { placement, share: 0.0, idle: 0, values, entries }
     }

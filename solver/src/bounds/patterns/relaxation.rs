@@ -67,7 +67,7 @@ pub(super) struct Relaxation<'a> {
     pub(super) scale: CostScale,
     /// Whether each partition has exactly the most replicas that the domain rules allow it.
     pub(super) has_fixed_counts: bool,
-    /// Whether each very high partition makes exactly its fewest moves.
+    /// Whether each partition makes exactly its fewest very high moves.
     pub(super) has_fixed_very_high: bool,
     pub(super) limits: Limits,
     pub(super) blocks: Vec<Block>,
@@ -85,8 +85,7 @@ impl<'a> Relaxation<'a> {
         let (dense, problem) = (context.dense, context.dense.problem);
         let has_fixed_counts = context.slack(ceilings) == 0;
         let rates = objective.move_rates().expect("only an objective on moves gets a tree");
-        let very_high = problem.partition_ids().filter(|&id| problem.partitions[id].very_high);
-        let fewest_very_high: u64 = very_high.map(|id| u64::from(context.presolve.partition_bounds[id].moves)).sum();
+        let fewest_very_high: u64 = problem.partition_ids().map(|id| fewest_very_high_moves(context, id)).sum();
         let mut relaxation = Self {
             context,
             objective,
@@ -187,7 +186,7 @@ impl<'a> Relaxation<'a> {
             }
             ReplicaDecision::Arrive(_) => 0,
             decision => {
-                u64::from(moves) * (self.rates.per_move)(partition)
+                u64::from(moves) * (self.rates.per_move)(partition.price(change.origin))
                     + u64::from(change.origin == partition.primary && !decision.leads())
                         * (self.rates.per_swap)(problem)
             }
@@ -222,4 +221,10 @@ impl<'a> Relaxation<'a> {
         let problem = self.context.dense.problem;
         self.context.dense.may_arrive(id, node) && (!class.primary || problem.may_lead_on(id, node))
     }
+}
+
+/// The very high moves that partition `id` cannot avoid if it has its most replicas.
+pub(super) fn fewest_very_high_moves(context: &Context, id: PartitionId) -> u64 {
+    let moves = context.presolve.partition_bounds[id].moves;
+    Objective::VeryHighMoves.move_rates().map_or(0, |rates| rates.least_cost(context.dense.problem, id, moves))
 }

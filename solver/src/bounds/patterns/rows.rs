@@ -6,7 +6,7 @@ use quorate_models::{DomainId, DomainTree, NodeId, PartitionId, RoleLoads, Targe
 use quorate_proof::Row;
 use rustc_hash::FxHashSet;
 
-use super::relaxation::{LinkingRow, Relaxation};
+use super::relaxation::{LinkingRow, Relaxation, fewest_very_high_moves};
 use crate::dense::pattern::{Change, ReplicaDecision, RowKind};
 use crate::parameters::branch_and_price::MOST_WITH_ROWS;
 
@@ -44,7 +44,10 @@ impl Relaxation<'_> {
             (Row::FewestPrimaries, decision) => -i8::from(decision.leads()),
             (Row::MostPrimaries, decision) => decision.leads().into(),
             (Row::FewestDrops, Drop) | (Row::FewestMoves | Row::GroupMoves(_), Leave { .. }) => -1,
-            (Row::MostDrops, Drop) | (Row::MostMoves, Leave { .. }) => 1,
+            (Row::MostDrops, Drop) => 1,
+            (Row::MostMoves, Leave { .. }) => {
+                self.context.dense.problem.partitions[change.partition].price(change.origin).very_high.into()
+            }
             (Row::Arrivals(..), Leave { primary }) => {
                 (row.class == Some(self.class(change.partition, change.origin, primary))).into()
             }
@@ -114,8 +117,8 @@ impl Relaxation<'_> {
         if self.has_fixed_counts && moves + surplus > evicted as u32 && moves > 0 {
             self.add_row(id, Row::FewestMoves, -i64::from(moves));
         }
-        if self.has_fixed_very_high && partition.very_high {
-            self.add_row(id, Row::MostMoves, moves);
+        if self.has_fixed_very_high && partition.running.iter().any(|running| running.price.very_high) {
+            self.add_row(id, Row::MostMoves, fewest_very_high_moves(self.context, id) as i64);
         }
     }
 

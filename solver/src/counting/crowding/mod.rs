@@ -237,7 +237,7 @@ impl RoomCounter<'_> {
     fn most_in_domains(&mut self, id: PartitionId, open: &NodeSet) -> u32 {
         let (problem, own) = (self.problem, &self.problem.partitions[id]);
         let homes = || own.running.iter().map(|running| running.node);
-        if homes().any(|home| own.move_cost.0 <= self.budget || !problem.may_stay(id, home)) {
+        if own.running.iter().any(|running| running.price.cost.0 <= self.budget || !problem.may_stay(id, running.node)) {
             return own.wanted;
         }
         let keeps = |tree: Tree, count: u32| {

@@ -1,6 +1,6 @@
 //! The least that it costs to take load off a node, wherever that load goes.
 
-use quorate_models::{MetricId, NodeId, PartitionId, Problem};
+use quorate_models::{MetricId, NodeId, PartitionId, Problem, Running};
 use rustc_hash::FxHashMap;
 
 use crate::numbers::least;
@@ -33,8 +33,8 @@ impl<'a> Relief<'a> {
         let (residents, held) = (vec![Vec::new(); nodes], vec![0; nodes * metrics]);
         let mut relief = Self { problem, budget, residents, held, ways: FxHashMap::default() };
         for (id, own) in problem.partition_ids().zip(&problem.partitions) {
-            let is_loose = own.move_cost.0 == 0 || own.running.len() > own.kept as usize;
-            for (origin, node) in (0..).zip(own.running.iter().map(|running| running.node)) {
+            for (origin, &Running { node, price, .. }) in (0..).zip(&own.running) {
+                let is_loose = price.cost.0 == 0 || own.running.len() > own.kept as usize;
                 if problem.must_stay(id, node) || (problem.may_stay(id, node) && !is_loose) {
                     relief.residents[node].push((id, origin));
                     for metric in problem.metric_ids() {
@@ -101,7 +101,8 @@ impl<'a> Relief<'a> {
     fn find_ways(&self, node: NodeId, metric: MetricId) -> Ways {
         let (problem, mut swaps, mut moves) = (self.problem, Vec::new(), Vec::new());
         for &(id, origin) in &self.residents[node] {
-            let ([load, least], cost) = (self.amounts(id, origin, metric), problem.partitions[id].move_cost.0);
+            let [load, least] = self.amounts(id, origin, metric);
+            let cost = problem.partitions[id].price(Some(origin)).cost.0;
             swaps.push(load - least);
             moves.extend((load > 0 && cost <= self.budget && problem.may_move(id, node)).then_some((load, cost)));
         }

@@ -5,7 +5,7 @@ mod headroom;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use quorate_models::{Changes, NodeId, NodeLoads, NodeSet, Objective, PartitionId, Values};
+use quorate_models::{NodeId, NodeLoads, NodeSet, Objective, PartitionId, Values};
 use smallvec::SmallVec;
 
 use headroom::Amounts;
@@ -179,9 +179,9 @@ impl Tidier<'_> {
     /// The part of each objective that `partition` and `nodes` decide, in order, and that of the move cost.
     fn measure(&self, partition: PartitionId, nodes: &[NodeId]) -> (SmallVec<[u64; 8]>, u64) {
         let (state, problem) = (&self.state, self.state.dense.problem);
-        let changes = Changes::of(problem, partition, &state.placement(partition));
+        let replicas = state.placement(partition);
         let cost =
-            |objective: Objective| objective.move_rates().map_or(0, |rates| rates.cost(problem, partition, changes));
+            |objective: Objective| objective.move_rates().map_or(0, |rates| rates.cost(problem, partition, &replicas));
         let part = |&objective: &Objective| {
             cost(objective) + local_value(state.dense, objective, state, nodes, self.values[objective])
         };

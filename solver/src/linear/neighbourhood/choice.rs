@@ -1,7 +1,7 @@
 //! Chooses a neighbourhood: nodes where the objective is paid, others related to them, and a few random ones.
 
 use quorate_models::{
-    Changes, CostModel, Layout, LoadCost, MoveRates, NodeId, NodeLoads, NodeState, Objective, PartitionId, Problem,
+    CostModel, Layout, LoadCost, MoveRates, NodeId, NodeLoads, NodeState, Objective, PartitionId, Problem,
     Total,
 };
 
@@ -139,7 +139,7 @@ fn costly_changes(problem: &Problem, layout: &Layout, rates: MoveRates) -> Vec<C
     let mut causes = Vec::new();
     for (id, own) in problem.partition_ids().zip(&problem.partitions) {
         for &replica in &layout.placements[id] {
-            let cost = rates.cost(problem, id, Changes::of(problem, id, &[replica]));
+            let cost = rates.cost(problem, id, &[replica]);
             if cost > 0 {
                 let origin = if own.moves(replica) { replica.origin } else { own.primary };
                 let nodes = origin.map(|origin| own.running[origin as usize].node).into_iter().chain([replica.node]);
