@@ -24,7 +24,8 @@ struct Likeness {
     flags: [bool; 3],
     bonds: SmallVec<[Bond; 2]>,
     sizes: [Size; 2],
-    homes: Vec<(NodeId, bool, Option<RoleLoads>)>,
+    /// The running replicas that matter: each one's node, whether it leads and is pinned, and its loads if they differ.
+    homes: Vec<(NodeId, [bool; 2], Option<RoleLoads>)>,
     /// A partition with an allowance is like no other.
     allowed: Option<PartitionId>,
 }
@@ -127,12 +128,12 @@ impl Sorter<'_> {
         let differs = partition.running.iter().any(|own| own.loads != partition.fresh && sizes_of(own.loads) != sizes);
         // A new replica cannot lead, nor take the place of a running one that moves to where it can.
         let is_picky = partition.kept < partition.wanted && (!pool.primary.is_full() || sizes[0] != sizes[1]);
-        let all_matter = differs || is_picky || service.affinity.is_some() || service.target == Target::EveryNode;
+        let all_matter = differs || is_picky || partition.has_pins() || service.affinity.is_some() || service.target == Target::EveryNode;
         let homes = (0..)
             .zip(&partition.running)
             .filter(|(_, own)| all_matter || (pool.stay[own.node.index()] && !pool.arrive[own.node.index()]));
         let mut homes: Vec<_> = homes
-            .map(|(index, own)| (own.node, partition.primary == Some(index), differs.then_some(own.loads)))
+            .map(|(index, own)| (own.node, [partition.primary == Some(index), own.pinned], differs.then_some(own.loads)))
             .collect();
         homes.sort_by_key(|home| home.0);
         Likeness {

@@ -21,6 +21,7 @@ pub enum Assumption {
     Minimum,
     AllOrNothing,
     PreferredPrimary,
+    Pinned,
     /// `target: -1`: one instance on each node that is eligible today, and none elsewhere.
     EveryNode,
     /// One rule of the couplings, in all that have it.
@@ -42,6 +43,7 @@ impl Assumption {
             Self::Minimum => Rule::Minimum,
             Self::AllOrNothing => Rule::AllOrNothing,
             Self::PreferredPrimary => Rule::PreferredPrimary,
+            Self::Pinned => Rule::Pinned,
             Self::EveryNode => Rule::EveryNode,
             Self::Coupling(rule) => rule,
         }

@@ -1,7 +1,7 @@
 //! The changes to a problem file that can end a conflict.
 
 use quorate_models::description::{self, DomainRule};
-use quorate_models::{Cost, Description, MetricId, NodeId, NodeState, Objective, Problem, Rule, ServiceId};
+use quorate_models::{Cost, Description, MetricId, NodeId, NodeState, Objective, PartitionId, Problem, Rule, ServiceId};
 use rustc_hash::FxHashSet;
 
 /// A change with which a conflict's partitions were placed, under every rule.
@@ -30,6 +30,8 @@ pub enum Change {
     BringUp { nodes: Vec<NodeId> },
     /// Take `nodes` off the block lists of `services`.
     Unblock { services: Vec<ServiceId>, nodes: Vec<NodeId> },
+    /// Unpin the replicas of `partitions`, which are in order and of `services`, on `nodes`.
+    Unpin { services: Vec<ServiceId>, partitions: Vec<PartitionId>, nodes: Vec<NodeId> },
     /// Raise the ceiling on `objective`, which is `move-cost`, `moves` or `peak`.
     RaiseCeiling { objective: Objective, to: u64 },
     /// Drop what `services` ask of other services under `rule`, such as their affinity.
@@ -67,6 +69,15 @@ impl Change {
                 let freed: FxHashSet<_> = nodes.iter().map(|&node| &problem.nodes[node].name).collect();
                 chosen.for_each(|service| service.blocked_nodes.retain(|name| !freed.contains(name)));
             }
+            Self::Unpin { partitions, nodes, .. } => {
+                let freed: FxHashSet<_> = nodes.iter().map(|&node| &problem.nodes[node].name).collect();
+                let key = |&id: &PartitionId| (&problem.service_of(id).name, &problem.partitions[id].id);
+                let named: FxHashSet<_> = partitions.iter().map(key).collect();
+                for description::Service { name, partitions, .. } in chosen {
+                    let listed = partitions.listed_mut().iter_mut().filter(|own| named.contains(&(&*name, &own.id)));
+                    listed.flat_map(|own| &mut own.replicas).for_each(|own| own.pinned &= !freed.contains(&own.node));
+                }
+            }
             Self::RaiseCeiling { objective, to } => settings.set_ceiling(*objective, Some(*to)),
             Self::DropRule { rule, .. } => chosen.for_each(|service| service.retain_references(|own, _| own != *rule)),
             Self::RaiseMaximumNodes { by, .. } => owners
@@ -92,6 +103,7 @@ impl Change {
             Self::LowerTarget { services, .. }
             | Self::UseDomainRule { services, .. }
             | Self::Unblock { services, .. }
+            | Self::Unpin { services, .. }
             | Self::DropRule { services, .. }
             | Self::RaiseMaximumNodes { services, .. }
             | Self::RaiseApplicationCapacity { services, .. } => services,

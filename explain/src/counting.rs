@@ -63,7 +63,7 @@ fn overloaded_nodes(scope: &Scope) -> Vec<Counted> {
         }
     }
     for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
-        for running in partition.running.iter().filter(|running| problem.must_stay(id, running.node)) {
+        for running in partition.running.iter().filter(|running| problem.must_stay(id, running)) {
             if let Some((metric, _, members)) = found.get_mut(&running.node) {
                 members.extend((problem.role_amounts(running.loads, *metric) != [0; 2]).then_some(id));
             }

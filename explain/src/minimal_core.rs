@@ -168,7 +168,7 @@ impl Refuted {
         citations
     }
 
-    /// The usable nodes that `assumption` closes to one more replica.
+    /// The usable nodes that `assumption` closes to one more replica, or those of its pins.
     fn closed_by(&self, problem: &Problem, assumption: Assumption) -> Vec<NodeId> {
         if let (Some(Shortfall::Load { metric, nodes, .. }), Assumption::Capacity(cited)) =
             (&self.shortfall, assumption)
@@ -179,6 +179,10 @@ impl Refuted {
             (&self.shortfall, assumption)
         {
             return problem.pool_of(partitions[0]).arrive.difference(nodes).map(NodeId::new).collect();
+        }
+        if assumption == Assumption::Pinned {
+            let running = self.question.partitions.iter().flat_map(|&(id, _)| &problem.partitions[id].running);
+            return running.filter(|running| running.pinned).map(|running| running.node).collect();
         }
         let &[(id, _)] = self.question.partitions.as_slice() else { return Vec::new() };
         closed_nodes(problem, id, self.fullest.as_ref(), assumption).collect()

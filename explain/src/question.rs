@@ -81,10 +81,7 @@ impl<'a> Subject<'a> {
 
     /// Asks `demand` of `partitions` under every rule that bears on them.
     pub(super) fn question(&self, partitions: Vec<(PartitionId, u32)>, demand: Demand) -> Question {
-        let mut services: Vec<ServiceId> =
-            partitions.iter().map(|&(id, _)| self.problem.partitions[id].service).collect();
-        services.dedup();
-        Question { assumptions: self.assumptions(&services, self.coupling_rules(&partitions)), partitions, demand }
+        Question { assumptions: self.assumptions(&partitions), partitions, demand }
     }
 
     /// The rules of the couplings that can bind among `partitions`.
@@ -95,13 +92,16 @@ impl<'a> Subject<'a> {
         rules
     }
 
-    /// The assumptions that bear on the services `ids`, in the order in which to try lifting them. The plainest rules
+    /// The assumptions that bear on `partitions`, in the order in which to try lifting them. The plainest rules
     /// come last, so that a cause rests on those if they suffice.
-    fn assumptions(&self, ids: &[ServiceId], coupling_rules: BTreeSet<Rule>) -> Vec<Assumption> {
-        let problem = self.problem;
+    fn assumptions(&self, partitions: &[(PartitionId, u32)]) -> Vec<Assumption> {
+        let (problem, coupling_rules) = (self.problem, self.coupling_rules(partitions));
+        let mut ids: Vec<ServiceId> = partitions.iter().map(|&(id, _)| problem.partitions[id].service).collect();
+        ids.dedup();
         let any = |test: &dyn Fn(&Service) -> bool| ids.iter().any(|&id| test(&problem.services[id]));
         let bears = |assumption: &Assumption| match *assumption {
             Assumption::Ceiling(_) | Assumption::Coupling(_) => true,
+            Assumption::Pinned => partitions.iter().any(|&(id, _)| problem.partitions[id].has_pins()),
             Assumption::PreferredPrimary => any(&|service| !problem.pools[service.pool].primary.is_full()),
             Assumption::AllOrNothing => any(&|service| service.all_or_nothing),
             Assumption::Minimum => any(&|service| service.minimum > 1),
@@ -112,6 +112,7 @@ impl<'a> Subject<'a> {
             Assumption::Excluded(reason) => ids.iter().any(|&id| self.exclusions.applies(id, reason)),
         };
         (open_ceilings(problem, self.budget).limited().map(|(objective, _)| Assumption::Ceiling(objective)))
+            .chain([Assumption::Pinned])
             .chain(coupling_rules.into_iter().map(Assumption::Coupling))
             .chain([Assumption::PreferredPrimary, Assumption::AllOrNothing, Assumption::Minimum])
             .chain([Assumption::Spread(Tree::Upgrade), Assumption::Spread(Tree::Fault), Assumption::EveryNode])
@@ -244,6 +245,9 @@ impl<'a> Subject<'a> {
         let has_budget = self.budget_in(question).is_some();
         partition.wanted = wanted;
         partition.reprice(|price| MovePrice { very_high: false, cost: if has_budget { price.cost } else { Cost(0) } });
+        if !question.holds(Assumption::Pinned) {
+            partition.running.iter_mut().for_each(|running| running.pinned = false);
+        }
         if self.problem.service_of(id).target == Target::EveryNode {
             partition.running.retain(|running| self.problem.may_stay(id, running.node));
         }

@@ -1,9 +1,11 @@
 //! The smallest change of each kind that ends a conflict.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use quorate_models::description::DomainRule;
-use quorate_models::{MetricId, NodeId, NodeSet, Objective, Problem, Rule, ServiceId, Spread, Target, Tree};
+use quorate_models::{MetricId, NodeId, NodeSet, Objective, PartitionId, Problem, Rule, ServiceId, Spread, Target, Tree};
+use rustc_hash::FxHashSet;
 
 use super::assumption::Assumption;
 use super::change::{Change, Remedy};
@@ -89,6 +91,7 @@ impl Finder<'_> {
             Assumption::Excluded(reason) if reason.state().is_some() => {
                 self.fewest_nodes(assumption, |nodes| Change::BringUp { nodes })
             }
+            Assumption::Pinned => self.fewest_nodes(assumption, |nodes| self.unpin(nodes)),
             Assumption::Coupling(Rule::MaximumNodes) => {
                 self.smallest(Sizes::up_to(self.problem.nodes.len() as u64), |by| Change::RaiseMaximumNodes {
                     services: services(),
@@ -148,9 +151,21 @@ impl Finder<'_> {
         Some(self.prune(remedy, make))
     }
 
+    /// Unpins what the conflict's partitions have on `nodes`.
+    fn unpin(&self, nodes: Vec<NodeId>) -> Change {
+        let (problem, freed) = (self.problem, FxHashSet::from_iter(&nodes));
+        let asked = self.conflict.partitions.iter().map(|&(id, _)| id);
+        let is_pinned_there = |&id: &PartitionId| {
+            problem.partitions[id].running.iter().any(|running| running.pinned && freed.contains(&running.node))
+        };
+        let partitions = BTreeSet::from_iter(asked.chain(self.conflict.alike.iter().copied()).filter(is_pinned_there));
+        let services = BTreeSet::from_iter(partitions.iter().map(|&id| problem.partitions[id].service));
+        Change::Unpin { services: Vec::from_iter(services), partitions: Vec::from_iter(partitions), nodes }
+    }
+
     /// Leaves out each node that need not change.
     fn prune(&self, mut remedy: Remedy, make: impl Fn(Vec<NodeId>) -> Change) -> Remedy {
-        let (Change::BringUp { nodes } | Change::Unblock { nodes, .. } | Change::RaiseCapacity { nodes, .. }) =
+        let (Change::BringUp { nodes } | Change::Unblock { nodes, .. } | Change::Unpin { nodes, .. } | Change::RaiseCapacity { nodes, .. }) =
             remedy.change.clone()
         else {
             return remedy;

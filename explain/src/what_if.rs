@@ -91,14 +91,13 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
     let partition = &mut alone.partitions_mut()[0];
     let comes = !partition.runs_on(node);
     let is_moved = comes && partition.kept == partition.wanted;
-    partition.running.extend(comes.then_some(Running { node, loads: partition.fresh, price: partition.fresh_price }));
+    partition.running.extend(comes.then_some(Running { node, loads: partition.fresh, price: partition.fresh_price, pinned: false }));
     partition.kept = partition.wanted.min(partition.running.len() as u32);
     partition.primary = None;
     partition.reprice(|_| MovePrice { very_high: false, cost: Cost(1) });
     let alone = alone.build();
-    let partition = &alone.partitions[0];
-    let pinned = partition.running.iter().filter(|own| alone.nodes[own.node].state == NodeState::Paused).count();
-    (pinned <= partition.wanted as usize).then_some(())?;
+    let held = alone.partitions[0].running.iter().filter(|own| alone.must_stay(PartitionId(0), own)).count();
+    (held <= alone.partitions[0].wanted as usize).then_some(())?;
     let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
     let objectives =
         solve_while_gaining(&alone, &options, deadline, Stall::for_price(&options), |_| ()).ok()?.objectives;
@@ -119,7 +118,7 @@ fn add_anchor(problem: &mut Subproblem, parent: PartitionId, node: NodeId) {
         kept: 1,
         fresh_price: MovePrice::default(),
         fresh: loads,
-        running: [Running { node, loads, price: MovePrice::default() }].into_iter().collect(),
+        running: [Running { node, loads, price: MovePrice::default(), pinned: false }].into_iter().collect(),
         primary: None,
         allowance: None,
     };
@@ -148,7 +147,8 @@ pub fn solve_without_replica_on(
     node: NodeId,
     options: &Options,
 ) -> Option<Result<Outcome, SolveError>> {
-    if problem.must_stay(id, node) || problem.service_of(id).target == Target::EveryNode {
+    let is_held = problem.partitions[id].running.iter().any(|own| own.node == node && problem.must_stay(id, own));
+    if is_held || problem.service_of(id).target == Target::EveryNode {
         return None;
     }
     let deadline = Deadline::of(options);

@@ -183,6 +183,8 @@ pub struct Running {
     pub loads: RoleLoads,
     /// What it takes to move it.
     pub price: MovePrice,
+    /// Whether it is pinned to a node that is not leaving.
+    pub pinned: bool,
 }
 
 /// A replica's load in each role.
@@ -345,6 +347,12 @@ impl Partition {
     #[inline]
     pub fn swaps(&self, replica: Replica) -> bool {
         replica.primary && self.primary.is_some() && replica.origin != self.primary
+    }
+
+    /// Whether any of its replicas is pinned.
+    #[inline]
+    pub fn has_pins(&self) -> bool {
+        self.running.iter().any(|running| running.pinned)
     }
 
     /// Whether a replica runs on `node` today.

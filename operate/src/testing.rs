@@ -64,6 +64,9 @@ fn random_service(random: &mut fastrand::Rng, index: usize, nodes: &[Value]) -> 
         first["primary"] = stateful.into();
         first["load"] = json!({"A": random.u8(1..9)});
     }
+    if let Some(last) = replicas.last_mut() {
+        (last["pinned"], last["moveCost"]) = ((random.u8(..4) == 0).into(), random.u8(..4).into());
+    }
     if stateful && random.bool() {
         service["primaryLoad"] = json!({"A": random.u8(1..14), "B": random.u8(..5)});
     }

@@ -28,7 +28,7 @@ pub fn seats(problem: &Problem, id: PartitionId) -> impl Iterator<Item = Seat> {
     let own = &problem.partitions[id];
     let room = if problem.service_of(id).multiple_per_node { own.wanted } else { 1 };
     let stay = move |running: &Running| {
-        let (node, is_required) = (running.node, problem.must_stay(id, running.node));
+        let (node, is_required) = (running.node, problem.must_stay(id, running));
         let is_open = problem.may_stay(id, node) && fits(problem, running.loads, node);
         is_open.then_some(Seat { node, room: 1, is_arrival: false, is_required })
     };
@@ -113,7 +113,7 @@ impl<'a> Facts<'a> {
     fn cap(&mut self, id: PartitionId, most: u32) {
         let (own, most) = (&self.problem.partitions[id], most.min(self.problem.partitions[id].wanted));
         let most = if most < self.problem.least_count(id) { 0 } else { most };
-        self.is_hopeless |= most < own.kept;
+        self.is_hopeless |= most < own.kept || self.problem.is_overpinned(id);
         self.best[id] = (most.max(own.kept), self.problem.evictions(id));
     }
 

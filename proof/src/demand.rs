@@ -139,7 +139,7 @@ impl Demands {
         }
         let is_pinned_there = |&id: &PartitionId| {
             let mut running = problem.partitions[id].running.iter().filter(|own| nodes[own.node.index()]);
-            running.any(|own| problem.must_stay(id, own.node) && problem.role_amounts(own.loads, metric) != [0; 2])
+            running.any(|own| problem.must_stay(id, own) && problem.role_amounts(own.loads, metric) != [0; 2])
         };
         problem.partition_ids().filter(is_pinned_there).collect()
     }
@@ -261,7 +261,7 @@ impl Demand {
 pub fn pinned_loads(problem: &Problem) -> BTreeMap<NodeId, Vec<u64>> {
     let mut pinned = BTreeMap::new();
     for (id, own) in problem.partition_ids().zip(&problem.partitions) {
-        for replica in own.today().into_iter().filter(|replica| problem.must_stay(id, replica.node)) {
+        for (replica, _) in own.today().into_iter().zip(&own.running).filter(|(_, own)| problem.must_stay(id, own)) {
             let roles = [false, true].map(|primary| Replica { primary, ..replica });
             let allowed = || roles.iter().filter(|&&role| problem.may_take_role(id, role));
             let sums = pinned.entry(replica.node).or_insert_with(|| vec![0; problem.metrics.len()]);

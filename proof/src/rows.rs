@@ -167,16 +167,17 @@ impl<'a> Rows<'a> {
     /// Every decision that a running replica may have.
     pub(super) fn decisions(&self, id: PartitionId, origin: u32) -> impl Iterator<Item = Decision> {
         let (problem, own) = (self.scope.problem, &self.scope.problem.partitions[id]);
-        let (node, leads) = (own.running[origin as usize].node, own.primary == Some(origin));
+        let running = &own.running[origin as usize];
+        let (node, leads) = (running.node, own.primary == Some(origin));
         let in_role = move |primary| {
             let may_lead =
                 !self.has_roles[id] || problem.may_take_role(id, Replica { node, origin: Some(origin), primary });
             let stay = (may_lead && problem.may_stay(id, node)).then_some(Decision::Stay { primary });
             let very_high = own.price(Some(origin)).very_high;
             let leave = || Decision::Leave { primary, class: self.class(id, Some(origin), primary), very_high };
-            stay.into_iter().chain(problem.may_move(id, node).then(leave))
+            stay.into_iter().chain(problem.may_move(id, running).then(leave))
         };
-        let may_drop = own.running.len() > own.kept as usize && !problem.must_stay(id, node);
+        let may_drop = own.running.len() > own.kept as usize && !problem.must_stay(id, running);
         let roles = [leads].into_iter().chain(self.has_roles[id].then_some(!leads));
         roles.flat_map(in_role).chain(may_drop.then_some(Decision::Drop))
     }

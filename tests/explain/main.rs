@@ -14,6 +14,7 @@ mod exhaustive;
 mod judge;
 mod names;
 mod objectives;
+mod pins;
 mod stateless_only;
 #[path = "../support/mod.rs"]
 mod support;

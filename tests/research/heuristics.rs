@@ -25,7 +25,7 @@ fn make_problem(rng: &mut Rng) -> Value {
     let service = |index| {
         let stateful = rng.bool();
         let homes = rng.choose_multiple(0..count, rng.clone().usize(..4));
-        let replica = |(at, home)| json!({"node": format!("n{home}"), "primary": stateful && at == 0});
+        let replica = |(at, home)| json!({"node": format!("n{home}"), "primary": stateful && at == 0, "pinned": (home + index) % 7 == 6});
         let replicas: Vec<_> = homes.into_iter().enumerate().map(replica).collect();
         let mut service = json!({"name": format!("s{index}"), "kind": if stateful { "stateful" } else { "stateless" },
             "target": rng.u8(1..4), "load": {"Cpu": rng.u8(..9)}, "partitions": [{"id": "0", "replicas": replicas}],

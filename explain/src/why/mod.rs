@@ -194,7 +194,11 @@ impl Asker<'_> {
         let role = if replica.primary { "the primary" } else { "a replica" };
         let home = match self.problem.partitions[self.id].home_of(replica) {
             None => return format!("gets {role}, which is new"),
-            Some(home) if home == replica.node => return format!("keeps {role}, which runs there today"),
+            Some(home) if home == replica.node => {
+                let running = &self.problem.partitions[self.id].running;
+                let is_pinned = replica.origin.is_some_and(|origin| running[origin as usize].pinned);
+                return format!("keeps {role}, which {}", if is_pinned { "is pinned there" } else { "runs there today" });
+            }
             Some(home) => home,
         };
         let fault_of = |partition, node| {

@@ -58,6 +58,10 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
             None,
             nodes,
         ),
+        Change::Unpin { partitions, nodes, .. } => {
+            let names = list_some(partitions.iter().map(|&id| problem.partition_name(id)), partitions.len());
+            (RemedyKind::Unpin, format!("unpin {names} on {}", list_node_ids(problem, nodes)), None, nodes)
+        }
         Change::RaiseCeiling { objective, to } => (
             if *objective == Objective::Peak { RemedyKind::RaiseUtilisation } else { RemedyKind::RaiseBudget },
             format!("raise {} to {}", objective.ceiling_flag(), objective.format(*to)),

@@ -53,6 +53,7 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
         ),
         Assumption::AllOrNothing => "a new partition gets all of its replicas or none".into(),
         Assumption::PreferredPrimary => "the primary must be in a preferred domain".into(),
+        Assumption::Pinned => pins(problem, lone),
         Assumption::EveryNode => "a target of -1 asks for one instance on each eligible node, and none moves".into(),
         Assumption::Coupling(rule) => coupling_limits(problem, asked(), rule),
     };
@@ -66,7 +67,7 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
         },
         message: match (count, assumption) {
             (0, _) => message,
-            (_, Assumption::Excluded(_) | Assumption::Capacity(_)) => {
+            (_, Assumption::Excluded(_) | Assumption::Capacity(_) | Assumption::Pinned) => {
                 format!("{message}: {}", list_nodes(problem, nodes))
             }
             (_, Assumption::OnePerNode) => {
@@ -151,6 +152,16 @@ pub(super) fn spread(problem: &Problem, id: PartitionId, tree: Tree) -> String {
     let prefix = if tree == Tree::Upgrade { "upgrade domain " } else { "" };
     let size = |&child: &usize| format!("{} in {prefix}{}", sizes[child], domains.domains[child].name);
     format!("{rule} (eligible nodes: {})", list_some(children.iter().map(size), children.len()))
+}
+
+fn pins(problem: &Problem, lone: Option<PartitionId>) -> String {
+    let held = |id: PartitionId| problem.partitions[id].running.iter().filter(|own| problem.must_stay(id, own)).count();
+    match lone.map(|id| (held(id), problem.partitions[id].wanted as usize)) {
+        Some((held, wanted)) if held > wanted => {
+            format!("{held} replicas must stay, though the target is {wanted}, as these nodes have pinned ones")
+        }
+        _ => "a pinned replica stays on its node".into(),
+    }
 }
 
 fn capacity(problem: &Problem, lone: Option<PartitionId>, metric: MetricId, count: usize) -> String {

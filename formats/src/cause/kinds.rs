@@ -102,6 +102,8 @@ named! {
         BringUp = "bring-up",
         /// Nodes come off a service's block list.
         Unblock = "unblock",
+        /// Pinned replicas may move.
+        Unpin = "unpin",
         /// The moves may cost more, or be more.
         RaiseBudget = "raise-budget",
         /// The nodes may be fuller.

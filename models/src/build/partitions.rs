@@ -112,7 +112,12 @@ impl Builder<'_, '_> {
                 }
                 partition.primary = Some(partition.running.len() as u32);
             }
-            partition.running.push(Running { node, loads, price });
+            let pinned = replica.pinned && !problem.nodes[node].is_leaving();
+            if pinned && rules.target == Target::EveryNode && !problem.pools[rules.pool].stay[node.index()] {
+                let message = format!("the service may not use `{}`, so a target of -1 drops this instance", replica.node);
+                return refuse("pinned", message);
+            }
+            partition.running.push(Running { node, loads, price, pinned });
         }
         (partition.wanted, partition.kept) = self.sizes(&partition);
         Ok(partition)

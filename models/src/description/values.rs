@@ -129,6 +129,14 @@ impl Partitions {
             Self::List(list) => list,
         }
     }
+
+    /// The same, to be changed.
+    pub fn listed_mut(&mut self) -> &mut [Partition] {
+        match self {
+            Self::Count(_) => &mut [],
+            Self::List(list) => list,
+        }
+    }
 }
 
 impl<'de> Deserialize<'de> for Partitions {

@@ -66,7 +66,7 @@ impl MoveRates {
         if moves == 0 && evictions == 0 {
             return 0;
         }
-        let movable = own.running.iter().filter(|running| problem.may_move(id, running.node));
+        let movable = own.running.iter().filter(|running| problem.may_move(id, running));
         let rate = |running: &Running| (problem.may_stay(id, running.node), (self.per_move)(running.price));
         let mut rates: SmallVec<[_; 8]> = movable.map(rate).collect();
         rates.sort_unstable();

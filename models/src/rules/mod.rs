@@ -104,6 +104,8 @@ rules! {
     NotJoined = "not-joined" => eligibility::describe_not_joined,
     /// A node with a replica of a service holds only so many replicas of each service that it avoids.
     Avoid = "avoid" => avoid::describe,
+    /// A pinned replica stays on its node.
+    Pinned = "pinned" => survival::describe_pinned,
 }
 
 impl fmt::Display for Rule {

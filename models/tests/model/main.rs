@@ -5,6 +5,7 @@ mod balance;
 mod domains;
 mod near_misses;
 mod objectives;
+mod pins;
 mod pools;
 mod rules;
 mod subproblems;

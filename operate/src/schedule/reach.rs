@@ -24,6 +24,8 @@ pub(super) struct Reach<'a> {
     id: PartitionId,
     size: usize,
     guard: Guard,
+    /// The node of each replica that must stay.
+    held: Nodes,
     /// For each cell, the nodes that may take a replica, the most welcome first.
     cells: Vec<Vec<NodeId>>,
     seen: FxHashSet<Nodes>,
@@ -44,7 +46,9 @@ impl<'a> Reach<'a> {
         };
         let (cells, guard) = (setting.cells.iter().map(usable).collect(), Guard::new(setting, id));
         let (seen, open, found) = Default::default();
-        let mut reach = Self { setting, id, size, guard, cells, seen, open, found, work: 0 };
+        let running = setting.problem.partitions[id].running.iter();
+        let held = running.filter(|own| setting.problem.must_stay(id, own)).map(|own| own.node).collect();
+        let mut reach = Self { setting, id, size, guard, held, cells, seen, open, found, work: 0 };
         reach.visit(setting.problem.partitions[id].running.iter().map(|running| running.node).collect());
         reach
     }
@@ -59,7 +63,11 @@ impl<'a> Reach<'a> {
         let is_free = |node: &&NodeId| problem.service_of(id).multiple_per_node || !nodes.contains(node);
         let targets: Vec<NodeId> = self.cells.iter().filter_map(|cell| cell.iter().find(is_free)).copied().collect();
         let mut rests = Vec::from_iter((nodes.len() < self.size).then(|| nodes.clone()));
-        for position in (0..nodes.len()).filter(|&position| problem.may_move(id, nodes[position])) {
+        let is_movable = |node: NodeId| {
+            let held = self.held.iter().filter(|&&home| home == node).count();
+            problem.is_movable(id, None) && (held == 0 || nodes.iter().filter(|&&other| other == node).count() > held)
+        };
+        for position in Vec::from_iter((0..nodes.len()).filter(|&position| is_movable(nodes[position]))) {
             let mut rest = nodes.clone();
             rest.remove(position);
             if nodes.len() > self.size {

@@ -172,10 +172,10 @@ impl Scheduler<'_> {
             let (own, route) = (&problem.partitions[id], &self.travellers[id].route);
             let has_affinity = problem.affinities_of(id).next().is_some();
             let is_barred = (has_affinity && leeway < Leeway::BreakRules) || route.setting.leaves_out(id);
-            if round.involved.contains(&id) || !problem.may_move(id, shortfall.node) || is_barred {
+            let member = route.members[position];
+            if round.involved.contains(&id) || !problem.is_movable(id, member.origin) || is_barred {
                 continue;
             }
-            let member = route.members[position];
             let returns = member.at == member.goal;
             if returns && !problem.pool_of(id).arrive[shortfall.node.index()] {
                 continue;

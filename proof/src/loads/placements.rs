@@ -110,7 +110,7 @@ impl<'a> Placements<'a> {
                 }))
             };
             let stay = home.filter(|&home| problem.may_stay(id, home) && problem.may_take_role(id, on(home)));
-            let arrive = home.is_none_or(|home| problem.may_move(id, home)).then(|| {
+            let arrive = (home.is_none() || problem.is_movable(id, origin)).then(|| {
                 let cluster = home.map(|home| problem.nodes[home].cluster).filter(|_| problem.cluster_move_cost.0 > 0);
                 let list = *kinds.entry((own.loads(origin).of(primary), primary, cluster)).or_insert_with(|| {
                     lists.push(self.list_arrivals(tariff, (id, &shape), on(NodeId(0)), cluster));
@@ -377,7 +377,8 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        if branch.drops > 0 && home.is_some_and(|home| !self.problem.must_stay(self.id, home)) {
+        let running = &self.problem.partitions[self.id].running;
+        if branch.drops > 0 && origin.is_some_and(|at| !self.problem.must_stay(self.id, &running[at as usize])) {
             self.explore(Branch { drops: branch.drops - 1, ..next });
         }
     }

@@ -109,7 +109,8 @@ impl Mender<'_> {
         };
         for replica in own.today().into_iter().filter(|&replica| limits.may_stay(id, replica.node) && has_room(replica))
         {
-            let (node, origin, required) = (replica.node, replica.origin, limits.must_stay(id, replica.node));
+            let (node, origin) = (replica.node, replica.origin);
+            let required = origin.is_some_and(|origin| limits.must_stay(id, &own.running[origin as usize]));
             candidates.push(Candidate { node, origin, capacity: 1, required, cost: 0 });
         }
         let nodes = limits.arrivals(id).into_ones().map(NodeId::new);
@@ -133,7 +134,8 @@ fn placements_on(problem: &Problem, id: PartitionId, chosen: &[Candidate]) -> im
     let mut replicas: Placement = chosen.iter().map(Candidate::secondary).collect();
     let mut is_left = vec![true; own.running.len()];
     replicas.iter().filter_map(|replica| replica.origin).for_each(|origin| is_left[origin as usize] = false);
-    let movers = (0..).zip(is_left).filter_map(|(origin, is_left)| is_left.then_some(origin));
+    let mut movers = Vec::from_iter((0..).zip(is_left).filter_map(|(origin, is_left)| is_left.then_some(origin)));
+    movers.sort_by_key(|&origin| own.price(Some(origin)));
     let arrivals = replicas.iter_mut().filter(|replica| replica.origin.is_none());
     arrivals.zip(movers).for_each(|(replica, origin)| replica.origin = Some(origin));
     replicas.sort_by_key(|replica| replica.origin != own.primary);

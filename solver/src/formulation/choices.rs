@@ -104,7 +104,7 @@ impl Choices {
             for (class, members) in classes.iter().enumerate() {
                 let mover =
                     members.iter().map(|&index| (index, own.running[index as usize].node)).find(|m| m.1 != node);
-                if let Some((index, _)) = mover.filter(|&(_, home)| problem.may_move(id, home)) {
+                if let Some((index, _)) = mover.filter(|&(index, _)| problem.is_movable(id, Some(index))) {
                     add(Source::Move(class), node, Some(index), per_node.min(members.len() as u32));
                 }
             }
@@ -200,7 +200,7 @@ fn classes(problem: &Problem, id: PartitionId) -> Vec<Vec<u32>> {
     let mut classes: BTreeMap<_, Vec<u32>> = BTreeMap::new();
     for (index, running) in (0..).zip(&problem.partitions[id].running) {
         let cluster = Some(problem.nodes[running.node].cluster).filter(|_| problem.cluster_move_cost.0 > 0);
-        let (loads, may_move) = (running.loads, problem.may_move(id, running.node));
+        let (loads, may_move) = (running.loads, problem.may_move(id, running));
         let key = (loads.secondary, loads.primary, cluster, may_move, running.price);
         classes.entry(key).or_default().push(index);
     }
@@ -212,7 +212,7 @@ pub(crate) fn variable_count(problem: &Problem, id: PartitionId, pool_size: usiz
     let own = &problem.partitions[id];
     let roles = 1 + usize::from(problem.service_of(id).stateful);
     let new = if own.running.is_empty() { roles } else { usize::from(own.wanted > own.kept) };
-    let may_move = |members: &&Vec<u32>| problem.may_move(id, own.running[members[0] as usize].node);
+    let may_move = |members: &&Vec<u32>| problem.is_movable(id, Some(members[0]));
     (classes(problem, id).iter().filter(may_move).count() * roles + new) * pool_size + own.running.len() + 1
 }
 

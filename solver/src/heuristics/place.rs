@@ -189,7 +189,9 @@ impl<'a> Placer<'a> {
         let (problem, id) = (self.state.problem, attempt.id);
         let partition = &problem.partitions[id];
         let is_home = |replica: Replica| partition.home_of(replica) == Some(replica.node);
-        let is_pinned = |replica: Replica| is_home(replica) && problem.must_stay(id, replica.node);
+        let is_pinned = |replica: Replica| {
+            replica.origin.is_some_and(|origin| problem.must_stay(id, &partition.running[origin as usize]))
+        };
         let mut present = self.state.layout.placements[id].clone();
         self.rng.shuffle(&mut present);
         present.sort_by_key(|&replica| (!is_pinned(replica), !replica.primary, !is_home(replica)));
@@ -286,7 +288,7 @@ fn list_travellers(problem: &Problem, attempt: &Attempt, kept: &Placement) -> Pl
     kept.iter().filter_map(|replica| replica.origin).for_each(|origin| lifted[origin as usize] = false);
     let mut origins: Vec<u32> = (0..partition.running.len() as u32)
         .filter(|&origin| {
-            lifted[origin as usize] && problem.may_move(attempt.id, partition.running[origin as usize].node)
+            lifted[origin as usize] && problem.is_movable(attempt.id, Some(origin))
         })
         .collect();
     origins.sort_by_key(|&origin| Some(origin) != partition.primary);

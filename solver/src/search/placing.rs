@@ -111,7 +111,7 @@ impl State<'_> {
     pub(super) fn candidates(&self, partition: PartitionId, count: u32, nodes: &[NodeId]) -> Vec<Candidate> {
         let problem = self.dense.problem;
         let stays = (0..).zip(&problem.partitions[partition].running).filter_map(|(origin, running)| {
-            let (node, required) = (running.node, problem.must_stay(partition, running.node));
+            let (node, required) = (running.node, problem.must_stay(partition, running));
             let may_stay = problem.may_stay(partition, node) && (required || self.dense.may_fit([running.loads], node));
             may_stay.then_some(Candidate { node, origin: Some(origin), capacity: 1, required, cost: 0 })
         });
@@ -153,7 +153,7 @@ impl State<'_> {
         let (problem, own) = (self.dense.problem, &self.dense.problem.partitions[partition]);
         let mut movers: Vec<u32> = (0..own.running.len() as u32).collect();
         replicas.iter().filter_map(|replica| replica.origin).for_each(|origin| movers[origin as usize] = STAYS);
-        movers.retain(|&origin| origin != STAYS && problem.may_move(partition, own.running[origin as usize].node));
+        movers.retain(|&origin| origin != STAYS && problem.is_movable(partition, Some(origin)));
         self.rng.shuffle(&mut movers);
         // Where some are surplus, those at the end are dropped, and so the dearest need not move.
         movers.sort_by_key(|&origin| (own.price(Some(origin)), Some(origin) != own.primary));

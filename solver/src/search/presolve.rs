@@ -79,6 +79,9 @@ impl State<'_> {
     /// placement was found; or `None` if none exists.
     fn solve_alone(&mut self, id: PartitionId) -> Option<(PartitionBound, bool)> {
         let partition = &self.dense.problem.partitions[id];
+        if self.dense.problem.is_overpinned(id) {
+            return None;
+        }
         if self.dense.problem.service_of(id).target == Target::EveryNode {
             return Some((self.place_on_every_node(id), true));
         }

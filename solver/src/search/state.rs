@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use quorate_models::{Layout, NodeId, NodeSet, NodeState, PartitionId, Placement, Replica, Target};
+use quorate_models::{Layout, NodeId, NodeSet, NodeState, PartitionId, Placement, Replica};
 
 use super::band_tracker::BandTracker;
 use super::index_set::IndexSet;
@@ -268,7 +268,7 @@ fn empty_slots(dense: &DenseProblem, id: PartitionId) -> impl Iterator<Item = Sl
             footprint: dense.footprints.as_ref().map_or(0, |footprints| footprints.of(id, index)),
             move_cost: if home == NOWHERE { 0.0 } else { move_cost + MOVE_TIE_BREAK },
             swaps: partition.primary.is_some_and(|primary| primary != index),
-            movable: service.target != Target::EveryNode && (home == NOWHERE || problem.may_move(id, home)),
+            movable: problem.is_movable(id, Some(index)),
             stateful: service.stateful,
             coupled,
             moves_alone,

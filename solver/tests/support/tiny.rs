@@ -34,6 +34,7 @@ impl Case {
         maker.add_balance(&mut description);
         maker.add_replica_costs(&mut description.services);
         maker.add_cluster_constraint(&mut description);
+        maker.add_pins(&mut description.services);
         Self { seed, description, minimize, budget }
     }
 
@@ -260,7 +261,7 @@ impl Maker {
 
     fn add_replica_costs(&mut self, services: &mut [Service]) {
         let percent = self.pick(&[0, 0, 30, 70]);
-        replicas_mut(services).for_each(|replica| replica.move_cost = self.move_cost(percent));
+        services.iter_mut().flat_map(replicas_mut).for_each(|replica| replica.move_cost = self.move_cost(percent));
     }
 
     /// The last service may become a system service, which the constraint does not bind.
@@ -274,6 +275,12 @@ impl Maker {
         if description.services.iter().flat_map(Service::references).all(|named| *named != name) && self.rng.bool() {
             description.services[last].name = format!("{SYSTEM_PREFIX}{name}").into();
         }
+    }
+
+    fn add_pins(&mut self, services: &mut [Service]) {
+        let percent = self.pick(&[0, 0, 0, 15, 40]);
+        let counted = services.iter_mut().filter(|service| service.target > 0);
+        counted.flat_map(replicas_mut).for_each(|replica| replica.pinned = self.chance(percent));
     }
 
     fn policies(&mut self, shares_nodes: bool) -> Vec<Policy> {
@@ -321,10 +328,6 @@ impl Maker {
     }
 }
 
-fn replicas_mut(services: &mut [Service]) -> impl Iterator<Item = &mut Replica> {
-    let partitions = services.iter_mut().flat_map(|service| match &mut service.partitions {
-        Partitions::List(list) => list.as_mut_slice(),
-        Partitions::Count(_) => &mut [],
-    });
-    partitions.flat_map(|partition| &mut partition.replicas)
+fn replicas_mut(service: &mut Service) -> impl Iterator<Item = &mut Replica> {
+    service.partitions.listed_mut().iter_mut().flat_map(|partition| &mut partition.replicas)
 }

@@ -1,6 +1,6 @@
 //! What moves cost in a cluster.
 
-use quorate_models::description::{Kind, MoveCost, Partitions};
+use quorate_models::description::{Kind, MoveCost};
 use quorate_models::limits::MAX_COST;
 
 use super::{BALANCER, Settings};
@@ -26,11 +26,7 @@ impl Settings {
             // The system services that settings imply are in every import, and have no primaries to swap.
             let is_implied = service.name.starts_with(SYSTEM_PREFIX) && !draft.live.contains(&service.name);
             differs |= service.kind == Kind::Stateful && !is_implied;
-            let partitions = match &mut service.partitions {
-                Partitions::List(partitions) => partitions.as_mut_slice(),
-                Partitions::Count(_) => &mut [],
-            };
-            let own = partitions.iter_mut().flat_map(|partition| {
+            let own = service.partitions.listed_mut().iter_mut().flat_map(|partition| {
                 partition.replicas.iter_mut().map(|replica| &mut replica.move_cost).chain([&mut partition.move_cost])
             });
             for cost in own.filter(|cost| cost.is_some()).chain([&mut service.move_cost]) {

@@ -197,7 +197,7 @@ fn apply(problem: &Problem, step: &Step, before: &Placement) -> Result<Placement
     }
     let old_primary = before.iter().find(|replica| replica.primary).map(|replica| replica.node);
     match (step.action, step.from, step.to) {
-        (Action::Move, Some(from), Some(to)) if problem.may_move(step.partition, from) => after[find(from)?].node = to,
+        (Action::Move, Some(from), Some(to)) if problem.is_movable(step.partition, step.origin) => after[find(from)?].node = to,
         (Action::Swap, from, Some(to)) if service.stateful && from == old_primary && from != Some(to) => {
             after.iter_mut().for_each(|replica| replica.primary = false);
             after[find(to)?].primary = true;

@@ -88,6 +88,15 @@ fn a_bystander_steps_aside_where_no_mover_fits_the_spare() {
 }
 
 #[test]
+fn a_pinned_bystander_never_steps_aside() {
+    let mut services = [service("a", 6, &["n0"]), service("b", 6, &["n1"]), service("small", 2, &["n1"])];
+    services[2]["partitions"][0]["replicas"][0]["pinned"] = true.into();
+    let problem = problem(json!({"nodes": sized(&[6, 12, 2]), "services": services}));
+    let found = schedule(&problem, &moved(&problem, &[(0, "n0", "n1"), (1, "n1", "n0")]), &exposing());
+    assert!(matches!(found, Err(Refusal::Deadlock(_))), "{found:?}");
+}
+
+#[test]
 fn draining_a_node_of_a_square_grid_needs_exposure_for_one_wave() {
     let problem = problem(json!({"nodes": grid(3, 3), "services": [service("a", 1, &["n00", "n11", "n22"])]}));
     let goal = moved(&problem, &[(0, "n00", "n01"), (0, "n11", "n10")]);

@@ -156,7 +156,8 @@ impl<'a> Relaxation<'a> {
     /// Every decision that is open to a running replica.
     pub(super) fn decisions(&self, id: PartitionId, origin: u32) -> impl Iterator<Item = ReplicaDecision> + use<> {
         let (problem, partition) = (self.context.dense.problem, &self.context.dense.problem.partitions[id]);
-        let (node, leads) = (partition.running[origin as usize].node, partition.primary == Some(origin));
+        let running = &partition.running[origin as usize];
+        let (node, leads) = (running.node, partition.primary == Some(origin));
         let has_roles = self.linking[id].has_roles;
         let stay = |primary| {
             let may_take_role = primary == leads && !has_roles
@@ -164,10 +165,10 @@ impl<'a> Relaxation<'a> {
             (may_take_role && problem.may_stay(id, node)).then_some(ReplicaDecision::Stay { primary })
         };
         let leave = |primary| {
-            (problem.may_move(id, node) && (has_roles || primary == leads))
+            (problem.may_move(id, running) && (has_roles || primary == leads))
                 .then_some(ReplicaDecision::Leave { primary })
         };
-        let may_drop = partition.running.len() > partition.kept as usize && !problem.must_stay(id, node);
+        let may_drop = partition.running.len() > partition.kept as usize && !problem.must_stay(id, running);
         [stay(leads), stay(!leads), leave(leads), leave(!leads), may_drop.then_some(ReplicaDecision::Drop)]
             .into_iter()
             .flatten()

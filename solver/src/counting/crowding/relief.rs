@@ -33,9 +33,9 @@ impl<'a> Relief<'a> {
         let (residents, held) = (vec![Vec::new(); nodes], vec![0; nodes * metrics]);
         let mut relief = Self { problem, budget, residents, held, ways: FxHashMap::default() };
         for (id, own) in problem.partition_ids().zip(&problem.partitions) {
-            for (origin, &Running { node, price, .. }) in (0..).zip(&own.running) {
+            for (origin, running @ &Running { node, price, .. }) in (0..).zip(&own.running) {
                 let is_loose = price.cost.0 == 0 || own.running.len() > own.kept as usize;
-                if problem.must_stay(id, node) || (problem.may_stay(id, node) && !is_loose) {
+                if problem.must_stay(id, running) || (problem.may_stay(id, node) && !is_loose) {
                     relief.residents[node].push((id, origin));
                     for metric in problem.metric_ids() {
                         relief.held[node.index() * metrics + metric.index()] += relief.amounts(id, origin, metric)[0];
@@ -104,7 +104,7 @@ impl<'a> Relief<'a> {
             let [load, least] = self.amounts(id, origin, metric);
             let cost = problem.partitions[id].price(Some(origin)).cost.0;
             swaps.push(load - least);
-            moves.extend((load > 0 && cost <= self.budget && problem.may_move(id, node)).then_some((load, cost)));
+            moves.extend((load > 0 && cost <= self.budget && problem.is_movable(id, Some(origin))).then_some((load, cost)));
         }
         swaps.sort_unstable();
         let swapped = swaps.iter().rev().take((self.budget / problem.swap_cost.0.max(1)) as usize).sum();

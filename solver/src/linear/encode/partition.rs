@@ -1,6 +1,6 @@
 //! The rules that concern one partition.
 
-use quorate_models::{NodeState, Objective, Rule, Tree};
+use quorate_models::{Objective, Rule, Tree};
 
 use super::{Encoder, broken};
 use crate::formulation::choices::{Choices, Source};
@@ -29,9 +29,7 @@ impl Encoder<'_> {
                 let home = partition.running[index as usize].node;
                 let staying = own.on(home).iter().filter(|choice| choice.source == Source::Stay(index));
                 let stays = Sum::of(staying.map(|choice| choice.var));
-                if problem.must_stay(own.id, home) {
-                    let rule =
-                        if problem.nodes[home].state == NodeState::Paused { Rule::Paused } else { Rule::EveryNode };
+                if let Some(rule) = problem.holding_rule(own.id, &partition.running[index as usize]) {
                     self.model.between(broken(rule, own.id).node(home), 1, stays.clone(), 1);
                 } else if service.stateful && service.multiple_per_node {
                     // An explanation has lifted `one-per-node`, whose row otherwise keeps a replica to one role.
