@@ -4,8 +4,8 @@
 //! matters only through the nodes that it is too large for. Thousands of partitions so take a few questions.
 
 use quorate_models::{
-    CouplingId, Form, GroupId, Layout, LoadId, NodeId, NodeSet, PartitionId, Problem, RoleLoads, Rule, ServiceId,
-    Spread, Target, check,
+    CouplingId, Form, GroupId, Layout, LoadId, NodeId, NodeSet, PartitionId, Problem, Quota, RoleLoads, Rule,
+    ServiceId, Spread, Target, check,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -16,9 +16,10 @@ use quorate_solver::heuristics;
 
 /// All that decides how many replicas a partition can have on an otherwise empty cluster.
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness {
+struct Likeness<'a> {
     peer: ServiceId,
     spread: [Spread; 2],
+    quotas: &'a [Quota],
     target: Target,
     counts: [u32; 4],
     flags: [bool; 3],
@@ -118,7 +119,7 @@ impl Sorter<'_> {
         problem.partition_ids().filter(is_troubled).collect()
     }
 
-    fn likeness(&self, id: PartitionId) -> Likeness {
+    fn likeness(&self, id: PartitionId) -> Likeness<'_> {
         let problem = self.subject.problem;
         let (partition, service, pool) = (&problem.partitions[id], problem.service_of(id), problem.pool_of(id));
         let adds_up = adds_up(problem, id);
@@ -128,17 +129,24 @@ impl Sorter<'_> {
         let differs = partition.running.iter().any(|own| own.loads != partition.fresh && sizes_of(own.loads) != sizes);
         // A new replica cannot lead, nor take the place of a running one that moves to where it can.
         let is_picky = partition.kept < partition.wanted && (!pool.primary.is_full() || sizes[0] != sizes[1]);
-        let all_matter = differs || is_picky || partition.has_pins() || service.affinity.is_some() || service.target == Target::EveryNode;
+        let all_matter = differs
+            || is_picky
+            || partition.has_pins()
+            || service.affinity.is_some()
+            || service.target == Target::EveryNode;
         let homes = (0..)
             .zip(&partition.running)
             .filter(|(_, own)| all_matter || (pool.stay[own.node.index()] && !pool.arrive[own.node.index()]));
         let mut homes: Vec<_> = homes
-            .map(|(index, own)| (own.node, [partition.primary == Some(index), own.pinned], differs.then_some(own.loads)))
+            .map(|(index, own)| {
+                (own.node, [partition.primary == Some(index), own.pinned], differs.then_some(own.loads))
+            })
             .collect();
         homes.sort_by_key(|home| home.0);
         Likeness {
             peer: self.subject.exclusions.peer(partition.service),
             spread: service.spread,
+            quotas: &service.quotas,
             target: service.target,
             counts: [partition.wanted, partition.kept, problem.least_count(id), service.minimum],
             flags: [service.stateful, service.multiple_per_node, partition.primary.is_some() && !homes.is_empty()],

@@ -1,6 +1,6 @@
 //! The rules that a question may assume or lift, and that a cause cites.
 
-use quorate_models::{MetricId, Objective, Rule, Tree};
+use quorate_models::{MetricId, Objective, QuotaId, Rule, Tree, Violation};
 
 use super::exclusion::Exclusion;
 
@@ -22,6 +22,8 @@ pub enum Assumption {
     AllOrNothing,
     PreferredPrimary,
     Pinned,
+    /// One end of the quota at one position, in each service that has it.
+    Quota(QuotaId),
     /// `target: -1`: one instance on each node that is eligible today, and none elsewhere.
     EveryNode,
     /// One rule of the couplings, in all that have it.
@@ -29,6 +31,16 @@ pub enum Assumption {
 }
 
 impl Assumption {
+    /// Whether `violation`, or a row of the linear model with that origin, is about this assumption.
+    pub fn covers(self, violation: &Violation) -> bool {
+        match self {
+            Self::Capacity(metric) => violation.rule == Rule::Capacity && violation.metric == Some(metric),
+            Self::Ceiling(objective) => violation.objective == Some(objective),
+            Self::Quota(quota) => violation.quota == Some(quota),
+            _ => violation.rule == self.rule(),
+        }
+    }
+
     /// The rule that the checker names when it is broken.
     pub fn rule(self) -> Rule {
         match self {
@@ -43,6 +55,7 @@ impl Assumption {
             Self::Minimum => Rule::Minimum,
             Self::AllOrNothing => Rule::AllOrNothing,
             Self::PreferredPrimary => Rule::PreferredPrimary,
+            Self::Quota(_) => Rule::Quota,
             Self::Pinned => Rule::Pinned,
             Self::EveryNode => Rule::EveryNode,
             Self::Coupling(rule) => rule,

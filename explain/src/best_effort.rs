@@ -142,8 +142,7 @@ fn settle_partition(repair: &Problem, id: PartitionId, tracker: &mut LoadTracker
         return today;
     }
     let is_held = |replica: &Replica| replica.origin.is_some_and(|at| repair.must_stay(id, &own.running[at as usize]));
-    let claim =
-        |replica: &Replica| (is_held(replica), replica.primary, hardened.may_stay(id, replica.node));
+    let claim = |replica: &Replica| (is_held(replica), replica.primary, hardened.may_stay(id, replica.node));
     placement.sort_by_key(|replica| std::cmp::Reverse(claim(replica)));
     placement.truncate(own.kept as usize);
     tracker.replace(id, &today, &placement);

@@ -1,7 +1,9 @@
 //! The changes to a problem file that can end a conflict.
 
 use quorate_models::description::{self, DomainRule};
-use quorate_models::{Cost, Description, MetricId, NodeId, NodeState, Objective, PartitionId, Problem, Rule, ServiceId};
+use quorate_models::{
+    Cost, Description, MetricId, NodeId, NodeState, Objective, PartitionId, Problem, QuotaId, Rule, ServiceId,
+};
 use rustc_hash::FxHashSet;
 
 /// A change with which a conflict's partitions were placed, under every rule.
@@ -22,7 +24,7 @@ pub enum Change {
     AddNodes { model: Option<NodeId>, nodes: Vec<description::Node>, flags: Vec<String> },
     /// Add `by` to the declared capacity of each of `nodes`.
     RaiseCapacity { metric: MetricId, nodes: Vec<NodeId>, by: u64 },
-    /// Lower the target of `services`, and their minimum with it.
+    /// Lower the target of `services`, and their minimum and the `atLeast` of their quotas with it.
     LowerTarget { services: Vec<ServiceId>, to: u32 },
     /// Give `services` another domain rule.
     UseDomainRule { services: Vec<ServiceId>, rule: DomainRule },
@@ -32,6 +34,8 @@ pub enum Change {
     Unblock { services: Vec<ServiceId>, nodes: Vec<NodeId> },
     /// Unpin the replicas of `partitions`, which are in order and of `services`, on `nodes`.
     Unpin { services: Vec<ServiceId>, partitions: Vec<PartitionId>, nodes: Vec<NodeId> },
+    /// Lower the `atLeast`, or raise the `atMost`, of one quota of each of `services`.
+    LoosenQuota { services: Vec<ServiceId>, quota: QuotaId, by: u32 },
     /// Raise the ceiling on `objective`, which is `move-cost`, `moves` or `peak`.
     RaiseCeiling { objective: Objective, to: u64 },
     /// Drop what `services` ask of other services under `rule`, such as their affinity.
@@ -62,6 +66,7 @@ impl Change {
             }
             Self::LowerTarget { to, .. } => chosen.for_each(|service| {
                 (service.target, service.minimum) = ((*to).into(), service.minimum.map(|minimum| minimum.min(*to)));
+                service.quotas.iter_mut().for_each(|quota| quota.at_least = quota.at_least.min(*to));
             }),
             Self::UseDomainRule { rule, .. } => chosen.for_each(|service| service.domain_rule = Some(*rule)),
             Self::BringUp { nodes } => nodes.iter().for_each(|&node| all_nodes[node].state = NodeState::Up),
@@ -76,6 +81,15 @@ impl Change {
                 for description::Service { name, partitions, .. } in chosen {
                     let listed = partitions.listed_mut().iter_mut().filter(|own| named.contains(&(&*name, &own.id)));
                     listed.flat_map(|own| &mut own.replicas).for_each(|own| own.pinned &= !freed.contains(&own.node));
+                }
+            }
+            Self::LoosenQuota { quota, by, .. } => {
+                for own in chosen.filter_map(|service| service.quotas.get_mut(usize::from(quota.position))) {
+                    if quota.is_floor {
+                        own.at_least = own.at_least.saturating_sub(*by);
+                    } else {
+                        own.at_most = own.at_most.map(|most| most.saturating_add(*by));
+                    }
                 }
             }
             Self::RaiseCeiling { objective, to } => settings.set_ceiling(*objective, Some(*to)),
@@ -104,6 +118,7 @@ impl Change {
             | Self::UseDomainRule { services, .. }
             | Self::Unblock { services, .. }
             | Self::Unpin { services, .. }
+            | Self::LoosenQuota { services, .. }
             | Self::DropRule { services, .. }
             | Self::RaiseMaximumNodes { services, .. }
             | Self::RaiseApplicationCapacity { services, .. } => services,

@@ -92,8 +92,9 @@ impl Conflict {
         if let (&[(id, _)], Some(Shortfall::Replicas { available, .. })) = (&*self.partitions, &self.shortfall)
             && layout.placements[id].len() == *available as usize
         {
-            let depends =
-                |one: &&mut Citation| matches!(one.assumption, Assumption::Spread(_) | Assumption::OnePerNode);
+            let depends = |one: &&mut Citation| {
+                matches!(one.assumption, Assumption::Spread(_) | Assumption::Quota(_) | Assumption::OnePerNode)
+            };
             for Citation { assumption, nodes } in conflict.citations.iter_mut().filter(depends) {
                 nodes.clear();
                 nodes.extend(closed_nodes(problem, id, Some(&layout.placements[id]), *assumption).map(NodeId::index));
@@ -133,11 +134,11 @@ pub(super) fn closed_nodes(
         }
         (Assumption::PreferredPrimary, _) => !problem.may_lead_on(id, node),
         (Assumption::OnePerNode, _) => is_affordable && holds(node),
-        (Assumption::Spread(_), Some(fullest)) if is_affordable && !holds(node) => {
+        (Assumption::Spread(_) | Assumption::Quota(_), Some(fullest)) if is_affordable && !holds(node) => {
             let (mut grown, mut violations) = (fullest.clone(), Vec::new());
             grown.push(Replica { node, origin: None, primary: false });
             check_partition(problem, id, &grown, &mut violations);
-            violations.iter().any(|violation| violation.rule == assumption.rule())
+            violations.iter().any(|violation| assumption.covers(violation))
         }
         _ => false,
     };

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use quorate_models::{
-    AffinityPair, Cost, Form, GroupId, GroupMembers, Layout, NodeId, NodeLoads, Objective, PartitionId,
-    Placement, Problem, Replica, Residents, Rule, Values, Violation, check, check_partition, open_ceilings,
+    AffinityPair, Cost, Form, GroupId, GroupMembers, Layout, NodeId, NodeLoads, Objective, PartitionId, Placement,
+    Problem, Replica, Residents, Rule, Values, Violation, check, check_partition, open_ceilings,
 };
 
 pub(super) struct Judge<'a> {

@@ -97,9 +97,9 @@ impl Refuted {
                 Assumption::Coupling(rule) => rule != Rule::ApplicationCapacity,
                 // A ceiling on utilisation is part of the capacities' rows.
                 Assumption::Ceiling(_) => assumption.rule() == Rule::Budget,
-                _ => matches!(assumption, Assumption::Spread(_) | Assumption::Capacity(_)),
+                _ => matches!(assumption, Assumption::Spread(_) | Assumption::Quota(_) | Assumption::Capacity(_)),
             };
-            !has_rows || core.iter().any(|row| is_row_of(row, assumption))
+            !has_rows || core.iter().any(|row| assumption.covers(row))
         });
         if smaller.assumptions.len() < self.question.assumptions.len() {
             self.adopt_if_impossible(subject, oracle, smaller);
@@ -161,7 +161,7 @@ impl Refuted {
         {
             let mut citation = cite(assumption);
             citation.nodes.extend(self.closed_by(subject.problem, assumption).into_iter().map(NodeId::index));
-            let rows = core.iter().filter(|row| is_row_of(row, assumption));
+            let rows = core.iter().filter(|row| assumption.covers(row));
             citation.nodes.extend(rows.filter_map(|row| Some(row.node?.index())));
             citations.push(citation);
         }
@@ -186,13 +186,5 @@ impl Refuted {
         }
         let &[(id, _)] = self.question.partitions.as_slice() else { return Vec::new() };
         closed_nodes(problem, id, self.fullest.as_ref(), assumption).collect()
-    }
-}
-
-fn is_row_of(row: &Violation, assumption: Assumption) -> bool {
-    match assumption {
-        Assumption::Capacity(metric) => row.rule == Rule::Capacity && row.metric == Some(metric),
-        Assumption::Ceiling(objective) => row.objective == Some(objective),
-        _ => row.rule == assumption.rule(),
     }
 }

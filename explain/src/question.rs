@@ -5,8 +5,8 @@
 use std::collections::BTreeSet;
 
 use quorate_models::{
-    Capacity, Cost, MovePrice, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, Problem, Rule, Service, ServiceId,
-    Spread, Subproblem, Target, Tree, open_ceilings,
+    Capacity, Cost, MovePrice, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, Problem, Rule, Service,
+    ServiceId, Spread, Subproblem, Target, Tree, open_ceilings,
 };
 use rustc_hash::FxHashSet;
 
@@ -100,7 +100,7 @@ impl<'a> Subject<'a> {
         ids.dedup();
         let any = |test: &dyn Fn(&Service) -> bool| ids.iter().any(|&id| test(&problem.services[id]));
         let bears = |assumption: &Assumption| match *assumption {
-            Assumption::Ceiling(_) | Assumption::Coupling(_) => true,
+            Assumption::Ceiling(_) | Assumption::Coupling(_) | Assumption::Quota(_) => true,
             Assumption::Pinned => partitions.iter().any(|&(id, _)| problem.partitions[id].has_pins()),
             Assumption::PreferredPrimary => any(&|service| !problem.pools[service.pool].primary.is_full()),
             Assumption::AllOrNothing => any(&|service| service.all_or_nothing),
@@ -111,9 +111,11 @@ impl<'a> Subject<'a> {
             Assumption::OnePerNode => any(&|service| !service.multiple_per_node),
             Assumption::Excluded(reason) => ids.iter().any(|&id| self.exclusions.applies(id, reason)),
         };
+        let quotas = BTreeSet::from_iter(ids.iter().flat_map(|&id| &problem.services[id].quotas).map(|quota| quota.id));
         (open_ceilings(problem, self.budget).limited().map(|(objective, _)| Assumption::Ceiling(objective)))
             .chain([Assumption::Pinned])
             .chain(coupling_rules.into_iter().map(Assumption::Coupling))
+            .chain(quotas.into_iter().rev().map(Assumption::Quota))
             .chain([Assumption::PreferredPrimary, Assumption::AllOrNothing, Assumption::Minimum])
             .chain([Assumption::Spread(Tree::Upgrade), Assumption::Spread(Tree::Fault), Assumption::EveryNode])
             .chain(problem.metric_ids().map(Assumption::Capacity))
@@ -193,6 +195,8 @@ impl<'a> Subject<'a> {
         }
         service.multiple_per_node |= service.target != Target::EveryNode && !question.holds(Assumption::OnePerNode);
         service.all_or_nothing &= question.holds(Assumption::AllOrNothing);
+        service.quotas =
+            service.quotas.into_iter().filter(|quota| question.holds(Assumption::Quota(quota.id))).collect();
         if !question.holds(Assumption::Minimum) {
             service.minimum = 0;
         }

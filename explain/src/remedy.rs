@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use quorate_models::description::DomainRule;
-use quorate_models::{MetricId, NodeId, NodeSet, Objective, PartitionId, Problem, Rule, ServiceId, Spread, Target, Tree};
+use quorate_models::{
+    MetricId, NodeId, NodeSet, Objective, PartitionId, Problem, QuotaId, Rule, ServiceId, Spread, Target, Tree,
+};
 use rustc_hash::FxHashSet;
 
 use super::assumption::Assumption;
@@ -91,6 +93,7 @@ impl Finder<'_> {
             Assumption::Excluded(reason) if reason.state().is_some() => {
                 self.fewest_nodes(assumption, |nodes| Change::BringUp { nodes })
             }
+            Assumption::Quota(quota) => self.loosen_quota(quota),
             Assumption::Pinned => self.fewest_nodes(assumption, |nodes| self.unpin(nodes)),
             Assumption::Coupling(Rule::MaximumNodes) => {
                 self.smallest(Sizes::up_to(self.problem.nodes.len() as u64), |by| Change::RaiseMaximumNodes {
@@ -151,6 +154,18 @@ impl Finder<'_> {
         Some(self.prune(remedy, make))
     }
 
+    fn loosen_quota(&self, quota: QuotaId) -> Option<Remedy> {
+        let has_it = |&id: &ServiceId| self.problem.services[id].quotas.iter().any(|own| own.id == quota);
+        let asked = self.conflict.partitions.iter().map(|&(id, _)| self.problem.partitions[id].service);
+        let services = Vec::from_iter(BTreeSet::from_iter(asked.chain(self.services.iter().copied()).filter(has_it)));
+        let most = self.conflict.partitions.iter().map(|&(id, _)| self.problem.partitions[id].wanted).max()?;
+        self.smallest(Sizes::up_to(most.into()), |by| Change::LoosenQuota {
+            services: services.clone(),
+            quota,
+            by: by as u32,
+        })
+    }
+
     /// Unpins what the conflict's partitions have on `nodes`.
     fn unpin(&self, nodes: Vec<NodeId>) -> Change {
         let (problem, freed) = (self.problem, FxHashSet::from_iter(&nodes));
@@ -165,8 +180,10 @@ impl Finder<'_> {
 
     /// Leaves out each node that need not change.
     fn prune(&self, mut remedy: Remedy, make: impl Fn(Vec<NodeId>) -> Change) -> Remedy {
-        let (Change::BringUp { nodes } | Change::Unblock { nodes, .. } | Change::Unpin { nodes, .. } | Change::RaiseCapacity { nodes, .. }) =
-            remedy.change.clone()
+        let (Change::BringUp { nodes }
+        | Change::Unblock { nodes, .. }
+        | Change::Unpin { nodes, .. }
+        | Change::RaiseCapacity { nodes, .. }) = remedy.change.clone()
         else {
             return remedy;
         };

@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 
 use quorate_models::{
-    Affinity, Cost, MovePrice, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem, RoleLoads,
-    Rule, Running, Service, ServiceId, Spread, Subproblem, Target, check,
+    Affinity, Cost, MovePrice, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem,
+    RoleLoads, Rule, Running, Service, ServiceId, Spread, Subproblem, Target, check,
 };
 
 use quorate_solver::engine::Deadline;
@@ -70,8 +70,7 @@ fn least_cost(
     let bound = bound_on_cost(problem, &objectives, &options, deadline.evidence())?;
     // The fewest moves are those under every rule.
     let keeps_rules = bound.ceilings[Objective::Breach] == 0 || !problem.leniency.allows_breach();
-    (bound.ceilings[Objective::Unplaced] == 0 && keeps_rules)
-        .then(|| Bound { value: bound.value + own_cost, ..bound })
+    (bound.ceilings[Objective::Unplaced] == 0 && keeps_rules).then(|| Bound { value: bound.value + own_cost, ..bound })
 }
 
 /// The fewest moves after which partition `id` is whole and has a replica on `node`, whatever the loads and roles.
@@ -91,7 +90,12 @@ fn fewest_moves(problem: &Problem, id: PartitionId, node: NodeId, deadline: &Dea
     let partition = &mut alone.partitions_mut()[0];
     let comes = !partition.runs_on(node);
     let is_moved = comes && partition.kept == partition.wanted;
-    partition.running.extend(comes.then_some(Running { node, loads: partition.fresh, price: partition.fresh_price, pinned: false }));
+    partition.running.extend(comes.then_some(Running {
+        node,
+        loads: partition.fresh,
+        price: partition.fresh_price,
+        pinned: false,
+    }));
     partition.kept = partition.wanted.min(partition.running.len() as u32);
     partition.primary = None;
     partition.reprice(|_| MovePrice { very_high: false, cost: Cost(1) });
@@ -129,6 +133,7 @@ fn add_anchor(problem: &mut Subproblem, parent: PartitionId, node: NodeId) {
         minimum: 0,
         pool: PoolId::default(),
         spread: [Spread::Free; 2],
+        quotas: Box::default(),
         all_or_nothing: false,
         multiple_per_node: false,
         single_instance: false,

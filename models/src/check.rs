@@ -2,7 +2,7 @@
 //!
 //! It only calls each rule's own check, which lies with the rule in `rules/`.
 
-use crate::rules::{capacity, ceilings, eligibility, group, primary, sharing, size, spread, survival};
+use crate::rules::{capacity, ceilings, eligibility, group, primary, quota, sharing, size, spread, survival};
 use crate::{
     Cost, CouplingId, Form, Layout, NodeLoads, Objective, PartitionId, Problem, Replica, Tree, Values, Violation,
 };
@@ -82,6 +82,7 @@ fn judge_partition(problem: &Problem, id: PartitionId, replicas: &[Replica], mut
     survival::check(problem, id, replicas, &mut report);
     eligibility::check(problem, id, replicas, &mut report);
     primary::check(problem, id, replicas, &mut report);
+    quota::check(problem, id, replicas, &mut report);
     for tree in Tree::BOTH {
         spread::check(problem, id, tree, replicas, &mut report);
     }

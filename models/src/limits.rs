@@ -16,6 +16,8 @@ pub const MAX_AVOID_RULES: u64 = 1_000_000;
 pub const MAX_AVOID_REPLICAS: u64 = 64_000_000;
 /// The most counts that `spread` keeps: one for each such service and node, and two if the service is stateful.
 pub const MAX_SPREAD_COUNTS: usize = 1 << 22;
+/// The most `quotas` of one service. Their ends have a bit each in one word.
+pub const MAX_QUOTAS: usize = 32;
 /// The most metrics.
 pub const MAX_METRICS: usize = 1_000;
 /// The most distinct loads, or nodes, times the number of metrics.

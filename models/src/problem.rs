@@ -10,8 +10,8 @@ use crate::couplings::Couplings;
 use crate::description::Text;
 use crate::{
     Affinity, Allowance, BalanceTerm, Capacity, Cost, Description, DomainId, DomainTree, Finding, Group, GroupId,
-    Leniency, LoadId, MetricId, MovePrice, Name, NodeId, NodeState, PartitionId, PoolId, Replica, ServiceId, Spread, Target, Tree,
-    Values,
+    Leniency, LoadId, MetricId, MovePrice, Name, NodeId, NodeState, PartitionId, PoolId, Quota, Replica, ServiceId,
+    Spread, Target, Tree, Values,
 };
 
 /// A set of nodes, by index.
@@ -136,6 +136,8 @@ pub struct Service {
     pub pool: PoolId,
     /// Its rule in each tree.
     pub spread: [Spread; 2],
+    /// The ends of its quotas.
+    pub quotas: Box<[Quota]>,
     /// Whether a new partition gets all of its replicas or none.
     pub all_or_nothing: bool,
     /// Whether the `one-per-node` and `arrival` rules are lifted.

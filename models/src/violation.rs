@@ -1,6 +1,8 @@
 //! A broken rule, as data and in the user's own names.
 
-use crate::{CouplingId, DomainId, GroupId, MetricId, Name, NodeId, Objective, PartitionId, Problem, Rule, Tree};
+use crate::{
+    CouplingId, DomainId, GroupId, MetricId, Name, NodeId, Objective, PartitionId, Problem, QuotaId, Rule, Tree,
+};
 
 /// One breach of a rule, with whatever it concerns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +19,8 @@ pub struct Violation {
     pub domain: Option<DomainId>,
     /// The objective that is above its ceiling.
     pub objective: Option<Objective>,
+    /// A quota of the partition's service.
+    pub quota: Option<QuotaId>,
     /// What was counted, and the limit that it breaks.
     pub amounts: Option<(u64, u64)>,
 }
@@ -33,6 +37,7 @@ impl Violation {
             coupling: None,
             domain: None,
             objective: None,
+            quota: None,
             amounts: None,
         }
     }
@@ -55,6 +60,10 @@ impl Violation {
 
     pub fn coupling(self, coupling: CouplingId) -> Self {
         Self { coupling: Some(coupling), ..self }
+    }
+
+    pub fn quota(self, quota: QuotaId) -> Self {
+        Self { quota: Some(quota), ..self }
     }
 
     pub fn amounts(self, found: u64, limit: u64) -> Self {

@@ -79,6 +79,10 @@ fn random_service(random: &mut fastrand::Rng, index: usize, nodes: &[Value]) -> 
         7 if index > 0 => service["avoid"] = json!([{"service": format!("s{}", index - 1)}]),
         _ => {}
     }
+    if random.u8(..4) == 0 {
+        let end = random.choice(["atLeast", "atMost"]).unwrap();
+        service["quotas"] = json!([{"constraint": "UpgradeDomain == U0 || FaultDomain == fd:/1", end: 1}]);
+    }
     service["partitions"] = json!([{"id": "0", "replicas": replicas}]);
     service
 }

@@ -3,12 +3,13 @@
 //! The domain limits are relaxed with Lagrangian prices. A seat, which is a place for replicas on one node, then
 //! costs 1 if a replica arrives there, plus the prices of its domains. For any prices, the cheapest seats less the
 //! priced limits are a lower bound on the arrivals. A bound above the count of replicas rules that count out.
+//! Quotas get no prices: for a partition that has any, a search of limited effort may raise the bound.
 
 use quorate_models::{
     CostModel, DomainTree, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Running, Tree, Values,
 };
 
-use super::{DomainPrices, Stop};
+use super::{BOUND_EFFORT, DomainPrices, Stop, choose_seats};
 
 /// A place for up to `room` replicas of one partition.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +41,13 @@ pub fn seats(problem: &Problem, id: PartitionId) -> impl Iterator<Item = Seat> {
     };
     let arrive = move |node| Seat { node, room, is_arrival: true, is_required: false };
     own.running.iter().filter_map(stay).chain(std::iter::once_with(arrivals).flatten().map(arrive))
+}
+
+/// The fewest of `count` replicas of partition `id` that arrive, under its domain limits and its quotas; `None` if it
+/// cannot have that many.
+pub fn fewest_arrivals(problem: &Problem, id: PartitionId, count: u32, stop: Stop) -> Option<u32> {
+    let seats = Vec::from_iter(seats(problem, id).map(|seat| (seat, seat.is_arrival.into())));
+    choose_seats(problem, id, count, &seats, BOUND_EFFORT, stop).least.map(|least| least as u32)
 }
 
 /// Whether a replica, in one of its roles, is within the limits of `node`.
@@ -101,7 +109,7 @@ impl<'a> Facts<'a> {
     /// The facts that `spreads` show. Any prices give true facts, even those that were found for another problem.
     pub fn learnt(problem: &'a Problem, spreads: &[DomainPrices], stop: Stop) -> Option<Self> {
         let mut facts = Self::new(problem);
-        spreads.iter().try_for_each(|spread| facts.learn(spread).filter(|()| !stop()))?;
+        spreads.iter().try_for_each(|spread| facts.learn(spread, stop).filter(|()| !stop()))?;
         Some(facts)
     }
 
@@ -128,7 +136,7 @@ impl<'a> Facts<'a> {
     }
 
     /// Tightens one partition's facts with the Lagrangian bound of `spread`; `None` if it does not fit the problem.
-    pub fn learn(&mut self, spread: &DomainPrices) -> Option<()> {
+    pub fn learn(&mut self, spread: &DomainPrices, stop: Stop) -> Option<()> {
         let (problem, id) = (self.problem, PartitionId(spread.partition));
         let (count, moves) = *self.best.get(id.index())?;
         let mut arrivals = 0i128;
@@ -159,6 +167,9 @@ impl<'a> Facts<'a> {
         for (_, price, room) in seats {
             arrivals += price * i128::from(room.min(missing));
             missing -= room.min(missing);
+        }
+        if !problem.quotas_of(id).is_empty() {
+            arrivals = arrivals.max(fewest_arrivals(problem, id, count, stop).map_or(i128::MAX, i128::from));
         }
         match u32::try_from(arrivals.max(0)) {
             Ok(arrivals) if arrivals <= count && missing == 0 => {

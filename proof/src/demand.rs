@@ -1,7 +1,7 @@
 //! The load that must land on a set of nodes, whatever the layout.
 //!
 //! A partition whose nodes lie within the set puts all its load there. One that reaches beyond the set still puts
-//! there each replica that its domain limits do not let it place outside.
+//! there each replica that its domain limits or its quotas do not let it place outside.
 
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ pub struct Demands {
     pub uses_domains: bool,
 }
 
-/// Partitions with the same nodes, domain limits and counts.
+/// Partitions with the same nodes, domain limits, quotas and counts.
 struct PartitionClass {
     members: Vec<PartitionId>,
     /// The members that have new replicas, which may stay unplaced.
@@ -74,6 +74,7 @@ impl Demands {
             let key = (
                 service.pool,
                 service.spread,
+                &service.quotas,
                 service.multiple_per_node,
                 counted,
                 most,
@@ -102,12 +103,17 @@ impl Demands {
         self.classes.len()
     }
 
-    /// The nodes that each class may use, the class with most load first.
+    /// The nodes that each class may use, and those of them that each of its quotas leaves, the class with most load first.
     pub fn pools<'a>(&'a self, problem: &'a Problem) -> impl Iterator<Item = NodeSet> + 'a {
         let mut classes = Vec::from_iter(&self.classes);
         let size = |class: &PartitionClass| class.loads.iter().map(|&(whole, _)| whole).fold(0, u64::saturating_add);
         classes.sort_by_cached_key(|class| std::cmp::Reverse(size(class)));
-        classes.into_iter().map(|class| self.usable(problem, class))
+        classes.into_iter().flat_map(|class| {
+            let usable = self.usable(problem, class);
+            let left = problem.quotas_of(class.members[0]).iter().map(|quota| &usable ^ &(&usable & &*quota.nodes));
+            let left = Vec::from_iter(left.filter(|nodes| !nodes.is_clear()));
+            [usable].into_iter().chain(left)
+        })
     }
 
     /// The demand on `nodes`, or `None` once told to `stop`.
@@ -167,13 +173,16 @@ impl Demands {
         if outside.is_clear() {
             return Share { replicas: if self.is_certain { fewest } else { most }, is_whole: true };
         }
-        if !self.uses_domains || (may_shrink && !self.is_refined) {
+        if may_shrink && !self.is_refined {
             return Share { replicas: 0, is_whole: false };
         }
         // Upper limits never rise as the count falls, so under them alone each unplaced replica frees at most one place.
         let (lows_at, placed) = if may_shrink { (0, most) } else { (fewest, fewest) };
         let inside = |tree| forced_inside(problem, id, tree, &outside, [lows_at, placed, most]);
-        let replicas = inside(Tree::Fault).max(inside(Tree::Upgrade));
+        let by_domains = if self.uses_domains { inside(Tree::Fault).max(inside(Tree::Upgrade)) } else { 0 };
+        let quotas = problem.quotas_of(id).iter().filter(|quota| outside.is_subset(&quota.nodes));
+        let replicas =
+            quotas.map(|quota| placed.saturating_sub(problem.quota_limit(id, quota))).fold(by_domains, u32::max);
         Share { replicas, is_whole: replicas == most && !may_shrink }
     }
 }

@@ -174,6 +174,8 @@ pub enum Row {
     Aligned(u32, bool),
     /// This group's partitions make at least the moves that it takes to stay within its maximum of nodes.
     GroupMoves(u32),
+    /// The most replicas on the nodes of the partition's quota with this index, where each end counts as one.
+    Quota(u32),
 }
 
 /// A node of the branching tree.

@@ -15,9 +15,10 @@ mod misfit;
 mod prices;
 mod regions;
 mod rows;
+mod seating;
 mod verifier;
 
-pub use alone::{Facts, Scope, Seat, fewest_crossings, seats};
+pub use alone::{Facts, Scope, Seat, fewest_arrivals, fewest_crossings, seats};
 pub use certificate::{ArgumentKind, Certificate, Confirmation, Encoder, Judgement, ProblemDigest, Verification};
 pub use counting::{EmptyingCosts, Requirement, Resource, are_unmet};
 pub use demand::{Demand, Demands, pinned_loads};
@@ -31,6 +32,7 @@ pub use misfit::Heaviest;
 pub use prices::Duals;
 pub use regions::{AggregatedLagrangian, MOST_SITES, REGION_PRICE_BITS, site_of};
 pub use rows::Rows;
+pub use seating::{BOUND_EFFORT, Seating, choose_seats};
 pub use verifier::{Flaw, Verifier, ceilings_below, position_for};
 
 /// The bound that says that no legal layout exists.

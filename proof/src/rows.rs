@@ -147,6 +147,7 @@ impl<'a> Rows<'a> {
                     let binds = if row == Row::Follows(node) { follows } else { pair.is_aligned };
                     (binds && members.iter().all(stays)).then_some(0)?
                 }
+                Row::Quota(index) => problem.quota_limit(id, problem.quotas_of(id).get(index as usize)?).into(),
                 Row::GroupMoves(group) => {
                     members = std::mem::take(self.group_members.get_mut(group as usize)?);
                     -fewest_moves(problem, &members, problem.groups[group as usize].maximum_nodes?)
@@ -219,6 +220,9 @@ impl<'a> Rows<'a> {
             (Row::Outside(tree, domain), Decision::Stay { .. } | Decision::Arrive(_)) => {
                 (!is_within(tree, domain)).into()
             }
+            (Row::Quota(index), Decision::Stay { .. } | Decision::Arrive(_)) => {
+                problem.quotas_of(id)[index as usize].limits(node).into()
+            }
             (Row::Follows(at), Decision::Stay { .. }) if at == node.0 => plus_if(id == linking.partition),
             (Row::Aligned(at, follows), Decision::Stay { primary: true }) if at == node.0 => {
                 plus_if((id == linking.partition) == follows)
@@ -233,7 +237,8 @@ impl<'a> Rows<'a> {
         let (mut gcd, mut dearest) = (0, 0);
         for own in &problem.partitions {
             let is_cost = u64::from(self.objective == Objective::MoveCost);
-            let (moving, crossing) = (own.prices().map(|price| self.move_value(price)), is_cost * problem.cluster_move_cost.0);
+            let (moving, crossing) =
+                (own.prices().map(|price| self.move_value(price)), is_cost * problem.cluster_move_cost.0);
             let swapping = is_cost * u64::from(own.primary.is_some()) * problem.swap_cost.0;
             gcd = moving.clone().chain([crossing, swapping]).fold(gcd, super::knapsack::gcd);
             dearest += u64::from(own.kept) * (moving.max().unwrap_or(0) + crossing) + swapping;

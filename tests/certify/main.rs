@@ -8,6 +8,7 @@ mod exhaustive;
 mod forgery;
 mod loads;
 mod regions;
+mod seating;
 mod soundness;
 #[path = "../support/mod.rs"]
 mod support;

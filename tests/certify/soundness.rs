@@ -20,7 +20,7 @@ use crate::{mutate, one_thread};
 fn refutes_a_layout(problem: &Problem, evidence: &Evidence, ceilings: Values) -> bool {
     let problem = &*problem.within(&ceilings);
     let mut facts = Facts::new(problem);
-    evidence.spreads.iter().for_each(|spread| _ = facts.learn(spread));
+    evidence.spreads.iter().for_each(|spread| _ = facts.learn(spread, &|| false));
     let encoder = |ceilings: &Values| formula(problem, ceilings);
     let (verifier, scope) = (Verifier { problem, encoder: &encoder, stop: &|| false }, facts.within(ceilings));
     let arguments = evidence.proofs.iter().map(|proof| &proof.argument).chain([&Argument::Alone, &Argument::Misfit]);
@@ -94,7 +94,7 @@ fn made_up_evidence_never_rules_out_a_legal_layout() {
             let mut price = |domains: usize| (rng.u32(..domains as u32), rng.i32(-3..=3));
             let prices =
                 problem.trees.each_ref().map(|tree| vec![price(tree.domains.len()), price(tree.domains.len())]);
-            facts.learn(&DomainPrices { partition, prices }).unwrap();
+            facts.learn(&DomainPrices { partition, prices }, &|| false).unwrap();
         }
         let cheapest =
             layouts.iter().min_by_key(|(_, values)| values.ranked(&[Objective::Unplaced, Objective::MoveCost]));

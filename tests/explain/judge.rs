@@ -105,12 +105,11 @@ impl<'a> Judge<'a> {
             }
             (Rule::Arrival, Some((id, node))) if self.is_dropped(id, node) => false,
             (Rule::OnePerNode | Rule::Arrival, _) => is_fixed || is_cited(Assumption::OnePerNode),
-            (Rule::Capacity, _) => is_cited(Assumption::Capacity(violation.metric.unwrap())),
             (Rule::Budget | Rule::Utilisation, _) => {
                 is_cited(Assumption::Ceiling(violation.objective.unwrap()))
                     && violation.metric.is_none_or(|metric| is_cited(Assumption::Capacity(metric)))
             }
-            (rule, _) => self.assumptions.iter().any(|assumption| assumption.rule() == rule),
+            _ => self.assumptions.iter().any(|assumption| assumption.covers(violation)),
         }
     }
 

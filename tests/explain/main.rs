@@ -15,6 +15,7 @@ mod judge;
 mod names;
 mod objectives;
 mod pins;
+mod quotas;
 mod stateless_only;
 #[path = "../support/mod.rs"]
 mod support;

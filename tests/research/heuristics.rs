@@ -30,7 +30,7 @@ fn make_problem(rng: &mut Rng) -> Value {
         let mut service = json!({"name": format!("s{index}"), "kind": if stateful { "stateful" } else { "stateless" },
             "target": rng.u8(1..4), "load": {"Cpu": rng.u8(..9)}, "partitions": [{"id": "0", "replicas": replicas}],
             "domainRule": rng.choice(["adaptive", "max-difference", "quorum-safe", "none"])});
-        let (key, value) = match rng.u8(..10) {
+        let (key, value) = match rng.u8(..11) {
             0 if index > 0 => ("affinity", json!({"parent": "s0"})),
             1 if index > 0 && !stateful => ("target", json!(-1)),
             2 if !stateful => ("policies", json!([{"kind": "multiple-per-node"}])),
@@ -39,6 +39,7 @@ fn make_problem(rng: &mut Rng) -> Value {
             5 => ("package", json!("code")),
             6 if stateful => ("primaryLoad", json!({"Cpu": 11})),
             7 => ("avoid", json!([{"service": "s1"}])),
+            8 => ("quotas", json!([{"constraint": "FaultDomain ^ fd:/0", "atLeast": 1, "atMost": 2}])),
             _ => ("moveCost", json!(rng.choice(["zero", "low", "medium", "very-high"]))),
         };
         service[key] = value;

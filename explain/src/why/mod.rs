@@ -197,7 +197,10 @@ impl Asker<'_> {
             Some(home) if home == replica.node => {
                 let running = &self.problem.partitions[self.id].running;
                 let is_pinned = replica.origin.is_some_and(|origin| running[origin as usize].pinned);
-                return format!("keeps {role}, which {}", if is_pinned { "is pinned there" } else { "runs there today" });
+                return format!(
+                    "keeps {role}, which {}",
+                    if is_pinned { "is pinned there" } else { "runs there today" }
+                );
             }
             Some(home) => home,
         };

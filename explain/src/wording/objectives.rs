@@ -2,7 +2,9 @@
 
 use quorate_formats::Diagnostic;
 use quorate_formats::text::{agree, counted, list_nodes, list_services, list_some};
-use quorate_models::{Partition, Placement, BalanceTerm, Cost, Layout, MetricId, NodeLoads, NodeSet, Objective, Problem, Target};
+use quorate_models::{
+    BalanceTerm, Cost, Layout, MetricId, NodeLoads, NodeSet, Objective, Partition, Placement, Problem, Target,
+};
 use quorate_solver::{Measured, Options};
 
 /// Refuses to minimise or limit `peak` where no load has a capacity, since every layout would then be optimal at 0.

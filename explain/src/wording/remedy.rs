@@ -58,6 +58,11 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
             None,
             nodes,
         ),
+        Change::LoosenQuota { quota, by, .. } => {
+            let change = if quota.is_floor { "lower `atLeast`" } else { "raise `atMost`" };
+            let message = format!("{change} by {by} in quotas[{}] of {services}", quota.position);
+            (RemedyKind::LoosenQuota, message, Some((*by).into()), &[])
+        }
         Change::Unpin { partitions, nodes, .. } => {
             let names = list_some(partitions.iter().map(|&id| problem.partition_name(id)), partitions.len());
             (RemedyKind::Unpin, format!("unpin {names} on {}", list_node_ids(problem, nodes)), None, nodes)

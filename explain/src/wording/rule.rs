@@ -1,8 +1,12 @@
 //! One rule's part in a conflict, in words.
 
+use std::collections::BTreeSet;
+
 use quorate_formats::cause::{CitedRule, Condition, Ineligibility, MOST_NAMES};
 use quorate_formats::text::{agree, counted, list_nodes, list_some};
-use quorate_models::{DomainTree, MetricId, Objective, PartitionId, Problem, Rule, ServiceId, Spread, Tree, Values};
+use quorate_models::{
+    DomainTree, MetricId, Objective, PartitionId, Problem, Quota, Rule, ServiceId, Spread, Tree, Values,
+};
 
 use crate::{Assumption, Citation, Conflict, Demand, Exclusion, Shortfall};
 
@@ -53,6 +57,11 @@ pub(super) fn describe(problem: &Problem, conflict: &Conflict, citation: &Citati
         ),
         Assumption::AllOrNothing => "a new partition gets all of its replicas or none".into(),
         Assumption::PreferredPrimary => "the primary must be in a preferred domain".into(),
+        Assumption::Quota(id) => {
+            let quotas = services.iter().flat_map(|&service| &problem.services[service].quotas);
+            let limits = BTreeSet::from_iter(quotas.filter(|quota| quota.id == id).map(Quota::describe));
+            list_some(&limits, limits.len())
+        }
         Assumption::Pinned => pins(problem, lone),
         Assumption::EveryNode => "a target of -1 asks for one instance on each eligible node, and none moves".into(),
         Assumption::Coupling(rule) => coupling_limits(problem, asked(), rule),

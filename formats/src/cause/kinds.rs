@@ -104,6 +104,8 @@ named! {
         Unblock = "unblock",
         /// Pinned replicas may move.
         Unpin = "unpin",
+        /// A quota asks for less, or allows more.
+        LoosenQuota = "loosen-quota",
         /// The moves may cost more, or be more.
         RaiseBudget = "raise-budget",
         /// The nodes may be fuller.

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use rustc_hash::FxBuildHasher;
 
 pub use near_miss::{Inspector, Remark};
+pub(crate) use properties::Selector;
 
 use crate::description::{Partitions, Service};
 use crate::rules::{self, group};

@@ -5,7 +5,9 @@ use rustc_hash::FxHashSet;
 use super::metrics::{DEFAULT_METRICS, MetricTable, has_default_metrics};
 use crate::description::{self, Amounts, MoveCost, Partitions};
 use crate::validation::{Names, Result, cost};
-use crate::{Description, Finding, MovePrice, NodeId, NodeState, Partition, Problem, RoleLoads, Running, ServiceId, Target};
+use crate::{
+    Description, Finding, MovePrice, NodeId, NodeState, Partition, Problem, RoleLoads, Running, ServiceId, Target,
+};
 
 pub(super) fn build(
     description: &Description,
@@ -114,7 +116,8 @@ impl Builder<'_, '_> {
             }
             let pinned = replica.pinned && !problem.nodes[node].is_leaving();
             if pinned && rules.target == Target::EveryNode && !problem.pools[rules.pool].stay[node.index()] {
-                let message = format!("the service may not use `{}`, so a target of -1 drops this instance", replica.node);
+                let message =
+                    format!("the service may not use `{}`, so a target of -1 drops this instance", replica.node);
                 return refuse("pinned", message);
             }
             partition.running.push(Running { node, loads, price, pinned });

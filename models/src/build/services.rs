@@ -1,7 +1,9 @@
 //! Services: the rules that each one's partitions keep by themselves. Couplings are added afterwards.
 
+use super::Selector;
 use super::pools::{self, Directives, Resolved};
 use crate::description::{self, Kind, PolicyKind};
+use crate::rules::quota::QuotaBuilder;
 use crate::rules::size::build_target;
 use crate::rules::spread::Grid;
 use crate::validation::{Names, Result};
@@ -12,10 +14,15 @@ pub(super) fn build(description: &Description, node_names: &Names, problem: &mut
     let (pools, rules) = pools::build(problem, node_names, &mut warnings)?;
     problem.parts.pools = pools;
     problem.parts.services.reserve_exact(rules.len());
-    let grid = Grid::new(problem);
+    let (grid, mut quotas) = (Grid::new(problem), QuotaBuilder::new(Selector::new(description)));
     for (index, (written, rule)) in description.services.iter().zip(rules).enumerate() {
-        let service = service(written, rule, &grid, problem).map_err(|finding| finding.in_item("services", index))?;
+        let service = service(written, rule, &grid, &mut quotas, problem)
+            .map_err(|finding| finding.in_item("services", index))?;
         problem.parts.services.push(service);
+        if let Some(position) = written.quotas.iter().position(|quota| quota.at_least == 0 && quota.at_most.is_none()) {
+            let finding = Finding::new("this quota has no effect").help("give it `atLeast` or `atMost`");
+            warnings.push(finding.in_item("quotas", position).in_item("services", index));
+        }
         if written.auxiliary > 0 {
             let finding =
                 Finding::new(format!("the auxiliary replicas of `{}` are planned as full secondaries", written.name));
@@ -28,10 +35,11 @@ pub(super) fn build(description: &Description, node_names: &Names, problem: &mut
     Ok(())
 }
 
-fn service(
-    written: &description::Service,
+fn service<'a>(
+    written: &'a description::Service,
     (pool, Directives { fault_policy, place_policy, .. }): Resolved,
     grid: &Grid,
+    quotas: &mut QuotaBuilder<'a>,
     problem: &Problem,
 ) -> Result<Service> {
     let has = |kind| written.policies.iter().any(|policy| policy.kind == kind);
@@ -52,6 +60,7 @@ fn service(
             Target::EveryNode => [Spread::Free; 2],
             Target::Count(count) => grid.spread(written, count, fault_policy, &problem.pools[pool], problem),
         },
+        quotas: if written.quotas.is_empty() { Box::default() } else { quotas.build(written, target)? },
         all_or_nothing: place_policy == Some('N') || has(PolicyKind::AllOrNothing),
         multiple_per_node: has(PolicyKind::MultiplePerNode) && target != Target::EveryNode,
         single_instance: written.single_instance,

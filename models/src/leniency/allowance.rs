@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::rules::spread::Held;
 use crate::{
-    Coupling, Layout, NodeId, NodeState, PartitionId, PoolId, Problem, Rule, Subproblem, Target, Tree, Violation,
+    Coupling, Layout, NodeId, NodeState, PartitionId, PoolId, Problem, QuotaId, Rule, Subproblem, Target, Tree,
+    Violation,
 };
 
 /// What one partition may go on breaking of the rules that concern it alone.
@@ -18,6 +19,8 @@ pub struct Allowance {
     pub(crate) primary: Option<NodeId>,
     /// A count below its service's minimum that it may have.
     pub(crate) minimum: Option<u32>,
+    /// Each quota that it breaks, and by how many replicas.
+    pub(crate) quotas: Vec<(QuotaId, u32)>,
 }
 
 impl Problem {
@@ -68,6 +71,10 @@ impl Subproblem {
             }
             Rule::PreferredPrimary => self.allowance_mut(id).primary = violation.node,
             Rule::Minimum => self.allowance_mut(id).minimum = Some(placement.len() as u32),
+            Rule::Quota => {
+                let excess = violation.amounts.map_or(0, |(held, most)| held - most) as u32;
+                self.allowance_mut(id).quotas.extend(violation.quota.map(|quota| (quota, excess)));
+            }
             Rule::Affinity => {
                 for coupling in self.couplings_of(id).to_vec() {
                     if let Coupling::Affinity(pair) = &mut self.0.couplings.all[coupling] {

@@ -80,6 +80,9 @@ impl Problem {
             let capacities = lifted.nodes_mut().iter_mut().flat_map(|node| &mut node.capacities);
             capacities.flatten().for_each(|capacity| capacity.total = None);
         }
+        if soft.contains(Rule::Quota) {
+            lifted.services_mut().iter_mut().for_each(|service| service.quotas = Box::default());
+        }
         if soft.contains(Rule::PreferredPrimary) {
             lifted.pools_mut().iter_mut().for_each(|pool| pool.primary.insert_range(..));
         }

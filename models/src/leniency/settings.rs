@@ -48,6 +48,7 @@ impl Rule {
                 | Self::MaximumNodes
                 | Self::ApplicationCapacity
                 | Self::Avoid
+                | Self::Quota
         )
     }
 

@@ -17,7 +17,8 @@ impl Problem {
     #[inline]
     pub fn replica_cost(&self, partition: PartitionId, replica: Replica) -> Cost {
         let own = &self.partitions[partition];
-        let moving = own.home_of(replica).map_or(0, |home| self.move_cost(partition, replica.origin, home, replica.node).0);
+        let moving =
+            own.home_of(replica).map_or(0, |home| self.move_cost(partition, replica.origin, home, replica.node).0);
         Cost(moving + if own.swaps(replica) { self.swap_cost.0 } else { 0 })
     }
 }

@@ -10,6 +10,7 @@ pub(crate) mod ceilings;
 pub(crate) mod eligibility;
 pub(crate) mod group;
 pub(crate) mod primary;
+pub(crate) mod quota;
 pub(crate) mod sharing;
 pub(crate) mod size;
 pub(crate) mod spread;
@@ -22,6 +23,7 @@ pub use affinity::{Affinity, AffinityPair, check_affinity};
 pub use avoid::Avoidance;
 pub use capacity::Capacity;
 pub use group::{Group, GroupMembers, GroupMetric};
+pub use quota::{Quota, QuotaId};
 pub use sharing::Residents;
 pub use size::Target;
 pub use spread::DomainShares;
@@ -106,6 +108,8 @@ rules! {
     Avoid = "avoid" => avoid::describe,
     /// A pinned replica stays on its node.
     Pinned = "pinned" => survival::describe_pinned,
+    /// So many of a partition's replicas are on the nodes that match each of its service's quotas.
+    Quota = "quota" => quota::describe,
 }
 
 impl fmt::Display for Rule {

@@ -7,6 +7,7 @@ mod near_misses;
 mod objectives;
 mod pins;
 mod pools;
+mod quotas;
 mod rules;
 mod subproblems;
 mod validation;

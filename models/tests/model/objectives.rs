@@ -92,7 +92,8 @@ fn a_replica_may_have_its_own_move_cost() {
 fn the_least_cost_of_some_moves_begins_with_the_replicas_that_must_leave() {
     let replicas = json!([{"node": "a", "moveCost": 7}, {"node": "b", "moveCost": 5}, {"node": "c"}]);
     let least = |target: u32, moves| {
-        let own = json!({"target": target, "blockedNodes": ["a", "b"], "partitions": [{"id": "0", "replicas": replicas}]});
+        let own =
+            json!({"target": target, "blockedNodes": ["a", "b"], "partitions": [{"id": "0", "replicas": replicas}]});
         let problem = build(json!({"services": [service("", own)]})).unwrap();
         MoveCost.move_rates().unwrap().least_cost(&problem, quorate_models::PartitionId(0), moves)
     };

@@ -27,7 +27,8 @@ fn a_pinned_replica_is_never_the_surplus() {
 
 #[test]
 fn a_pin_gives_way_only_to_a_node_that_leaves() {
-    let with_state = |state| with(pinned(json!({})), json!({"nodes": nodes([json!({"state": state}), json!({}), json!({})])}));
+    let with_state =
+        |state| with(pinned(json!({})), json!({"nodes": nodes([json!({"state": state}), json!({}), json!({})])}));
     assert_broken(with_state("draining"), &[("a>c b", ""), ("a b", "eligibility")]);
     assert_broken(with_state("down"), &[("b +c", "")]);
     let blocked = pinned(json!({"blockedNodes": ["a"]}));
@@ -45,7 +46,8 @@ fn a_pin_that_a_target_of_minus_one_would_drop_is_refused() {
 
 #[test]
 fn a_pin_and_a_move_cost_travel_with_their_replica() {
-    let mut fields = with(pinned(json!({})), json!({"nodes": nodes([json!({"state": "draining"}), json!({}), json!({})])}));
+    let mut fields =
+        with(pinned(json!({})), json!({"nodes": nodes([json!({"state": "draining"}), json!({}), json!({})])}));
     fields["services"][0]["partitions"][0]["replicas"][0]["moveCost"] = "high".into();
     let problem = build(fields).unwrap();
     let mut layout = Layout::today(&problem);

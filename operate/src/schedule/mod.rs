@@ -136,8 +136,9 @@ impl Step {
     }
 
     /// Unless a cluster's settings say otherwise, upgrade domains are a soft rule, which its test of a move passes over.
+    /// It knows nothing of quotas.
     fn is_hard(rule: Rule) -> bool {
-        rule != Rule::UpgradeDomain
+        !matches!(rule, Rule::UpgradeDomain | Rule::Quota)
     }
 
     /// What it adds to `move-cost`.

@@ -30,12 +30,12 @@ pub(super) fn safest_way<'a>(setting: &'a Setting<'a>, id: PartitionId, goal: &[
     }
     let rank = |way: &Traveller, placement: &[Replica]| {
         let (score, can_stage) = (way.best(), !way.stagings.is_empty());
-        let (stalled, forced, marked) = score.breaches();
+        let (grave, marked) = score.breaches();
         let cost: u64 = placement.iter().map(|&replica| problem.replica_cost(id, replica).0).sum();
-        (if can_stage { (0, 0) } else { score.exposure() }, can_stage, (stalled, forced), cost, marked)
+        (if can_stage { (0, 0) } else { score.exposure() }, can_stage, grave, cost, marked)
     };
     let mut best = (rank(&planned, goal), planned);
-    if let ((0, 0), false, (0, 0), _, 0) = best.0 {
+    if let ((0, 0), false, [0, 0, 0], _, 0) = best.0 {
         return best.1;
     }
     permute(&mut goal.into(), &arriving, &mut |placement| {

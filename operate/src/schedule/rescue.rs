@@ -218,7 +218,7 @@ impl Scheduler<'_> {
         spares.into_iter().find_map(|(_, node)| {
             let change = Change::Go(position, Some(node));
             let is_harmless = || route.detour_score(change).is_some_and(|s| leeway.admits(s, traveller.best()));
-            let cell = (problem.nodes[node].domains, pool.primary[node.index()]);
+            let cell = (problem.nodes[node].domains, pool.primary[node.index()], problem.quota_marks(id, node));
             let suits = (leeway == Leeway::Expose || *verdicts.entry(cell).or_insert_with(is_harmless))
                 && (leeway >= Leeway::BreakRules || !self.tracker.spreads_too_far(id, node))
                 && self.tracker.shortfall(&[Charge { node, ..held }]).is_none();

@@ -1,6 +1,6 @@
 //! One partition's way from today's placement to the planned one, and the best order of its steps.
 
-use quorate_models::{NodeId, NodeState, PartitionId, Placement, Replica, Rule, Target, Tree};
+use quorate_models::{NodeId, NodeState, PartitionId, Placement, Quota, Replica, Rule, Target, Tree};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -42,6 +42,8 @@ pub(super) enum Change {
 pub(super) struct Score {
     pub(super) at_risk: u32,
     pub(super) exposed: u32,
+    /// Steps that make a quota worse.
+    over_quota: u32,
     /// New replicas that break a rule. The cluster builds them by itself, and cannot be told to ignore constraints.
     stalled: u32,
     /// Steps that need constraints ignored.
@@ -59,6 +61,7 @@ impl std::ops::Add for Score {
         Self {
             at_risk: self.at_risk + other.at_risk,
             exposed: self.exposed + other.exposed,
+            over_quota: self.over_quota + other.over_quota,
             stalled: self.stalled + other.stalled,
             forced: self.forced + other.forced,
             marked: self.marked + other.marked,
@@ -72,8 +75,9 @@ impl Score {
         (self.at_risk, self.exposed)
     }
 
-    pub(super) fn breaches(self) -> (u32, u32, u32) {
-        (self.stalled, self.forced, self.marked)
+    /// The breaches that are worth a dearer order, and then all that are marked.
+    pub(super) fn breaches(self) -> ([u32; 3], u32) {
+        ([self.over_quota, self.stalled, self.forced], self.marked)
     }
 }
 
@@ -187,6 +191,7 @@ impl<'a> Route<'a> {
         let mut broken = SmallVec::new();
         broken.extend(spreads(Tree::Fault).then_some(Rule::FaultDomain));
         broken.extend(spreads(Tree::Upgrade).then_some(Rule::UpgradeDomain));
+        broken.extend(self.worsens_quota(next).then_some(Rule::Quota));
         if !is_judged {
             return broken;
         }
@@ -205,6 +210,15 @@ impl<'a> Route<'a> {
         broken.extend(matches!(service.target, Target::Count(target) if count < target as usize).then_some(Rule::Size));
         broken.extend(seat.filter(|node| !pool.primary[node.index()]).map(|_| Rule::PreferredPrimary));
         broken
+    }
+
+    /// Whether the step to `next` takes the partition further from one of its quotas.
+    fn worsens_quota(&self, next: &Self) -> bool {
+        let (problem, id) = (self.setting.problem, self.partition);
+        let excess = |quota: &Quota, route: &Self| {
+            problem.quota_excess(id, quota, route.members.iter().filter_map(|member| member.at))
+        };
+        problem.quotas_of(id).iter().any(|quota| excess(quota, next) > excess(quota, self))
     }
 
     /// `change` as a step, where `next` is the route after it.
@@ -289,6 +303,7 @@ impl<'a> Route<'a> {
         Score {
             at_risk: next.verdict.at_risk.into(),
             exposed: next.verdict.exposed.into(),
+            over_quota: broken.contains(&Rule::Quota).into(),
             stalled: (is_add && self.guard.grows(Tree::Fault, self.verdict, next.verdict)).into(),
             forced: is_forced.into(),
             marked: (!broken.is_empty()).into(),

@@ -9,9 +9,7 @@ mod rows;
 
 use std::ops::RangeInclusive;
 
-use quorate_models::{
-    Band, LoadId, MoveRates, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values,
-};
+use quorate_models::{Band, LoadId, MoveRates, NodeId, Objective, PartitionId, Placement, Problem, Replica, Values};
 
 use placements::{Placements, Tariff};
 pub use rows::{LoadRow, LoadRows};
@@ -137,8 +135,7 @@ impl Prices<'_> {
 
 impl Tariff for Prices<'_> {
     fn of_changes(&self, cost: impl Fn(&MoveRates) -> u64) -> i64 {
-        let parts =
-            self.moves.iter().map(|(_, rates, weight)| self.weighted(*weight, cost(rates)));
+        let parts = self.moves.iter().map(|(_, rates, weight)| self.weighted(*weight, cost(rates)));
         parts.fold(0, u64::saturating_add).min(MOST_PART) as i64
     }
 

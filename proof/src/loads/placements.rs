@@ -106,7 +106,8 @@ impl<'a> Placements<'a> {
             let price = |moves: bool| {
                 let swaps = own.swaps(on(NodeId(0)));
                 i128::from(tariff.of_changes(|rates| {
-                    u64::from(moves) * (rates.per_move)(own.price(origin)) + u64::from(swaps) * (rates.per_swap)(problem)
+                    u64::from(moves) * (rates.per_move)(own.price(origin))
+                        + u64::from(swaps) * (rates.per_swap)(problem)
                 }))
             };
             let stay = home.filter(|&home| problem.may_stay(id, home) && problem.may_take_role(id, on(home)));

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use quorate_models::{
-    Layout, NodeId, NodeSet, Objective, Partition, PartitionId, Placement, Problem, Replica, Values,
-    Violation, check, check_partition,
+    Layout, NodeId, NodeSet, Objective, Partition, PartitionId, Placement, Problem, Replica, Values, Violation, check,
+    check_partition,
 };
 use rustc_hash::FxHashMap;
 

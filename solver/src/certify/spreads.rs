@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use quorate_models::{DomainId, Layout, PartitionId, Problem, Tree};
-use quorate_proof::{DomainPrices, Facts, seats};
+use quorate_proof::{DomainPrices, Facts, fewest_arrivals, seats};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -40,7 +40,7 @@ pub(super) fn find(problem: &Problem, layout: Option<&Layout>, deadline: &Deadli
         for spread in found {
             let id = PartitionId(spread.partition);
             let before = facts.best(id);
-            if facts.is_hopeless() || deadline.is_past() || facts.learn(&spread).is_none() {
+            if facts.is_hopeless() || deadline.is_past() || facts.learn(&spread, &|| deadline.is_past()).is_none() {
                 break;
             }
             open.extend((facts.best(id).0 < before.0).then_some(id));
@@ -110,7 +110,11 @@ fn price(problem: &Problem, id: PartitionId, (count, moves): (u32, u32), deadlin
         domains(tree).filter_map(price).collect()
     };
     cost -= network.arcs().skip(1).step_by(2).map(|(.., flow, price)| i128::from(flow) * price).sum::<i128>();
-    let is_news = cost > i128::from(count - own.kept + moves);
+    let known = count - own.kept + moves;
+    // The verifier searches under the quotas by itself, for each partition that has prices.
+    let is_searched_higher =
+        || fewest_arrivals(problem, id, count, &|| deadline.is_past()).is_none_or(|least| least > known);
+    let is_news = cost > i128::from(known) || (!problem.quotas_of(id).is_empty() && is_searched_higher());
     is_news.then(|| DomainPrices { partition: id.0, prices: Tree::BOTH.map(priced) })
 }
 

@@ -5,6 +5,7 @@
 //! any flow can. So if the flow found breaks a limit, no choice among the candidates keeps them all.
 
 use quorate_models::{DomainId, DomainTree, NodeId, Problem, Replica, Tree};
+use quorate_proof::Seat;
 use rustc_hash::FxHashMap;
 
 use super::domain_limits::DomainLimits;
@@ -32,6 +33,16 @@ impl Candidate {
     pub(crate) fn secondary(&self) -> Replica {
         Replica { node: self.node, origin: self.origin, primary: false }
     }
+
+    /// The seat that it stands for.
+    pub(crate) fn seat(&self) -> Seat {
+        Seat { node: self.node, room: self.capacity, is_arrival: self.origin.is_none(), is_required: self.required }
+    }
+}
+
+/// `cost`, within what a sum over a partition's replicas can hold.
+pub(crate) fn clamp_cost(cost: i64) -> i64 {
+    cost.clamp(-MAX_COST, MAX_COST)
 }
 
 /// The cheapest `limits.count` candidates that keep the domain limits, if any do; one recurs for each replica on it.
@@ -63,7 +74,7 @@ impl Builder<'_> {
     /// Returns the candidate's arc, from its fault domain to its upgrade domain.
     fn add_candidate(&mut self, candidate: &Candidate) -> usize {
         let [from, to] = Tree::BOTH.map(|tree| self.vertex(tree, self.problem.nodes[candidate.node].domains[tree]));
-        let cost = if candidate.required { REQUIRED } else { candidate.cost.clamp(-MAX_COST, MAX_COST).into() };
+        let cost = if candidate.required { REQUIRED } else { clamp_cost(candidate.cost).into() };
         self.network.connect(from, to, candidate.capacity, cost)
     }
 

@@ -3,7 +3,7 @@
 //! Service Fabric's energy is the spread of load times the cost of moves. Scoring that search on other
 //! objectives would be unfair to it, so this energy follows the objectives that are scored.
 
-use quorate_models::{Partition, BalanceTerm, NodeId, Objective, Values};
+use quorate_models::{BalanceTerm, NodeId, Objective, Partition, Values};
 
 use super::state::{Room, State};
 use super::{Task, overspent};
@@ -45,7 +45,8 @@ pub(super) struct Energy {
 impl Energy {
     pub(super) fn new(state: &State, task: &Task) -> Self {
         let problem = state.problem;
-        let costs = problem.partitions.iter().flat_map(Partition::prices).map(|price| price.cost.0).filter(|&cost| cost > 0);
+        let costs =
+            problem.partitions.iter().flat_map(Partition::prices).map(|price| price.cost.0).filter(|&cost| cost > 0);
         let weight = |objective| match task.goal() {
             goal if goal == objective => 1.0,
             _ if task.order.contains(&objective) => 1e-3,

@@ -62,6 +62,8 @@ struct Attempt<'a, 'b> {
     /// For a wide partition, the nodes where a replica may arrive.
     arrivals: Option<&'b NodeSet>,
     used: rustc_hash::FxHashSet<NodeId>,
+    /// Each quota of the service, with the replicas that its nodes can still take.
+    quota_rooms: SmallVec<[(&'a quorate_models::Quota, u32); 2]>,
 }
 
 impl<'a> Placer<'a> {
@@ -112,6 +114,7 @@ impl<'a> Placer<'a> {
                     parent_nodes: &parent_nodes,
                     arrivals: arrivals.as_ref(),
                     used: Default::default(),
+                    quota_rooms: problem.quotas_of(id).iter().map(|own| (own, problem.quota_limit(id, own))).collect(),
                 };
                 let mark = self.state.journal.len();
                 if self.try_attempt(attempt) && self.confirm_with_children(id, request.room) {
@@ -287,9 +290,7 @@ fn list_travellers(problem: &Problem, attempt: &Attempt, kept: &Placement) -> Pl
     let mut lifted = vec![true; partition.running.len()];
     kept.iter().filter_map(|replica| replica.origin).for_each(|origin| lifted[origin as usize] = false);
     let mut origins: Vec<u32> = (0..partition.running.len() as u32)
-        .filter(|&origin| {
-            lifted[origin as usize] && problem.is_movable(attempt.id, Some(origin))
-        })
+        .filter(|&origin| lifted[origin as usize] && problem.is_movable(attempt.id, Some(origin)))
         .collect();
     origins.sort_by_key(|&origin| Some(origin) != partition.primary);
     let survivors = lifted.iter().filter(|&&lifted| !lifted).count();
@@ -305,6 +306,7 @@ impl Attempt<'_, '_> {
         let is_free = self.parent.is_empty() || service.affinity.is_some_and(|tie| tie.child_may_exceed);
         self.request.leave != Some(node)
             && self.quotas.iter().all(|quota| quota.admits(node))
+            && self.quota_rooms.iter().all(|&(quota, room)| room > 0 || !quota.limits(node))
             && (service.multiple_per_node || !self.used.contains(&node))
             && (is_free || self.parent_nodes.binary_search(&node).is_ok())
     }
@@ -312,5 +314,6 @@ impl Attempt<'_, '_> {
     fn take(&mut self, node: NodeId) {
         self.quotas.iter_mut().for_each(|quota| quota.add(node));
         self.used.insert(node);
+        self.quota_rooms.iter_mut().for_each(|(quota, room)| *room = room.saturating_sub(quota.limits(node).into()));
     }
 }

@@ -45,6 +45,8 @@ pub(crate) const STAY_BONUS: f64 = 0.01;
 pub(crate) const UNWANTED_NODE_COST: f64 = 1e6;
 /// A node that a coupling does not want costs the flow this many moves, beside [`UNWANTED_NODE_COST`].
 pub(crate) const UNWANTED_NODE_MOVES: f64 = 4.0;
+/// Where the flow's choice breaks a quota, the search for a cheaper one than its first looks at this many seats.
+pub(crate) const SEATING_EFFORT: u64 = 5_000;
 /// A swap costs this much more penalised cost, so that today's primary wins a tie.
 pub(crate) const SWAP_TIE_BREAK: f64 = 1e-9;
 /// When the flow leaves no replica where the primary may be, presolve forces up to this many such nodes in turn.

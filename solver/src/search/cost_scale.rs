@@ -19,8 +19,7 @@ impl CostScale {
 
     pub(crate) fn new(problem: &Problem) -> Self {
         let least_positive = |own: &Partition| own.prices().map(|price| price.cost.0).filter(|&cost| cost > 0).min();
-        let mut costs: Vec<u64> =
-            problem.partitions.iter().filter_map(least_positive).collect();
+        let mut costs: Vec<u64> = problem.partitions.iter().filter_map(least_positive).collect();
         costs.sort_unstable();
         let cheap_move = costs.get(costs.len() / CHEAP_MOVE_QUANTILE).copied().unwrap_or(DEFAULT_MOVE_COST);
         let swap_shifts_load = |own: &Partition| own.primary.is_some() && own.fresh.primary != own.fresh.secondary;

@@ -66,8 +66,10 @@ impl State<'_> {
             if pending.len() > WIDE && self.shared.is_over() {
                 return false;
             }
-            // A node in a full domain has no rank. One whose domains still lack their least count ranks lowest.
+            let full_quotas = Vec::from_iter(self.full_quotas(partition, None));
+            // A node in a full domain or quota has no rank. One whose domains still lack their least count ranks lowest.
             let rank = |node: NodeId| {
+                full_quotas.iter().all(|quota| !quota.limits(node)).then_some(())?;
                 limits.levels.iter().try_fold(0, |rank, &level| {
                     let (tree, domain) = (dense.levels[level], dense.path(node)[level]);
                     let (held, range) = (held[tree][domain], limits.range(dense.problem, tree, domain));

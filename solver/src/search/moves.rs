@@ -1,6 +1,6 @@
 //! The moves of the search. An allowed move keeps each partition legal on its own.
 
-use quorate_models::{CouplingId, LoadId, NodeId, PartitionId, Placement, Replica, Tree};
+use quorate_models::{CouplingId, LoadId, NodeId, PartitionId, Placement, Quota, Replica, Tree};
 
 use super::state::State;
 use crate::dense::WIDE;
@@ -24,7 +24,7 @@ pub(crate) enum Move {
     ReassignNear(PartitionId, CouplingId),
 }
 
-impl State<'_> {
+impl<'a> State<'a> {
     pub(crate) fn allows(&mut self, step: Move) -> bool {
         match step {
             Move::Shift(id, node) => self.may_shift(id, node),
@@ -47,7 +47,7 @@ impl State<'_> {
         }
     }
 
-    /// Whether `node` may hold the replica, domain rules aside.
+    /// Whether `node` may hold the replica, domain rules and quotas aside.
     pub(crate) fn may_hold(&self, id: SlotId, node: NodeId) -> bool {
         let (problem, slot) = (self.dense.problem, &self.slots[id]);
         let service = problem.service_of(slot.partition);
@@ -72,6 +72,9 @@ impl State<'_> {
         let slot = self.slots[id];
         self.work += work::SHIFT_TEST;
         if !slot.movable || node == slot.node || !self.may_hold(id, node) {
+            return false;
+        }
+        if self.full_quotas(slot.partition, Some(slot.node)).any(|quota| quota.limits(node)) {
             return false;
         }
         self.domain_limits_at(slot.partition, self.counts[slot.partition]);
@@ -103,6 +106,16 @@ impl State<'_> {
         };
         let replicas: Placement = self.placed(partition).map(shifted).collect();
         Tree::BOTH.into_iter().all(|tree| self.dense.problem.keeps_domain_rule(partition, tree, &replicas))
+    }
+
+    /// The quotas of `partition` that have no room for one more replica, even once one has `left` its node.
+    #[inline]
+    pub(super) fn full_quotas(&self, partition: PartitionId, left: Option<NodeId>) -> impl Iterator<Item = &'a Quota> {
+        let problem = self.dense.problem;
+        problem.quotas_of(partition).iter().filter(move |quota| {
+            left.is_none_or(|node| !quota.limits(node))
+                && quota.held(self.view().nodes_of(partition)) >= problem.quota_limit(partition, quota)
+        })
     }
 
     pub(crate) fn may_promote(&self, id: SlotId) -> bool {

@@ -1,10 +1,12 @@
 //! Places all the replicas of one partition at once, by [min-cost flow](crate::dense::flow) over a sample of nodes.
 //!
-//! The flow chooses the nodes. Which replica goes to which of them, and which is the primary, is then chosen greedily.
+//! The flow chooses the nodes, or a [search](quorate_proof::choose_seats) where the flow's break a quota.
+//! Which replica goes to which of them, and which is the primary, is then chosen greedily.
 
 use std::collections::VecDeque;
 
-use quorate_models::{NodeId, PartitionId, Placement, Replica, RoleLoads, Tree, check_partition};
+use quorate_models::{NodeId, PartitionId, Placement, Problem, Quota, Replica, RoleLoads, Tree, check_partition};
+use quorate_proof::choose_seats;
 use smallvec::SmallVec;
 
 use super::greedy::coprime_stride;
@@ -42,7 +44,7 @@ impl State<'_> {
         let mut candidates = self.candidates(partition, count, &nodes);
         candidates.retain(|candidate| candidate.required || self.open[candidate.node.index()]);
         self.set_costs(partition, &mut candidates, wanted);
-        let chosen = self.choose_by_flow(partition, count, &candidates);
+        let chosen = self.choose(partition, count, &candidates);
         match chosen.and_then(|chosen| self.build_placement(partition, &chosen)) {
             Some(replicas) => Some(change + self.assign(partition, &replicas)),
             None => {
@@ -55,7 +57,8 @@ impl State<'_> {
     /// Gives each candidate its penalised cost, with noise so that repeated calls differ.
     fn set_costs(&mut self, partition: PartitionId, candidates: &mut [Candidate], wanted: Option<&[NodeId]>) {
         let (own, first) = (&self.dense.problem.partitions[partition], self.slots_of(partition).start);
-        let saving_of = |state: &Self, slot: usize| state.objective_weight * state.slots[slot].move_cost + tuning::STAY_BONUS;
+        let saving_of =
+            |state: &Self, slot: usize| state.objective_weight * state.slots[slot].move_cost + tuning::STAY_BONUS;
         let dearest = self.slots_of(partition).map(|slot| saving_of(self, slot)).fold(0.0, f64::max);
         let mut wanted = wanted.map(Nodes::from);
         wanted.iter_mut().for_each(|nodes| nodes.sort_unstable());
@@ -78,6 +81,7 @@ impl State<'_> {
         let load = dense.problem.partitions[partition].fresh.secondary;
         let (first, stride) = (self.rng.usize(..all.len().max(1)), coprime_stride(all.len(), &mut self.rng));
         let (loads, mut nodes) = (self.loads_of(partition), Vec::new());
+        let has_quotas = !dense.problem.quotas_of(partition).is_empty();
         for cell in (0..all.len().min(cells)).map(|step| &all[(first + step * stride) % all.len()]) {
             let high =
                 |&level: &usize| limits.range(dense.problem, dense.levels[level], dense.path(cell[0])[level]).high;
@@ -85,11 +89,20 @@ impl State<'_> {
             let (before, after) = cell.split_at(self.rng.usize(..cell.len()));
             let is_usable = |node: &&NodeId| self.open[node.index()] && self.may_take(partition, &loads, **node);
             let start = nodes.len();
-            nodes.extend(after.iter().chain(before).filter(is_usable).take(most + tuning::SPARE_NODES_PER_CELL));
+            // Quotas tell the nodes of a cell apart, so the sample has enough of each sort.
+            let looked_at = most + tuning::SPARE_NODES_PER_CELL;
+            let usable = after.iter().chain(before).filter(is_usable).copied();
+            let sampled = usable.filter(first_of_each_sort(dense.problem, partition, looked_at));
+            nodes.extend(sampled.take(if has_quotas { usize::MAX } else { looked_at }));
             let objects = |node| self.coupling_objects(partition, load, node);
             let penalty = |node| self.penalty_delta(node, load, dense.no_load);
             nodes[start..].sort_by(|&a, &b| objects(a).cmp(&objects(b)).then(penalty(a).total_cmp(&penalty(b))));
-            nodes.truncate(start + most);
+            if has_quotas {
+                let sorted = nodes.split_off(start).into_iter();
+                nodes.extend(sorted.filter(first_of_each_sort(dense.problem, partition, most)));
+            } else {
+                nodes.truncate(start + most);
+            }
             self.work += work::CELL_SAMPLE;
         }
         nodes
@@ -121,6 +134,45 @@ impl State<'_> {
         stays
             .chain(arrivals.map(|&node| Candidate { node, origin: None, capacity, required: false, cost: 0 }))
             .collect()
+    }
+
+    /// About the cheapest `count` of `candidates` within the domain limits and the quotas, if any are found.
+    pub(super) fn choose(
+        &mut self,
+        partition: PartitionId,
+        count: u32,
+        candidates: &[Candidate],
+    ) -> Option<Vec<Candidate>> {
+        let chosen = self.choose_by_flow(partition, count, candidates)?;
+        if self.keeps_quotas(partition, &chosen) {
+            return Some(chosen);
+        }
+        self.choose_by_search(partition, count, candidates, |candidate| candidate.cost, tuning::SEATING_EFFORT).0
+    }
+
+    /// The cheapest `count` of `candidates` that are found within the domain limits and the quotas, and a bound on the
+    /// `cost` of any such choice. That is `None` if there is proved to be none.
+    pub(super) fn choose_by_search(
+        &mut self,
+        partition: PartitionId,
+        count: u32,
+        candidates: &[Candidate],
+        cost: fn(&Candidate) -> i64,
+        effort: u64,
+    ) -> (Option<Vec<Candidate>>, Option<i64>) {
+        let seats = Vec::from_iter(candidates.iter().map(|each| (each.seat(), flow::clamp_cost(cost(each)))));
+        let shared = self.shared;
+        let seating = choose_seats(self.dense.problem, partition, count, &seats, effort, &|| shared.is_over());
+        self.work += seating.work;
+        (seating.chosen.map(|chosen| chosen.into_iter().map(|position| candidates[position]).collect()), seating.least)
+    }
+
+    /// Whether replicas on the `chosen` candidates keep the quotas.
+    pub(super) fn keeps_quotas(&self, partition: PartitionId, chosen: &[Candidate]) -> bool {
+        let problem = self.dense.problem;
+        let keeps =
+            |quota: &Quota| quota.held(chosen.iter().map(|each| each.node)) <= problem.quota_limit(partition, quota);
+        problem.quotas_of(partition).iter().all(keeps)
     }
 
     /// The cheapest `count` of `candidates` within the domain limits; see [`flow::choose`].
@@ -201,5 +253,19 @@ impl State<'_> {
             true => problem.outside_limits(partition, tree, &replicas).is_none(),
             false => problem.keeps_domain_rule(partition, tree, &replicas),
         })
+    }
+}
+
+/// A filter that passes the first `most` nodes of each sort that the quotas of `partition` tell apart.
+fn first_of_each_sort(problem: &Problem, partition: PartitionId, most: usize) -> impl FnMut(&NodeId) -> bool {
+    let mut passed = SmallVec::<[(u64, usize); 4]>::new();
+    move |&node| {
+        let marks = problem.quota_marks(partition, node);
+        let position = passed.iter().position(|&(own, _)| own == marks).unwrap_or_else(|| {
+            passed.push((marks, 0));
+            passed.len() - 1
+        });
+        passed[position].1 += 1;
+        passed[position].1 <= most
     }
 }

@@ -2,10 +2,10 @@
 //!
 //! No layout gives a partition more replicas than its domain rules allow on its own nodes, nor moves fewer of them at
 //! that count than the flow that keeps most in place. The flow ignores roles and couplings, so it is a relaxation, and
-//! a count that it rules out is impossible.
+//! a count that it rules out is impossible. Where its choice breaks a quota, a search takes over, with a bound of its own.
 
 use quorate_models::{MovePrice, NodeId, PartitionId, Placement, Replica, Target};
-use quorate_proof::fewest_crossings;
+use quorate_proof::{BOUND_EFFORT, fewest_crossings};
 
 use super::state::State;
 use crate::dense::WIDE;
@@ -112,9 +112,11 @@ impl State<'_> {
             let candidates = self.candidates_for_fewest_moves(id, count);
             let chosen = self.choose_by_flow(id, count, &candidates);
             let Some(chosen) = chosen.filter(|chosen| self.keeps_domain_limits(id, chosen)) else { continue };
-            let moves = problem.partitions[id].kept - chosen.iter().filter(|each| each.origin.is_some()).count() as u32;
+            let Some((chosen, stays)) = self.keep_quotas(id, count, chosen, &candidates) else { continue };
+            let moves = problem.partitions[id].kept - stays;
             let bound = *bound.get_or_insert(PartitionBound { count, moves, crossings: 0 });
-            let placement = self.build_placement(id, &chosen).or_else(|| self.place_if_loose(id, count, &candidates));
+            let placement = chosen.and_then(|chosen| self.build_placement(id, &chosen));
+            let placement = placement.or_else(|| self.place_if_loose(id, count, &candidates));
             if let Some(replicas) = placement.or_else(|| self.place_with_forced_primary(id, count, &candidates)) {
                 self.assign(id, &replicas);
                 return Some((bound, true));
@@ -135,6 +137,27 @@ impl State<'_> {
             let mut given = warm.into_iter().chain([problem.partitions[id].today()]);
             given.find(|replicas| replicas.len() == count as usize && self.is_legal(id, replicas))
         })
+    }
+
+    /// The flow's choice, or if that breaks a quota the best that a search finds, and the most replicas that can stay.
+    /// `None` if the quotas rule `count` out.
+    fn keep_quotas(
+        &mut self,
+        id: PartitionId,
+        count: u32,
+        chosen: Vec<Candidate>,
+        candidates: &[Candidate],
+    ) -> Option<(Option<Vec<Candidate>>, u32)> {
+        let stays = chosen.iter().filter(|each| each.origin.is_some()).count() as u32;
+        if self.keeps_quotas(id, &chosen) {
+            return Some((Some(chosen), stays));
+        }
+        // Only arrivals cost anything, which keeps the proof short. The order breaks ties as the flow's costs do.
+        let mut preferred = candidates.to_vec();
+        preferred.sort_by_key(|candidate| candidate.cost);
+        let (chosen, arrivals) =
+            self.choose_by_search(id, count, &preferred, |each| each.origin.is_none().into(), BOUND_EFFORT);
+        Some((chosen, stays.min(count - arrivals? as u32)))
     }
 
     /// Candidates in every cell, whose costs put first the replicas that stay, then the dearer ones, then today's
@@ -184,7 +207,7 @@ impl State<'_> {
                     |each: &&Candidate| each.node != host.node && (evicted.is_none() || each.origin != evicted);
                 let mut forced: Vec<Candidate> = candidates.iter().filter(is_kept).copied().collect();
                 forced.push(Candidate { required: true, ..*host });
-                let chosen = self.choose_by_flow(id, count, &forced);
+                let chosen = self.choose(id, count, &forced);
                 if let Some(replicas) = chosen.and_then(|chosen| self.build_placement(id, &chosen)) {
                     return Some(replicas);
                 }

@@ -35,6 +35,7 @@ impl Case {
         maker.add_replica_costs(&mut description.services);
         maker.add_cluster_constraint(&mut description);
         maker.add_pins(&mut description.services);
+        maker.add_quotas(&mut description.services);
         Self { seed, description, minimize, budget }
     }
 
@@ -281,6 +282,19 @@ impl Maker {
         let percent = self.pick(&[0, 0, 0, 15, 40]);
         let counted = services.iter_mut().filter(|service| service.target > 0);
         counted.flat_map(replicas_mut).for_each(|replica| replica.pinned = self.chance(percent));
+    }
+
+    fn add_quotas(&mut self, services: &mut [Service]) {
+        const NODES: [&str; 4] =
+            ["Ssd == true", "NodeName == n0 || NodeName == n2", "NodeName != n1", "NodeName == n1"];
+        let percent = self.pick(&[0, 0, 0, 30, 60]);
+        for service in services.iter_mut().filter(|service| service.target > 0) {
+            while service.quotas.len() < 2 && self.chance(percent) {
+                let at_least = self.pick(&[0, 1, 1, 2]).min(service.target as u32);
+                let at_most = (at_least == 0 || self.chance(25)).then(|| at_least + self.pick(&[0, 1, 1]));
+                service.quotas.push(Quota { constraint: self.pick(&NODES).into(), at_least, at_most });
+            }
+        }
     }
 
     fn policies(&mut self, shares_nodes: bool) -> Vec<Policy> {

@@ -7,7 +7,7 @@ mod neighbours;
 use std::collections::BTreeMap;
 
 use quorate_models::{
-    Layout, NodeId, PartitionId, Placement, Problem, Replica, Rule, Spread, Target, Tree, check, check_partition,
+    Layout, NodeId, PartitionId, Placement, Problem, Quota, Replica, Rule, Spread, Target, Tree, check, check_partition,
 };
 use smallvec::SmallVec;
 
@@ -168,6 +168,13 @@ impl Cluster<'_> {
             let before = &self.layout.placements[step.partition];
             let after = apply(problem, step, before).map_err(refuse)?;
             check_domains(problem, step, before, &after, options).map_err(refuse)?;
+            let excess = |quota: &Quota, placement: &Placement| {
+                problem.quota_excess(step.partition, quota, placement.iter().map(|replica| replica.node))
+            };
+            let is_worse = |quota| excess(quota, &after) > excess(quota, before);
+            if problem.quotas_of(step.partition).iter().any(is_worse) != step.breaks.contains(&Rule::Quota) {
+                return Err(refuse("its mark for quotas is wrong"));
+            }
             if changed.insert(step.partition, after).is_some() {
                 return Err(refuse("the partition has a second action"));
             }
@@ -197,7 +204,9 @@ fn apply(problem: &Problem, step: &Step, before: &Placement) -> Result<Placement
     }
     let old_primary = before.iter().find(|replica| replica.primary).map(|replica| replica.node);
     match (step.action, step.from, step.to) {
-        (Action::Move, Some(from), Some(to)) if problem.is_movable(step.partition, step.origin) => after[find(from)?].node = to,
+        (Action::Move, Some(from), Some(to)) if problem.is_movable(step.partition, step.origin) => {
+            after[find(from)?].node = to
+        }
         (Action::Swap, from, Some(to)) if service.stateful && from == old_primary && from != Some(to) => {
             after.iter_mut().for_each(|replica| replica.primary = false);
             after[find(to)?].primary = true;

@@ -97,6 +97,21 @@ fn a_pinned_bystander_never_steps_aside() {
 }
 
 #[test]
+fn a_quota_orders_the_steps_or_marks_one_that_must_break_it() {
+    let marks = |most: u32| {
+        let mut own = service("a", 1, &["n0", "n1"]);
+        own["quotas"] = json!([{"constraint": "NodeName == n0 || NodeName == n3", "atLeast": 1, "atMost": most}]);
+        own["partitions"][0]["replicas"][0]["load"] = json!({"M": 2});
+        let problem = problem(json!({"nodes": sized(&[10; 4]), "services": [own]}));
+        let found = schedule(&problem, &moved(&problem, &[(0, "n0", "n2"), (0, "n1", "n3")]), &exposing()).unwrap();
+        assert!(found.steps().all(|step| !step.is_forced()));
+        Vec::from_iter(found.steps().map(|step| (step.to.unwrap().0, step.breaks.clone())))
+    };
+    assert_eq!(marks(2), [(3, vec![]), (2, vec![])]);
+    assert_eq!(Vec::from_iter(marks(1).into_iter().map(|(_, breaks)| breaks)), [vec![Rule::Quota], vec![]]);
+}
+
+#[test]
 fn draining_a_node_of_a_square_grid_needs_exposure_for_one_wave() {
     let problem = problem(json!({"nodes": grid(3, 3), "services": [service("a", 1, &["n00", "n11", "n22"])]}));
     let goal = moved(&problem, &[(0, "n00", "n01"), (0, "n11", "n10")]);

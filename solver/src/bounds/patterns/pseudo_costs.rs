@@ -118,7 +118,9 @@ fn priority(relaxation: &Relaxation, variable: BranchingVariable) -> f64 {
     let priority = match variable.test {
         Test::Stays | Test::Drops => {
             dense.size(loads.secondary)
-                * (1.0 + (relaxation.rates.per_move)(partition.price(variable.origin)) as f64 / relaxation.scale.cheap_move)
+                * (1.0
+                    + (relaxation.rates.per_move)(partition.price(variable.origin)) as f64
+                        / relaxation.scale.cheap_move)
         }
         Test::Leads => ROLE_PRIORITY * (dense.size(loads.primary) - dense.size(loads.secondary)).abs(),
         Test::Arrives(class) => ARRIVAL_PRIORITY * dense.size(class.load),

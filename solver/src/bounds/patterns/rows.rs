@@ -54,13 +54,17 @@ impl Relaxation<'_> {
             (Row::Arrivals(..), Arrive(class)) => -i8::from(row.class == Some(class)),
             (Row::Inside(tree, domain), Stay { .. } | Arrive(_)) => is_within(tree, domain).into(),
             (Row::Outside(tree, domain), Stay { .. } | Arrive(_)) => (!is_within(tree, domain)).into(),
+            (Row::Quota(index), Stay { .. } | Arrive(_)) => {
+                self.context.dense.problem.quotas_of(owner)[index as usize].limits(change.node).into()
+            }
             (Row::Follows(node), Stay { .. }) if node == change.node.0 => plus_if(change.partition == owner),
             (Row::Aligned(node, follows), Stay { primary: true }) if node == change.node.0 => {
                 plus_if((change.partition == owner) == follows)
             }
             // Each row is named here, so that the compiler asks for the coefficients of a new one.
             (Row::FewestDrops | Row::MostDrops | Row::FewestMoves | Row::MostMoves | Row::GroupMoves(_), _)
-            | (Row::Arrivals(..) | Row::Inside(..) | Row::Outside(..) | Row::Follows(_) | Row::Aligned(..), _) => 0,
+            | (Row::Arrivals(..) | Row::Inside(..) | Row::Outside(..) | Row::Quota(_), _)
+            | (Row::Follows(_) | Row::Aligned(..), _) => 0,
         }
     }
 
@@ -120,9 +124,22 @@ impl Relaxation<'_> {
         if self.has_fixed_very_high && partition.running.iter().any(|running| running.price.very_high) {
             self.add_row(id, Row::MostMoves, fewest_very_high_moves(self.context, id) as i64);
         }
+        self.add_quota_rows(id, true);
     }
 
-    /// Makes a partition's replicas arrive on real nodes, within its domain limits. Returns whether it added rows.
+    /// Adds the rows of those quotas that the running replicas break by staying, or else of those that only arrivals can.
+    fn add_quota_rows(&mut self, id: PartitionId, by_staying: bool) {
+        let problem = self.context.dense.problem;
+        let homes = problem.partitions[id].running.iter().map(|running| running.node);
+        for (index, quota) in (0..).zip(problem.quotas_of(id)) {
+            let most = problem.quota_limit(id, quota);
+            if (quota.held(homes.clone().filter(|&home| problem.may_stay(id, home))) > most) == by_staying {
+                self.add_row(id, Row::Quota(index), most);
+            }
+        }
+    }
+
+    /// Makes a partition's replicas arrive on real nodes, within its domain limits and quotas. Returns whether it added rows.
     pub(super) fn route(&mut self, id: PartitionId) -> bool {
         let problem = self.context.dense.problem;
         let (partition, service) = (&problem.partitions[id], problem.service_of(id));
@@ -138,6 +155,7 @@ impl Relaxation<'_> {
         let count = self.context.presolve.partition_bounds[id].count;
         self.add_arrival_rows(id, if self.has_fixed_counts { count - partition.kept } else { 0 });
         self.add_domain_rows(id, count);
+        self.add_quota_rows(id, false);
         true
     }
 

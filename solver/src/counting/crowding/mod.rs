@@ -237,7 +237,8 @@ impl RoomCounter<'_> {
     fn most_in_domains(&mut self, id: PartitionId, open: &NodeSet) -> u32 {
         let (problem, own) = (self.problem, &self.problem.partitions[id]);
         let homes = || own.running.iter().map(|running| running.node);
-        if own.running.iter().any(|running| running.price.cost.0 <= self.budget || !problem.may_stay(id, running.node)) {
+        if own.running.iter().any(|running| running.price.cost.0 <= self.budget || !problem.may_stay(id, running.node))
+        {
             return own.wanted;
         }
         let keeps = |tree: Tree, count: u32| {

@@ -104,7 +104,9 @@ impl<'a> Relief<'a> {
             let [load, least] = self.amounts(id, origin, metric);
             let cost = problem.partitions[id].price(Some(origin)).cost.0;
             swaps.push(load - least);
-            moves.extend((load > 0 && cost <= self.budget && problem.is_movable(id, Some(origin))).then_some((load, cost)));
+            moves.extend(
+                (load > 0 && cost <= self.budget && problem.is_movable(id, Some(origin))).then_some((load, cost)),
+            );
         }
         swaps.sort_unstable();
         let swapped = swaps.iter().rev().take((self.budget / problem.swap_cost.0.max(1)) as usize).sum();

@@ -51,6 +51,14 @@ fn write_partition(writer: &mut RowWriter, limits: &Problem, own: &Choices) {
         let short = writer.slack(Rule::Minimum, minimum.into());
         writer.model.at_most(Objective::Breach, own.present.clone() * minimum, own.placed(problem) + short);
     }
+    for quota in problem.quotas_of(id) {
+        let (most, over) = (problem.quota_limit(id, quota), writer.slack(Rule::Quota, own.size.high.into()));
+        writer.model.at_most(
+            Objective::Breach,
+            own.count(|choice| quota.limits(choice.replica.node)),
+            over + Int::from(most),
+        );
+    }
     for tree in Tree::BOTH {
         let rule = |of: &Problem| (of.service_of(id).spread[tree], of.domain_shares(id, tree).has_allowance());
         if rule(problem) != rule(limits) {

@@ -16,6 +16,11 @@ impl Encoder<'_> {
             self.model.between(broken(Rule::Primary, own.id), 0, primaries - &own.present, 0);
         }
         Tree::BOTH.into_iter().for_each(|tree| self.add_spread(own, tree));
+        for quota in self.problem.quotas_of(own.id) {
+            let held = own.count(|choice| quota.limits(choice.replica.node));
+            let most = Int::from(self.problem.quota_limit(own.id, quota));
+            self.model.at_most(broken(Rule::Quota, own.id).quota(quota.id), held, most);
+        }
     }
 
     /// Each running replica stays or moves once, apart from as many as the partition must drop.

@@ -1,8 +1,7 @@
 //! Chooses a neighbourhood: nodes where the objective is paid, others related to them, and a few random ones.
 
 use quorate_models::{
-    CostModel, Layout, LoadCost, MoveRates, NodeId, NodeLoads, NodeState, Objective, PartitionId, Problem,
-    Total,
+    CostModel, Layout, LoadCost, MoveRates, NodeId, NodeLoads, NodeState, Objective, PartitionId, Problem, Total,
 };
 
 use crate::parameters::neighbourhoods::{EMPTYING_PREFERENCE, RANDOM_NODE_DIVISOR, RELATED_PARTITION_DIVISOR};
