@@ -5,9 +5,9 @@ use std::time::Duration;
 /// A run that has not yet reached what it is for gets the time that is left, divided by this.
 pub(crate) const DOUBTFUL_PARTS: u32 = 3;
 /// A step that only looks for a better layout or bound gets the time limit, divided by this.
-pub(crate) const STEP_PARTS: u32 = 40;
+pub(crate) const STEP_PARTS: u32 = 6;
 /// One attempt to mend some violations gets the time of a step, divided by this.
-pub(crate) const ATTEMPT_PARTS: u32 = 4;
+pub(crate) const ATTEMPT_PARTS: u32 = 16;
 /// Either gets this much more for each replica.
 pub(crate) const TIME_PER_REPLICA: Duration = Duration::from_micros(20);
 /// HiGHS gets the whole model if that has at most this many variables.
