@@ -45,6 +45,11 @@ impl Bound {
         matches!(self.evidence, Evidence::Highs)
     }
 
+    /// Whether it comes with an argument that the verifier can check.
+    pub(crate) fn is_argued(&self) -> bool {
+        matches!(self.evidence, Evidence::Argument(_))
+    }
+
     /// Orders bounds by value. Of two equal ones, that with the firmer evidence is the stronger.
     pub(crate) fn strength(&self) -> (u64, u8) {
         let firmness = match self.evidence {

@@ -217,7 +217,10 @@ impl<'a> SharedState<'a> {
         let known = state.strongest(bound.objective, &bound.ceilings).map_or((0, u8::MAX), Bound::strength);
         if bound.strength() > known {
             state.statistics.entry(bound.source).or_default().bounds += u64::from(bound.value > known.0);
-            state.bounds.retain(|old| old.objective != bound.objective || old.ceilings != bound.ceilings);
+            // A weaker bound with an argument stays, as it may be the best that a certificate can show.
+            let is_replaced = |old: &Bound| bound.is_argued() || !old.is_argued();
+            let is_rival = |old: &Bound| old.objective == bound.objective && old.ceilings == bound.ceilings;
+            state.bounds.retain(|old| !(is_rival(old) && is_replaced(old)));
             state.bounds.push(bound.clone());
             self.announce(state);
             if let Some(relay) = self.relay {
@@ -333,7 +336,11 @@ impl<'a> SharedState<'a> {
         let strongest = |stage: &Stage| state.strongest(stage.objective, &stage.ceilings).cloned();
         let bounds: Vec<Bound> = stages.iter().filter_map(strongest).collect();
         if self.options.certify {
-            self.options.records.keep_bounds(&bounds);
+            let argued = |stage: &Stage| {
+                let own = state.applying(stage.objective, stage.ceilings).filter(|bound| bound.is_argued());
+                own.max_by_key(|bound| bound.value).cloned()
+            };
+            self.options.records.keep_bounds(stages.iter().filter_map(argued).collect());
         }
         let best = state.best.and_then(Arc::into_inner);
         let (layout, report) = best.map(|best| (best.layout, best.report)).unzip();
@@ -399,10 +406,13 @@ pub fn false_bound(objective: Objective, bound: u64, value: u64) -> String {
 }
 
 impl State {
-    /// The strongest bound on `objective` that holds within `ceilings`.
+    /// The bounds on `objective` that hold within `ceilings`.
+    fn applying(&self, objective: Objective, ceilings: Values) -> impl Iterator<Item = &Bound> {
+        self.bounds.iter().filter(move |bound| bound.objective == objective && ceilings.is_within(&bound.ceilings))
+    }
+
     fn strongest(&self, objective: Objective, ceilings: &Values) -> Option<&Bound> {
-        let applies = |bound: &&Bound| bound.objective == objective && ceilings.is_within(&bound.ceilings);
-        self.bounds.iter().filter(applies).max_by_key(|bound| bound.strength())
+        self.applying(objective, *ceilings).max_by_key(|bound| bound.strength())
     }
 
     fn bound(&self, objective: Objective, ceilings: &Values) -> u64 {

@@ -24,7 +24,7 @@ impl Records {
         Self { tree: Arc::default(), bounds: Arc::clone(&self.bounds) }
     }
 
-    pub(crate) fn keep_bounds(&self, bounds: &[Bound]) {
-        self.bounds.get_or_init(|| bounds.to_vec());
+    pub(crate) fn keep_bounds(&self, bounds: Vec<Bound>) {
+        self.bounds.get_or_init(|| bounds);
     }
 }

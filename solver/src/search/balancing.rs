@@ -117,7 +117,12 @@ impl State<'_> {
     /// Makes moves and short chains of them at `node`, while they pay.
     fn relieve_bands(&mut self, node: NodeId, trade: &mut Trade, usual_cost: f64) {
         let mut misses = 0;
-        while misses < tuning::MISSES && self.bands().node_costs[node] > 0 && trade.affords(self) {
+        // Beside a huge penalty, rounding errors can pass for gains without end, so the chains are counted too.
+        for turn in 1..=self.slots.len() + tuning::MISSES as usize {
+            let is_done = misses == tuning::MISSES || self.bands().node_costs[node] == 0;
+            if is_done || !trade.affords(self) || self.is_over_at(turn) {
+                break;
+            }
             self.begin();
             let own = self.bands().penalties[node];
             // Moved replicas can move again for nothing, so tiny gains would never end.
