@@ -31,7 +31,7 @@ fn try_case(random: &mut fastrand::Rng) -> Option<(Problem, Layout)> {
         "packages": [{"name": "P", "load": {"A": 2}}],
         "metrics": [{"name": "A", "overbooking": random.choice([0.0, 0.0, 0.5])}],
         "applications": [{"name": "App", "maximumNodes": random.choice([0, 4]),
-            "metrics": [{"name": "B", "reservation": 6, "nodeCapacity": random.choice([None, Some(6)])}]}]});
+            "metrics": [{"name": "B", "reservation": 6, "nodeCapacity": random.choice([None, Some(6), Some(6)])}]}]});
     let loose = problem(description.clone());
     let placements = loose.partition_ids().map(|id| {
         (0..60).map(|_| random_placement(random, &loose, id)).find(|placement| {
@@ -70,9 +70,9 @@ fn random_service(random: &mut fastrand::Rng, index: usize, nodes: &[Value]) -> 
     if stateful && random.bool() {
         service["primaryLoad"] = json!({"A": random.u8(1..14), "B": random.u8(..5)});
     }
-    match random.u8(..8) {
+    match random.u8(..10) {
         0 => service["package"] = "P".into(),
-        1 | 2 => service["application"] = "App".into(),
+        1 | 2 | 8 | 9 => service["application"] = "App".into(),
         3 => service["constraint"] = format!("NodeName != {}", nodes[1]["name"].as_str().unwrap()).into(),
         4 => service["blockedNodes"] = json!([nodes[2]["name"]]),
         5 | 6 if index > 0 => service["affinity"] = json!({"parent": "s0", "aligned": random.bool()}),

@@ -39,12 +39,12 @@ fn every_back_end_gets_its_optimum_confirmed() {
 fn counting_confirms_each_objective_that_is_about_room() {
     let mut buffered = simple(&[100, 100], 1, 18, 10);
     buffered["metrics"] = json!([{"name": "A", "buffer": 0.2}]);
-    solved(&buffered, "", 0).run(VERIFY, 0).says(&["reserve 200 200 200 counting"]);
+    solved(&buffered, "", 0).run(VERIFY, 0).says(&["reserve 20% 20% 20% counting"]);
     solved(&simple(&[100, 100], 1, 23, 10), "", 1).run(VERIFY, 0).says(&["unplaced 3 3 3 counting"]);
     solved(&simple(&[100, 100], 3, 2, 10), "", 1).run(VERIFY, 0).says(&["unplaced 2 2 2 alone"]);
-    solved(&simple(&[100; 3], 1, 1, 60), "--minimize peak", 0).run(VERIFY, 0).says(&["peak 600 600 600 misfit"]);
+    solved(&simple(&[100; 3], 1, 1, 60), "--minimize peak", 0).run(VERIFY, 0).says(&["peak 60% 60% 60% misfit"]);
     let roomy = simple(&[100; 6], 2, 12, 10);
-    solved(&roomy, "--minimize peak", 0).run(VERIFY, 0).says(&["peak 400 400 400 counting"]);
+    solved(&roomy, "--minimize peak", 0).run(VERIFY, 0).says(&["peak 40% 40% 40% counting"]);
     solved(&roomy, "--minimize nodes", 0).run(VERIFY, 0).says(&["nodes 3 3 3 counting"]);
 }
 

@@ -13,7 +13,7 @@ fn stateless(name: &str, load: u32, nodes: &[&str]) -> Value {
 #[test]
 fn it_fails_on_todays_layout_and_passes_on_the_plans() {
     let desk = Desk::with(grid(3), vec![stateful("Cart", 1, &["n00", "n01", "n22"])]);
-    desk.quorate("resilience problem.json").exits(1).says("fault domain             fd:/0");
+    desk.quorate("resilience problem.json").exits(1).says("fault domain fd:/0 while upgrade domain U0 upgrades");
     let file = desk.quorate("resilience problem.json --json --quorum-only").exits(1).json();
     let rack = file["scenarios"].as_array().unwrap().iter().find(|scenario| scenario["name"] == "fd:/0").unwrap();
     assert_eq!(rack["loseQuorum"], json!([{"service": "Cart", "partition": "0"}]));

@@ -4,10 +4,10 @@ use fastrand::Rng;
 use quorate_models::limits::{MAX_AMOUNT, MAX_COST, MAX_FACTOR};
 use serde_json::Value;
 
+use crate::assert_tested;
 use crate::exhaustive::{legal_layouts, optimum};
 use crate::optimum::assert_finds;
 use crate::tiny::Case;
-use crate::{BACKENDS, assert_tested};
 
 /// The largest plain amount that a case has.
 const STEPS: u64 = 12;
@@ -22,7 +22,7 @@ fn every_back_end_is_exact_at_the_limits() {
         let problem = case.problem();
         let Some(layouts) = legal_layouts(&problem, case.budget) else { continue };
         let best = optimum(&layouts, &case.order(&problem));
-        BACKENDS.into_iter().for_each(|backend| assert_finds(&case, &problem, backend, best.as_deref()));
+        case.backends(&problem).for_each(|backend| assert_finds(&case, &problem, backend, best.as_deref()));
         feasible += usize::from(best.is_some());
     }
     assert_tested(feasible);

@@ -10,10 +10,10 @@ use quorate_models::{
 use quorate_solver::{Backend, Options, Technique};
 use serde_json::json;
 
+use crate::assert_tested;
 use crate::exhaustive::{legal_layouts, optimum};
 use crate::optimum::assert_finds;
 use crate::tiny::Case;
-use crate::{BACKENDS, assert_tested};
 
 fn with_settings(case: &Case, tolerate: &[&str], soft: &[&str]) -> Problem {
     let mut description = case.description.clone();
@@ -158,7 +158,7 @@ fn every_back_end_finds_the_least_breach() {
             let Some(layouts) = legal_layouts(&problem, case.budget) else { continue };
             let order = case.order(&problem);
             let best = optimum(&layouts, &order);
-            BACKENDS.into_iter().for_each(|backend| assert_finds(&case, &problem, backend, best.as_deref()));
+            case.backends(&problem).for_each(|backend| assert_finds(&case, &problem, backend, best.as_deref()));
             broken +=
                 best.iter().flatten().zip(&order).filter(|pair| *pair.0 > 0 && *pair.1 == Objective::Breach).count();
         }

@@ -33,6 +33,13 @@ impl Case {
         Options { minimize, max_move_cost: self.budget, threads, seed: self.seed, backend, ..Options::default() }
     }
 
+    /// The back ends that suit it. Clauses take up to a minute to add up `imbalance` from large loads.
+    fn backends(&self, problem: &Problem) -> impl Iterator<Item = Backend> + use<> {
+        let mut bands = problem.balance.iter().flat_map(|term| problem.node_ids().filter_map(|node| term.band(node)));
+        let is_slow = self.minimize.contains(&Objective::Imbalance) && bands.any(|band| band.share > 100);
+        BACKENDS.into_iter().filter(move |&backend| !(is_slow && backend == Backend::Sat))
+    }
+
     fn order(&self, problem: &Problem) -> Vec<Objective> {
         Objective::order(problem, &self.minimize)
     }

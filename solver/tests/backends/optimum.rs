@@ -6,9 +6,9 @@ use std::time::Duration;
 use quorate_models::{Objective, Problem, Values, check};
 use quorate_solver::{Backend, Ending, Options, Status, Technique};
 
+use crate::assert_tested;
 use crate::exhaustive::{legal_layouts, optimum};
 use crate::tiny::Case;
-use crate::{BACKENDS, assert_tested};
 
 #[test]
 fn every_back_end_agrees_with_exhaustive_search() {
@@ -19,7 +19,7 @@ fn every_back_end_agrees_with_exhaustive_search() {
         let Some(layouts) = legal_layouts(&problem, case.budget) else { continue };
         let order = case.order(&problem);
         let best = optimum(&layouts, &order);
-        BACKENDS.into_iter().for_each(|backend| assert_finds(&case, &problem, backend, best.as_deref()));
+        case.backends(&problem).for_each(|backend| assert_finds(&case, &problem, backend, best.as_deref()));
         *if best.is_some() { &mut feasible } else { &mut infeasible } += 1;
         positive.extend(order.into_iter().zip(best.into_iter().flatten()).filter(|pair| pair.1 > 0).map(|pair| pair.0));
     }
@@ -50,7 +50,7 @@ fn a_run_that_stops_at_a_gap_is_that_close_to_the_optimum() {
     for case in Case::many(200) {
         let (problem, gap) = (case.problem(), [0.0, 0.3, 0.6, 1.0][case.seed as usize % 4]);
         let Some(layouts) = legal_layouts(&problem, case.budget) else { continue };
-        for backend in BACKENDS {
+        for backend in case.backends(&problem) {
             // Tidying comes after the stop, and may trade a later objective for an earlier one.
             let options = Options { gap: Some(gap), without: vec![Technique::Tidying], ..case.options(backend) };
             let outcome = quorate_solver::solve(&problem, &options).unwrap_or_else(|error| panic!("{error}\n{case}"));

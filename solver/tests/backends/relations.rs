@@ -2,14 +2,14 @@
 
 use quorate_models::{Layout, Objective, Problem, advance, check};
 
+use crate::assert_tested;
 use crate::tiny::Case;
-use crate::{BACKENDS, assert_tested};
 
 #[test]
 fn a_rerun_with_one_thread_and_a_seed_agrees() {
     for case in Case::many(60) {
         let problem = case.problem();
-        for backend in BACKENDS {
+        for backend in case.backends(&problem) {
             assert_eq!(
                 case.solve(&problem, backend).layout,
                 case.solve(&problem, backend).layout,
@@ -24,7 +24,7 @@ fn the_result_of_an_optimal_plan_needs_no_moves() {
     let mut tested = 0;
     for case in Case::many(120).map(|case| Case { budget: None, ..case }) {
         let problem = case.problem();
-        for backend in BACKENDS {
+        for backend in case.backends(&problem) {
             let Some(layout) = case.solve(&problem, backend).layout else { continue };
             let next = Problem::new(advance(&problem, &layout)).expect("a valid problem");
             let again = case.solve(&next, backend).layout.expect("today's layout is legal");
@@ -46,7 +46,7 @@ fn no_move_can_be_left_out() {
     for case in Case::many(200) {
         let (problem, mut violations) = (case.problem(), Vec::new());
         let order: Vec<Objective> = case.order(&problem);
-        for backend in BACKENDS {
+        for backend in case.backends(&problem) {
             let Some(layout) = case.solve(&problem, backend).layout else { continue };
             let values = check(&problem, &layout).values.ranked(&order);
             for (id, partition) in problem.partitions.iter().enumerate() {

@@ -79,7 +79,7 @@ fn a_partition_gets_its_missing_replica_before_it_moves_if_it_can() {
 #[test]
 fn the_replay_refuses_a_random_schedule_without_any_one_of_its_marks() {
     let mut seen = HashSet::new();
-    for seed in 0..1200 {
+    for seed in 0..2000 {
         let (problem, goal) = random_case(seed);
         let Ok(found) = schedule(&problem, &goal, &exposing()) else { continue };
         for (wave, steps) in found.waves.iter().enumerate() {
@@ -98,7 +98,7 @@ fn the_replay_refuses_a_random_schedule_without_any_one_of_its_marks() {
     }
     let expected =
         [Rule::Eligibility, Rule::Size, Rule::Capacity, Rule::Affinity, Rule::MaximumNodes, Rule::ApplicationCapacity];
-    assert_eq!(seen, expected.into());
+    assert_eq!(seen, expected.into_iter().chain([Rule::Quota]).collect());
 }
 
 #[test]
