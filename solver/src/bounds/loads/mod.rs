@@ -9,7 +9,7 @@ mod program;
 use quorate_models::{Objective, PartitionId};
 use quorate_proof::Argument;
 
-use pricer::LoadPricer;
+use pricer::{Appraisal, LoadPricer};
 
 use super::bounder::{Bounder, Turn};
 use crate::context::Context;
@@ -67,6 +67,11 @@ impl<'a> LoadPrices<'a> {
         let seed = context.shared.options.seed;
         let pricer = self.pricer.get_or_insert_with(|| LoadPricer::new(problem, typical, &best.layout, seed));
         pricer.aim(stage.objective, &stage.ceilings, problem.partition_ids().map(counts).collect());
+        if self.begun.is_empty()
+            && let Some(appraisal) = pricer.appraise_oversize(&|| context.shared.is_over())
+        {
+            post_bounds(context.shared, pricer, &appraisal, &stage);
+        }
         self.begun.push(stage);
         let suggests = stage.ceilings.ceiling(Objective::Imbalance).is_none_or(|ceiling| ceiling == 0);
         Some(Task { stage, suggests, stalls: 0 })
@@ -86,7 +91,8 @@ impl<'a> LoadPrices<'a> {
         let (known, is_appraised) =
             (shared.bound(objective, &ceilings), pricer.rounds % tuning::ROUNDS_PER_APPRAISAL == 0);
         if is_appraised {
-            post_bounds(shared, pricer, &task.stage)?;
+            let appraisal = pricer.appraise(&|| shared.is_over())?;
+            post_bounds(shared, pricer, &appraisal, &task.stage);
             let has_gained = shared.bound(objective, &ceilings) as f64 > known as f64 * (1.0 + tuning::LEAST_PROGRESS);
             task.stalls = if has_gained { 0 } else { task.stalls + 1 };
         }
@@ -104,19 +110,17 @@ impl<'a> LoadPrices<'a> {
 }
 
 /// Posts what the present prices show for `stage`, and for each other open stage that allows no other counts of replicas.
-fn post_bounds(shared: &SharedState, pricer: &mut LoadPricer, stage: &Stage) -> Option<()> {
-    let (appraisal, open) = (pricer.appraise(&|| shared.is_over())?, shared.open_stages());
+fn post_bounds(shared: &SharedState, pricer: &LoadPricer, appraisal: &Appraisal, stage: &Stage) {
+    let open = shared.open_stages();
     let is_covered =
         |other: &&Stage| suits(other) && other.ceilings[Objective::Unplaced] <= stage.ceilings[Objective::Unplaced];
     for &Stage { objective, ceilings, .. } in open.iter().filter(is_covered).chain([stage]) {
-        if let Some((value, prices)) =
-            pricer.bound(&appraisal, objective, &ceilings, shared.bound(objective, &ceilings))
+        if let Some((value, prices)) = pricer.bound(appraisal, objective, &ceilings, shared.bound(objective, &ceilings))
         {
             let (source, evidence) = (Technique::LoadPrices, Argument::Loads(prices).into());
             shared.post(Bound { objective, ceilings, value, source, evidence });
         }
     }
-    Some(())
 }
 
 fn suits(stage: &Stage) -> bool {

@@ -64,8 +64,8 @@ impl<'a> LoadPricer<'a> {
     /// Turns to a bound on `objective` within `ceilings`. `counts` has the fewest and the most replicas of each partition.
     pub(super) fn aim(&mut self, objective: Objective, ceilings: &Values, counts: Vec<RangeInclusive<u32>>) {
         (self.objective, self.ceilings, self.counts, self.rounds) = (objective, *ceilings, counts, 0);
-        let is_budget = |own: &Objective| ceilings.ceiling(*own).is_some_and(|most| most > 0);
-        let budgets = [Objective::MoveCost, Objective::Moves].into_iter().filter(is_budget);
+        let budgets =
+            [Objective::MoveCost, Objective::Moves].into_iter().filter(|&own| ceilings.ceiling(own).is_some());
         let unit =
             objective.move_rates().map(|_| objective).into_iter().chain(budgets).next().unwrap_or(Objective::MoveCost);
         self.unit = (unit, typical_move(self.problem, unit));
@@ -192,6 +192,21 @@ impl<'a> LoadPricer<'a> {
         let is_free = self.unit.0 != self.objective && self.ceilings.ceiling(self.unit.0).is_none();
         weights[self.unit.0 as usize] *= f64::from(!is_free);
         self.set_whole_prices(weights);
+        self.add_up_payments(stop)
+    }
+
+    /// The same with no prices on the rows, where any replica is above a band all by itself. Those replicas then pay
+    /// what they must add to `imbalance`, which the program's prices show only once they have settled.
+    pub(super) fn appraise_oversize(&mut self, stop: Stop) -> Option<Appraisal> {
+        self.program.has_oversize().then_some(())?;
+        let mut weights = Values::default();
+        Objective::ALL.into_iter().for_each(|each| weights[each] = u64::from(each == Objective::Imbalance));
+        self.lagrangian.set_weights(&weights);
+        (0..self.program.cells.len()).for_each(|cell| self.lagrangian.set_prices(cell, [0; _]));
+        self.add_up_payments(stop)
+    }
+
+    fn add_up_payments(&mut self, stop: Stop) -> Option<Appraisal> {
         let mut payment = Some(0);
         for id in self.problem.partition_ids() {
             (id.index() % tuning::PARTITIONS_PER_CLOCK > 0 || !stop()).then_some(())?;

@@ -160,6 +160,11 @@ impl Program {
         self.totals[objective as usize] + cells.map(Cell::cost).sum::<f64>()
     }
 
+    /// Whether the mixes have a replica that is above a band all by itself.
+    pub(super) fn has_oversize(&self) -> bool {
+        self.totals[Objective::Imbalance as usize] >= 1.0
+    }
+
     /// The least weight of `imbalance` at which no cell's prices pay for any distance.
     pub(super) fn critical_weight(&self) -> f64 {
         let banded = self.cells.iter().filter(|cell| cell.slope > 0.0);
