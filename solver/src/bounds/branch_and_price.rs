@@ -6,7 +6,7 @@ use crate::Technique;
 use crate::context::Context;
 use crate::objectives::is_decomposable;
 use crate::pace::{Pace, Payoff};
-use crate::parameters::portfolio::{BACKGROUND_PARTS, BACKGROUND_TREE};
+use crate::parameters::portfolio::{BACKGROUND_PARTS, BACKGROUND_TREE, PATIENCE_WITH_BANDS};
 use crate::shared::Stage;
 
 pub(super) struct BranchAndPrice<'a> {
@@ -14,11 +14,13 @@ pub(super) struct BranchAndPrice<'a> {
     tree: Option<Tree<'a>>,
     /// The work of the trees that the run has overtaken.
     wasted: u64,
+    /// The work since a tree last raised a bound.
+    fruitless: u64,
 }
 
 impl<'a> BranchAndPrice<'a> {
     pub(super) fn new(context: &'a Context<'a>) -> Self {
-        Self { context, tree: None, wasted: 0 }
+        Self { context, tree: None, wasted: 0, fruitless: 0 }
     }
 }
 
@@ -40,6 +42,10 @@ impl Bounder for BranchAndPrice<'_> {
     fn head_start(&mut self, turn: &Turn) -> Option<u64> {
         let (stage, is_urgent) = task(turn)?;
         self.wasted += self.tree.take_if(|tree| !is_for(tree, &stage)).map_or(0, |tree| tree.work());
+        // A tree knows no bands, so where those decide the cost, its thread is of more use to the search.
+        if stage.heeds_bands() && self.fruitless > PATIENCE_WITH_BANDS {
+            return None;
+        }
         // While an earlier objective keeps improving, each tree is soon outdated.
         let may_begin = is_urgent || self.wasted < turn.searched / BACKGROUND_PARTS;
         self.tree.as_ref().map_or(may_begin, |tree| !tree.is_finished()).then_some(0)
@@ -48,8 +54,10 @@ impl Bounder for BranchAndPrice<'_> {
     fn step(&mut self, turn: &Turn) -> (Payoff, u64) {
         let Some((stage, is_urgent)) = task(turn) else { return (Payoff::Ended, 0) };
         let tree = self.tree.get_or_insert_with(|| Tree::new(self.context, stage.objective, &stage.ceilings));
-        let before = tree.work();
+        let gains = || self.context.shared.gains(Technique::BranchAndPrice);
+        let (before, gained) = (tree.work(), gains());
         tree.step();
+        self.fruitless = if gains() > gained { 0 } else { self.fruitless + tree.work() - before };
         (if is_urgent { Payoff::Continues } else { Payoff::Ended }, tree.work() - before)
     }
 

@@ -34,6 +34,8 @@ pub(crate) const PACKING: Pace = Pace { after_gain: 0.0, after_failure: 0.1, bac
 pub(crate) const COUNTING_WORK: u64 = 20;
 /// A tree for a later objective is begun only while such trees have had less than one part in this many of the search.
 pub(crate) const BACKGROUND_PARTS: u64 = 2;
+/// Under a ceiling on `imbalance`, trees are given up after this much work that has not raised a bound.
+pub(crate) const PATIENCE_WITH_BANDS: u64 = 10_000_000;
 /// A tree at one trial limit gets this much work, and `PROBE_WORK_PER_REPLICA` for each replica.
 pub(crate) const PROBE_WORK: u64 = 2_000_000;
 pub(crate) const PROBE_WORK_PER_REPLICA: u64 = 400;
