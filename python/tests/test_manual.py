@@ -25,6 +25,6 @@ def test_every_example_in_the_manual_runs(fleet, monkeypatch):
 def test_every_name_in_the_manual_is_there():
     page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
     functions = re.findall(r"^\| `(\w+)\(", page, re.MULTILINE)
-    assert len(functions) == 8
+    assert set(functions) == {name for name in quorate.__all__ if name[0].islower()}
     for name in functions + re.findall(r"`quorate\.(\w+)`", page):
         assert hasattr(quorate, name), name
