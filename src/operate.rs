@@ -13,10 +13,12 @@
 //! ```
 
 pub use quorate_formats::WhatIf;
-pub use quorate_models::Seeds;
+pub use quorate_models::{Price, Seeds};
 pub use quorate_operate::{
-    Action, Blocked, Harm, Lack, Loss, Point, Refusal, Removal, ReplayError, Resilience, ResilienceOptions, Room,
-    Scenario, Schedule, ScheduleFormat, ScheduleOptions, Step, Tradeoff, TradeoffError, explain_refusal, multicluster,
-    plan_as_scheduled, render_report, render_schedule, render_tradeoff_report, replay, resilience, resilience_to_json,
-    schedule, schedule_plan, summarize_resilience, summarize_schedule, summarize_tradeoff, tradeoff, tradeoff_to_json,
+    Action, Binding, Blocked, Growth, Harm, Lack, Loss, Point, Refusal, Removal, ReplayError, Resilience,
+    ResilienceOptions, Resized, Room, Scenario, Schedule, ScheduleFormat, ScheduleOptions, SizeError, SizeOptions,
+    Sizing, Step, Survive, Tradeoff, TradeoffError, TypeCount, explain_refusal, multicluster, plan_as_scheduled,
+    render_report, render_schedule, render_sizing_report, render_tradeoff_report, replay, resilience,
+    resilience_to_json, schedule, schedule_plan, size, sizing_to_json, summarize_resilience, summarize_schedule,
+    summarize_sizing, summarize_tradeoff, tradeoff, tradeoff_to_json,
 };

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use quorate_models::{
     Affinity, Cost, MovePrice, NodeId, NodeSet, NodeState, Objective, Partition, PartitionId, Pool, PoolId, Problem,
-    RoleLoads, Rule, Running, Service, ServiceId, Spread, Subproblem, Target, check,
+    RoleLoads, Rule, Running, Service, ServiceId, Spread, SpreadRule, Subproblem, Target, check,
 };
 
 use quorate_solver::engine::Deadline;
@@ -133,6 +133,7 @@ fn add_anchor(problem: &mut Subproblem, parent: PartitionId, node: NodeId) {
         minimum: 0,
         pool: PoolId::default(),
         spread: [Spread::Free; 2],
+        spread_rules: [SpreadRule::Free; 2],
         quotas: Box::default(),
         all_or_nothing: false,
         multiple_per_node: false,

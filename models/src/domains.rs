@@ -161,10 +161,46 @@ pub enum Spread {
 impl Spread {
     /// The quorum safe rule for `target` replicas over the `live` domains of `tree`.
     pub fn quorum_safe(tree: &DomainTree, live: &FixedBitSet, target: u32) -> Self {
-        tree.first_branch(live).map_or(Self::Free, |(parent, domains)| {
-            let limit = (target.saturating_sub(1) / 2).max(1);
-            Self::AtMost { parent, limit: limit + u32::from(domains.saturating_mul(limit) < target) }
-        })
+        tree.first_branch(live)
+            .map_or(Self::Free, |(parent, domains)| Self::AtMost { parent, limit: quorum_limit(target, domains) })
+    }
+}
+
+/// The most of `target` replicas that the quorum safe rule lets one of so many `domains` hold.
+fn quorum_limit(target: u32, domains: u32) -> u32 {
+    let limit = (target.saturating_sub(1) / 2).max(1);
+    limit + u32::from(domains.saturating_mul(limit) < target)
+}
+
+/// A service's rule for one tree, whatever nodes the cluster has. On given nodes it comes to a [`Spread`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SpreadRule {
+    /// No rule.
+    Free,
+    /// Max difference.
+    Even,
+    /// Quorum safe.
+    QuorumSafe,
+    /// Quorum safe on a small, regular grid, and otherwise max difference.
+    Adaptive,
+    /// One replica to a top-level domain.
+    NonPacking,
+}
+
+impl SpreadRule {
+    /// The fewest of `target` replicas in each of so many live `domains` at the first branch, on at least so many `nodes`.
+    pub fn least_share(self, target: u32, domains: u32, nodes: u64) -> u32 {
+        let even = target / domains;
+        let left_by_others = |limit: u32| target.saturating_sub((domains - 1).saturating_mul(limit));
+        // The other side of a regular grid divides the target too, so it is no longer than that.
+        let may_be_regular = target.is_multiple_of(domains) && nodes <= u64::from(domains) * u64::from(target);
+        match self {
+            Self::Free => 0,
+            Self::QuorumSafe => left_by_others(quorum_limit(target, domains)),
+            Self::Adaptive if may_be_regular => even.min(left_by_others(quorum_limit(target, domains))),
+            Self::Even | Self::Adaptive => even,
+            Self::NonPacking => left_by_others(1).min(1),
+        }
     }
 }
 

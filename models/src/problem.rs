@@ -11,7 +11,7 @@ use crate::description::Text;
 use crate::{
     Affinity, Allowance, BalanceTerm, Capacity, Cost, Description, DomainId, DomainTree, Finding, Group, GroupId,
     Leniency, LoadId, MetricId, MovePrice, Name, NodeId, NodeState, PartitionId, PoolId, Quota, Replica, ServiceId,
-    Spread, Target, Tree, Values,
+    Spread, SpreadRule, Target, Tree, Values,
 };
 
 /// A set of nodes, by index.
@@ -136,6 +136,8 @@ pub struct Service {
     pub pool: PoolId,
     /// Its rule in each tree.
     pub spread: [Spread; 2],
+    /// What its description asks for in each tree, from which `spread` follows on these nodes.
+    pub spread_rules: [SpreadRule; 2],
     /// The ends of its quotas.
     pub quotas: Box<[Quota]>,
     /// Whether a new partition gets all of its replicas or none.

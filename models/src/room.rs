@@ -37,6 +37,17 @@ impl Problem {
         (survivors + u64::from(count.saturating_sub(own.kept)) * fresh[0]).saturating_add_signed(promotion)
     }
 
+    /// No `count` replicas of `partition` have less of `metric`, if any of them may be lost and built anew.
+    pub fn least_rebuilt_load(&self, partition: PartitionId, metric: MetricId, count: u32) -> u64 {
+        let own = &self.partitions[partition];
+        let fresh = self.role_amounts(own.fresh, metric);
+        let running = own.running.iter().map(|running| self.role_amounts(running.loads, metric));
+        let promotion = running.clone().chain([fresh]).map(|[plain, leading]| leading as i64 - plain as i64).min();
+        let saved: u64 = running.map(|[plain, _]| fresh[0].saturating_sub(plain)).sum();
+        let plain = (u64::from(count) * fresh[0]).saturating_sub(saved);
+        if count == 0 { 0 } else { plain.saturating_add_signed(promotion.unwrap_or(0)) }
+    }
+
     /// While `partition` has at most `count` replicas, none of them has less of `metric` in either role.
     pub fn lightest_replica(&self, partition: PartitionId, metric: MetricId, count: u32) -> u64 {
         let own = &self.partitions[partition];

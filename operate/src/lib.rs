@@ -1,14 +1,16 @@
 //! From a layout to a change that an operator can run: the order of its steps, and what failures it survives.
 
+mod crew;
 pub mod multicluster;
 mod report;
 mod resilience;
 mod schedule;
+mod size;
 #[cfg(test)]
 pub(crate) mod testing;
 mod tradeoff;
 
-pub use report::{render_report, render_tradeoff_report};
+pub use report::{render_report, render_sizing_report, render_tradeoff_report};
 pub(crate) use resilience::lack::prove_lack;
 pub use resilience::output::{resilience_to_json, summarize_resilience};
 pub use resilience::{Harm, Lack, Loss, Removal, Resilience, ResilienceOptions, Room, Scenario, resilience};
@@ -17,5 +19,7 @@ pub use schedule::planned::{plan_as_scheduled, preview, schedule_plan};
 pub use schedule::{
     Action, Blocked, Refusal, ReplayError, Schedule, ScheduleOptions, Step, Terms, replay, schedule, schedule_near,
 };
+pub use size::output::{sizing_to_json, summarize_sizing};
+pub use size::{Binding, Growth, Resized, SizeError, SizeOptions, Sizing, Survive, TypeCount, size};
 pub use tradeoff::output::{summarize_tradeoff, tradeoff_to_json};
 pub use tradeoff::{Point, Tradeoff, TradeoffError, tradeoff};

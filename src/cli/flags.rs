@@ -64,17 +64,9 @@ pub(super) fn join_band(arguments: impl IntoIterator<Item = OsString>) -> Vec<Os
     joined
 }
 
-/// What to minimise, and with what means.
+/// How long to search, and with what means.
 #[derive(clap::Args, Clone, Debug)]
-pub(super) struct SolverFlags {
-    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, moves, peak, nodes, imbalance [default: move-cost]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    minimize: Vec<Objective>,
-    #[command(flatten)]
-    pub(super) settings: SettingFlags,
-    /// The most that the moves may cost
-    #[arg(long, value_name = "COST", value_parser = parse_cost, allow_negative_numbers = true)]
-    max_move_cost: Option<Cost>,
+pub(super) struct EffortFlags {
     /// Seconds to spend on a problem, after which the best plan so far is the answer [default: 9 up to 60 nodes, rising
     /// to 60 at 300 nodes, or until a gap under 1% stands still]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
@@ -88,6 +80,30 @@ pub(super) struct SolverFlags {
     /// With one thread, a run that finishes gives the same layout for the same seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub(super) seed: u64,
+}
+
+impl EffortFlags {
+    /// `options` with these flags and other `settings`. From here on, Ctrl-C and SIGTERM set their `stop` flag.
+    pub(super) fn options(&self, settings: Settings, options: Options) -> Result<Options> {
+        let options = Options { threads: self.threads, seed: self.seed, stop: super::stop::flag(), ..options };
+        let time_limit = self.time_limit.map(|limit| limit.as_secs_f64());
+        Ok(Settings { time_limit, gap: self.gap, ..settings }.apply(options)?)
+    }
+}
+
+/// What to minimise, and with what means.
+#[derive(clap::Args, Clone, Debug)]
+pub(super) struct SolverFlags {
+    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, moves, peak, nodes, imbalance [default: move-cost]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    minimize: Vec<Objective>,
+    #[command(flatten)]
+    pub(super) settings: SettingFlags,
+    /// The most that the moves may cost
+    #[arg(long, value_name = "COST", value_parser = parse_cost, allow_negative_numbers = true)]
+    max_move_cost: Option<Cost>,
+    #[command(flatten)]
+    pub(super) effort: EffortFlags,
     /// The solver
     #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
     backend: BackendName,
@@ -109,18 +125,14 @@ impl SolverFlags {
         let minimize = self.minimize.iter().map(Objective::to_string).collect();
         let options = Options {
             max_move_cost: self.max_move_cost,
-            threads: self.threads,
-            seed: self.seed,
             backend: match self.backend {
                 BackendName::Auto => Backend::Auto,
                 BackendName::Ilp => Backend::Ilp,
                 BackendName::Sat => Backend::Sat,
             },
-            stop: super::stop::flag(),
             ..Options::untimed()
         };
-        let time_limit = self.time_limit.map(|limit| limit.as_secs_f64());
-        Ok(Settings { minimize, time_limit, gap: self.gap, ..self.settings.to_settings() }.apply(options)?)
+        self.effort.options(Settings { minimize, ..self.settings.to_settings() }, options)
     }
 }
 

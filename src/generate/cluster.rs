@@ -82,7 +82,7 @@ pub(super) fn node_types(family: Family, description: &Description, rng: &mut Rn
             name: name.into(),
             properties: properties.into_iter().map(|(key, value)| (key, value.into())).collect(),
             capacities: if family == Family::Uncapped { Default::default() } else { to_amounts(capacities) },
-            stateless_only: false,
+            ..NodeType::default()
         }
     };
     (3..).zip(TYPES).map(node_type).collect()

@@ -25,7 +25,8 @@ pub(super) fn build(
     let types = Names::new("nodeTypes", "node type", description.node_types.iter().map(|kind| &kind.name))?;
     let inherited = (description.node_types.iter().enumerate())
         .map(|(index, kind)| {
-            declared(&kind.capacities, &kind.properties, metrics).map_err(|finding| finding.in_item("nodeTypes", index))
+            let capacities = kind.check_terms().and_then(|()| declared(&kind.capacities, &kind.properties, metrics));
+            capacities.map_err(|finding| finding.in_item("nodeTypes", index))
         })
         .collect::<Result<Vec<_>>>()?;
     let clustered = description.nodes.iter().any(|node| node.cluster.is_some());

@@ -5,9 +5,9 @@ use super::pools::{self, Directives, Resolved};
 use crate::description::{self, Kind, PolicyKind};
 use crate::rules::quota::QuotaBuilder;
 use crate::rules::size::build_target;
-use crate::rules::spread::Grid;
+use crate::rules::spread::{Grid, choose_rules};
 use crate::validation::{Names, Result};
-use crate::{Description, Finding, Problem, Service, Spread, Target};
+use crate::{Description, Finding, Problem, Service, Spread, SpreadRule, Target};
 
 pub(super) fn build(description: &Description, node_names: &Names, problem: &mut Problem) -> Result<()> {
     let mut warnings = Vec::new();
@@ -49,6 +49,10 @@ fn service<'a>(
         return Err(Finding::new("only a stateless service may have several instances on a node").under("policies"));
     }
     let fault_policy = fault_policy.or(has(PolicyKind::NonPacking).then_some('N'));
+    let spread_rules = match target {
+        Target::EveryNode => [SpreadRule::Free; 2],
+        Target::Count(_) => choose_rules(written, fault_policy, &problem.description.settings),
+    };
     let first = problem.services.last().map_or(0, |previous| previous.partitions.end);
     Ok(Service {
         name: written.name.clone(),
@@ -58,8 +62,9 @@ fn service<'a>(
         pool,
         spread: match target {
             Target::EveryNode => [Spread::Free; 2],
-            Target::Count(count) => grid.spread(written, count, fault_policy, &problem.pools[pool], problem),
+            Target::Count(count) => grid.spread(spread_rules, count, fault_policy, &problem.pools[pool], problem),
         },
+        spread_rules,
         quotas: if written.quotas.is_empty() { Box::default() } else { quotas.build(written, target)? },
         all_or_nothing: place_policy == Some('N') || has(PolicyKind::AllOrNothing),
         multiple_per_node: has(PolicyKind::MultiplePerNode) && target != Target::EveryNode,

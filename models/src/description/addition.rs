@@ -21,9 +21,7 @@ pub struct Addition<'a> {
 impl Addition<'_> {
     /// Copies of the type's first node among `nodes`, each in the domains where the type has the fewest up nodes.
     pub fn make(&self, nodes: &[Node]) -> Vec<Node> {
-        let first = nodes.iter().find(|node| node.node_type.as_deref() == self.node_type);
-        let node_type = self.node_type.map(Into::into);
-        let template = Node { node_type, state: NodeState::Up, seed: false, ..first.cloned().unwrap_or_default() };
+        let template = model_node(nodes, self.node_type);
         let usable = |node: &&Node| node.state == NodeState::Up;
         let mut peers: Vec<&Node> =
             nodes.iter().filter(usable).filter(|node| node.node_type == template.node_type).collect();
@@ -63,6 +61,12 @@ impl fmt::Display for Addition<'_> {
         write!(f, "{}", self.count)?;
         self.fault_domain.iter().try_for_each(|domain| write!(f, "@{domain}"))
     }
+}
+
+/// What a new node of `node_type` copies: the type's first node among `nodes`, but up and not a seed.
+pub fn model_node(nodes: &[Node], node_type: Option<&str>) -> Node {
+    let first = nodes.iter().find(|node| node.node_type.as_deref() == node_type).cloned();
+    Node { node_type: node_type.map(Into::into), state: NodeState::Up, seed: false, ..first.unwrap_or_default() }
 }
 
 /// Names for new nodes of `node_type`, which none of `nodes` has.

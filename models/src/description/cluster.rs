@@ -58,6 +58,15 @@ pub struct NodeType {
     /// Whether no stateful service is eligible on its nodes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stateless_only: bool,
+    /// What one node costs, in any one unit, for `size`. Default: 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub price: Option<f64>,
+    /// The fewest of its nodes that `size` may choose. Default: 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub at_least: u32,
+    /// The most of its nodes that `size` may choose. Default: no limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub at_most: Option<u32>,
 }
 
 /// One node.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::limits::{MAX_NODES, VERSION};
 
-pub use addition::{Addition, new_node_names};
+pub use addition::{Addition, model_node, new_node_names};
 pub use cluster::{Configuration, Metric, MultiCluster, Node, NodeState, NodeType, Weight};
 pub use service::*;
 pub use text::{Name, Text, fault_levels, is_within, look_up, trim_name};

@@ -6,7 +6,8 @@ use super::tally::{Few, tally};
 use crate::description::{self, DomainRule};
 use crate::violation::Facts;
 use crate::{
-    CountRange, DomainId, DomainTree, NodeState, PartitionId, Pool, Problem, Replica, Spread, Tree, Violation,
+    CountRange, DomainId, DomainTree, NodeState, PartitionId, Pool, Problem, Replica, Spread, SpreadRule, Tree,
+    Violation,
 };
 
 /// What the adaptive choice needs to know of the whole cluster.
@@ -28,10 +29,10 @@ impl Grid {
         }
     }
 
-    /// The rule in each tree of a service with `target` replicas on `pool`.
+    /// What `rules` come to for a service with `target` replicas on `pool`.
     pub(crate) fn spread(
         &self,
-        written: &description::Service,
+        rules: [SpreadRule; 2],
         target: u32,
         fault_policy: Option<char>,
         pool: &Pool,
@@ -43,23 +44,38 @@ impl Grid {
         let is_regular = self.shares_fault_domains
             && [faults, upgrades].iter().all(|&count| count > 0 && target.is_multiple_of(count))
             && pool.eligible.count_ones(..) as u64 <= u64::from(faults) * u64::from(upgrades);
-        let settings = &problem.description.settings;
-        Tree::BOTH.map(|tree| {
-            let cluster_rule =
-                [settings.fault_domain_rule, settings.upgrade_domain_rule][tree].or(settings.domain_rule);
-            let rule = written.domain_rule.unwrap_or(match cluster_rule.unwrap_or_default() {
-                rule if written.auto_scaling && rule != DomainRule::None => DomainRule::QuorumSafe,
-                rule => rule,
-            });
-            match (rule, fault_policy.filter(|_| tree == Tree::Fault)) {
-                (_, Some('N')) => Spread::AtMost { parent: DomainTree::ROOT, limit: 1 },
-                (DomainRule::None, _) | (_, Some('I')) => Spread::Free,
-                (DomainRule::MaxDifference, _) => Spread::Even,
-                (DomainRule::Adaptive, _) if !is_regular && !written.auto_scaling => Spread::Even,
-                _ => Spread::quorum_safe(&problem.trees[tree], &pool.live[tree], target),
+        Tree::BOTH.map(|tree| match rules[tree] {
+            SpreadRule::Free => Spread::Free,
+            SpreadRule::NonPacking => Spread::AtMost { parent: DomainTree::ROOT, limit: 1 },
+            SpreadRule::Even => Spread::Even,
+            SpreadRule::Adaptive if !is_regular => Spread::Even,
+            SpreadRule::Adaptive | SpreadRule::QuorumSafe => {
+                Spread::quorum_safe(&problem.trees[tree], &pool.live[tree], target)
             }
         })
     }
+}
+
+/// The rule in each tree that a service, its `fault_policy` and the `settings` ask for.
+pub(crate) fn choose_rules(
+    written: &description::Service,
+    fault_policy: Option<char>,
+    settings: &description::Settings,
+) -> [SpreadRule; 2] {
+    Tree::BOTH.map(|tree| {
+        let cluster_rule = [settings.fault_domain_rule, settings.upgrade_domain_rule][tree].or(settings.domain_rule);
+        let rule = written.domain_rule.unwrap_or(match cluster_rule.unwrap_or_default() {
+            rule if written.auto_scaling && rule != DomainRule::None => DomainRule::QuorumSafe,
+            rule => rule,
+        });
+        match (rule, fault_policy.filter(|_| tree == Tree::Fault)) {
+            (_, Some('N')) => SpreadRule::NonPacking,
+            (DomainRule::None, _) | (_, Some('I')) => SpreadRule::Free,
+            (DomainRule::MaxDifference, _) => SpreadRule::Even,
+            (DomainRule::Adaptive, _) if !written.auto_scaling => SpreadRule::Adaptive,
+            _ => SpreadRule::QuorumSafe,
+        }
+    })
 }
 
 /// What each domain of one tree holds of a partition. As an allowance, it is the layout that may not get worse.

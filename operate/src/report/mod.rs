@@ -12,15 +12,16 @@ use quorate_formats::{Diagnostic, Plan};
 use quorate_models::{Layout, Measured, Name, Objective, Problem, Progress, Report, check};
 
 use crate::schedule::output::{count_actions, explain_refusal, remark_on, to_file};
+use crate::size::output as size;
 use crate::tradeoff::output::{describe_knee, tabulate};
-use crate::{Refusal, Schedule, ScheduleOptions, Tradeoff, schedule, schedule_plan};
-use page::{Curve, Figure, ReportContent, Trace};
+use crate::{Refusal, Schedule, ScheduleOptions, Sizing, Tradeoff, schedule, schedule_plan};
+use page::{Curve, Figure, Fleet, ReportContent, Trace};
 
 /// One self-contained HTML page on `plan`, or on today's layout if there is none.
 ///
 /// The waves keep the throttles of `options`. Exposure is shown rather than refused.
 pub fn render_report(problem: &Problem, plan: Option<&Plan>, options: &ScheduleOptions) -> Result<String, Diagnostic> {
-    render(problem, plan, None, options)
+    render(problem, plan, None, None, options)
 }
 
 /// Like [`render_report`], with a chart of `curve`. `plan` is that of one of its points, such as the knee.
@@ -30,13 +31,24 @@ pub fn render_tradeoff_report(
     curve: &Tradeoff,
     options: &ScheduleOptions,
 ) -> Result<String, Diagnostic> {
-    render(problem, plan, Some(curve), options)
+    render(problem, plan, Some(curve), None, options)
+}
+
+/// Like [`render_report`], with the table and the nodes of `sizing`. `plan` is that of its fleet.
+pub fn render_sizing_report(
+    problem: &Problem,
+    plan: Option<&Plan>,
+    sizing: &Sizing,
+    options: &ScheduleOptions,
+) -> Result<String, Diagnostic> {
+    render(problem, plan, None, Some(sizing), options)
 }
 
 fn render(
     problem: &Problem,
     plan: Option<&Plan>,
     curve: Option<&Tradeoff>,
+    sizing: Option<&Sizing>,
     options: &ScheduleOptions,
 ) -> Result<String, Diagnostic> {
     let today = Layout::today(problem);
@@ -74,6 +86,12 @@ fn render(
         }),
         traces: plan.map_or_else(Vec::new, |plan| traces(&plan.history)),
         curve: curve.map(chart),
+        fleet: sizing.map(|sizing| Fleet {
+            headline: size::headline(sizing),
+            terms: size::describe_terms(sizing),
+            rows: size::tabulate(sizing),
+            sections: size::list_sections(problem, sizing),
+        }),
     })
 }
 

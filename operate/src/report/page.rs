@@ -60,6 +60,18 @@ pub(super) struct Curve {
     pub(super) remarks: Vec<String>,
 }
 
+/// The answer of `size`.
+pub(super) struct Fleet {
+    /// Its price and its bound.
+    pub(super) headline: String,
+    /// What it is sized for.
+    pub(super) terms: String,
+    /// The nodes and prices by type, with the titles first.
+    pub(super) rows: Vec<[String; 5]>,
+    /// Titles, each with its lines.
+    pub(super) sections: Vec<(String, Vec<String>)>,
+}
+
 /// What a report shows.
 pub(super) struct ReportContent<'a> {
     /// The cluster.
@@ -84,6 +96,8 @@ pub(super) struct ReportContent<'a> {
     pub(super) traces: Vec<Trace>,
     /// What other budgets of moves would buy.
     pub(super) curve: Option<Curve>,
+    /// The fleet that the plan leads to.
+    pub(super) fleet: Option<Fleet>,
 }
 
 #[derive(Template)]

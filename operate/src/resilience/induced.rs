@@ -9,7 +9,7 @@ use quorate_models::{Capacity, Layout, NodeId, NodeLoads, Partition, PartitionId
 use super::margin::margins;
 
 /// Cuts the induced subproblem of any loss out of one problem.
-pub(super) struct InducedSubproblems<'a> {
+pub(crate) struct InducedSubproblems<'a> {
     /// The problem before any loss. Its layout today is legal.
     whole: &'a Problem,
     loads: NodeLoads,
@@ -21,7 +21,7 @@ pub(super) struct InducedSubproblems<'a> {
 }
 
 impl<'a> InducedSubproblems<'a> {
-    pub(super) fn new(whole: &'a Problem, loads: NodeLoads) -> Self {
+    pub(crate) fn new(whole: &'a Problem, loads: NodeLoads) -> Self {
         let family_of = find_families(whole);
         let mut residents = vec![Vec::new(); whole.nodes.len()];
         let mut families = vec![Vec::new(); whole.partitions.len()];
@@ -33,19 +33,23 @@ impl<'a> InducedSubproblems<'a> {
     }
 
     /// Whether the loss of `nodes` leaves every rule as it is.
-    pub(super) fn covers(&self, nodes: &[NodeId]) -> bool {
+    pub(crate) fn covers(&self, nodes: &[NodeId]) -> bool {
         nodes.iter().all(|&node| nodes.len() <= self.margins[node])
     }
 
     /// The partitions that lose a replica with the nodes `lost` or are on the `crowded` ones, and their families, in order.
-    pub(super) fn touched(&self, lost: &[NodeId], crowded: &[NodeId]) -> Vec<PartitionId> {
+    pub(crate) fn touched(&self, lost: &[NodeId], crowded: &[NodeId]) -> Vec<PartitionId> {
         // An instance on every node is not replaced, so it matters only to its family, or as the last one.
         let matters = |&id: &PartitionId| {
             self.whole.service_of(id).target != Target::EveryNode
                 || !self.whole.couplings_of(id).is_empty()
                 || self.whole.partitions[id].running.len() <= lost.len()
         };
-        let hit = lost.iter().chain(crowded).flat_map(|&node| &self.residents[node]).copied().filter(matters);
+        self.with_families(lost.iter().chain(crowded).flat_map(|&node| &self.residents[node]).copied().filter(matters))
+    }
+
+    /// The partitions `hit` and their families, in order.
+    pub(crate) fn with_families(&self, hit: impl Iterator<Item = PartitionId>) -> Vec<PartitionId> {
         let mut families: Vec<usize> = hit.map(|id| self.family_of[id]).collect();
         families.sort_unstable();
         families.dedup();
@@ -57,7 +61,7 @@ impl<'a> InducedSubproblems<'a> {
     /// Makes `small`, which has the cluster's nodes, the problem of the partitions `ids` once the nodes `lost` are gone.
     ///
     /// Returns how many replicas they lack even before.
-    pub(super) fn cut_out(&self, ids: &[PartitionId], lost: &[NodeId], small: &mut Subproblem) -> u64 {
+    pub(crate) fn cut_out(&self, ids: &[PartitionId], lost: &[NodeId], small: &mut Subproblem) -> u64 {
         small.reselect(self.whole, ids);
         let own = NodeLoads::new(small, &Layout::today(small));
         for (id, (node, whole)) in self.whole.node_ids().zip(small.nodes_mut().iter_mut().zip(&self.whole.nodes)) {

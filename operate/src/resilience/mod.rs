@@ -1,12 +1,12 @@
 //! What a layout survives: the loss of each node and each domain, and a fault during an upgrade.
 
-mod induced;
+pub(crate) mod induced;
 pub(super) mod lack;
 mod margin;
 pub(crate) mod output;
-mod quorum;
+pub(crate) mod quorum;
 mod removal;
-mod room;
+pub(crate) mod room;
 #[cfg(test)]
 mod tests;
 mod totals;

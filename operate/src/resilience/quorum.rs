@@ -9,7 +9,7 @@ use super::{Harm, Loss, Room, Scenario};
 const MOST_PAIRS: usize = 2_500;
 
 /// Every loss, and how many faults during an upgrade were left out.
-pub(super) fn survey(problem: &Problem, layout: &Layout) -> (Vec<Scenario>, usize) {
+pub(crate) fn survey(problem: &Problem, layout: &Layout) -> (Vec<Scenario>, usize) {
     let running = problem.nodes_where(|node| node.state != NodeState::Down);
     let mut residents = vec![Vec::new(); problem.nodes.len()];
     for (id, placement) in problem.partition_ids().zip(&layout.placements) {

@@ -7,8 +7,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use quorate_models::{
@@ -19,8 +18,8 @@ use quorate_models::{
 use super::induced::InducedSubproblems;
 use super::totals::Totals;
 use super::{Lack, ResilienceOptions, Room, Scenario, lack};
-use quorate_solver::engine::Deadline;
-use quorate_solver::engine::{Answer, count_replicas, decide, settles_unplaced, solve_until};
+use crate::crew;
+use quorate_solver::engine::{Answer, Deadline, count_replicas, decide, settles_unplaced, solve_until};
 use quorate_solver::{Options, heuristics};
 
 /// The largest single losses say the most, so this many go first in case time runs out.
@@ -73,8 +72,7 @@ pub(super) fn assess(
     else {
         return;
     };
-    let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let threads = threads.min((COPIED_REPLICAS / count_replicas(&base).max(1)).max(FEWEST_COPIES) as usize);
+    let threads = count_copies(&base, options.threads);
     let is_legal = report.violations.is_empty();
     let assessor = Assessor { base: &base, tolerated, deadline: deadline.clone(), threads };
     let mut open: Vec<&mut Scenario> = scenarios.iter_mut().collect();
@@ -95,6 +93,11 @@ pub(super) fn assess(
     open.append(&mut later);
     open.sort_by_key(|scenario| scenario.nodes.len());
     assessor.decide_in_whole(&mut open, |problem, share| assessor.judge(problem, share));
+}
+
+/// How many of the `threads` may each work on a copy of `problem`.
+pub(crate) fn count_copies(problem: &Problem, threads: Option<NonZeroUsize>) -> usize {
+    crew::count_threads(threads).min((COPIED_REPLICAS / count_replicas(problem).max(1)).max(FEWEST_COPIES) as usize)
 }
 
 pub(super) fn solver_options(options: &ResilienceOptions) -> Options {
@@ -130,23 +133,12 @@ impl Assessor<'_> {
         workspace: impl Fn() -> W + Sync,
         judge: impl Fn(&mut W, &[NodeId], Duration) -> Room + Sync,
     ) {
-        let (next, answers) = (AtomicUsize::new(0), vec![OnceLock::new(); open.len()]);
-        let work = || {
-            let mut workspace = workspace();
-            loop {
-                let (index, time) = (next.fetch_add(1, Relaxed), self.deadline.left());
-                if index >= open.len() || time.is_zero() {
-                    return;
-                }
-                let share = time / (open.len() - index).div_ceil(self.threads) as u32;
-                answers[index].get_or_init(|| judge(&mut workspace, &open[index].nodes, share));
-            }
+        let decide = |workspace: &mut W, index: usize| match self.deadline.left() {
+            Duration::ZERO => Room::Unknown,
+            time => judge(workspace, &open[index].nodes, time / (open.len() - index).div_ceil(self.threads) as u32),
         };
-        // Plain threads: a solver that waited within rayon's pool would take up other scenarios meanwhile.
-        std::thread::scope(|scope| (0..self.threads.min(open.len())).for_each(|_| _ = scope.spawn(work)));
-        for (scenario, answer) in open.iter_mut().zip(answers) {
-            scenario.harm.room = answer.into_inner().unwrap_or(Room::Unknown);
-        }
+        let answers = crew::share_out(open.len(), self.threads, workspace, decide);
+        open.iter_mut().zip(answers).for_each(|(scenario, answer)| scenario.harm.room = answer);
         open.retain(|scenario| scenario.harm.room == Room::Unknown);
     }
 
@@ -216,6 +208,7 @@ impl Assessor<'_> {
     }
 }
 
-fn patience(problem: &Problem) -> Duration {
+/// The time that an easy problem of this size may take the solver.
+pub(crate) fn patience(problem: &Problem) -> Duration {
     LEAST_PATIENCE + PATIENCE_PER_REPLICA * count_replicas(problem)
 }

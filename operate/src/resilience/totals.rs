@@ -40,13 +40,8 @@ impl<'a> Totals<'a> {
 
 /// Any replica may be lost, and come back with the load of a new one.
 fn least_after_loss(problem: &Problem, id: PartitionId, metric: MetricId) -> u64 {
-    let own = &problem.partitions[id];
+    let wanted = problem.partitions[id].wanted;
     // Otherwise its size follows its nodes.
-    if problem.service_of(id).target != Target::Count(own.wanted) {
-        return 0;
-    }
-    let fresh = problem.role_amounts(own.fresh, metric);
-    let running = own.running.iter().map(|running| problem.role_amounts(running.loads, metric));
-    let promotion = running.clone().chain([fresh]).map(|[plain, leading]| leading as i64 - plain as i64).min();
-    running.map(|[plain, _]| plain.min(fresh[0])).sum::<u64>().saturating_add_signed(promotion.unwrap_or(0))
+    let is_fixed = problem.service_of(id).target == Target::Count(wanted);
+    problem.least_rebuilt_load(id, metric, if is_fixed { wanted } else { 0 })
 }

@@ -5,7 +5,6 @@ pub(crate) mod output;
 mod survey;
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use quorate_explain::{check_objectives, describe_ending, to_plan};
 use quorate_formats::{Diagnostic, Plan, WhatIf};
@@ -15,6 +14,7 @@ use quorate_models::{Measured, Objective, Problem, Status, Values};
 use quorate_solver::engine::{Deadline, Stall, UNTIMED_GAP};
 use quorate_solver::{Ending, Options, Outcome, SolveError};
 
+use crate::crew;
 use survey::Survey;
 
 /// How many budgets a curve has if none are given.
@@ -180,25 +180,12 @@ fn share_out<J: Sync>(
     deadline: &Deadline,
     run: impl Fn(&J, Options, &Deadline) -> Result<Outcome, SolveError> + Sync,
 ) -> Result<Vec<Outcome>, SolveError> {
-    let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let (workers, next) = (threads.min(jobs.len()), AtomicUsize::new(0));
-    let work = || {
-        let positions = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&at| at < jobs.len());
-        let run_one = |at: usize| {
-            let own = deadline.share(1.0 / (jobs.len() - at).div_ceil(workers) as f64);
-            let threads = NonZeroUsize::new(threads / workers);
-            (at, run(&jobs[at], Options { threads, is_untimed: false, ..options.clone() }, &own))
-        };
-        Vec::from_iter(positions.map(run_one))
+    let threads = crew::count_threads(options.threads);
+    let workers = threads.min(jobs.len());
+    let run_one = |(): &mut (), at: usize| {
+        let own = deadline.share(1.0 / (jobs.len() - at).div_ceil(workers) as f64);
+        let threads = NonZeroUsize::new(threads / workers);
+        run(&jobs[at], Options { threads, is_untimed: false, ..options.clone() }, &own)
     };
-    // Plain threads: a solver that waited within rayon's pool would take up other jobs meanwhile.
-    let mut done: Vec<_> = std::thread::scope(|scope| {
-        let running = Vec::from_iter((0..workers).map(|_| scope.spawn(work)));
-        running
-            .into_iter()
-            .flat_map(|each| each.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    done.sort_by_key(|&(at, _)| at);
-    done.into_iter().map(|(_, outcome)| outcome).collect()
+    crew::share_out(jobs.len(), workers, || (), run_one).into_iter().collect()
 }

@@ -16,6 +16,7 @@ mod halt;
 mod highs;
 mod ilp;
 mod neighbourhood;
+mod program;
 mod refutation;
 mod sat;
 mod size;
@@ -27,6 +28,8 @@ pub use export::{Format, export};
 pub(crate) use ilp::{solve_ilp, solve_stage};
 #[doc(hidden)]
 pub use neighbourhood::{Neighbourhood, NeighbourhoodSize, Reoptimisation, Reoptimised, reoptimise};
+#[doc(hidden)]
+pub use program::{Program, Solved, Terms};
 pub(crate) use refutation::{Refutation, refute};
 pub use refutation::{formula, formula_until};
 pub(crate) use sat::solve_sat;

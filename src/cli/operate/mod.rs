@@ -1,8 +1,9 @@
-//! `schedule`, `resilience`, `report` and `tradeoff`, and the flags that they lend to `solve`.
+//! `schedule`, `resilience`, `size`, `report` and `tradeoff`, and the flags that they lend to `solve`.
 
 mod report;
 mod resilience;
 mod schedule;
+mod size;
 mod tradeoff;
 mod what_if;
 
@@ -15,6 +16,7 @@ pub(super) use what_if::WhatIfFlags;
 pub(super) enum Command {
     Schedule(schedule::Schedule),
     Resilience(resilience::Resilience),
+    Size(Box<size::Size>),
     Report(report::Report),
     Tradeoff(Box<tradeoff::Tradeoff>),
 }
@@ -24,6 +26,7 @@ impl Command {
         match self {
             Self::Schedule(command) => command.run(),
             Self::Resilience(command) => command.run(),
+            Self::Size(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Tradeoff(command) => command.run(),
         }

@@ -1,0 +1,62 @@
+//! Short runs of the solver, each of which asks whether one problem has a layout.
+
+use std::num::NonZeroUsize;
+
+use quorate_models::{Layout, Objective, PartitionId, Problem, check};
+use quorate_solver::Options;
+use quorate_solver::engine::{Answer, Deadline, decide};
+use quorate_solver::heuristics::{self, Heuristic};
+
+use crate::resilience::room::patience;
+
+/// How hard each question is tried.
+#[derive(Clone)]
+pub(super) struct Effort {
+    /// A question gets this many times what an easy one of its size takes.
+    pub(super) factor: u32,
+    pub(super) seed: u64,
+    pub(super) threads: Option<NonZeroUsize>,
+    pub(super) deadline: Deadline,
+}
+
+impl Effort {
+    /// The end of one question about `problem` that is asked now.
+    pub(super) fn deadline_for(&self, problem: &Problem) -> Deadline {
+        self.deadline.or_after(patience(problem).saturating_mul(self.factor))
+    }
+
+    pub(super) fn options(&self) -> Options {
+        Options { seed: self.seed, threads: self.threads, ..Options::default() }
+    }
+
+    /// Whether some legal layout leaves at most `spare` replicas unplaced.
+    pub(super) fn decide(&self, problem: &Problem, spare: u64) -> Answer {
+        decide(problem, spare, &self.options(), &self.deadline_for(problem))
+    }
+
+    /// Such a layout, if a greedy pass finds one that the checker accepts.
+    pub(super) fn guess(&self, problem: &Problem, spare: u64) -> Option<Layout> {
+        heuristics::complete(problem, Vec::new(), spare, &self.deadline.or_after(patience(problem))).filter(|layout| {
+            let report = check(problem, layout);
+            report.violations.is_empty() && report.values[Objective::Unplaced] <= spare
+        })
+    }
+
+    /// The partitions that a greedy pass leaves short, broken or on an overloaded node. They hint at where nodes lack.
+    pub(super) fn find_culprits(&self, problem: &Problem) -> Vec<PartitionId> {
+        let options = Options { time_limit: patience(problem).min(self.deadline.left()), ..self.options() };
+        let layout = Heuristic::LeastLoaded.schedule(problem, &options);
+        let (mut crowded, mut is_broken) = (problem.nodes_where(|_| false), vec![false; problem.partitions.len()]);
+        for violation in check(problem, &layout).violations {
+            violation.partition.into_iter().for_each(|id| is_broken[id] = true);
+            crowded.extend(violation.node.filter(|_| violation.partition.is_none()).map(|node| node.index()));
+        }
+        let is_culprit = |&id: &PartitionId| {
+            let placement = &layout.placements[id];
+            is_broken[id]
+                || placement.len() < problem.partitions[id].wanted as usize
+                || placement.iter().any(|replica| crowded[replica.node.index()])
+        };
+        problem.partition_ids().filter(is_culprit).collect()
+    }
+}

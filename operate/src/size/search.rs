@@ -1,0 +1,317 @@
+//! The search for the cheapest fleet: the master problem proposes one, and a trial takes it or sends it back.
+//!
+//! A *sweep* bisects on the margin of each region, which suits any size. On a small catalogue the fleets are then
+//! taken in the order of their price, and each that is refuted raises the bound: a logic-based Benders decomposition.
+
+use quorate_models::{NodeState, Objective, PartitionId, Price};
+use quorate_solver::engine::{Deadline, UNTIMED_GAP, count_replicas};
+use rustc_hash::FxHashSet;
+
+use super::SizeOptions;
+use super::effort::Effort;
+use super::fleet::Fleet;
+use super::master::{Cut, Demands, Master};
+use super::packing::{cannot_hold, list_cuts};
+use super::request::Phase;
+use super::shape::Shape;
+use super::trial::{Failed, Passed, Trial};
+
+/// The share of the time for the price. The rest is for the moves.
+const PRICE_SHARE: f64 = 0.8;
+/// The share of the time that is left for one run of the master problem.
+const MASTER_SHARE: f64 = 0.15;
+/// The share of the time that is left for one trial.
+const TRIAL_SHARE: f64 = 0.4;
+/// The effort of the first sweep. Each sweep has twice that of the last.
+const FIRST_EFFORT: u32 = 2;
+/// A run whose time limit nobody chose ends after this many sweeps without a gain.
+const IDLE_SWEEPS: u32 = 2;
+/// The first rise of a margin. It doubles with each fleet that fails.
+const FIRST_STEP: f64 = 0.01;
+/// Margins that differ by less than this share are taken as one.
+const RESOLUTION: f64 = 0.001;
+/// So many fleets are proposed in one sweep, or in one pass in the order of price.
+const MOST_PROPOSALS: usize = 24;
+/// Fleets are taken in the order of price only from a catalogue of at most this many offers.
+const FEW_OFFERS: usize = 40;
+/// Packing is refuted only in a problem of at most this many replicas.
+const FEW_REPLICAS: u32 = 300;
+/// So many fleets of the final price are tried for fewer moves, from a small catalogue.
+const STILLER_FLEETS: usize = 12;
+
+pub(super) struct Search<'a> {
+    pub(super) master: Master<'a>,
+    options: &'a SizeOptions,
+    effort: Effort,
+    /// No fleet that works is cheaper; `None` if none works.
+    pub(super) bound: Option<Price>,
+    pub(super) best: Option<Passed>,
+    /// The latest fleet that failed.
+    pub(super) last: Option<(Fleet, Failed)>,
+    /// The master's optimum under the present cuts, if that is known.
+    cheapest: Option<Vec<u64>>,
+}
+
+/// What is known of one region's margin.
+#[derive(Clone, Copy)]
+struct Bracket {
+    failed: Option<f64>,
+    enough: f64,
+    step: f64,
+}
+
+impl Bracket {
+    fn next(self) -> f64 {
+        match self.failed {
+            None => 1.0,
+            Some(failed) if self.is_closed() => {
+                self.enough.max(failed * (1.0 + RESOLUTION)) * (1.0 - f64::from(f32::EPSILON))
+            }
+            Some(failed) => (failed * (1.0 + self.step)).min((failed * self.enough).sqrt()),
+        }
+    }
+
+    fn is_closed(self) -> bool {
+        self.failed.is_none_or(|failed| self.enough <= failed * (1.0 + 2.0 * RESOLUTION))
+    }
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn run(master: Master<'a>, options: &'a SizeOptions, deadline: &Deadline) -> Self {
+        let solver = &options.solver;
+        let effort = Effort {
+            factor: FIRST_EFFORT,
+            seed: solver.seed,
+            threads: solver.threads,
+            deadline: deadline.share(PRICE_SHARE),
+        };
+        let bound = Some(master.catalogue.price(&[]));
+        let mut search = Self { master, options, effort, bound, best: None, last: None, cheapest: None };
+        search.raise_bound();
+        let mut idle = 0;
+        for shape in [Shape::KEPT, Shape::EVEN].into_iter().cycle() {
+            let before = (search.bound, search.price());
+            search.sweep(shape);
+            search.take_in_order();
+            idle = if before == (search.bound, search.price()) { idle + 1 } else { 0 };
+            if search.is_over() || (solver.is_untimed && idle >= IDLE_SWEEPS) {
+                break;
+            }
+            search.effort.factor = search.effort.factor.saturating_mul(2).min(u16::MAX.into());
+            search.effort.seed = search.effort.seed.wrapping_add(1);
+        }
+        search.effort.deadline = deadline.clone();
+        search.spare_moves();
+        search
+    }
+
+    pub(super) fn price(&self) -> Option<Price> {
+        self.best.as_ref().map(|best| self.master.catalogue.price(&best.fleet.counts))
+    }
+
+    fn is_over(&self) -> bool {
+        let solver = &self.options.solver;
+        let enough = solver
+            .gap
+            .or((solver.is_untimed && self.effort.factor > FIRST_EFFORT).then_some(UNTIMED_GAP))
+            .unwrap_or(0.0);
+        let is_near = |bound: Price| {
+            self.price().is_some_and(|price| price.0.saturating_sub(bound.0) as f64 <= enough * price.0 as f64)
+        };
+        self.bound.is_none_or(is_near) || self.effort.deadline.is_past()
+    }
+
+    /// The highest price that would be a gain.
+    fn most_price(&self) -> Option<Price> {
+        self.price().map(|price| Price(price.0.saturating_sub(1)))
+    }
+
+    fn raise_bound(&mut self) {
+        let demands = Demands { most_price: self.most_price(), ..Demands::default() };
+        let (cheapest, bound) = self.master.cheapest(demands, true, &self.effort.deadline.share(MASTER_SHARE));
+        let bound = bound.into_iter().chain(self.price()).min();
+        (self.cheapest, self.bound) = (cheapest, bound.zip(self.bound).map(|(new, old)| new.max(old)));
+    }
+
+    /// The fleet of the least price that meets `demands`, in the best `shape` if there is one.
+    fn propose(&mut self, demands: Demands, shape: Option<Shape>) -> Option<Vec<u64>> {
+        let (catalogue, deadline) = (self.master.catalogue, self.effort.deadline.clone());
+        let is_plain = demands.guesses.is_empty() && demands.margins.iter().all(|&margin| margin == 1.0);
+        let known = self
+            .cheapest
+            .clone()
+            .filter(|counts| is_plain && demands.most_price.is_none_or(|most| catalogue.price(counts) <= most));
+        let cheapest = known.or_else(|| self.master.cheapest(demands, false, &deadline.share(MASTER_SHARE)).0)?;
+        let demands = Demands { most_price: Some(catalogue.price(&cheapest)), ..demands };
+        shape.and_then(|shape| self.master.shapeliest(demands, shape, &deadline.share(MASTER_SHARE))).or(Some(cheapest))
+    }
+
+    fn sweep(&mut self, shape: Shape) {
+        let (regions, failures) = (self.master.regions, self.master.failures);
+        let margins_of = |counts: &[u64]| Vec::from_iter(regions.iter().map(|region| region.margin(counts, failures)));
+        let enough =
+            self.best.as_ref().map_or(vec![f64::INFINITY; regions.len()], |best| margins_of(&best.fleet.counts));
+        let mut brackets =
+            Vec::from_iter(enough.into_iter().map(|enough| Bracket { failed: None, enough, step: FIRST_STEP / 2.0 }));
+        let mut tried = FxHashSet::default();
+        for _ in 0..MOST_PROPOSALS {
+            if self.is_over() {
+                return;
+            }
+            let margins = Vec::from_iter(brackets.iter().map(|bracket| bracket.next().max(1.0)));
+            let counts =
+                self.propose(Demands { margins: &margins, most_price: self.most_price(), guesses: &[] }, Some(shape));
+            let mut reached = margins;
+            if let Some(counts) = counts.filter(|counts| tried.insert(counts.clone())) {
+                let own = margins_of(&counts);
+                if let Err(blamed) = self.try_fleet(counts) {
+                    for index in blamed {
+                        let bracket = &mut brackets[index];
+                        let enough = if self.best.is_some() { bracket.enough } else { f64::INFINITY };
+                        *bracket =
+                            Bracket { failed: Some(own[index].max(reached[index])), enough, step: 2.0 * bracket.step };
+                    }
+                    continue;
+                }
+                reached.iter_mut().zip(own).for_each(|(reached, own)| *reached = reached.min(own));
+            }
+            brackets
+                .iter_mut()
+                .zip(reached)
+                .for_each(|(bracket, reached)| bracket.enough = bracket.enough.min(reached));
+            if brackets.iter().all(|bracket| bracket.is_closed()) {
+                return;
+            }
+        }
+    }
+
+    fn take_in_order(&mut self) {
+        let mut guesses = Vec::new();
+        for _ in (0..MOST_PROPOSALS).filter(|_| self.master.catalogue.offers.len() <= FEW_OFFERS).collect::<Vec<_>>() {
+            let demands = Demands { margins: &[], guesses: &guesses, most_price: self.most_price() };
+            let Some(counts) = (!self.is_over()).then(|| self.propose(demands, None)).flatten() else { return };
+            let (cut, cuts) = (Cut::beyond(&counts), self.master.cuts.len());
+            if self.try_fleet(counts).is_err() && self.master.cuts.len() == cuts {
+                guesses.push(cut);
+            }
+        }
+    }
+
+    fn trial(&self, spares_moves: bool, share: f64) -> Trial<'a> {
+        let effort = Effort { deadline: self.effort.deadline.share(share), ..self.effort.clone() };
+        let Master { catalogue, failures, .. } = self.master;
+        Trial { catalogue, failures, allows_shuffle: self.options.allow_shuffle, effort, spares_moves }
+    }
+
+    /// Makes the fleet with `counts` the best, or else returns the regions that seem too small.
+    fn try_fleet(&mut self, counts: Vec<u64>) -> Result<(), Vec<usize>> {
+        let (catalogue, regions) = (self.master.catalogue, self.master.regions);
+        let fleet = Fleet::new(catalogue, counts);
+        let started = std::time::Instant::now();
+        let result = self.trial(false, TRIAL_SHARE).run(fleet.clone());
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "left {:.2} f{} {:?} add {} bound {:?} in {:.2?}: {:?}",
+                self.effort.deadline.left().as_secs_f64(),
+                self.effort.factor,
+                catalogue.count_types(&fleet.counts),
+                fleet.added.len(),
+                self.bound,
+                started.elapsed(),
+                result.as_ref().map(|p| p.values[Objective::Moves]).map_err(|f| (
+                    f.loss.as_ref().map(|l| (l.0, l.1.len())),
+                    f.is_proved,
+                    f.culprits.len()
+                ))
+            );
+        }
+        let failed = match result {
+            Ok(passed) => {
+                self.best = Some(passed);
+                return Ok(());
+            }
+            Err(failed) => failed,
+        };
+        let pools = FxHashSet::from_iter(failed.culprits.iter().map(|&id| catalogue.problem.service_of(id).pool));
+        let home = |pool: quorate_models::PoolId| {
+            regions.iter().position(|region| catalogue.pools[pool].is_subset(&region.offers))
+        };
+        let mut blamed = Vec::from_iter(std::collections::BTreeSet::from_iter(pools.into_iter().filter_map(home)));
+        if blamed.is_empty() {
+            blamed.extend(0..regions.len());
+        }
+        self.learn(&fleet, &failed, &blamed);
+        self.last = Some((fleet, failed));
+        Err(blamed)
+    }
+
+    /// Adds the cuts that can be proved from a fleet that `failed`.
+    fn learn(&mut self, fleet: &Fleet, failed: &Failed, blamed: &[usize]) {
+        let (Master { catalogue, failures, regions, .. }, known) = (&self.master, self.master.cuts.len());
+        let (catalogue, failures, regions, problem) = (*catalogue, *failures, *regions, &catalogue.problem);
+        let (phase, lost) = failed.loss.as_ref().map_or((Phase::Steady, &[][..]), |(_, lost)| (Phase::Rebuilt, lost));
+        for region in blamed.iter().map(|&index| &regions[index]).filter(|_| count_replicas(problem) <= FEW_REPLICAS) {
+            let mut ids = Vec::from_iter(
+                region.services.iter().flat_map(|&id| problem.services[id].partitions.clone()).map(PartitionId::new),
+            );
+            ids.sort_unstable();
+            let is_due = failed.loss.as_ref().is_none_or(|&(index, _)| failures[index].shortfalls.is_empty());
+            if is_due && cannot_hold(catalogue, fleet, lost, &ids, phase, &self.effort) {
+                self.master.cuts.extend(list_cuts(catalogue, failures, &region.offers, fleet, lost, phase));
+            }
+        }
+        // Every part of a fleet at the bound is cheaper, and so is refuted already.
+        let is_at_bound =
+            Some(catalogue.price(&fleet.counts)) <= self.bound && catalogue.types.iter().all(|own| own.price.0 > 0);
+        if self.master.cuts.len() == known
+            && failed.is_proved
+            && is_at_bound
+            && catalogue.offers.len() <= FEW_OFFERS
+            && self.ignores_history()
+        {
+            self.master.cuts.push(Cut::beyond(&fleet.counts));
+        }
+        if self.master.cuts.len() > known {
+            self.raise_bound();
+        }
+    }
+
+    /// Whether the layouts that a fleet can have are the same wherever the replicas run beforehand.
+    fn ignores_history(&self) -> bool {
+        let problem = &self.master.catalogue.problem;
+        problem.nodes.iter().all(|node| node.state != NodeState::Paused)
+            && problem.pools.iter().all(|pool| pool.stay == pool.arrive)
+            && problem.partitions.iter().all(|own| !own.has_pins() && own.distinct_loads().len() == 1)
+            && problem.groups.iter().flat_map(|group| &group.metrics).all(|limit| limit.total_capacity.is_none())
+    }
+
+    /// Looks among the fleets of the best price for a layout whose moves cost less.
+    fn spare_moves(&mut self) {
+        let catalogue = self.master.catalogue;
+        let Some(first) = self.best.as_ref().map(|best| best.fleet.counts.clone()) else { return };
+        let cost =
+            |passed: &Passed| [Objective::VeryHighMoves, Objective::MoveCost].map(|objective| passed.values[objective]);
+        let (most_price, mut guesses) = (self.price(), Vec::new());
+        let fleets = if catalogue.offers.len() <= FEW_OFFERS { STILLER_FLEETS } else { 1 };
+        for round in 0..=fleets {
+            let (spent, deadline) = (self.best.as_ref().map_or([0; 2], cost), self.effort.deadline.share(MASTER_SHARE));
+            let demands = Demands { margins: &[], guesses: &guesses, most_price };
+            let counts =
+                if round == 0 { Some(first.clone()) } else { self.master.shapeliest(demands, Shape::STILL, &deadline) };
+            let Some(fleet) = counts.map(|counts| Fleet::new(catalogue, counts)) else { return };
+            let is_hopeless = spent[0] == 0 && fleet.emptying_cost(catalogue) >= spent[1];
+            if self.effort.deadline.is_past() || spent == [0; 2] || (is_hopeless && round > 0) {
+                return;
+            }
+            guesses.push(Cut::beyond(&fleet.counts));
+            let is_cheaper = Some(catalogue.price(&fleet.counts)) < self.price();
+            if let Some(Ok(passed)) =
+                (!is_hopeless).then(|| self.trial(true, if round < fleets { 0.6 } else { 1.0 }).run(fleet))
+                && (is_cheaper
+                    || (cost(&passed) < spent && Some(catalogue.price(&passed.fleet.counts)) == self.price()))
+            {
+                self.best = Some(passed);
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Which of the fleets of one price to try: the counts say nothing of how easily replicas fit, or of how many move.
+
+use std::collections::BTreeMap;
+
+use quorate_models::Tree;
+use quorate_models::limits::MAX_NODES;
+use quorate_solver::linear::{Program, Terms};
+
+use super::catalogue::Catalogue;
+use super::master::weigh;
+
+/// So many levels of fault domains, from the top, are kept even.
+const EVEN_LEVELS: u32 = 3;
+
+/// What each flaw of a fleet weighs.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Shape {
+    new_node: i128,
+    /// One node of difference between a type's fullest and its emptiest domain of a level.
+    unevenness: i128,
+    /// Emptying the node on which that costs most.
+    dearest_removal: u64,
+}
+
+impl Shape {
+    /// Today's nodes as far as they go, spread evenly.
+    pub(super) const KEPT: Self = Self { new_node: 1000, unevenness: 200, dearest_removal: 20 };
+    /// An even spread, in which domain rules leave the most choice.
+    pub(super) const EVEN: Self = Self { new_node: 30, unevenness: 600, dearest_removal: 20 };
+    /// The nodes that are cheapest to empty go.
+    pub(super) const STILL: Self = Self { new_node: 1, unevenness: 1, dearest_removal: 1000 };
+
+    /// Adds its variables to the master's `program`, and returns the objective.
+    pub(super) fn state(self, catalogue: &Catalogue, program: &mut Program) -> Terms {
+        let (mut objective, mut by_type) = (Terms::new(), vec![Vec::new(); catalogue.types.len()]);
+        let dearest = catalogue.emptying_costs.iter().copied().max().unwrap_or(0).max(1);
+        for (index, offer) in catalogue.offers.iter().enumerate() {
+            by_type[offer.node_type].push(index);
+            let (added, today) = (program.variable(MAX_NODES as u64), offer.nodes.len() as i128);
+            program.at_least([(added, 1), (index, -1)], -today);
+            objective.push((added, self.new_node));
+            let mut costs = BTreeMap::<u128, u64>::new();
+            for &node in &offer.nodes[offer.least as usize..] {
+                let cost = u128::from(catalogue.emptying_costs[node]) * u128::from(self.dearest_removal);
+                *costs.entry(cost.div_ceil(dearest.into())).or_default() += 1;
+            }
+            let removed =
+                Vec::from_iter(costs.into_iter().map(|(cost, count)| (program.variable(count), cost as i128)));
+            program.at_least(removed.iter().map(|&(variable, _)| (variable, 1)).chain([(index, 1)]), today);
+            objective.extend(removed);
+        }
+        for offers in &by_type {
+            let levels = (1..=EVEN_LEVELS).map(|depth| (Tree::Fault, depth)).chain([(Tree::Upgrade, 1)]);
+            for (tree, depth) in levels {
+                let mut domains = catalogue.by_domain(offers.iter().copied(), tree, depth);
+                domains.remove(&None);
+                even_out(domains.into_values().collect(), self.unevenness, program, &mut objective);
+            }
+            // A lost replica often needs a node in its own zone and its own upgrade domain.
+            let mut cells = BTreeMap::<_, Vec<_>>::new();
+            for &offer in offers {
+                let [zone, upgrade] = Tree::BOTH.map(|tree| catalogue.domain_at(&catalogue.offers[offer], tree, 1));
+                zone.zip(upgrade).into_iter().for_each(|cell| cells.entry(cell).or_default().push(offer));
+            }
+            even_out(cells.into_values().collect(), self.unevenness / 2, program, &mut objective);
+        }
+        objective
+    }
+}
+
+/// Charges `weight` for each node of difference between the largest and the smallest of `groups` of offers.
+fn even_out(groups: Vec<Vec<usize>>, weight: i128, program: &mut Program, objective: &mut Terms) {
+    if groups.len() < 2 || weight == 0 {
+        return;
+    }
+    let [least, range] = [(); 2].map(|()| program.variable(MAX_NODES as u64));
+    for offers in &groups {
+        program.at_least(weigh(offers, 1).chain([(least, -1)]), 0);
+        program.at_least(weigh(offers, -1).chain([(least, 1), (range, 1)]), 0);
+    }
+    objective.push((range, weight));
+}
