@@ -1,10 +1,12 @@
 //! Short runs of the solver, each of which asks whether one problem has a layout.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
-use quorate_models::{Layout, Objective, PartitionId, Problem, check};
+use petgraph::unionfind::UnionFind;
+use quorate_models::{Layout, Objective, PartitionId, Problem, Subproblem, check};
 use quorate_solver::Options;
-use quorate_solver::engine::{Answer, Deadline, decide};
+use quorate_solver::engine::{Answer, Deadline, Stall, decide, solve_while_gaining};
 use quorate_solver::heuristics::{self, Heuristic};
 
 use crate::resilience::room::patience;
@@ -34,7 +36,15 @@ impl Effort {
         decide(problem, spare, &self.options(), &self.deadline_for(problem))
     }
 
-    /// Such a layout, if a greedy pass finds one that the checker accepts.
+    /// A layout of `problem` that is at least as good as `layout`, and whose moves may cost less.
+    pub(super) fn cheapen(&self, problem: &Problem, layout: Layout) -> Layout {
+        let deadline = self.deadline_for(problem);
+        let options = Options { warm_start: Some(layout.clone()), time_limit: deadline.left(), ..self.options() };
+        let better = solve_while_gaining(problem, &options, &deadline, Stall::for_layout(&options), |_| ());
+        better.ok().and_then(|outcome| outcome.layout).unwrap_or(layout)
+    }
+
+    /// A layout with at most `spare` replicas unplaced, if a greedy pass finds one that the checker accepts.
     pub(super) fn guess(&self, problem: &Problem, spare: u64) -> Option<Layout> {
         heuristics::complete(problem, Vec::new(), spare, &self.deadline.or_after(patience(problem))).filter(|layout| {
             let report = check(problem, layout);
@@ -57,6 +67,28 @@ impl Effort {
                 || placement.len() < problem.partitions[id].wanted as usize
                 || placement.iter().any(|replica| crowded[replica.node.index()])
         };
-        problem.partition_ids().filter(is_culprit).collect()
+        let (mut culprits, parts) =
+            (Vec::from_iter(problem.partition_ids().filter(is_culprit)), split_by_nodes(problem));
+        let suspects = BTreeSet::from_iter(culprits.iter().map(|&id| parts[problem.service_of(id).pool]));
+        let mut left = suspects.len();
+        // The greedy pass fails more often than the solver, so each part of the cluster gets its own chance.
+        for part in suspects {
+            let is_within = |id: &PartitionId| parts[problem.service_of(*id).pool] == part;
+            let alone = || Subproblem::of(problem, &Vec::from_iter(problem.partition_ids().filter(is_within)));
+            if left > 1 && matches!(self.decide(&alone(), 0), Answer::Possible(_)) {
+                culprits.retain(|id| !is_within(id));
+                left -= 1;
+            }
+        }
+        culprits
     }
+}
+
+/// A number for each pool. Pools that share a node, directly or through others, have the same.
+fn split_by_nodes(problem: &Problem) -> Vec<usize> {
+    let (mut parts, mut first_users) = (UnionFind::new(problem.pools.len()), vec![None; problem.nodes.len()]);
+    for (pool, own) in problem.pools.iter().enumerate() {
+        own.stay.ones().for_each(|node| _ = parts.union(pool, *first_users[node].get_or_insert(pool)));
+    }
+    parts.into_labeling()
 }

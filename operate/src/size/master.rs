@@ -22,6 +22,8 @@ const FIRST_WIDTHS: usize = 64;
 const MOST_NODE_SIZES: usize = 8;
 /// A proposal need not be proved the best, so HiGHS branches only this often for it.
 const PROPOSAL_NODES: u32 = 100;
+/// The share of a proposal's time in which it may trade one type for another.
+const TRADING_SHARE: f64 = 0.3;
 
 /// A fleet must have at least so many nodes of some offers, for one of these alternatives.
 #[derive(Clone)]
@@ -56,6 +58,8 @@ pub(super) struct Demands<'a> {
     /// Cuts that are only guesses.
     pub(super) guesses: &'a [Cut],
     pub(super) most_price: Option<Price>,
+    /// By type, its most nodes. It may be empty.
+    pub(super) most_types: &'a [u64],
 }
 
 impl<'a> Master<'a> {
@@ -85,10 +89,24 @@ impl<'a> Master<'a> {
         (values, (bound < u64::MAX).then(|| Price(bound + self.catalogue.price(&[]).0)))
     }
 
-    /// The fleet that suits `shape` best.
-    pub(super) fn shapeliest(&mut self, demands: Demands, shape: Shape, deadline: &Deadline) -> Option<Vec<u64>> {
-        let catalogue = self.catalogue;
-        self.solve(demands, Some(PROPOSAL_NODES), deadline, |program| shape.state(catalogue, program)).values
+    /// The fleet that suits `shape` best, of those that cost no more than the one with `counts`.
+    ///
+    /// HiGHS finds it far sooner if no type may have more nodes than there, so only a shape that trades types tries that.
+    pub(super) fn reshape(
+        &mut self,
+        counts: &[u64],
+        demands: Demands,
+        shape: Shape,
+        deadline: &Deadline,
+    ) -> Option<Vec<u64>> {
+        let (catalogue, types) = (self.catalogue, self.catalogue.count_types(counts));
+        let demands = Demands { most_price: Some(catalogue.price(counts)), ..demands };
+        let mut solve = |demands, deadline: &Deadline| {
+            self.solve(demands, Some(PROPOSAL_NODES), deadline, |program| shape.state(catalogue, &types, program))
+                .values
+        };
+        let traded = shape.trades_types.then(|| solve(demands, &deadline.share(TRADING_SHARE))).flatten();
+        traded.or_else(|| solve(Demands { most_types: &types, ..demands }, deadline))
     }
 
     fn solve(
@@ -126,10 +144,11 @@ impl<'a> Master<'a> {
     fn build(&self, demands: Demands) -> Program {
         let catalogue = self.catalogue;
         let budget = demands.most_price.map(|most| i128::from(most.0) - i128::from(catalogue.price(&[]).0));
-        let most_of = Vec::from_iter(catalogue.types.iter().map(|own| {
+        let most_of = Vec::from_iter(catalogue.types.iter().enumerate().map(|(index, own)| {
             let affordable = budget.and_then(|budget| (budget.max(0) as u64).checked_div(own.price.0));
-            let allowed = own.most.filter(|_| self.limits_types).map(|most| most.saturating_sub(own.idle));
-            affordable.into_iter().chain(allowed).fold(MAX_NODES as u64, u64::min)
+            let allowed =
+                own.most.filter(|_| self.limits_types).into_iter().chain(demands.most_types.get(index).copied());
+            allowed.map(|most| most.saturating_sub(own.idle)).chain(affordable).fold(MAX_NODES as u64, u64::min)
         }));
         let uppers = Vec::from_iter(
             catalogue.offers.iter().zip(&self.uppers).map(|(offer, &upper)| upper.min(most_of[offer.node_type])),
@@ -141,7 +160,7 @@ impl<'a> Master<'a> {
             most: most_of.iter().sum::<u64>().min(MAX_NODES as u64),
         };
         rows.uppers.iter().for_each(|&upper| _ = rows.program.variable(upper));
-        rows.add_counts();
+        rows.add_counts(&most_of);
         budget.into_iter().for_each(|budget| {
             rows.program.at_least(self.prices().into_iter().map(|(offer, price)| (offer, -price)), -budget)
         });
@@ -173,18 +192,16 @@ impl Rows<'_> {
     }
 
     /// The nodes that must stay, the counts of the types, and the order of scale sets.
-    fn add_counts(&mut self) {
+    fn add_counts(&mut self, most_of: &[u64]) {
         let catalogue = self.master.catalogue;
         let mut by_type = vec![Vec::new(); catalogue.types.len()];
         for (index, offer) in catalogue.offers.iter().enumerate() {
             self.program.at_least([(index, 1)], offer.least.into());
             by_type[offer.node_type].push(index);
         }
-        for (own, offers) in catalogue.types.iter().zip(&by_type) {
+        for ((own, offers), &most) in catalogue.types.iter().zip(&by_type).zip(most_of) {
             self.program.at_least(weigh(offers, 1), i128::from(own.least) - i128::from(own.idle));
-            if let Some(most) = own.most.filter(|_| self.master.limits_types) {
-                self.program.at_least(weigh(offers, -1), i128::from(own.idle) - i128::from(most));
-            }
+            self.program.at_least(weigh(offers, -1), -i128::from(most));
         }
         self.program.at_least(weigh(&by_type.concat(), -1), -(MAX_NODES as i128));
         for &(first, second) in &catalogue.order {
@@ -221,11 +238,14 @@ impl Rows<'_> {
     }
 
     fn add_region(&mut self, region: &Region, margin: f64) {
-        region.needs.iter().for_each(|need| self.add_need(need, margin, None));
+        region.needs.iter().for_each(|need| self.add_need(need, margin, [None; 2]));
         for zone in &region.zones {
             // A loss that takes all of a zone's nodes frees it of its share, and the other zones must then carry all.
             let may_die = self.program.variable(1);
-            zone.needs.iter().for_each(|need| self.add_need(need, margin, Some(may_die)));
+            let may_be_one_node = zone.needs.iter().all(|need| need.fewest_nodes(Phase::Steady) <= 1);
+            zone.needs
+                .iter()
+                .for_each(|need| self.add_need(need, margin, [Some(may_die), may_be_one_node.then_some(may_die)]));
             for need in &region.needs {
                 let amount = scale(need.amounts[Phase::Rebuilt as usize], margin);
                 let outside = need.supplies.iter().filter(|(offer, _)| zone.offers.binary_search(offer).is_err());
@@ -237,8 +257,8 @@ impl Rows<'_> {
         }
     }
 
-    /// The rows of `need`. Those after a loss hold only while the variable `waiver` is 0.
-    fn add_need(&mut self, need: &Need, margin: f64, waiver: Option<usize>) {
+    /// The rows of `need`. Those after the loss of a domain, and of a node, hold only while their waiver is 0.
+    fn add_need(&mut self, need: &Need, margin: f64, [for_domains, for_nodes]: [Option<usize>; 2]) {
         let [steady, amount] = need.amounts.map(|amount| scale(amount, margin));
         self.program
             .at_least(need.supplies.iter().map(|&(offer, supply)| (offer, i128::from(supply[0]).min(steady))), steady);
@@ -257,7 +277,9 @@ impl Rows<'_> {
         let unit = by_supply.keys().fold(0, |unit, supply| supply.gcd(&unit)).max(1);
         let left =
             |relief: u64| Integer::next_multiple_of(&scale(need.amounts[1].saturating_sub(relief), margin), &unit);
-        let row = |lost: Terms| whole.iter().copied().chain(lost).chain(waiver.map(|waiver| (waiver, left(0))));
+        let row = |waiver: Option<usize>, lost: Terms| {
+            whole.iter().copied().chain(lost).chain(waiver.map(|waiver| (waiver, left(0))))
+        };
 
         // By how much more a fleet must supply if it has a node of them, these are the offers that may lose one.
         let mut singles = BTreeMap::<i128, Vec<usize>>::new();
@@ -266,16 +288,19 @@ impl Rows<'_> {
             if self.master.failures[index].is_of_one_node() {
                 singles.entry(supply(offers[0]) + left(relief) - left(0)).or_default().push(offers[0]);
             } else {
-                self.program.at_least(row(offers.iter().map(|&offer| (offer, -supply(offer))).collect()), left(relief));
+                self.program.at_least(
+                    row(for_domains, offers.iter().map(|&offer| (offer, -supply(offer))).collect()),
+                    left(relief),
+                );
             }
         }
         let is_certain = singles.values().map(Vec::len).sum::<usize>() == need.supplies.len();
         let least = singles.keys().next().copied().filter(|_| is_certain).unwrap_or(0).max(0);
-        self.program.at_least(row(Terms::new()), if is_certain && least > 0 { left(0) + least } else { 0 });
+        self.program.at_least(row(for_nodes, Terms::new()), if is_certain && least > 0 { left(0) + least } else { 0 });
         for (&more, offers) in singles.range(least + 1..).rev().take(MOST_NODE_SIZES) {
             let has_any = self.program.variable(1);
             self.program.at_least(weigh(offers, -1).chain([(has_any, self.most_nodes(offers).into())]), 0);
-            self.program.at_least(row(vec![(has_any, least - more)]), left(0) + least);
+            self.program.at_least(row(for_nodes, vec![(has_any, least - more)]), left(0) + least);
         }
     }
 }

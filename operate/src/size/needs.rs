@@ -146,7 +146,7 @@ fn list_zones(catalogue: &Catalogue, failures: &[Failure], region: &Region, tree
     if domains.len() != width as usize || domains.contains_key(&None) {
         return Vec::new();
     }
-    let fewest_nodes = region.needs.iter().map(Need::fewest_nodes).max().unwrap_or(0);
+    let fewest_nodes = region.needs.iter().map(|need| need.fewest_nodes(Phase::Rebuilt)).max().unwrap_or(0);
     let share = |id: ServiceId| {
         let (rule, target) = (problem.services[id].spread_rules[tree], count_of(problem.services[id].target));
         // A loss may kill other domains, and with them change the rule.
@@ -318,10 +318,10 @@ impl Need {
         })
     }
 
-    /// The fewest nodes that supply it after a loss.
-    fn fewest_nodes(&self) -> u64 {
-        let most = self.supplies.iter().map(|(_, supply)| supply[Phase::Rebuilt as usize]).max().unwrap_or(0);
-        self.amounts[Phase::Rebuilt as usize].div_ceil(most.max(1))
+    /// The fewest nodes that supply it in `phase`.
+    pub(super) fn fewest_nodes(&self, phase: Phase) -> u64 {
+        let most = self.supplies.iter().map(|(_, supply)| supply[phase as usize]).max().unwrap_or(0);
+        self.amounts[phase as usize].div_ceil(most.max(1))
     }
 
     /// What one node of `offer` supplies after a loss.

@@ -17,14 +17,14 @@ use super::shape::Shape;
 use super::trial::{Failed, Passed, Trial};
 
 /// The share of the time for the price. The rest is for the moves.
-const PRICE_SHARE: f64 = 0.8;
+const PRICE_SHARE: f64 = 0.7;
 /// The share of the time that is left for one run of the master problem.
 const MASTER_SHARE: f64 = 0.15;
 /// The share of the time that is left for one trial.
 const TRIAL_SHARE: f64 = 0.4;
 /// The effort of the first sweep. Each sweep has twice that of the last.
 const FIRST_EFFORT: u32 = 2;
-/// A run whose time limit nobody chose ends after this many sweeps without a gain.
+/// A run whose time limit nobody chose ends after this many sweeps without a gain, or after any that leaves a small gap.
 const IDLE_SWEEPS: u32 = 2;
 /// The first rise of a margin. It doubles with each fleet that fails.
 const FIRST_STEP: f64 = 0.01;
@@ -36,7 +36,7 @@ const MOST_PROPOSALS: usize = 24;
 const FEW_OFFERS: usize = 40;
 /// Packing is refuted only in a problem of at most this many replicas.
 const FEW_REPLICAS: u32 = 300;
-/// So many fleets of the final price are tried for fewer moves, from a small catalogue.
+/// So many fleets of the final price are tried for fewer moves, where there are few replicas.
 const STILLER_FLEETS: usize = 12;
 
 pub(super) struct Search<'a> {
@@ -94,7 +94,7 @@ impl<'a> Search<'a> {
             search.sweep(shape);
             search.take_in_order();
             idle = if before == (search.bound, search.price()) { idle + 1 } else { 0 };
-            if search.is_over() || (solver.is_untimed && idle >= IDLE_SWEEPS) {
+            if search.is_over() || (solver.is_untimed && (idle >= IDLE_SWEEPS || search.is_near())) {
                 break;
             }
             search.effort.factor = search.effort.factor.saturating_mul(2).min(u16::MAX.into());
@@ -110,15 +110,19 @@ impl<'a> Search<'a> {
     }
 
     fn is_over(&self) -> bool {
-        let solver = &self.options.solver;
-        let enough = solver
-            .gap
-            .or((solver.is_untimed && self.effort.factor > FIRST_EFFORT).then_some(UNTIMED_GAP))
-            .unwrap_or(0.0);
-        let is_near = |bound: Price| {
-            self.price().is_some_and(|price| price.0.saturating_sub(bound.0) as f64 <= enough * price.0 as f64)
-        };
-        self.bound.is_none_or(is_near) || self.effort.deadline.is_past()
+        let most = |price: Price| (self.options.solver.gap.unwrap_or(0.0) * price.0 as f64) as u64;
+        self.bound.is_none() || self.is_within(most) || self.effort.deadline.is_past()
+    }
+
+    /// Whether the gap is so small that a run whose time limit nobody chose may end: 1%, or one node.
+    fn is_near(&self) -> bool {
+        let cheapest = self.master.catalogue.types.iter().map(|own| own.price.0).filter(|&price| price > 0).min();
+        self.is_within(|price| ((UNTIMED_GAP * price.0 as f64) as u64).max(cheapest.unwrap_or(0)))
+    }
+
+    /// Whether the best price is at most so far above the bound.
+    fn is_within(&self, most: impl Fn(Price) -> u64) -> bool {
+        self.price().zip(self.bound).is_some_and(|(price, bound)| price.0.saturating_sub(bound.0) <= most(price))
     }
 
     /// The highest price that would be a gain.
@@ -142,8 +146,9 @@ impl<'a> Search<'a> {
             .clone()
             .filter(|counts| is_plain && demands.most_price.is_none_or(|most| catalogue.price(counts) <= most));
         let cheapest = known.or_else(|| self.master.cheapest(demands, false, &deadline.share(MASTER_SHARE)).0)?;
-        let demands = Demands { most_price: Some(catalogue.price(&cheapest)), ..demands };
-        shape.and_then(|shape| self.master.shapeliest(demands, shape, &deadline.share(MASTER_SHARE))).or(Some(cheapest))
+        shape
+            .and_then(|shape| self.master.reshape(&cheapest, demands, shape, &deadline.share(MASTER_SHARE)))
+            .or(Some(cheapest))
     }
 
     fn sweep(&mut self, shape: Shape) {
@@ -159,8 +164,10 @@ impl<'a> Search<'a> {
                 return;
             }
             let margins = Vec::from_iter(brackets.iter().map(|bracket| bracket.next().max(1.0)));
-            let counts =
-                self.propose(Demands { margins: &margins, most_price: self.most_price(), guesses: &[] }, Some(shape));
+            let counts = self.propose(
+                Demands { margins: &margins, most_price: self.most_price(), ..Demands::default() },
+                Some(shape),
+            );
             let mut reached = margins;
             if let Some(counts) = counts.filter(|counts| tried.insert(counts.clone())) {
                 let own = margins_of(&counts);
@@ -188,7 +195,7 @@ impl<'a> Search<'a> {
     fn take_in_order(&mut self) {
         let mut guesses = Vec::new();
         for _ in (0..MOST_PROPOSALS).filter(|_| self.master.catalogue.offers.len() <= FEW_OFFERS).collect::<Vec<_>>() {
-            let demands = Demands { margins: &[], guesses: &guesses, most_price: self.most_price() };
+            let demands = Demands { guesses: &guesses, most_price: self.most_price(), ..Demands::default() };
             let Some(counts) = (!self.is_over()).then(|| self.propose(demands, None)).flatten() else { return };
             let (cut, cuts) = (Cut::beyond(&counts), self.master.cuts.len());
             if self.try_fleet(counts).is_err() && self.master.cuts.len() == cuts {
@@ -291,13 +298,16 @@ impl<'a> Search<'a> {
         let Some(first) = self.best.as_ref().map(|best| best.fleet.counts.clone()) else { return };
         let cost =
             |passed: &Passed| [Objective::VeryHighMoves, Objective::MoveCost].map(|objective| passed.values[objective]);
-        let (most_price, mut guesses) = (self.price(), Vec::new());
-        let fleets = if catalogue.offers.len() <= FEW_OFFERS { STILLER_FLEETS } else { 1 };
+        let mut guesses = Vec::new();
+        let fleets = if count_replicas(&catalogue.problem) <= FEW_REPLICAS { STILLER_FLEETS } else { 1 };
         for round in 0..=fleets {
             let (spent, deadline) = (self.best.as_ref().map_or([0; 2], cost), self.effort.deadline.share(MASTER_SHARE));
-            let demands = Demands { margins: &[], guesses: &guesses, most_price };
-            let counts =
-                if round == 0 { Some(first.clone()) } else { self.master.shapeliest(demands, Shape::STILL, &deadline) };
+            let demands = Demands { guesses: &guesses, ..Demands::default() };
+            let counts = if round == 0 {
+                Some(first.clone())
+            } else {
+                self.master.reshape(&first, demands, Shape::STILL, &deadline)
+            };
             let Some(fleet) = counts.map(|counts| Fleet::new(catalogue, counts)) else { return };
             let is_hopeless = spent[0] == 0 && fleet.emptying_cost(catalogue) >= spent[1];
             if self.effort.deadline.is_past() || spent == [0; 2] || (is_hopeless && round > 0) {

@@ -7,8 +7,7 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use quorate_models::{Layout, NodeState, Objective, PartitionId, Problem, Values, advance, check, check_partition};
-use quorate_solver::engine::{Answer, Stall, solve_while_gaining};
-use quorate_solver::{Options, Outcome};
+use quorate_solver::engine::Answer;
 
 use super::catalogue::Catalogue;
 use super::effort::Effort;
@@ -48,7 +47,7 @@ pub(super) struct Trial<'a> {
     pub(super) failures: &'a [Failure],
     pub(super) allows_shuffle: bool,
     pub(super) effort: Effort,
-    /// Whether the first layout is the cheapest that is found, or just any.
+    /// Whether each change of layout is the cheapest that is found, or just any.
     pub(super) spares_moves: bool,
 }
 
@@ -74,7 +73,7 @@ impl Trial<'_> {
             let steady = ceiling.tighten(&cluster);
             if !is_complete(&steady, &Layout::today(&steady)) {
                 let Answer::Possible(mended) = self.effort.decide(&steady, 0) else { break };
-                layout = compose(&leaving, &layout, mended);
+                layout = compose(&leaving, &layout, self.cheapen(&steady, mended));
                 continue;
             }
             let position = match self.rebuild_all(&cluster, &blows) {
@@ -94,6 +93,7 @@ impl Trial<'_> {
                     || crate::prove_lack(&after, 0).is_some_and(|_| blow.shortfalls.is_empty());
                 return Err(Failed { is_proved, culprits: self.effort.find_culprits(&after), ..failed });
             };
+            let shuffled = self.cheapen(&after, shuffled);
             let moved =
                 |&id: &PartitionId| shuffled.placements[id].iter().any(|&replica| after.partitions[id].moves(replica));
             failed.culprits = after.partition_ids().filter(moved).collect();
@@ -112,14 +112,11 @@ impl Trial<'_> {
             let is_proved = matches!(answer, Answer::Impossible);
             return Err(Failed { loss: None, is_proved, culprits: self.effort.find_culprits(leaving) });
         };
-        if !self.spares_moves {
-            return Ok(layout);
-        }
-        let deadline = self.effort.deadline_for(leaving);
-        let options =
-            Options { warm_start: Some(layout.clone()), time_limit: deadline.left(), ..self.effort.options() };
-        let better = solve_while_gaining(leaving, &options, &deadline, Stall::for_layout(&options), |_| ());
-        Ok(better.ok().and_then(|Outcome { layout, .. }| layout).unwrap_or(layout))
+        Ok(self.cheapen(leaving, layout))
+    }
+
+    fn cheapen(&self, problem: &Problem, layout: Layout) -> Layout {
+        if self.spares_moves { self.effort.cheapen(problem, layout) } else { layout }
     }
 
     /// The most survivors that move after any of `blows`, or the position of one after which no layout was found.
