@@ -15,7 +15,7 @@
 pub use quorate_formats::WhatIf;
 pub use quorate_models::{Price, Seeds};
 pub use quorate_operate::{
-    Action, Binding, Blocked, Growth, Harm, Lack, Loss, Point, Refusal, Removal, ReplayError, Resilience,
+    Action, Binding, Blocked, Emptied, Growth, Harm, Lack, Loss, Point, Refusal, Removal, ReplayError, Resilience,
     ResilienceOptions, Resized, Room, Scenario, Schedule, ScheduleFormat, ScheduleOptions, SizeError, SizeOptions,
     Sizing, Step, Survive, Tradeoff, TradeoffError, TypeCount, explain_refusal, multicluster, plan_as_scheduled,
     render_report, render_schedule, render_sizing_report, render_tradeoff_report, replay, resilience,

@@ -6,7 +6,7 @@ use quorate_explain::{Fallback, solve_to_plan};
 use quorate_formats::Plan;
 use quorate_formats::pace::time_to_preview;
 use quorate_models::Problem;
-use quorate_operate::preview;
+use quorate_operate::{add_fewest_nodes, preview};
 use quorate_solver::{Options, SolveError};
 
 /// Finds the best legal layout that the time allows, with a proved bound on each objective.
@@ -23,5 +23,6 @@ pub fn solve_with(problem: &Problem, options: &Options, fallback: Fallback) -> R
     let (started, limit) = (Instant::now(), hastened.time_limit);
     hastened.time_limit -= time_to_preview(problem, limit);
     let plan = solve_to_plan(problem, &hastened, fallback)?;
+    let plan = add_fewest_nodes(problem, plan, options, hastened.time_limit.saturating_sub(started.elapsed()))?;
     Ok(preview(problem, plan, options, limit.saturating_sub(started.elapsed())))
 }

@@ -46,4 +46,6 @@ pub use standing::{Standing, standings};
 pub use unusable::{Unusable, unusable_nodes};
 pub use what_if::{solve_with_replica_on, solve_without_replica_on};
 pub use why::{Difference, NodeReason, NodeStanding, Otherwise, Query, Why, why};
-pub use wording::{advise_on_load, check_objectives, cluster_notes, describe_causes, describe_ending, to_plan};
+pub use wording::{
+    advise_on_load, check_objectives, cluster_notes, describe_additions, describe_causes, describe_ending, to_plan,
+};

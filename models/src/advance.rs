@@ -13,6 +13,8 @@ use crate::{Description, Layout, NodeState, PartitionId, Problem};
 /// quorum, so a partition that has lost one is marked `quorum_lost`.
 pub fn advance(problem: &Problem, layout: &Layout) -> Description {
     let mut description = Description::clone(&problem.description);
+    // The pins on seed nodes served the plan, and would only hinder the next.
+    description.settings.keep_seeds.take_if(|&mut keeps| keeps);
     let down = problem.nodes.iter().filter(|node| node.state == NodeState::Down);
     let down: FxHashSet<_> = down.map(|node| &node.name).collect();
     let quorum_lost = problem.outage().quorum_lost;

@@ -6,13 +6,13 @@ GIL, and Ctrl-C ends it with `KeyboardInterrupt`. Bad input raises `InputError`.
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from . import _native
 from ._convert import InputWarning, dump, from_reply, to_input, to_inputs, to_list, to_request, to_settings, warn
 from ._native import InputError, Problem
-from .types import Backend, Path, Percent, Plan, Score, Source, Sources, Summary, Tradeoff, Verdict
+from .types import Backend, Path, Percent, Plan, Score, Sizing, Source, Sources, Summary, Tradeoff, Verdict
 
 __all__ = [
     "InputError",
@@ -25,6 +25,7 @@ __all__ = [
     "import_files",
     "load",
     "score",
+    "size",
     "solve",
     "tradeoff",
 ]
@@ -137,6 +138,47 @@ def tradeoff(
     for point, text in zip(curve["points"], texts, strict=plans):
         point["plan"] = json.loads(text)
     return curve
+
+
+def size(
+    problem: Sources,
+    *,
+    survive: str | Sequence[str] = (),
+    growth: Percent | Mapping[str, Percent] | None = None,
+    max_utilisation: Percent | None = None,
+    allow_shuffle: bool = False,
+    allow_fewer_domains: bool = False,
+    highest_first: bool = False,
+    time_limit: float | None = None,
+    gap: Percent | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+    down: str | Sequence[str] = (),
+    drain: str | Sequence[str] = (),
+    add_nodes: str | int | Sequence[str] = (),
+) -> Sizing:
+    """Find the cheapest set of nodes that holds every replica, and has room after each loss in `survive`.
+
+    `growth` is for all load, or by metric. With a fleet, the answer has the resized `problem` and the `plan` to it.
+    """
+    settings = to_settings(max_utilisation=max_utilisation, time_limit=time_limit, gap=gap, threads=threads, seed=seed)
+    if isinstance(growth, Mapping):
+        growths = [f"{metric}={by}" for metric, by in growth.items()]
+    else:
+        growths = [] if growth is None else [str(growth)]
+    request = {
+        "survive": to_list(survive),
+        "growth": growths,
+        "allow_shuffle": allow_shuffle,
+        "allow_fewer_domains": allow_fewer_domains,
+        "highest_first": highest_first,
+    }
+    changes = (to_list(down), to_list(drain), to_list(add_nodes))
+    reply, files = _native.size(to_inputs(problem), dump(request), changes, settings)
+    sizing = cast(Sizing, from_reply(reply))
+    if files:
+        sizing["problem"], sizing["plan"] = map(json.loads, files)
+    return sizing
 
 
 def advance(problem: Sources, plan: Source) -> dict[str, Any]:

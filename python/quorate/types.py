@@ -107,6 +107,29 @@ class Tradeoff(_Tradeoff, total=False):
     notes: list[str]
 
 
+class _Sizing(TypedDict):
+    version: int
+    status: Status
+    price: float | None
+    bound: float | None
+    restsOnHighs: bool
+    priceToday: float
+    survive: list[str]
+    remove: list[str]
+    add: list[dict[str, Any]]
+    moves: int | None
+    moveCost: float | None
+    types: list[dict[str, Any]]
+    binding: list[dict[str, Any]]
+    causes: list[str]
+    notes: list[str]
+
+
+class Sizing(_Sizing, total=False):
+    problem: dict[str, Any]
+    plan: Plan
+
+
 Distance = TypedDict(
     "Distance",
     {

@@ -11,7 +11,7 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use quorate::formats::pace::time_to_write;
 use quorate::models::description;
-use quorate::operate::{self, TradeoffError, WhatIf};
+use quorate::operate::{self, SizeError, SizeOptions, Survive, TradeoffError, WhatIf};
 use quorate::research::Settings;
 use quorate::research::bench::Bench;
 use quorate::{Fallback, Fit, Layout, Options, Plan, describe_outage};
@@ -57,8 +57,10 @@ fn suppose(
     problem: quorate::Problem,
     (down, drain, add_nodes): Changes,
     settings: description::Settings,
+    options: &Options,
 ) -> PyResult<(quorate::Problem, WhatIf)> {
     let what_if = WhatIf { settings, ..WhatIf::new(&problem.description, &down, &drain, &add_nodes).map_err(refuse)? };
+    let what_if = what_if.keeping_seeds(&problem.description, &options.minimize);
     Ok((what_if.apply(problem).map_err(refuse)?, what_if))
 }
 
@@ -103,7 +105,7 @@ fn solve(
     let (started, given) = (std::time::Instant::now(), read_problem_settings(settings)?);
     run_interruptibly(py, read_options(settings)?, move |mut options| {
         let (problem, mut warnings) = inputs.load()?;
-        let (problem, what_if) = suppose(problem, changes, given)?;
+        let (problem, what_if) = suppose(problem, changes, given, &options)?;
         quorate::check_objectives(&problem, &options).map_err(refuse)?;
         if let Some(plan) = warm_start {
             options.warm_start = Plan::from_json(&problem, &plan.read()?, Fit::Loose).map_err(refuse)?.layout;
@@ -131,7 +133,7 @@ fn tradeoff(
     let (budgets, given) = (parse::<Vec<u64>>(budgets)?, read_problem_settings(settings)?);
     run_interruptibly(py, read_options(settings)?, move |options| {
         let (problem, mut warnings) = inputs.load()?;
-        let (problem, what_if) = suppose(problem, changes, given)?;
+        let (problem, what_if) = suppose(problem, changes, given, &options)?;
         let curve = operate::tradeoff(&problem, &budgets, &options).map_err(|error| match error {
             TradeoffError::Invalid(error) => refuse(error),
             TradeoffError::Solver(error) => PyRuntimeError::new_err(error.to_string()),
@@ -141,6 +143,41 @@ fn tradeoff(
         });
         warnings.extend(describe_outage(&problem));
         Ok(((operate::tradeoff_to_json(&curve), warnings), plans.collect::<PyResult<_>>()?))
+    })
+}
+
+/// The arguments of `size` that no other call has.
+#[derive(serde::Deserialize)]
+struct SizeRequest {
+    survive: Vec<String>,
+    growth: Vec<String>,
+    allow_shuffle: bool,
+    allow_fewer_domains: bool,
+    highest_first: bool,
+}
+
+/// The sizing, and with a fleet the resized problem and the plan.
+#[pyfunction]
+fn size(py: Python, inputs: Inputs, request: &str, changes: Changes, settings: &str) -> PyResult<(Reply, Vec<String>)> {
+    let SizeRequest { survive, growth, allow_shuffle, allow_fewer_domains, highest_first } = parse(request)?;
+    let (survive, given) = (Survive::parse_all(&survive).map_err(refuse)?, read_problem_settings(settings)?);
+    let growth = growth.iter().map(|text| text.parse()).collect::<Result<_, String>>().map_err(refuse)?;
+    run_interruptibly(py, read_options(settings)?, move |solver| {
+        let (problem, mut warnings) = inputs.load()?;
+        let (problem, what_if) = suppose(problem, changes, given, &solver)?;
+        quorate::check_objectives(&problem, &solver).map_err(refuse)?;
+        let options = SizeOptions { survive, growth, allow_shuffle, allow_fewer_domains, highest_first, solver };
+        let sizing = operate::size(&problem, &options).map_err(|error| match error {
+            SizeError::Invalid(error) => refuse(error),
+            SizeError::Solver(error) => PyRuntimeError::new_err(error.to_string()),
+        })?;
+        let mut files = Vec::new();
+        if let Some(fleet) = &sizing.fleet {
+            let (changed, plan) = fleet.plan(&problem, &what_if).map_err(refuse)?;
+            files = vec![to_json(&fleet.describe(&problem).map_err(refuse)?)?, plan.to_json(&changed)];
+        }
+        warnings.extend(describe_outage(&problem));
+        Ok(((operate::sizing_to_json(&problem, &sizing), warnings), files))
     })
 }
 
@@ -203,7 +240,7 @@ mod _native {
     #[pymodule_export]
     use super::batch::{Batch, run_job};
     #[pymodule_export]
-    use super::{InputError, Problem, advance, check, generate, import_files, load, score, solve, tradeoff};
+    use super::{InputError, Problem, advance, check, generate, import_files, load, score, size, solve, tradeoff};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -204,3 +204,20 @@ def test_a_curve_has_a_plan_for_each_point() -> None:
         assert (verdict["violations"], verdict["objectives"]["peak"]) == ([], point["value"])
     with pytest.raises(quorate.InputError):
         quorate.tradeoff(lopsided(), moves=[-1])
+
+
+def test_size_gives_the_fleet_with_its_problem_and_its_plan():
+    problem = {
+        "version": 1,
+        "nodeTypes": [{"name": "T", "price": 0.25, "capacities": {"M": 10}}],
+        "nodes": [{"name": f"n{at}", "type": "T"} for at in range(6)],
+        "services": [{"name": "S", "kind": "stateless", "target": 1, "load": {"M": 5}, "partitions": 4}],
+    }
+    sizing = quorate.size(problem, survive="node")
+    assert (sizing["status"], sizing["price"], len(sizing["remove"])) == ("optimal", 0.75, 3)
+    assert len(sizing["problem"]["nodes"]) == 3
+    assert quorate.check(problem, sizing["plan"])["violations"] == []
+    assert quorate.size(problem, survive="node", growth={"M": "20%"})["price"] == 1.25
+    assert "plan" not in quorate.size(problem, growth="200%")
+    with pytest.raises(quorate.InputError, match="no kind of loss"):
+        quorate.size(problem, survive="zone")

@@ -72,6 +72,7 @@ impl Solve {
         let mut options = Options { without: self.without.clone(), ..self.solver.options()? };
         let problem = input::load_problem(&self.files)?;
         let what_if = WhatIf { settings: self.solver.settings.given()?, ..self.what_if.changes(&problem)? };
+        let what_if = what_if.keeping_seeds(&problem.description, &options.minimize);
         warn_if_nothing_runs(&problem, &what_if);
         let problem = what_if.apply(problem)?;
         quorate::check_objectives(&problem, &options)?;

@@ -12,6 +12,7 @@ mod manual;
 mod near_misses;
 mod nothing_lost;
 mod settings;
+mod size;
 mod solve;
 mod stored;
 mod summary;

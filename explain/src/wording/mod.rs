@@ -19,5 +19,6 @@ pub use ending::describe_ending;
 pub use headroom::advise_on_load;
 pub(crate) use hints::NearMisses;
 pub use objectives::check_objectives;
+pub use remedy::describe_additions;
 pub(crate) use rule::exclusion;
 pub use summary::describe_causes;

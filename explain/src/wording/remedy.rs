@@ -23,7 +23,12 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
         Change::AddNodes { model, nodes, .. } => {
             let command = shlex::try_join(flags.iter().map(String::as_str)).ok().filter(|text| !text.is_empty());
             let command = command.map_or_else(String::new, |text| format!(": {text}"));
-            (RemedyKind::AddNodes, additions(problem, *model, nodes) + &command, Some(nodes.len().into()), &[])
+            (
+                RemedyKind::AddNodes,
+                additions(model.map(|id| &*problem.nodes[id].name), nodes) + &command,
+                Some(nodes.len().into()),
+                &[],
+            )
         }
         Change::RaiseCapacity { metric, nodes, by } => {
             let place = match nodes.len() {
@@ -99,8 +104,13 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
     }
 }
 
-fn additions(problem: &Problem, model: Option<NodeId>, nodes: &[Node]) -> String {
-    let like = model.map_or_else(String::new, |model| format!(" like {}", problem.nodes[model].name));
+/// The remedy that adds `nodes`, of which those of one type stand together.
+pub fn describe_additions(nodes: &[Node]) -> String {
+    Vec::from_iter(nodes.chunk_by(|a, b| a.node_type == b.node_type).map(|own| additions(None, own))).join("; ")
+}
+
+fn additions(model: Option<&str>, nodes: &[Node]) -> String {
+    let like = model.map_or_else(String::new, |model| format!(" like {model}"));
     let kind = nodes[0].node_type.as_ref().map_or_else(String::new, |name| format!(" of type {name}"));
     let faults = domains("fault domain", nodes.iter().map(|node| node.fault_domain.as_ref()));
     let upgrades = domains("upgrade domain", nodes.iter().map(|node| node.upgrade_domain.as_ref()));

@@ -5,7 +5,7 @@ mod settings;
 
 use quorate_models::description::{Addition, Node, Settings, fault_levels, is_within};
 use quorate_models::limits::MAX_NODES;
-use quorate_models::{Description, Name, NodeState, Problem, look_up, trim_name};
+use quorate_models::{Description, Name, NodeState, Objective, Problem, look_up, trim_name};
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -61,6 +61,15 @@ impl WhatIf {
             changes.add_nodes.extend(parse_addition(text, cluster)?.make(&nodes));
         }
         Ok(changes)
+    }
+
+    /// With `keepSeeds` set if `nodes` is among the objectives to `minimize`, and `cluster` has seeds and does not say.
+    #[must_use]
+    pub fn keeping_seeds(mut self, cluster: &Description, minimize: &[Objective]) -> Self {
+        let is_open = cluster.settings.keep_seeds.is_none() && cluster.nodes.iter().any(|node| node.seed);
+        self.settings.keep_seeds =
+            self.settings.keep_seeds.or((is_open && minimize.contains(&Objective::Nodes)).then_some(true));
+        self
     }
 
     /// Whether nothing changes.

@@ -7,6 +7,7 @@ mod nodes;
 mod partitions;
 mod pools;
 mod properties;
+mod seeds;
 mod services;
 mod spaces;
 
@@ -89,6 +90,9 @@ impl Problem {
         partitions::build(description, &node_names, &mut metrics, &mut problem)?;
         problem.parts.loads = metrics.into_loads();
         problem.set_couplings(couplings);
+        if description.settings.keep_seeds == Some(true) {
+            seeds::pin_replicas(&mut problem);
+        }
         problem.parts.balance = balance::build(&problem)?;
         leniency::apply(problem)
     }

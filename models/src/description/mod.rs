@@ -102,6 +102,9 @@ pub struct Settings {
     /// The most of any capacity that a node may use, where 0.9 is 90%. Default: no limit but the capacity.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_utilisation: Option<f64>,
+    /// Whether one running replica on each seed node is pinned. Default: only while `nodes` is minimised.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keep_seeds: Option<bool>,
 }
 
 /// How a partition's replicas spread over fault and upgrade domains.

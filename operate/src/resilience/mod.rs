@@ -207,6 +207,19 @@ pub struct Resilience {
     pub pairs_left_out: usize,
     /// Whether the room after each loss was left out on purpose.
     pub quorum_only: bool,
+    /// The nodes that the layout empties, if any. They count as room, though a plan may mean to give them back.
+    pub emptied: Option<Emptied>,
+}
+
+/// Nodes that hold a replica today and none in the layout.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Emptied {
+    /// The nodes.
+    pub nodes: Vec<NodeId>,
+    /// The single losses whose room is proved to lie on them.
+    pub needed_after: usize,
+    /// The single losses that have room, and of which time did not tell whether they need these nodes.
+    pub unknown_after: usize,
 }
 
 impl Resilience {
@@ -246,6 +259,7 @@ pub fn resilience(problem: &Problem, layout: &Layout, options: &ResilienceOption
         scenarios: Vec::new(),
         pairs_left_out: 0,
         quorum_only: options.quorum_only,
+        emptied: None,
     };
     let mut try_losses = |problem: &Problem, layout: &Layout| {
         (found.scenarios, found.pairs_left_out) = quorum::survey(problem, layout);
@@ -255,6 +269,7 @@ pub fn resilience(problem: &Problem, layout: &Layout, options: &ResilienceOption
     };
     if options.down.is_empty() && options.drain.is_empty() {
         try_losses(problem, layout);
+        found.emptied = removal::try_without_emptied(problem, layout, &found, options, &deadline);
     } else {
         let (removal, rest) = removal::take_out(problem, layout, options, &deadline);
         rest.iter().for_each(|rest| try_losses(rest, &Layout::today(rest)));

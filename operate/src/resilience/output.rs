@@ -4,11 +4,11 @@ use quorate_formats::json;
 use quorate_formats::outage::{self, count_seeds, name_partitions};
 use quorate_formats::overview::summarize_problem;
 use quorate_formats::plan_file::{OutageEntry, PartitionEntry, SeedsEntry};
-use quorate_formats::text::{Page, counted, name_some};
+use quorate_formats::text::{Page, counted, list_node_ids, name_some};
 use quorate_models::{Name, NodeId, PartitionId, Problem, Tree, limits};
 use serde::Serialize;
 
-use crate::{Harm, Loss, Removal, Resilience, Room, Scenario};
+use crate::{Emptied, Harm, Loss, Removal, Resilience, Room, Scenario};
 
 /// The faults during an upgrade that a summary lists under each heading.
 const MOST_PAIRS: usize = 3;
@@ -43,8 +43,18 @@ struct ResilienceFile {
     unplaced: Vec<PartitionEntry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     removal: Option<RemovalEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    emptied: Option<EmptiedEntry>,
     pairs_left_out: usize,
     scenarios: Vec<ScenarioEntry>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct EmptiedEntry {
+    nodes: Vec<Name>,
+    needed_after: usize,
+    unknown_after: usize,
 }
 
 #[derive(Serialize)]
@@ -120,6 +130,11 @@ pub fn resilience_to_json(problem: &Problem, found: &Resilience) -> String {
             drain: names(&it.drained),
             harm: harm(&it.harm),
         }),
+        emptied: (found.emptied.as_ref()).map(|it| EmptiedEntry {
+            nodes: names(&it.nodes),
+            needed_after: it.needed_after,
+            unknown_after: it.unknown_after,
+        }),
         pairs_left_out: found.pairs_left_out,
         scenarios: found.scenarios.iter().map(scenario).collect(),
     };
@@ -174,10 +189,28 @@ fn reasons(problem: &Problem, found: &Resilience) -> Vec<String> {
         let line = format!("{when}{line}");
         line[..1].to_uppercase() + &line[1..]
     }));
+    reasons.extend(found.emptied.iter().map(|emptied| describe_emptied(problem, emptied)));
     if problem.outage().seeds.is_none() {
         reasons.push("The seed nodes are unknown, as no node is marked `seed`.".into());
     }
     reasons
+}
+
+fn describe_emptied(problem: &Problem, emptied: &Emptied) -> String {
+    let nodes = format!(
+        "{} that the plan empties ({})",
+        counted(emptied.nodes.len(), "node"),
+        list_node_ids(problem, &emptied.nodes)
+    );
+    let (failures, lies) = match (emptied.needed_after, emptied.unknown_after) {
+        (0, 0) => return format!("No single failure needs the room on {nodes}."),
+        (0, unknown) => (unknown, "may lie"),
+        (needed, _) => (needed, "lies"),
+    };
+    format!(
+        "After {}, the room {lies} on {nodes}. `quorate size` finds the nodes that can go.",
+        counted(failures, "single failure")
+    )
 }
 
 fn describe_removal(problem: &Problem, removal: &Removal) -> Vec<String> {

@@ -2,13 +2,15 @@
 
 use quorate_models::{Description, Layout, NodeId, NodeState, Problem, advance};
 
-use super::room::{Base, solver_options};
-use super::{Harm, Lack, ResilienceOptions, Room, lack, quorum};
+use super::room::{Base, assess, solver_options};
+use super::{Emptied, Harm, Lack, Resilience, ResilienceOptions, Room, Scenario, lack, quorum};
 use quorate_solver::engine::Deadline;
 use quorate_solver::engine::{Answer, decide};
 
 /// The share of the time limit for repairing the layout before the nodes are taken out.
 const BASE_SHARE: f64 = 0.5;
+/// The share of the time that is left for the losses without the emptied nodes, which do not bear on the verdict.
+const EMPTIED_SHARE: f64 = 0.1;
 
 /// What follows at once from taking nodes out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +55,36 @@ pub(super) fn take_out(
     let rest = place_anew(problem, layout, &removal, options, deadline);
     removal.harm.room = *rest.as_ref().err().unwrap_or(&Room::Yes);
     (removal, rest.ok())
+}
+
+/// Tries the single losses that have room once more, without the nodes that `layout` empties.
+pub(super) fn try_without_emptied(
+    problem: &Problem,
+    layout: &Layout,
+    found: &Resilience,
+    options: &ResilienceOptions,
+    deadline: &Deadline,
+) -> Option<Emptied> {
+    let mut emptied = problem.nodes_where(|_| false);
+    emptied.extend(problem.partitions.iter().flat_map(|own| &own.running).map(|running| running.node.index()));
+    layout.placements.iter().flatten().for_each(|replica| emptied.remove(replica.node.index()));
+    emptied &= problem.nodes_where(|node| node.state == NodeState::Up && node.joined);
+    (!emptied.is_clear() && !options.quorum_only).then_some(())?;
+    let mut description = advance(problem, layout);
+    emptied.ones().for_each(|node| description.nodes[node].state = NodeState::Down);
+    let rest = Problem::new(description).ok()?;
+    let remaining = |scenario: &Scenario| {
+        let nodes = Vec::from_iter(scenario.nodes.iter().copied().filter(|node| !emptied[node.index()]));
+        let harm = Harm { room: Room::Unknown, ..scenario.harm.clone() };
+        (scenario.harm.room == Room::Yes && !nodes.is_empty()).then_some(Scenario { nodes, harm, ..*scenario })
+    };
+    let mut scenarios = Vec::from_iter(found.single_losses().filter_map(remaining));
+    assess(&rest, &Layout::today(&rest), &mut scenarios, &deadline.share(EMPTIED_SHARE), options);
+    Some(Emptied {
+        nodes: emptied.ones().map(NodeId::new).collect(),
+        needed_after: scenarios.iter().filter(|own| own.harm.lacks_room()).count(),
+        unknown_after: scenarios.iter().filter(|own| own.harm.room == Room::Unknown).count(),
+    })
 }
 
 fn place_anew(

@@ -15,6 +15,7 @@ pub(crate) mod output;
 mod packing;
 mod rebuild;
 mod remarks;
+pub(crate) mod remedy;
 mod request;
 mod resized;
 mod search;
@@ -39,6 +40,8 @@ use search::Search;
 
 /// The share of the time limit for the search. The rest is for its causes, and for checking its answer.
 const SEARCH_SHARE: f64 = 0.93;
+/// The share of the search that is for the price. The rest is for the moves.
+const PRICE_SHARE: f64 = 0.65;
 
 /// The result of [`size`].
 #[derive(Clone, Debug)]
@@ -121,7 +124,9 @@ pub fn size(problem: &Problem, options: &SizeOptions) -> Result<Sizing, SizeErro
         let widths = if options.allow_fewer_domains { Vec::new() } else { needs::list_widths(&catalogue) };
         let regions = needs::list_regions(&catalogue, &failures, !options.allow_fewer_domains);
         let master = Master::new(&catalogue, &failures, &regions, &widths);
-        let search = Search::run(master, &options, &deadline.share(SEARCH_SHARE));
+        let (mut search, searching) = (Search::new(master, &options), deadline.share(SEARCH_SHARE));
+        search.lower_price(None, &searching.share(PRICE_SHARE));
+        search.spare_moves(&searching);
         conclude(problem, search, &options, &deadline, &mut sizing)?;
     }
     deadline.check()?;

@@ -138,6 +138,7 @@ pub(super) fn restate(problem: &Problem, growth: &[Growth]) -> Result<Descriptio
     }
     let settings = &mut description.settings;
     (settings.tolerate, settings.soft_rules, settings.max_moves, settings.max_utilisation) = Default::default();
+    settings.keep_seeds = None;
     Ok(description)
 }
 
@@ -150,19 +151,27 @@ pub(super) enum Phase {
     Rebuilt,
 }
 
-/// The ceiling on utilisation in the steady phase, in thousandths.
+/// What limits the load in the steady phase.
 #[derive(Clone, Copy)]
-pub(super) struct Ceiling(Option<u64>);
+pub(super) struct Ceiling {
+    /// The ceiling on utilisation, in thousandths.
+    utilisation: Option<u64>,
+    /// Whether the normal limits hold, and not the total ones.
+    pub(super) spares_reserve: bool,
+}
 
 impl Ceiling {
     pub(super) fn of(problem: &Problem) -> Self {
-        Self(problem.ceilings.ceiling(Objective::Peak))
+        Self { utilisation: problem.ceilings.ceiling(Objective::Peak), spares_reserve: true }
     }
 
     /// The most load on a node with `capacity` in `phase`, if there is a limit.
     pub(super) fn limit(self, capacity: quorate_models::Capacity, phase: Phase) -> Option<u64> {
         match phase {
-            Phase::Steady => Some(self.0.map_or(u64::MAX, |most| capacity.load_at(most)).min(capacity.normal)),
+            Phase::Steady => {
+                let limit = if self.spares_reserve { Some(capacity.normal) } else { capacity.total };
+                limit.into_iter().chain(self.utilisation.map(|most| capacity.load_at(most))).min()
+            }
             Phase::Rebuilt => capacity.total,
         }
     }
@@ -172,7 +181,7 @@ impl Ceiling {
         let mut steady = Subproblem::from(problem.clone());
         for capacity in steady.nodes_mut().iter_mut().flat_map(|node| &mut node.capacities).flatten() {
             capacity.total = self.limit(*capacity, Phase::Steady);
-            capacity.normal = capacity.total.unwrap_or(capacity.normal);
+            capacity.normal = capacity.total.unwrap_or(u64::MAX).min(capacity.normal);
         }
         steady.build()
     }

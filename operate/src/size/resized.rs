@@ -1,7 +1,7 @@
 //! The fleet that was chosen, as a plan for today's cluster and as the cluster that is left.
 
 use quorate_explain::to_plan;
-use quorate_formats::{Diagnostic, Plan, WhatIf};
+use quorate_formats::{Diagnostic, Plan, WhatIf, replace_settings};
 use quorate_models::description::{Node, Settings};
 use quorate_models::{
     Description, Layout, Measured, NodeId, NodeState, Objective, Price, Problem, Status, Values, advance, check,
@@ -48,7 +48,9 @@ impl Resized {
         let drain = Vec::from_iter(running.map(|&node| problem.nodes[node].name.clone()));
         let moves = self.values[Objective::Moves];
         let max_moves = (moves > problem.ceilings[Objective::Moves]).then_some(moves);
-        let own = WhatIf { drain, add_nodes: self.add.clone(), ..Settings { max_moves, ..Settings::default() }.into() };
+        let keep_seeds = (problem.description.settings.keep_seeds == Some(true)).then_some(false);
+        let settings = Settings { max_moves, keep_seeds, ..Settings::default() };
+        let own = WhatIf { drain, add_nodes: self.add.clone(), ..settings.into() };
         let changed = own.apply(problem.clone())?;
         let report = check(&changed, &self.layout);
         if let Some(violation) = report.violations.first() {
@@ -77,7 +79,7 @@ impl Resized {
             .for_each(|node| node.state = NodeState::Draining);
         all.drain.extend(own.drain.iter().filter(|name| drain.contains(name)).cloned());
         all.add_nodes.extend_from_slice(&self.add);
-        all.settings.max_moves = max_moves.or(all.settings.max_moves);
+        all.settings = replace_settings(&all.settings, &own.settings);
         let outcome = Outcome { layout: Some(self.layout.clone()), objectives, ..Outcome::bare(status) };
         Ok((changed, Plan { what_if: all, ..to_plan(outcome, None) }))
     }
@@ -89,7 +91,8 @@ impl Resized {
         let mut description = advance(&changed, &self.layout);
         description.nodes.retain(|node| !gone.contains(&node.name));
         description.services.iter_mut().for_each(|service| service.blocked_nodes.retain(|name| !gone.contains(name)));
-        description.settings.max_moves = problem.description.settings.max_moves;
+        description.settings = problem.description.settings.clone();
+        description.settings.keep_seeds.take_if(|&mut keeps| keeps);
         Ok(description)
     }
 }

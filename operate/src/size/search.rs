@@ -16,8 +16,6 @@ use super::request::Phase;
 use super::shape::Shape;
 use super::trial::{Failed, Passed, Trial};
 
-/// The share of the time for the price. The rest is for the moves.
-const PRICE_SHARE: f64 = 0.7;
 /// The share of the time that is left for one run of the master problem.
 const MASTER_SHARE: f64 = 0.15;
 /// The share of the time that is left for one trial.
@@ -34,10 +32,12 @@ const RESOLUTION: f64 = 0.001;
 const MOST_PROPOSALS: usize = 24;
 /// Fleets are taken in the order of price only from a catalogue of at most this many offers.
 const FEW_OFFERS: usize = 40;
-/// Packing is refuted only in a problem of at most this many replicas.
+/// That, and the refutation of packing, need a problem of at most this many replicas.
 const FEW_REPLICAS: u32 = 300;
 /// So many fleets of the final price are tried for fewer moves, where there are few replicas.
 const STILLER_FLEETS: usize = 12;
+/// The best fleet gets so many trials for fewer moves, until one passes.
+const TRIALS_FOR_MOVES: usize = 3;
 
 pub(super) struct Search<'a> {
     pub(super) master: Master<'a>,
@@ -45,6 +45,8 @@ pub(super) struct Search<'a> {
     effort: Effort,
     /// No fleet that works is cheaper; `None` if none works.
     pub(super) bound: Option<Price>,
+    /// A price that is known to be enough, from elsewhere.
+    to_beat: Option<Price>,
     pub(super) best: Option<Passed>,
     /// The latest fleet that failed.
     pub(super) last: Option<(Fleet, Failed)>,
@@ -77,32 +79,30 @@ impl Bracket {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn run(master: Master<'a>, options: &'a SizeOptions, deadline: &Deadline) -> Self {
+    pub(super) fn new(master: Master<'a>, options: &'a SizeOptions) -> Self {
         let solver = &options.solver;
-        let effort = Effort {
-            factor: FIRST_EFFORT,
-            seed: solver.seed,
-            threads: solver.threads,
-            deadline: deadline.share(PRICE_SHARE),
-        };
+        let effort =
+            Effort { factor: FIRST_EFFORT, seed: solver.seed, threads: solver.threads, deadline: Deadline::of(solver) };
         let bound = Some(master.catalogue.price(&[]));
-        let mut search = Self { master, options, effort, bound, best: None, last: None, cheapest: None };
-        search.raise_bound();
+        Self { master, options, effort, bound, to_beat: None, best: None, last: None, cheapest: None }
+    }
+
+    /// Looks for the cheapest fleet. With a price `to_beat`, the bound holds only for the fleets below that.
+    pub(super) fn lower_price(&mut self, to_beat: Option<Price>, deadline: &Deadline) {
+        (self.to_beat, self.effort.deadline) = (to_beat, deadline.clone());
+        self.raise_bound();
         let mut idle = 0;
         for shape in [Shape::KEPT, Shape::EVEN].into_iter().cycle() {
-            let before = (search.bound, search.price());
-            search.sweep(shape);
-            search.take_in_order();
-            idle = if before == (search.bound, search.price()) { idle + 1 } else { 0 };
-            if search.is_over() || (solver.is_untimed && (idle >= IDLE_SWEEPS || search.is_near())) {
-                break;
+            let before = (self.bound, self.price());
+            self.sweep(shape);
+            self.take_in_order();
+            idle = if before == (self.bound, self.price()) { idle + 1 } else { 0 };
+            if self.is_over() || (self.options.solver.is_untimed && (idle >= IDLE_SWEEPS || self.is_near())) {
+                return;
             }
-            search.effort.factor = search.effort.factor.saturating_mul(2).min(u16::MAX.into());
-            search.effort.seed = search.effort.seed.wrapping_add(1);
+            self.effort.factor = self.effort.factor.saturating_mul(2).min(u16::MAX.into());
+            self.effort.seed = self.effort.seed.wrapping_add(1);
         }
-        search.effort.deadline = deadline.clone();
-        search.spare_moves();
-        search
     }
 
     pub(super) fn price(&self) -> Option<Price> {
@@ -127,7 +127,7 @@ impl<'a> Search<'a> {
 
     /// The highest price that would be a gain.
     fn most_price(&self) -> Option<Price> {
-        self.price().map(|price| Price(price.0.saturating_sub(1)))
+        self.price().or(self.to_beat).map(|price| Price(price.0.saturating_sub(1)))
     }
 
     fn raise_bound(&mut self) {
@@ -194,7 +194,7 @@ impl<'a> Search<'a> {
 
     fn take_in_order(&mut self) {
         let mut guesses = Vec::new();
-        for _ in (0..MOST_PROPOSALS).filter(|_| self.master.catalogue.offers.len() <= FEW_OFFERS).collect::<Vec<_>>() {
+        for _ in 0..if self.is_small() { MOST_PROPOSALS } else { 0 } {
             let demands = Demands { guesses: &guesses, most_price: self.most_price(), ..Demands::default() };
             let Some(counts) = (!self.is_over()).then(|| self.propose(demands, None)).flatten() else { return };
             let (cut, cuts) = (Cut::beyond(&counts), self.master.cuts.len());
@@ -292,36 +292,46 @@ impl<'a> Search<'a> {
             && problem.groups.iter().flat_map(|group| &group.metrics).all(|limit| limit.total_capacity.is_none())
     }
 
-    /// Looks among the fleets of the best price for a layout whose moves cost less.
-    fn spare_moves(&mut self) {
+    fn is_small(&self) -> bool {
         let catalogue = self.master.catalogue;
+        catalogue.offers.len() <= FEW_OFFERS && count_replicas(&catalogue.problem) <= FEW_REPLICAS
+    }
+
+    /// Looks among the fleets of the best price for a layout whose moves cost less.
+    pub(super) fn spare_moves(&mut self, deadline: &Deadline) {
+        (self.effort.deadline, self.effort.factor) = (deadline.clone(), FIRST_EFFORT);
         let Some(first) = self.best.as_ref().map(|best| best.fleet.counts.clone()) else { return };
-        let cost =
-            |passed: &Passed| [Objective::VeryHighMoves, Objective::MoveCost].map(|objective| passed.values[objective]);
-        let mut guesses = Vec::new();
-        let fleets = if count_replicas(&catalogue.problem) <= FEW_REPLICAS { STILLER_FLEETS } else { 1 };
-        for round in 0..=fleets {
-            let (spent, deadline) = (self.best.as_ref().map_or([0; 2], cost), self.effort.deadline.share(MASTER_SHARE));
+        // A trial depends on luck, so the fleet that is known to work gets more than one.
+        (0..TRIALS_FOR_MOVES).any(|_| self.try_for_moves(first.clone()) != Some(false));
+        let mut guesses = vec![Cut::beyond(&first)];
+        for _ in 0..if self.is_small() { STILLER_FLEETS } else { 1 } {
             let demands = Demands { guesses: &guesses, ..Demands::default() };
-            let counts = if round == 0 {
-                Some(first.clone())
-            } else {
-                self.master.reshape(&first, demands, Shape::STILL, &deadline)
-            };
-            let Some(fleet) = counts.map(|counts| Fleet::new(catalogue, counts)) else { return };
-            let is_hopeless = spent[0] == 0 && fleet.emptying_cost(catalogue) >= spent[1];
-            if self.effort.deadline.is_past() || spent == [0; 2] || (is_hopeless && round > 0) {
+            let is_open = !deadline.is_past() && self.best.as_ref().is_some_and(|best| moving_cost(best) != [0; 2]);
+            let counts =
+                is_open.then(|| self.master.reshape(&first, demands, Shape::STILL, &deadline.share(MASTER_SHARE)));
+            let Some(counts) = counts.flatten() else { return };
+            guesses.push(Cut::beyond(&counts));
+            if self.try_for_moves(counts).is_none() {
                 return;
-            }
-            guesses.push(Cut::beyond(&fleet.counts));
-            let is_cheaper = Some(catalogue.price(&fleet.counts)) < self.price();
-            if let Some(Ok(passed)) =
-                (!is_hopeless).then(|| self.trial(true, if round < fleets { 0.6 } else { 1.0 }).run(fleet))
-                && (is_cheaper
-                    || (cost(&passed) < spent && Some(catalogue.price(&passed.fleet.counts)) == self.price()))
-            {
-                self.best = Some(passed);
             }
         }
     }
+
+    /// Whether the fleet with `counts` passes a trial that spares moves; `None` if it could not be better.
+    fn try_for_moves(&mut self, counts: Vec<u64>) -> Option<bool> {
+        let catalogue = self.master.catalogue;
+        let (fleet, best) = (Fleet::new(catalogue, counts), (self.price()?, moving_cost(self.best.as_ref()?)));
+        let price = catalogue.price(&fleet.counts);
+        ((price, [0, fleet.emptying_cost(catalogue)]) < best && !self.effort.deadline.is_past()).then_some(())?;
+        self.effort.seed = self.effort.seed.wrapping_add(1);
+        let Ok(passed) = self.trial(true, 1.0).run(fleet) else { return Some(false) };
+        if (price, moving_cost(&passed)) < best {
+            self.best = Some(passed);
+        }
+        Some(true)
+    }
+}
+
+fn moving_cost(passed: &Passed) -> [u64; 2] {
+    [Objective::VeryHighMoves, Objective::MoveCost].map(|objective| passed.values[objective])
 }

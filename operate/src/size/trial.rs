@@ -18,7 +18,7 @@ use crate::crew;
 use crate::resilience::room::count_copies;
 
 /// So many times a layout is changed for a loss, for each factor of the effort.
-const ROUNDS_PER_FACTOR: u32 = 8;
+const ROUNDS_PER_FACTOR: u32 = 16;
 
 /// A fleet that works.
 #[derive(Clone)]

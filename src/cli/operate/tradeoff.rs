@@ -64,6 +64,7 @@ impl Tradeoff {
         let report = self.report.as_deref().map(|path| Output::new(Some(path), &self.files)).transpose()?;
         let problem = input::load_problem(&self.files)?;
         let what_if = WhatIf { settings: self.solver.settings.given()?, ..self.what_if.changes(&problem)? };
+        let what_if = what_if.keeping_seeds(&problem.description, &options.minimize);
         let problem = what_if.apply(problem)?;
         if let Some(folder) = &self.plans {
             std::fs::create_dir_all(folder).with_context(|| format!("{}: cannot make the folder", folder.display()))?;

@@ -86,6 +86,7 @@ impl Job {
         let crate::Loaded { problem, warnings } = crate::load(&self.files)?;
         let scenario = self.scenario.clone().unwrap_or_default();
         let (what_if, options) = (scenario.resolve(&problem, &self.settings)?, scenario.adjust(options.clone())?);
+        let what_if = what_if.keeping_seeds(&problem.description, &options.minimize);
         let mut shown: Vec<_> = warnings.iter().take(MOST_WARNINGS).map(Diagnostic::to_string).collect();
         shown.extend((warnings.len() > MOST_WARNINGS).then(|| format!("and {} more", warnings.len() - MOST_WARNINGS)));
         let problem = what_if.apply(problem)?;
