@@ -19,7 +19,7 @@ pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(3);
 /// A step's name and its arguments. `--time-limit` comes last, without its value.
 type Line = (&'static str, &'static str);
 
-const ON_EVERY_CASE: [Line; 19] = [
+const ON_EVERY_CASE: [Line; 20] = [
     ("check", "check problem.json"),
     ("solve", "solve problem.json -o plan.json --time-limit"),
     ("check plan", "check problem.json plan.json"),
@@ -35,6 +35,7 @@ const ON_EVERY_CASE: [Line; 19] = [
     ("advance", "advance problem.json plan.json -o next.json"),
     ("schedule", "schedule problem.json plan.json --allow-exposure -o waves.json --time-limit"),
     ("resilience", "resilience problem.json plan.json --time-limit"),
+    ("size", "size problem.json --time-limit"),
     ("report", "report problem.json plan.json -o report.html"),
     ("export", "export problem.json -o model.mps --time-limit"),
     ("bench", "bench problem.json --scheduler first-fit --no-cache --time-limit"),

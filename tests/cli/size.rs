@@ -166,7 +166,7 @@ fn bad_requests_are_refused() {
     folder.refuse("size p.json --survive zone", "choose from node, fault-domain");
     folder.refuse("size p.json --survive none,node", "`none` cannot stand beside");
     folder.refuse("size p.json --growth -5%", "a percentage from 0% up");
-    folder.refuse("size p.json --growth N=5%", "metric `N`");
+    folder.refuse("size p.json --growth N=5%", "no metric named `N`");
     folder.refuse("size p.json --growth 5% --growth 6%", "given twice");
     folder.refuse("size p.json -o a.json --plan ./a.json", "the same file");
     folder.refuse("size p.json -o - --json", "only one output");

@@ -20,7 +20,7 @@ use super::totals::Totals;
 use super::{Lack, ResilienceOptions, Room, Scenario, lack};
 use crate::crew;
 use quorate_solver::engine::{Answer, Deadline, count_replicas, decide, settles_unplaced, solve_until};
-use quorate_solver::{Options, heuristics};
+use quorate_solver::{Options, Technique, heuristics};
 
 /// The largest single losses say the most, so this many go first in case time runs out.
 const FOREMOST: usize = 16;
@@ -199,7 +199,9 @@ impl Assessor<'_> {
 
     /// Gives the solver `time`, but at least what an easy problem may take.
     fn search(&self, problem: &Problem, spare: u64, time: Duration) -> Room {
-        let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
+        // Nobody reads the layout, so it is not tidied.
+        let options =
+            Options { threads: Some(NonZeroUsize::MIN), without: vec![Technique::Tidying], ..Options::default() };
         match decide(problem, spare, &options, &self.deadline.or_after(time.max(patience(problem)))) {
             Answer::Possible(_) => Room::Yes,
             Answer::Impossible => Room::No(Lack::Layout),

@@ -143,11 +143,10 @@ fn conclude(
     let catalogue = search.master.catalogue;
     let (Some(price), Some(passed)) = (search.price(), search.best.take()) else {
         let last = search.last.as_ref();
-        let cause = match search.bound {
-            None => Some(causes::explain_counts(&mut search.master, deadline)),
-            Some(_) => last
-                .and_then(|(_, failed)| causes::refute_family(catalogue, &failed.culprits, &options.solver, deadline)),
-        };
+        let family =
+            last.and_then(|(_, failed)| causes::refute_family(catalogue, &failed.culprits, &options.solver, deadline));
+        let cause =
+            family.or_else(|| search.bound.is_none().then(|| causes::explain_counts(&mut search.master, deadline)));
         if cause.is_none() {
             (sizing.status, sizing.bound) = (Status::Unknown, search.bound);
         }

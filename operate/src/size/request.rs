@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use quorate_formats::{Diagnostic, Percent};
 use quorate_models::description::Amounts;
-use quorate_models::{Description, Finding, Objective, Problem, Subproblem};
+use quorate_models::{Description, Objective, Problem, Subproblem, closest};
 use quorate_solver::Options;
 
 /// A kind of loss that a fleet must have room for.
@@ -114,7 +114,11 @@ pub(super) fn restate(problem: &Problem, growth: &[Growth]) -> Result<Descriptio
     let metrics = || problem.metrics.iter().map(|metric| &*metric.name);
     for (position, own) in growth.iter().enumerate() {
         if let Some(name) = own.metric.as_deref().filter(|name| metrics().all(|known| known != *name)) {
-            return Err(Diagnostic::new(Finding::unknown("metric", name, metrics()).to_string()));
+            let error = Diagnostic::new(format!("there is no metric named `{name}` to grow"));
+            return Err(match closest(name, metrics()) {
+                Some(meant) => error.help(format!("did you mean `{meant}`?")),
+                None => error,
+            });
         }
         if growth[..position].iter().any(|earlier| earlier.metric == own.metric) {
             return Err(Diagnostic::new(format!(
