@@ -25,6 +25,13 @@ pub enum Answer {
     Undecided,
 }
 
+impl Answer {
+    /// The layout, if there is one.
+    pub fn layout(self) -> Option<Layout> {
+        if let Self::Possible(layout) = self { Some(layout) } else { None }
+    }
+}
+
 /// Whether some legal layout leaves at most `spare` replicas unplaced. An internal error goes to [`Deadline::check`].
 pub fn decide(problem: &Problem, spare: u64, options: &Options, deadline: &Deadline) -> Answer {
     let is_enough = move |progress: &Progress| {

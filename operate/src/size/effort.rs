@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use petgraph::unionfind::UnionFind;
 use quorate_models::{Layout, Objective, PartitionId, Problem, Subproblem, check};
-use quorate_solver::Options;
 use quorate_solver::engine::{Answer, Deadline, Stall, decide, solve_while_gaining};
 use quorate_solver::heuristics::{self, Heuristic};
+use quorate_solver::{Options, Technique};
 
 use crate::resilience::room::patience;
+
+/// A brief question has so much less time, which leaves a small problem a few milliseconds.
+const HASTE: Duration = Duration::from_millis(32);
 
 /// How hard each question is tried.
 #[derive(Clone)]
@@ -27,13 +31,34 @@ impl Effort {
         self.deadline.or_after(patience(problem).saturating_mul(self.factor))
     }
 
+    /// The same for a question that is asked many times over, and whose answer need not be the best.
+    pub(super) fn brief_deadline_for(&self, problem: &Problem) -> Deadline {
+        self.deadline.or_after(patience(problem).saturating_sub(HASTE).saturating_mul(self.factor))
+    }
+
     pub(super) fn options(&self) -> Options {
         Options { seed: self.seed, threads: self.threads, ..Options::default() }
+    }
+
+    /// The options of a run whose layout will not be carried out, and so need not be tidied.
+    pub(super) fn hasty_options(&self) -> Options {
+        Options { without: vec![Technique::Tidying], ..self.options() }
     }
 
     /// Whether some legal layout leaves at most `spare` replicas unplaced.
     pub(super) fn decide(&self, problem: &Problem, spare: u64) -> Answer {
         decide(problem, spare, &self.options(), &self.deadline_for(problem))
+    }
+
+    /// Whether some legal layout gives each partition what is `due` to it.
+    pub(super) fn fill(&self, problem: &Problem, due: &[u32]) -> Answer {
+        let spare = problem.partitions.iter().zip(due).map(|(own, due)| u64::from(own.wanted - due)).sum();
+        let is_whole = |layout: &Layout| layout.placements.iter().zip(due).all(|(own, &due)| own.len() >= due as usize);
+        let solve = || decide(problem, spare, &self.hasty_options(), &self.deadline_for(problem));
+        match self.guess(problem, spare).filter(is_whole).map_or_else(solve, Answer::Possible) {
+            Answer::Possible(layout) if !is_whole(&layout) => Answer::Undecided,
+            answer => answer,
+        }
     }
 
     /// A layout of `problem` that is at least as good as `layout`, and whose moves may cost less.

@@ -58,6 +58,8 @@ pub(super) struct Demands<'a> {
     /// Cuts that are only guesses.
     pub(super) guesses: &'a [Cut],
     pub(super) most_price: Option<Price>,
+    /// Whether every node of today stays.
+    pub(super) keeps_all: bool,
     /// By type, its most nodes. It may be empty.
     pub(super) most_types: &'a [u64],
 }
@@ -160,7 +162,7 @@ impl<'a> Master<'a> {
             most: most_of.iter().sum::<u64>().min(MAX_NODES as u64),
         };
         rows.uppers.iter().for_each(|&upper| _ = rows.program.variable(upper));
-        rows.add_counts(&most_of);
+        rows.add_counts(&most_of, demands.keeps_all);
         budget.into_iter().for_each(|budget| {
             rows.program.at_least(self.prices().into_iter().map(|(offer, price)| (offer, -price)), -budget)
         });
@@ -192,11 +194,11 @@ impl Rows<'_> {
     }
 
     /// The nodes that must stay, the counts of the types, and the order of scale sets.
-    fn add_counts(&mut self, most_of: &[u64]) {
+    fn add_counts(&mut self, most_of: &[u64], keeps_all: bool) {
         let catalogue = self.master.catalogue;
         let mut by_type = vec![Vec::new(); catalogue.types.len()];
         for (index, offer) in catalogue.offers.iter().enumerate() {
-            self.program.at_least([(index, 1)], offer.least.into());
+            self.program.at_least([(index, 1)], if keeps_all { offer.nodes.len() as i128 } else { offer.least.into() });
             by_type[offer.node_type].push(index);
         }
         for ((own, offers), &most) in catalogue.types.iter().zip(&by_type).zip(most_of) {

@@ -6,6 +6,7 @@
 
 mod catalogue;
 mod causes;
+mod cornered;
 mod effort;
 mod failures;
 mod fleet;
@@ -17,6 +18,7 @@ mod rebuild;
 mod remarks;
 pub(crate) mod remedy;
 mod request;
+mod reservations;
 mod resized;
 mod search;
 mod shape;
@@ -126,6 +128,9 @@ pub fn size(problem: &Problem, options: &SizeOptions) -> Result<Sizing, SizeErro
         let master = Master::new(&catalogue, &failures, &regions, &widths);
         let (mut search, searching) = (Search::new(master, &options), deadline.share(SEARCH_SHARE));
         search.lower_price(None, &searching.share(PRICE_SHARE));
+        if search.best.is_none() {
+            search.lower_price(None, &searching);
+        }
         search.spare_moves(&searching);
         conclude(problem, search, &options, &deadline, &mut sizing)?;
     }

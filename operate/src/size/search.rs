@@ -3,9 +3,11 @@
 //! A *sweep* bisects on the margin of each region, which suits any size. On a small catalogue the fleets are then
 //! taken in the order of their price, and each that is refuted raises the bound: a logic-based Benders decomposition.
 
+use std::time::Duration;
+
 use quorate_models::{NodeState, Objective, PartitionId, Price};
 use quorate_solver::engine::{Deadline, UNTIMED_GAP, count_replicas};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SizeOptions;
 use super::effort::Effort;
@@ -14,26 +16,30 @@ use super::master::{Cut, Demands, Master};
 use super::packing::{cannot_hold, list_cuts};
 use super::request::Phase;
 use super::shape::Shape;
-use super::trial::{Failed, Passed, Trial};
+use super::trial::{FEW_REPLICAS, Failed, Passed, Trial};
 
 /// The share of the time that is left for one run of the master problem.
 const MASTER_SHARE: f64 = 0.15;
-/// The share of the time that is left for one trial.
-const TRIAL_SHARE: f64 = 0.4;
+/// The share of the whole time for one trial.
+const TRIAL_SHARE: f64 = 0.25;
 /// The effort of the first sweep. Each sweep has twice that of the last.
 const FIRST_EFFORT: u32 = 2;
 /// A run whose time limit nobody chose ends after this many sweeps without a gain, or after any that leaves a small gap.
 const IDLE_SWEEPS: u32 = 2;
-/// The first rise of a margin. It doubles with each fleet that fails.
-const FIRST_STEP: f64 = 0.01;
+/// Until a fleet has passed, a margin rises by this share. That doubles with each fleet that fails.
+const FIRST_STEP: f64 = 0.02;
 /// Margins that differ by less than this share are taken as one.
 const RESOLUTION: f64 = 0.001;
 /// So many fleets are proposed in one sweep, or in one pass in the order of price.
 const MOST_PROPOSALS: usize = 24;
 /// Fleets are taken in the order of price only from a catalogue of at most this many offers.
 const FEW_OFFERS: usize = 40;
-/// That, and the refutation of packing, need a problem of at most this many replicas.
-const FEW_REPLICAS: u32 = 300;
+/// Until a fleet has passed, none is tried that costs more than this many times the bound or today's, whichever is more.
+const MOST_PRICE_FACTOR: u64 = 4;
+/// The margins at which a fleet that keeps every node is tried, for an answer to fall back on.
+const FALLBACK_MARGINS: [f64; 4] = [1.1, 1.35, 1.7, 2.5];
+/// The next margin lies this far from one that failed to one that passed. The best is usually near the bound.
+const BISECTION: f64 = 0.35;
 /// So many fleets of the final price are tried for fewer moves, where there are few replicas.
 const STILLER_FLEETS: usize = 12;
 /// The best fleet gets so many trials for fewer moves, until one passes.
@@ -43,6 +49,8 @@ pub(super) struct Search<'a> {
     pub(super) master: Master<'a>,
     options: &'a SizeOptions,
     effort: Effort,
+    /// The most time for one trial.
+    trial_time: Duration,
     /// No fleet that works is cheaper; `None` if none works.
     pub(super) bound: Option<Price>,
     /// A price that is known to be enough, from elsewhere.
@@ -69,7 +77,8 @@ impl Bracket {
             Some(failed) if self.is_closed() => {
                 self.enough.max(failed * (1.0 + RESOLUTION)) * (1.0 - f64::from(f32::EPSILON))
             }
-            Some(failed) => (failed * (1.0 + self.step)).min((failed * self.enough).sqrt()),
+            Some(failed) if self.enough.is_finite() => failed * (self.enough / failed).powf(BISECTION),
+            Some(failed) => failed * (1.0 + self.step),
         }
     }
 
@@ -84,12 +93,23 @@ impl<'a> Search<'a> {
         let effort =
             Effort { factor: FIRST_EFFORT, seed: solver.seed, threads: solver.threads, deadline: Deadline::of(solver) };
         let bound = Some(master.catalogue.price(&[]));
-        Self { master, options, effort, bound, to_beat: None, best: None, last: None, cheapest: None }
+        Self {
+            master,
+            options,
+            effort,
+            trial_time: Duration::ZERO,
+            bound,
+            to_beat: None,
+            best: None,
+            last: None,
+            cheapest: None,
+        }
     }
 
     /// Looks for the cheapest fleet. With a price `to_beat`, the bound holds only for the fleets below that.
     pub(super) fn lower_price(&mut self, to_beat: Option<Price>, deadline: &Deadline) {
         (self.to_beat, self.effort.deadline) = (to_beat, deadline.clone());
+        self.trial_time = deadline.left().mul_f64(TRIAL_SHARE);
         self.raise_bound();
         let mut idle = 0;
         for shape in [Shape::KEPT, Shape::EVEN].into_iter().cycle() {
@@ -140,7 +160,8 @@ impl<'a> Search<'a> {
     /// The fleet of the least price that meets `demands`, in the best `shape` if there is one.
     fn propose(&mut self, demands: Demands, shape: Option<Shape>) -> Option<Vec<u64>> {
         let (catalogue, deadline) = (self.master.catalogue, self.effort.deadline.clone());
-        let is_plain = demands.guesses.is_empty() && demands.margins.iter().all(|&margin| margin == 1.0);
+        let is_plain =
+            demands.guesses.is_empty() && !demands.keeps_all && demands.margins.iter().all(|&margin| margin == 1.0);
         let known = self
             .cheapest
             .clone()
@@ -151,42 +172,65 @@ impl<'a> Search<'a> {
             .or(Some(cheapest))
     }
 
+    fn margins_of(&self, counts: &[u64]) -> Vec<f64> {
+        self.master.regions.iter().map(|region| region.margin(counts, self.master.failures)).collect()
+    }
+
+    /// The highest price of a fleet that is worth a trial.
+    fn price_limit(&self) -> Option<Price> {
+        let today = self.master.catalogue.types.iter().map(|own| own.price.0 * own.today).sum::<u64>();
+        self.most_price().or(self.bound.map(|bound| Price(bound.0.max(today).saturating_mul(MOST_PRICE_FACTOR))))
+    }
+
     fn sweep(&mut self, shape: Shape) {
-        let (regions, failures) = (self.master.regions, self.master.failures);
-        let margins_of = |counts: &[u64]| Vec::from_iter(regions.iter().map(|region| region.margin(counts, failures)));
-        let enough =
-            self.best.as_ref().map_or(vec![f64::INFINITY; regions.len()], |best| margins_of(&best.fleet.counts));
-        let mut brackets =
-            Vec::from_iter(enough.into_iter().map(|enough| Bracket { failed: None, enough, step: FIRST_STEP / 2.0 }));
-        let mut tried = FxHashSet::default();
-        for _ in 0..MOST_PROPOSALS {
+        // After the first sweep the fleets near the best are likelier to pass than that at the bound, so they come first.
+        let failed = self.best.as_ref().map(|_| 1.0 - FIRST_STEP / 2.0);
+        let open = Bracket { failed, enough: f64::INFINITY, step: FIRST_STEP / 2.0 };
+        let (mut brackets, mut tried) =
+            (vec![open; self.master.regions.len()], FxHashMap::<Vec<u64>, Vec<usize>>::default());
+        for round in 0..MOST_PROPOSALS {
+            if round == 1 && self.best.is_none() {
+                self.fall_back(shape);
+            }
             if self.is_over() {
                 return;
             }
+            let passed = self.best.iter().flat_map(|best| self.margins_of(&best.fleet.counts));
+            brackets.iter_mut().zip(passed).for_each(|(bracket, passed)| bracket.enough = bracket.enough.min(passed));
             let margins = Vec::from_iter(brackets.iter().map(|bracket| bracket.next().max(1.0)));
-            let counts = self.propose(
-                Demands { margins: &margins, most_price: self.most_price(), ..Demands::default() },
-                Some(shape),
-            );
-            let mut reached = margins;
-            if let Some(counts) = counts.filter(|counts| tried.insert(counts.clone())) {
-                let own = margins_of(&counts);
-                if let Err(blamed) = self.try_fleet(counts) {
-                    for index in blamed {
-                        let bracket = &mut brackets[index];
-                        let enough = if self.best.is_some() { bracket.enough } else { f64::INFINITY };
-                        *bracket =
-                            Bracket { failed: Some(own[index].max(reached[index])), enough, step: 2.0 * bracket.step };
-                    }
-                    continue;
+            let demands = Demands { margins: &margins, most_price: self.price_limit(), ..Demands::default() };
+            let blame = self.propose(demands, Some(shape)).and_then(|counts| {
+                let blamed = tried.get(&counts).cloned().or_else(|| self.try_fleet(counts.clone()).err())?;
+                let reached = self.margins_of(&counts);
+                tried.insert(counts, blamed.clone());
+                Some((blamed, reached))
+            });
+            if let Some((blamed, reached)) = blame {
+                for index in blamed {
+                    let Bracket { enough, step, .. } = brackets[index];
+                    let failed = reached[index].max(margins[index]);
+                    let enough = if self.best.is_none() && enough <= failed { f64::INFINITY } else { enough };
+                    brackets[index] = Bracket { failed: Some(failed), enough, step: 2.0 * step };
                 }
-                reached.iter_mut().zip(own).for_each(|(reached, own)| *reached = reached.min(own));
+                continue;
             }
-            brackets
-                .iter_mut()
-                .zip(reached)
-                .for_each(|(bracket, reached)| bracket.enough = bracket.enough.min(reached));
+            // The fleet passed, or none with these margins would be a gain.
+            brackets.iter_mut().zip(margins).for_each(|(bracket, margin)| bracket.enough = bracket.enough.min(margin));
             if brackets.iter().all(|bracket| bracket.is_closed()) {
+                return;
+            }
+        }
+    }
+
+    /// Tries fleets that keep every node and have ever more to spare, so that there is an answer early.
+    fn fall_back(&mut self, shape: Shape) {
+        let mut last = None;
+        for margin in FALLBACK_MARGINS {
+            let margins = vec![margin; self.master.regions.len()];
+            let demands =
+                Demands { margins: &margins, most_price: self.price_limit(), keeps_all: true, ..Demands::default() };
+            let Some(counts) = (!self.is_over()).then(|| self.propose(demands, Some(shape))).flatten() else { return };
+            if last.replace(counts.clone()).as_ref() != Some(&counts) && self.try_fleet(counts).is_ok() {
                 return;
             }
         }
@@ -204,8 +248,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn trial(&self, spares_moves: bool, share: f64) -> Trial<'a> {
-        let effort = Effort { deadline: self.effort.deadline.share(share), ..self.effort.clone() };
+    fn trial(&self, spares_moves: bool, time: Duration) -> Trial<'a> {
+        let effort = Effort { deadline: self.effort.deadline.or_after(time), ..self.effort.clone() };
         let Master { catalogue, failures, .. } = self.master;
         Trial { catalogue, failures, allows_shuffle: self.options.allow_shuffle, effort, spares_moves }
     }
@@ -215,7 +259,7 @@ impl<'a> Search<'a> {
         let (catalogue, regions) = (self.master.catalogue, self.master.regions);
         let fleet = Fleet::new(catalogue, counts);
         let started = std::time::Instant::now();
-        let result = self.trial(false, TRIAL_SHARE).run(fleet.clone());
+        let result = self.trial(false, self.trial_time).run(fleet.clone());
         if std::env::var("TRACE").is_ok() {
             eprintln!(
                 "left {:.2} f{} {:?} add {} bound {:?} in {:.2?}: {:?}",
@@ -324,7 +368,15 @@ impl<'a> Search<'a> {
         let price = catalogue.price(&fleet.counts);
         ((price, [0, fleet.emptying_cost(catalogue)]) < best && !self.effort.deadline.is_past()).then_some(())?;
         self.effort.seed = self.effort.seed.wrapping_add(1);
-        let Ok(passed) = self.trial(true, 1.0).run(fleet) else { return Some(false) };
+        let result = self.trial(true, Duration::MAX).run(fleet);
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "left {:.2} moves {:?}",
+                self.effort.deadline.left().as_secs_f64(),
+                result.as_ref().ok().map(moving_cost)
+            );
+        }
+        let Ok(passed) = result else { return Some(false) };
         if (price, moving_cost(&passed)) < best {
             self.best = Some(passed);
         }

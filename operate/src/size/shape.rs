@@ -65,6 +65,13 @@ impl Shape {
                 zone.zip(upgrade).into_iter().for_each(|cell| cells.entry(cell).or_default().push(offer));
             }
             even_out(cells.into_values().collect(), count, self.unevenness / 2, program, &mut objective);
+            even_out(
+                offers.iter().map(|&offer| vec![offer]).collect(),
+                count,
+                self.unevenness / 4,
+                program,
+                &mut objective,
+            );
         }
         objective
     }

@@ -1,24 +1,31 @@
 //! Tries one fleet: finds a layout for it, and rebuilds after each loss.
 //!
-//! Where a rebuild succeeds only by moving survivors, those moves are made beforehand, in the layout itself, and every
-//! loss is tried again. So free room gathers where large replicas will need it.
+//! Where a rebuild lacks room on some nodes, that room is [reserved](super::reservations), the layout is mended to
+//! leave it free, and every loss is tried again.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use quorate_models::{Layout, NodeState, Objective, PartitionId, Problem, Values, advance, check, check_partition};
-use quorate_solver::engine::Answer;
+use quorate_models::{Layout, NodeId, NodeState, Objective, PartitionId, Problem, Values, advance, check};
+use quorate_solver::engine::{Answer, count_replicas};
 
 use super::catalogue::Catalogue;
 use super::effort::Effort;
 use super::failures::Failure;
 use super::fleet::{Fleet, set_states};
-use super::rebuild::{Blow, Rebuilder, count_moves};
-use crate::crew;
+use super::rebuild::{Blow, Miss, Rebuilder, count_moves};
+use super::reservations::Reservations;
 use crate::resilience::room::count_copies;
+use crate::{crew, prove_lack};
 
-/// So many times a layout is changed for a loss, for each factor of the effort.
-const ROUNDS_PER_FACTOR: u32 = 16;
+/// So many times a layout is mended, for each factor of the effort.
+const ROUNDS_PER_FACTOR: u32 = 12;
+/// So many of those times may move the lost replicas, where no room can be made for them.
+const EVICTIONS_PER_FACTOR: u32 = 3;
+/// A round tries no further loss once so many have missed.
+const MISSES_PER_ROUND: usize = 8;
+/// In a problem of at most this many replicas, it pays to prove that a fleet fails.
+pub(super) const FEW_REPLICAS: u32 = 300;
 
 /// A fleet that works.
 #[derive(Clone)]
@@ -35,7 +42,7 @@ pub(super) struct Passed {
 #[derive(Default)]
 pub(super) struct Failed {
     /// The failure at which the trial ended, by index, and the nodes that it took; none if the fleet had no layout.
-    pub(super) loss: Option<(usize, Vec<quorate_models::NodeId>)>,
+    pub(super) loss: Option<(usize, Vec<NodeId>)>,
     /// Whether no layout exists there, whatever moves are made.
     pub(super) is_proved: bool,
     /// The partitions that seem to lack nodes.
@@ -52,7 +59,7 @@ pub(super) struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    pub(super) fn run(&self, fleet: Fleet) -> Result<Passed, Failed> {
+    pub(super) fn run(mut self, fleet: Fleet) -> Result<Passed, Failed> {
         let ceiling = self.catalogue.ceiling;
         let leaving =
             Problem::new(fleet.describe(self.catalogue, NodeState::Draining)).map_err(|_| Failed::default())?;
@@ -65,41 +72,86 @@ impl Trial<'_> {
                 shortfalls: &failure.shortfalls,
             })
         });
-        let (mut blows, mut failed) = (Vec::from_iter(blows), Failed::default());
-        for _ in (0..ROUNDS_PER_FACTOR * self.effort.factor).take_while(|_| !self.effort.deadline.is_past()) {
+        let (mut blows, mut failed, mut reservations) =
+            (Vec::from_iter(blows), Failed::default(), Reservations::default());
+        let mut evictions = 0..EVICTIONS_PER_FACTOR * self.effort.factor;
+        for round in 0..ROUNDS_PER_FACTOR * self.effort.factor {
+            self.effort.seed = self.effort.seed.wrapping_add(1);
             let mut description = advance(&leaving, &layout);
             set_states(&mut description, &fleet.removed, NodeState::Down);
             let cluster = Problem::new(description).map_err(|_| Failed::default())?;
             let steady = ceiling.tighten(&cluster);
+            // Once the drained nodes are gone, an adaptive rule may turn stricter.
             if !is_complete(&steady, &Layout::today(&steady)) {
-                let Answer::Possible(mended) = self.effort.decide(&steady, 0) else { break };
+                let Some(mended) = self.effort.decide(&steady, 0).layout() else { break };
                 layout = compose(&leaving, &layout, self.cheapen(&steady, mended));
                 continue;
             }
-            let position = match self.rebuild_all(&cluster, &blows) {
+            let misses = match self.rebuild_all(&cluster, &blows) {
                 Ok(most_moved) if is_complete(&leaving, &layout) => {
                     return Ok(Passed { values: check(&leaving, &layout).values, fleet, layout, most_moved });
                 }
-                Ok(_) => break,
-                Err(position) => position,
+                Err(misses) if !misses.is_empty() && !self.effort.deadline.is_past() => misses,
+                _ => break,
             };
-            // The loss that failed is the likeliest to fail again, so it goes first.
-            blows[..=position].rotate_right(1);
-            let (blow, after) = (&blows[0], blows[0].strike(&cluster).ok_or_else(Failed::default)?);
-            failed.loss = Some((blow.failure, blow.nodes.clone()));
-            let answer = if self.allows_shuffle { Answer::Undecided } else { blow.shuffle(&after, &self.effort) };
-            let Answer::Possible(shuffled) = answer else {
-                let is_proved = matches!(answer, Answer::Impossible)
-                    || crate::prove_lack(&after, 0).is_some_and(|_| blow.shortfalls.is_empty());
-                return Err(Failed { is_proved, culprits: self.effort.find_culprits(&after), ..failed });
+            let (position, first) =
+                misses.iter().min_by_key(|(_, miss)| !miss.claims.is_empty()).expect("a loss has missed");
+            let blow = &blows[*position];
+            failed = Failed {
+                loss: Some((blow.failure, blow.nodes.clone())),
+                is_proved: (round == 0 || first.claims.is_empty()) && self.refutes(&cluster, blow),
+                culprits: misses.iter().flat_map(|(_, miss)| &miss.culprits).copied().collect(),
             };
-            let shuffled = self.cheapen(&after, shuffled);
-            let moved =
-                |&id: &PartitionId| shuffled.placements[id].iter().any(|&replica| after.partitions[id].moves(replica));
-            failed.culprits = after.partition_ids().filter(moved).collect();
-            layout = compose(&leaving, &layout, anticipate(&cluster, &after, &shuffled));
+            if std::env::var("TRACE3").is_ok() {
+                eprintln!(
+                    "    round {round} {:.2} {:?}",
+                    self.effort.deadline.left().as_secs_f64(),
+                    misses
+                        .iter()
+                        .map(|(p, m)| (blows[*p].nodes.len(), m.claims.iter().filter(|c| c.is_unmet).count()))
+                        .collect::<Vec<_>>()
+                );
+            }
+            if std::env::var("TRACE3").is_ok() {
+                eprintln!(
+                    "    round culprits {:?} {} {:?}",
+                    first
+                        .culprits
+                        .iter()
+                        .take(3)
+                        .map(|&id| (cluster.partition_name(id), cluster.partitions[id].wanted))
+                        .collect::<Vec<_>>(),
+                    first.culprits.len(),
+                    fleet.counts
+                );
+            }
+            if failed.is_proved || self.allows_shuffle {
+                break;
+            }
+            misses.iter().for_each(|(_, miss)| reservations.add(&miss.claims));
+            let mended = (!first.claims.is_empty())
+                .then(|| reservations.mend(&cluster, &steady, &blow.nodes, &first.claims, &self.effort));
+            let evict = || {
+                evictions
+                    .next()
+                    .and_then(|_| reservations.evict(&cluster, &steady, &blow.nodes, &first.culprits, &self.effort))
+            };
+            let Some((reserved, mended)) = mended.flatten().or_else(evict) else { break };
+            layout = compose(&leaving, &layout, self.cheapen(&reserved, mended));
+            // The losses that were not reached go first, so that the misses of all are known soon.
+            let reached = misses.iter().map(|&(position, _)| position + 1).max().unwrap_or(0);
+            blows.rotate_left(reached);
         }
         Err(failed)
+    }
+
+    /// Whether no layout exists after `blow`, whatever moves are made.
+    fn refutes(&self, cluster: &Problem, blow: &Blow) -> bool {
+        blow.strike(cluster).is_some_and(|after| {
+            (blow.shortfalls.is_empty() && prove_lack(&after, 0).is_some())
+                || (count_replicas(&after) <= FEW_REPLICAS
+                    && matches!(blow.shuffle(&after, &self.effort), Answer::Impossible))
+        })
     }
 
     /// A complete layout of the fleet while the nodes that it gives up are drained.
@@ -119,59 +171,35 @@ impl Trial<'_> {
         if self.spares_moves { self.effort.cheapen(problem, layout) } else { layout }
     }
 
-    /// The most survivors that move after any of `blows`, or the position of one after which no layout was found.
-    fn rebuild_all(&self, cluster: &Problem, blows: &[Blow]) -> Result<usize, usize> {
-        let (has_failed, threads) =
-            (std::sync::Arc::new(AtomicBool::new(false)), count_copies(cluster, self.effort.threads));
-        let effort = Effort {
-            threads: Some(NonZeroUsize::MIN),
-            deadline: self.effort.deadline.or_when(&has_failed),
-            ..self.effort.clone()
-        };
-        let rebuilder = Rebuilder::new(cluster, &effort);
+    /// The most survivors that move after any of `blows`, or else the first few that miss, each with its position.
+    fn rebuild_all(&self, cluster: &Problem, blows: &[Blow]) -> Result<usize, Vec<(usize, Miss)>> {
+        let (missed, threads) = (AtomicUsize::new(0), count_copies(cluster, self.effort.threads));
+        let effort = Effort { threads: Some(NonZeroUsize::MIN), ..self.effort.clone() };
+        let (rebuilder, most) =
+            (Rebuilder::new(cluster, &effort), if self.allows_shuffle { 1 } else { MISSES_PER_ROUND });
         let rebuild = |small: &mut _, position: usize| {
             let blow = &blows[position];
-            let shuffle = || {
-                let after = blow.strike(cluster).filter(|_| self.allows_shuffle)?;
-                let Answer::Possible(layout) = blow.shuffle(&after, &effort) else { return None };
-                Some(count_moves(&after, &layout))
+            let shuffle = |miss: Miss| {
+                let after = self.allows_shuffle.then(|| blow.strike(cluster)).flatten();
+                after.and_then(|after| Some(count_moves(&after, &blow.shuffle(&after, &effort).layout()?))).ok_or(miss)
             };
-            let moved = (!effort.deadline.is_past()).then(|| rebuilder.rebuild(blow, small).or_else(shuffle)).flatten();
-            // Only the first to fail has had its full time.
-            moved.ok_or_else(|| !has_failed.swap(true, Relaxed))
+            (missed.load(Relaxed) < most && !effort.deadline.is_past()).then(|| {
+                rebuilder.rebuild(blow, small).or_else(shuffle).inspect_err(|miss| {
+                    missed.fetch_add(if miss.claims.is_empty() { most } else { 1 }, Relaxed);
+                })
+            })
         };
         let results = crew::share_out(blows.len(), threads, || None, rebuild);
-        results
-            .iter()
-            .position(|&result| result == Err(true))
-            .map_or(Ok(results.into_iter().flatten().max().unwrap_or(0)), Err)
+        let most_moved = results.iter().try_fold(0, |most, result| Some(most.max(*result.as_ref()?.as_ref().ok()?)));
+        most_moved.ok_or_else(|| {
+            (0..).zip(results).filter_map(|(position, result)| Some((position, result?.err()?))).collect()
+        })
     }
 }
 
 fn is_complete(problem: &Problem, layout: &Layout) -> bool {
     let report = check(problem, layout);
     report.violations.is_empty() && report.values[Objective::Unplaced] == 0
-}
-
-/// The layout of `cluster` in which the survivors already stand where `shuffled` puts them `after` a loss.
-fn anticipate(cluster: &Problem, after: &Problem, shuffled: &Layout) -> Layout {
-    let mut layout = Layout::today(cluster);
-    for (id, placement) in cluster.partition_ids().zip(&mut layout.placements) {
-        let (mut moved, mut violations) = (placement.clone(), Vec::new());
-        let mut survivors =
-            Vec::from_iter(moved.iter_mut().filter(|replica| after.nodes[replica.node].state != NodeState::Down));
-        let is_whole = survivors.len() == placement.len();
-        for replica in &shuffled.placements[id] {
-            if let Some(own) = replica.origin.map(|origin| &mut survivors[origin as usize]) {
-                (own.node, own.primary) = (replica.node, if is_whole { replica.primary } else { own.primary });
-            }
-        }
-        if moved != *placement {
-            check_partition(cluster, id, &moved, &mut violations);
-            *placement = if violations.is_empty() { moved } else { placement.clone() };
-        }
-    }
-    layout
 }
 
 /// The layout of `problem` that is reached by `first` and then by `second`, which starts from `first`.
