@@ -24,7 +24,7 @@ fn every_name_in_the_manual_is_exported() {
         load, load_text, load_sources, check_objectives, describe_outage, generate, formats::problem_file::write,
         OutputFile, solve, solve_with, why, cluster_notes, load_newcomers, admit, advance, check, check_plan, Fit,
         read_plan, layout_to_json, layout_from_json, solve_certified, verify, verify_until, operate,
-        operate::schedule_plan, operate::schedule, operate::tradeoff, operate::render_tradeoff_report, operate::WhatIf,
+        operate::schedule_plan, operate::schedule, operate::size, operate::render_sizing_report, operate::tradeoff, operate::render_tradeoff_report, operate::WhatIf,
         capture, research, research::bench, research::batch,
         summarize_problem, summarize_plan, summarize_verdict, Description, Layout, Diagnostic, models, formats, solver,
         proof, Status, PlanStatus, Objective, Rule, cause::Condition, cause::Ineligibility, cause::ShortfallKind,

@@ -170,6 +170,7 @@ fn conclude(
         .iter_mut()
         .zip(catalogue.count_types(&passed.fleet.counts))
         .for_each(|(own, count)| own.after = Some(count));
+    sizing.notes.extend((sizing.status == Status::Feasible).then(|| remarks::on_gap(options)));
     sizing.notes.extend(remarks::on_fleet(problem, &search.master, &passed, options));
     let binding = remarks::find_binding(&search.master, &passed.fleet);
     let (remove, add) = (passed.fleet.removed, passed.fleet.added);

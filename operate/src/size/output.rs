@@ -126,7 +126,9 @@ pub(crate) fn headline(sizing: &Sizing) -> String {
         ),
         (None, Status::Infeasible) => "No fleet can work".into(),
         (None, _) => {
-            format!("No fleet was found in time; none costs less than {bound}. A longer --time-limit may find one.")
+            format!(
+                "No fleet was found in time; none costs less than {bound}. A longer --time-limit or --allow-shuffle may find one."
+            )
         }
     }
 }

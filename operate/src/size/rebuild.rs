@@ -55,7 +55,7 @@ impl Blow<'_> {
 /// Why a loss was not rebuilt.
 #[derive(Default)]
 pub(super) struct Miss {
-    /// The room that the least overloaded rebuild takes. It is empty if none was found, with any room.
+    /// The room that the least overloaded rebuild takes. It is empty if no room could be made for one.
     pub(super) claims: Vec<Claim>,
     /// The partitions that stayed short, or were rebuilt on an overloaded node.
     pub(super) culprits: Vec<PartitionId>,
@@ -146,12 +146,12 @@ impl<'a> Rebuilder<'a> {
         }
     }
 
-    /// Solves `small`, the problem of the partitions `ids`, with the load of all others counted as a reserve that it may enter.
+    /// Solves `small`, the problem of the partitions `ids`, with any load above the room counted as `reserve`.
     fn squeeze(&self, small: &Problem, ids: &[PartitionId], due: &[u32]) -> Result<usize, Miss> {
         let mut lax = Subproblem::from(small.clone());
         for (node, whole) in lax.nodes_mut().iter_mut().zip(&self.cluster.nodes) {
             for (own, whole) in node.capacities.iter_mut().zip(&whole.capacities) {
-                *own = own.zip(*whole).map(|(room, whole)| Capacity { normal: room.normal, ..whole });
+                *own = own.zip(*whole).map(|(room, whole)| Capacity { normal: room.normal, total: None, ..whole });
             }
         }
         let is_settled = |progress: &Progress| match progress.objective {
@@ -185,7 +185,11 @@ impl<'a> Rebuilder<'a> {
         let culprits = small.partition_ids().filter(|&id| {
             layout.placements[id].iter().any(|&replica| crowded.contains(&replica.node) && is_changed(id, replica))
         });
-        Err(Miss { claims: cells.filter_map(claim).collect(), culprits: culprits.map(|id| ids[id]).collect() })
+        let mut claims = Vec::from_iter(cells.filter_map(claim));
+        if claims.iter().any(|claim| self.cluster.most_load(claim.node, claim.metric) < Some(claim.amount)) {
+            claims.clear();
+        }
+        Err(Miss { claims, culprits: culprits.map(|id| ids[id]).collect() })
     }
 }
 

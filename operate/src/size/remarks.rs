@@ -86,6 +86,13 @@ pub(super) fn on_request(problem: &Problem, catalogue: &Catalogue) -> Vec<String
     notes
 }
 
+/// What may close a gap.
+pub(super) fn on_gap(options: &SizeOptions) -> String {
+    let flags =
+        if options.allow_shuffle { "A longer --time-limit" } else { "A longer --time-limit, or --allow-shuffle," };
+    format!("{flags} may find a cheaper fleet. The bound counts capacity, and sees only a part of the domain rules.")
+}
+
 /// Remarks on the fleet that `passed`.
 pub(super) fn on_fleet(problem: &Problem, master: &Master, passed: &Passed, options: &SizeOptions) -> Vec<String> {
     let (catalogue, fleet, mut notes) = (master.catalogue, &passed.fleet, Vec::new());

@@ -258,24 +258,7 @@ impl<'a> Search<'a> {
     fn try_fleet(&mut self, counts: Vec<u64>) -> Result<(), Vec<usize>> {
         let (catalogue, regions) = (self.master.catalogue, self.master.regions);
         let fleet = Fleet::new(catalogue, counts);
-        let started = std::time::Instant::now();
         let result = self.trial(false, self.trial_time).run(fleet.clone());
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "left {:.2} f{} {:?} add {} bound {:?} in {:.2?}: {:?}",
-                self.effort.deadline.left().as_secs_f64(),
-                self.effort.factor,
-                catalogue.count_types(&fleet.counts),
-                fleet.added.len(),
-                self.bound,
-                started.elapsed(),
-                result.as_ref().map(|p| p.values[Objective::Moves]).map_err(|f| (
-                    f.loss.as_ref().map(|l| (l.0, l.1.len())),
-                    f.is_proved,
-                    f.culprits.len()
-                ))
-            );
-        }
         let failed = match result {
             Ok(passed) => {
                 self.best = Some(passed);
@@ -369,13 +352,6 @@ impl<'a> Search<'a> {
         ((price, [0, fleet.emptying_cost(catalogue)]) < best && !self.effort.deadline.is_past()).then_some(())?;
         self.effort.seed = self.effort.seed.wrapping_add(1);
         let result = self.trial(true, Duration::MAX).run(fleet);
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "left {:.2} moves {:?}",
-                self.effort.deadline.left().as_secs_f64(),
-                result.as_ref().ok().map(moving_cost)
-            );
-        }
         let Ok(passed) = result else { return Some(false) };
         if (price, moving_cost(&passed)) < best {
             self.best = Some(passed);

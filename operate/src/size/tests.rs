@@ -274,15 +274,6 @@ fn every_claim_holds_against_exhaustive_search() {
             Oracle::new(&today, &options),
         );
         let least = oracle.least_price();
-        if std::env::var("TRACE2").is_ok() && !matches!(sizing.status, Status::Optimal | Status::Infeasible) {
-            eprintln!(
-                "seed {seed} {:?} {:?} {:?} {least:?} {}",
-                sizing.status,
-                sizing.fleet.as_ref().map(|f| f.price),
-                sizing.bound,
-                options.allow_shuffle
-            );
-        }
         assert!(
             least.is_none_or(|least| sizing.bound.is_some_and(|bound| bound.0 <= least)),
             "seed {seed}: {least:?} {sizing:?}"

@@ -21,7 +21,7 @@ use crate::{crew, prove_lack};
 /// So many times a layout is mended, for each factor of the effort.
 const ROUNDS_PER_FACTOR: u32 = 12;
 /// So many of those times may move the lost replicas, where no room can be made for them.
-const EVICTIONS_PER_FACTOR: u32 = 3;
+const EVICTIONS_PER_FACTOR: u32 = 4;
 /// A round tries no further loss once so many have missed.
 const MISSES_PER_ROUND: usize = 8;
 /// In a problem of at most this many replicas, it pays to prove that a fleet fails.
@@ -102,29 +102,6 @@ impl Trial<'_> {
                 is_proved: (round == 0 || first.claims.is_empty()) && self.refutes(&cluster, blow),
                 culprits: misses.iter().flat_map(|(_, miss)| &miss.culprits).copied().collect(),
             };
-            if std::env::var("TRACE3").is_ok() {
-                eprintln!(
-                    "    round {round} {:.2} {:?}",
-                    self.effort.deadline.left().as_secs_f64(),
-                    misses
-                        .iter()
-                        .map(|(p, m)| (blows[*p].nodes.len(), m.claims.iter().filter(|c| c.is_unmet).count()))
-                        .collect::<Vec<_>>()
-                );
-            }
-            if std::env::var("TRACE3").is_ok() {
-                eprintln!(
-                    "    round culprits {:?} {} {:?}",
-                    first
-                        .culprits
-                        .iter()
-                        .take(3)
-                        .map(|&id| (cluster.partition_name(id), cluster.partitions[id].wanted))
-                        .collect::<Vec<_>>(),
-                    first.culprits.len(),
-                    fleet.counts
-                );
-            }
             if failed.is_proved || self.allows_shuffle {
                 break;
             }
@@ -220,6 +197,21 @@ fn compose(problem: &Problem, first: &Layout, mut second: Layout) -> Layout {
                     .for_each(|replica| replica.origin = other);
                 placement[here].origin = Some(origin);
             }
+        }
+        // A replica that `first` builds could lead in `second`, but in one plan only a running one may.
+        let own = &problem.partitions[id];
+        let Some(leader) = placement.iter().position(|replica| replica.primary && replica.origin.is_none()) else {
+            continue;
+        };
+        if let Some(moved) = placement.iter().position(|&replica| own.moves(replica)) {
+            placement[leader].origin = placement[moved].origin.take();
+        } else if let Some(heir) = placement
+            .iter_mut()
+            .filter(|replica| replica.origin.is_some())
+            .max_by_key(|replica| replica.origin == own.primary)
+        {
+            heir.primary = true;
+            placement[leader].primary = false;
         }
     }
     second

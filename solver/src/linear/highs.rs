@@ -207,17 +207,5 @@ fn load<T>(job: &Job, fixed: &[(Var, u32)], link: &Link<T>) -> Result<highs::Mod
         ),
     ];
     settings.into_iter().try_for_each(|setting| setting.map_err(|error| format!("{error:?}")))?;
-    for kv in std::env::var("HO").unwrap_or_default().split_whitespace() {
-        let (k, v) = kv.split_once('=').unwrap();
-        if let Ok(b) = v.parse::<bool>() {
-            highs.set_option(k, b)
-        } else if let Ok(i) = v.parse::<i32>() {
-            highs.set_option(k, i)
-        } else if let Ok(f) = v.parse::<f64>() {
-            highs.set_option(k, f)
-        } else {
-            highs.set_option(k, v)
-        }
-    }
     Ok(highs)
 }

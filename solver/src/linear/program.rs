@@ -45,7 +45,6 @@ impl Program {
         model.simplify(&mut objective);
         let unit = objective.reduce();
         model.objective = objective;
-        let dims = (model.uppers.len(), model.rows.len(), model.term_count());
         let (started, time_limit) = (Instant::now(), deadline.left());
         let job = Job { model, start: Vec::new(), node_limit, started, time_limit, seed: 0, presolve: true };
         let scaled = |bound: i128| u64::try_from(bound * unit).unwrap_or(0);
@@ -66,9 +65,6 @@ impl Program {
             Ok(bound) => solved.bound = bound,
             Err(Halt::Failed(failure)) if !deadline.is_past() => deadline.fail(format!("HiGHS failed: {failure}")),
             Err(_) => {}
-        }
-        if std::env::var("TRACE").is_ok() {
-            eprintln!("   mip {dims:?} {:.0?} bound {} {}", started.elapsed(), solved.bound, solved.values.is_some());
         }
         solved
     }
