@@ -205,6 +205,11 @@ impl Catalogue {
     }
 }
 
+/// The replicas of one partition that a fleet must have a place for. One on every node needs one node.
+pub(super) fn count_of(target: Target) -> u32 {
+    if let Target::Count(count) = target { count } else { 1 }
+}
+
 pub(super) fn runs_everywhere(problem: &Problem, id: PartitionId) -> bool {
     problem.service_of(id).target == Target::EveryNode
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use quorate_formats::Diagnostic;
-use quorate_models::{NodeState, ServiceId, SpreadRule, Target, Tree};
+use quorate_models::{NodeState, ServiceId, SpreadRule, Tree};
 use rustc_hash::FxHashMap;
 
-use super::catalogue::{Catalogue, OfferSet};
+use super::catalogue::{Catalogue, OfferSet, count_of};
 use super::request::Survive;
 use crate::Loss;
 
@@ -96,7 +96,7 @@ impl<'a> Reach<'a> {
         for (id, own) in
             (0..).map(ServiceId).zip(&catalogue.problem.services).filter(|(_, own)| !own.partitions.is_empty())
         {
-            let target = if let Target::Count(count) = own.target { count } else { 1 };
+            let target = count_of(own.target);
             let key = (
                 own.pool,
                 own.spread_rules[Tree::Fault] == SpreadRule::NonPacking,

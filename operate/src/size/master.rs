@@ -12,9 +12,11 @@ use quorate_solver::linear::{Program, Solved, Terms};
 
 use super::catalogue::Catalogue;
 use super::failures::Failure;
-use super::needs::{Need, Region, Width};
+use super::needs::Need;
+use super::regions::Region;
 use super::request::Phase;
 use super::shape::Shape;
+use super::widths::Width;
 
 /// So many widths are rows from the start. Any other becomes one once a solution breaks it.
 const FIRST_WIDTHS: usize = 64;

@@ -15,6 +15,7 @@ mod needs;
 pub(crate) mod output;
 mod packing;
 mod rebuild;
+mod regions;
 mod remarks;
 pub(crate) mod remedy;
 mod request;
@@ -26,6 +27,7 @@ mod sites;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod widths;
 
 use quorate_formats::Diagnostic;
 use quorate_formats::text::counted;
@@ -123,8 +125,8 @@ pub fn size(problem: &Problem, options: &SizeOptions) -> Result<Sizing, SizeErro
         notes: remarks::on_request(problem, &catalogue),
     };
     if sizing.causes.is_empty() {
-        let widths = if options.allow_fewer_domains { Vec::new() } else { needs::list_widths(&catalogue) };
-        let regions = needs::list_regions(&catalogue, &failures, !options.allow_fewer_domains);
+        let widths = if options.allow_fewer_domains { Vec::new() } else { widths::list_widths(&catalogue) };
+        let regions = regions::list_regions(&catalogue, &failures, !options.allow_fewer_domains);
         let master = Master::new(&catalogue, &failures, &regions, &widths);
         let (mut search, searching) = (Search::new(master, &options), deadline.share(SEARCH_SHARE));
         search.lower_price(None, &searching.share(PRICE_SHARE));

@@ -1,17 +1,14 @@
 //! What every fleet that works must supply, by counting: so much of a resource, on the offers that some services may use.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_models::{DomainId, MetricId, PartitionId, Problem, ServiceId, SpreadRule, Target, Tree};
+use quorate_models::{MetricId, PartitionId, Problem, ServiceId, Target};
 use rustc_hash::FxHashMap;
 
-use super::catalogue::{Catalogue, OfferSet};
+use super::catalogue::Catalogue;
 use super::failures::Failure;
 use super::request::Phase;
 
-/// So many of the busiest pools are counted on their own. The others count only within those, and in the whole.
-const MOST_POOLS: usize = 64;
 /// Replicas are counted by size where a node holds at most this many of them.
 const MOST_SLOTS: u64 = 8;
 /// They are counted so for this many sizes of node.
@@ -27,21 +24,6 @@ pub(super) enum Resource {
     Hosts,
 }
 
-/// The offers that some services are confined to, and what those services need of them.
-pub(super) struct Region {
-    pub(super) offers: OfferSet,
-    pub(super) services: Vec<ServiceId>,
-    pub(super) needs: Vec<Need>,
-    /// The domains that must each hold a share of the replicas, and what that needs.
-    pub(super) zones: Vec<Zone>,
-}
-
-pub(super) struct Zone {
-    pub(super) domain: (Tree, DomainId),
-    pub(super) offers: Vec<usize>,
-    pub(super) needs: Vec<Need>,
-}
-
 pub(super) struct Need {
     pub(super) resource: Resource,
     /// By [`Phase`], how much is needed.
@@ -52,128 +34,18 @@ pub(super) struct Need {
     pub(super) failures: Vec<(usize, u64)>,
 }
 
-/// A pool must keep a node in so many of the domains at one depth.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Width {
-    pub(super) least: u32,
-    /// The offers in each domain. Those under `None` have a domain for each node.
-    pub(super) domains: BTreeMap<Option<DomainId>, Vec<usize>>,
-}
-
-impl Width {
-    pub(super) fn is_kept(&self, counts: &[u64]) -> bool {
-        let live = self.domains.iter().map(|(domain, offers)| {
-            let nodes: u64 = offers.iter().map(|&offer| counts[offer]).sum();
-            if domain.is_some() { nodes.min(1) } else { nodes }
-        });
-        live.sum::<u64>() >= self.least.into()
-    }
-}
-
-/// The widths that keep each service spread over as many domains as today, up to its target.
-pub(super) fn list_widths(catalogue: &Catalogue) -> Vec<Width> {
-    let (problem, mut targets) = (&catalogue.problem, BTreeMap::new());
-    for service in problem.services.iter().filter(|service| !service.partitions.is_empty()) {
-        for tree in Tree::BOTH.into_iter().filter(|&tree| service.spread_rules[tree] != SpreadRule::Free) {
-            let most = targets.entry((service.pool, tree)).or_insert(0);
-            *most = count_of(service.target).max(*most);
-        }
-    }
-    let widths = targets.into_iter().filter(|&(_, target)| target > 1).filter_map(|((pool, tree), target)| {
-        let eligible = &problem.pools[pool].eligible;
-        let (depth, width) = catalogue.first_branch(eligible, tree)?;
-        Some(Width {
-            least: width.min(target),
-            domains: catalogue.by_domain(catalogue.among(eligible).ones(), tree, depth),
-        })
-    });
-    Vec::from_iter(BTreeSet::from_iter(widths))
-}
-
-/// The regions, the smallest first. There are zones only if every fleet `keeps_widths`.
-pub(super) fn list_regions(catalogue: &Catalogue, failures: &[Failure], keeps_widths: bool) -> Vec<Region> {
-    let problem = &catalogue.problem;
-    let mut members = FxHashMap::<&OfferSet, Vec<ServiceId>>::default();
-    for (id, service) in (0..).map(ServiceId).zip(&problem.services).filter(|(_, own)| !own.partitions.is_empty()) {
-        members.entry(&catalogue.pools[service.pool]).or_default().push(id);
-    }
-    let mut pools = Vec::from_iter(members);
-    pools.sort_by_cached_key(|(_, ids)| {
-        (Reverse(ids.iter().map(|&id| problem.services[id].partitions.len()).sum::<usize>()), ids[0])
-    });
-    let mut sets = Vec::from_iter(pools.iter().take(MOST_POOLS).map(|(offers, _)| OfferSet::clone(offers)));
-    let all = pools.iter().fold(OfferSet::with_capacity(catalogue.offers.len()), |all, (offers, _)| &all | offers);
-    // Pools that share no offer need nothing together that they do not need apart.
-    let are_apart =
-        pools.len() <= MOST_POOLS && sets.iter().map(|set| set.count_ones(..)).sum::<usize>() == all.count_ones(..);
-    sets.extend((!are_apart && !sets.contains(&all)).then_some(all));
-    sets.sort_by_key(|set| set.count_ones(..));
-    let region = |offers: OfferSet| {
-        let within = pools.iter().filter(|(own, _)| own.is_subset(&offers));
-        let services = Vec::from_iter(within.flat_map(|(_, ids)| ids).copied());
-        let targets = services.iter().map(|&id| (id, count_of(problem.services[id].target)));
-        let counter =
-            Counter { catalogue, failures, offers: offers.ones().collect(), counts: targets.collect(), is_zone: false };
-        let mut region = Region { offers, services, needs: counter.list_needs(), zones: Vec::new() };
-        let zones = Tree::BOTH
-            .into_iter()
-            .filter(|_| keeps_widths)
-            .flat_map(|tree| list_zones(catalogue, failures, &region, tree));
-        region.zones = Vec::from_iter(zones);
-        region
-    };
-    sets.into_iter().map(region).collect()
-}
-
-fn count_of(target: Target) -> u32 {
-    if let Target::Count(count) = target { count } else { 1 }
-}
-
-/// The domains of `tree` in `region`, if no fleet may give one up and the domain rules force replicas into each.
-fn list_zones(catalogue: &Catalogue, failures: &[Failure], region: &Region, tree: Tree) -> Vec<Zone> {
-    let problem = &catalogue.problem;
-    let is_spread = |&id: &ServiceId| {
-        let (service, pool) = (&problem.services[id], &problem.pools[problem.services[id].pool]);
-        service.spread_rules[tree] != SpreadRule::Free
-            && pool.eligible == pool.stay
-            && catalogue.pools[service.pool] == region.offers
-    };
-    let spread = Vec::from_iter(region.services.iter().copied().filter(is_spread));
-    let branch =
-        spread.first().and_then(|&id| catalogue.first_branch(&problem.pools[problem.services[id].pool].eligible, tree));
-    let Some((depth, width)) = branch else { return Vec::new() };
-    let domains = catalogue.by_domain(region.offers.ones(), tree, depth);
-    if domains.len() != width as usize || domains.contains_key(&None) {
-        return Vec::new();
-    }
-    let fewest_nodes = region.needs.iter().map(|need| need.fewest_nodes(Phase::Rebuilt)).max().unwrap_or(0);
-    let share = |id: ServiceId| {
-        let (rule, target) = (problem.services[id].spread_rules[tree], count_of(problem.services[id].target));
-        // A loss may kill other domains, and with them change the rule.
-        let least = (1..=width).map(|live| rule.least_share(target, live, fewest_nodes)).min()?;
-        (least > 0 && (rule != SpreadRule::NonPacking || depth == 1)).then_some((id, least))
-    };
-    let is_wide = |&id: &ServiceId| count_of(problem.services[id].target) >= width;
-    let counts: FxHashMap<_, _> = spread.into_iter().filter(is_wide).filter_map(share).collect();
-    let zone = |(domain, offers): (Option<DomainId>, Vec<usize>)| {
-        let counter = Counter { catalogue, failures, offers, counts: counts.clone(), is_zone: true };
-        Some(Zone { domain: (tree, domain?), needs: counter.list_needs(), offers: counter.offers })
-    };
-    domains.into_iter().filter(|_| !counts.is_empty()).filter_map(zone).collect()
-}
-
 /// Works out what so many replicas of each partition of some services need of some offers.
-struct Counter<'a> {
-    catalogue: &'a Catalogue,
-    failures: &'a [Failure],
-    offers: Vec<usize>,
-    counts: FxHashMap<ServiceId, u32>,
+pub(super) struct Counter<'a> {
+    pub(super) catalogue: &'a Catalogue,
+    pub(super) failures: &'a [Failure],
+    pub(super) offers: Vec<usize>,
+    pub(super) counts: FxHashMap<ServiceId, u32>,
     /// Whether the counts are only a share of each partition, which may be its lightest replicas.
-    is_zone: bool,
+    pub(super) is_zone: bool,
 }
 
 impl Counter<'_> {
-    fn list_needs(&self) -> Vec<Need> {
+    pub(super) fn list_needs(&self) -> Vec<Need> {
         let problem = &self.catalogue.problem;
         let hosts =
             self.counts.iter().map(|(&id, &count)| self.amount(Resource::Hosts, id, count, Phase::Steady)).max();
@@ -351,18 +223,5 @@ impl Need {
             (self.amounts[0] as f64 / steady.max(1) as f64, None),
             |most, own| if own.0 > most.0 { own } else { most },
         )
-    }
-}
-
-impl Region {
-    /// Its own needs, and those of its zones.
-    pub(super) fn all_needs(&self) -> impl Iterator<Item = (&Need, Option<&Zone>)> {
-        let of_zones = self.zones.iter().flat_map(|zone| zone.needs.iter().map(move |need| (need, Some(zone))));
-        self.needs.iter().map(|need| (need, None)).chain(of_zones)
-    }
-
-    /// How many times over the fleet with `counts` meets its tightest need.
-    pub(super) fn margin(&self, counts: &[u64], failures: &[Failure]) -> f64 {
-        self.all_needs().map(|(need, _)| need.fullness(counts, failures).0).fold(f64::MIN_POSITIVE, f64::max).recip()
     }
 }

@@ -12,7 +12,7 @@ use quorate_solver::{Options, SolveError};
 use super::catalogue::Catalogue;
 use super::master::Master;
 use super::search::Search;
-use super::{SizeOptions, needs, request};
+use super::{SizeOptions, regions, request};
 use crate::resilience::room::patience;
 
 /// The sizing gets this many times what an easy solve of the problem takes.
@@ -51,7 +51,7 @@ pub fn add_fewest_nodes(
         gap: None,
         ..options.clone()
     };
-    let (deadline, regions) = (Deadline::of(&solver), needs::list_regions(&catalogue, &[], false));
+    let (deadline, regions) = (Deadline::of(&solver), regions::list_regions(&catalogue, &[], false));
     let sizing = SizeOptions { survive: Vec::new(), solver, ..SizeOptions::default() };
     let mut search = Search::new(Master::new(&catalogue, &[], &regions, &[]), &sizing);
     search.lower_price(Some(Price(catalogue.price(&today).0 + known)), &deadline);

@@ -190,7 +190,7 @@ fn compose(problem: &Problem, first: &Layout, mut second: Layout) -> Layout {
             (0..).zip(&problem.partitions[id].running).filter(|_| !problem.service_of(id).multiple_per_node)
         {
             if let Some(here) = placement.iter().position(|replica| replica.node == running.node) {
-                let other = std::mem::replace(&mut placement[here].origin, None);
+                let other = placement[here].origin.take();
                 placement
                     .iter_mut()
                     .filter(|replica| replica.origin == Some(origin))
