@@ -203,10 +203,10 @@ fn minimising_nodes_keeps_the_seeds_and_resilience_says_where_its_room_lies() {
 fn the_remedy_that_adds_nodes_may_mix_types() {
     let kind = |name: &str, a: u32, b: u32| json!({"name": name, "capacities": {"A": a, "B": b}});
     let service =
-        |metric: &str| json!({"name": metric, "kind": "stateless", "target": 1, "load": {metric: 10}, "partitions": 5});
+        |metric: &str| json!({"name": metric, "kind": "stateless", "target": 1, "load": {metric: 10}, "partitions": 6});
     let folder =
-        with(&json!({"version": 1, "nodeTypes": [kind("Wide", 40, 10), kind("Deep", 10, 40), kind("Tiny", 1, 1)],
-        "nodes": [{"name": "n", "type": "Tiny"}], "services": [service("A"), service("B")]}));
+        with(&json!({"version": 1, "nodeTypes": [kind("Wide", 40, 10), kind("Deep", 10, 40), kind("Small", 10, 10)],
+        "nodes": [{"name": "n", "type": "Small"}], "services": [service("A"), service("B")]}));
     let plan = folder.run("solve p.json --json", 1).json();
     let mut remedies =
         plan["causes"].as_array().unwrap().iter().flat_map(|cause| cause["remedies"].as_array().unwrap());

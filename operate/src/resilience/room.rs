@@ -173,6 +173,10 @@ impl Assessor<'_> {
                 return Room::Yes;
             }
         }
+        // With most partitions in it, a search takes as long here as on the whole cluster, where it has more freedom.
+        if 2 * small.partitions.len() > self.base.partitions.len() {
+            return Room::Unknown;
+        }
         // What does not fit here may still fit once other partitions move.
         if self.search(small, spare, Duration::ZERO) == Room::Yes { Room::Yes } else { Room::Unknown }
     }
