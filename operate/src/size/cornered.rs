@@ -2,17 +2,17 @@
 //!
 //! A partition counts as cornered only by a proof, since its survivors are then allowed to move.
 
-use quorate_models::{PartitionId, Problem, Replica, Subproblem};
+use std::collections::BTreeSet;
+
+use quorate_models::{Form, PartitionId, Problem, Replica, Rule, Subproblem};
 use quorate_proof::fewest_arrivals;
 use quorate_solver::engine::Answer;
 
 use super::effort::Effort;
-use crate::resilience::induced::InducedSubproblems;
 
 pub(super) struct Corners<'a> {
     /// The cluster after a loss.
     pub(super) after: &'a Problem,
-    pub(super) induced: &'a InducedSubproblems<'a>,
     /// By partition, the replicas that it must have.
     pub(super) due: &'a [u32],
     /// By partition, whether its survivors may move.
@@ -29,9 +29,10 @@ impl Corners<'_> {
             if is_settled[id] || self.is_free[id] || effort.deadline.is_past() {
                 continue;
             }
-            let family = self.induced.with_families([id].into_iter());
+            let family = self.family_of(id);
             family.iter().for_each(|&member| is_settled[member] = true);
             let mut roomy = Subproblem::of(self.after, &family);
+            roomy.lift(|_, rule| rule == Rule::Avoid);
             roomy.nodes_mut().iter_mut().for_each(|node| node.capacities.fill(None));
             hold_survivors(&mut roomy, |index| !self.is_free[family[index]]);
             if matches!(
@@ -42,6 +43,20 @@ impl Corners<'_> {
             }
         }
         before != self.is_free
+    }
+
+    /// The partitions that affinity or an application ties to `id`, in order. One that it only avoids is merely in its way.
+    fn family_of(&self, id: PartitionId) -> Vec<PartitionId> {
+        let (mut family, mut open, mut seen) = (BTreeSet::from([id]), vec![id], BTreeSet::new());
+        while let Some(member) = open.pop() {
+            let couplings = self.after.couplings_of(member).iter().filter(|&&coupling| seen.insert(coupling));
+            for coupling in couplings.map(|&coupling| &self.after.couplings()[coupling]) {
+                if matches!(coupling.form(), Form::Group(_) | Form::Affinity(_)) {
+                    open.extend(coupling.members().iter().filter(|&&other| family.insert(other)));
+                }
+            }
+        }
+        family.into_iter().collect()
     }
 
     fn is_cornered_alone(&self, id: PartitionId, effort: &Effort) -> bool {

@@ -127,7 +127,7 @@ impl<'a> Rebuilder<'a> {
             damaged.into_iter().filter(|&id| after.partitions[id].kept >= due[id] || !fits(position(id))),
         );
         drop(fits);
-        let mut corners = Corners { after: &after, induced: &induced, due: &due, is_free: vec![false; due.len()] };
+        let mut corners = Corners { after: &after, due: &due, is_free: vec![false; due.len()] };
         corners.free(&suspects, self.effort);
         loop {
             induced.cut_out(&ids, &[], &mut small);

@@ -285,7 +285,7 @@ fn every_claim_holds_against_exhaustive_search() {
         assert_eq!(oracle.price(&resized.nodes), Some(fleet.price.0), "seed {seed}");
         assert!(fleet.remove.iter().all(|&node| !today.description.nodes[node].seed), "seed {seed}");
         assert!(oracle.works(resized.nodes.clone()), "seed {seed}");
-        assert!(options.allow_shuffle || oracle.rebuilds_in_place(&resized), "seed {seed}");
+        assert!(options.allow_shuffle || oracle.rebuilds_in_place(&resized), "seed {seed}: {}", json!(resized));
         assert_eq!(sizing.status == Status::Optimal, sizing.bound == Some(fleet.price), "seed {seed}");
     }
     assert!(
