@@ -267,7 +267,8 @@ fn every_claim_holds_against_exhaustive_search() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let (first, cases) = (setting("QUORATE_SEED", 0), setting("QUORATE_CASES", 40));
     let (mut optimal, mut infeasible) = (0, 0);
-    for seed in first..first + cases {
+    // The last two need a survivor to make way for a service that it avoids, and two primaries on one node.
+    for seed in (first..first + cases).chain([5119, 7485]) {
         let (today, options) = random_case(seed);
         let (sizing, oracle) = (
             size(&today, &options).unwrap_or_else(|error| panic!("seed {seed}: {error}")),
@@ -276,7 +277,8 @@ fn every_claim_holds_against_exhaustive_search() {
         let least = oracle.least_price();
         assert!(
             least.is_none_or(|least| sizing.bound.is_some_and(|bound| bound.0 <= least)),
-            "seed {seed}: {least:?} {sizing:?}"
+            "seed {seed}: {least:?} {sizing:?} {}",
+            json!(*today.description)
         );
         optimal += u64::from(sizing.status == Status::Optimal);
         infeasible += u64::from(sizing.status == Status::Infeasible);

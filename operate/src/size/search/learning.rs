@@ -45,7 +45,20 @@ impl Search<'_> {
     /// Whether the layouts that a fleet can have are the same wherever the replicas run beforehand.
     fn ignores_history(&self) -> bool {
         let problem = &self.master.catalogue.problem;
+        // Only a running replica may be the primary, so it must not matter which one that is.
+        let limited = problem.metric_ids().filter(|&metric| {
+            problem.nodes.iter().any(|node| node.capacities[metric].is_some())
+                || problem.groups.iter().flat_map(|group| &group.metrics).any(|limit| limit.metric == metric)
+        });
+        let limited = Vec::from_iter(limited);
+        let ignores_roles = |id: PartitionId| {
+            let mut amounts = limited.iter().map(|&metric| problem.role_amounts(problem.partitions[id].fresh, metric));
+            amounts.all(|[secondary, primary]| secondary == primary)
+                && problem.pool_of(id).primary.is_full()
+                && problem.service_of(id).affinity.is_none_or(|tie| !tie.aligned)
+        };
         problem.nodes.iter().all(|node| node.state != NodeState::Paused)
+            && problem.partition_ids().all(ignores_roles)
             && problem.pools.iter().all(|pool| pool.stay == pool.arrive)
             && problem.partitions.iter().all(|own| !own.has_pins() && own.distinct_loads().len() == 1)
             && problem.groups.iter().flat_map(|group| &group.metrics).all(|limit| limit.total_capacity.is_none())
