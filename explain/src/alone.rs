@@ -42,6 +42,8 @@ enum Bond {
     },
     /// A sharing limit among the partition's own replicas. It may count the members of each service differently.
     Sharing(CouplingId, ServiceId),
+    /// A rule that makes the partition like no other.
+    Own(PartitionId),
 }
 
 /// For each metric, how many of the distinct limits a load is above; or the load itself, where loads add up.
@@ -189,6 +191,8 @@ fn bonds(problem: &Problem, id: PartitionId) -> SmallVec<[Bond; 2]> {
             .binary_search(&coupling)
             .is_ok()
             .then_some(Bond::Sharing(coupling, problem.partitions[id].service)),
+        Form::Domains(_) => (problem.couplings()[coupling].members() == [id]).then_some(Bond::Own(id)),
+        Form::Arrivals(_) => Some(Bond::Own(id)),
     };
     problem.couplings_of(id).iter().filter_map(bond).collect()
 }

@@ -24,7 +24,7 @@ pub enum Change {
     AddNodes { model: Option<NodeId>, nodes: Vec<description::Node>, flags: Vec<String> },
     /// Add `by` to the declared capacity of each of `nodes`.
     RaiseCapacity { metric: MetricId, nodes: Vec<NodeId>, by: u64 },
-    /// Lower the target of `services`, and their minimum and the `atLeast` of their quotas with it.
+    /// Lower the target of `services`, and their minimum and the `atLeast` of their quotas and spans with it.
     LowerTarget { services: Vec<ServiceId>, to: u32 },
     /// Give `services` another domain rule.
     UseDomainRule { services: Vec<ServiceId>, rule: DomainRule },
@@ -49,7 +49,7 @@ pub enum Change {
 impl Change {
     /// Makes the change in `description`, which is that of `problem` or has some of its services.
     pub fn apply(&self, problem: &Problem, description: &mut Description) {
-        let Description { nodes: all_nodes, services: all_services, applications, settings, .. } = description;
+        let Description { nodes: all_nodes, services: all_services, applications, settings, metrics, .. } = description;
         let names: FxHashSet<_> = self.services().iter().map(|&id| &problem.services[id].name).collect();
         let chosen = all_services.iter_mut().filter(|service| names.contains(&service.name));
         let owners = self.services().iter().flat_map(|&id| &problem.description.services[id].application);
@@ -67,6 +67,7 @@ impl Change {
             Self::LowerTarget { to, .. } => chosen.for_each(|service| {
                 (service.target, service.minimum) = ((*to).into(), service.minimum.map(|minimum| minimum.min(*to)));
                 service.quotas.iter_mut().for_each(|quota| quota.at_least = quota.at_least.min(*to));
+                service.span.iter_mut().for_each(|span| span.at_least = span.at_least.min(*to));
             }),
             Self::UseDomainRule { rule, .. } => chosen.for_each(|service| service.domain_rule = Some(*rule)),
             Self::BringUp { nodes } => nodes.iter().for_each(|&node| all_nodes[node].state = NodeState::Up),
@@ -93,6 +94,8 @@ impl Change {
                 }
             }
             Self::RaiseCeiling { objective, to } => settings.set_ceiling(*objective, Some(*to)),
+            Self::DropRule { rule: Rule::Span, .. } => chosen.for_each(|service| service.span.clear()),
+            Self::DropRule { rule: Rule::Transient, .. } => metrics.iter_mut().for_each(|own| own.transient = false),
             Self::DropRule { rule, .. } => chosen.for_each(|service| service.retain_references(|own, _| own != *rule)),
             Self::RaiseMaximumNodes { by, .. } => owners
                 .filter(|owner| owner.maximum_nodes > 0)

@@ -58,8 +58,8 @@ impl<'a> Judge<'a> {
             match problem.couplings()[coupling].form() {
                 Form::Affinity(pair) => affinities.push(pair),
                 Form::Group(members) => groups.push(GroupShare::new(problem, members, &without, &report.loads)),
-                // The residents find these themselves.
-                Form::Sharing(_) => {}
+                // The residents and the problem judge these themselves.
+                Form::Sharing(_) | Form::Domains(_) | Form::Arrivals(_) => {}
             }
         }
         let (residents, spent) = (Residents::new(problem, &without), report.values);
@@ -90,6 +90,11 @@ impl<'a> Judge<'a> {
     /// The breaches of the limits that the partition shares with others: on its nodes, in its couplings, and the ceilings.
     fn shared_breaches(&self, placement: &Placement) -> Vec<Violation> {
         let (problem, mut breaches) = (self.problem, self.residents.breaches_with(self.id, placement));
+        let of = |other: PartitionId| &if other == self.id { placement } else { &self.layout.placements[other] }[..];
+        problem
+            .couplings_of(self.id)
+            .iter()
+            .for_each(|&coupling| problem.check_placements(coupling, of, &mut breaches));
         let load_of = |replica: Replica| problem.load(problem.partitions[self.id].load_of(replica));
         let mut own = BTreeMap::<NodeId, Vec<u64>>::new();
         for &replica in placement {

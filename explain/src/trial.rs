@@ -33,6 +33,7 @@ impl<'a> Trial<'a> {
         let present: FxHashSet<_> = asked.iter().map(|&(id, _)| &problem.service_of(id).name).collect();
         services.iter_mut().for_each(|service| service.retain_references(|_, name| present.contains(&*name)));
         let description = Description {
+            cost: None,
             version: whole.version,
             settings: whole.settings.clone(),
             metrics: whole.metrics.clone(),

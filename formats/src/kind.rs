@@ -10,14 +10,14 @@ pub enum FileKind {
     Problem,
     /// A Quorate plan, sound or not.
     Plan,
-    /// A vector bin packing instance.
+    /// A list of numbers: a vector bin packing instance, or one of the files of machine reassignment.
     VectorPacking,
     /// Anything else: one of Service Fabric's files, or nothing that Quorate reads.
     Other,
 }
 
-const PROBLEM_KEYS: [&str; 8] =
-    ["$schema", "settings", "metrics", "nodeTypes", "nodes", "multiCluster", "applications", "packages"];
+const PROBLEM_KEYS: [&str; 9] =
+    ["$schema", "settings", "metrics", "nodeTypes", "nodes", "multiCluster", "applications", "packages", "cost"];
 
 impl FileKind {
     /// Looks at as little of `source` as it takes.

@@ -10,6 +10,7 @@ mod kind;
 pub mod layout;
 pub mod load;
 mod named;
+mod numbers;
 #[doc(hidden)]
 pub mod outage;
 mod output;
@@ -21,6 +22,7 @@ pub mod plan;
 pub mod plan_file;
 pub mod problem_file;
 pub mod quorum;
+pub mod roadef;
 mod source;
 #[doc(hidden)]
 pub mod text;

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use quorate_models::{Finding, Problem};
 
-use crate::{Diagnostic, FileKind, Source, fabric, problem_file, vbp};
+use crate::{Diagnostic, FileKind, Source, fabric, problem_file, roadef, vbp};
+
+const SECOND_PROBLEM: &str = "this is a second problem, and only one can be read at a time";
 
 /// A problem, with what was doubtful in its files.
 #[derive(Clone, Debug)]
@@ -17,7 +19,7 @@ pub struct Loaded {
 
 /// Reads a problem file, a `.vbp` file or Service Fabric's files, which may come with one problem file to build on.
 ///
-/// A folder stands for Service Fabric's files in it.
+/// A folder stands for Service Fabric's files in it. Two lists of numbers are a model and its assignment, for machine reassignment.
 pub fn load(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Loaded, Diagnostic> {
     load_sources(paths.into_iter().map(|path| Source::read_part(path.as_ref())).collect::<Result<_, _>>()?)
 }
@@ -29,6 +31,23 @@ pub fn load_text(text: &str) -> Result<Loaded, Diagnostic> {
 
 /// Like [`load`], for files that are already in memory.
 pub fn load_sources(sources: Vec<Source>) -> Result<Loaded, Diagnostic> {
+    Ok(load_with_processes(sources)?.0)
+}
+
+/// Like [`load_sources`]. For an instance of machine reassignment, it also gives what reads and writes solution files.
+pub fn load_with_processes(sources: Vec<Source>) -> Result<(Loaded, Option<roadef::Processes>), Diagnostic> {
+    if let [first, second, rest @ ..] = &sources[..]
+        && [first, second].iter().all(|source| FileKind::of(source) == FileKind::VectorPacking)
+        && vbp::read(first).is_err()
+    {
+        rest.first().map_or(Ok(()), |third| Err(Diagnostic::in_file(&third.path, SECOND_PROBLEM)))?;
+        let (description, processes) = roadef::read([first, second])?;
+        return Ok((Loaded { problem: problem_file::validate(description)?, warnings: Vec::new() }, Some(processes)));
+    }
+    Ok((load_cluster(sources)?, None))
+}
+
+fn load_cluster(sources: Vec<Source>) -> Result<Loaded, Diagnostic> {
     let (mut base, mut others) = (None, Vec::new());
     for source in sources {
         let refuse = |message: &str| Err(Diagnostic::in_file(&source.path, message));
@@ -37,11 +56,16 @@ pub fn load_sources(sources: Vec<Source>) -> Result<Loaded, Diagnostic> {
             _ if source.text.trim_start().is_empty() => return refuse("the file is empty"),
             FileKind::Other => others.push(source),
             FileKind::Plan => return refuse("this is a plan, and a problem is needed here"),
-            _ if base.is_some() => return refuse("this is a second problem, and only one can be read at a time"),
+            _ if base.is_some() => return refuse(SECOND_PROBLEM),
             FileKind::Problem => base = Some(problem_file::read(&source)?),
             FileKind::VectorPacking => {
                 let in_file = |error: Diagnostic| Diagnostic::in_file(&source.path, error.message());
-                base = Some((problem_file::validate(vbp::read(&source)?).map_err(in_file)?, Vec::new()));
+                let description = vbp::read(&source).map_err(|error| match roadef::is_model(&source) {
+                    true => Diagnostic::in_file(&source.path, "this is a model of machine reassignment")
+                        .help("name the file with its initial assignment after it"),
+                    false => error,
+                })?;
+                base = Some((problem_file::validate(description).map_err(in_file)?, Vec::new()));
             }
         }
     }

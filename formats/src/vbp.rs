@@ -3,25 +3,24 @@
 //! The file is a list of whole numbers: the dimensions, a bin's capacity in each, the kinds of item,
 //! and for each kind its size in each dimension and how many there are.
 
-use std::str::SplitWhitespace;
-
 use quorate_models::Description;
-use quorate_models::description::{Amounts, DomainRule, Node, NodeType, Partitions, Service, Settings};
-use quorate_models::limits::{MAX_AMOUNT, MAX_METRICS, MAX_NODES};
+use quorate_models::description::{DomainRule, Node, NodeType, Partitions, Service, Settings};
+use quorate_models::limits::{MAX_METRICS, MAX_NODES};
 
+use crate::numbers::Numbers;
 use crate::{Diagnostic, Source};
 
 const BIN: &str = "Bin";
 
 /// Reads an instance as a problem for `--minimize nodes`, with as many nodes as items.
 pub fn read(source: &Source) -> Result<Description, Diagnostic> {
-    let mut numbers = Numbers { source, words: source.text.split_whitespace() };
-    let dimensions = numbers.take("the number of dimensions", MAX_METRICS as u64)?;
-    let capacities = numbers.take_vector("a capacity", dimensions)?;
+    let mut numbers = Numbers::new(source);
+    let dimensions = numbers.take("the number of dimensions", MAX_METRICS as u64)? as usize;
+    let capacities = numbers.take_amounts("a capacity", dimensions)?;
     let mut services = Vec::new();
     let mut items = 0;
     for kind in 0..numbers.take("the number of item kinds", MAX_NODES as u64)? {
-        let load = Some(numbers.take_vector("an item's size", dimensions)?);
+        let load = Some(numbers.take_amounts("an item's size", dimensions)?);
         let count = numbers.take("an item's count", MAX_NODES as u64)?;
         items += count;
         if items > MAX_NODES as u64 {
@@ -32,10 +31,8 @@ pub fn read(source: &Source) -> Result<Description, Diagnostic> {
             services.push(Service { name, target: 1, load, partitions, ..Service::default() });
         }
     }
-    if let Some(extra) = numbers.words.next() {
-        let error = numbers.error_at(extra, "the file goes on after its last item".into());
-        return Err(error.help("check the number of item kinds, which follows the capacities"));
-    }
+    let help = "check the number of item kinds, which follows the capacities";
+    numbers.finish("its last item").map_err(|error| error.help(help))?;
     let bin = |index| Node { name: format!("b{index}").into(), node_type: Some(BIN.into()), ..Node::default() };
     Ok(Description {
         settings: Settings { domain_rule: Some(DomainRule::None), ..Settings::default() },
@@ -44,30 +41,6 @@ pub fn read(source: &Source) -> Result<Description, Diagnostic> {
         services,
         ..Description::default()
     })
-}
-
-struct Numbers<'a> {
-    source: &'a Source,
-    words: SplitWhitespace<'a>,
-}
-
-impl Numbers<'_> {
-    fn take(&mut self, what: &str, most: u64) -> Result<u64, Diagnostic> {
-        let Some(word) = self.words.next() else {
-            let end = self.source.text.trim_end().len();
-            return Err(Diagnostic::at(self.source, end, format!("the file ends where {what} should be")));
-        };
-        let number = word.parse().ok().filter(|&number| number <= most);
-        number.ok_or_else(|| self.error_at(word, format!("{what} must be a whole number from 0 to {most}")))
-    }
-
-    fn take_vector(&mut self, what: &str, dimensions: u64) -> Result<Amounts, Diagnostic> {
-        (0..dimensions).map(|index| Ok((format!("R{index}"), self.take(what, MAX_AMOUNT)?))).collect()
-    }
-
-    fn error_at(&self, word: &str, message: String) -> Diagnostic {
-        Diagnostic::at(self.source, word.as_ptr().addr() - self.source.text.as_ptr().addr(), message)
-    }
 }
 
 #[cfg(test)]

@@ -63,6 +63,9 @@ fn find_violations(problem: &Problem, layout: &Layout, loads: &NodeLoads) -> Vec
             Form::Group(members) => group::check(problem, members, layout, loads, &mut violations),
             Form::Affinity(pair) => violations.extend(pair.check(|id| &layout.placements[id])),
             Form::Sharing(_) => sharing::check(problem, id, layout, &mut violations),
+            Form::Domains(_) | Form::Arrivals(_) => {
+                problem.check_placements(id, |member| &layout.placements[member], &mut violations)
+            }
         }
     }
     // Each partition's breaches stand together, ahead of those of nodes and groups.

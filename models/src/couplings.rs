@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Coupling, CouplingId, Form, PartitionId, Problem, Rule};
+use crate::{Coupling, CouplingId, Form, PartitionId, Problem, Replica, Rule, Violation};
 
 /// A partition's id in a problem, and in a subproblem of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +61,8 @@ impl Coupling {
         match self.form() {
             Form::Group(_) => smallvec![Rule::MaximumNodes, Rule::ApplicationCapacity],
             Form::Affinity(_) => smallvec![Rule::Affinity],
-            Form::Sharing(rule) => smallvec![rule],
+            Form::Sharing(rule) | Form::Domains(rule) => smallvec![rule],
+            Form::Arrivals(_) => smallvec![Rule::Transient],
         }
     }
 }
@@ -83,6 +84,24 @@ impl Problem {
     #[inline]
     pub fn sharing_limits_of(&self, partition: PartitionId) -> &[CouplingId] {
         self.couplings.sharing_limits_of_partition.of(partition)
+    }
+
+    /// Reports how coupling `id` is broken where `placement_of` has its members, if its form is `Domains` or `Arrivals`.
+    pub fn check_placements<'a>(
+        &self,
+        id: CouplingId,
+        placement_of: impl Fn(PartitionId) -> &'a [Replica],
+        violations: &mut Vec<Violation>,
+    ) {
+        let coupling = &self.couplings()[id];
+        match coupling.form() {
+            Form::Domains(rule) => {
+                let (found, limit) = coupling.lacking_domains(self, placement_of);
+                violations.extend((found > limit).then(|| Violation::new(rule).coupling(id).amounts(found, limit)));
+            }
+            Form::Arrivals(limits) => limits.check(self, placement_of, |found| violations.push(found.coupling(id))),
+            Form::Group(_) | Form::Affinity(_) | Form::Sharing(_) => {}
+        }
     }
 
     /// The couplings that can still bind if only `partitions`, which are in order, are placed.
@@ -119,7 +138,7 @@ impl Problem {
                     }
                 }
                 Form::Affinity(pair) => services[partitions[pair.child()].service].affinity = Some(pair.affinity),
-                Form::Sharing(_) => {}
+                Form::Sharing(_) | Form::Domains(_) | Form::Arrivals(_) => {}
             }
         }
         let is_sharing_limit = |coupling: &Coupling| matches!(coupling.form(), Form::Sharing(_));

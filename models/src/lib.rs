@@ -10,6 +10,7 @@ mod couplings;
 pub mod description;
 mod domains;
 mod finding;
+mod grouping;
 mod ids;
 mod layout;
 mod leniency;
@@ -34,13 +35,14 @@ pub use check::{Report, check, check_partition};
 pub use description::{Description, Name, NodeState, look_up, trim_name};
 pub use domains::{CountRange, Domain, DomainTree, Spread, SpreadRule, Tree};
 pub use finding::{Finding, Place, Step, closest};
+pub use grouping::Grouping;
 pub use ids::{CouplingId, DomainId, GroupId, LoadId, MetricId, NodeId, PartitionId, PoolId, ServiceId};
 pub use layout::{Layout, Placement, Replica};
 pub use leniency::{Allowance, Leniency, RuleSet, soft_rules, tolerated_rules};
 pub use loads::NodeLoads;
 pub use objectives::{
-    BalanceTerm, Band, Cost, CostModel, Line, LoadCost, Measure, MovePrice, MoveRates, Objective, Total, Values,
-    open_ceilings,
+    BalanceTerm, Band, Cost, CostFunction, CostModel, DistanceTable, Hinge, Line, LoadCost, Measure, MovePrice,
+    MoveRates, Objective, Total, Values, open_ceilings,
 };
 pub use outage::{Outage, Seeds};
 pub use plural::counted;

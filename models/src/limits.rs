@@ -18,6 +18,14 @@ pub const MAX_AVOID_REPLICAS: u64 = 64_000_000;
 pub const MAX_SPREAD_COUNTS: usize = 1 << 22;
 /// The most `quotas` of one service. Their ends have a bit each in one word.
 pub const MAX_QUOTAS: usize = 32;
+/// The most pairs of partitions under `near` rules.
+pub const MAX_NEAR_PAIRS: usize = 4_000_000;
+/// The most entries in one service's `span`.
+pub const MAX_SPANS: usize = 8;
+/// The most rows of a table of distances.
+pub const MAX_DISTANCE_VALUES: usize = 5_000;
+/// The highest `cost` that any layout may be able to reach. In tenths it is below 2^53.
+pub const MAX_TOTAL_COST: f64 = 9e14;
 /// The most metrics.
 pub const MAX_METRICS: usize = 1_000;
 /// The most distinct loads, or nodes, times the number of metrics.

@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use crate::couplings::Couplings;
 use crate::description::Text;
 use crate::{
-    Affinity, Allowance, BalanceTerm, Capacity, Cost, Description, DomainId, DomainTree, Finding, Group, GroupId,
-    Leniency, LoadId, MetricId, MovePrice, Name, NodeId, NodeState, PartitionId, PoolId, Quota, Replica, ServiceId,
-    Spread, SpreadRule, Target, Tree, Values,
+    Affinity, Allowance, BalanceTerm, Capacity, Cost, CostFunction, Description, DomainId, DomainTree, Finding, Group,
+    GroupId, Leniency, LoadId, MetricId, MovePrice, Name, NodeId, NodeState, PartitionId, PoolId, Quota, Replica,
+    ServiceId, Spread, SpreadRule, Target, Tree, Values,
 };
 
 /// A set of nodes, by index.
@@ -61,6 +61,8 @@ pub struct ProblemParts {
     pub groups: Vec<Group>,
     /// The terms of the `imbalance` objective.
     pub balance: Vec<BalanceTerm>,
+    /// The terms of the `cost` objective, if the description states any.
+    pub cost: Option<CostFunction>,
     /// The cost of taking the role from a running primary.
     pub swap_cost: Cost,
     /// The extra cost of a move between clusters.

@@ -57,6 +57,7 @@ impl Subproblem {
             partitions: Vec::new(),
             groups: Vec::new(),
             balance: Vec::new(),
+            cost: whole.cost.clone(),
             swap_cost: whole.swap_cost,
             cluster_move_cost: whole.cluster_move_cost,
             leniency: whole.leniency.for_subproblem(),
@@ -173,7 +174,8 @@ impl Subproblem {
                     true
                 }
                 Form::Affinity(_) => !is_lifted(id, Rule::Affinity),
-                Form::Sharing(rule) => !is_lifted(id, rule),
+                Form::Arrivals(_) => !is_lifted(id, Rule::Transient),
+                Form::Sharing(rule) | Form::Domains(rule) => !is_lifted(id, rule),
             };
             kept.extend(stays.then_some(coupling));
         }

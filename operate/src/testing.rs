@@ -29,7 +29,7 @@ fn try_case(random: &mut fastrand::Rng) -> Option<(Problem, Layout)> {
     let services: Vec<_> = (0..random.usize(1..6)).map(|index| random_service(random, index, &nodes)).collect();
     let mut description = json!({"nodes": nodes, "services": services,
         "packages": [{"name": "P", "load": {"A": 2}}],
-        "metrics": [{"name": "A", "overbooking": random.choice([0.0, 0.0, 0.5])}],
+        "metrics": [{"name": "A", "overbooking": random.choice([0.0, 0.0, 0.5]), "transient": random.u8(..6) == 0}],
         "applications": [{"name": "App", "maximumNodes": random.choice([0, 4]),
             "metrics": [{"name": "B", "reservation": 6, "nodeCapacity": random.choice([None, Some(6), Some(6)])}]}]});
     let loose = problem(description.clone());
@@ -82,6 +82,11 @@ fn random_service(random: &mut fastrand::Rng, index: usize, nodes: &[Value]) -> 
     if random.u8(..4) == 0 {
         let end = random.choice(["atLeast", "atMost"]).unwrap();
         service["quotas"] = json!([{"constraint": "UpgradeDomain == U0 || FaultDomain == fd:/1", end: 1}]);
+    }
+    match random.u8(..16) {
+        0 if index > 0 => service["near"] = json!([{"service": "s0", "within": "FaultDomain"}]),
+        1 if target > 1 => service["span"] = json!([{"across": "UpgradeDomain", "atLeast": 2}]),
+        _ => {}
     }
     service["partitions"] = json!([{"id": "0", "replicas": replicas}]);
     service

@@ -9,6 +9,7 @@ use quorate_models::{
     CostModel, DomainTree, MetricId, NodeId, Objective, PartitionId, Problem, RoleLoads, Running, Tree, Values,
 };
 
+use super::sums::pooled_bound;
 use super::{BOUND_EFFORT, DomainPrices, Stop, choose_seats};
 
 /// A place for up to `room` replicas of one partition.
@@ -227,18 +228,19 @@ impl Scope<'_> {
         if rate > 0 && fewest == most { u64::from(fewest_crossings(self.problem, id, most)) * rate } else { 0 }
     }
 
-    /// What the partitions add to `objective` on their own.
+    /// What the partitions add to `objective` on their own, and to `cost` by their load on all nodes together.
     pub fn forced(&self, objective: Objective) -> u64 {
         let own = |id| self.least_cost(id, objective) + self.crossing_cost(id, objective);
         match objective.cost_model() {
             CostModel::Unplaced => self.unplaced,
             CostModel::Moves(_) => self.problem.partition_ids().map(own).sum(),
             CostModel::Load(_) | CostModel::Nodes | CostModel::Bands | CostModel::Breach => 0,
+            CostModel::Sum => self.problem.cost.as_ref().map_or(0, |function| pooled_bound(self, function)),
         }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.facts.is_hopeless || Objective::ALL.into_iter().any(|each| self.forced(each) > self.ceilings[each])
+        self.facts.is_hopeless || self.ceilings.limited().any(|(each, ceiling)| self.forced(each) > ceiling)
     }
 
     /// The most load on `node`.

@@ -60,6 +60,8 @@ pub enum Argument {
     Regions(RegionPrices),
     /// At these prices on each node's loads, the partitions pay more than the bands and the budget allow.
     Loads(LoadPrices),
+    /// At these prices on the replicas, the nodes together pay too much `cost`.
+    Replicas(ReplicaPrices),
     /// The moves cost too much.
     Prices(PriceTree),
     /// The problem's clauses contradict each other.
@@ -106,6 +108,25 @@ pub struct LoadPrices {
     pub weights: Vec<(String, u64)>,
     /// Cells by number, each with the price of each [`LoadRow`](super::LoadRow).
     pub cells: Vec<(u32, [u64; 4])>,
+}
+
+/// A price for each replica, and for each node a tree that bounds what its cheapest set of them costs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReplicaPrices {
+    /// In tenths, in the order of [`list_items`](super::list_items).
+    pub replicas: Vec<i64>,
+    /// Each tree in preorder: a split is followed by its subtree without the candidate, then by that with it.
+    pub nodes: Vec<Vec<Fork>>,
+}
+
+/// A branch of one node's tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Fork {
+    /// It is split on this candidate of the [`NodeKnapsack`](super::NodeKnapsack).
+    Split(u32),
+    /// It is bounded by a multiplier for each of these rows, which are in order.
+    Leaf(Vec<(u32, u64)>),
 }
 
 /// A branch-and-price tree, with Lagrangian prices for each leaf.

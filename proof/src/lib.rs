@@ -16,6 +16,7 @@ mod prices;
 mod regions;
 mod rows;
 mod seating;
+mod sums;
 mod verifier;
 
 pub use alone::{Facts, Scope, Seat, fewest_arrivals, fewest_crossings, seats};
@@ -23,8 +24,8 @@ pub use certificate::{ArgumentKind, Certificate, Confirmation, Encoder, Judgemen
 pub use counting::{EmptyingCosts, Requirement, Resource, are_unmet};
 pub use demand::{Demand, Demands, pinned_loads};
 pub use evidence::{
-    Argument, Branch, BranchVariable, Case, DomainPrices, Evidence, Lemma, LoadPrices, Need, PriceTree, Proof,
-    RegionPrices, Row, Shortfall, Test,
+    Argument, Branch, BranchVariable, Case, DomainPrices, Evidence, Fork, Lemma, LoadPrices, Need, PriceTree, Proof,
+    RegionPrices, ReplicaPrices, Row, Shortfall, Test,
 };
 pub use knapsack::{FINE_BITS, Knapsack, MOST_WEIGHT, PRICE_BITS};
 pub use loads::{LoadLagrangian, LoadRow, LoadRows};
@@ -33,6 +34,7 @@ pub use prices::Duals;
 pub use regions::{AggregatedLagrangian, MOST_SITES, REGION_PRICE_BITS, site_of};
 pub use rows::Rows;
 pub use seating::{BOUND_EFFORT, Seating, choose_seats};
+pub use sums::{Item, MOST_MULTIPLIER, MOST_PRICE, MULTIPLIER_BITS, NodeKnapsack, NodeRow, list_items};
 pub use verifier::{Flaw, Verifier, ceilings_below, position_for};
 
 /// The bound that says that no legal layout exists.

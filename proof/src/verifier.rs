@@ -4,6 +4,7 @@ use quorate_models::{Cost, Objective, Problem, Values, open_ceilings};
 
 use super::{
     Argument, Evidence, Facts, Formula, Heaviest, IMPOSSIBLE, Scope, Stop, clauses, counting, loads, prices, regions,
+    sums,
 };
 
 /// Checks evidence about one problem.
@@ -80,6 +81,7 @@ impl Verifier<'_> {
             Argument::Counting(needs) => counting::refutes(scope, needs, self.stop),
             Argument::Regions(prices) => regions::refutes(scope, prices, self.stop),
             Argument::Loads(prices) => loads::refutes(scope, prices, self.stop),
+            Argument::Replicas(prices) => sums::refutes(scope, prices, self.stop),
             Argument::Prices(tree) => prices::refutes(scope, tree, self.stop),
             Argument::Clauses(lemmas) => {
                 (self.encoder)(&scope.ceilings).and_then(|formula| clauses::refutes(&formula, lemmas, self.stop))

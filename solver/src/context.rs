@@ -37,7 +37,7 @@ pub(crate) struct Context<'a> {
     pub(crate) zones: Zones,
     pub(crate) threads: usize,
     /// What the presolve has shown of each partition, for counting to build on.
-    facts: Facts<'a>,
+    pub(crate) facts: Facts<'a>,
     /// The counter, and the stages that it has counted.
     counter: Mutex<(Counter, Vec<(Objective, Values)>)>,
     /// The latest patterns of branch and price that no search has rounded yet.

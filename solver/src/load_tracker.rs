@@ -115,7 +115,7 @@ impl<'a> LoadTracker<'a> {
                 let (used, most) = coupling.breach_on_node(node, self.residents.on(node)).unwrap_or_default();
                 visit(used, most);
             }
-            Form::Affinity(_) => {}
+            Form::Affinity(_) | Form::Domains(_) | Form::Arrivals(_) => {}
         }
     }
 

@@ -11,7 +11,8 @@ use super::{Answer, abandon, flags, input, output};
 #[derive(clap::Args)]
 #[command(
     override_usage = "quorate check [OPTIONS] <PROBLEM>... [PLAN]",
-    after_help = "Examples:\n  quorate check cluster.json\n  quorate check cluster.json plan.json --json"
+    after_help = "Examples:\n  quorate check cluster.json\n  quorate check cluster.json plan.json --json\n  \
+        quorate check model.txt assignment.txt solution.txt"
 )]
 pub(super) struct Check {
     /// A problem file or Service Fabric's files, and perhaps a plan; `-` is standard input

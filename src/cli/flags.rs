@@ -94,7 +94,8 @@ impl EffortFlags {
 /// What to minimise, and with what means.
 #[derive(clap::Args, Clone, Debug)]
 pub(super) struct SolverFlags {
-    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, moves, peak, nodes, imbalance [default: move-cost]
+    /// Objectives after `unplaced` and `reserve`, in strict order: move-cost, moves, peak, nodes, imbalance, cost
+    /// [default: cost if the problem states one, and else move-cost]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     minimize: Vec<Objective>,
     #[command(flatten)]

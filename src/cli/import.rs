@@ -8,7 +8,7 @@ use quorate::formats::problem_file;
 use super::output::Output;
 use super::{Answer, abandon, input};
 
-/// Turn Service Fabric's files, or a .vbp file, into one problem file
+/// Turn Service Fabric's files, a .vbp file, or a ROADEF model and assignment into one problem file
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  quorate import ClusterManifest.xml ApplicationManifest.xml Cloud.xml -o problem.json"

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use quorate::formats::pace;
+use quorate::formats::roadef::Processes;
 use quorate::operate::WhatIf;
-use quorate::{Diagnostic, Fallback, Fit, Options, Plan, Problem, Technique};
+use quorate::{Diagnostic, Fallback, Fit, Options, OutputFile, Plan, Problem, Technique};
 
 use super::flags::{SolverFlags, refuse_shared_outputs};
 use super::operate::{ReportFlag, WhatIfFlags};
@@ -22,6 +23,7 @@ Examples:
   quorate solve cluster.json --minimize peak,move-cost --max-move-cost 200 --time-limit 10
   quorate solve cluster.json --drain node3 --best-effort
   quorate solve ClusterManifest.xml ApplicationManifest.xml
+  quorate solve model.txt assignment.txt --solution solution.txt
 
 Ctrl-C ends the run early with the best plan so far.";
 
@@ -35,6 +37,9 @@ pub(super) struct Solve {
     /// Write the plan here
     #[arg(short, long, value_name = "PLAN")]
     output: Option<PathBuf>,
+    /// For a model and an assignment of machine reassignment, write the challenge's solution file here
+    #[arg(long, value_name = "FILE")]
+    solution: Option<PathBuf>,
     /// Print the plan's JSON instead of the summary
     #[arg(long)]
     json: bool,
@@ -63,14 +68,20 @@ pub(super) struct Solve {
 
 impl Solve {
     pub(super) fn run(self, started: Instant) -> Result<Answer> {
-        refuse_shared_outputs([self.output.as_deref(), self.report.path(), self.certificate.path()])?;
+        let solution = self.solution.as_deref();
+        refuse_shared_outputs([self.output.as_deref(), self.report.path(), self.certificate.path(), solution])?;
         // The plan may replace the warm start, which it supersedes. The other outputs may replace nothing.
         let output = Output::new(self.output.as_deref(), &self.files)?;
         let inputs: Vec<_> = self.files.iter().chain(&self.warm_start).collect();
         Output::new(self.report.path(), &inputs)?;
         let certificate = self.certificate.open(&inputs)?;
+        let solution = solution.map(|path| OutputFile::new(path, &inputs)).transpose()?;
         let mut options = Options { without: self.without.clone(), ..self.solver.options()? };
-        let problem = input::load_problem(&self.files)?;
+        let (problem, processes) = input::load_with_processes(&self.files)?;
+        ensure!(
+            solution.is_none() || processes.is_some(),
+            "--solution needs a model and an assignment of machine reassignment"
+        );
         let what_if = WhatIf { settings: self.solver.settings.given()?, ..self.what_if.changes(&problem)? };
         let what_if = what_if.keeping_seeds(&problem.description, &options.minimize);
         warn_if_nothing_runs(&problem, &what_if);
@@ -106,12 +117,27 @@ impl Solve {
         } else {
             output::print(quorate::summarize_plan(&problem, &plan))?;
         }
+        if let Some((file, processes)) = solution.zip(processes) {
+            write_solution(&file, &processes, &plan)?;
+        }
         self.report.write(&problem, &plan, for_waves)?;
         certificate.finish(certifier, &plan)?;
         let answer = Answer::of_plan(&plan).unless_outage(&problem);
         abandon((problem, plan, options));
         Ok(answer)
     }
+}
+
+/// The file has no way to say that a rule is broken or a process left out, so only a whole, legal layout is written.
+fn write_solution(file: &OutputFile, processes: &Processes, plan: &Plan) -> Result<()> {
+    let layout = plan.layout.as_ref().filter(|_| !plan.is_best_effort());
+    match layout.and_then(|layout| processes.to_solution(layout)) {
+        Some(text) => file.write(|out| out.write_all(text.as_bytes()))?,
+        None => output::warn(
+            "no solution is written, as the plan does not put every process legally on a machine of the model",
+        ),
+    }
+    Ok(())
 }
 
 /// Manifests and templates do not say where replicas run, so a drain of such a cluster seems to cost nothing.

@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use quorate_formats::roadef::find_assignment;
+use rustc_hash::FxHashSet;
+
 use super::batch::Folder;
 use crate::{Diagnostic, Source};
 
@@ -13,7 +16,7 @@ const EXTENSIONS: [&str; 3] = ["json", "jsonc", "vbp"];
 pub struct Input {
     /// The first file's name, or its path within the folder that was searched, without the extension.
     pub name: String,
-    /// A problem file, or the Service Fabric files of one cluster.
+    /// A problem file, the Service Fabric files of one cluster, or a model and its assignment.
     pub files: Vec<PathBuf>,
 }
 
@@ -23,10 +26,14 @@ impl Input {
             named_after.with_extension("").iter().map(|part| part.to_string_lossy().into_owned()).collect();
         Self { name: parts.join("/"), files }
     }
+
+    fn of_file(named_after: &Path, file: &Path) -> Self {
+        Self::new(named_after, std::iter::once(file.to_path_buf()).chain(find_assignment(file)).collect())
+    }
 }
 
 /// One problem for each file in `paths`, and for each `.json`, `.jsonc` or `.vbp` file below each folder, and
-/// for each line of the file `list`.
+/// for each line of the file `list`. A model of machine reassignment counts too, with the assignment of its name.
 ///
 /// Hidden entries, links to folders, batches' outputs and the folder `skipped` are passed over. No problem is read yet,
 /// so a missing file is still an input, and fails alone later.
@@ -35,15 +42,17 @@ pub fn find_inputs(paths: &[PathBuf], list: Option<&Path>, skipped: Option<&Path
     let mut inputs = Vec::new();
     for path in paths {
         if !path.is_dir() {
-            inputs.push(Input::new(Path::new(path.file_name().unwrap_or_default()), vec![path.clone()]));
+            inputs.push(Input::of_file(Path::new(path.file_name().unwrap_or_default()), path));
             continue;
         }
         let files = search(path, skipped.as_deref())?;
         if files.is_empty() {
             return Err(Diagnostic::in_file(path, "the folder holds no .json, .jsonc or .vbp file"));
         }
-        inputs.extend(files.iter().map(|file| Input::new(file.strip_prefix(path).unwrap_or(file), vec![file.clone()])));
+        inputs.extend(files.iter().map(|file| Input::of_file(file.strip_prefix(path).unwrap_or(file), file)));
     }
+    let assignments: FxHashSet<_> = inputs.iter().filter_map(|input| input.files.get(1).cloned()).collect();
+    inputs.retain(|input| !assignments.contains(&input.files[0]));
     if let Some(list) = list {
         inputs.extend(read_list(&Source::read(list)?));
     }
@@ -65,6 +74,7 @@ fn search(root: &Path, skipped: Option<&Path>) -> Result<Vec<PathBuf>, Diagnosti
             } else if entry.file_type().map_err(failed)?.is_dir() {
                 folders.extend(Some(path).filter(|path| !Folder::is_at(path)));
             } else if path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+                || find_assignment(&path).is_some()
             {
                 files.push(path);
             }

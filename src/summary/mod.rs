@@ -86,7 +86,7 @@ pub fn summarize_verdict(problem: &Problem, layout: Option<&Layout>, verdict: &V
         (.., 0) => format!("{subject} is legal"),
         (.., short) => format!("{subject} is legal, with {} unplaced", counted(short as usize, "replica")),
     });
-    let is_rare = |objective| matches!(objective, Objective::VeryHighMoves | Objective::Breach);
+    let is_rare = |objective| matches!(objective, Objective::VeryHighMoves | Objective::Breach | Objective::Cost);
     let shown = Objective::ALL.into_iter().filter(|&one| !is_rare(one) || values[one] > 0);
     page.table(shown.map(|objective| [objective.name().into(), objective.format(values[objective])]), 0);
     describe_violations(&mut page, "Broken", problem, &verdict.report.violations);

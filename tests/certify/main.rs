@@ -8,6 +8,7 @@ mod exhaustive;
 mod forgery;
 mod loads;
 mod regions;
+mod replicas;
 mod seating;
 mod soundness;
 #[path = "../support/mod.rs"]
@@ -33,7 +34,7 @@ fn verify_resealed(problem: &Problem, plan: &Plan, evidence: Evidence) -> Verifi
 }
 
 /// `evidence` with a few numbers, words or list items changed; `None` if that no longer reads as evidence.
-fn mutate(evidence: &Evidence, rng: &mut Rng) -> Option<Evidence> {
+fn mutate<T: serde::Serialize + serde::de::DeserializeOwned>(evidence: &T, rng: &mut Rng) -> Option<T> {
     let mut value = serde_json::to_value(evidence).unwrap();
     for _ in 0..rng.usize(1..=3) {
         mutate_value(&mut value, rng);

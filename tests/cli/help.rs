@@ -32,6 +32,10 @@ fn furnish() -> Folder {
     for name in ["channel.json", "silos.json"] {
         folder.write(name, shipped(&format!("datasets/multi-cluster/{name}")));
     }
+    for (name, kind) in [("model", "model"), ("assignment", "assignment"), ("solution", "assignment")] {
+        let text = shipped(&format!("datasets/reassignment/{kind}_small.txt"));
+        [format!("{name}.txt"), format!("instances/{name}_a.txt")].iter().for_each(|name| folder.write(name, &text));
+    }
     let fabric = |path: &str| shipped(&format!("datasets/service-fabric/{path}"));
     folder.write("ClusterManifest.xml", fabric("ClusterManifest.xml").replace("\"back", "\"node"));
     folder.write("ApplicationManifest.xml", fabric("shop/Shop/ApplicationPackageRoot/ApplicationManifest.xml"));
@@ -51,7 +55,8 @@ fn run_examples(command: &str, help: &str) {
     let folder = furnish();
     for call in calls.iter().map(|call| call.split('|').next().unwrap()) {
         // `capture` would call on the cluster that its example names.
-        if call.starts_with("capture") || (cfg!(windows) && call.contains("python3")) {
+        if call.starts_with("capture") || (cfg!(windows) && ["python3", "=cp "].iter().any(|word| call.contains(word)))
+        {
             folder.run(&format!("{call} --help"), 0);
             continue;
         }

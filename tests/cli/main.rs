@@ -11,6 +11,7 @@ mod limits;
 mod manual;
 mod near_misses;
 mod nothing_lost;
+mod reassignment;
 mod settings;
 mod size;
 mod solve;

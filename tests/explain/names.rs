@@ -16,14 +16,16 @@ fn pad(value: &mut Value, rng: &mut fastrand::Rng) {
         Value::String(name) => *name = padded(name, rng),
         Value::Array(items) => items.iter_mut().for_each(|item| pad(item, rng)),
         Value::Object(fields) => {
-            const FIXED: [&str; 8] =
-                ["kind", "state", "weight", "constraint", "moveCost", "domainRule", "settings", "timestamp"];
+            const FIXED: [&str; 9] =
+                ["kind", "state", "weight", "constraint", "moveCost", "domainRule", "settings", "timestamp", "values"];
             for (key, field) in fields.iter_mut().filter(|(key, _)| !FIXED.contains(&key.as_str())) {
                 if key != "properties" {
                     pad(field, rng);
                 }
-                if let ("load" | "primaryLoad" | "capacities" | "properties", Value::Object(map)) =
-                    (key.as_str(), field)
+                if let (
+                    "load" | "primaryLoad" | "capacities" | "softLimits" | "excess" | "properties",
+                    Value::Object(map),
+                ) = (key.as_str(), field)
                 {
                     *map = std::mem::take(map).into_iter().map(|(name, own)| (padded(&name, rng), own)).collect();
                 }

@@ -105,7 +105,7 @@ fn names_stay_text_in_csv_and_html() {
     let folder = Folder::new();
     folder.write("=1+1&x.json", overloaded(5));
     folder.run(&format!("bench =1+1&x.json --csv s.csv --html s.html {QUICK}"), 0);
-    assert!(folder.read("s.csv").contains("\n'=1+1&x,first-fit,legal,0,0,,5,,,,,,move-cost,5,0.0000,,,"));
+    assert!(folder.read("s.csv").contains("\n'=1+1&x,first-fit,legal,0,0,,5,,,,,,,move-cost,5,0.0000,,,"));
     let page = folder.read("s.html");
     assert!(page.contains("=1+1&#38;x") && page.contains("Distance from the optimum"));
     assert!(!page.contains("Distance from the bound"));

@@ -30,7 +30,7 @@ fn make_problem(rng: &mut Rng) -> Value {
         let mut service = json!({"name": format!("s{index}"), "kind": if stateful { "stateful" } else { "stateless" },
             "target": rng.u8(1..4), "load": {"Cpu": rng.u8(..9)}, "partitions": [{"id": "0", "replicas": replicas}],
             "domainRule": rng.choice(["adaptive", "max-difference", "quorum-safe", "none"])});
-        let (key, value) = match rng.u8(..11) {
+        let (key, value) = match rng.u8(..13) {
             0 if index > 0 => ("affinity", json!({"parent": "s0"})),
             1 if index > 0 && !stateful => ("target", json!(-1)),
             2 if !stateful => ("policies", json!([{"kind": "multiple-per-node"}])),
@@ -40,6 +40,7 @@ fn make_problem(rng: &mut Rng) -> Value {
             6 if stateful => ("primaryLoad", json!({"Cpu": 11})),
             7 => ("avoid", json!([{"service": "s1"}])),
             8 => ("quotas", json!([{"constraint": "FaultDomain ^ fd:/0", "atLeast": 1, "atMost": 2}])),
+            9 if index > 1 => ("near", json!([{"service": "s1", "within": "FaultDomain"}])),
             _ => ("moveCost", json!(rng.choice(["zero", "low", "medium", "very-high"]))),
         };
         service[key] = value;

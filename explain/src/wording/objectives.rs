@@ -16,6 +16,10 @@ pub fn check_objectives(problem: &Problem, options: &Options) -> Result<(), Diag
         let help = "it is minimised by itself, with `softRules` in the settings or with --best-effort";
         return Err(Diagnostic::new("`breach` has a fixed place among the objectives").help(help));
     }
+    if options.minimize.contains(&Objective::Cost) && problem.cost.is_none() {
+        let help = "state its terms under `cost` in the problem file, or minimise `move-cost`";
+        return Err(Diagnostic::new("the problem has no `cost` to minimise").help(help));
+    }
     let help = "give the nodes capacities, or minimise `imbalance`, which evens out load without them";
     if problem.ceilings.ceiling(Objective::Peak).is_some()
         && let Some(reason) = lack_of_capacities(problem)

@@ -81,6 +81,10 @@ pub(super) fn describe(problem: &Problem, remedy: &crate::Remedy) -> Remedy {
         Change::DropRule { rule: Rule::Affinity, .. } => {
             (RemedyKind::DropAffinity, format!("drop the affinity of {services}"), None, &[])
         }
+        Change::DropRule { rule: rule @ Rule::Transient, .. } => {
+            let message = "make no metric `transient`, so that a move may wait for another".into();
+            (RemedyKind::Other(format!("drop-{rule}")), message, None, &[])
+        }
         Change::DropRule { rule, .. } => {
             (RemedyKind::Other(format!("drop-{rule}")), format!("drop the `{rule}` rules of {services}"), None, &[])
         }

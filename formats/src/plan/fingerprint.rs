@@ -18,6 +18,7 @@ pub(super) fn take(description: &Description) -> Fingerprint {
         multi_cluster,
         applications,
         packages,
+        cost,
         services,
     } = description;
     let sections = [
@@ -28,8 +29,10 @@ pub(super) fn take(description: &Description) -> Fingerprint {
         ("applications", digest(applications)),
         ("packages", digest(packages)),
     ];
+    // Stored plans lack this section, so it is there only for a problem that has it.
+    let cost = cost.iter().map(|terms| ("cost", digest(terms)));
     Fingerprint {
-        sections: sections.into_iter().collect(),
+        sections: sections.into_iter().chain(cost).collect(),
         nodes: Map(nodes.iter().map(|node| (node.name.clone(), digest(node))).collect()),
         services: Map(services.iter().map(|service| (service.name.clone(), digest(service))).collect()),
     }

@@ -58,6 +58,26 @@ pub struct Plan {
     pub statistics: Statistics,
 }
 
+/// A plan that was made elsewhere. It claims only that its layout is legal, which nothing has checked yet.
+impl From<Layout> for Plan {
+    fn from(layout: Layout) -> Self {
+        Self {
+            status: Status::Feasible,
+            layout: Some(layout),
+            broken: Vec::new(),
+            objectives: Vec::new(),
+            has_former_imbalance: false,
+            max_move_cost: None,
+            history: Vec::new(),
+            what_if: WhatIf::default(),
+            causes: Vec::new(),
+            notes: Vec::new(),
+            rests_on_highs: Vec::new(),
+            statistics: Statistics::default(),
+        }
+    }
+}
+
 impl Plan {
     /// What a reader must know of a plan that [has the former `imbalance`](Plan::has_former_imbalance).
     pub const FORMER_IMBALANCE: &str = "this plan's `imbalance` is the former measure, the spread of load within each \

@@ -160,12 +160,14 @@ fn check_margins(metric: &description::Metric) -> Result<()> {
     Ok(())
 }
 
-/// Every list of capacities and every load.
+/// Every list of capacities or soft limits, and every load.
 pub(super) fn amounts_of(description: &Description) -> impl Iterator<Item = &Amounts> {
     (description.node_types.iter().map(|node_type| &node_type.capacities))
         .chain(description.nodes.iter().map(|node| &node.capacities))
         .chain(description.packages.iter().map(|package| &package.load))
         .chain(description.services.iter().flat_map(loads_of))
+        .chain(description.node_types.iter().map(|node_type| &node_type.soft_limits))
+        .chain(description.nodes.iter().map(|node| &node.soft_limits))
 }
 
 pub(super) fn loads_of(service: &Service) -> impl Iterator<Item = &Amounts> {

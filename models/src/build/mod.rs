@@ -1,6 +1,7 @@
 //! Validation: from a [`Description`] to a [`Problem`].
 
 mod balance;
+mod cost;
 pub(crate) mod metrics;
 mod near_miss;
 mod nodes;
@@ -76,6 +77,7 @@ impl Problem {
             partitions: Vec::new(),
             groups,
             balance: Vec::new(),
+            cost: None,
             swap_cost: setting(description.settings.swap_cost.unwrap_or(0.1), "swapCost")?,
             cluster_move_cost: setting(description.settings.cluster_move_cost.unwrap_or(0.0), "clusterMoveCost")?,
             leniency: Default::default(),
@@ -88,8 +90,15 @@ impl Problem {
         services::build(description, &node_names, &mut problem)?;
         let couplings = rules::build_couplings(&problem, &service_names, &memberships)?;
         partitions::build(description, &node_names, &mut metrics, &mut problem)?;
+        problem.parts.cost = cost::build(&problem, &metrics)?;
         problem.parts.loads = metrics.into_loads();
         problem.set_couplings(couplings);
+        problem.cost.iter().try_for_each(|function| cost::check_range(&problem, function))?;
+        if let Some(limits) = rules::transient::build(&problem) {
+            let mut couplings = std::mem::take(&mut problem.couplings.all);
+            couplings.push(limits);
+            problem.set_couplings(couplings);
+        }
         if description.settings.keep_seeds == Some(true) {
             seeds::pin_replicas(&mut problem);
         }

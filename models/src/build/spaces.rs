@@ -59,6 +59,7 @@ macro_rules! define_walk {
             macro_rules! declarations {
                 ($owner:expr) => {{
                     amounts!($owner.capacities);
+                    amounts!($owner.soft_limits);
                     let list = lists.next();
                     for (property, _) in & $($mutable)? $owner.properties.0 {
                         name!(NameKind::Property, list, property);
@@ -100,6 +101,16 @@ macro_rules! define_walk {
                 name!(NameKind::Package, top, package.name);
                 amounts!(package.load);
             }
+            if let Some(cost) = & $($mutable)? description.cost {
+                amounts!(cost.excess);
+                for entry in & $($mutable)? cost.stranded {
+                    name!(NameKind::Metric, None, entry.metric);
+                    name!(NameKind::Metric, None, entry.needs);
+                }
+                if let Some(distances) = & $($mutable)? cost.distances {
+                    name!(NameKind::Property, None, distances.between);
+                }
+            }
             for (index, service) in (0..).zip(& $($mutable)? description.services) {
                 name!(NameKind::Service, top, service.name);
                 load!(service.load);
@@ -110,6 +121,12 @@ macro_rules! define_walk {
                 each!(NameKind::Application, None, service.application);
                 each!(NameKind::Package, None, service.package);
                 $references(service, |other| name!(NameKind::Service, None, other));
+                for entry in & $($mutable)? service.near {
+                    name!(NameKind::Property, None, entry.within);
+                }
+                for entry in & $($mutable)? service.span {
+                    name!(NameKind::Property, None, entry.across);
+                }
                 for policy in & $($mutable)? service.policies {
                     each!(NameKind::FaultDomain, None, policy.domain);
                 }

@@ -26,6 +26,9 @@ pub struct Metric {
     /// The load up to which a node counts as balanced. Default: 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub activity_threshold: Option<u64>,
+    /// Whether its load stays on the source during a move, so that arrivals must fit beside all of today's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub transient: bool,
 }
 
 /// How much a metric counts in `imbalance`.
@@ -55,6 +58,9 @@ pub struct NodeType {
     /// Capacity by metric. A metric that is left out is unlimited.
     #[serde(default, skip_serializing_if = "is_default")]
     pub capacities: Amounts,
+    /// By metric, the load above which `cost` counts an `excess`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub soft_limits: Amounts,
     /// Whether no stateful service is eligible on its nodes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stateless_only: bool,
@@ -93,6 +99,9 @@ pub struct Node {
     /// Overrides its type's capacities, key by key.
     #[serde(default, skip_serializing_if = "is_default")]
     pub capacities: Amounts,
+    /// Overrides its type's soft limits, key by key.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub soft_limits: Amounts,
     /// Whether no stateful service is eligible on it. Default: as its type says.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stateless_only: Option<bool>,

@@ -2,6 +2,7 @@
 
 mod addition;
 mod cluster;
+mod cost;
 mod service;
 mod text;
 mod values;
@@ -13,6 +14,7 @@ use crate::limits::{MAX_NODES, VERSION};
 
 pub use addition::{Addition, model_node, new_node_names};
 pub use cluster::{Configuration, Metric, MultiCluster, Node, NodeState, NodeType, Weight};
+pub use cost::{CostTerms, Distances, Stranded};
 pub use service::*;
 pub use text::{Name, Text, fault_levels, is_within, look_up, trim_name};
 pub use values::{Amounts, Map, MoveCost, Partitions};
@@ -44,6 +46,9 @@ pub struct Description {
     /// Service packages whose shared process is charged once on each node.
     #[serde(default, skip_serializing_if = "is_default")]
     pub packages: Vec<Package>,
+    /// The terms of the objective `cost`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cost: Option<CostTerms>,
     /// The services.
     pub services: Vec<Service>,
 }
@@ -59,6 +64,7 @@ impl Default for Description {
             multi_cluster: MultiCluster::default(),
             applications: Vec::new(),
             packages: Vec::new(),
+            cost: None,
             services: Vec::new(),
         }
     }

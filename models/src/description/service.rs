@@ -46,6 +46,12 @@ pub struct Service {
     /// The services that it shares a node with only up to a limit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub avoid: Vec<Avoid>,
+    /// The services that each of its replicas shares a domain with.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub near: Vec<Near>,
+    /// The fewest domains that each partition is in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub span: Vec<Span>,
     /// How many of each partition's replicas are on certain nodes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub quotas: Vec<Quota>,
@@ -87,6 +93,8 @@ macro_rules! references {
         let Service {
             affinity,
             avoid,
+            near,
+            span: _,
             name: _,
             kind: _,
             target: _,
@@ -109,7 +117,7 @@ macro_rules! references {
             single_instance: _,
             partitions: _,
         } = $service;
-        (affinity, avoid)
+        (affinity, avoid, near)
     }};
 }
 
@@ -126,15 +134,17 @@ impl Service {
 
     /// The services that its rules name.
     pub fn references(&self) -> impl Iterator<Item = &Name> {
-        let (affinity, avoid) = references!(self);
-        affinity.iter().map(|affinity| &affinity.parent).chain(avoid.iter().map(|entry| &entry.service))
+        let (affinity, avoid, near) = references!(self);
+        let entries = avoid.iter().map(|entry| &entry.service).chain(near.iter().map(|entry| &entry.service));
+        affinity.iter().map(|affinity| &affinity.parent).chain(entries)
     }
 
     /// Drops each entry of a rule that names a service, unless it `is_kept`. That may also respell the name.
     pub fn retain_references(&mut self, mut is_kept: impl FnMut(Rule, &mut Name) -> bool) {
-        let (affinity, avoid) = references!(self);
+        let (affinity, avoid, near) = references!(self);
         affinity.take_if(|affinity| !is_kept(Rule::Affinity, &mut affinity.parent));
         avoid.retain_mut(|entry| is_kept(Rule::Avoid, &mut entry.service));
+        near.retain_mut(|entry| is_kept(Rule::Near, &mut entry.service));
     }
 
     /// The expression that Service Fabric evaluates: the constraint with the policies appended.
@@ -233,6 +243,26 @@ pub struct Avoid {
     /// The most of its replicas on such a node, besides the first if a service avoids itself. Default: 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub at_most: u32,
+}
+
+/// A service that each replica of this one needs nearby.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Near {
+    /// The service. Each of its partitions has a replica nearby.
+    pub service: Name,
+    /// The property, such as `FaultDomain`, in whose value two nodes that are near agree.
+    pub within: Name,
+}
+
+/// The fewest domains that each partition is in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Span {
+    /// The property, such as `FaultDomain`, whose values tell the domains apart.
+    pub across: Name,
+    /// How many.
+    pub at_least: u32,
 }
 
 /// Limits on how many of each partition's replicas are on the nodes that match an expression.

@@ -47,8 +47,10 @@ impl Subproblem {
                 (None, Some(id)) => match &mut self.0.couplings.all[id] {
                     Coupling::Group(members) => self.0.parts.groups[members.id].allow(violation),
                     Coupling::Avoid(rule) => violation.node.into_iter().for_each(|node| rule.allow(node, found)),
-                    // Its violations name the child.
-                    Coupling::Affinity(_) => {}
+                    Coupling::Near(rule) => rule.allowed = found,
+                    Coupling::Span(rule) => rule.allowed = found,
+                    // The violations of one name the child, and today's layout cannot break the other.
+                    Coupling::Affinity(_) | Coupling::Transient(_) => {}
                 },
                 (None, None) => {
                     if let (Rule::Capacity, Some(node), Some(metric)) =

@@ -49,6 +49,8 @@ impl Rule {
                 | Self::ApplicationCapacity
                 | Self::Avoid
                 | Self::Quota
+                | Self::Near
+                | Self::Span
         )
     }
 

@@ -29,6 +29,8 @@ pub enum CostModel {
     Breach,
     /// Each node's amount in each [`BalanceTerm`](crate::BalanceTerm) has a convex cost outside a [`Band`](crate::Band).
     Bands,
+    /// The problem's own [`CostFunction`](crate::CostFunction): weighted costs on each replica's place and on each node.
+    Sum,
 }
 
 /// What each kind of change costs.

@@ -1,6 +1,7 @@
 //! The objectives and their order. Each has a file, which states it in the terms of the [`CostModel`].
 
 mod breach;
+mod cost;
 mod cost_model;
 mod imbalance;
 mod move_cost;
@@ -15,6 +16,7 @@ mod very_high_moves;
 use std::fmt;
 use std::str::FromStr;
 
+pub use cost::{CostFunction, DistanceTable, Hinge};
 pub use cost_model::{CostModel, LoadCost, MoveRates, Total};
 pub use imbalance::{BalanceTerm, Band, Line, Measure};
 pub use move_cost::{Cost, MovePrice};
@@ -65,6 +67,8 @@ objectives! {
     Breach in breach,
     /// Running replicas that change node.
     Moves in moves,
+    /// The weighted sum that the problem states, in tenths. It is 0 where there is none.
+    Cost in cost,
 }
 
 impl Objective {
@@ -143,7 +147,8 @@ impl Objective {
         if !minimize.contains(&Self::VeryHighMoves) && prices.any(|price| price.very_high) {
             order.push(Self::VeryHighMoves);
         }
-        for &objective in if minimize.is_empty() { &[Self::MoveCost] } else { minimize } {
+        let default = [if problem.cost.is_some() { Self::Cost } else { Self::MoveCost }];
+        for &objective in if minimize.is_empty() { &default } else { minimize } {
             if !order.contains(&objective) && objective != Self::Breach {
                 order.push(objective);
             }

@@ -48,6 +48,7 @@ impl Values {
             CostModel::Breach => breach,
             CostModel::Nodes => loads.replicas.iter().filter(|&&replicas| replicas > 0).count() as u64,
             CostModel::Bands => problem.imbalance(layout, loads),
+            CostModel::Sum => problem.cost.as_ref().map_or(0, |cost| cost.measure(problem, layout, loads)),
         }))
     }
 

@@ -98,7 +98,7 @@ impl Problem {
     pub fn affinities_of(&self, partition: PartitionId) -> impl Iterator<Item = &AffinityPair> + Clone {
         self.couplings_of(partition).iter().filter_map(|&id| match self.couplings()[id].form() {
             Form::Affinity(pair) => Some(pair),
-            Form::Group(_) | Form::Sharing(_) => None,
+            Form::Group(_) | Form::Sharing(_) | Form::Domains(_) | Form::Arrivals(_) => None,
         })
     }
 

@@ -9,13 +9,16 @@ pub(crate) mod capacity;
 pub(crate) mod ceilings;
 pub(crate) mod eligibility;
 pub(crate) mod group;
+mod near;
 pub(crate) mod primary;
 pub(crate) mod quota;
 pub(crate) mod sharing;
 pub(crate) mod size;
+mod span;
 pub(crate) mod spread;
 pub(crate) mod survival;
 mod tally;
+pub(crate) mod transient;
 
 use std::fmt;
 
@@ -23,14 +26,18 @@ pub use affinity::{Affinity, AffinityPair, check_affinity};
 pub use avoid::Avoidance;
 pub use capacity::Capacity;
 pub use group::{Group, GroupMembers, GroupMetric};
+pub use near::Nearness;
 pub use quota::{Quota, QuotaId};
 pub use sharing::Residents;
 pub use size::Target;
+pub use span::Span;
 pub use spread::DomainShares;
+pub use transient::ArrivalLimits;
 
+use crate::grouping::Groupings;
 use crate::validation::{Names, Result};
 use crate::violation::Facts;
-use crate::{NodeId, PartitionId, Problem, Renumbered};
+use crate::{NodeId, PartitionId, Problem, Renumbered, Replica};
 
 /// Defines [`Rule`] from a table of each variant, its name, and the function that words a violation of it.
 macro_rules! rules {
@@ -110,6 +117,12 @@ rules! {
     Pinned = "pinned" => survival::describe_pinned,
     /// So many of a partition's replicas are on the nodes that match each of its service's quotas.
     Quota = "quota" => quota::describe,
+    /// Each replica shares a domain with each partition of the services that it is to be near.
+    Near = "near" => near::describe,
+    /// A partition is in at least so many domains.
+    Span = "span" => span::describe,
+    /// In a transient metric, what arrives on a node fits beside all that is there today.
+    Transient = "transient" => transient::describe,
 }
 
 impl fmt::Display for Rule {
@@ -131,6 +144,12 @@ pub enum Coupling {
     Affinity(AffinityPair),
     /// A service that limits another on its nodes.
     Avoid(Avoidance),
+    /// A partition that needs another in each of its domains.
+    Near(Nearness),
+    /// A partition that must be in several domains. It joins no others, but no flow can state it.
+    Span(Span),
+    /// The partitions that share the room for arrivals in the transient metrics.
+    Transient(ArrivalLimits),
 }
 
 /// How a coupling binds its members. That is all that the checker, explanations, schedules and heuristics know of it.
@@ -145,6 +164,10 @@ pub enum Form<'a> {
     Affinity(&'a AffinityPair),
     /// A sharing limit, by this rule: [`Coupling::breach_on_node`] says which members may be on one node together.
     Sharing(Rule),
+    /// A demand, by this rule, on the domains of one or two members: [`Problem::check_placements`] judges it quickly.
+    Domains(Rule),
+    /// A limit on the load that arrives on each node. A member that stays as it is takes no part.
+    Arrivals(&'a ArrivalLimits),
 }
 
 /// Validates the rules that join partitions, once `problem` has its services. Groups must stay first.
@@ -156,6 +179,9 @@ pub(crate) fn build_couplings(
     let mut couplings = group::list_members(problem, memberships);
     couplings.extend(affinity::build(problem, services)?);
     couplings.extend(avoid::build(problem, services)?);
+    let mut groupings = Groupings::default();
+    couplings.extend(near::build(problem, services, &mut groupings)?);
+    couplings.extend(span::build(problem, &mut groupings)?);
     Ok(couplings)
 }
 
@@ -167,6 +193,9 @@ impl Coupling {
             Self::Group(group) => &group.partitions,
             Self::Affinity(pair) => &pair.members,
             Self::Avoid(rule) => &rule.members,
+            Self::Near(rule) => &rule.members,
+            Self::Span(rule) => std::slice::from_ref(&rule.member),
+            Self::Transient(limits) => &limits.members,
         }
     }
 
@@ -177,6 +206,9 @@ impl Coupling {
             Self::Group(group) => Form::Group(group),
             Self::Affinity(pair) => Form::Affinity(pair),
             Self::Avoid(_) => Form::Sharing(Rule::Avoid),
+            Self::Near(_) => Form::Domains(Rule::Near),
+            Self::Span(_) => Form::Domains(Rule::Span),
+            Self::Transient(limits) => Form::Arrivals(limits),
         }
     }
 
@@ -187,16 +219,33 @@ impl Coupling {
     #[inline]
     pub fn breach_on_node(&self, node: NodeId, residents: &[PartitionId]) -> Option<(u64, u64)> {
         match self {
-            Self::Group(_) | Self::Affinity(_) => None,
+            Self::Group(_) | Self::Affinity(_) | Self::Near(_) | Self::Span(_) | Self::Transient(_) => None,
             Self::Avoid(rule) => rule.breach_on_node(node, residents),
+        }
+    }
+
+    /// For a demand on domains: how many its members lack where `placement_of` has them, and how many they may.
+    pub(crate) fn lacking_domains<'a>(
+        &self,
+        problem: &Problem,
+        placement_of: impl Fn(PartitionId) -> &'a [Replica],
+    ) -> (u64, u64) {
+        match self {
+            Self::Group(_) | Self::Affinity(_) | Self::Avoid(_) | Self::Transient(_) => (0, 0),
+            Self::Near(rule) => {
+                (rule.lacking(placement_of(rule.members[0]), placement_of(rule.members[1])), rule.allowed)
+            }
+            Self::Span(rule) => (rule.lacking(problem, placement_of(rule.member)), rule.allowed),
         }
     }
 
     /// A partition of the service that states it and one of the service that it names, if a breach is to name both.
     pub fn parties(&self) -> Option<[PartitionId; 2]> {
         match self {
-            Self::Group(_) | Self::Affinity(_) => None,
+            Self::Group(_) | Self::Affinity(_) | Self::Transient(_) => None,
             Self::Avoid(rule) => Some([rule.avoiding.start, rule.avoided.start]),
+            Self::Near(rule) => Some(rule.members),
+            Self::Span(rule) => Some([rule.member; 2]),
         }
     }
 
@@ -206,6 +255,9 @@ impl Coupling {
             Self::Group(group) => Some(Self::Group(group.restricted_to(kept))),
             Self::Affinity(pair) => pair.restricted_to(kept).map(Self::Affinity),
             Self::Avoid(rule) => rule.restricted_to(kept).map(Self::Avoid),
+            Self::Near(rule) => rule.restricted_to(kept).map(Self::Near),
+            Self::Span(rule) => rule.restricted_to(kept).map(Self::Span),
+            Self::Transient(limits) => Some(Self::Transient(limits.restricted_to(kept))),
         }
     }
 
@@ -215,6 +267,9 @@ impl Coupling {
             Self::Group(group) => group::describe_limits(problem, group.id, rule),
             Self::Affinity(_) => vec![affinity::DEMAND.into()],
             Self::Avoid(own) => vec![own.describe_limit(problem)],
+            Self::Near(own) => vec![own.describe_limit(problem)],
+            Self::Span(own) => vec![own.describe_limit(problem)],
+            Self::Transient(own) => vec![own.describe_limit(problem)],
         }
     }
 }

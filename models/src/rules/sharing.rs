@@ -27,7 +27,7 @@ impl Problem {
                 let (found, limit) = coupling.breach_on_node(node, residents)?;
                 Some(Violation::new(rule).coupling(id).node(node).amounts(found, limit))
             }
-            Form::Group(_) | Form::Affinity(_) => None,
+            Form::Group(_) | Form::Affinity(_) | Form::Domains(_) | Form::Arrivals(_) => None,
         }
     }
 }

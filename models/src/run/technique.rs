@@ -43,6 +43,8 @@ techniques! {
     Annealing = "annealing",
     /// Descent and annealing in which distance from the bands and the cost of moves are traded.
     Balancing = "balancing",
+    /// Simulated annealing of `cost` on the whole layout, in which loads may pass their limits for a while.
+    CostAnnealing = "cost-annealing",
     /// Rounding and repair of the patterns of branch and price.
     Rounding = "rounding",
     /// Descent from today's layout again, each time more slowly.
@@ -65,6 +67,8 @@ techniques! {
     Crowding = "crowding",
     /// Lagrangian prices on each node's loads, which each partition pays for its cheapest placement.
     LoadPrices = "load-prices",
+    /// Lagrangian prices on the replicas, at which each node chooses its cheapest set of them.
+    ReplicaPrices = "replica-prices",
     /// Lagrangian prices on regions of like nodes.
     Regions = "regions",
     /// Branch and price over node patterns.

@@ -2,7 +2,9 @@
 
 mod avoid;
 mod balance;
+mod cost;
 mod domains;
+mod near_and_span;
 mod near_misses;
 mod objectives;
 mod pins;

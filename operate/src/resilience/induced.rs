@@ -4,7 +4,7 @@
 //! taken as live, which only asks for more. So a legal layout of the small problem completes one of the whole.
 
 use petgraph::unionfind::UnionFind;
-use quorate_models::{Capacity, Layout, NodeId, NodeLoads, Partition, PartitionId, Problem, Subproblem, Target};
+use quorate_models::{Capacity, Form, Layout, NodeId, NodeLoads, Partition, PartitionId, Problem, Subproblem, Target};
 
 use super::margin::margins;
 
@@ -96,7 +96,9 @@ fn lose_replicas(partition: &mut Partition, target: Target, lost: &[NodeId]) {
 /// For each partition, the index of one that stands for its family.
 fn find_families(problem: &Problem) -> Vec<usize> {
     let mut families = UnionFind::new(problem.partitions.len());
-    for pair in problem.couplings().iter().flat_map(|coupling| coupling.members().windows(2)) {
+    // A partition that is left alone takes none of the room for arrivals.
+    let joining = problem.couplings().iter().filter(|coupling| !matches!(coupling.form(), Form::Arrivals(_)));
+    for pair in joining.flat_map(|coupling| coupling.members().windows(2)) {
         families.union(pair[0].index(), pair[1].index());
     }
     families.into_labeling()

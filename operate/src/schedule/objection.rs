@@ -126,6 +126,8 @@ impl<'a> Scheduler<'a> {
             Form::Sharing(_) => [None; 2],
             // The cluster holds any broken affinity against any move, so those are judged all together.
             Form::Affinity(_) => [None; 2],
+            // The cluster does not know these, and they speak only of where the plan ends.
+            Form::Domains(_) | Form::Arrivals(_) => [None; 2],
         };
         self.tracker.couplings_counting(id).flat_map(broken).flatten()
     }

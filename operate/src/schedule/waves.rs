@@ -301,6 +301,6 @@ fn is_free(options: &ScheduleOptions, wave: &Wave, route: &Route, intent: &Inten
 fn parted_children(problem: &Problem, layout: &Layout) -> impl Iterator<Item = PartitionId> {
     problem.couplings().iter().filter_map(|coupling| match coupling.form() {
         Form::Affinity(pair) => pair.check(|id| &layout.placements[id]).map(|_| pair.child()),
-        Form::Group(_) | Form::Sharing(_) => None,
+        Form::Group(_) | Form::Sharing(_) | Form::Domains(_) | Form::Arrivals(_) => None,
     })
 }

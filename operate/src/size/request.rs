@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use quorate_formats::{Diagnostic, Percent};
 use quorate_models::description::Amounts;
-use quorate_models::{Description, Objective, Problem, Subproblem, closest};
+use quorate_models::{Coupling, Description, Form, Objective, Problem, Subproblem, closest};
 use quorate_solver::Options;
 
 /// A kind of loss that a fleet must have room for.
@@ -111,6 +111,12 @@ impl Default for SizeOptions {
 ///
 /// Growth divides the limits. Multiplying the loads would round each one up, and make 10% more of 1 into 2.
 pub(super) fn restate(problem: &Problem, growth: &[Growth]) -> Result<Description, Diagnostic> {
+    // The bound takes nodes that differ only in a property for alike, and a fleet is reached in several plans.
+    let is_beyond = |coupling: &&Coupling| matches!(coupling.form(), Form::Domains(_) | Form::Arrivals(_));
+    if let Some(rule) = problem.couplings().iter().find(is_beyond).map(|coupling| coupling.rules()[0]) {
+        let error = Diagnostic::new(format!("`size` cannot plan for the rule `{rule}`, which this problem has"));
+        return Err(error.help("size the cluster without it, and then `solve` the resized one with it"));
+    }
     let metrics = || problem.metrics.iter().map(|metric| &*metric.name);
     for (position, own) in growth.iter().enumerate() {
         if let Some(name) = own.metric.as_deref().filter(|name| metrics().all(|known| known != *name)) {

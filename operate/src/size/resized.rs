@@ -67,7 +67,7 @@ impl Resized {
                 .map(|rates| changed.partition_ids().map(|id| rates.least_cost(&changed, id, 0)).sum());
             Measured { objective, value: report.values[objective], bound: forced.unwrap_or(0) }
         };
-        let objectives = Vec::from_iter(Objective::order(&changed, &[]).into_iter().map(measure));
+        let objectives = Vec::from_iter(Objective::order(&changed, &[Objective::MoveCost]).into_iter().map(measure));
         let status =
             if objectives.iter().all(|each| each.value == each.bound) { Status::Optimal } else { Status::Feasible };
         let mut all = what_if.clone();

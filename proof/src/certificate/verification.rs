@@ -43,6 +43,8 @@ named! {
         Regions = "regions",
         /// Prices on each node's loads.
         Loads = "loads",
+        /// Prices on the replicas, and a tree for each node.
+        Replicas = "replicas",
         /// The rows that join nodes have prices, in each case of a branching.
         Prices = "prices",
         /// The problem's clauses contradict each other.
@@ -84,6 +86,7 @@ impl Confirmation {
             Argument::Counting(_) => ArgumentKind::Counting,
             Argument::Regions(_) => ArgumentKind::Regions,
             Argument::Loads(_) => ArgumentKind::Loads,
+            Argument::Replicas(_) => ArgumentKind::Replicas,
             Argument::Prices(_) => ArgumentKind::Prices,
             Argument::Clauses(_) => ArgumentKind::Clauses,
         });

@@ -9,6 +9,7 @@ mod packing;
 pub(crate) mod patterns;
 mod probing;
 pub(crate) mod regions;
+mod replicas;
 mod vector_packing;
 
 pub(crate) use bounder::{Bounder, Turn};
@@ -19,6 +20,7 @@ use crate::context::Context;
 pub(crate) fn all<'a>(context: &'a Context<'a>) -> Vec<Box<dyn Bounder + 'a>> {
     vec![
         Box::new(loads::LoadPrices::new(context)),
+        Box::new(replicas::ReplicaPricing::new(context)),
         Box::new(regions::Regions::new(context)),
         Box::new(highs::Highs::new(context)),
         Box::new(vector_packing::VectorPacking::new(context)),

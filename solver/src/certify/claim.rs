@@ -48,7 +48,7 @@ impl<'a> Claim<'a> {
         // Prices say nothing of `breach` itself, but may rule out the layouts that have none.
         let is_unpriced = match self.objective.cost_model() {
             CostModel::Breach => self.problem.leniency.allows_breach(),
-            model => matches!(model, CostModel::Bands),
+            model => matches!(model, CostModel::Bands | CostModel::Sum),
         };
         let ways: [(bool, &dyn Fn() -> Option<Shown>); 6] = [
             (true, &|| self.posted()),

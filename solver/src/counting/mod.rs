@@ -139,7 +139,7 @@ fn rounds(scope: &Scope, objective: Objective) -> usize {
         CostModel::Moves(_) => return scope.ceilings.ceiling(Objective::Nodes).is_some().into(),
         CostModel::Unplaced => capacities().next().is_some(),
         CostModel::Load(cost) => capacities().any(|capacity| capacity.total != Some((cost.free)(capacity))),
-        CostModel::Bands | CostModel::Breach => false,
+        CostModel::Bands | CostModel::Breach | CostModel::Sum => false,
     };
     if has_room_limits { MOST_ROUNDS } else { 0 }
 }

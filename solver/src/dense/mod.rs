@@ -27,7 +27,7 @@ pub(crate) type Lanes = [f64; 4];
 
 pub(crate) struct DenseProblem<'a> {
     pub(crate) problem: &'a Problem,
-    /// The metrics that some node has a capacity for.
+    /// The metrics that some node has a capacity for, or that `cost` weighs where that is minimised, in order.
     pub(crate) dimensions: Vec<MetricId>,
     /// How many [`Lanes`] hold one load.
     pub(crate) width: usize,
@@ -59,7 +59,10 @@ pub(crate) struct DenseProblem<'a> {
 impl<'a> DenseProblem<'a> {
     /// `order` has the objectives, which decide what the search keeps track of.
     pub(crate) fn new(problem: &'a Problem, order: &[Objective]) -> Self {
-        let is_limited = |metric: &MetricId| problem.nodes.iter().any(|node| node.capacities[*metric].is_some());
+        let is_limited = |&metric: &MetricId| {
+            problem.nodes.iter().any(|node| node.capacities[metric].is_some())
+                || (order.contains(&Objective::Cost) && problem.cost.as_ref().is_some_and(|cost| cost.weighs(metric)))
+        };
         let dimensions = Vec::from_iter(problem.metric_ids().filter(is_limited));
         let width = dimensions.len().div_ceil(4).max(1);
         let (loads, units) = tabulate_loads(problem, &dimensions, width);
@@ -143,10 +146,17 @@ impl<'a> DenseProblem<'a> {
 
     /// A random node with a fair chance of being in the pool of `partition`.
     pub(crate) fn sample_node(&self, partition: PartitionId, rng: &mut fastrand::Rng) -> NodeId {
-        match &self.sparse_pools[self.problem.service_of(partition).pool] {
-            Some(nodes) if !nodes.is_empty() => nodes[rng.usize(..nodes.len())],
-            _ => NodeId::new(rng.usize(..self.problem.nodes.len())),
+        match self.sparse_pool(partition) {
+            [] => NodeId::new(rng.usize(..self.problem.nodes.len())),
+            nodes => nodes[rng.usize(..nodes.len())],
         }
+    }
+
+    /// The nodes in the pool of `partition` if they are few, and else none.
+    #[inline]
+    pub(crate) fn sparse_pool(&self, partition: PartitionId) -> &[NodeId] {
+        let pool = if self.sparse_pools.len() == 1 { 0 } else { self.problem.service_of(partition).pool.index() };
+        self.sparse_pools[pool].as_deref().unwrap_or_default()
     }
 }
 

@@ -201,7 +201,9 @@ fn classes(problem: &Problem, id: PartitionId) -> Vec<Vec<u32>> {
     for (index, running) in (0..).zip(&problem.partitions[id].running) {
         let cluster = Some(problem.nodes[running.node].cluster).filter(|_| problem.cluster_move_cost.0 > 0);
         let (loads, may_move) = (running.loads, problem.may_move(id, running));
-        let key = (loads.secondary, loads.primary, cluster, may_move, running.price);
+        let distances = problem.cost.as_ref().and_then(|function| function.distances.as_ref());
+        let group = distances.map(|table| table.group_of(running.node));
+        let key = (loads.secondary, loads.primary, cluster, may_move, running.price, group);
         classes.entry(key).or_default().push(index);
     }
     classes.into_values().collect()

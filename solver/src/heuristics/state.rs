@@ -157,13 +157,20 @@ impl<'a> State<'a> {
         let placements = &self.layout.placements;
         self.violations.clear();
         check_partition(self.problem, id, &placements[id], &mut self.violations);
-        let (problem, is_child) = (self.problem, self.problem.service_of(id).affinity.is_some());
+        let problem = self.problem;
         let strays = |&coupling: &CouplingId| match problem.couplings()[coupling].form() {
             Form::Affinity(pair) => pair.child() == id && pair.check(|member| &placements[member]).is_some(),
             // These count in `coupling_excess`, as an overload does: any of their members can give way.
             Form::Group(_) | Form::Sharing(_) => false,
+            Form::Domains(_) => {
+                let mut violations = Vec::new();
+                problem.check_placements(coupling, |member| &placements[member], &mut violations);
+                !violations.is_empty()
+            }
+            // The baselines know no rule on the way to a layout, and the checker reports where that matters.
+            Form::Arrivals(_) => false,
         };
-        self.violations.is_empty() && !(is_child && problem.couplings_of(id).iter().any(strays))
+        self.violations.is_empty() && !problem.couplings_of(id).iter().any(strays)
     }
 
     pub(super) fn replace(&mut self, id: PartitionId, placement: Placement) {

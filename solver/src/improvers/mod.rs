@@ -5,6 +5,7 @@ mod balancing;
 mod barrier_descent;
 mod closing;
 mod construction;
+mod cost_annealing;
 mod improver;
 mod neighbourhoods;
 mod priced_admission;
@@ -35,11 +36,12 @@ pub(crate) fn for_objective(objective: Objective) -> Vec<Box<dyn Improver>> {
                 Box::new(barrier_descent::BarrierDescent::new(cost)),
             ]
         }
-        CostModel::Load(_) | CostModel::Nodes | CostModel::Bands | CostModel::Breach => Vec::new(),
+        CostModel::Load(_) | CostModel::Nodes | CostModel::Bands | CostModel::Breach | CostModel::Sum => Vec::new(),
     };
     improvers.push(Box::<neighbourhoods::Neighbourhoods>::default());
     match tightening_style(objective) {
         Some(style) => improvers.push(Box::new(tightening::Tightening::new(style))),
+        None if objective == Objective::Cost => improvers.push(Box::<cost_annealing::CostAnnealing>::default()),
         None => improvers.extend([Box::<balancing::Balancing>::default() as _, Box::new(annealing::Annealing) as _]),
     }
     improvers

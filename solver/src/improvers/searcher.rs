@@ -21,6 +21,8 @@ use crate::shared::Incumbent;
 pub(crate) struct Searcher<'a> {
     pub(crate) context: &'a Context<'a>,
     pub(crate) state: State<'a>,
+    /// Whether its thread has no bounds to prove in between.
+    pub(super) is_dedicated: bool,
     /// The checked layout that the state equals, or has since improved on by annealing.
     pub(super) held: Option<Arc<Incumbent>>,
     /// The state's cost and work when it last equalled `held`.
@@ -30,10 +32,10 @@ pub(crate) struct Searcher<'a> {
 }
 
 impl<'a> Searcher<'a> {
-    pub(crate) fn new(context: &'a Context<'a>, seed: u64) -> Self {
+    pub(crate) fn new(context: &'a Context<'a>, seed: u64, is_dedicated: bool) -> Self {
         let mut state = context.start.clone();
         state.rng.seed(seed);
-        Self { context, state, held: None, published: (0.0, 0), annealing: None }
+        Self { context, state, is_dedicated, held: None, published: (0.0, 0), annealing: None }
     }
 
     pub(crate) fn work(&self) -> u64 {

@@ -165,7 +165,7 @@ mod tests {
         layout.placements[1..].iter_mut().for_each(|placement| placement.push(new));
         shared.offer(layout, Technique::Given);
 
-        let mut searcher = Searcher::new(&context, 0);
+        let mut searcher = Searcher::new(&context, 0, false);
         let mut tightening = Tightening::new(crate::parameters::tightening::UNPLACED);
         // Half of the old gap is more than all of the new one.
         tightening.halvings = Some(1);

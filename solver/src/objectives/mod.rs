@@ -6,9 +6,10 @@ mod bands;
 mod load;
 mod places;
 mod shares;
+mod sum;
 
 use fastrand::Rng;
-use quorate_models::{CostModel, NodeId, NodeLoads, Objective, Problem, Total, Values};
+use quorate_models::{CostModel, NodeId, NodeLoads, Objective, PartitionId, Problem, Replica, Total, Values};
 
 pub(crate) use places::{gcd_of_values, highest_value};
 
@@ -51,6 +52,8 @@ pub(crate) enum Layer<'a> {
     Nodes(&'a Sum),
     /// The loads, by node and metric, and the placement variables by node.
     Loads(&'a [Vec<Load>], &'a [Vec<NodeChoices<'a>>]),
+    /// The placement variables, how many nodes are in use, and the loads.
+    Whole(&'a [Choices], &'a Sum, &'a [Vec<Load>]),
 }
 
 /// Writes the rows of an objective that is measured on `layer`, and returns a sum that is at least its value.
@@ -70,9 +73,12 @@ pub(crate) fn write_rows(writer: &mut CostWriter, layer: Layer) -> Result<Option
         (CostModel::Nodes, Layer::Nodes(used)) => Some(used.clone()),
         (CostModel::Load(cost), Layer::Loads(loads, _)) => load::write(writer, cost, loads)?,
         (CostModel::Bands, Layer::Loads(loads, choices)) => Some(bands::write(writer, loads, choices)?),
-        (CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Load(_) | CostModel::Bands, _) => {
-            None
-        }
+        (CostModel::Sum, Layer::Whole(all, used, loads)) => Some(match &writer.problem.cost {
+            Some(function) => sum::write(writer, function, (all, used, loads))?,
+            None => Sum::default(),
+        }),
+        (CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Load(_), _) => None,
+        (CostModel::Bands | CostModel::Sum, _) => None,
     })
 }
 
@@ -82,7 +88,7 @@ pub(crate) fn rows_per_load(objective: Objective) -> usize {
         CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Breach => 0,
         // A summed cost has rows only for the few loads that can pass what is free.
         CostModel::Load(cost) => (cost.total == Total::Highest).into(),
-        CostModel::Bands => 2,
+        CostModel::Bands | CostModel::Sum => 2,
     }
 }
 
@@ -90,7 +96,7 @@ pub(crate) fn rows_per_load(objective: Objective) -> usize {
 pub(crate) fn tightening_style(objective: Objective) -> Option<Style> {
     match objective.cost_model() {
         CostModel::Unplaced => Some(tightening::UNPLACED),
-        CostModel::Moves(_) | CostModel::Bands | CostModel::Breach => None,
+        CostModel::Moves(_) | CostModel::Bands | CostModel::Breach | CostModel::Sum => None,
         CostModel::Load(cost) if cost.total == Total::Highest => Some(tightening::HIGHEST_LOAD),
         CostModel::Load(_) => Some(tightening::SUMMED_LOAD),
         CostModel::Nodes => Some(tightening::NODES),
@@ -104,7 +110,7 @@ pub(crate) fn aim(dense: &DenseProblem, target: &Target, rng: &mut Rng) -> Aim {
     match target.objective.cost_model() {
         CostModel::Unplaced => return Aim::Admit(target.from - target.to),
         CostModel::Nodes => return Aim::Nodes(target.to as usize),
-        CostModel::Moves(_) | CostModel::Bands | CostModel::Breach => {}
+        CostModel::Moves(_) | CostModel::Bands | CostModel::Breach | CostModel::Sum => {}
         CostModel::Load(cost) => load::lower(&mut limits, dense, cost, target.loads, target.to, &mut shares),
     }
     Aim::Limits(limits)
@@ -118,6 +124,8 @@ pub(crate) fn preserving_limits(dense: &DenseProblem, ceilings: &Values, loads: 
         match objective.cost_model() {
             CostModel::Load(cost) => load::preserve(&mut limits, dense, cost, loads),
             CostModel::Unplaced | CostModel::Moves(_) | CostModel::Nodes | CostModel::Bands | CostModel::Breach => {}
+            // Its terms are traded against each other, so no limit stands for a ceiling on it.
+            CostModel::Sum => {}
         }
     }
     limits
@@ -131,7 +139,7 @@ pub(crate) fn is_decomposable(problem: &Problem, objective: Objective, ceilings:
         CostModel::Breach => !problem.leniency.allows_breach(),
         CostModel::Moves(_) => other == objective || (other == Objective::VeryHighMoves && ceiling == 0),
         CostModel::Load(cost) => ceiling == 0 || cost.total == Total::Highest,
-        CostModel::Nodes | CostModel::Bands => false,
+        CostModel::Nodes | CostModel::Bands | CostModel::Sum => false,
     };
     Objective::ALL.into_iter().all(|other| ceilings.ceiling(other).is_none_or(|ceiling| is_separable(other, ceiling)))
         && rules::has_only_pattern_rules(problem)
@@ -163,5 +171,21 @@ pub(crate) fn local_value(
         }
         CostModel::Nodes => nodes.iter().filter(|&&node| loads.is_used(node)).count() as u64,
         CostModel::Bands => loads.imbalance(),
+        CostModel::Sum => nodes.iter().map(|&node| node_cost(dense, loads, node)).sum(),
+    }
+}
+
+/// What `node` adds to `cost`, where that is minimised.
+pub(crate) fn node_cost(dense: &DenseProblem, loads: &impl Loads, node: NodeId) -> u64 {
+    let load = |metric| dense.dimensions.binary_search(&metric).map_or(0, |dimension| loads.load(node, dimension));
+    dense.problem.cost.as_ref().map_or(0, |function| function.of_node(node, loads.is_used(node), load))
+}
+
+/// The part of `objective` that the moves and swaps among the `replicas` of partition `id` decide.
+pub(crate) fn change_cost(problem: &Problem, objective: Objective, id: PartitionId, replicas: &[Replica]) -> u64 {
+    match (objective.cost_model(), &problem.cost) {
+        (CostModel::Moves(rates), _) => rates.cost(problem, id, replicas),
+        (CostModel::Sum, Some(function)) => replicas.iter().map(|&one| function.of_replica(problem, id, one)).sum(),
+        _ => 0,
     }
 }

@@ -13,18 +13,21 @@ pub(super) fn unplaced(problem: &Problem, own: &Choices) -> Sum {
     Sum::from(Int::from(problem.partitions[own.id].wanted)) - placed
 }
 
+/// How many of its replicas move. Counting the survivors that do not stay takes far fewer terms than counting arrivals.
+pub(super) fn count_moves(problem: &Problem, own: &Choices) -> Sum {
+    Sum::from(Int::from(problem.partitions[own.id].kept)) - own.count(|choice| matches!(choice.source, Source::Stay(_)))
+}
+
 /// What the changes of the partition with the choices `own` cost at `rates`.
 pub(super) fn write_moves(writer: &mut CostWriter, rates: MoveRates, own: &Choices) -> Sum {
     let (problem, partition) = (writer.problem, &writer.problem.partitions[own.id]);
     let rate_of = |members: &Vec<u32>| (rates.per_move)(partition.price(Some(members[0])));
     let least_rate = own.classes.iter().map(rate_of).min().unwrap_or(0);
-    // Counting the survivors that do not stay takes far fewer terms than counting the arrivals.
-    let moves = Sum::from(Int::from(partition.kept)) - own.count(|choice| matches!(choice.source, Source::Stay(_)));
     let crosses = |choice: &Choice| {
         let cluster = problem.nodes[choice.replica.node].cluster;
         partition.home_of(choice.replica).is_some_and(|home| problem.nodes[home].cluster != cluster)
     };
-    let mut cost = moves * least_rate + own.count(crosses) * (rates.per_crossing)(problem);
+    let mut cost = count_moves(problem, own) * least_rate + own.count(crosses) * (rates.per_crossing)(problem);
     for (class, members) in own.classes.iter().enumerate().filter(|(_, members)| rate_of(members) > least_rate) {
         let stays = |choice: &Choice| matches!(choice.source, Source::Stay(at) if members.binary_search(&at).is_ok());
         // A surplus replica that does not stay may be dropped instead of moving.

@@ -28,3 +28,10 @@ pub(crate) const PARENT_CULPRIT_ODDS: u8 = 3;
 pub(crate) const GROUP_OVERLOAD_SLOPE: f64 = 4.0;
 /// A repair empties the smallest host of a group, after each size is multiplied by a random number in this range.
 pub(crate) const HOST_SIZE_NOISE: Range<u32> = 16..64;
+
+/// A repair of `near` may choose among this many more nodes in each domain than the partition needs there.
+pub(crate) const SPARE_NODES_PER_DOMAIN: usize = 2;
+/// A repair of `span` may choose among this many more domains than the partition has replicas.
+pub(crate) const SPARE_DOMAINS: usize = 4;
+/// A violation of `transient` is counted in this many steps for each typical load.
+pub(crate) const STEPS_PER_ARRIVAL: f64 = 16.0;

@@ -49,7 +49,7 @@ fn search<'a>(context: &'a Context<'a>, thread: u64) {
     if !context.presolve.is_placed {
         return;
     }
-    let mut searching = Searching::new(context, context.shared.options.seed.wrapping_add(thread));
+    let mut searching = Searching::new(context, context.shared.options.seed.wrapping_add(thread), true);
     let (born, mut lent) = (Instant::now(), Duration::ZERO);
     while !context.shared.is_over() {
         searching.step();
@@ -72,7 +72,7 @@ fn prove_and_search<'a>(context: &'a Context<'a>, is_alone: bool) {
             if !may_search {
                 return;
             }
-            searching.get_or_insert_with(|| Searching::new(context, shared.options.seed)).step();
+            searching.get_or_insert_with(|| Searching::new(context, shared.options.seed, false)).step();
         }
     }
     searching.iter_mut().for_each(Searching::finish);

@@ -26,14 +26,14 @@ struct Team {
 }
 
 impl<'a> Searching<'a> {
-    pub(super) fn new(context: &'a Context<'a>, seed: u64) -> Self {
+    pub(super) fn new(context: &'a Context<'a>, seed: u64, is_dedicated: bool) -> Self {
         let team = |objective| {
             let used =
                 improvers::for_objective(objective).into_iter().filter(|each| context.shared.uses(each.profile().0));
             Team { improvers: used.map(Paced::new).collect(), clock: 0 }
         };
         Self {
-            searcher: Searcher::new(context, seed),
+            searcher: Searcher::new(context, seed, is_dedicated),
             construction: Construction::default(),
             teams: Objective::ALL.map(team),
         }

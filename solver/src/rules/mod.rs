@@ -6,8 +6,12 @@
 
 mod affinity;
 mod avoid;
+mod domains;
 mod group;
 pub(crate) mod interface;
+mod near;
+mod span;
+mod transient;
 
 use quorate_models::{Coupling, CouplingId, LoadId, MetricId, NodeId, PartitionId, Problem};
 
@@ -16,6 +20,9 @@ use affinity::AffinityTracker;
 use avoid::AvoidTracker;
 use group::GroupTracker;
 use interface::{BoundRow, Nodes, Partitions, Rule, Section, Tracker};
+use near::NearTracker;
+use span::SpanTracker;
+use transient::ArrivalTracker;
 
 /// The rule of `coupling`. This is for setting up; inner loops go through [`Trackers`].
 pub(crate) fn rule(coupling: &Coupling) -> &dyn Rule {
@@ -23,6 +30,9 @@ pub(crate) fn rule(coupling: &Coupling) -> &dyn Rule {
         Coupling::Group(group) => group,
         Coupling::Affinity(pair) => pair,
         Coupling::Avoid(avoidance) => avoidance,
+        Coupling::Near(nearness) => nearness,
+        Coupling::Span(span) => span,
+        Coupling::Transient(limits) => limits,
     }
 }
 
@@ -32,13 +42,16 @@ pub(crate) struct Trackers {
     groups: GroupTracker,
     affinities: AffinityTracker,
     avoidances: AvoidTracker,
+    nearnesses: NearTracker,
+    spans: SpanTracker,
+    pub(crate) arrivals: ArrivalTracker,
 }
 
 /// Runs `$body` with each tracker in turn as `$tracker`.
 macro_rules! for_each_tracker {
     ($trackers:expr, |$tracker:ident| $body:expr) => {{
-        let Trackers { groups, affinities, avoidances } = $trackers;
-        for_each_tracker!([affinities, groups, avoidances], $tracker, $body)
+        let Trackers { groups, affinities, avoidances, nearnesses, spans, arrivals } = $trackers;
+        for_each_tracker!([affinities, groups, avoidances, nearnesses, spans, arrivals], $tracker, $body)
     }};
     ([$($each:ident),*], $tracker:ident, $body:expr) => {{ $({ let $tracker = $each; $body; })* }};
 }
@@ -50,6 +63,9 @@ macro_rules! with_tracker {
             Coupling::Group(data) => with_tracker!(&$trackers.groups, data, $tracker, $data, $body),
             Coupling::Affinity(data) => with_tracker!(&$trackers.affinities, data, $tracker, $data, $body),
             Coupling::Avoid(data) => with_tracker!(&$trackers.avoidances, data, $tracker, $data, $body),
+            Coupling::Near(data) => with_tracker!(&$trackers.nearnesses, data, $tracker, $data, $body),
+            Coupling::Span(data) => with_tracker!(&$trackers.spans, data, $tracker, $data, $body),
+            Coupling::Transient(data) => with_tracker!(&$trackers.arrivals, data, $tracker, $data, $body),
         }
     };
     ($own:expr, $value:expr, $tracker:ident, $data:ident, $body:expr) => {{
@@ -61,7 +77,14 @@ macro_rules! with_tracker {
 /// Each method asks the [`Tracker`] method of its name: of one coupling's rule, or else of every rule.
 impl Trackers {
     pub(crate) fn new(problem: &Problem) -> Self {
-        Self { groups: Tracker::new(problem), affinities: Tracker::new(problem), avoidances: Tracker::new(problem) }
+        Self {
+            groups: Tracker::new(problem),
+            affinities: Tracker::new(problem),
+            avoidances: Tracker::new(problem),
+            nearnesses: Tracker::new(problem),
+            spans: Tracker::new(problem),
+            arrivals: Tracker::new(problem),
+        }
     }
 
     pub(crate) fn record(

@@ -31,6 +31,8 @@ fn every_back_end_is_exact_at_the_limits() {
 /// Takes most amounts to near a multiple of a twelfth of the limit, and leaves the others small.
 fn stretch(key: &str, value: &mut Value, rng: &mut Rng) {
     match (key, &mut *value) {
+        // The weights stay small, so that no layout passes the limit on its cost.
+        ("cost", _) => {}
         (_, Value::Object(fields)) => fields.iter_mut().for_each(|(key, value)| stretch(key, value, rng)),
         (_, Value::Array(members)) => members.iter_mut().for_each(|value| stretch(key, value, rng)),
         ("moveCost" | "swapCost" | "clusterMoveCost", cost) if cost != "very-high" => {

@@ -23,11 +23,12 @@ impl Case {
         let mut maker = Maker { huge_costs: rng.u8(..6) == 0, node_count: rng.usize(2..=5), rng, extras, unit };
         let mut description = maker.description();
         let mut minimize = Objective::ALL[1..].to_vec();
-        minimize.retain(|&objective| objective != Objective::Breach);
+        minimize.retain(|&objective| !matches!(objective, Objective::Breach | Objective::Cost));
         maker.rng.shuffle(&mut minimize);
         minimize.truncate(maker.rng.usize(..=3));
         let budget = maker.chance(25).then(|| Cost(maker.pick(&[0, 1, 10, 11, 20, 160, 410, 10_000_000_000])));
         maker.add_avoidances(&mut description.services);
+        maker.add_domain_rules(&mut description.services);
         maker.add_leniency(&mut description.settings);
         description.settings.max_moves = maker.chance(15).then(|| maker.pick(&[0, 1, 1, 2, 3]));
         description.settings.max_utilisation = maker.chance(15).then(|| maker.pick(&[0.4, 0.6, 0.667, 0.8, 0.9, 1.0]));
@@ -36,6 +37,10 @@ impl Case {
         maker.add_cluster_constraint(&mut description);
         maker.add_pins(&mut description.services);
         maker.add_quotas(&mut description.services);
+        if maker.chance(25) {
+            maker.add_cost(&mut description);
+            minimize.insert(maker.rng.usize(..=minimize.len().min(1)), Objective::Cost);
+        }
         Self { seed, description, minimize, budget }
     }
 
@@ -165,6 +170,46 @@ impl Maker {
         }
     }
 
+    fn add_domain_rules(&mut self, services: &mut [Service]) {
+        const PROPERTIES: [&str; 3] = ["FaultDomain", "UpgradeDomain", "Ssd"];
+        let names: Vec<Name> = services.iter().map(|service| service.name.clone()).collect();
+        let percent = self.pick(&[0, 0, 0, self.extras, 50]);
+        for service in services {
+            for name in names.iter().filter(|&name| *name != service.name) {
+                let near = Near { service: name.clone(), within: self.pick(&PROPERTIES).into() };
+                service.near.extend(self.chance(percent).then_some(near));
+            }
+            while service.target > 1 && service.span.len() < 2 && self.chance(percent) {
+                let at_least = self.rng.u32(2..=service.target as u32);
+                service.span.push(Span { across: self.pick(&PROPERTIES).into(), at_least });
+            }
+        }
+    }
+
+    fn add_cost(&mut self, description: &mut Description) {
+        let mut cost = CostTerms { busiest_service: self.pick(&[0, 0, 1, 7]), ..CostTerms::default() };
+        for name in ["move-cost", "moves", "very-high-moves", "nodes"] {
+            cost.objectives.insert(name, self.pick(&[0, 0, 1, 3]));
+        }
+        description.nodes.iter_mut().for_each(|node| node.soft_limits = self.amounts(0, 6));
+        for name in METRICS {
+            let has_limit = |node: &Node| node.soft_limits.0.iter().any(|(own, _)| own.as_str() == name);
+            if description.nodes.iter().any(has_limit) {
+                cost.excess.insert(name, self.pick(&[0, 1, 1, 10]));
+            }
+        }
+        while self.chance(30) {
+            let (metric, needs) = (self.pick(&METRICS).into(), self.pick(&METRICS).into());
+            cost.stranded.push(Stranded { metric, needs, ratio: self.rng.u64(..3), weight: self.rng.u64(1..4) });
+        }
+        cost.distances = self.chance(40).then(|| Distances {
+            between: "Ssd".into(),
+            values: vec!["true".into(), "false".into()],
+            costs: [(); 2].map(|()| vec![self.rng.u32(..4), self.rng.u32(..4)]).into(),
+        });
+        description.cost = Some(cost);
+    }
+
     /// Some problems tolerate some rules or all, and some have soft rules.
     fn add_leniency(&mut self, settings: &mut Settings) {
         let mut draw = |percents: [u8; 8], suits: fn(Rule) -> bool| {
@@ -193,6 +238,7 @@ impl Maker {
             weight: self.extra().then(|| self.pick(&[Weight::Zero, Weight::Low, Weight::Medium])),
             balancing_threshold: self.extra().then(|| self.pick(&[0.0, 1.5, 2.0, 1.001, limits::MAX_FACTOR])),
             activity_threshold: self.extra().then(|| self.amount(0, 5)),
+            transient: self.rare_extra(),
         }
     }
 
@@ -210,8 +256,7 @@ impl Maker {
             capacities: self.amounts(smallest, 12),
             tags: self.tags(is_tagged),
             cluster: is_clustered.then(|| self.pick(&["east", "east", "east", "west", "west", "away"]).into()),
-            stateless_only: None,
-            seed: false,
+            ..Node::default()
         }
     }
 
@@ -244,6 +289,8 @@ impl Maker {
             primary_load: self.load(if stateful { 50 } else { 0 }),
             affinity: None,
             avoid: Vec::new(),
+            near: Vec::new(),
+            span: Vec::new(),
             quotas: Vec::new(),
             spread: false,
             policies: self.policies(shares_nodes),

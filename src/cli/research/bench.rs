@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use quorate::operate::WhatIf;
-use quorate::research::bench::{self, Results, Scheduler, Scores, Suite};
+use quorate::research::bench::{self, Instance, Results, Scheduler, Scores, Suite};
 use quorate::research::{Input, find_inputs};
 use quorate::{Diagnostic, Objective, OutputFile, Source};
 
@@ -20,7 +20,8 @@ const EXAMPLES: &str = "\
 Examples:
   quorate bench problems/ --time-limit 1 --html scores.html
   quorate bench --suite core --scheduler first-fit --scheduler least-loaded
-  quorate bench problems/ --scheduler first-fit --scheduler \"mine=python3 scheduler.py\" --csv scores.csv";
+  quorate bench problems/ --scheduler first-fit --scheduler \"mine=python3 scheduler.py\" --csv scores.csv
+  quorate bench instances/ --scheduler \"unchanged=cp {assignment} {solution}\"";
 
 /// Score schedulers against proved optima and bounds
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ Examples:
     mut_arg("time_limit", |limit| limit.default_value("60").help("Seconds for each scheduler on each problem"))
 )]
 pub(in crate::cli) struct Bench {
-    /// Problem files, and folders to search for .json and .vbp files
+    /// Problem files, and folders to search for .json and .vbp files and ROADEF models
     #[arg(value_name = "PROBLEM", required_unless_present_any = ["list", "suite"])]
     problems: Vec<PathBuf>,
     /// A file with one problem a line; tabs part the Service Fabric files of one cluster
@@ -165,11 +166,14 @@ fn show(scores: &Scores, shows_table: bool) -> Result<()> {
 }
 
 fn score(bench: &bench::Bench, changes: &WhatIf, input: &Input, bar: &ProgressBar) -> Result<Scores, Diagnostic> {
-    let fit = |loaded: quorate::Loaded| {
+    let load = || {
+        let sources = input.files.iter().map(|path| Source::read_part(path)).collect::<Result<_, _>>()?;
+        let (loaded, processes) = quorate::formats::load::load_with_processes(sources)?;
         let problem = changes.apply(loaded.problem)?;
-        quorate::check_objectives(&problem, &bench.options).map(|()| quorate::Loaded { problem, ..loaded })
+        quorate::check_objectives(&problem, &bench.options)?;
+        Ok((quorate::Loaded { problem, ..loaded }, processes))
     };
-    let loaded = match quorate::load(&input.files).and_then(fit) {
+    let (loaded, processes) = match load() {
         Ok(loaded) => loaded,
         Err(error) => return Ok(Scores::failed(&input.name, &error)),
     };
@@ -179,6 +183,10 @@ fn score(bench: &bench::Bench, changes: &WhatIf, input: &Input, bar: &ProgressBa
     let is_packing = input.files[0].extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vbp"));
     if is_packing && bench.options.minimize.is_empty() {
         bench.options.minimize = vec![Objective::Nodes];
+    }
+    if let (Some(processes), [model, assignment]) = (processes, &input.files[..]) {
+        let instance = Instance { model: model.clone(), assignment: assignment.clone(), processes };
+        bench.schedulers.iter_mut().for_each(|scheduler| scheduler.set_instance(&instance));
     }
     bench.score(&input.name, &loaded.problem, None)
 }

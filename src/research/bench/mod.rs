@@ -13,6 +13,7 @@
 //! ```
 
 mod cache;
+mod entry;
 mod page;
 mod process;
 mod reference;
@@ -26,6 +27,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+pub use entry::Instance;
 pub use reference::{Baseline, Distance, Reference};
 pub use results::{Results, Scores, Standing};
 pub use run::{Grade, Run};

@@ -8,14 +8,26 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::run::{Failure, Grade};
+use crate::{Options, Problem};
 
 /// How much of the end of standard error is kept.
 const ERROR_TAIL: usize = 1024;
 
+/// What a program may take beyond the time limit, to start and to write.
+const GRACE: Duration = Duration::from_millis(500);
+
 #[derive(Clone, Copy)]
 pub(super) struct Limits {
-    pub(super) time: Duration,
-    pub(super) output_bytes: usize,
+    time: Duration,
+    output_bytes: usize,
+}
+
+impl Limits {
+    /// What a program gets for `problem`, which it reads in `input_bytes`.
+    pub(super) fn new(problem: &Problem, options: &Options, input_bytes: usize) -> Self {
+        let output_bytes = (16 << 20) + 4 * input_bytes + 1024 * problem.most_replicas() as usize;
+        Self { time: options.time_limit + GRACE, output_bytes }
+    }
 }
 
 /// The program's standard output, and how long it ran. It and its children are ended before this returns.

@@ -10,7 +10,7 @@ use serde_json::Number;
 
 use super::{Distance, Reference};
 use crate::research::to_seconds;
-use crate::{Layout, Objective, Options, Plan, Problem, Status, check_plan};
+use crate::{Diagnostic, Layout, Objective, Options, Plan, Problem, Status, check_plan};
 
 named! {
     /// What became of a run.
@@ -59,6 +59,13 @@ fn as_map<S: Serializer>(values: &[(Objective, Number)], serializer: S) -> Resul
 
 /// A run that gave no plan, and why.
 pub(super) type Failure = (Grade, String);
+
+impl Grade {
+    /// The failure of a program whose answer gave this `error` when it was read.
+    pub(super) fn malformed(error: Diagnostic) -> Failure {
+        (Self::Malformed, error.to_string().lines().next().unwrap_or_default().into())
+    }
+}
 
 /// A run that has been through the checker, and waits for the reference.
 pub(super) struct Submission {

@@ -7,17 +7,14 @@ use std::time::{Duration, Instant};
 
 use quorate_formats::problem_file;
 use quorate_models::closest;
-use quorate_solver::Outcome;
 use quorate_solver::heuristics::Heuristic;
 
+use super::entry::{self, Instance};
 use super::process::{self, Limits};
 use super::run::{Failure, Grade, Submission};
 use crate::research::contain;
 use crate::research::settings::BACKENDS;
-use crate::{Backend, Diagnostic, Fit, Objective, Options, Plan, Problem, Source, Status};
-
-/// What a program may take beyond the time limit, to start and to write.
-const GRACE: Duration = Duration::from_millis(500);
+use crate::{Backend, Diagnostic, Fit, Objective, Options, Plan, Problem, Source};
 
 /// Something that answers a problem with a layout. Parse it from `NAME`, `COMMAND` or `LABEL=COMMAND`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +28,8 @@ enum Kind {
     Heuristic(Heuristic),
     Exact(Backend),
     Program(String, Vec<String>),
+    /// A program that reads and writes the files of machine reassignment, once it has been given an instance.
+    Entry(String, Vec<String>, Option<Instance>),
 }
 
 impl FromStr for Scheduler {
@@ -46,7 +45,11 @@ impl FromStr for Scheduler {
         }
         let words = split_words(command, cfg!(windows)).ok_or("the command has a quote that is not closed")?;
         let (program, arguments) = words.split_first().ok_or("the command is empty")?;
-        Ok(Self { name: name.into(), kind: Kind::Program(program.clone(), arguments.into()) })
+        let kind = match arguments.iter().any(|word| word == entry::SOLUTION) {
+            true => Kind::Entry(program.clone(), arguments.into(), None),
+            false => Kind::Program(program.clone(), arguments.into()),
+        };
+        Ok(Self { name: name.into(), kind })
     }
 }
 
@@ -73,26 +76,35 @@ impl Scheduler {
         &self.name
     }
 
+    /// If its command has the word `{solution}`, it will be run on the files of `instance`.
+    pub fn set_instance(&mut self, instance: &Instance) {
+        if let Kind::Entry(.., own) = &mut self.kind {
+            *own = Some(instance.clone());
+        }
+    }
+
     pub(super) fn submit(&self, problem: &Problem, options: &Options) -> Result<Submission, Diagnostic> {
         let timed = |work: &dyn Fn() -> Result<Plan, String>| {
             let started = Instant::now();
             (contain(work).map_err(|message| (Grade::Crashed, message)), started.elapsed())
         };
         let (answer, time) = match &self.kind {
-            Kind::Heuristic(heuristic) => timed(&|| Ok(wrap(heuristic.schedule(problem, options)))),
+            Kind::Heuristic(heuristic) => timed(&|| Ok(heuristic.schedule(problem, options).into())),
             &Kind::Exact(backend) => timed(&|| {
                 crate::solve(problem, &Options { backend, ..options.clone() }).map_err(|error| error.to_string())
             }),
             Kind::Program(program, arguments) => {
                 ask(Command::new(program).args(arguments), problem, options).map_err(|error| refuse(program, &error))?
             }
+            Kind::Entry(program, arguments, Some(instance)) => {
+                instance.ask((program, arguments), problem, options).map_err(|error| refuse(program, &error))?
+            }
+            Kind::Entry(..) => {
+                (Err((Grade::NoLayout, "it reads only the files of machine reassignment".into())), Duration::ZERO)
+            }
         };
         Ok(Submission::check(&self.name, problem, options, answer, time))
     }
-}
-
-fn wrap(layout: crate::Layout) -> Plan {
-    crate::to_plan(Outcome { layout: Some(layout), ..Outcome::bare(Status::Feasible) }, None)
 }
 
 fn refuse(program: &str, error: &std::io::Error) -> Diagnostic {
@@ -122,14 +134,12 @@ fn ask(
         None => command.env_remove("QUORATE_MAX_MOVE_COST"),
     };
     let input = problem_file::to_string(&problem.description);
-    let replicas = problem.most_replicas() as usize;
-    let limits =
-        Limits { time: options.time_limit + GRACE, output_bytes: (16 << 20) + 4 * input.len() + 1024 * replicas };
+    let limits = Limits::new(problem, options, input.len());
     let (output, time) = process::run(command, input.into_bytes(), limits, &options.stop)?;
     let read = |bytes: Vec<u8>| {
         let plan =
             Source::decode(Path::new("output"), &bytes).and_then(|text| Plan::from_json(problem, &text, Fit::ToCheck));
-        plan.map_err(|error| (Grade::Malformed, error.to_string().lines().next().unwrap_or_default().into()))
+        plan.map_err(Grade::malformed)
     };
     Ok((output.and_then(read), time))
 }

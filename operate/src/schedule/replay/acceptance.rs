@@ -31,6 +31,8 @@ impl<'a> Affinities<'a> {
                 }
                 // The replay's `Loads` and `Neighbours` follow these.
                 Form::Group(_) | Form::Sharing(_) => {}
+                // These speak only of where the plan ends.
+                Form::Domains(_) | Form::Arrivals(_) => {}
             }
         }
         let all = Vec::from_iter(concerned.keys().copied());

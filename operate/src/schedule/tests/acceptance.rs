@@ -79,7 +79,7 @@ fn a_partition_gets_its_missing_replica_before_it_moves_if_it_can() {
 #[test]
 fn the_replay_refuses_a_random_schedule_without_any_one_of_its_marks() {
     let mut seen = HashSet::new();
-    for seed in 0..2000 {
+    for seed in 0..5000 {
         let (problem, goal) = random_case(seed);
         let Ok(found) = schedule(&problem, &goal, &exposing()) else { continue };
         for (wave, steps) in found.waves.iter().enumerate() {

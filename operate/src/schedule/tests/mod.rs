@@ -241,7 +241,7 @@ fn has_room_in_some_order(routes: &[Route], tracker: &LoadTracker, seen: &mut Ha
 #[test]
 fn random_plans_pass_the_replay_and_are_refused_or_marked_only_where_no_order_avoids_it() {
     let (mut deadlocks, mut detours, mut marked) = (0, 0, 0);
-    for seed in 0..2000 {
+    for seed in 0..4000 {
         let (problem, goal) = random_case(seed);
         let throttle = |every: u64| NonZeroUsize::new((seed % every) as usize);
         let options = ScheduleOptions { max_per_node: throttle(3), max_per_wave: throttle(5), ..exposing() };

@@ -23,7 +23,7 @@ pub(super) struct Rounder<'a> {
 impl<'a> Rounder<'a> {
     pub(super) fn new(context: &'a Context<'a>, objective: Objective, ceilings: &Values) -> Self {
         let seed = context.shared.options.seed;
-        let mut searcher = Searcher::new(context, !seed);
+        let mut searcher = Searcher::new(context, !seed, false);
         searcher.measure_in(if objective == Objective::Moves { objective } else { Objective::MoveCost }, ceilings);
         Self {
             searcher,

@@ -34,7 +34,7 @@ impl<'a> RegionPricer<'a> {
     pub(crate) fn suits(objective: Objective) -> bool {
         match objective.cost_model() {
             CostModel::Unplaced | CostModel::Load(_) | CostModel::Nodes => true,
-            CostModel::Moves(_) | CostModel::Bands | CostModel::Breach => false,
+            CostModel::Moves(_) | CostModel::Bands | CostModel::Breach | CostModel::Sum => false,
         }
     }
 

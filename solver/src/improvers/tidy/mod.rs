@@ -12,7 +12,7 @@ use headroom::Amounts;
 
 use crate::dense::slots::{NOWHERE, Slot, SlotId};
 use crate::dense::{DenseProblem, WIDE};
-use crate::objectives::{Loads, local_value, preserving_limits};
+use crate::objectives::{Loads, change_cost, local_value, preserving_limits};
 use crate::parameters::tidying::{CLOCK_INTERVAL, MOST_UNTANGLED, OVERTIME, SLOW_TO_TIDY};
 use crate::search::state::State;
 use crate::{SharedState, Technique};
@@ -135,6 +135,7 @@ impl Tidier<'_> {
             let whole = self.values[objective];
             local_value(state.dense, objective, &GoneHome(state, slot), &nodes, whole)
                 > local_value(state.dense, objective, state, &nodes, whole)
+                    + change_cost(state.dense.problem, objective, slot.partition, &[state.replica(id)])
         });
         !is_worse && (slot.coupled || state.penalty_delta(slot.home, slot.load(), state.dense.no_load) <= 0.0)
     }
@@ -180,8 +181,7 @@ impl Tidier<'_> {
     fn measure(&self, partition: PartitionId, nodes: &[NodeId]) -> (SmallVec<[u64; 8]>, u64) {
         let (state, problem) = (&self.state, self.state.dense.problem);
         let replicas = state.placement(partition);
-        let cost =
-            |objective: Objective| objective.move_rates().map_or(0, |rates| rates.cost(problem, partition, &replicas));
+        let cost = |objective: Objective| change_cost(problem, objective, partition, &replicas);
         let part = |&objective: &Objective| {
             cost(objective) + local_value(state.dense, objective, state, nodes, self.values[objective])
         };

@@ -8,7 +8,7 @@ mod nodes;
 mod partition;
 mod spread;
 
-use quorate_models::{CostModel, Layout, Objective, PartitionId, Problem, Rule, Values, Violation};
+use quorate_models::{CostFunction, CostModel, Layout, Objective, PartitionId, Problem, Rule, Values, Violation};
 
 use crate::formulation::choices::Choices;
 use crate::formulation::writer::{Charges, CostWriter, RowWriter, Stopped};
@@ -86,16 +86,16 @@ pub(super) fn encode_choices(
     Ok((encoder.model, Key(all)))
 }
 
-impl Encoder<'_> {
+impl<'a> Encoder<'a> {
     fn poll(&self) -> Result<(), Halt> {
         if (self.is_over)() { Err(Halt::Stopped) } else { Ok(()) }
     }
 
     /// Lets each coupling of `section` write its rows.
     fn add_couplings(&mut self, section: Section, choices: &[Choices]) -> Result<(), Stopped> {
-        // Only a band could gain from load that is not there.
+        // Only a band or stranded room could gain from load that is not there.
         let (problem, is_over, needs_exact_charges) =
-            (self.problem, self.is_over, self.needs_any(|model| matches!(model, CostModel::Bands)));
+            (self.problem, self.is_over, self.needs_any(|model| matches!(model, CostModel::Bands | CostModel::Sum)));
         let (model, charges) = (&mut self.model, &mut self.charges);
         let mut writer = RowWriter { problem, model, choices, needs_exact_charges, charges, breach: None, is_over };
         rules::rules_in(problem, section).try_for_each(|rule| writer.poll().and_then(|()| rule.write_rows(&mut writer)))
@@ -104,6 +104,11 @@ impl Encoder<'_> {
     /// Whether `objective` is minimised or has a ceiling.
     fn needs(&self, objective: Objective) -> bool {
         self.goal.minimise == Some(objective) || self.goal.ceilings.ceiling(objective).is_some()
+    }
+
+    /// The terms of `cost`, if that is minimised or has a ceiling.
+    fn needed_sum(&self) -> Option<&'a CostFunction> {
+        self.problem.cost.as_ref().filter(|_| self.needs(Objective::Cost))
     }
 
     /// Whether such an objective has a cost model that passes `test`.

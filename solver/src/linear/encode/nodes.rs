@@ -20,14 +20,16 @@ impl Encoder<'_> {
         }
         self.add_couplings(Section::Loads, all)?;
         let needs_bands = self.needs_any(|model| matches!(model, CostModel::Bands));
-        let is_balanced =
-            |metric: MetricId| needs_bands && problem.balance.get(metric.index()).is_some_and(BalanceTerm::counts);
+        let is_measured = Vec::from_iter(problem.metric_ids().map(|metric| {
+            (needs_bands && problem.balance.get(metric.index()).is_some_and(BalanceTerm::counts))
+                || self.needed_sum().is_some_and(|function| function.weighs(metric))
+        }));
         let (mut loads, mut used_nodes) = (Vec::new(), Sum::default());
         for node in problem.node_ids() {
             self.poll()?;
             let used = self.add_one_per_node(node, &choices[node]);
             let load = |metric: MetricId| {
-                if problem.nodes[node].capacities[metric].is_none() && !is_balanced(metric) {
+                if problem.nodes[node].capacities[metric].is_none() && !is_measured[metric] {
                     return Load::default();
                 }
                 let surcharge = self.charges.remove(&(node, metric)).unwrap_or_default();
@@ -38,12 +40,14 @@ impl Encoder<'_> {
         }
         self.add_objectives(Layer::Nodes(&used_nodes))?;
         self.add_objectives(Layer::Loads(&loads, &choices))?;
+        self.add_objectives(Layer::Whole(all, &used_nodes, &loads))?;
         Ok(self.add_breach(all, &loads)?)
     }
 
     /// Returns a sum that is 1 if `node` holds a replica; a plain 1 where nothing counts nodes.
     fn add_one_per_node(&mut self, node: NodeId, choices: &[NodeChoices]) -> Sum {
-        let counts_nodes = self.needs_any(|model| matches!(model, CostModel::Nodes));
+        let counts_nodes = self.needs_any(|model| matches!(model, CostModel::Nodes))
+            || self.needed_sum().is_some_and(|function| function.per_node > 0);
         let used = if counts_nodes { self.model.integer(!choices.is_empty()) } else { Sum::from(1) };
         for &(own, here) in choices {
             self.model.at_most(broken(Rule::OnePerNode, own.id).node(node), total(here), used.clone() * own.per_node);

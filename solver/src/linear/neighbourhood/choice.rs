@@ -1,9 +1,10 @@
 //! Chooses a neighbourhood: nodes where the objective is paid, others related to them, and a few random ones.
 
 use quorate_models::{
-    CostModel, Layout, LoadCost, MoveRates, NodeId, NodeLoads, NodeState, Objective, PartitionId, Problem, Total,
+    CostModel, Layout, LoadCost, NodeId, NodeLoads, NodeState, Objective, PartitionId, Problem, Total,
 };
 
+use crate::objectives::change_cost;
 use crate::parameters::neighbourhoods::{EMPTYING_PREFERENCE, RANDOM_NODE_DIVISOR, RELATED_PARTITION_DIVISOR};
 
 /// The part of a layout that may change.
@@ -52,7 +53,7 @@ impl Neighbourhood {
             placement.iter().for_each(|replica| residents[replica.node].push(id));
         }
         let (mut chosen, cost_model) = (Self::default(), objective.cost_model());
-        chosen.add_causes(find_causes(problem, (layout, loads), &residents, cost_model), size, rng);
+        chosen.add_causes(find_causes(problem, (layout, loads), &residents, objective), size, rng);
         let is_useful = |&node: &NodeId| {
             let would_cost = matches!(cost_model, CostModel::Nodes) && residents[node].is_empty();
             problem.nodes[node].state == NodeState::Up && !would_cost
@@ -106,20 +107,23 @@ fn extend_distinct<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Ite
     }
 }
 
-/// What makes up the value of an objective with this `cost_model`. `residents` has the partitions on each node.
+/// What makes up the value of `objective`. `residents` has the partitions on each node.
 fn find_causes(
     problem: &Problem,
     (layout, loads): (&Layout, &NodeLoads),
     residents: &[Vec<PartitionId>],
-    cost_model: CostModel,
+    objective: Objective,
 ) -> Vec<Cause> {
-    let mut causes = match cost_model {
+    let mut causes = match objective.cost_model() {
         CostModel::Unplaced => short_partitions(problem, layout),
-        CostModel::Moves(rates) => costly_changes(problem, layout, rates),
+        CostModel::Moves(_) => costly_changes(problem, layout, objective),
         CostModel::Load(cost) => loaded_nodes(problem, loads, cost),
         CostModel::Breach => Vec::new(),
         CostModel::Nodes => used_nodes(problem, residents),
         CostModel::Bands => uneven_nodes(problem, layout, loads),
+        CostModel::Sum => {
+            costly_changes(problem, layout, objective).into_iter().chain(costly_nodes(problem, loads)).collect()
+        }
     };
     causes.retain(|cause| cause.weight > 0.0);
     causes
@@ -134,11 +138,11 @@ fn short_partitions(problem: &Problem, layout: &Layout) -> Vec<Cause> {
 }
 
 /// Each move or swap that costs something lies between the replica's node and the one that it took load from.
-fn costly_changes(problem: &Problem, layout: &Layout, rates: MoveRates) -> Vec<Cause> {
+fn costly_changes(problem: &Problem, layout: &Layout, objective: Objective) -> Vec<Cause> {
     let mut causes = Vec::new();
     for (id, own) in problem.partition_ids().zip(&problem.partitions) {
         for &replica in &layout.placements[id] {
-            let cost = rates.cost(problem, id, &[replica]);
+            let cost = change_cost(problem, objective, id, &[replica]);
             if cost > 0 {
                 let origin = if own.moves(replica) { replica.origin } else { own.primary };
                 let nodes = origin.map(|origin| own.running[origin as usize].node).into_iter().chain([replica.node]);
@@ -178,4 +182,10 @@ fn uneven_nodes(problem: &Problem, layout: &Layout, loads: &NodeLoads) -> Vec<Ca
     let standings = problem.balance.iter().flat_map(|term| term.standings(layout, loads));
     let outside = standings.filter(|(_, band, amount)| band.distance(*amount) > 0);
     outside.map(|(node, band, amount)| Cause::at(vec![node], band.cost(amount))).collect()
+}
+
+fn costly_nodes(problem: &Problem, loads: &NodeLoads) -> Vec<Cause> {
+    let Some(function) = &problem.cost else { return Vec::new() };
+    let cost_of = |node: NodeId| function.of_node(node, loads.replicas[node] > 0, |metric| loads.on(node)[metric]);
+    problem.node_ids().map(|node| Cause::at(vec![node], cost_of(node))).collect()
 }
