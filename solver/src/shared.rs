@@ -384,6 +384,11 @@ impl Stage {
         self.objective == Objective::Imbalance || self.ceilings.ceiling(Objective::Imbalance).is_some()
     }
 
+    /// Whether it has bands or a ceiling on `nodes`. Branch and price knows neither, so its patterns suggest no layouts.
+    pub(crate) fn hides_from_trees(&self) -> bool {
+        self.heeds_bands() || self.ceilings.ceiling(Objective::Nodes).is_some()
+    }
+
     fn is_open(&self) -> bool {
         self.bound < self.value.unwrap_or(SharedState::IMPOSSIBLE)
     }

@@ -43,12 +43,16 @@ techniques! {
     Annealing = "annealing",
     /// Descent and annealing in which distance from the bands and the cost of moves are traded.
     Balancing = "balancing",
-    /// Simulated annealing of `cost` on the whole layout, in which loads may pass their limits for a while.
+    /// Simulated annealing of a cost on the whole layout, in which loads may pass their limits for a while.
     CostAnnealing = "cost-annealing",
     /// Rounding and repair of the patterns of branch and price.
     Rounding = "rounding",
     /// Descent from today's layout again, each time more slowly.
     Restart = "restart",
+    /// Choosing again which nodes stay in use, by what it costs to empty them.
+    Reselection = "reselection",
+    /// Tightening of the number of nodes in use, where `cost` puts a price on each.
+    Consolidation = "consolidation",
     /// Descent in which a replica may stay unplaced at a price.
     PricedAdmission = "priced-admission",
     /// Descent in which load may pass a soft limit at a price.

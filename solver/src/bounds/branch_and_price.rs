@@ -6,7 +6,7 @@ use crate::Technique;
 use crate::context::Context;
 use crate::objectives::is_decomposable;
 use crate::pace::{Pace, Payoff};
-use crate::parameters::portfolio::{BACKGROUND_PARTS, BACKGROUND_TREE, PATIENCE_WITH_BANDS};
+use crate::parameters::portfolio::{BACKGROUND_PARTS, BACKGROUND_TREE, PATIENCE_IF_BLIND};
 use crate::shared::Stage;
 
 pub(super) struct BranchAndPrice<'a> {
@@ -42,8 +42,8 @@ impl Bounder for BranchAndPrice<'_> {
     fn head_start(&mut self, turn: &Turn) -> Option<u64> {
         let (stage, is_urgent) = task(turn)?;
         self.wasted += self.tree.take_if(|tree| !is_for(tree, &stage)).map_or(0, |tree| tree.work());
-        // A tree knows no bands, so where those decide the cost, its thread is of more use to the search.
-        if stage.heeds_bands() && self.fruitless > PATIENCE_WITH_BANDS {
+        // Where a tree cannot see what decides the cost, its thread is of more use to the search.
+        if stage.hides_from_trees() && self.fruitless > PATIENCE_IF_BLIND {
             return None;
         }
         // While an earlier objective keeps improving, each tree is soon outdated.

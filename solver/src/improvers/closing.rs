@@ -1,7 +1,8 @@
 //! Chooses which nodes stay open when fewer are wanted, and empties the others.
 //!
 //! Each requirement of the [`Cover`] is a set of nodes with the load that must land on it. The choice evens out how
-//! nearly the open nodes' capacity is used up in each, through a steep penalty on that ratio.
+//! nearly the open nodes' capacity is used up in each, through a steep penalty on that ratio. Where moves count, what
+//! it costs to empty each node is set against that penalty.
 
 use fastrand::Rng;
 use quorate_models::{NodeId, NodeState};
@@ -10,39 +11,63 @@ use crate::SharedState;
 use crate::counting::cover::Cover;
 use crate::dense::slots::NOWHERE;
 use crate::parameters::tightening::{
-    CLOSING_NOISE, COMPARED_KINDS, EVACUATION_FLOWS, LEAST_SUPPLY, SIZE_TIE_BREAK, STEEPNESS,
+    CAUTION, COMPARED_KINDS, EVACUATION_FLOWS, LEAST_SUPPLY, SHORTFALL_PENALTY, SIZE_TIE_BREAK, STEEPNESS,
+    SUPPLY_TOLERANCE, THRIFTY_NOISE,
 };
 use crate::search::state::State;
 
-/// Leaves at most `target` nodes open, chosen with some noise if the search `is_stuck`.
-/// Returns whether every partition found a place on them.
-pub(super) fn close_nodes(state: &mut State, cover: &Cover, target: usize, is_stuck: bool) -> bool {
-    let rank = |nodes: &[NodeId]| Vec::from_iter(nodes.iter().map(|&node| (worth(state, node), node)));
-    let mut ranked: Vec<Vec<(f64, NodeId)>> = cover.kinds.iter().map(|kind| rank(&kind.nodes)).collect();
-    let mut choice = Choice { cover, supplies: vec![0.0; cover.requirements.len()], open: vec![0; cover.kinds.len()] };
-    let mut floors = Vec::new();
-    for (kind, nodes) in ranked.iter().enumerate() {
-        choice.change(kind, nodes.iter().filter(|&&(worth, _)| worth > 0.0).count() as isize);
-        floors.push(nodes.iter().filter(|&&(worth, _)| worth == f64::MAX).count());
-    }
-    let noise = if is_stuck { CLOSING_NOISE } else { 0.0 };
-    choice.shrink(target, &floors, noise, &mut state.rng, state.shared);
-    state.work += (cover.kinds.len() * state.residents.len()) as u64;
-    state.open.clear();
-    for (nodes, &count) in ranked.iter_mut().zip(&choice.open) {
-        nodes.iter_mut().for_each(|(worth, _)| *worth *= 1.0 - noise * state.rng.f64());
-        nodes.sort_by(|a, b| b.0.total_cmp(&a.0));
-        state.open.extend(nodes[..count].iter().map(|(_, node)| node.index()));
-    }
-    state.open.count_ones(..) <= target && evacuate(state)
+/// How the open nodes are chosen.
+#[derive(Clone, Copy)]
+pub(super) struct Closing {
+    /// Each node's worth and each kind's price is off by up to this share, at random.
+    pub(super) noise: f64,
+    /// How many usual costs of emptying a node it is worth to keep one that helps a requirement which is only just met.
+    /// If that is infinite, the cost decides only among nodes of one kind.
+    pub(super) caution: f64,
 }
 
-/// What emptying `node` would take: the cost of its moves if that counts, or else its load. `f64::MAX` if it cannot be done.
+impl Closing {
+    /// The choice that spares most moves where `doubt` is 0. Towards 1 it leaves more room, and more to chance.
+    pub(super) fn thrifty(doubt: f64) -> Self {
+        Self { noise: THRIFTY_NOISE * doubt, caution: CAUTION.start() * (CAUTION.end() / CAUTION.start()).powf(doubt) }
+    }
+
+    /// Leaves at most `target` nodes open. Returns whether they cover every requirement.
+    pub(super) fn choose(self, state: &mut State, cover: &Cover, target: usize) -> bool {
+        let mut rank = |nodes: &[NodeId]| {
+            let mut ranked = Vec::from_iter(nodes.iter().map(|&node| (worth(state, node), node)));
+            ranked.iter_mut().for_each(|(worth, _)| *worth *= 1.0 - self.noise * state.rng.f64());
+            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+            ranked
+        };
+        let ranked = Vec::from_iter(cover.kinds.iter().map(|kind| rank(&kind.nodes)));
+        let total: f64 = ranked.iter().flatten().map(|&(worth, _)| worth).filter(|worth| worth.is_finite()).sum();
+        let mut choice = Choice {
+            cover,
+            ranked: &ranked,
+            thrift: f64::from(STEEPNESS) / (self.caution * total.max(SIZE_TIE_BREAK)),
+            supplies: vec![0.0; cover.requirements.len()],
+            open: vec![0; cover.kinds.len()],
+        };
+        for (kind, nodes) in ranked.iter().enumerate() {
+            choice.change(kind, nodes.iter().filter(|&&(worth, _)| worth > 0.0).count() as isize);
+        }
+        choice.resize(target, self.noise, &mut state.rng, state.shared);
+        state.work += (cover.kinds.len() * state.residents.len()) as u64;
+        state.open.clear();
+        for (nodes, &count) in ranked.iter().zip(&choice.open) {
+            state.open.extend(nodes[..count].iter().map(|(_, node)| node.index()));
+        }
+        state.open.count_ones(..) <= target && choice.supplies.iter().all(|&supply| supply > 1.0 - SUPPLY_TOLERANCE)
+    }
+}
+
+/// What emptying `node` would take: the cost of its moves if that counts, or else its load. Infinite if it cannot be done.
 fn worth(state: &State, node: NodeId) -> f64 {
     let slots = || state.residents[node].iter().map(|&id| &state.slots[id as usize]);
     let is_paused = state.dense.problem.nodes[node].state == NodeState::Paused;
     if slots().any(|slot| is_paused || !slot.movable) {
-        return f64::MAX;
+        return f64::INFINITY;
     }
     let worths = slots().map(|slot| {
         let size = state.dense.size(slot.load()) + SIZE_TIE_BREAK;
@@ -53,7 +78,8 @@ fn worth(state: &State, node: NodeId) -> f64 {
 }
 
 /// Moves every replica off the closed nodes, the largest first, whether it fits or not.
-fn evacuate(state: &mut State) -> bool {
+/// Returns whether every partition found a place.
+pub(super) fn evacuate(state: &mut State) -> bool {
     let is_closed =
         |state: &State, id: usize| state.slots[id].node != NOWHERE && !state.open[state.slots[id].node.index()];
     let mut partitions: Vec<_> = (state.dense.problem.partition_ids())
@@ -75,6 +101,10 @@ fn evacuate(state: &mut State) -> bool {
 /// How many nodes of each kind are open.
 struct Choice<'a> {
     cover: &'a Cover,
+    /// By kind, its nodes with their worths, the highest first. The open ones come first.
+    ranked: &'a [Vec<(f64, NodeId)>],
+    /// The penalty that one unit of worth stands for.
+    thrift: f64,
     /// For each requirement, the open supply as a multiple of it.
     supplies: Vec<f64>,
     open: Vec<usize>,
@@ -89,47 +119,37 @@ impl Choice<'_> {
             .for_each(|&(requirement, share)| self.supplies[requirement] += by as f64 * share);
     }
 
-    /// How the penalty changes if `by` more nodes of `kind` are open.
-    fn price(&self, kind: usize, by: f64) -> f64 {
-        let penalty = |supply: f64| supply.max(LEAST_SUPPLY).powi(-STEEPNESS);
-        self.cover.kinds[kind]
-            .shares
-            .iter()
-            .map(|&(requirement, share)| {
-                penalty(self.supplies[requirement] + by * share) - penalty(self.supplies[requirement])
-            })
-            .sum()
+    /// How the penalty changes if `by` more nodes of `kind` are open; `None` if it has no node to open or to close.
+    fn price(&self, kind: usize, by: isize) -> Option<f64> {
+        let (worth, _) = *self.ranked[kind].get(self.open[kind].checked_add_signed(by.min(0))?)?;
+        let penalty =
+            |supply: f64| supply.max(LEAST_SUPPLY).powi(-STEEPNESS) + (1.0 - supply).max(0.0) * SHORTFALL_PENALTY;
+        let change = |&(requirement, share): &(usize, f64)| {
+            penalty(self.supplies[requirement] + by as f64 * share) - penalty(self.supplies[requirement])
+        };
+        let price = self.cover.kinds[kind].shares.iter().map(change).sum::<f64>() - by as f64 * self.thrift * worth;
+        worth.is_finite().then_some(price)
     }
 
-    /// The `allowed` kind for which that change is least.
-    fn best(&self, by: f64, noise: f64, rng: &mut Rng, allowed: impl Fn(usize) -> bool) -> Option<usize> {
+    /// Opens one more node if `by` is 1, or closes one if it is -1, of the kind that suits best. Returns that kind.
+    fn step(&mut self, by: isize, noise: f64, rng: &mut Rng) -> Option<usize> {
         let (kinds, most) = (self.open.len(), COMPARED_KINDS / self.open.len().max(1));
         let first = if kinds > most { rng.usize(..kinds) } else { 0 };
-        let prices = (first..kinds)
-            .chain(0..first)
-            .filter(|&kind| allowed(kind))
-            .take(most)
-            .map(|kind| (self.price(kind, by) * (1.0 + noise * rng.f64()), kind));
-        prices.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, kind)| kind)
+        let priced = |kind| Some((self.price(kind, by)? * (1.0 + noise * rng.f64()), kind));
+        let prices = (first..kinds).chain(0..first).filter_map(priced).take(most);
+        let (_, kind) = prices.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        self.change(kind, by);
+        Some(kind)
     }
 
-    /// Closes nodes down to `target`, then trades open for closed ones while that helps.
-    fn shrink(&mut self, target: usize, floors: &[usize], noise: f64, rng: &mut Rng, shared: &SharedState) {
-        let close = |choice: &mut Self, rng: &mut Rng| {
-            let kind = choice.best(-1.0, noise, rng, |kind| choice.open[kind] > floors[kind])?;
-            choice.change(kind, -1);
-            Some(kind)
-        };
-        for _ in (target..self.open.iter().sum()).take_while(|_| !shared.is_over()) {
-            close(self, rng);
+    /// Closes or opens nodes until `target` are open, then trades open for closed ones while that helps.
+    fn resize(&mut self, target: usize, noise: f64, rng: &mut Rng, shared: &SharedState) {
+        let lack = target as isize - self.open.iter().sum::<usize>() as isize;
+        for _ in (0..lack.abs()).take_while(|_| !shared.is_over()) {
+            self.step(lack.signum(), noise, rng);
         }
         for _ in (0..target).take_while(|_| !shared.is_over()) {
-            let Some(opened) = self.best(1.0, noise, rng, |kind| self.open[kind] < self.cover.kinds[kind].nodes.len())
-            else {
-                return;
-            };
-            self.change(opened, 1);
-            if close(self, rng) == Some(opened) {
+            if self.step(1, noise, rng).is_none_or(|opened| self.step(-1, noise, rng) == Some(opened)) {
                 return;
             }
         }

@@ -34,18 +34,29 @@ impl Improver for Restart {
 
     fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
         searcher.publish();
-        let (value, started) = (stage.value.unwrap_or(0), searcher.work());
-        let slowness = 2 << self.restarts.min(MOST_RESTART_DOUBLINGS);
+        let (slowness, started) = (2 << self.restarts.min(MOST_RESTART_DOUBLINGS), searcher.work());
         self.restarts += 1;
         searcher.begin_afresh(&stage.ceilings);
+        searcher.finish_restart(stage, (slowness, started), Technique::Restart)
+    }
+}
+
+impl Searcher<'_> {
+    /// Descends with this `slowness` on a state that was begun afresh when the work was at `started`. If that ends near
+    /// the incumbent's cost, it anneals the layout and submits it.
+    pub(super) fn finish_restart(
+        &mut self,
+        stage: &Stage,
+        (slowness, started): (u32, u64),
+        source: Technique,
+    ) -> Payoff {
+        let value = stage.value.unwrap_or(0);
         let near = stage.ceilings.with(stage.objective, (value as f64 * PROMISING_RESTART) as u64);
-        if !searcher.restore_feasibility(&near, slowness, searcher.base_effort())
-            || searcher.state.cost >= searcher.most_cost(&near)
-        {
+        if !self.restore_feasibility(&near, slowness, self.base_effort()) || self.state.cost >= self.most_cost(&near) {
             return Payoff::Ended;
         }
-        let effort = (searcher.work() - started) / RESTART_ANNEALING_PARTS;
-        searcher.meet_budget(&stage.ceilings.with(stage.objective, value), effort, Technique::Restart);
+        let effort = (self.work() - started) / RESTART_ANNEALING_PARTS;
+        self.meet_budget(&stage.ceilings.with(stage.objective, value), effort, source);
         Payoff::Promising
     }
 }

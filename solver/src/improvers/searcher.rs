@@ -115,14 +115,20 @@ impl<'a> Searcher<'a> {
         }
     }
 
-    /// Starts from the presolve's placement, under the limits that `ceilings` allow.
+    /// Starts from the presolve's placement, under the limits that `ceilings` allow and on the incumbent's nodes.
     pub(super) fn begin_afresh(&mut self, ceilings: &Values) {
+        self.begin_afresh_on(ceilings, false);
+    }
+
+    /// The same, but if it may use `any_nodes`, those stay open that a ceiling on `nodes` would close.
+    pub(super) fn begin_afresh_on(&mut self, ceilings: &Values, any_nodes: bool) {
         let context = self.context;
         self.let_go();
         self.copy(&context.start);
         self.state.set_limits(&Limits::implied(context.dense, ceilings));
         if let Some(best) = context.shared.best_within(ceilings) {
-            self.preserve(ceilings, &best.report.loads);
+            let kept = if any_nodes { ceilings.with(Objective::Nodes, u64::MAX) } else { *ceilings };
+            self.preserve(&kept, &best.report.loads);
             let state = &mut self.state;
             for (id, placement) in context.dense.problem.partition_ids().zip(&best.layout.placements) {
                 let is_on_closed_node = state.placed(id).any(|slot| !state.open[state.slots[slot].node.index()]);

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use quorate_models::Objective;
 
-use super::closing::close_nodes;
+use super::closing::{Closing, evacuate};
 use super::improver::Improver;
 use super::searcher::Searcher;
 use crate::Technique;
 use crate::objectives::{Aim, Target, aim};
 use crate::pace::{Pace, Payoff};
 use crate::parameters::portfolio::WITHOUT_REST;
-use crate::parameters::tightening::{BUDGET_SLOWNESS, RESUMPTIONS, RETREAT_PARTS, Style};
+use crate::parameters::tightening::{BUDGET_SLOWNESS, CLOSING_NOISE, RESUMPTIONS, RETREAT_PARTS, Style};
 use crate::shared::{Incumbent, Stage};
 
 pub(super) struct Tightening {
@@ -29,7 +29,7 @@ pub(super) struct Tightening {
 
 impl Improver for Tightening {
     fn profile(&self) -> (Technique, Pace) {
-        (Technique::Tightening, WITHOUT_REST)
+        (self.style.technique, WITHOUT_REST)
     }
 
     fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
@@ -46,6 +46,11 @@ impl Improver for Tightening {
 impl Tightening {
     pub(super) fn new(style: Style) -> Self {
         Self { style, halvings: None, failures: 0, resumable: None }
+    }
+
+    /// Whether the last attempt failed at the smallest step.
+    pub(super) fn is_stuck(&self) -> bool {
+        self.failures > 0
     }
 
     /// The layout to beat, and whether the state goes on from the last attempt and not from that layout.
@@ -66,7 +71,8 @@ impl Tightening {
         let step = (value - stage.bound).checked_shr(halvings).unwrap_or(0).max(1);
         searcher.let_go();
         searcher.preserve(ceilings, &best.report.loads);
-        let has_budget = Objective::on_moves().any(|(moves, _)| ceilings.ceiling(moves).is_some());
+        let has_budget =
+            style.prices_moves || Objective::on_moves().any(|(moves, _)| ceilings.ceiling(moves).is_some());
         let heeds_cost = has_budget || (failures == 0 && (!style.packs || searcher.state.has_many_replicas_per_node()));
         if !is_resumed || heeds_cost != (searcher.state.objective_weight > 0.0) {
             searcher.state.reset_weights_for_breakout(heeds_cost, searcher.context.cost_scale);
@@ -85,11 +91,10 @@ impl Tightening {
             to: value - step,
             is_stuck: failures > 0,
         };
-        let is_aimed = take_aim(searcher, &target);
+        let is_aimed = take_aim(searcher, &target, has_budget);
         let is_reached = is_aimed && searcher.restore_feasibility(ceilings, slowness, effort);
-        let is_better = is_reached
-            && searcher.meet_budget(ceilings, effort, Technique::Tightening)
-            && holds_better(searcher, &best);
+        let is_better =
+            is_reached && searcher.meet_budget(ceilings, effort, style.technique) && holds_better(searcher, &best);
         (self.halvings, self.failures) = match (is_better, step) {
             (true, _) => (Some(halvings.saturating_sub(1).max(1)), 0),
             (false, 1) => (Some(halvings), failures + 1),
@@ -104,13 +109,18 @@ impl Tightening {
 }
 
 /// Changes the state so that it reaches `target` once it is feasible. Returns whether it could.
-fn take_aim(searcher: &mut Searcher, target: &Target) -> bool {
+fn take_aim(searcher: &mut Searcher, target: &Target, is_thrifty: bool) -> bool {
     let (context, state) = (searcher.context, &mut searcher.state);
     match aim(context.dense, target, &mut state.rng) {
         Aim::Admit(replicas) => state.admit(replicas, &context.presolve.partition_bounds),
         Aim::Nodes(most) => {
             let cover = context.cover(&target.ceilings.with(target.objective, target.to));
-            close_nodes(state, &cover, most, target.is_stuck)
+            let doubt = if target.is_stuck { state.rng.f64() } else { 0.0 };
+            let closing = match is_thrifty {
+                true => Closing::thrifty(doubt),
+                false => Closing { noise: if target.is_stuck { CLOSING_NOISE } else { 0.0 }, caution: f64::INFINITY },
+            };
+            closing.choose(state, &cover, most) && evacuate(state)
         }
         Aim::Limits(limits) => {
             state.set_limits(&limits);

@@ -22,6 +22,8 @@ pub(crate) const EVEN: Pace = Pace { after_gain: 1.0, after_failure: 1.0, backof
 pub(crate) const ROUNDING: Pace = Pace { after_gain: 0.2, after_failure: 1.5, backoff: 0.0 };
 /// Each restart takes twice as long as the last, so its rests are reckoned for the next one.
 pub(crate) const RESTART: Pace = Pace { after_gain: 0.5, after_failure: 4.0, backoff: 4.0 };
+/// The first choice of nodes by their cost gains most, and later ones seldom do.
+pub(crate) const RESELECTION: Pace = Pace { after_gain: 1.0, after_failure: 1.0, backoff: 0.5 };
 /// The descents on a priced objective.
 pub(crate) const PRICED_DESCENT: Pace = Pace { after_gain: 0.5, after_failure: 1.0, backoff: 0.25 };
 /// An exact neighbourhood seldom gains, and then often gains again.
@@ -34,8 +36,8 @@ pub(crate) const PACKING: Pace = Pace { after_gain: 0.0, after_failure: 0.1, bac
 pub(crate) const COUNTING_WORK: u64 = 20;
 /// A tree for a later objective is begun only while such trees have had less than one part in this many of the search.
 pub(crate) const BACKGROUND_PARTS: u64 = 2;
-/// Under a ceiling on `imbalance`, trees are given up after this much work that has not raised a bound.
-pub(crate) const PATIENCE_WITH_BANDS: u64 = 10_000_000;
+/// Under a ceiling on `imbalance` or `nodes`, trees are given up after this much work that has not raised a bound.
+pub(crate) const PATIENCE_IF_BLIND: u64 = 10_000_000;
 /// A tree at one trial limit gets this much work, and `PROBE_WORK_PER_REPLICA` for each replica.
 pub(crate) const PROBE_WORK: u64 = 2_000_000;
 pub(crate) const PROBE_WORK_PER_REPLICA: u64 = 400;

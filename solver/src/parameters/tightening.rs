@@ -1,8 +1,14 @@
 //! Tightening: aiming at a better value, and making the layout fit.
 
+use std::ops::RangeInclusive;
+
+use crate::Technique;
+
 /// How tightening treats one kind of cost.
 #[derive(Clone, Copy)]
 pub(crate) struct Style {
+    /// Whose finds its layouts count as.
+    pub(crate) technique: Technique,
     /// The effort of an attempt, as a multiple of the base effort.
     pub(crate) effort: f64,
     /// The most effort for each unit by which the value is to fall.
@@ -14,13 +20,24 @@ pub(crate) struct Style {
     /// Whether it packs the nodes full. The bound is then further off the more metrics there are, and with few replicas
     /// on a node the cost of moves only gets in the way.
     pub(crate) packs: bool,
+    /// Whether moves are part of the value, so that they count as they would within a budget.
+    pub(crate) prices_moves: bool,
 }
 
-pub(crate) const SUMMED_LOAD: Style =
-    Style { effort: 1.0, most_effort_per_unit: u64::MAX, gains_from_a_miss: false, can_resume: false, packs: false };
+pub(crate) const SUMMED_LOAD: Style = Style {
+    technique: Technique::Tightening,
+    prices_moves: false,
+    effort: 1.0,
+    most_effort_per_unit: u64::MAX,
+    gains_from_a_miss: false,
+    can_resume: false,
+    packs: false,
+};
 pub(crate) const HIGHEST_LOAD: Style = Style { gains_from_a_miss: true, can_resume: true, ..SUMMED_LOAD };
 pub(crate) const UNPLACED: Style = Style { effort: 0.125, most_effort_per_unit: 20_000, ..SUMMED_LOAD };
 pub(crate) const NODES: Style = Style { effort: 4.0, packs: true, ..SUMMED_LOAD };
+pub(crate) const PRICED_NODES: Style =
+    Style { technique: Technique::Consolidation, prices_moves: true, packs: true, ..SUMMED_LOAD };
 
 /// After a miss, restoring the incumbent's limits gets one part in this many of the base effort.
 pub(crate) const RETREAT_PARTS: u64 = 16;
@@ -31,12 +48,22 @@ pub(crate) const BUDGET_SLOWNESS: u32 = 2;
 
 /// The choice of open nodes pays this power of how nearly each requirement uses up its supply.
 pub(crate) const STEEPNESS: i32 = 24;
+/// On top of that, it pays this for each whole requirement that the supply falls short by.
+pub(crate) const SHORTFALL_PENALTY: f64 = 1e6;
+/// A requirement counts as met if its supply falls short by less than this share, which is more than rounding errors.
+pub(crate) const SUPPLY_TOLERANCE: f64 = 1e-9;
+/// Where moves have a ceiling or a price, the caution of the choice lies in this range.
+pub(crate) const CAUTION: RangeInclusive<f64> = 0.02..=5.0;
 /// A supply counts as at least this share of its requirement, so that the power stays finite.
 pub(crate) const LEAST_SUPPLY: f64 = 0.05;
 /// The most kinds of node times the kinds that one choice compares. With many kinds it compares only some.
 pub(crate) const COMPARED_KINDS: usize = 4_000_000;
 /// After a failure, each node's worth and each kind's price is off by up to this share, at random.
 pub(crate) const CLOSING_NOISE: f64 = 0.5;
+/// Where moves count, that share is at most this.
+pub(crate) const THRIFTY_NOISE: f64 = 0.1;
+/// The descent after a reselection of the open nodes has this slowness.
+pub(crate) const RESELECTION_SLOWNESS: u32 = 2;
 /// What a replica's size counts for beside its move cost, and the size that even a weightless one has.
 pub(crate) const SIZE_TIE_BREAK: f64 = 1e-3;
 /// A partition that cannot be placed greedily on the open nodes gets this many flows, each on another sample of them.

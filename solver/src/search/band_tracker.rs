@@ -93,6 +93,18 @@ impl<'a> BandTracker<'a> {
         self.value.try_into().unwrap_or(u64::MAX)
     }
 
+    /// What the replica adds to `term`, as the `primary` or not.
+    pub(super) fn amount_of(&self, slot: &Slot, primary: bool, term: usize) -> f64 {
+        let own = self.footprints.entries(slot.footprint).iter().find(|entry| entry.term == term);
+        own.map_or(0.0, |entry| entry.amounts[usize::from(primary)])
+    }
+
+    /// How far the amount of `node` in `term` is above its band, and how far below it.
+    pub(super) fn excess(&self, node: NodeId, term: usize) -> [f64; 2] {
+        let gauge = &self.gauges[node.index() * self.problem.balance.len() + term];
+        [gauge.amount - gauge.high, gauge.low - gauge.amount]
+    }
+
     /// Adds a placed replica to its node if `sign` is 1, and takes it out if that is -1.
     pub(super) fn book(&mut self, slot: &Slot, sign: f64) {
         for entry in self.footprints.entries(slot.footprint) {

@@ -1,26 +1,29 @@
-//! Simulated annealing of the objective `cost` on a whole layout.
+//! Simulated annealing of a cost function on a whole layout.
 //!
 //! Limits on load may be passed, at weights that grow until they hold again: a large replica can then take a place, and
-//! push the small ones out afterwards. Every other rule holds throughout. The best legal layout is the committed one.
+//! push the small ones out afterwards. Bands that must all be kept count as such limits. Every other rule holds
+//! throughout. The best legal layout is the committed one.
 
 use quorate_models::{CostFunction, NodeId, Objective, Values};
 use smallvec::SmallVec;
 
-use super::cost_proposals::{Proposer, Steps, Urn, below};
+use super::cost_proposals::{Proposer, Steps, below};
 use super::hinges::Hinges;
 use super::state::State;
+use super::urn::Urn;
 use crate::dense::slots::{NOWHERE, SlotId};
-use crate::parameters::cost_annealing as tuning;
+use crate::parameters::cost_annealing::{self as tuning, Style, Weighting};
 
-pub(crate) struct CostAnnealer<'a> {
-    function: &'a CostFunction,
+pub(crate) struct CostAnnealer {
+    function: CostFunction,
+    style: &'static Style,
     urn: Urn,
     hinges: Hinges,
     /// What each node and each replica costs. The sums of these whole numbers are exact.
     node_costs: Vec<f64>,
     slot_costs: Vec<f64>,
     busiest: BusiestService,
-    /// The state's `cost`, and that of its committed layout.
+    /// The function's value in the state, and in its committed layout.
     pub(crate) value: f64,
     pub(crate) best: f64,
     /// The most that the state's cost of moves and its `imbalance` may be.
@@ -32,15 +35,17 @@ pub(crate) struct CostAnnealer<'a> {
     thresholds: Box<[f32; tuning::THRESHOLDS]>,
 }
 
-impl<'a> CostAnnealer<'a> {
+impl CostAnnealer {
     /// Starts from the legal layout of `state`, to stay within `ceilings` and `most_cost`; `None` if nothing can change.
-    pub(crate) fn new(state: &mut State<'a>, ceilings: &Values, most_cost: f64) -> Option<Self> {
-        let function = state.dense.problem.cost.as_ref()?;
-        let urn = Some(Urn::new(state, function)).filter(|urn| !urn.is_empty())?;
+    pub(crate) fn new(state: &mut State, function: CostFunction, ceilings: &Values, most_cost: f64) -> Option<Self> {
+        let style = if function.hinges.is_empty() { &tuning::ONLY_MOVES } else { &tuning::WITH_HINGES };
+        let most_imbalance = ceilings.ceiling(Objective::Imbalance).filter(|_| state.bands.is_some());
+        let urn = Some(Urn::new(state, &function, style)).filter(|urn| !urn.entries.is_empty())?;
         let quantile = |index: usize| -((index as f32 + 0.5) / tuning::THRESHOLDS as f32).ln();
         let mut annealer = Self {
+            hinges: Hinges::new(state, &function, style, urn.mean_size, most_imbalance == Some(0)),
             function,
-            hinges: Hinges::new(state, function, urn.mean_size),
+            style,
             urn,
             node_costs: vec![0.0; state.residents.len()],
             slot_costs: vec![0.0; state.slots.len()],
@@ -49,7 +54,7 @@ impl<'a> CostAnnealer<'a> {
             best: 0.0,
             most_cost,
             toll: 0.0,
-            most_imbalance: ceilings.ceiling(Objective::Imbalance).filter(|_| state.bands.is_some()),
+            most_imbalance,
             thresholds: Box::new(std::array::from_fn(quantile)),
         };
         annealer.recount(state, &Vec::from_iter(0..state.slots.len()), &Vec::from_iter(state.dense.problem.node_ids()));
@@ -61,26 +66,29 @@ impl<'a> CostAnnealer<'a> {
     /// The temperature at which to start, where the layout is at most `gap` above the optimum.
     pub(crate) fn first_temperature(&self, gap: u64) -> f64 {
         let by_gap = tuning::HEAT_PER_GAP * gap as f64 / self.node_costs.len() as f64;
-        (tuning::HEAT * self.urn.mean_size).min(by_gap).max(tuning::LAST_HEAT)
+        (self.style.heat * self.urn.mean_size).min(by_gap).max(tuning::LAST_HEAT)
     }
 
     /// Anneals for a short while, at the point `progress` from 0 to 1 of a run that began at the temperature `first`.
     pub(crate) fn sweep(&mut self, state: &mut State, first: f64, progress: f64) {
-        let cooled = first * tuning::COOLING.powf((progress / tuning::QUENCH).min(1.0));
+        let cooled = first * self.style.cooling.powf((progress / tuning::QUENCH).min(1.0));
         let quenched = ((progress - tuning::QUENCH) / (1.0 - tuning::QUENCH)).max(0.0);
         let temperature = (cooled * (tuning::LAST_HEAT / cooled).min(1.0).powf(quenched)) as f32;
-        self.toll = tuning::TOLL * temperature
-            + tuning::FIXED_TOLL * self.urn.mean_size as f32 * (1.0 - progress as f32 / tuning::TOLL_END).max(0.0);
-        let (mut rng, mut draws) = (state.rng.fork(), 0..tuning::DRAWS_PER_NODE * self.node_costs.len());
+        self.toll = tuning::TOLL * temperature;
+        let (mut rng, mut draws) = (state.rng.fork(), 0..self.style.draws_per_node * self.node_costs.len());
         let each = tuning::PROPOSAL_WORK + self.hinges.width as u64 / tuning::WORK_LANES;
         state.work += draws.len() as u64 * tuning::PROPOSALS_PER_DRAW * each;
         while let Some((steps, threshold)) = self.find_promising(state, temperature, &mut draws, &mut rng) {
             self.attempt(state, &steps, threshold.into());
         }
-        match progress < tuning::CLOSING {
-            true => self.hinges.reweigh(tuning::WEIGHT_GROWTH, tuning::WEIGHT_DECAY),
-            false => self.hinges.reweigh(tuning::CLOSING_GROWTH, 1.0),
-        }
+        let settled = ((progress - tuning::SETTLING) / (1.0 - tuning::SETTLING)).max(0.0) as f32;
+        let ((first, last), between) =
+            ((self.style.first, self.style.last), |a: f32, b: f32| a * (b / a).powf(settled));
+        self.hinges.reweigh(Weighting {
+            least: between(first.least, last.least),
+            growth: between(first.growth, last.growth),
+            decay: between(first.decay, last.decay),
+        });
     }
 
     /// The first proposal of the `draws` whose estimate passes the Metropolis rule, with the rise that it may make.
@@ -92,7 +100,15 @@ impl<'a> CostAnnealer<'a> {
         rng: &mut fastrand::Rng,
     ) -> Option<(Steps, f32)> {
         let (distances, per_node) = (self.function.distances.as_deref(), self.function.per_node as f32);
-        let proposer = Proposer { state, hinges: &self.hinges, urn: &self.urn, distances, per_node, toll: self.toll };
+        let proposer = Proposer {
+            state,
+            hinges: &self.hinges,
+            urn: &self.urn,
+            style: self.style,
+            distances,
+            per_node,
+            toll: self.toll,
+        };
         for _ in draws {
             let draw = proposer.draw(rng);
             for _ in 0..tuning::PROPOSALS_PER_DRAW {
@@ -119,10 +135,15 @@ impl<'a> CostAnnealer<'a> {
         if self.recount(state, &slots, &nodes) > threshold {
             state.undo(0);
             self.recount(state, &slots, &nodes);
-        } else if self.value < self.best && state.is_feasible() {
+        } else if self.value < self.best && self.is_legal(state) {
             self.best = self.value;
             state.commit();
         }
+    }
+
+    /// Whether the limits that may be passed for a while all hold.
+    pub(crate) fn is_legal(&self, state: &State) -> bool {
+        state.is_feasible() && self.most_imbalance.is_none_or(|most| state.bands().value() <= most)
     }
 
     fn keeps_rules(&self, state: &State) -> bool {
@@ -130,17 +151,17 @@ impl<'a> CostAnnealer<'a> {
         sides.violated.members().iter().all(|&id| arrivals.is_some_and(|own| own.0 == id))
             && state.cost <= self.most_cost
             && state.moves <= state.most_moves
-            && self.most_imbalance.is_none_or(|most| state.bands().value() <= most)
+            && self.most_imbalance.is_none_or(|most| most == 0 || state.bands().value() <= most)
     }
 
     /// Reads these `slots` and `nodes` from `state` again, and returns the change in the penalised cost.
     fn recount(&mut self, state: &State, slots: &[SlotId], nodes: &[NodeId]) -> f64 {
-        let (function, problem, most_moves) = (self.function, state.dense.problem, self.busiest.most);
+        let (function, problem, most_moves) = (&self.function, state.dense.problem, self.busiest.most);
         let (mut change, mut penalty) = (0.0, 0.0);
         for (id, slot) in slots.iter().map(|&id| (id, &state.slots[id])).filter(|(_, slot)| slot.node != NOWHERE) {
             let cost = function.of_replica(problem, slot.partition, state.replica(id)) as f64;
             change += cost - std::mem::replace(&mut self.slot_costs[id], cost);
-            penalty += f64::from(self.toll * self.urn.transient_load(id)) * self.busiest.note(id, slot.has_moved());
+            penalty += f64::from(self.toll * self.urn.facts[id].transient) * self.busiest.note(id, slot.has_moved());
         }
         for &node in nodes {
             let fixed = if state.residents[node].is_empty() { 0.0 } else { function.per_node as f64 };

@@ -1,78 +1,20 @@
-//! The random moves with which [`cost` is annealed](super::cost_annealing), each with an estimate of what it changes.
+//! The random moves of [cost annealing](super::cost_annealing), each with an estimate of what it changes.
 //!
 //! Large replicas decide the cost and are the hardest to move, so they are drawn more often, and traded for their like.
 
 use fastrand::Rng;
-use quorate_models::{CostFunction, DistanceTable, NodeId};
+use quorate_models::{DistanceTable, NodeId};
 use smallvec::{SmallVec, smallvec};
 
 use super::hinges::{Amounts, Hinges};
 use super::moves::Move;
 use super::state::State;
+use super::urn::{Facts, Urn};
 use crate::dense::slots::{NOWHERE, Slot, SlotId};
-use crate::parameters::cost_annealing as tuning;
+use crate::parameters::cost_annealing::{CHAIN_NODES, PEER_RANGE, Style};
 
 /// Moves that are made together, in order.
 pub(super) type Steps = SmallVec<[Move; 3]>;
-
-/// What the proposals know of the placed replicas that may change.
-pub(super) struct Urn {
-    /// Each is here in proportion to a power of its size.
-    entries: Vec<u32>,
-    by_size: Vec<u32>,
-    /// By slot.
-    facts: Vec<Facts>,
-    pub(super) mean_size: f64,
-}
-
-#[derive(Clone, Copy)]
-struct Facts {
-    /// Its place in the order of size.
-    rank: u32,
-    /// What a move costs it apart from the distance.
-    price: f32,
-    /// Its transient load, in typical loads.
-    transient: f32,
-}
-
-impl Urn {
-    pub(super) fn new(state: &State, function: &CostFunction) -> Self {
-        let problem = state.dense.problem;
-        let price = |id: SlotId| {
-            function.per_move(problem.partitions[state.slots[id].partition].price(state.replica(id).origin)) as f32
-        };
-        let arrivals = &state.side_constraints.trackers.arrivals;
-        let transient = |id: SlotId| arrivals.share_of(problem.load(state.slots[id].load())) as f32;
-        let facts = (0..state.slots.len()).map(|id| Facts { rank: 0, price: price(id), transient: transient(id) });
-        let mut facts = Vec::from_iter(facts);
-        let fixed = function.fixed_size();
-        let size = |id: u32| {
-            function.load_size(problem.load(state.slots[id as usize].load()))
-                + f64::from(facts[id as usize].price)
-                + fixed
-        };
-        let may_change = |slot: &Slot| slot.node != NOWHERE && (slot.movable || slot.stateful);
-        let changing = (0..).zip(&state.slots).filter(|(_, slot)| may_change(slot));
-        let mut sized = Vec::from_iter(changing.map(|(id, _)| (size(id), id)));
-        sized.sort_by(|a, b| b.0.total_cmp(&a.0));
-        (0..).zip(&sized).for_each(|(rank, &(_, id))| facts[id as usize].rank = rank);
-        let mean = |power: f64| sized.iter().map(|(size, _)| size.powf(power)).sum::<f64>() / sized.len() as f64;
-        let entries_per_unit = tuning::URN_ENTRIES / mean(tuning::SIZE_POWER);
-        let copies = |&(size, id): &(f64, u32)| {
-            std::iter::repeat_n(id, (size.powf(tuning::SIZE_POWER) * entries_per_unit).ceil() as usize)
-        };
-        let (entries, by_size) = (sized.iter().flat_map(copies).collect(), sized.iter().map(|&(_, id)| id).collect());
-        Self { entries, by_size, facts, mean_size: mean(1.0).max(1.0) }
-    }
-
-    pub(super) fn transient_load(&self, id: SlotId) -> f32 {
-        self.facts[id].transient
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.entries.is_empty()
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -102,6 +44,7 @@ pub(super) struct Proposer<'a> {
     pub(super) state: &'a State<'a>,
     pub(super) hinges: &'a Hinges,
     pub(super) urn: &'a Urn,
+    pub(super) style: &'a Style,
     pub(super) distances: Option<&'a DistanceTable>,
     pub(super) per_node: f32,
     /// What a typical transient load pays for being away from home.
@@ -115,6 +58,11 @@ pub(super) fn below(rng: &mut Rng, count: usize) -> usize {
 }
 
 #[inline(always)]
+fn happens(rng: &mut Rng, percent: usize) -> bool {
+    below(rng, 100) < percent
+}
+
+#[inline(always)]
 fn any(rng: &mut Rng, list: &[u32]) -> Option<usize> {
     list.get(below(rng, list.len())).map(|&item| item as usize)
 }
@@ -122,18 +70,26 @@ fn any(rng: &mut Rng, list: &[u32]) -> Option<usize> {
 impl Proposer<'_> {
     #[inline]
     pub(super) fn draw(&self, rng: &mut Rng) -> Draw<'_> {
-        const KINDS: [(Kind, u32); 5] = [
-            (Kind::Shift, tuning::SHIFT_PERCENT),
-            (Kind::Chain, tuning::CHAIN_PERCENT),
-            (Kind::TwoForOne, tuning::TWO_FOR_ONE_PERCENT),
-            (Kind::Sibling, tuning::SIBLING_PERCENT),
-            (Kind::Peer, tuning::PEER_PERCENT),
+        let (state, style) = (self.state, self.style);
+        let overloaded = any(rng, self.hinges.overloaded.members()).filter(|_| happens(rng, style.focus_percent));
+        let id = match overloaded {
+            Some(node) => self.resident(NodeId::new(node), rng),
+            None if happens(rng, style.moved_percent) => {
+                let node = self.sample(&[], rng);
+                any(rng, &state.changes_at[node])
+            }
+            None => None,
+        };
+        let id = id.or_else(|| any(rng, &self.urn.entries)).expect("the urn is not empty");
+        let kinds = [
+            (Kind::Shift, style.shift_percent),
+            (Kind::Chain, style.chain_percent),
+            (Kind::TwoForOne, style.two_for_one_percent),
+            (Kind::Sibling, style.sibling_percent),
+            (Kind::Peer, style.peer_percent),
         ];
-        let node =
-            any(rng, self.hinges.overloaded.members()).filter(|_| below(rng, 100) < tuning::FOCUS_PERCENT as usize);
-        let id = node.and_then(|node| any(rng, &self.state.residents[node])).or_else(|| any(rng, &self.urn.entries));
-        let (id, mut roll) = (id.expect("the urn is not empty"), below(rng, 100) as u32);
-        let kind = KINDS.into_iter().find(|&(_, share)| roll.checked_sub(share).map(|rest| roll = rest).is_none());
+        let mut roll = below(rng, 100);
+        let kind = kinds.into_iter().find(|&(_, share)| roll.checked_sub(share).map(|rest| roll = rest).is_none());
         let (node, kind) = (self.state.slots[id].node, kind.map_or(Kind::Exchange, |(kind, _)| kind));
         let emptying = if self.state.residents[node].len() == 1 { self.per_node } else { 0.0 };
         let leave = || self.hinges.change(node, self.hinges.nothing(), self.amounts(id, node)) - self.price(id, node);
@@ -156,9 +112,10 @@ impl Proposer<'_> {
     ) -> Option<Steps> {
         let (state, slot) = (self.state, &self.state.slots[id]);
         let destination = |rng: &mut Rng| {
-            let goes_home = slot.has_moved() & (below(rng, 100) < tuning::HOME_PERCENT as usize);
+            let goes_home = slot.has_moved() & happens(rng, self.style.home_percent);
             let other = self.sample(pool, rng);
-            Some(std::hint::select_unpredictable(goes_home, slot.home, other)).filter(|&node| node != slot.node)
+            Some(std::hint::select_unpredictable(goes_home, slot.home, other))
+                .filter(|&node| node != slot.node && state.open.contains(node.index()))
         };
         let other = match kind {
             Kind::Shift => {
@@ -177,26 +134,38 @@ impl Proposer<'_> {
                 other
             }
             Kind::Peer => {
-                let rank = self.urn.facts[id].rank as usize + below(rng, 2 * tuning::PEER_RANGE);
-                *self.urn.by_size.get(rank.wrapping_sub(tuning::PEER_RANGE))? as usize
+                let rank = self.urn.facts[id].rank as usize + below(rng, 2 * PEER_RANGE);
+                *self.urn.by_size.get(rank.wrapping_sub(PEER_RANGE))? as usize
             }
             Kind::Sibling | Kind::Exchange => {
                 let node = destination(rng)?;
-                any(rng, &state.residents[node])?
+                self.resident(node, rng)?
             }
         };
         self.exchange(id, other, threshold)
     }
 
+    /// A random replica on `node`. One that has moved already moves again for nothing, so those are favoured.
+    #[inline(always)]
+    fn resident(&self, node: NodeId, rng: &mut Rng) -> Option<SlotId> {
+        let changed = happens(rng, self.style.moved_resident_percent).then(|| any(rng, &self.state.changes_at[node]));
+        changed
+            .flatten()
+            .filter(|&id| self.state.slots[id].node == node)
+            .or_else(|| any(rng, &self.state.residents[node]))
+    }
+
+    /// A random node of `pool`, or any open one if that is empty.
     #[inline(always)]
     fn sample(&self, pool: &[NodeId], rng: &mut Rng) -> NodeId {
-        if pool.is_empty() { NodeId::new(below(rng, self.state.residents.len())) } else { pool[below(rng, pool.len())] }
+        let pool = if pool.is_empty() { &self.urn.open } else { pool };
+        pool[below(rng, pool.len())]
     }
 
     #[inline(always)]
     fn amounts(&self, id: SlotId, node: NodeId) -> Amounts<'_> {
         let slot = &self.state.slots[id];
-        self.hinges.amounts(slot, slot.load(), node)
+        self.hinges.amounts(slot, slot.primary, node)
     }
 
     /// What the replica pays for being on `node`.
@@ -239,12 +208,14 @@ impl Proposer<'_> {
     }
 
     fn chain(&self, id: SlotId, node: NodeId, threshold: f32, rng: &mut Rng) -> Option<Steps> {
-        let other = any(rng, &self.state.residents[node])?;
+        let other = self.resident(node, rng)?;
         let allowed = threshold - self.replacement(other, id) - self.price(id, node) + self.price(other, node);
         let (slot, mut best) = (&self.state.slots[other], (Some(allowed).filter(|&left| left >= 0.0)?, None));
         let pool = self.state.dense.sparse_pool(slot.partition);
-        let others = (1..tuning::CHAIN_NODES).map(|_| self.sample(pool, rng));
-        for third in others.chain([slot.home]).filter(|it| ![node, self.state.slots[id].node, NOWHERE].contains(it)) {
+        let others = (1..CHAIN_NODES).map(|_| self.sample(pool, rng));
+        let is_third =
+            |it: &NodeId| ![node, self.state.slots[id].node].contains(it) && self.state.open.contains(it.index());
+        for third in others.chain([slot.home]).filter(is_third) {
             let change = self.arrival(other, third);
             best = if change <= best.0 { (change, Some(third)) } else { best };
         }
@@ -252,8 +223,7 @@ impl Proposer<'_> {
     }
 
     fn two_for_one(&self, id: SlotId, to: NodeId, threshold: f32, rng: &mut Rng) -> Option<Steps> {
-        let (from, residents) = (self.state.slots[id].node, &self.state.residents[to]);
-        let (first, second) = (any(rng, residents)?, any(rng, residents)?);
+        let (from, first, second) = (self.state.slots[id].node, self.resident(to, rng)?, self.resident(to, rng)?);
         let change_on = |node: NodeId, sign: f32| {
             let [own, first, second] = [id, first, second].map(|id| self.amounts(id, node));
             self.hinges.change_by(node, |index| (own[index] - first[index] - second[index]) * sign)
@@ -267,8 +237,7 @@ impl Proposer<'_> {
     fn promotion(&self, first: SlotId, second: SlotId, threshold: f32) -> Option<Steps> {
         let slots = [first, second].map(|id| &self.state.slots[id]);
         let change = |slot: &Slot| {
-            let [new, old] =
-                [!slot.primary, slot.primary].map(|it| self.hinges.amounts(slot, slot.loads.of(it), slot.node));
+            let [new, old] = [!slot.primary, slot.primary].map(|it| self.hinges.amounts(slot, it, slot.node));
             self.hinges.change(slot.node, new, old)
         };
         (slots[0].primary != slots[1].primary && change(slots[0]) + change(slots[1]) <= threshold)

@@ -35,3 +35,4 @@ pub(crate) mod presolve;
 mod repair;
 mod side_constraints;
 pub(crate) mod state;
+mod urn;
