@@ -5,10 +5,10 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use quorate_models::{LoadCost, MetricId, MoveRates, NodeId, NodeSet, Objective, Problem, Total};
+use quorate_models::{LoadCost, MetricId, NodeId, NodeSet, Objective, Total};
 
 use super::demand::{Demand, Demands, sum_of_largest};
-use super::{Need, Scope, Stop};
+use super::{EmptyingCosts, Need, Scope, Stop};
 
 /// A [`Need`], with its demand worked out.
 #[derive(Clone)]
@@ -32,30 +32,6 @@ pub enum Resource {
     Stays(Arc<EmptyingCosts>),
 }
 
-/// What emptying each node adds to an objective on moves.
-pub struct EmptyingCosts {
-    objective: Objective,
-    /// By node, the cost of moving the replicas that may stay there and cannot be dropped.
-    pub by_node: Vec<u64>,
-    /// The cost of the moves of replicas that may not stay, which comes on top.
-    evictions: u64,
-}
-
-impl EmptyingCosts {
-    /// The costs for `objective`, which has these `rates`.
-    pub fn new(problem: &Problem, objective: Objective, rates: MoveRates) -> Self {
-        let (mut by_node, mut evictions) = (vec![0; problem.nodes.len()], 0);
-        for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
-            let survivors = partition.running.iter().filter(|_| partition.running.len() == partition.kept as usize);
-            for own in survivors.filter(|own| problem.may_stay(id, own.node)) {
-                by_node[own.node] += (rates.per_move)(own.price);
-            }
-            evictions += rates.least_cost(problem, id, 0);
-        }
-        Self { objective, by_node, evictions }
-    }
-}
-
 impl Requirement {
     /// How much the nodes in use supply, at least, in a layout within `scope`.
     pub fn amount(&self, scope: &Scope) -> u64 {
@@ -66,8 +42,8 @@ impl Requirement {
             // Nodes are whole, so each set rounds up on its own.
             Resource::Hosts => scope.problem.fewest_hosts(nodes, loads, &scope.ceilings).max(*hosts),
             Resource::Stays(costs) => {
-                let spare = scope.ceilings[costs.objective].saturating_sub(costs.evictions);
-                nodes.ones().map(|node| costs.by_node[node]).sum::<u64>().saturating_sub(spare)
+                let all = nodes.ones().map(|node| costs.by_node[node]).sum::<u64>() + costs.forced;
+                all.saturating_sub(scope.ceilings[costs.objective])
             }
         }
     }
@@ -150,8 +126,8 @@ pub(super) fn refutes(scope: &Scope, needs: &[Need], stop: Stop) -> Option<bool>
             (Some(metric), None) => (metric.index() < problem.metrics.len()).then_some(Resource::Load(metric))?,
             (None, None) => Resource::Hosts,
             (None, Some(name)) => {
-                let (objective, rates) = Objective::on_moves().find(|(objective, _)| objective.name() == name)?;
-                Resource::Stays(Arc::new(EmptyingCosts::new(problem, objective, rates)))
+                let moves = Objective::on_moves().find(|(objective, _)| objective.name() == name)?;
+                Resource::Stays(Arc::new(EmptyingCosts::new(problem, moves, &scope.ceilings)))
             }
             (Some(_), Some(_)) => return None,
         };

@@ -8,6 +8,7 @@ mod certificate;
 mod clauses;
 mod counting;
 mod demand;
+mod emptying;
 mod evidence;
 mod knapsack;
 mod loads;
@@ -21,8 +22,9 @@ mod verifier;
 
 pub use alone::{Facts, Scope, Seat, fewest_arrivals, fewest_crossings, seats};
 pub use certificate::{ArgumentKind, Certificate, Confirmation, Encoder, Judgement, ProblemDigest, Verification};
-pub use counting::{EmptyingCosts, Requirement, Resource, are_unmet};
+pub use counting::{Requirement, Resource, are_unmet};
 pub use demand::{Demand, Demands, pinned_loads};
+pub use emptying::{EmptyingCosts, Shedding};
 pub use evidence::{
     Argument, Branch, BranchVariable, Case, DomainPrices, Evidence, Fork, Lemma, LoadPrices, Need, PriceTree, Proof,
     RegionPrices, ReplicaPrices, Row, Shortfall, Test,

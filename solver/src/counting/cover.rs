@@ -63,7 +63,9 @@ impl Cover {
     pub(super) fn weigh(self, scope: &Scope, objective: Objective) -> Option<Vec<Requirement>> {
         let limited = Objective::on_moves().filter(|&(moves, _)| scope.ceilings.ceiling(moves).is_some());
         let moves = limited.max_by_key(|&(moves, _)| moves == objective);
-        let costs = moves.map(|(moves, rates)| Arc::new(EmptyingCosts::new(scope.problem, moves, rates)));
+        // The argument must go on holding as the ceiling on `objective` is raised.
+        let ceilings = scope.ceilings.with(objective, u64::MAX);
+        let costs = moves.map(|moves| Arc::new(EmptyingCosts::new(scope.problem, moves, &ceilings)));
         // The first requirement is on all usable nodes, and no other node has a replica that may stay.
         let everywhere = &self.requirements.first()?.0.demand;
         let stays = (costs.iter())

@@ -5,14 +5,15 @@
 //! it costs to empty each node is set against that penalty.
 
 use fastrand::Rng;
-use quorate_models::{NodeId, NodeState};
+use quorate_models::{NodeId, NodeLoads, NodeState};
+use quorate_proof::Resource;
 
 use crate::SharedState;
 use crate::counting::cover::Cover;
 use crate::dense::slots::NOWHERE;
 use crate::parameters::tightening::{
-    CAUTION, COMPARED_KINDS, EVACUATION_FLOWS, LEAST_SUPPLY, SHORTFALL_PENALTY, SIZE_TIE_BREAK, STEEPNESS,
-    SUPPLY_TOLERANCE, THRIFTY_NOISE,
+    CAUTION, COMPARED_KINDS, EVACUATION_FLOWS, LEAST_SUPPLY, MANY_COUPLINGS, SHORTFALL_PENALTY, SIZE_TIE_BREAK,
+    STEEPNESS, SUPPLY_TOLERANCE, THRIFTY_NOISE,
 };
 use crate::search::state::State;
 
@@ -20,16 +21,37 @@ use crate::search::state::State;
 #[derive(Clone, Copy)]
 pub(super) struct Closing {
     /// Each node's worth and each kind's price is off by up to this share, at random.
-    pub(super) noise: f64,
+    noise: f64,
     /// How many usual costs of emptying a node it is worth to keep one that helps a requirement which is only just met.
     /// If that is infinite, the cost decides only among nodes of one kind.
-    pub(super) caution: f64,
+    caution: f64,
+    /// Each requirement is to be covered this many times over.
+    margin: f64,
 }
 
 impl Closing {
     /// The choice that spares most moves where `doubt` is 0. Towards 1 it leaves more room, and more to chance.
     pub(super) fn thrifty(doubt: f64) -> Self {
-        Self { noise: THRIFTY_NOISE * doubt, caution: CAUTION.start() * (CAUTION.end() / CAUTION.start()).powf(doubt) }
+        let caution = CAUTION.start() * (CAUTION.end() / CAUTION.start()).powf(doubt);
+        Self { noise: THRIFTY_NOISE * doubt, caution, margin: 1.0 }
+    }
+
+    /// The choice that leaves most room.
+    pub(super) fn roomy(noise: f64) -> Self {
+        Self { noise, caution: f64::INFINITY, margin: 1.0 }
+    }
+
+    /// The same, but no tighter than a layout with these `loads`, which shows that so little room is enough.
+    pub(super) fn no_tighter_than(self, cover: &Cover, loads: &NodeLoads) -> Self {
+        let mut supplies = vec![0.0; cover.requirements.len()];
+        for kind in &cover.kinds {
+            let used = kind.nodes.iter().filter(|&&node| loads.replicas[node] > 0).count() as f64;
+            kind.shares.iter().for_each(|&(requirement, share)| supplies[requirement] += used * share);
+        }
+        // Counts of hosts are met exactly without any search, so only loads tell how tight a choice is.
+        let loaded =
+            cover.requirements.iter().zip(supplies).filter(|((own, _), _)| matches!(own.resource, Resource::Load(_)));
+        Self { margin: loaded.map(|(_, supply)| supply).reduce(f64::min).unwrap_or(1.0).max(1.0), ..self }
     }
 
     /// Leaves at most `target` nodes open. Returns whether they cover every requirement.
@@ -46,6 +68,7 @@ impl Closing {
             cover,
             ranked: &ranked,
             thrift: f64::from(STEEPNESS) / (self.caution * total.max(SIZE_TIE_BREAK)),
+            margin: self.margin,
             supplies: vec![0.0; cover.requirements.len()],
             open: vec![0; cover.kinds.len()],
         };
@@ -77,7 +100,7 @@ fn worth(state: &State, node: NodeId) -> f64 {
     worths.sum()
 }
 
-/// Moves every replica off the closed nodes, the largest first, whether it fits or not.
+/// Moves every replica off the closed nodes, whether it fits or not: the most coupled first, and then the largest.
 /// Returns whether every partition found a place.
 pub(super) fn evacuate(state: &mut State) -> bool {
     let is_closed =
@@ -86,7 +109,8 @@ pub(super) fn evacuate(state: &mut State) -> bool {
         .filter(|&partition| state.slots_of(partition).any(|id| is_closed(state, id)))
         .map(|partition| (state.dense.size(state.slots[state.slots_of(partition).start].load()), partition))
         .collect();
-    partitions.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let ties = |partition| state.dense.problem.couplings_of(partition).len() / MANY_COUPLINGS;
+    partitions.sort_by(|a, b| ties(b.1).cmp(&ties(a.1)).then(b.0.total_cmp(&a.0)));
     partitions.into_iter().all(|(_, partition)| {
         let count = state.counts[partition];
         let pending: Vec<_> = state.slots_of(partition).filter(|&id| is_closed(state, id)).collect();
@@ -105,6 +129,7 @@ struct Choice<'a> {
     ranked: &'a [Vec<(f64, NodeId)>],
     /// The penalty that one unit of worth stands for.
     thrift: f64,
+    margin: f64,
     /// For each requirement, the open supply as a multiple of it.
     supplies: Vec<f64>,
     open: Vec<usize>,
@@ -122,10 +147,13 @@ impl Choice<'_> {
     /// How the penalty changes if `by` more nodes of `kind` are open; `None` if it has no node to open or to close.
     fn price(&self, kind: usize, by: isize) -> Option<f64> {
         let (worth, _) = *self.ranked[kind].get(self.open[kind].checked_add_signed(by.min(0))?)?;
-        let penalty =
-            |supply: f64| supply.max(LEAST_SUPPLY).powi(-STEEPNESS) + (1.0 - supply).max(0.0) * SHORTFALL_PENALTY;
         let change = |&(requirement, share): &(usize, f64)| {
-            penalty(self.supplies[requirement] + by as f64 * share) - penalty(self.supplies[requirement])
+            let is_load = matches!(self.cover.requirements[requirement].0.resource, Resource::Load(_));
+            let (now, wanted) = (self.supplies[requirement], if is_load { self.margin } else { 1.0 });
+            let penalty = |supply: f64| {
+                supply.max(LEAST_SUPPLY).powi(-STEEPNESS) + (wanted - supply).max(0.0) * SHORTFALL_PENALTY
+            };
+            penalty(now + by as f64 * share) - penalty(now)
         };
         let price = self.cover.kinds[kind].shares.iter().map(change).sum::<f64>() - by as f64 * self.thrift * worth;
         worth.is_finite().then_some(price)

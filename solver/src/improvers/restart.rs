@@ -27,8 +27,9 @@ impl Improver for Restart {
         let (weights, cheap_move) = (searcher.state.move_weights, searcher.context.cost_scale.cheap_move);
         let (value, bound) = (weights.weigh(stage.value?), weights.weigh(stage.bound));
         let is_gap_wide = value - bound > (RESTART_GAP * value).max(RESTART_GAP_MOVES * cheap_move);
+        // Under a ceiling on `nodes`, reselection does the same on a better choice of them.
         // Only the unit of the search's cost has a gap to measure it by.
-        (stage.objective == weights.unit() && is_gap_wide && !stage.heeds_bands() && searcher.may_descend())
+        (stage.objective == weights.unit() && is_gap_wide && !stage.hides_from_trees() && searcher.may_descend())
             .then(|| searcher.base_effort() / RESTART_HEAD_START_PARTS)
     }
 

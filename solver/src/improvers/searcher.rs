@@ -11,7 +11,7 @@ use crate::dense::slots::NOWHERE;
 use crate::objectives::preserving_limits;
 use crate::parameters::searcher::{
     ANNEALING_WEIGHT, BASE_EFFORT, CENTRE_TRIALS, CHECKING_WORK, COPYING_WORK, COST_TOLERANCE, EFFORT_PER_REPLICA,
-    EFFORT_PER_VIOLATION, MOST_FINISHING_EFFORT, OVERSPENDING, OVERSPENT_MOVES, SPARE_VIOLATIONS,
+    EFFORT_PER_VIOLATION, OVERSPENDING, OVERSPENT_MOVES, SPARE_VIOLATIONS,
 };
 use crate::search::balancing::Trade;
 use crate::search::index_set::pick;
@@ -182,10 +182,11 @@ impl<'a> Searcher<'a> {
         let scale = self.context.cost_scale;
         let most_cost = OVERSPENDING * self.most_cost(ceilings) + OVERSPENT_MOVES * scale.cheap_move;
         let state = &mut self.state;
+        // The descent keeps the couplings that hold, and mends none.
+        state.repair_couplings(effort);
         state.descend(scale, most_cost, slowness);
-        let violations = state.overloaded.members().len() + state.side_constraints.violated.members().len();
-        let needed = EFFORT_PER_VIOLATION * (violations as u64 + SPARE_VIOLATIONS);
-        state.cost <= most_cost && state.breakout_while_gaining(effort.min(needed).min(MOST_FINISHING_EFFORT))
+        let needed = EFFORT_PER_VIOLATION * (state.violation_count() as u64 + SPARE_VIOLATIONS);
+        state.cost <= most_cost && state.breakout_while_gaining(effort.min(needed))
     }
 
     /// Anneals a feasible state until its cost is at most `goal`, or `effort` is spent.

@@ -1,7 +1,7 @@
 //! Lowers any objective that is not a cost on moves: it aims at a better value, and makes the layout fit.
 //!
-//! The aim is a set of limits, of open nodes or of further replicas, which [`aim`] derives from the cost model. The first
-//! aim is the bound. Each miss halves the step, and at the smallest step each miss buys more effort for the next.
+//! The aim is a set of limits, of open nodes or of further replicas, which [`aim`] derives from the cost model. The step
+//! grows until the first miss. Each miss halves it, and at the smallest step each miss buys more effort for the next.
 
 use std::sync::Arc;
 
@@ -14,17 +14,48 @@ use crate::Technique;
 use crate::objectives::{Aim, Target, aim};
 use crate::pace::{Pace, Payoff};
 use crate::parameters::portfolio::WITHOUT_REST;
-use crate::parameters::tightening::{BUDGET_SLOWNESS, CLOSING_NOISE, RESUMPTIONS, RETREAT_PARTS, Style};
+use crate::parameters::tightening::{BUDGET_SLOWNESS, CLOSING_NOISE, GALLOP, RESUMPTIONS, RETREAT_PARTS, Style};
 use crate::shared::{Incumbent, Stage};
 
 pub(super) struct Tightening {
     style: Style,
-    /// How many times the gap is halved to give the next step, once there has been an attempt.
-    halvings: Option<u32>,
+    stride: Option<Stride>,
     /// Failures in a row at the smallest step.
     failures: u32,
     /// The incumbent that the last attempt failed to beat, if the state is still where that attempt left it.
     resumable: Option<Arc<Incumbent>>,
+}
+
+/// How much of the gap the next attempt is to close.
+#[derive(Clone, Copy)]
+enum Stride {
+    /// At the start, the gap halved this many times.
+    First(u32),
+    /// Until an attempt fails, all but the gap halved this many times.
+    AllBut(u32),
+    /// After that, the gap halved this many times.
+    Halved(u32),
+}
+
+impl Stride {
+    fn step(self, gap: u64) -> u64 {
+        let halved = |times| gap.checked_shr(times).unwrap_or(0).max(1);
+        match self {
+            Self::First(times) | Self::Halved(times) => halved(times),
+            Self::AllBut(times) => (gap - halved(times)).max(1),
+        }
+    }
+
+    /// The stride after an attempt at `step`.
+    fn next(self, step: u64, has_succeeded: bool) -> Self {
+        match (self, has_succeeded) {
+            (Self::First(_), true) => Self::AllBut(*GALLOP.start()),
+            (Self::AllBut(times), true) => Self::AllBut((times + 1).min(*GALLOP.end())),
+            (Self::Halved(times), true) => Self::Halved(times.saturating_sub(1).max(1)),
+            (Self::AllBut(_), false) => Self::Halved(1),
+            (Self::First(times) | Self::Halved(times), false) => Self::Halved(times + u32::from(step > 1)),
+        }
+    }
 }
 
 impl Improver for Tightening {
@@ -45,7 +76,7 @@ impl Improver for Tightening {
 
 impl Tightening {
     pub(super) fn new(style: Style) -> Self {
-        Self { style, halvings: None, failures: 0, resumable: None }
+        Self { style, stride: None, failures: 0, resumable: None }
     }
 
     /// Whether the last attempt failed at the smallest step.
@@ -66,22 +97,29 @@ impl Tightening {
 
     fn attempt(&mut self, searcher: &mut Searcher, stage: &Stage, best: Arc<Incumbent>, is_resumed: bool) {
         let (style, failures, ceilings) = (self.style, self.failures, &stage.ceilings);
-        let halvings = self.halvings.unwrap_or(if style.packs { searcher.state.dense.width.ilog2() } else { 0 });
         let value = best.report.values[stage.objective];
-        let step = (value - stage.bound).checked_shr(halvings).unwrap_or(0).max(1);
+        let first = if style.packs { searcher.state.dense.width.ilog2() } else { 0 };
+        let stride = self.stride.unwrap_or(Stride::First(first));
+        let step = stride.step(value - stage.bound);
+        // Where nodes hold many replicas, those that have moved already can do nearly all the fitting.
+        let is_fine_grained = style.packs && searcher.state.has_many_replicas_per_node();
+        let keeps_aim = is_resumed && style.packs;
         searcher.let_go();
-        searcher.preserve(ceilings, &best.report.loads);
+        if !keeps_aim {
+            searcher.preserve(ceilings, &best.report.loads);
+        }
         let has_budget =
             style.prices_moves || Objective::on_moves().any(|(moves, _)| ceilings.ceiling(moves).is_some());
-        let heeds_cost = has_budget || (failures == 0 && (!style.packs || searcher.state.has_many_replicas_per_node()));
+        let heeds_cost = has_budget || is_fine_grained || (failures == 0 && !style.packs);
         if !is_resumed || heeds_cost != (searcher.state.objective_weight > 0.0) {
             searcher.state.reset_weights_for_breakout(heeds_cost, searcher.context.cost_scale);
         }
         let effort = (searcher.base_effort() as f64 * style.effort) as u64;
         let effort = effort.min(style.most_effort_per_unit.saturating_mul(step)) * luby(failures + 1);
         // Attempts with a descent and without take turns.
-        let slowness =
-            u32::from(failures % 2 == 0) * luby(failures / 2 + 1) as u32 * if has_budget { BUDGET_SLOWNESS } else { 1 };
+        let slowness = u32::from(failures % 2 == 0 && !keeps_aim)
+            * luby(failures / 2 + 1) as u32
+            * if has_budget { BUDGET_SLOWNESS } else { 1 };
         let loads = &best.report.loads;
         let target = Target {
             objective: stage.objective,
@@ -91,18 +129,16 @@ impl Tightening {
             to: value - step,
             is_stuck: failures > 0,
         };
-        let is_aimed = take_aim(searcher, &target, has_budget);
+        let is_aimed = keeps_aim || take_aim(searcher, &target, has_budget);
         let is_reached = is_aimed && searcher.restore_feasibility(ceilings, slowness, effort);
         let is_better =
             is_reached && searcher.meet_budget(ceilings, effort, style.technique) && holds_better(searcher, &best);
-        (self.halvings, self.failures) = match (is_better, step) {
-            (true, _) => (Some(halvings.saturating_sub(1).max(1)), 0),
-            (false, 1) => (Some(halvings), failures + 1),
-            (false, _) => (Some(halvings + 1), failures),
-        };
+        self.stride = Some(stride.next(step, is_better));
+        self.failures = if is_better { 0 } else { failures + u32::from(step == 1) };
+        let can_resume = style.can_resume || (is_fine_grained && is_aimed && step == 1);
         if is_aimed && !is_reached && step > 1 && style.gains_from_a_miss {
             retreat(searcher, stage, &best);
-        } else if !is_reached && style.can_resume && !has_budget && !(failures + 1).is_multiple_of(RESUMPTIONS) {
+        } else if !is_reached && can_resume && !has_budget && !(failures + 1).is_multiple_of(RESUMPTIONS) {
             self.resumable = Some(best);
         }
     }
@@ -118,7 +154,7 @@ fn take_aim(searcher: &mut Searcher, target: &Target, is_thrifty: bool) -> bool 
             let doubt = if target.is_stuck { state.rng.f64() } else { 0.0 };
             let closing = match is_thrifty {
                 true => Closing::thrifty(doubt),
-                false => Closing { noise: if target.is_stuck { CLOSING_NOISE } else { 0.0 }, caution: f64::INFINITY },
+                false => Closing::roomy(if target.is_stuck { CLOSING_NOISE } else { 0.0 }),
             };
             closing.choose(state, &cover, most) && evacuate(state)
         }
@@ -178,7 +214,7 @@ mod tests {
         let mut searcher = Searcher::new(&context, 0, false);
         let mut tightening = Tightening::new(crate::parameters::tightening::UNPLACED);
         // Half of the old gap is more than all of the new one.
-        tightening.halvings = Some(1);
+        tightening.stride = Some(Stride::Halved(1));
         tightening.step(&mut searcher, &stale);
         assert_eq!(shared.stage().unwrap().value, Some(1));
         tightening.step(&mut searcher, &shared.stage().unwrap());

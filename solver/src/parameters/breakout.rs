@@ -27,6 +27,8 @@ pub(crate) const MOST_INCREMENT: f64 = 1e20;
 pub(crate) const STEPS_PER_CLOCK: u64 = 64;
 /// The search goes on while each budget of work leaves at most this many tenths of the violations.
 pub(crate) const TENTHS_LEFT_WHILE_GAINING: usize = 7;
+/// It counts the violations before each budget, and again after one part in this many of it.
+pub(crate) const SPREADING_PARTS: u64 = 4;
 
 /// While the move cost counts, weights start at this many cheap moves.
 pub(crate) const FIRST_WEIGHT: f64 = 0.5;
@@ -53,6 +55,9 @@ pub(crate) const SHIFT_SEARCH: Breadth = Breadth { residents: 256, candidates: 4
 pub(crate) const FEW_RESIDENTS: usize = 8;
 /// Each step looks at this many random nodes for an exchange of two replicas that have both moved already.
 pub(crate) const FREE_EXCHANGE_NODES: usize = 32;
+/// Each of those has most room among one draw for every `NODES_PER_ROOM_DRAW` nodes, up to `MOST_ROOM_DRAWS` draws.
+pub(crate) const NODES_PER_ROOM_DRAW: usize = 32;
+pub(crate) const MOST_ROOM_DRAWS: usize = 8;
 /// On each node, up to this many replicas are tried for such an exchange.
 pub(crate) const FREE_EXCHANGE_REPLICAS: usize = 16;
 /// With multiplicative weights, one in this many steps that find no shift looks for an exchange.

@@ -4,10 +4,6 @@
 pub(crate) const MANY_REPLICAS_PER_NODE: usize = 8;
 /// Room beyond this much is all alike, which keeps single precision accurate.
 pub(crate) const AMPLE_ROOM: f64 = 1e4;
-/// The multipliers aim to leave each node this share of the mean room.
-pub(crate) const MARGIN_SHARE: f64 = 0.5;
-/// They aim to leave no more room than this.
-pub(crate) const MOST_MARGIN: f64 = 0.15;
 /// Each round keeps this share of each multiplier.
 pub(crate) const MULTIPLIER_KEPT: f64 = 0.8;
 /// Each round adds this share of each overload to its multiplier.
@@ -21,6 +17,10 @@ pub(crate) const LEAST_MEAN_OVERLOAD: f64 = 0.5;
 pub(crate) const OBJECTIVE_WEIGHT_DECAY: f64 = 0.7;
 /// Once the descent has stalled, each round multiplies the weight of the move cost by this.
 pub(crate) const STALLED_WEIGHT_DECAY: f64 = 0.3;
+/// Where each node has this many exchanges of moved replicas to choose from, a move of mean cost always weighs at least
+/// a penalty of `LEAST_MEAN_MOVE`. Breakout search then fits what is left for less.
+pub(crate) const MANY_FREE_EXCHANGES: usize = 50_000;
+pub(crate) const LEAST_MEAN_MOVE: f64 = 0.7;
 
 /// A round makes progress if it brings the overload below this share of the least so far.
 pub(crate) const PROGRESS: f64 = 0.9;
@@ -49,7 +49,7 @@ pub(crate) const NODES_PER_CLOCK: usize = 32;
 /// This share of the partners is the far end of an earlier move.
 pub(crate) const LINKED_PARTNER_SHARE: f64 = 0.25;
 /// Any other partner is the best of this many random nodes.
-pub(crate) const PARTNER_DRAWS: usize = 4;
+pub(crate) const PARTNER_DRAWS: usize = 16;
 /// One in this many partners is drawn from the node's own cell, as tight domain rules allow no other.
 pub(crate) const OWN_CELL_ODDS: u8 = 4;
 /// In choosing a partner, its room counts only up to this, as one pairing could not use more.

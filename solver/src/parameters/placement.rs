@@ -20,6 +20,8 @@ pub(crate) const GREEDY_CHOICES: usize = 4;
 pub(crate) const FAILED_SCANS_WHEN_FULL: u32 = 16;
 /// In a full cluster, greedy placement looks at only this many allowed nodes for each replica.
 pub(crate) const NODES_SCANNED_WHEN_FULL: usize = 32;
+/// This many nodes to which a coupling objects count as one of those.
+pub(crate) const OBJECTIONS_PER_SCAN: usize = 16;
 /// A scan that finds room multiplies the count of failed scans by this numerator over this denominator.
 pub(crate) const FAILED_SCANS_KEPT: (u32, u32) = (3, 4);
 /// Nodes with room for more than this many typical loads are all equally empty.

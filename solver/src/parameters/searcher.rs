@@ -12,10 +12,8 @@ pub(crate) const OVERSPENDING: f64 = 1.2;
 /// On a small budget, it may pass that by this many cheap moves.
 pub(crate) const OVERSPENT_MOVES: f64 = 4.0;
 /// After a descent, breakout search gets this much work for each violation that is left, and for `SPARE_VIOLATIONS` more.
-pub(crate) const EFFORT_PER_VIOLATION: u64 = 10_000;
+pub(crate) const EFFORT_PER_VIOLATION: u64 = 100_000;
 pub(crate) const SPARE_VIOLATIONS: u64 = 20;
-/// It never gets more than this there.
-pub(crate) const MOST_FINISHING_EFFORT: u64 = 3_000_000;
 /// The search's cost has a tiny charge for each move, which stays below this in all.
 pub(crate) const COST_TOLERANCE: f64 = 0.5;
 

@@ -39,6 +39,8 @@ pub(crate) const NODES: Style = Style { effort: 4.0, packs: true, ..SUMMED_LOAD 
 pub(crate) const PRICED_NODES: Style =
     Style { technique: Technique::Consolidation, prices_moves: true, packs: true, ..SUMMED_LOAD };
 
+/// Until the first miss, each step leaves over the gap halved a number of times that rises through this range.
+pub(crate) const GALLOP: RangeInclusive<u32> = 3..=4;
 /// After a miss, restoring the incumbent's limits gets one part in this many of the base effort.
 pub(crate) const RETREAT_PARTS: u64 = 16;
 /// One attempt in this many starts from the incumbent, even where it could go on from a failed one.
@@ -61,10 +63,16 @@ pub(crate) const COMPARED_KINDS: usize = 4_000_000;
 /// After a failure, each node's worth and each kind's price is off by up to this share, at random.
 pub(crate) const CLOSING_NOISE: f64 = 0.5;
 /// Where moves count, that share is at most this.
-pub(crate) const THRIFTY_NOISE: f64 = 0.1;
-/// The descent after a reselection of the open nodes has this slowness.
+pub(crate) const THRIFTY_NOISE: f64 = 0.05;
+/// The first reselections of the open nodes have these doubts, from 0 to 1.
+pub(crate) const FIRST_DOUBTS: [f64; 2] = [0.3, 0.65];
+/// Their descent has this slowness, which doubles after every second one.
 pub(crate) const RESELECTION_SLOWNESS: u32 = 2;
+/// While the number of nodes may still fall, it waits for this many times the base effort.
+pub(crate) const RESELECTION_WAIT: u64 = 4;
 /// What a replica's size counts for beside its move cost, and the size that even a weightless one has.
 pub(crate) const SIZE_TIE_BREAK: f64 = 1e-3;
+/// In the order of evacuation, couplings count in groups of this many, so that a few make no difference.
+pub(crate) const MANY_COUPLINGS: usize = 8;
 /// A partition that cannot be placed greedily on the open nodes gets this many flows, each on another sample of them.
 pub(crate) const EVACUATION_FLOWS: usize = 3;

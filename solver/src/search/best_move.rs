@@ -3,14 +3,16 @@
 //! The change in penalised cost is cheaper to estimate than legality is to check, so a move is checked only once its
 //! estimate beats the best so far. Estimates ignore couplings, so a move of a coupled replica is also tried out.
 
-use quorate_models::NodeId;
+use quorate_models::{LoadId, NodeId};
 use smallvec::SmallVec;
 
 use super::moves::Move;
 use super::state::State;
 use crate::dense::slots::{NOWHERE, SlotId};
 pub(crate) use crate::parameters::breakout::Breadth;
-use crate::parameters::breakout::{FREE_EXCHANGE_REPLICAS, OWN_CELL_PERIOD, RANKING_NOISE};
+use crate::parameters::breakout::{
+    FREE_EXCHANGE_REPLICAS, MOST_ROOM_DRAWS, NODES_PER_ROOM_DRAW, OWN_CELL_PERIOD, RANKING_NOISE,
+};
 use crate::parameters::work;
 
 /// The best move so far. The methods named `consider…` replace it with any better one that they find.
@@ -118,15 +120,18 @@ impl State<'_> {
     /// Considers exchanging the replica with up to `most` residents of `node`, where its own shift adds `cost`.
     fn consider_exchanges(&mut self, id: SlotId, node: NodeId, cost: f64, most: usize, best: &mut BestMove) {
         let (slot, count) = (self.slots[id], self.residents[node].len());
-        let offset = self.rng.usize(..count.max(1));
+        let (offset, screen) = (self.rng.usize(..count.max(1)), self.exchange_screen([slot.node, node]));
         self.work += count.min(most) as u64;
         for index in (offset..count).chain(0..offset).take(most) {
             // Trying a move out reorders the residents, but keeps their number.
             let partner_id = self.residents[node][index] as usize;
             let partner = self.slots[partner_id];
-            let change = cost
-                + self.objective_weight * (self.move_cost(&partner, slot.node) - self.move_cost(&partner, node))
-                + self.penalty_delta(slot.node, partner.load(), slot.load());
+            let cost =
+                cost + self.objective_weight * (self.move_cost(&partner, slot.node) - self.move_cost(&partner, node));
+            if cost + screen(partner.load(), slot.load()) >= best.change {
+                continue;
+            }
+            let change = cost + self.penalty_delta(slot.node, partner.load(), slot.load());
             if change - self.penalties[node] < best.change {
                 let change = change + self.penalty_delta(node, slot.load(), partner.load());
                 if change < best.change {
@@ -136,20 +141,35 @@ impl State<'_> {
         }
     }
 
-    /// Considers exchanging an arrival on `node` with an arrival on a random node. Both are paid for, so that is free.
+    /// Considers exchanging an arrival on `node` with an arrival on a node with room. Both are paid for, so that is free.
     pub(crate) fn consider_free_exchanges(&mut self, node: NodeId, destinations: usize, best: &mut BestMove) {
         let arrivals = self.arrivals_on(node);
         if arrivals.is_empty() {
             return;
         }
+        let worst = self.fullest_dimension(node);
         for _ in 0..destinations {
-            let other = NodeId::new(self.rng.usize(..self.residents.len()));
+            let Some(other) = self.draw_roomy_node(worst) else { continue };
             let partners = if other == node { SmallVec::new() } else { self.arrivals_on(other) };
             self.work += (self.changes_at[other].len() + partners.len() * arrivals.len()) as u64;
+            let screen = self.exchange_screen([node, other]);
             for &id in &arrivals {
-                partners.iter().for_each(|&partner| self.consider_free_exchange(id, partner, best));
+                partners.iter().for_each(|&partner| self.consider_free_exchange([id, partner], &screen, best));
             }
         }
+    }
+
+    /// The open node with most room in `dimension`, among a few random ones.
+    fn draw_roomy_node(&mut self, dimension: usize) -> Option<NodeId> {
+        let (count, mut best) = (self.residents.len(), (f64::INFINITY, None));
+        let draws = (count / NODES_PER_ROOM_DRAW).clamp(1, MOST_ROOM_DRAWS);
+        for _ in 0..draws {
+            let node = NodeId::new(self.rng.usize(..count));
+            let excess = self.excess[self.lanes(node)].as_flattened().get(dimension).copied().unwrap_or(0.0);
+            best = if self.open[node.index()] && excess < best.0 { (excess, Some(node)) } else { best };
+        }
+        self.work += draws as u64 - 1;
+        best.1
     }
 
     /// Some of the replicas on `node` that do not run there today.
@@ -160,14 +180,23 @@ impl State<'_> {
     }
 
     #[inline]
-    fn consider_free_exchange(&mut self, id: SlotId, partner_id: SlotId, best: &mut BestMove) {
+    fn consider_free_exchange(
+        &mut self,
+        [id, partner_id]: [SlotId; 2],
+        screen: impl Fn(LoadId, LoadId) -> f64,
+        best: &mut BestMove,
+    ) {
         let (slot, partner) = (self.slots[id], self.slots[partner_id]);
         let (node, other) = (slot.node, partner.node);
+        let cost = self.move_cost(&slot, other) - self.move_cost(&slot, node) + self.move_cost(&partner, node)
+            - self.move_cost(&partner, other);
+        let cost = self.objective_weight * cost;
+        if cost + screen(partner.load(), slot.load()) >= best.change {
+            return;
+        }
         let relief = self.penalty_delta(node, partner.load(), slot.load());
         if relief < 0.0 {
-            let cost = self.move_cost(&slot, other) - self.move_cost(&slot, node) + self.move_cost(&partner, node)
-                - self.move_cost(&partner, other);
-            let change = relief + self.penalty_delta(other, slot.load(), partner.load()) + self.objective_weight * cost;
+            let change = relief + self.penalty_delta(other, slot.load(), partner.load()) + cost;
             if change < best.change {
                 self.consider(Move::Exchange(id, partner_id), change, slot.coupled || partner.coupled, best);
             }

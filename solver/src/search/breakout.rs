@@ -10,6 +10,8 @@ use super::cost_scale::CostScale;
 use super::index_set::pick;
 use super::moves::Move;
 use super::state::{State, WeightUpdate};
+use crate::dense::WIDE;
+use crate::dense::slots::{Slot, SlotId};
 use crate::parameters::breakout::{self as tuning, IMPROVES};
 use crate::parameters::work;
 
@@ -62,11 +64,28 @@ impl State<'_> {
         self.is_feasible()
     }
 
+    /// Searches for at most `effort` on the violated couplings alone, which may overload more nodes.
+    pub(crate) fn repair_couplings(&mut self, effort: u64) {
+        let end = self.work.saturating_add(effort);
+        while let Some(id) = pick(self.side_constraints.violated.members(), &mut self.rng)
+            && self.work < end
+            && !self.shared.is_over()
+        {
+            self.begin();
+            self.work += work::STEP;
+            self.repair_coupling(CouplingId::new(id));
+        }
+    }
+
     /// Runs breakout search for as long as each further `effort` removes a fair share of the violations.
     pub(crate) fn breakout_while_gaining(&mut self, effort: u64) -> bool {
         loop {
-            let before = self.violation_count();
-            if self.breakout(effort) || 10 * self.violation_count() > tuning::TENTHS_LEFT_WHILE_GAINING * before {
+            // A few large overloads first spread over many nodes, so the count is also taken after a part of the work.
+            let (first, part) = (self.violation_count(), effort / tuning::SPREADING_PARTS);
+            self.breakout(part);
+            let before = self.violation_count().max(first);
+            if self.breakout(effort - part) || 10 * self.violation_count() > tuning::TENTHS_LEFT_WHILE_GAINING * before
+            {
                 return self.is_feasible();
             }
         }
@@ -85,6 +104,7 @@ impl State<'_> {
         }
         if let Some(id) = pick(&self.residents[node], &mut self.rng)
             && self.counts[self.slots[id].partition] > 1
+            && self.is_worth_reassigning(id)
             && self.rng.u8(..tuning::REASSIGN_ODDS) == 0
             && self.perform(Move::Reassign(self.slots[id].partition)) > 0.0
         {
@@ -99,6 +119,13 @@ impl State<'_> {
                 self.weight_update = WeightUpdate::Additive((increment * growth).min(tuning::MOST_INCREMENT));
             }
         }
+    }
+
+    /// Placing a wide partition again takes long, and shifts do as well unless domain rules or couplings tie its replicas.
+    pub(super) fn is_worth_reassigning(&mut self, id: SlotId) -> bool {
+        let Slot { partition, moves_alone, .. } = self.slots[id];
+        let count = self.counts[partition];
+        count as usize <= WIDE || !moves_alone || !self.domain_limits_at(partition, count).levels.is_empty()
     }
 
     /// Tries the kinds of move in the order of the work that they take.

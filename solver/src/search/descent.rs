@@ -30,14 +30,22 @@ impl State<'_> {
         self.residents.iter().map(Vec::len).sum::<usize>() >= tuning::MANY_REPLICAS_PER_NODE * hosts.max(1)
     }
 
+    /// Where so many replicas have moved already that exchanging those fits nearly any node, moves never become cheap.
+    fn least_objective_weight(&self) -> f32 {
+        let placed = self.slots.iter().filter(|slot| slot.node != NOWHERE);
+        let at_home = placed.clone().filter(|slot| slot.node == slot.home);
+        let (staying, cost) = at_home.fold((0, 0.0), |(count, cost), slot| (count + 1, cost + slot.move_cost));
+        let exchanges = (placed.count() - staying).pow(2) / self.open.count_ones(..).max(1);
+        let has_floor = self.objective_weight > 0.0 && cost >= 1.0 && exchanges >= tuning::MANY_FREE_EXCHANGES;
+        if has_floor { (tuning::LEAST_MEAN_MOVE * staying as f64 / cost) as f32 } else { 0.0 }
+    }
+
     /// Descends until no node is overloaded, the overload stops falling, or the cost passes `most_cost`. Then sets the
     /// weights for breakout search to finish. `slowness` rounds share the progress of one, which finds cheaper moves.
     pub(crate) fn descend(&mut self, scale: CostScale, most_cost: f64, slowness: u32) {
         let mut descent = QuadraticDescent::new(self, scale);
-        let margin = |room: f64| (room * tuning::MARGIN_SHARE).clamp(0.0, tuning::MOST_MARGIN);
-        let margins: Vec<f64> = descent.penalty.mean_room(self).map(margin).collect();
         let (mut least, mut stalls) = (descent.penalty.overload(self), 0);
-        let share = 1.0 / f64::from(slowness);
+        let (share, least_weight) = (1.0 / f64::from(slowness), self.least_objective_weight());
         for round in 1.. {
             let is_done = self.overloaded.is_empty() || stalls == tuning::ROUNDS_TO_END;
             if is_done || self.cost > most_cost || self.shared.is_over() {
@@ -47,8 +55,9 @@ impl State<'_> {
             let has_stalled = stalls >= tuning::ROUNDS_TO_STALL;
             let decay = if has_stalled { tuning::STALLED_WEIGHT_DECAY } else { tuning::OBJECTIVE_WEIGHT_DECAY };
             descent.scale_objective_weight(decay.powf(share));
+            descent.objective_weight = descent.objective_weight.max(least_weight);
             let (kept, step) = (tuning::MULTIPLIER_KEPT.powf(share), tuning::MULTIPLIER_STEP * share.sqrt());
-            descent.penalty.update_multipliers(self, &margins, kept, step);
+            descent.penalty.update_multipliers(self, &[0.0], kept, step);
             if round % slowness > 0 {
                 continue;
             }

@@ -37,7 +37,13 @@ impl PairSearch {
         replicas: [&[u32]; 2],
     ) -> bool {
         for (side, candidates) in self.sides.iter_mut().enumerate() {
-            candidates.refill(state, (penalty, objective_weight), [nodes[side], nodes[1 - side]], replicas[side]);
+            candidates.refill(state, objective_weight, [nodes[side], nodes[1 - side]], replicas[side]);
+        }
+        // No move gains more than the two nodes' penalties, and what sending a replica home gives back.
+        let at_stake: f32 = nodes.map(|node| quadratic_penalty(&penalty.shifted_excess(state, node))).iter().sum();
+        let refunds = self.sides.each_ref().map(|own| -own.costs.iter().copied().fold(0.0, f32::min));
+        for (side, candidates) in self.sides.iter_mut().enumerate() {
+            candidates.keep_below(at_stake + refunds[1 - side], state, penalty);
         }
         let mut first_gain = None;
         loop {
@@ -65,7 +71,7 @@ impl PairSearch {
         let (before, width) = (quadratic_penalty(&here) + quadratic_penalty(&there), here.len());
         let [gives, takes] = &mut self.sides;
         let mut best = (before - least.max(least_gain(before)), None);
-        let mut halfway: SmallVec<[[Quad; 2]; 2]> = smallvec![[[0.0; 4]; 2]; width];
+        let mut halfway: SmallVec<[[Quad; 2]; 6]> = smallvec![[[0.0; 4]; 2]; width];
         for (give, given) in gives.sizes.chunks_exact(width).enumerate() {
             let cost = gives.costs[give];
             if cost == f32::INFINITY {
@@ -101,27 +107,36 @@ impl PairSearch {
 
 impl Candidates {
     /// Lists those of `replicas` that are on `from` and can move on their own.
-    fn refill(
-        &mut self,
-        state: &mut State,
-        (penalty, objective_weight): (&PenaltyFunction, f32),
-        [from, to]: [NodeId; 2],
-        replicas: &[u32],
-    ) {
+    fn refill(&mut self, state: &mut State, objective_weight: f32, [from, to]: [NodeId; 2], replicas: &[u32]) {
         self.slots.clear();
         self.costs.clear();
-        self.sizes.clear();
         self.slots.push(0);
         self.costs.push(0.0);
-        self.sizes.resize(state.dense.width, [0.0; 4]);
         for &id in replicas {
             let slot = &state.slots[id as usize];
             if slot.node == from && slot.movable && slot.moves_alone {
                 self.slots.push(id as usize);
                 self.costs.push(objective_weight * (state.move_cost(slot, to) - state.move_cost(slot, from)) as f32);
-                (0..state.dense.width).for_each(|chunk| self.sizes.push(penalty.size(state, slot.load(), chunk)));
             }
         }
+        state.work += replicas.len() as u64 / work::EXCHANGES_PER_UNIT;
+    }
+
+    /// Drops those that cost `most` or more, and works out the sizes of the rest.
+    fn keep_below(&mut self, most: f32, state: &mut State, penalty: &PenaltyFunction) {
+        let (width, mut kept) = (state.dense.width, 1);
+        self.sizes.clear();
+        self.sizes.resize(width, [0.0; 4]);
+        for index in 1..self.slots.len() {
+            if self.costs[index] < most {
+                (self.slots[kept], self.costs[kept]) = (self.slots[index], self.costs[index]);
+                let load = state.slots[self.slots[kept]].load();
+                self.sizes.extend((0..width).map(|chunk| penalty.size(state, load, chunk)));
+                kept += 1;
+            }
+        }
+        self.slots.truncate(kept);
+        self.costs.truncate(kept);
         state.work += work::EXCHANGE_CANDIDATE * self.slots.len() as u64;
     }
 }

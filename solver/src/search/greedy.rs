@@ -99,7 +99,8 @@ impl State<'_> {
         let (mut index, stride) = (self.rng.usize(..nodes.max(1)), coprime_stride(nodes, &mut self.rng));
         let (mut best, mut with_room, mut scored) = (None, 0, 0);
         let is_full = self.failed_scans > tuning::FAILED_SCANS_WHEN_FULL;
-        let most_scored = if is_full { tuning::NODES_SCANNED_WHEN_FULL } else { usize::MAX };
+        let most_scored =
+            if is_full { tuning::NODES_SCANNED_WHEN_FULL * tuning::OBJECTIONS_PER_SCAN } else { usize::MAX };
         for _ in 0..nodes {
             index = if index + stride >= nodes { index + stride - nodes } else { index + stride };
             let node = NodeId::new(index);
@@ -116,8 +117,8 @@ impl State<'_> {
             }
             self.work += work::GREEDY_SCORE;
             with_room += usize::from(penalty <= 0.0 && !is_unwanted);
-            scored += 1;
-            if with_room == tuning::GREEDY_CHOICES || scored == most_scored {
+            scored += if is_unwanted { 1 } else { tuning::OBJECTIONS_PER_SCAN };
+            if with_room == tuning::GREEDY_CHOICES || scored >= most_scored {
                 break;
             }
         }

@@ -5,11 +5,12 @@ use std::ops::Range;
 use quorate_models::{LoadId, NodeId};
 
 use super::state::State;
+use crate::dense::Lanes;
 use crate::dense::limits::Limits;
 use crate::parameters::breakout::MOST_WEIGHT;
 use crate::parameters::side_constraints::FIRST_WEIGHT_IN_LOADS;
 
-impl State<'_> {
+impl<'a> State<'a> {
     /// The entries of `node` in `excess` and `weights`.
     pub(crate) fn lanes(&self, node: NodeId) -> Range<usize> {
         node.index() * self.dense.width..(node.index() + 1) * self.dense.width
@@ -58,6 +59,37 @@ impl State<'_> {
     #[inline]
     pub(crate) fn penalty_delta(&self, node: NodeId, gained: LoadId, lost: LoadId) -> f64 {
         self.penalty_with(node, gained, lost) - self.penalties[node]
+    }
+
+    /// The dimension in which `node` is furthest above its limit, or least below it, in typical loads.
+    pub(super) fn fullest_dimension(&self, node: NodeId) -> usize {
+        let (excess, units) = (self.excess[self.lanes(node)].as_flattened(), self.dense.units.as_flattened());
+        let fullness = (0..self.dense.dimensions.len()).map(|at| (excess[at] / units[at], at));
+        fullness.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, at)| at)
+    }
+
+    /// A quick lower bound on how the penalties of two `nodes` change if the first gains one load from the second and
+    /// gives it another. It looks only at the fullest dimension of each.
+    pub(super) fn exchange_screen(&self, nodes: [NodeId; 2]) -> impl Fn(LoadId, LoadId) -> f64 + use<'a> {
+        let (dense, before) = (self.dense, self.penalties[nodes[0]] + self.penalties[nodes[1]]);
+        // With few dimensions, the exact change is as quick.
+        let dimensions = (dense.width > 1).then(|| nodes.map(|node| self.fullest_dimension(node)));
+        let hinges = dimensions.map(|[first, second]| {
+            [(first, 1.0), (second, f64::from(first != second))].map(|(at, counts)| {
+                let of = |table: &[Lanes]| nodes.map(|node| table[self.lanes(node)].as_flattened()[at]);
+                let charge = self.fixed_charge * dense.units.as_flattened()[at];
+                (at, of(&self.excess), of(&self.weights).map(|weight| weight * counts), charge)
+            })
+        });
+        move |gained, lost| {
+            let Some(hinges) = &hinges else { return f64::NEG_INFINITY };
+            let (gained, lost) = (dense.load(gained).as_flattened(), dense.load(lost).as_flattened());
+            hinges.iter().fold(-before, |sum, &(at, excess, weights, charge)| {
+                let shift = gained[at] - lost[at];
+                let penalty = |over: f64, weight: f64| f64::from(over > 0.0) * weight * (over + charge);
+                sum + penalty(excess[0] + shift, weights[0]) + penalty(excess[1] - shift, weights[1])
+            })
+        }
     }
 
     /// Recomputes the penalty of `node` after its excess or its weights have changed, and returns the difference.

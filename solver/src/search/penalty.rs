@@ -14,7 +14,7 @@ use crate::parameters::descent::{ABSOLUTE_ROUNDING, AMPLE_ROOM, RELATIVE_ROUNDIN
 /// Four dimensions in one register. Single precision is enough to steer by.
 pub(crate) type Quad = [f32; 4];
 /// The shifted excess of one node in each dimension.
-pub(crate) type ShiftedExcess = SmallVec<[Quad; 2]>;
+pub(crate) type ShiftedExcess = SmallVec<[Quad; 6]>;
 
 pub(crate) struct PenaltyFunction {
     /// By node and dimension, in typical loads.
@@ -59,7 +59,7 @@ impl PenaltyFunction {
 
     /// Keeps the share `kept` of each multiplier, and adds `step` times what its node lacks of the room in `margins`.
     pub(crate) fn update_multipliers(&mut self, state: &State, margins: &[f64], kept: f64, step: f64) {
-        let dimensions = state.excess.as_flattened().iter().zip(self.scales.iter().zip(margins).cycle());
+        let dimensions = state.excess.as_flattened().iter().zip(self.scales.iter().cycle().zip(margins.iter().cycle()));
         for (multiplier, (excess, (scale, margin))) in self.multipliers.iter_mut().zip(dimensions) {
             *multiplier = (kept * *multiplier + step * (excess * scale + margin)).max(0.0);
         }
@@ -83,16 +83,6 @@ impl PenaltyFunction {
     /// The load above the limits of all nodes, in typical loads.
     pub(crate) fn overload(&self, state: &State) -> f64 {
         state.overloaded.members().iter().map(|&node| self.overload_of(state, NodeId(node))).sum()
-    }
-
-    /// By dimension, the mean room on the nodes that hold replicas, in typical loads.
-    pub(crate) fn mean_room(&self, state: &State) -> impl Iterator<Item = f64> {
-        let nodes = state.dense.problem.node_ids().filter(|&node| !state.residents[node].is_empty());
-        let count = nodes.clone().count().max(1) as f64;
-        self.scales.iter().enumerate().map(move |(lane, scale)| {
-            let excess = nodes.clone().map(|node| state.excess[state.lanes(node)].as_flattened()[lane]);
-            -excess.map(|excess| excess * scale).sum::<f64>() / count
-        })
     }
 }
 

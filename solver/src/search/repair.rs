@@ -22,7 +22,7 @@ impl State<'_> {
             self.perform(step);
             return;
         }
-        if let Some(id) = self.culprit(coupling) {
+        if let Some(id) = self.culprit(coupling).filter(|&id| self.is_worth_reassigning(id)) {
             let is_sideways = self.rng.u8(..tuning::SIDEWAYS_ODDS) == 0;
             let tolerance = if is_sideways {
                 tuning::SIDEWAYS_TOLERANCE * self.side_constraints.weights[coupling]
@@ -59,11 +59,11 @@ impl State<'_> {
         self.side_constraints.trackers.culprit(view!(self), coupling, &mut self.rng)
     }
 
-    /// A random node for the replica to which no coupling objects, if a few draws find one.
+    /// A random open node for the replica to which no coupling objects, if a few draws find one.
     fn draw_acceptable_node(&mut self, slot: &Slot) -> Option<NodeId> {
         (0..tuning::DRAWS_PER_REPAIR).find_map(|_| {
             let node = self.dense.sample_node(slot.partition, &mut self.rng);
-            (!self.coupling_objects(slot.partition, slot.load(), node)).then_some(node)
+            (self.open[node.index()] && !self.coupling_objects(slot.partition, slot.load(), node)).then_some(node)
         })
     }
 }

@@ -1,6 +1,7 @@
-//! The least that it costs to take load off a node, wherever that load goes.
+//! The least that it costs to make room on a node within a budget, wherever its load goes.
 
 use quorate_models::{MetricId, NodeId, PartitionId, Problem, Running};
+use quorate_proof::Shedding;
 use rustc_hash::FxHashMap;
 
 use crate::numbers::least;
@@ -19,10 +20,7 @@ pub(super) struct Relief<'a> {
 struct Ways {
     /// What the swaps that it pays for take off at most. They are taken to leave the budget whole.
     swapped: u64,
-    /// The load and the cost of the first so many moves, with the most load for its cost first.
-    thriftiest: Vec<(u64, u64)>,
-    /// The load of the first so many moves, with the most load first.
-    heaviest: Vec<u64>,
+    moves: Shedding,
     cheapest_move: u64,
 }
 
@@ -110,33 +108,17 @@ impl<'a> Relief<'a> {
         }
         swaps.sort_unstable();
         let swapped = swaps.iter().rev().take((self.budget / problem.swap_cost.0.max(1)) as usize).sum();
-        moves.sort_unstable();
-        let (mut heaviest, mut thriftiest) = (vec![0], vec![(0, 0)]);
-        moves.iter().rev().for_each(|&(load, _)| heaviest.push(heaviest[heaviest.len() - 1] + load));
-        moves.sort_by(|a, b| (u128::from(b.0) * u128::from(a.1)).cmp(&(u128::from(a.0) * u128::from(b.1))));
-        for &(load, cost) in &moves {
-            let before = thriftiest[thriftiest.len() - 1];
-            thriftiest.push((before.0 + load, before.1 + cost));
-        }
-        Ways {
-            swapped,
-            thriftiest,
-            heaviest,
-            cheapest_move: moves.iter().map(|&(_, cost)| cost).min().unwrap_or(u64::MAX),
-        }
+        let cheapest_move = moves.iter().map(|&(_, cost)| cost).min().unwrap_or(u64::MAX);
+        Ways { swapped, moves: Shedding::new(moves), cheapest_move }
     }
 }
 
 impl Ways {
-    /// The higher of two bounds on the cost of taking `load` off: by moves that may be split, and by their number.
+    /// A bound on the cost of taking `load` off.
     fn price(&self, load: u64, swap_cost: u64) -> Option<u64> {
-        let Some(load) = load.checked_sub(self.swapped).filter(|&rest| rest > 0) else {
-            return Some(swap_cost.min(self.cheapest_move));
-        };
-        let last = self.thriftiest.partition_point(|&(moved, _)| moved < load);
-        let (upto, before) = (self.thriftiest.get(last)?, self.thriftiest[last - 1]);
-        let part = (u128::from(load - before.0) * u128::from(upto.1 - before.1)).div_ceil((upto.0 - before.0).into());
-        let moves = self.heaviest.partition_point(|&moved| moved < load) as u64;
-        Some((before.1 + part as u64).max(moves * self.cheapest_move))
+        match load.saturating_sub(self.swapped) {
+            0 => Some(swap_cost.min(self.cheapest_move)),
+            rest => self.moves.least_cost(rest),
+        }
     }
 }
