@@ -16,7 +16,7 @@ from pathlib import Path
 
 NEEDED = {"given", "presolve", "construction", "varisat", "explanation"}
 # Descent is a step of these techniques, and has no turns of its own.
-DESCENDING = {"tightening", "restart"}
+DESCENDING = {"tightening", "restart", "reselection", "consolidation"}
 # A gap counts as wider if it grows by this much, and a proof as slower if it takes this factor and these seconds more.
 WIDER, SLOWER = 0.003, (1.4, 0.03)
 SMALL, MID, LARGE = (15, 60), (60, 600), (300, 6000)

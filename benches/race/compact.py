@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from goal import PRIMARIES, Goal
 from rules import Json, Partition, Problem
 
 INF = 10**15
@@ -88,10 +89,10 @@ def add_partition(model: Model, p: Partition, swap_cost: int, loads: Loads, host
     return choices
 
 
-def build(problem: Problem, minimize: str) -> tuple[Model, list[list[Choice]]]:
-    model = Model()
+def build(problem: Problem, goal: Goal) -> tuple[Model, list[list[Choice]]]:
+    model, minimize = Model(), goal.objective
     loads: Loads = defaultdict(list)
-    hosts = {name: model.var() for name in problem.nodes} if minimize == "nodes" else {}
+    hosts = {name: model.var() for name in problem.nodes} if minimize == "nodes" or goal.most_nodes else {}
     choices = [add_partition(model, p, problem.swap_cost, loads, hosts) for p in problem.partitions]
     if minimize != "move-cost":
         peak = model.var(1000)
@@ -103,6 +104,12 @@ def build(problem: Problem, minimize: str) -> tuple[Model, list[list[Choice]]]:
             model.rows.append((-INF, [*terms, (hosts[name], -limit)], 0) if hosts else (-INF, terms, limit))
             if minimize == "peak":
                 model.rows.append((-INF, [(v, 1000 * a) for v, a in terms] + [(peak, -node.capacity[metric])], 0))
+    if goal.most_nodes:
+        model.count(0, list(hosts.values()), goal.most_nodes)
+    for choice in (c for own in choices for c in own if c.primary):
+        loads[choice.node, PRIMARIES].append((choice.variable, 1))
+    for cell, (low, high) in goal.bands(problem).items():
+        model.rows.append((low, loads[cell], high))
     return model, choices
 
 

@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from functools import cache
 
+from goal import PRIMARIES, Goal
 from rebalancer import ProblemSolver
 from rules import Json, Node, Partition, Problem, Tree
 
@@ -16,7 +17,7 @@ VOID = "(unplaced)"
 Replicas = dict[str, tuple[Partition, str | None, bool]]  # by name: partition, origin, is primary
 
 
-def local_search(problem: Problem, seconds: float) -> tuple[list[Json], float]:
+def local_search(problem: Problem, goal: Goal, seconds: float) -> tuple[list[Json], float]:
     """Returns a layout, which need not be legal, and the time that the search took."""
     replicas: Replicas = {}
     members: dict[str, list[str]] = defaultdict(list)
@@ -36,6 +37,7 @@ def local_search(problem: Problem, seconds: float) -> tuple[list[Json], float]:
     solver.add_constraint({"toFreeSpec": {"name": "leave", "containers": [n for n in start if n not in up]}})
     add_spread(solver, problem, up)
     add_placement(solver, problem, up, replicas)
+    add_goal(solver, problem, goal, replicas)
     moves: list[Json] = [{f"{kind}MoveTypeSpec": {}} for kind in ("single", "swap")]
     solver.add_solver({"localSearchSolverSpec": {"solveTime": math.ceil(seconds), "moveTypeList": moves}})
 
@@ -97,12 +99,12 @@ def add_spread(solver: ProblemSolver, problem: Problem, up: dict[str, Node]) -> 
 def add_placement(solver: ProblemSolver, problem: Problem, up: dict[str, Node], replicas: Replicas) -> None:
     """Capacities, the nodes that each replica may use, and the cost of moving it."""
     for metric in {m for node in up.values() for m in node.normal}:
-        solver.add_object_dimension(
-            metric, {r: p.load_of(o, role).get(metric, 0) for r, (p, o, role) in replicas.items()}
-        )
-        solver.add_container_dimension(
-            metric, {n: up[n].normal.get(metric, 1e12) if n in up else 1e12 for n in [*problem.nodes, VOID]}
-        )
+        loads = {r: p.load_of(o, role).get(metric, 0) for r, (p, o, role) in replicas.items()}
+        solver.add_object_dimension(metric, loads)
+        total = sum(loads.values())
+        # It measures overloads by the mean capacity, so a huge one for "no limit" would hide them.
+        limits = {name: node.normal.get(metric, total) for name, node in up.items()}
+        solver.add_container_dimension(metric, dict.fromkeys([*problem.nodes, VOID], max(limits.values())) | limits)
         solver.add_constraint({"capacitySpec": {"name": metric, "scope": "node", "dimension": metric}})
     barred = {pool: [n for n in up if n not in pool.names] for pool in {p.pool for p in problem.partitions}}
     closed = {
@@ -116,5 +118,22 @@ def add_placement(solver: ProblemSolver, problem: Problem, up: dict[str, Node], 
     solver.add_goal(
         {"minimizeMovementSpec": {"name": "moves", "scope": "node", "dimension": "cost", "doNotNormalize": True}},
         1.0,
-        1,
+        2,
     )
+
+
+def add_goal(solver: ProblemSolver, problem: Problem, goal: Goal, replicas: Replicas) -> None:
+    """The bands are constraints, and few nodes are a goal that comes before the moves."""
+    bands = goal.bands(problem)
+    if any(term == PRIMARIES for _, term in bands):
+        solver.add_object_dimension(PRIMARIES, {name: int(role) for name, (_, _, role) in replicas.items()})
+    for term in {term for _, term in bands}:
+        for end, bound in enumerate((MIN, MAX)):
+            limits = {node: band[end] for (node, own), band in bands.items() if own == term}
+            limit = {"type": ABSOLUTE, "globalLimit": 0, "scopeItemLimits": limits}
+            spec = {"name": f"band {term} {end}", "scope": "node", "dimension": term, "bound": bound, "limit": limit}
+            solver.add_constraint({"capacitySpec": spec})
+    if goal.most_nodes:
+        metric, free = min(next(iter(problem.nodes.values())).normal), len(problem.nodes) + 1 - goal.most_nodes
+        spec = {"name": "nodes", "scope": "node", "dimension": metric, "maxFreeLimit": free}
+        solver.add_goal({"minimizeContainersSpec": spec}, 1.0, 1)

@@ -13,10 +13,13 @@ from pathlib import Path
 from rules import Json
 
 
+def read_plain(path: Path) -> bytes:
+    return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+
+
 class Numbers:
     def __init__(self, path: Path):
-        data = path.read_bytes()
-        self.stream = map(int, (lzma.decompress(data) if path.suffix == ".xz" else data).split())
+        self.stream = map(int, read_plain(path).split())
 
     def one(self) -> int:
         return next(self.stream)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from checker import audit
+from goal import Goal
 from instances import Instance
 from result import Row, Run
 from rules import Json, Problem
@@ -30,7 +31,8 @@ class Race:
         raw = json.loads(instance.path.read_bytes())
         problem = None if find_extras(raw) else Problem(raw)
         ours = [self.run_quorate(instance, problem, limit) for limit in self.limits]
-        peers = [self.run_peer(peer, instance) for peer in self.peers if problem and is_fair(peer, instance, problem)]
+        fair = [peer for peer in self.peers if problem and is_fair(peer, instance, problem)]
+        peers = [run_peer(peer, instance.path, Goal(instance.objective), self.peer_limit) for peer in fair]
         for run in ours:
             others = (other for other in ours + peers if other is not run)
             run.faults += [f"contradicts {other.solver}" for other in others if run.contradicts(other)]
@@ -61,18 +63,16 @@ class Race:
         ended = subprocess.run([self.binary, "check", instance.path, plan, "--json"], capture_output=True, check=False)
         return ["fails `quorate check`"] if json.loads(ended.stdout)["violations"] else []
 
-    def run_peer(self, peer: str, instance: Instance) -> Run:
-        with tempfile.TemporaryDirectory() as folder:
-            result, script = Path(folder) / "run.json", Path(__file__).with_name("peer.py")
-            arguments = [peer, instance.path, instance.objective, self.peer_limit, result]
-            try:
-                timeout = self.peer_limit + PEER_GRACE_SECONDS
-                subprocess.run(
-                    [sys.executable, script, *map(str, arguments)], stdout=sys.stderr, timeout=timeout, check=True
-                )
-            except subprocess.SubprocessError as error:
-                return Run(peer, self.peer_limit, "failed", self.peer_limit, faults=[str(error)])
-            return Run(**json.loads(result.read_bytes()))
+
+def run_peer(peer: str, problem: Path, goal: Goal, limit: float) -> Run:
+    with tempfile.TemporaryDirectory() as folder:
+        result, script = Path(folder) / "run.json", Path(__file__).with_name("peer.py")
+        command = [sys.executable, *map(str, (script, peer, problem, json.dumps(goal), limit, result))]
+        try:
+            subprocess.run(command, stdout=sys.stderr, timeout=limit + PEER_GRACE_SECONDS, check=True)
+        except subprocess.SubprocessError as error:
+            return Run(peer, limit, "failed", limit, faults=[str(error)])
+        return Run(**json.loads(result.read_bytes()))
 
 
 def is_fair(peer: str, instance: Instance, problem: Problem) -> bool:

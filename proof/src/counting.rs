@@ -29,7 +29,7 @@ pub enum Resource {
     /// Being a node in use.
     Hosts,
     /// Sparing its replicas their moves. This is how a ceiling on moves becomes a priced row.
-    Stays(Arc<EmptyingCosts>),
+    Stays(Objective, Arc<EmptyingCosts>),
 }
 
 impl Requirement {
@@ -41,9 +41,9 @@ impl Requirement {
             Resource::Hosts if scope.ceilings.ceiling(Objective::Nodes).is_none() => *hosts,
             // Nodes are whole, so each set rounds up on its own.
             Resource::Hosts => scope.problem.fewest_hosts(nodes, loads, &scope.ceilings).max(*hosts),
-            Resource::Stays(costs) => {
+            Resource::Stays(objective, costs) => {
                 let all = nodes.ones().map(|node| costs.by_node[node]).sum::<u64>() + costs.forced;
-                all.saturating_sub(scope.ceilings[costs.objective])
+                all.saturating_sub(scope.ceilings[*objective])
             }
         }
     }
@@ -54,7 +54,7 @@ impl Requirement {
             let supply = match &self.resource {
                 Resource::Load(metric) => scope.limit(node, *metric),
                 Resource::Hosts => 1,
-                Resource::Stays(costs) => costs.by_node[node],
+                Resource::Stays(_, costs) => costs.by_node[node],
             };
             (node, supply.min(amount))
         })
@@ -65,7 +65,7 @@ impl Requirement {
         let (metric, stays) = match &self.resource {
             Resource::Load(metric) => (Some(metric.0), None),
             Resource::Hosts => (None, None),
-            Resource::Stays(costs) => (None, Some(costs.objective.name().into())),
+            Resource::Stays(objective, _) => (None, Some(objective.name().into())),
         };
         let nodes = self.demand.nodes.ones().map(|node| node as u32).collect();
         Need { nodes, metric, stays, weight: self.weight, certain: self.demand.is_certain }
@@ -126,8 +126,8 @@ pub(super) fn refutes(scope: &Scope, needs: &[Need], stop: Stop) -> Option<bool>
             (Some(metric), None) => (metric.index() < problem.metrics.len()).then_some(Resource::Load(metric))?,
             (None, None) => Resource::Hosts,
             (None, Some(name)) => {
-                let moves = Objective::on_moves().find(|(objective, _)| objective.name() == name)?;
-                Resource::Stays(Arc::new(EmptyingCosts::new(problem, moves, &scope.ceilings)))
+                let (objective, rates) = Objective::on_moves().find(|(objective, _)| objective.name() == name)?;
+                Resource::Stays(objective, Arc::new(EmptyingCosts::new(problem, rates, &scope.ceilings)))
             }
             (Some(_), Some(_)) => return None,
         };

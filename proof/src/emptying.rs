@@ -1,10 +1,9 @@
 //! The least that it costs to empty a node, or to take load off it, wherever that load goes.
 
-use quorate_models::{MetricId, MoveRates, NodeId, Objective, Problem, RoleLoads, Values};
+use quorate_models::{MetricId, MoveRates, NodeId, Problem, RoleLoads, Values};
 
 /// What emptying each node adds to an objective on moves.
 pub struct EmptyingCosts {
-    pub(super) objective: Objective,
     /// By node, what emptying it costs beyond the moves that it needs if it stays in use.
     pub by_node: Vec<u64>,
     /// The cost that comes on top: of moving the replicas that may not stay, and of relieving the overloaded nodes.
@@ -12,8 +11,8 @@ pub struct EmptyingCosts {
 }
 
 impl EmptyingCosts {
-    /// The costs for `objective`, which has these `rates`, in the layouts that keep the limits on load of `ceilings`.
-    pub fn new(problem: &Problem, (objective, rates): (Objective, MoveRates), ceilings: &Values) -> Self {
+    /// The costs at these `rates`, in the layouts that keep the limits on load of `ceilings`.
+    pub fn new(problem: &Problem, rates: MoveRates, ceilings: &Values) -> Self {
         let (mut residents, mut forced) = (vec![Vec::new(); problem.nodes.len()], 0);
         for (id, partition) in problem.partition_ids().zip(&problem.partitions) {
             // A surplus replica may be dropped for nothing.
@@ -30,7 +29,7 @@ impl EmptyingCosts {
             own.iter().map(|&(_, cost)| cost).sum::<u64>() - relief
         };
         let by_node = problem.node_ids().zip(&residents).map(spared).collect();
-        Self { objective, by_node, forced }
+        Self { by_node, forced }
     }
 }
 
@@ -46,7 +45,7 @@ fn relief_cost(problem: &Problem, residents: &[(RoleLoads, u64)], metric: Metric
     }
 }
 
-/// The moves that could take the load of one metric off one node.
+/// The moves that could take the load of one metric off one node. Nodes that could be opened for a load are alike.
 pub struct Shedding {
     /// The load and the cost of the first so many moves, with the most load for its cost first.
     thriftiest: Vec<(u64, u64)>,
@@ -57,7 +56,7 @@ pub struct Shedding {
 impl Shedding {
     /// Takes the load and the cost of each move.
     pub fn new(moves: impl IntoIterator<Item = (u64, u64)>) -> Self {
-        let mut moves = Vec::from_iter(moves.into_iter().filter(|&(load, _)| load > 0));
+        let mut moves: Vec<(u64, u64)> = Vec::from_iter(moves.into_iter().filter(|&(load, _)| load > 0));
         moves.sort_by(|a, b| (u128::from(b.0) * u128::from(a.1)).cmp(&(u128::from(a.0) * u128::from(b.1))));
         let (mut loads, mut costs): (Vec<u64>, Vec<u64>) = moves.iter().copied().unzip();
         loads.sort_unstable();
@@ -80,7 +79,7 @@ impl Shedding {
 /// The sums of the first so many `pairs`, from none to all.
 fn running_sums(pairs: impl IntoIterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
     let sums = pairs.into_iter().scan((0, 0), |sum, (load, cost)| {
-        *sum = (sum.0 + load, sum.1 + cost);
+        *sum = (load.saturating_add(sum.0), cost + sum.1);
         Some(*sum)
     });
     [(0, 0)].into_iter().chain(sums).collect()

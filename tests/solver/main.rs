@@ -2,6 +2,7 @@
 //!
 //! `QUORATE_CASES` and `QUORATE_SEED` set how many problems of each family are tried, and the first seed.
 
+mod emptying;
 #[path = "../../solver/tests/support/exhaustive.rs"]
 mod exhaustive;
 #[path = "../../solver/tests/support/tiny.rs"]

@@ -77,7 +77,7 @@ impl Catalogue {
             .map_err(|finding| Diagnostic::new(format!("with a new node in each domain, {finding}")))?;
         let (held, classes) = (find_held(&problem), classify(&problem));
         let rates = Objective::MoveCost.move_rates().expect("the cost of moves has rates");
-        let emptying_costs = EmptyingCosts::new(&problem, (Objective::MoveCost, rates), &problem.ceilings).by_node;
+        let emptying_costs = EmptyingCosts::new(&problem, rates, &problem.ceilings).by_node;
         let everywhere = Vec::from_iter(problem.partition_ids().filter(|&id| runs_everywhere(&problem, id)));
 
         let (mut offers, mut keys, mut kinds) = (Vec::<Offer>::new(), FxHashMap::default(), FxHashMap::default());

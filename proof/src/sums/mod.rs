@@ -1,6 +1,7 @@
 //! Bounds on the objective `cost`.
 //!
-//! The *pooled* bound needs no evidence: the nodes together pay at least what one node with all their room would.
+//! The *pooled* bound needs no evidence: the nodes together pay at least what one node with all their room would,
+//! and each pays either its price for being in use or the moves that empty it.
 //!
 //! With a price on each replica, the nodes no longer depend on each other. Each takes the set of replicas that costs it
 //! least, less their prices, and the prices are paid back once. That is a lower bound whatever the prices are, and it
@@ -9,12 +10,12 @@
 mod knapsacks;
 mod tree;
 
-use quorate_models::{CostFunction, Hinge, NodeId, NodeState, Objective, PartitionId, Problem};
+use quorate_models::{CostFunction, Hinge, MetricId, NodeId, NodeState, Objective, PartitionId, Problem};
 
 pub use knapsacks::{Item, NodeKnapsack, NodeRow, list_items};
 pub use tree::{MOST_MULTIPLIER, MULTIPLIER_BITS};
 
-use super::{ReplicaPrices, Scope, Stop};
+use super::{EmptyingCosts, ReplicaPrices, Scope, Shedding, Stop};
 
 /// The highest price of a replica, either way. It keeps every sum within 128 bits.
 pub const MOST_PRICE: i64 = 1 << 54;
@@ -37,7 +38,30 @@ pub(super) fn pooled_bound(scope: &Scope, function: &CostFunction) -> u64 {
         Some(u64::try_from(excess).ok()? * hinge.weight)
     };
     let hinges = function.hinges.iter().filter(|hinge| ignores_charges(problem, hinge)).filter_map(of_hinge);
-    problem.partition_ids().flat_map(of_partition).chain(hinges).sum()
+    let moves: u64 = problem.partition_ids().flat_map(of_partition).sum();
+    let with_nodes = if function.per_node > 0 { nodes_and_moves(scope, function, &items) } else { 0 };
+    moves.max(with_nodes) + hinges.sum::<u64>()
+}
+
+/// The least that the nodes in use and the moves cost together, where those nodes must have room for each metric.
+fn nodes_and_moves(scope: &Scope, function: &CostFunction, items: &[Item]) -> u64 {
+    let (problem, price) = (scope.problem, function.per_node);
+    let (mut emptying, mut paid) = (vec![0; problem.nodes.len()], 0);
+    for &(rates, weight) in &function.moves {
+        let costs = EmptyingCosts::new(problem, rates, &scope.ceilings);
+        emptying.iter_mut().zip(&costs.by_node).for_each(|(sum, cost)| *sum += weight * cost);
+        paid += weight * costs.forced;
+    }
+    // Each node pays the cheaper of the two, and the difference if its room is needed.
+    paid += emptying.iter().map(|&cost| cost.min(price)).sum::<u64>();
+    let hosts = Vec::from_iter(problem.node_ids().filter(|&node| may_host(problem, node)));
+    let of_metric = |metric: MetricId| {
+        let certain = items.iter().filter(|item| item.is_certain);
+        let load: u64 = certain.map(|item| item.least(problem, |load| load[metric].into()) as u64).sum();
+        let offer = |&node: &NodeId| (scope.limit(node, metric).min(load), price.saturating_sub(emptying[node]));
+        Shedding::new(hosts.iter().map(offer)).least_cost(load)
+    };
+    paid + problem.metric_ids().filter_map(of_metric).max().unwrap_or(0)
 }
 
 fn may_host(problem: &Problem, node: NodeId) -> bool {

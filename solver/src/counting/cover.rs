@@ -65,13 +65,13 @@ impl Cover {
         let moves = limited.max_by_key(|&(moves, _)| moves == objective);
         // The argument must go on holding as the ceiling on `objective` is raised.
         let ceilings = scope.ceilings.with(objective, u64::MAX);
-        let costs = moves.map(|moves| Arc::new(EmptyingCosts::new(scope.problem, moves, &ceilings)));
+        let costs = moves.map(|(moves, rates)| (moves, Arc::new(EmptyingCosts::new(scope.problem, rates, &ceilings))));
         // The first requirement is on all usable nodes, and no other node has a replica that may stay.
         let everywhere = &self.requirements.first()?.0.demand;
         let stays = (costs.iter())
-            .map(|costs| Requirement {
+            .map(|(moves, costs)| Requirement {
                 demand: Arc::clone(everywhere),
-                resource: Resource::Stays(Arc::clone(costs)),
+                resource: Resource::Stays(*moves, Arc::clone(costs)),
                 weight: 0,
             })
             .next();
@@ -79,7 +79,7 @@ impl Cover {
             Some(_) => Goal::MostSpared { nodes: scope.ceilings[Objective::Nodes] as f64 },
             None => Goal::FewestNodes { spared: stays.as_ref().map_or(0, |stays| stays.amount(scope)) as f64 },
         };
-        let (duals, rate) = self.solve(costs.as_ref().map_or(&[], |costs| &costs.by_node), goal)?;
+        let (duals, rate) = self.solve(costs.as_ref().map_or(&[], |(_, costs)| &costs.by_node), goal)?;
         let weights =
             self.requirements.into_iter().zip(duals).map(|((each, amount), dual)| (each, dual / amount as f64));
         let weights: Vec<_> = weights.chain(stays.map(|stays| (stays, rate))).collect();

@@ -41,6 +41,11 @@ impl Closing {
         Self { noise, caution: f64::INFINITY, margin: 1.0 }
     }
 
+    /// The same, but with room for `margin` times each load, as far as there is any.
+    pub(super) fn with_margin(self, margin: f64) -> Self {
+        Self { margin, ..self }
+    }
+
     /// The same, but no tighter than a layout with these `loads`, which shows that so little room is enough.
     pub(super) fn no_tighter_than(self, cover: &Cover, loads: &NodeLoads) -> Self {
         let mut supplies = vec![0.0; cover.requirements.len()];
@@ -51,7 +56,7 @@ impl Closing {
         // Counts of hosts are met exactly without any search, so only loads tell how tight a choice is.
         let loaded =
             cover.requirements.iter().zip(supplies).filter(|((own, _), _)| matches!(own.resource, Resource::Load(_)));
-        Self { margin: loaded.map(|(_, supply)| supply).reduce(f64::min).unwrap_or(1.0).max(1.0), ..self }
+        self.with_margin(loaded.map(|(_, supply)| supply).reduce(f64::min).unwrap_or(1.0).max(1.0))
     }
 
     /// Leaves at most `target` nodes open. Returns whether they cover every requirement.

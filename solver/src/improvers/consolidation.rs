@@ -10,7 +10,7 @@ use super::tightening::Tightening;
 use crate::Technique;
 use crate::pace::{Pace, Payoff};
 use crate::parameters::portfolio::RESELECTION;
-use crate::parameters::tightening::PRICED_NODES;
+use crate::parameters::tightening::{CONSOLIDATION_WORK, PRICED_NODES, WORK_PER_PAIR};
 use crate::shared::Stage;
 
 pub(super) struct Consolidation;
@@ -27,9 +27,12 @@ impl Improver for Consolidation {
     /// Tightens until emptying even one more node fails, or does not pay.
     fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
         let (shared, mut tightening) = (searcher.context.shared, Tightening::new(PRICED_NODES));
-        while !tightening.is_stuck() && !shared.is_over() {
+        let end = searcher.work() + CONSOLIDATION_WORK.min(WORK_PER_PAIR * (searcher.state.slots.len() as u64).pow(2));
+        while !(tightening.is_stuck() && searcher.work() > end) && !shared.is_over() {
             let used = searcher.catch_up().report.values[Objective::Nodes];
-            let bound = count_dear_nodes(searcher);
+            searcher.state.work += searcher.state.slots.len() as u64;
+            searcher.context.count(Objective::Nodes, &stage.ceilings);
+            let bound = count_dear_nodes(searcher).max(shared.bound(Objective::Nodes, &stage.ceilings));
             if used <= bound {
                 break;
             }

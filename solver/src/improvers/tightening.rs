@@ -14,7 +14,9 @@ use crate::Technique;
 use crate::objectives::{Aim, Target, aim};
 use crate::pace::{Pace, Payoff};
 use crate::parameters::portfolio::WITHOUT_REST;
-use crate::parameters::tightening::{BUDGET_SLOWNESS, CLOSING_NOISE, GALLOP, RESUMPTIONS, RETREAT_PARTS, Style};
+use crate::parameters::tightening::{
+    BUDGET_SLOWNESS, CLOSING_NOISE, GALLOP, POLISHING_PARTS, RESUMPTIONS, RETREAT_PARTS, Style, THRIFTY_MARGIN,
+};
 use crate::shared::{Incumbent, Stage};
 
 pub(super) struct Tightening {
@@ -131,6 +133,9 @@ impl Tightening {
         };
         let is_aimed = keeps_aim || take_aim(searcher, &target, has_budget);
         let is_reached = is_aimed && searcher.restore_feasibility(ceilings, slowness, effort);
+        if is_reached && style.prices_moves {
+            searcher.anneal_down_to(0.0, effort / POLISHING_PARTS);
+        }
         let is_better =
             is_reached && searcher.meet_budget(ceilings, effort, style.technique) && holds_better(searcher, &best);
         self.stride = Some(stride.next(step, is_better));
@@ -151,10 +156,10 @@ fn take_aim(searcher: &mut Searcher, target: &Target, is_thrifty: bool) -> bool 
         Aim::Admit(replicas) => state.admit(replicas, &context.presolve.partition_bounds),
         Aim::Nodes(most) => {
             let cover = context.cover(&target.ceilings.with(target.objective, target.to));
-            let doubt = if target.is_stuck { state.rng.f64() } else { 0.0 };
-            let closing = match is_thrifty {
-                true => Closing::thrifty(doubt),
-                false => Closing::roomy(if target.is_stuck { CLOSING_NOISE } else { 0.0 }),
+            let closing = match (is_thrifty, target.is_stuck) {
+                (true, false) => Closing::thrifty(0.0).with_margin(THRIFTY_MARGIN),
+                (true, true) => Closing::thrifty(state.rng.f64()),
+                (false, is_stuck) => Closing::roomy(if is_stuck { CLOSING_NOISE } else { 0.0 }),
             };
             closing.choose(state, &cover, most) && evacuate(state)
         }

@@ -43,6 +43,12 @@ pub(crate) const PRICED_NODES: Style =
 pub(crate) const GALLOP: RangeInclusive<u32> = 3..=4;
 /// After a miss, restoring the incumbent's limits gets one part in this many of the base effort.
 pub(crate) const RETREAT_PARTS: u64 = 16;
+/// Where moves are part of the value, a layout that fits is annealed for one part in this many of the effort.
+pub(crate) const POLISHING_PARTS: u64 = 8;
+/// A turn of consolidation goes on after a failure until it has had this much work, or in a tiny problem `WORK_PER_PAIR`
+/// for each pair of replicas.
+pub(crate) const CONSOLIDATION_WORK: u64 = 5_000_000;
+pub(crate) const WORK_PER_PAIR: u64 = 100;
 /// One attempt in this many starts from the incumbent, even where it could go on from a failed one.
 pub(crate) const RESUMPTIONS: u32 = 8;
 /// Within a budget cheaper moves are what counts, so a descent is this many times as slow.
@@ -62,7 +68,9 @@ pub(crate) const LEAST_SUPPLY: f64 = 0.05;
 pub(crate) const COMPARED_KINDS: usize = 4_000_000;
 /// After a failure, each node's worth and each kind's price is off by up to this share, at random.
 pub(crate) const CLOSING_NOISE: f64 = 0.5;
-/// Where moves count, that share is at most this.
+/// Where moves count, a choice first leaves room for this many times each load, as an exact fit is seldom found.
+pub(crate) const THRIFTY_MARGIN: f64 = 1.02;
+/// There the share by which worths and prices are off is at most this.
 pub(crate) const THRIFTY_NOISE: f64 = 0.05;
 /// The first reselections of the open nodes have these doubts, from 0 to 1.
 pub(crate) const FIRST_DOUBTS: [f64; 2] = [0.3, 0.65];

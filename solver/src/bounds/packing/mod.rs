@@ -150,7 +150,9 @@ impl<'a> Packer<'a> {
 
     /// Solves the program, adding packings until none helps. Returns its value and the amount of each packing.
     fn relax(&mut self) -> Option<(f64, Vec<f64>)> {
-        while !self.context.shared.is_over() {
+        let shared = self.context.shared;
+        // The search often meets the bound from counting in the meantime, and then this thread has other work.
+        while !shared.is_over() && shared.stage().is_some_and(|stage| stage.objective == Objective::Nodes) {
             let solved = self.program.take()?.try_solve().ok()?;
             let (status, value, solution) = (solved.status(), solved.objective_value(), solved.get_solution());
             self.work += WORK_PER_SOLVE
