@@ -28,7 +28,7 @@ impl Improver for Consolidation {
     fn step(&mut self, searcher: &mut Searcher, stage: &Stage) -> Payoff {
         let (shared, mut tightening) = (searcher.context.shared, Tightening::new(PRICED_NODES));
         let end = searcher.work() + CONSOLIDATION_WORK.min(WORK_PER_PAIR * (searcher.state.slots.len() as u64).pow(2));
-        while !(tightening.is_stuck() && searcher.work() > end) && !shared.is_over() {
+        while !shared.is_over() && (!tightening.is_stuck() || searcher.work() <= end) {
             let used = searcher.catch_up().report.values[Objective::Nodes];
             searcher.state.work += searcher.state.slots.len() as u64;
             searcher.context.count(Objective::Nodes, &stage.ceilings);

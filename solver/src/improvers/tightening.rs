@@ -15,7 +15,8 @@ use crate::objectives::{Aim, Target, aim};
 use crate::pace::{Pace, Payoff};
 use crate::parameters::portfolio::WITHOUT_REST;
 use crate::parameters::tightening::{
-    BUDGET_SLOWNESS, CLOSING_NOISE, GALLOP, POLISHING_PARTS, RESUMPTIONS, RETREAT_PARTS, Style, THRIFTY_MARGIN,
+    BUDGET_SLOWNESS, CLOSING_NOISE, GALLOP, PERSISTENCE_PARTS, POLISHING_PARTS, RESUMPTIONS, RETREAT_PARTS, Style,
+    THRIFTY_MARGIN,
 };
 use crate::shared::{Incumbent, Stage};
 
@@ -105,11 +106,8 @@ impl Tightening {
         let step = stride.step(value - stage.bound);
         // Where nodes hold many replicas, those that have moved already can do nearly all the fitting.
         let is_fine_grained = style.packs && searcher.state.has_many_replicas_per_node();
-        let keeps_aim = is_resumed && style.packs;
         searcher.let_go();
-        if !keeps_aim {
-            searcher.preserve(ceilings, &best.report.loads);
-        }
+        searcher.preserve(ceilings, &best.report.loads);
         let has_budget =
             style.prices_moves || Objective::on_moves().any(|(moves, _)| ceilings.ceiling(moves).is_some());
         let heeds_cost = has_budget || is_fine_grained || (failures == 0 && !style.packs);
@@ -119,9 +117,8 @@ impl Tightening {
         let effort = (searcher.base_effort() as f64 * style.effort) as u64;
         let effort = effort.min(style.most_effort_per_unit.saturating_mul(step)) * luby(failures + 1);
         // Attempts with a descent and without take turns.
-        let slowness = u32::from(failures % 2 == 0 && !keeps_aim)
-            * luby(failures / 2 + 1) as u32
-            * if has_budget { BUDGET_SLOWNESS } else { 1 };
+        let slowness =
+            u32::from(failures % 2 == 0) * luby(failures / 2 + 1) as u32 * if has_budget { BUDGET_SLOWNESS } else { 1 };
         let loads = &best.report.loads;
         let target = Target {
             objective: stage.objective,
@@ -131,8 +128,11 @@ impl Tightening {
             to: value - step,
             is_stuck: failures > 0,
         };
-        let is_aimed = keeps_aim || take_aim(searcher, &target, has_budget);
-        let is_reached = is_aimed && searcher.restore_feasibility(ceilings, slowness, effort);
+        let is_aimed = take_aim(searcher, &target, has_budget);
+        let persists = is_fine_grained && step == 1 && !has_budget;
+        let is_reached = is_aimed
+            && (searcher.restore_feasibility(ceilings, slowness, effort)
+                || (persists && persist(searcher, stage, effort)));
         if is_reached && style.prices_moves {
             searcher.anneal_down_to(0.0, effort / POLISHING_PARTS);
         }
@@ -140,10 +140,9 @@ impl Tightening {
             is_reached && searcher.meet_budget(ceilings, effort, style.technique) && holds_better(searcher, &best);
         self.stride = Some(stride.next(step, is_better));
         self.failures = if is_better { 0 } else { failures + u32::from(step == 1) };
-        let can_resume = style.can_resume || (is_fine_grained && is_aimed && step == 1);
         if is_aimed && !is_reached && step > 1 && style.gains_from_a_miss {
             retreat(searcher, stage, &best);
-        } else if !is_reached && can_resume && !has_budget && !(failures + 1).is_multiple_of(RESUMPTIONS) {
+        } else if !is_reached && style.can_resume && !has_budget && !(failures + 1).is_multiple_of(RESUMPTIONS) {
             self.resumable = Some(best);
         }
     }
@@ -168,6 +167,21 @@ fn take_aim(searcher: &mut Searcher, target: &Target, is_thrifty: bool) -> bool 
             true
         }
     }
+}
+
+/// Goes on with breakout search until `effort` brings no fewer violations, or another thread has done the job.
+/// The last nodes of a large cluster fit only slowly, and starting again would lose all that.
+fn persist(searcher: &mut Searcher, stage: &Stage, effort: u64) -> bool {
+    let (shared, state) = (searcher.context.shared, &mut searcher.state);
+    let (mut fewest, mut end) = (state.violation_count(), state.work + effort);
+    while state.work < end && !shared.is_over() && shared.stage().is_some_and(|now| now.value == stage.value) {
+        if state.breakout(effort.div_ceil(PERSISTENCE_PARTS)) {
+            return true;
+        } else if state.violation_count() < fewest {
+            (fewest, end) = (state.violation_count(), state.work + effort);
+        }
+    }
+    false
 }
 
 /// An aim that was missed may still have been neared, so this goes back to the limits of `best` and submits what there is.

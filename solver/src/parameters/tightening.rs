@@ -49,6 +49,8 @@ pub(crate) const POLISHING_PARTS: u64 = 8;
 /// for each pair of replicas.
 pub(crate) const CONSOLIDATION_WORK: u64 = 5_000_000;
 pub(crate) const WORK_PER_PAIR: u64 = 100;
+/// A search that persists counts its violations after each part in this many of the effort.
+pub(crate) const PERSISTENCE_PARTS: u64 = 8;
 /// One attempt in this many starts from the incumbent, even where it could go on from a failed one.
 pub(crate) const RESUMPTIONS: u32 = 8;
 /// Within a budget cheaper moves are what counts, so a descent is this many times as slow.
@@ -73,7 +75,7 @@ pub(crate) const THRIFTY_MARGIN: f64 = 1.02;
 /// There the share by which worths and prices are off is at most this.
 pub(crate) const THRIFTY_NOISE: f64 = 0.05;
 /// The first reselections of the open nodes have these doubts, from 0 to 1.
-pub(crate) const FIRST_DOUBTS: [f64; 2] = [0.3, 0.65];
+pub(crate) const FIRST_DOUBTS: [f64; 2] = [0.5, 0.25];
 /// Their descent has this slowness, which doubles after every second one.
 pub(crate) const RESELECTION_SLOWNESS: u32 = 2;
 /// While the number of nodes may still fall, it waits for this many times the base effort.
