@@ -6,6 +6,7 @@ use super::searcher::Searcher;
 use crate::Technique;
 use crate::dense::limits::Limits;
 use crate::parameters::searcher::{ATTEMPT_WORK, MOST_DOUBLINGS};
+use crate::search::descent::Descent;
 
 #[derive(Default)]
 pub(crate) struct Construction {
@@ -72,7 +73,7 @@ impl Attempt {
             state.repair(self.effort / 2, scale)
         } else {
             state.reset_weights_for_breakout(false, scale);
-            searcher.restore_feasibility(ceilings, self.descends.into(), self.effort)
+            searcher.restore_feasibility(ceilings, Descent::with_slowness(self.descends.into()), self.effort)
         };
         is_feasible && searcher.meet_budget(ceilings, self.effort, Technique::Construction)
     }

@@ -18,7 +18,7 @@ use crate::parameters::priced_descents::admission::{
     TRIAL_WORK, TRIALS,
 };
 use crate::search::cost_scale::CostScale;
-use crate::search::descent::QuadraticDescent;
+use crate::search::descent::{Descent, QuadraticDescent};
 use crate::search::penalty::quadratic_penalty;
 use crate::search::presolve::PartitionBound;
 use crate::search::state::State;
@@ -73,7 +73,9 @@ impl Improver for PricedAdmission {
         descent.converge(state, bounds, &margins);
         state.reset_weights_for_breakout(false, context.cost_scale);
         let effort = searcher.base_effort() / EFFORT_PARTS;
-        if searcher.restore_feasibility(&stage.ceilings, 1, effort) || searcher.state.leave_out_until_feasible() {
+        if searcher.restore_feasibility(&stage.ceilings, Descent::with_slowness(1), effort)
+            || searcher.state.leave_out_until_feasible()
+        {
             searcher.submit(Technique::PricedAdmission);
         }
         self.layouts += 1;

@@ -11,6 +11,7 @@ use crate::parameters::searcher::{
     MOST_RESTART_DOUBLINGS, PROMISING_RESTART, RESTART_ANNEALING_PARTS, RESTART_GAP, RESTART_GAP_MOVES,
     RESTART_HEAD_START_PARTS,
 };
+use crate::search::descent::Descent;
 use crate::shared::Stage;
 
 #[derive(Default)]
@@ -53,7 +54,9 @@ impl Searcher<'_> {
     ) -> Payoff {
         let value = stage.value.unwrap_or(0);
         let near = stage.ceilings.with(stage.objective, (value as f64 * PROMISING_RESTART) as u64);
-        if !self.restore_feasibility(&near, slowness, self.base_effort()) || self.state.cost >= self.most_cost(&near) {
+        if !self.restore_feasibility(&near, Descent::with_slowness(slowness), self.base_effort())
+            || self.state.cost >= self.most_cost(&near)
+        {
             return Payoff::Ended;
         }
         let effort = (self.work() - started) / RESTART_ANNEALING_PARTS;

@@ -14,6 +14,7 @@ use crate::parameters::searcher::{
     EFFORT_PER_VIOLATION, OVERSPENDING, OVERSPENT_MOVES, SPARE_VIOLATIONS,
 };
 use crate::search::balancing::Trade;
+use crate::search::descent::Descent;
 use crate::search::index_set::pick;
 use crate::search::state::State;
 use crate::shared::Incumbent;
@@ -173,10 +174,10 @@ impl<'a> Searcher<'a> {
         self.state.move_weights.most_cost(ceilings) + COST_TOLERANCE
     }
 
-    /// Tries to remove all violations by breakout search, after a descent of this `slowness` unless that is 0.
+    /// Tries to remove all violations by breakout search, after the `descent`.
     /// It gives up early where they are too many, or the cost is far above its ceiling.
-    pub(super) fn restore_feasibility(&mut self, ceilings: &Values, slowness: u32, effort: u64) -> bool {
-        if slowness == 0 || !self.may_descend() {
+    pub(super) fn restore_feasibility(&mut self, ceilings: &Values, descent: Descent, effort: u64) -> bool {
+        if descent.slowness == 0 || !self.may_descend() {
             return self.state.breakout_while_gaining(effort);
         }
         let scale = self.context.cost_scale;
@@ -184,7 +185,7 @@ impl<'a> Searcher<'a> {
         let state = &mut self.state;
         // The descent keeps the couplings that hold, and mends none.
         state.repair_couplings(effort);
-        state.descend(scale, most_cost, slowness);
+        state.descend(scale, most_cost, descent);
         let needed = EFFORT_PER_VIOLATION * (state.violation_count() as u64 + SPARE_VIOLATIONS);
         state.cost <= most_cost && state.breakout_while_gaining(effort.min(needed))
     }

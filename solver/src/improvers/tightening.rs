@@ -18,6 +18,7 @@ use crate::parameters::tightening::{
     BUDGET_SLOWNESS, CLOSING_NOISE, GALLOP, PERSISTENCE_PARTS, POLISHING_PARTS, RESUMPTIONS, RETREAT_PARTS, Style,
     THRIFTY_MARGIN,
 };
+use crate::search::descent::Descent;
 use crate::shared::{Incumbent, Stage};
 
 pub(super) struct Tightening {
@@ -128,10 +129,10 @@ impl Tightening {
             to: value - step,
             is_stuck: failures > 0,
         };
-        let is_aimed = take_aim(searcher, &target, has_budget);
         let persists = is_fine_grained && step == 1 && !has_budget;
+        let is_aimed = take_aim(searcher, &target, has_budget);
         let is_reached = is_aimed
-            && (searcher.restore_feasibility(ceilings, slowness, effort)
+            && (searcher.restore_feasibility(ceilings, Descent { slowness, is_exact_fit: persists }, effort)
                 || (persists && persist(searcher, stage, effort)));
         if is_reached && style.prices_moves {
             searcher.anneal_down_to(0.0, effort / POLISHING_PARTS);

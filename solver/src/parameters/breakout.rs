@@ -36,6 +36,9 @@ pub(crate) const FIRST_WEIGHT: f64 = 0.5;
 pub(crate) const INCREMENT_WITH_COST: f64 = 0.3;
 /// While the move cost does not count, a local minimum adds this share of the first weight.
 pub(crate) const INCREMENT_WITHOUT_COST: f64 = 0.1;
+/// While it counts, the increment grows e-fold after one local minimum for each node, or for each so many pairs of moved
+/// replicas if that is more.
+pub(crate) const FREE_EXCHANGES_PER_NODE: f64 = 4_000.0;
 /// In the quickest repair, weights start at this many cheap moves. Each step of patience halves that.
 pub(crate) const FIRST_REPAIR_WEIGHT: f64 = 0.3;
 /// In any repair, weights start at no less than this many cheap moves.

@@ -115,7 +115,9 @@ impl State<'_> {
             WeightUpdate::Additive(increment) => {
                 self.raise_weights(node, 1.0, increment);
                 // The increment itself grows, so that in the end the weights outweigh any move cost.
-                let growth = 1.0 + self.objective_weight / self.residents.len() as f64;
+                // It does so more slowly where many replicas have moved already, as exchanging those is free.
+                let free_exchanges = (self.moves as f64).powi(2) / tuning::FREE_EXCHANGES_PER_NODE;
+                let growth = 1.0 + self.objective_weight / free_exchanges.max(self.residents.len() as f64);
                 self.weight_update = WeightUpdate::Additive((increment * growth).min(tuning::MOST_INCREMENT));
             }
         }

@@ -14,6 +14,21 @@ use super::state::{State, WeightUpdate};
 use crate::dense::slots::{NOWHERE, SlotId};
 use crate::parameters::{breakout, descent as tuning, work};
 
+/// How a descent goes.
+#[derive(Clone, Copy)]
+pub(crate) struct Descent {
+    /// So many rounds share the progress of one, which finds cheaper moves. 0 stands for no descent.
+    pub(crate) slowness: u32,
+    /// Whether there is so little room that the replicas which have moved already cannot do all the fitting.
+    pub(crate) is_exact_fit: bool,
+}
+
+impl Descent {
+    pub(crate) fn with_slowness(slowness: u32) -> Self {
+        Self { slowness, is_exact_fit: false }
+    }
+}
+
 pub(crate) struct QuadraticDescent {
     pub(crate) penalty: PenaltyFunction,
     /// The quadratic penalty that a tenth of move cost is worth.
@@ -41,11 +56,12 @@ impl State<'_> {
     }
 
     /// Descends until no node is overloaded, the overload stops falling, or the cost passes `most_cost`. Then sets the
-    /// weights for breakout search to finish. `slowness` rounds share the progress of one, which finds cheaper moves.
-    pub(crate) fn descend(&mut self, scale: CostScale, most_cost: f64, slowness: u32) {
+    /// weights for breakout search to finish.
+    pub(crate) fn descend(&mut self, scale: CostScale, most_cost: f64, Descent { slowness, is_exact_fit }: Descent) {
         let mut descent = QuadraticDescent::new(self, scale);
         let (mut least, mut stalls) = (descent.penalty.overload(self), 0);
-        let (share, least_weight) = (1.0 / f64::from(slowness), self.least_objective_weight());
+        let (share, least_weight) =
+            (1.0 / f64::from(slowness), if is_exact_fit { 0.0 } else { self.least_objective_weight() });
         for round in 1.. {
             let is_done = self.overloaded.is_empty() || stalls == tuning::ROUNDS_TO_END;
             if is_done || self.cost > most_cost || self.shared.is_over() {
