@@ -117,9 +117,11 @@ impl Tightening {
         }
         let effort = (searcher.base_effort() as f64 * style.effort) as u64;
         let effort = effort.min(style.most_effort_per_unit.saturating_mul(step)) * luby(failures + 1);
-        // Attempts with a descent and without take turns.
-        let slowness =
-            u32::from(failures % 2 == 0) * luby(failures / 2 + 1) as u32 * if has_budget { BUDGET_SLOWNESS } else { 1 };
+        let persists = is_fine_grained && step == 1 && !has_budget;
+        // Attempts with a descent and without take turns, unless they persist: a long search needs a good start.
+        let slowness = u32::from(failures % 2 == 0 || persists)
+            * luby(failures / 2 + 1) as u32
+            * if has_budget { BUDGET_SLOWNESS } else { 1 };
         let loads = &best.report.loads;
         let target = Target {
             objective: stage.objective,
@@ -129,7 +131,6 @@ impl Tightening {
             to: value - step,
             is_stuck: failures > 0,
         };
-        let persists = is_fine_grained && step == 1 && !has_budget;
         let is_aimed = take_aim(searcher, &target, has_budget);
         let is_reached = is_aimed
             && (searcher.restore_feasibility(ceilings, Descent { slowness, is_exact_fit: persists }, effort)
