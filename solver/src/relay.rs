@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use quorate_models::Objective;
 
-use crate::shared::Incumbent;
+use crate::shared::{Incumbent, Upstream};
 use crate::{Bound, SharedState, Technique};
 
 /// What the derived problem is to the whole one, which decides what its bounds say of that.
@@ -32,7 +32,7 @@ pub(crate) enum Course {
 
 /// Passes each layout and bound of a run on to the `whole` one, and ends the run once it has told enough.
 pub(crate) struct Relay<'a> {
-    pub(crate) whole: &'a SharedState<'a>,
+    whole: &'a SharedState<'a>,
     kinship: Kinship,
     /// It is asked about the run whenever that has gained a layout or a bound.
     course: &'a (dyn Fn(&SharedState) -> Course + Sync),
@@ -49,19 +49,25 @@ impl<'a> Relay<'a> {
     ) -> Self {
         Self { whole, kinship, course, gives_up_at, is_promising: AtomicBool::new(false) }
     }
+}
 
-    pub(crate) fn is_over(&self) -> bool {
+impl Upstream for Relay<'_> {
+    fn whole(&self) -> &SharedState<'_> {
+        self.whole
+    }
+
+    fn is_over(&self) -> bool {
         self.whole.is_over() || (!self.is_promising.load(Relaxed) && Instant::now() >= self.gives_up_at)
     }
 
-    pub(crate) fn steer(&self, run: &SharedState) {
+    fn steer(&self, run: &SharedState) {
         match (self.course)(run) {
             Course::Done => run.abort(),
             course => self.is_promising.store(course == Course::Promising, Relaxed),
         }
     }
 
-    pub(crate) fn pass_layout(&self, checked: &Incumbent, source: Technique) {
+    fn pass_layout(&self, checked: &Incumbent, source: Technique) {
         match self.kinship {
             // The checker would find the same again, and this is the path of most runs with a soft rule.
             Kinship::Hardened => _ = self.whole.accept(checked.layout.clone(), checked.report.clone(), source),
@@ -69,7 +75,7 @@ impl<'a> Relay<'a> {
         }
     }
 
-    pub(crate) fn pass_bound(&self, mut bound: Bound) {
+    fn pass_bound(&self, mut bound: Bound) {
         if self.kinship == Kinship::Hardened {
             bound.ceilings[Objective::Breach] = 0;
         }

@@ -13,7 +13,6 @@ use quorate_models::open_ceilings;
 use quorate_models::{Layout, Objective, Problem, Report, Values, check};
 
 use crate::parameters::stalls::FINISHING_TIME;
-use crate::relay::Relay;
 use crate::{Bound, Ending, Evidence, Measured, Options, Outcome, Progress, SolveError, Statistics, Status, Technique};
 
 /// A legal layout.
@@ -64,7 +63,7 @@ pub struct SharedState<'a> {
     settled: AtomicBool,
     aborted: AtomicBool,
     /// The run that this one works for, if any.
-    relay: Option<&'a Relay<'a>>,
+    relay: Option<&'a dyn Upstream>,
     ending: OnceLock<Ending>,
     /// The values of today's layout, once a gap has been measured.
     today: OnceLock<Values>,
@@ -92,7 +91,7 @@ impl<'a> SharedState<'a> {
     }
 
     /// The state of a run that passes on what it finds.
-    pub(crate) fn relaying(problem: &'a Problem, options: &'a Options, relay: &'a Relay<'a>) -> Self {
+    pub(crate) fn relaying(problem: &'a Problem, options: &'a Options, relay: &'a dyn Upstream) -> Self {
         Self { relay: Some(relay), ..Self::new(problem, options) }
     }
 
@@ -104,7 +103,7 @@ impl<'a> SharedState<'a> {
     /// Whether time is up, the user said stop, or the run has failed.
     pub fn is_interrupted(&self) -> bool {
         // A stop stays in force even if the caller lowers the flag, as work that it cut short must not pass for complete.
-        if self.options.stop.load(Relaxed) || self.relay.is_some_and(Relay::is_over) {
+        if self.options.stop.load(Relaxed) || self.relay.is_some_and(Upstream::is_over) {
             self.abort();
         }
         self.aborted.load(Relaxed) || self.time_left().is_zero()
@@ -134,7 +133,7 @@ impl<'a> SharedState<'a> {
 
     /// Ends the run with an internal error in place of its outcome.
     pub fn fail(&self, fault: String) {
-        self.relay.iter().for_each(|relay| relay.whole.fail(fault.clone()));
+        self.relay.iter().for_each(|relay| relay.whole().fail(fault.clone()));
         self.state().fault.get_or_insert(fault);
         self.abort();
     }
@@ -260,7 +259,7 @@ impl<'a> SharedState<'a> {
 
     /// Counts one turn of `technique`, which did `work` since it `started`.
     pub(crate) fn tally(&self, technique: Technique, work: u64, started: Instant) {
-        self.relay.iter().for_each(|relay| relay.whole.tally(technique, work, started));
+        self.relay.iter().for_each(|relay| relay.whole().tally(technique, work, started));
         let mut state = self.state();
         let tally = state.statistics.entry(technique).or_default();
         (tally.steps, tally.work, tally.time) = (tally.steps + 1, tally.work + work, tally.time + started.elapsed());
@@ -376,6 +375,16 @@ impl<'a> SharedState<'a> {
             hook(&progress);
         }
     }
+}
+
+/// What a run on a derived problem tells the run that it works for.
+pub(crate) trait Upstream: Sync {
+    fn whole(&self) -> &SharedState<'_>;
+    fn is_over(&self) -> bool;
+    fn pass_layout(&self, checked: &Incumbent, source: Technique);
+    fn pass_bound(&self, bound: Bound);
+    /// Decides whether `run` goes on, after it has gained a layout or a bound.
+    fn steer(&self, run: &SharedState);
 }
 
 impl Stage {

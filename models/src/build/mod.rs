@@ -1,6 +1,7 @@
 //! Validation: from a [`Description`] to a [`Problem`].
 
 mod balance;
+mod ceilings;
 mod cost;
 pub(crate) mod metrics;
 mod near_miss;
@@ -81,7 +82,7 @@ impl Problem {
             swap_cost: setting(description.settings.swap_cost.unwrap_or(0.1), "swapCost")?,
             cluster_move_cost: setting(description.settings.cluster_move_cost.unwrap_or(0.0), "clusterMoveCost")?,
             leniency: Default::default(),
-            ceilings: rules::ceilings::build(description)?,
+            ceilings: ceilings::build(description)?,
             loads: Vec::new(),
         };
         let mut problem = Self { parts, couplings: Default::default() };

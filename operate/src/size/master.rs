@@ -8,7 +8,7 @@ use num_integer::Integer;
 use quorate_models::Price;
 use quorate_models::limits::MAX_NODES;
 use quorate_solver::engine::Deadline;
-use quorate_solver::linear::{Program, Solved, Terms};
+use quorate_solver::linear::{Program, Solved, Terms, weigh};
 
 use super::catalogue::Catalogue;
 use super::failures::Failure;
@@ -184,10 +184,6 @@ struct Rows<'a> {
     uppers: Vec<u64>,
     /// The most nodes of a fleet.
     most: u64,
-}
-
-pub(super) fn weigh(variables: &[usize], weight: i128) -> impl Iterator<Item = (usize, i128)> + Clone {
-    variables.iter().map(move |&variable| (variable, weight))
 }
 
 impl Rows<'_> {

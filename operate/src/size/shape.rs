@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use quorate_models::Tree;
 use quorate_models::limits::MAX_NODES;
-use quorate_solver::linear::{Program, Terms};
+use quorate_solver::linear::{Program, Terms, weigh};
 
 use super::catalogue::Catalogue;
-use super::master::weigh;
 
 /// So many levels of fault domains, from the top, are kept even.
 const EVEN_LEVELS: u32 = 3;

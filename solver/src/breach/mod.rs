@@ -21,6 +21,7 @@ use crate::parameters::breach::{
     ATTEMPT_PARTS, DOUBTFUL_PARTS, HIGHS_FIRST_VARIABLES, HIGHS_VARIABLES, STEP_PARTS, TIME_PER_REPLICA,
 };
 use crate::relay::{Course, Kinship, Relay};
+use crate::shared::Upstream;
 use crate::watch::count_replicas;
 use crate::{Backend, Bound, Options, SharedState, SolveError, Technique, linear};
 

@@ -29,7 +29,7 @@ pub(crate) use ilp::{solve_ilp, solve_stage};
 #[doc(hidden)]
 pub use neighbourhood::{Neighbourhood, NeighbourhoodSize, Reoptimisation, Reoptimised, reoptimise};
 #[doc(hidden)]
-pub use program::{Program, Solved, Terms};
+pub use program::{Program, Solved, Terms, weigh};
 pub(crate) use refutation::{Refutation, refute};
 pub use refutation::{formula, formula_until};
 pub(crate) use sat::solve_sat;

@@ -73,3 +73,8 @@ impl Program {
 fn to_sum(terms: impl IntoIterator<Item = (usize, i128)>) -> Sum {
     Sum::weighted(terms.into_iter().map(|(variable, weight)| (Var(variable), weight)))
 }
+
+/// The terms that give each of the `variables` the same `weight`.
+pub fn weigh(variables: &[usize], weight: i128) -> impl Iterator<Item = (usize, i128)> + Clone {
+    variables.iter().map(move |&variable| (variable, weight))
+}
